@@ -1,0 +1,10 @@
+"""Every tool that is detected without configuration."""
+
+from importlib import import_module
+from typing import cast
+
+from lidar_engine.checkers.base import Tool
+
+_MODULES: tuple[str, ...] = ()
+
+TOOLS = tuple(cast(Tool, import_module(f"lidar_engine.checkers.{name}")) for name in _MODULES)

@@ -1,0 +1,9 @@
+"""Mistakes that a user can mend. Front ends show their text, never a traceback."""
+
+
+class UserError(Exception):
+    """The message names the cause and, where there is one, the fix."""
+
+
+class ConfigError(UserError):
+    """A settings file can't be used."""

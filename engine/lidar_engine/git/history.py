@@ -1,0 +1,109 @@
+"""What git did since a moment: which commits were made here, and what came from elsewhere."""
+
+import os
+from dataclasses import dataclass
+
+from lidar_engine.git.command import GitError, git, split_paths
+from lidar_engine.places import is_work_tree
+from lidar_engine.stamps import stamp
+from lidar_engine.text import read_source
+
+# Reflog actions that record work done in this tree. All others move HEAD to commits that exist.
+_MADE_HERE = ("commit", "revert", "am:")
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A moment in a work tree's history. All empty outside git or before the first commit."""
+
+    head: str = ""
+    reflog_length: int = 0
+    stash: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    before: str  # "" for the first commit
+    after: str
+    action: str
+
+    @property
+    def made_here(self) -> bool:
+        return self.action.startswith(_MADE_HERE)
+
+
+def git_folder(root: str) -> str | None:
+    while not is_work_tree(root):
+        if root == "/":
+            return None
+        root = os.path.dirname(root)
+    link = (read_source(os.path.join(root, ".git")) or "").strip()
+    return os.path.normpath(os.path.join(root, link.removeprefix("gitdir:").strip() or ".git"))
+
+
+def common_folder(root: str) -> str | None:
+    """The same for a repository and all of its linked worktrees."""
+    folder = git_folder(root)
+    if folder is None:
+        return None
+    return os.path.realpath(os.path.join(folder, (read_source(f"{folder}/commondir") or ".").strip()))
+
+
+def history_stamp(root: str) -> tuple[int | None, ...]:
+    """Changes whenever `mark` could, and starts no process."""
+    folder, common = git_folder(root), common_folder(root)
+    if folder is None:
+        return ()
+    branch = (read_source(f"{folder}/HEAD") or "").removeprefix("ref:").strip()
+    own = (f"{folder}/{name}" for name in ("HEAD", "logs/HEAD", "reftable/tables.list"))
+    shared = (f"{common}/{name}" for name in (branch, "logs/refs/stash", "reftable/tables.list"))
+    return tuple(stamp(path) for path in (*own, *shared))
+
+
+async def mark(root: str) -> Mark:
+    if git_folder(root) is None:
+        return Mark()
+    try:
+        head = await git(root, "rev-parse", "--verify", "HEAD")
+        length = await git(root, "rev-list", "--walk-reflogs", "--count", "HEAD", "--")
+        stash = await git(root, "rev-parse", "--quiet", "--verify", "refs/stash", ok=(0, 1))
+    except GitError:
+        return Mark()
+    return Mark(head.decode().strip(), int(length or 0), stash.decode().strip())
+
+
+async def steps_between(root: str, start: Mark, end: Mark) -> list[Step]:
+    """HEAD's moves, oldest first. `end` is the present. Empty where the reflog is off or was cut."""
+    count = end.reflog_length - start.reflog_length
+    if count <= 0:
+        return []
+    log = await git(
+        root, "log", "-g", "-z", "--no-show-signature", f"-n{count}", "--format=%H %gs", "HEAD", "--"
+    )
+    steps: list[Step] = []
+    for entry in reversed(split_paths(log)):
+        commit, _, action = entry.partition(" ")
+        steps.append(Step(steps[-1].after if steps else start.head, commit, action))
+    return steps
+
+
+async def files_between(root: str, before: str, after: str) -> set[str]:
+    listed = await git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", before, after, "--")
+    return set(split_paths(listed))
+
+
+async def files_of_commits(root: str, commits: list[str]) -> set[str]:
+    """For a merge, only the files that differ from every parent."""
+    if not commits:
+        return set()
+    flags = ("--stdin", "-r", "-c", "--root", "--no-commit-id", "--name-only", "--relative", "-z")
+    return set(split_paths(await git(root, "diff-tree", *flags, stdin="\n".join([*commits, ""]).encode())))
+
+
+async def uncommitted_files(root: str) -> set[str]:
+    """Staged, unstaged and untracked paths. Raises GitError outside git."""
+    prefix = os.fsdecode(await git(root, "rev-parse", "--show-prefix")).rstrip("\n")
+    status = await git(
+        root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", "."
+    )
+    return {entry[3:].removeprefix(prefix) for entry in split_paths(status)}

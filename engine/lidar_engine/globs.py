@@ -1,0 +1,72 @@
+"""Project-relative globs: `*` and `?` stay within a name, `**` crosses folders, `{a,b}` is either."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+_TOKEN = re.compile(r"\\.|\*\*/|\*\*|\[[^\]/]+\]|.", re.DOTALL)
+_WILD = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def escape(path: str) -> str:
+    return re.sub(r"([\\*?\[\]{},])", r"\\\1", path)
+
+
+def under(folder: str, *patterns: str) -> tuple[str, ...]:
+    """`patterns` moved into `folder`, which is "" for the project itself."""
+    return tuple(f"{escape(folder)}/{pattern}" if folder else pattern for pattern in patterns)
+
+
+@lru_cache(maxsize=1024)
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    """A test, truthy for a path that any pattern matches whole."""
+    either = "|".join(_translate(pattern) for pattern in patterns) if patterns else "(?!)"
+    return re.compile(either, re.DOTALL).fullmatch
+
+
+def as_users_write(patterns: Iterable[str]) -> tuple[str, ...]:
+    """Config globs follow .gitignore: no slash means any depth, and a folder means all in it."""
+    widened: list[str] = []
+    for pattern in patterns:
+        anywhere = "/" not in pattern.rstrip("/")
+        bare = pattern.removeprefix("./").strip("/")
+        if bare in ("", "."):
+            bare = "**"
+        elif anywhere:
+            bare = f"**/{bare}"
+        widened += [bare, f"{bare}/**"]
+    return tuple(widened)
+
+
+def _translate(pattern: str) -> str:
+    tokens = _TOKEN.findall(pattern)
+    parts: list[str] = []
+    depth = 0
+    for position, token in enumerate(tokens):
+        if token in _WILD:
+            parts.append(_WILD[token])
+        elif token == "{" and tokens[position:].count("}") > depth:
+            depth += 1
+            parts.append("(?:")
+        elif token == "}" and depth:
+            depth -= 1
+            parts.append(")")
+        elif token == "," and depth:
+            parts.append("|")
+        elif token[0] == "[" and len(token) > 2:
+            parts.append(_character_class(token))
+        else:
+            parts.append(re.escape(token[-1]))
+    return f"(?:{''.join(parts)}{')' * depth})"
+
+
+def _character_class(token: str) -> str:
+    negated = token[1] in "!^" and len(token) > 3
+    members = re.escape(token[1 + negated : -1]).replace(r"\-", "-")
+    either = f"[{'^/' if negated else ''}{members}]"
+    try:
+        re.compile(either)
+    except re.error:
+        return re.escape(token)
+    # Route folders such as `[id]` are written unescaped more often than not.
+    return f"(?:{either}|{re.escape(token)})"

@@ -1,0 +1,67 @@
+"""Checking a tree once, with no daemon, and comparing two such scans."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from lidar_engine import globs
+from lidar_engine.checkers.base import Job, Spec
+from lidar_engine.checkers.plan import make_plan
+from lidar_engine.checkers.project import Project
+from lidar_engine.checkers.runner import Runner
+from lidar_engine.config import Config
+from lidar_engine.delta.matching import match
+from lidar_engine.model import Run, Sighting
+from lidar_engine.process import usable_cores
+from lidar_engine.stamps import digest
+from lidar_engine.text import read_source
+from lidar_engine.tree import list_files
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    spec: Spec
+    run: Run
+    # The run's diagnostics, less those that the config excludes.
+    sightings: tuple[Sighting, ...]
+
+
+async def scan(
+    root: Path, config: Config, caches: Path, environ: Mapping[str, str] = os.environ
+) -> list[Checked]:
+    """Runs each of the tree's checkers once. No other process may be using `caches`."""
+    files = set(list_files(str(root)))
+    specs = make_plan(Project(root, files, config, environ)).specs
+    excluded = globs.matcher(globs.as_users_write(config.exclude))
+    cores = anyio.Semaphore(usable_cores())
+    results: dict[str, Checked] = {}
+
+    async def check(spec: Spec) -> None:
+        async with cores:
+            snapshot = {path: digest(f"{root}/{path}") or "" for path in spec.inputs.select(files)}
+            runner = Runner(spec, root, caches)
+            try:
+                run = await runner.run(Job(snapshot, None, True, environ))
+            finally:
+                await runner.close()
+        reported = [found for found in run.diagnostics if not excluded(found.file)]
+        texts = {path: read_source(root / path) or "" for path in {found.file for found in reported}}
+        results[spec.name] = Checked(
+            spec, run, tuple(Sighting(found, texts[found.file]) for found in reported)
+        )
+
+    async with anyio.create_task_group() as tasks:
+        for spec in specs:
+            tasks.start_soon(check, spec)
+    return [results[spec.name] for spec in specs]
+
+
+def introduced(before: tuple[Sighting, ...], after: tuple[Sighting, ...], root: Path) -> list[Sighting]:
+    """Those of one checker's errors in the tree at `root` that it did not have `before`."""
+    paths = {sighting.diagnostic.file for sighting in before}
+    texts = {path: text for path in paths if (text := read_source(root / path)) is not None}
+    paired = match(before, after, texts)
+    return [sighting for index, sighting in enumerate(after) if index not in paired]

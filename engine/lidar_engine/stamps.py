@@ -1,0 +1,33 @@
+"""Cheap and sure ways to tell that a file changed."""
+
+import hashlib
+import os
+import stat
+
+
+def stamp_of(status: os.stat_result) -> int:
+    # ctime catches an edit whose mtime was put back; the inode catches a swap.
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+
+
+def stamp(path: str) -> int | None:
+    """None if there is nothing at `path`."""
+    try:
+        return stamp_of(os.stat(path))
+    except (OSError, ValueError):
+        return None
+
+
+def digest(path: str) -> str | None:
+    """Of the content; None if there is no such file. What can't or shouldn't be read goes by its stamp."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    if stat.S_ISREG(status.st_mode) and status.st_size <= 16 * 1024 * 1024:
+        try:
+            with open(path, "rb", buffering=0) as file:
+                return hashlib.blake2b(file.read(), digest_size=12).hexdigest()
+        except OSError:
+            pass
+    return f"stamp{stamp_of(status)}"

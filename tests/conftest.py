@@ -1,0 +1,25 @@
+import pytest
+from hypothesis import settings
+
+from support.projects import Projects
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def private_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("LIDAR_HARNESS_HOME", str(tmp_path / "state"))
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+
+
+@pytest.fixture
+def projects(tmp_path, private_state):
+    made = Projects(tmp_path)
+    yield made
+    made.stop_daemons()

@@ -1,0 +1,196 @@
+"""Asks a project's daemon, and starts it if need be. Standard library only, and quick to import."""
+
+from __future__ import annotations
+
+import _socket  # `socket` imports enum and selectors, which every hook would pay for
+import errno
+import json
+import os
+import sys
+import time
+
+from lidar_engine import __version__
+from lidar_engine.errors import UserError
+from lidar_engine.places import log_file, state_folder
+from lidar_watcher.protocol import PROTOCOL, SocketAddress, encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping
+    from typing import Any
+
+_START_SECONDS = 30
+_ATTEMPTS = 4
+
+
+class DaemonError(UserError):
+    """The daemon refused the request, or could not be reached."""
+
+
+class NotRunning(DaemonError):
+    """There is no daemon, and the caller did not want one started."""
+
+
+class SocketsRefused(DaemonError):
+    """A sandbox forbids Unix sockets or the state folder; the caller may work in process."""
+
+
+class ConnectionLost(DaemonError):
+    """The daemon ended before it answered."""
+
+
+class Connection:
+    """One request and its replies. `close`, from any thread, cancels it."""
+
+    def __init__(self, root: str, op: str, arguments: Mapping[str, Any], *, start: bool = True) -> None:
+        began = time.time_ns()
+        self._socket = _connect(root) or _start_and_connect(root, start)
+        self._buffer = bytearray()
+        header = {"protocol": PROTOCOL, "version": __version__, "op": op, "environ": dict(os.environ)}
+        self._send({"askedAt": began, **arguments, **header})
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        self._socket.close()
+
+    def close(self) -> None:
+        try:  # noqa: SIM105 - contextlib is slow to import
+            self._socket.shutdown(_socket.SHUT_RDWR)
+        except OSError:
+            pass
+
+    def receive(self, timeout: float | None = None) -> dict[str, Any]:
+        self._socket.settimeout(timeout)
+        end = self._buffer.find(b"\n")
+        while end < 0:
+            try:
+                chunk = self._socket.recv(1 << 20)
+            except TimeoutError:
+                raise DaemonError("the daemon did not answer in time; try `lidar-harness stop`") from None
+            except OSError:
+                chunk = b""
+            if not chunk:
+                raise ConnectionLost("the daemon ended before it answered")
+            self._buffer += chunk
+            end = self._buffer.find(b"\n", len(self._buffer) - len(chunk))
+        reply: dict[str, Any] = json.loads(self._buffer[:end])
+        del self._buffer[: end + 1]
+        if "error" in reply:
+            raise (ConnectionLost if reply.get("retry") else DaemonError)(reply["error"])
+        return reply
+
+    def frames(self) -> Iterator[Any]:
+        """For `watch`. Ends only by raising: ConnectionLost when the daemon goes or `close` is called."""
+        while True:
+            yield self.receive()["frame"]
+
+    def confirm(self) -> None:
+        """Has the answer counted as told, and waits until that is stored."""
+        try:
+            self._send({})
+            self.receive(10)
+        except DaemonError:
+            return  # at worst it is told once more
+
+    def _send(self, message: object) -> None:
+        try:  # noqa: SIM105
+            self._socket.sendall(encode(message))
+        except OSError:
+            pass  # `receive` finds the daemon's refusal, or that it is gone
+
+
+def ask(
+    root: str,
+    op: str,
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    start: bool = True,
+    timeout: float | None = None,
+    on_connect: Callable[[Connection], None] | None = None,
+    on_progress: Callable[[str], None] | None = None,
+) -> Any:
+    """The result of one request; `timeout` bounds each silence. A daemon that dies meanwhile is replaced."""
+    arguments = {"askedAt": time.time_ns(), **(arguments or {})}
+    for attempt in range(_ATTEMPTS):
+        try:
+            with Connection(root, op, arguments, start=start) as connection:
+                if on_connect:
+                    on_connect(connection)
+                while "result" not in (reply := connection.receive(timeout)):
+                    if on_progress:
+                        on_progress(reply["progress"])
+                if reply.get("confirm"):
+                    connection.confirm()
+                return reply["result"]
+        except ConnectionLost:
+            time.sleep(0.05 * attempt)
+    raise ConnectionLost(f"the daemon keeps ending before it answers; see {log_file(root)}")
+
+
+def _connect(root: str) -> _socket.socket | None:
+    connection = None
+    try:
+        connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        with SocketAddress(root) as address:
+            connection.connect(address)
+    except OSError as error:
+        if connection is not None:
+            connection.close()
+        if connection is not None and error.errno in (errno.ENOENT, errno.ECONNREFUSED, errno.ECONNRESET):
+            return None
+        raise SocketsRefused(f"can't reach the daemon's socket: {error}") from error
+    return connection
+
+
+def _start_and_connect(root: str, start: bool) -> _socket.socket:
+    if not start:
+        raise NotRunning(f"no daemon is running for {root}")
+    import fcntl
+
+    deadline = time.monotonic() + _START_SECONDS
+    try:
+        # One client at a time, so that many starting at once do not each launch a Python.
+        with open(os.path.join(state_folder(root), "start.lock"), "wb") as lock:
+            while time.monotonic() < deadline:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    time.sleep(0.01)
+                else:
+                    return _connect(root) or _launch(root, deadline)
+    except OSError as error:
+        raise SocketsRefused(f"can't start the daemon: {error}") from error
+    raise DaemonError(f"the daemon did not start; see {log_file(root)}")
+
+
+def _launch(root: str, deadline: float) -> _socket.socket:
+    import subprocess
+
+    with open(log_file(root), "ab") as log:
+        # -P and the neutral folder keep the user's modules (a `json.py`, say) off our import path.
+        launcher = subprocess.run(
+            [sys.executable, "-P", "-m", "lidar_watcher.daemon", root],
+            cwd="/",
+            env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+            | _absolute_home(),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            timeout=None,
+        )
+    if launcher.returncode == os.EX_NOPERM:
+        raise SocketsRefused("the daemon may not open its socket here")
+    while launcher.returncode == 0 and time.monotonic() < deadline:
+        if connection := _connect(root):
+            return connection
+        time.sleep(0.01)
+    raise DaemonError(f"the daemon did not start; see {log_file(root)}")
+
+
+def _absolute_home() -> dict[str, str]:
+    home = os.environ.get("LIDAR_HARNESS_HOME")
+    return {"LIDAR_HARNESS_HOME": os.path.abspath(os.path.expanduser(home))} if home else {}

@@ -1,0 +1,116 @@
+"""The shapes of the daemon's requests and results. Private. The hook path imports it for typing only.
+
+| op | arguments | result |
+|---|---|---|
+| status | | Status |
+| stop | | {} |
+| attach | session, label, begin | none; the open connection keeps the daemon alive |
+| init, reset, pgo, list, review | session, and the MCP tool's arguments | the MCP tool's answer |
+| errors | | Errors, once every checker has finished |
+| recheck | | {}; every checker runs again, cold |
+| watch | session, baseline (whether frames list it) | a Frame now and after each change |
+| hook | HookEvent | HookAnswer |
+
+Text in results is already printable, and its secrets are masked. `file` is the exact path.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+CheckerState = Literal["ok", "partial", "running", "failed"]
+
+
+class CheckerRow(TypedDict):
+    name: str
+    state: CheckerState
+    message: str
+
+
+class CheckerDetail(CheckerRow):
+    count: int | None  # None before its first result
+    duration: float | None  # of the last run, in seconds
+    reason: str  # why it last ran: "first scan", "src/a.ts changed"
+    startedAt: float | None  # wall time; set while it runs, None while it waits for a core
+
+
+class ErrorRow(TypedDict):
+    file: str
+    line: int
+    column: int
+    code: str
+    severity: Literal["error", "warning"]
+    message: str
+    checker: str
+
+
+class ErrorDetail(ErrorRow):
+    source: str  # the flagged line
+    cause: list[str]  # the files whose edit it followed
+    hidden: bool
+
+
+class Errors(TypedDict):
+    errors: list[ErrorRow]
+    checkers: list[CheckerRow]
+
+
+class WatcherHealth(TypedDict):
+    mode: Literal["inotify", "events", "polling"]
+    files: int
+    watches: int
+    problem: str  # with its fix; "" if none
+
+
+class Status(TypedDict):
+    pid: int
+    version: str
+    root: str
+    log: str
+    watcher: WatcherHealth
+    checkers: list[CheckerRow]
+    clients: int
+
+
+class AgentRow(TypedDict):
+    label: str
+    open: int
+    answers: int
+    cached: int  # answers that waited for no checker
+    tokensSaved: int  # an estimate
+
+
+class Activity(TypedDict):
+    time: float
+    text: str
+
+
+class Frame(TypedDict):
+    root: str
+    headline: Literal["converged", "open", "checking", "failed", "unchecked"]  # unchecked: see `problems`
+    checkers: list[CheckerDetail]
+    open: list[ErrorDetail]  # errors, then warnings that are not in the baseline; the first 10,000
+    openCount: int
+    baseline: list[ErrorDetail]  # empty unless asked for; the first 10,000
+    baselineCount: int
+    fixed: list[ErrorDetail]  # what went since the frame before
+    history: list[int]  # the open count after each round, oldest first
+    activity: list[Activity]  # oldest first
+    agents: list[AgentRow]
+    problems: list[str]  # a broken config, a watcher that polls, no checker
+
+
+class HookEvent(TypedDict):
+    # "shell" comes before a shell command, and "tools" after any tool calls.
+    event: Literal["start", "prompt", "shell", "tools", "stop"]
+    session: str  # an MCP connection that sends the same id shares the session
+    label: str  # the client's name
+    agent: NotRequired[str]  # a sub-agent's id
+    source: NotRequired[str]  # start: "startup", "resume" or "compact"
+    prompt: NotRequired[str]
+    files: NotRequired[list[str]]  # tools: absolute paths that the calls wrote
+    shell: NotRequired[bool]  # tools: whether one was a shell command
+    canRefuse: NotRequired[bool]  # stop: false where the client has no blocking stop
+
+
+class HookAnswer(TypedDict):
+    context: str  # for the model; "" for silence
+    refusal: str  # stop: why the agent may not finish; "" lets it
