@@ -1,0 +1,1 @@
+"""What an agent client's hooks run. Standard library only, and quick to import."""
