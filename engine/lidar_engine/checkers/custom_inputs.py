@@ -1,0 +1,91 @@
+"""What the result of a command that we know nothing about depends on."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lidar_engine import globs
+from lidar_engine.checkers.base import Inputs
+from lidar_engine.checkers.project import Project
+from lidar_engine.git.command import GitError, git_now, split_paths
+
+_SCRIPT = re.compile(r".*\.(?:py|pyz|[cm]?[jt]s|sh|bash|zsh|rb|pl|php|lua|awk|jar|java|go)", re.DOTALL)
+_SETTINGS = re.compile(r".*(?:\.(?:toml|ya?ml|ini|cfg|conf)|rc)", re.DOTALL)
+# A file that the command writes must not make it run again.
+_OUTPUT_FLAG = re.compile(r"-o|--(?:out|log|cache|report)[\w-]*")
+_MANIFESTS = ("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "uv.lock")
+
+
+def inputs_of(project: Project, folder: str, argv: Sequence[str], include: Sequence[str] | None) -> Inputs:
+    """`argv` starts with the resolved program. With no `include`, all that git does not ignore counts."""
+    if include is None:
+        inputs = Inputs(("**",), tuple(f"**/{name}" for name in _MANIFESTS), _ignored_by_git(project))
+    else:
+        inputs = _included(include)
+    environment, installed = list(inputs.environment), []
+    for word in dict.fromkeys(_named_files(argv)):
+        path = os.path.normpath(project.root / folder / word)
+        relative = os.path.relpath(path, project.root)
+        if project.has(relative) and not globs.matcher(inputs.ignore)(relative):
+            if not inputs.includes(relative):
+                environment.append(globs.escape(relative))
+        elif word == argv[0] or (
+            (_SCRIPT.fullmatch(word) or _SETTINGS.fullmatch(word)) and project.exists(path)
+        ):
+            installed.append(path)
+    return replace(inputs, environment=tuple(environment), installed=tuple(installed))
+
+
+def _included(include: Sequence[str]) -> Inputs:
+    wanted = [pattern for pattern in include if not pattern.startswith("!")]
+    unwanted = [pattern[1:] for pattern in include if pattern.startswith("!")]
+    return Inputs(globs.as_users_write(wanted or ["."]), ignore=globs.as_users_write(unwanted))
+
+
+def _named_files(argv: Sequence[str]) -> Iterator[str]:
+    if os.path.isabs(argv[0]):
+        yield argv[0]
+    for before, word in zip(argv, argv[1:], strict=False):
+        if word.startswith("-"):
+            before, _, word = word.partition("=")
+        if word and not _OUTPUT_FLAG.fullmatch(before):
+            yield word
+            # `sh -c "python3 tools/check.py"`
+            yield from filter(_SCRIPT.fullmatch, word.split())
+
+
+def _ignored_by_git(project: Project) -> tuple[str, ...]:
+    """The ignore rules that globs can express. Any in doubt is dropped, which only costs a run."""
+    rules: list[tuple[str, ...]] = []
+    for file in project.find(".gitignore"):
+        for line in (project.read(file) or "").split("\n"):
+            rule = line.rstrip()
+            if rule.startswith("!"):
+                rules = [kept for kept in rules if not _may_overlap(kept, rule)]
+            elif rule.strip("/.") and not rule.startswith("#") and "{" not in rule:
+                itself, below = globs.under(posixpath.dirname(file), *globs.as_users_write([rule]))
+                rules.append((below,) if rule.endswith("/") else (itself, below))
+    tracked = _tracked_though_ignored(project) if rules else []
+    return tuple(glob for rule in rules if not any(map(globs.matcher(rule), tracked)) for glob in rule)
+
+
+def _may_overlap(rule: tuple[str, ...], exception: str) -> bool:
+    """Whether a file could match both, going by the fixed start and end of its name."""
+
+    def ends(pattern: str) -> tuple[str, str]:
+        parts = re.split(r"[*?\\]|\[.*?\]", pattern.removesuffix("/**").rstrip("/").rpartition("/")[2])
+        return parts[0], parts[-1]
+
+    (start, end), (other_start, other_end) = ends(rule[0]), ends(exception[1:])
+    return (start.startswith(other_start) or other_start.startswith(start)) and (
+        end.endswith(other_end) or other_end.endswith(end)
+    )
+
+
+def _tracked_though_ignored(project: Project) -> list[str]:
+    try:
+        return split_paths(git_now(project.root, "ls-files", "-z", "-ci", "--exclude-standard"))
+    except GitError:
+        return []
