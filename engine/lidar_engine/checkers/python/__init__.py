@@ -1,0 +1,1 @@
+"""What the Python tools share: virtual environments, packages, and where imports lead."""

@@ -1,0 +1,95 @@
+"""What every Python checker does around its tool."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+
+import anyio
+
+from lidar_engine import process
+from lidar_engine.checkers.base import Checker, Job, Setup
+from lidar_engine.checkers.python.packages import is_within
+from lidar_engine.model import Diagnostic
+from lidar_engine.tree import MARKERS, is_never_source
+
+# -S would lose the .pth files. The first entry, the current folder, goes before anything is imported.
+_PRINT_PATH = "import sys; sys.path[:] = filter(None, sys.path); print('\\0'.join(sys.path), end='')"
+_SOURCE_ENDINGS = (".py", ".pyi", "py.typed")
+
+
+class PythonChecker(Checker):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.package = self.spec.option("package")
+        self.config = self.spec.option("config")
+        self.virtual_environment = self.spec.option("environment")
+        self.others: list[str] = json.loads(self.spec.option("others"))
+        self._roots: list[str] = json.loads(self.spec.option("roots"))
+        self._import_path: list[str] | None = None
+
+    @property
+    def python(self) -> str:
+        """The interpreter of the package's environment; "" if it has none."""
+        return self.virtual_environment and f"{self.virtual_environment}/bin/python"
+
+    def environment(self, job: Job, **extra: str) -> dict[str, str]:
+        if self.virtual_environment:
+            search = f"{self.virtual_environment}/bin{os.pathsep}{job.environ.get('PATH', os.defpath)}"
+            extra = {"VIRTUAL_ENV": self.virtual_environment, "PATH": search} | extra
+        return super().environment(job, PYTHONIOENCODING="utf-8", **extra)
+
+    def owns(self, path: str) -> bool:
+        """False for a file that another checker of the same tool reports on."""
+        holders = [folder for folder in (self.package, *self.others) if is_within(path, folder)]
+        return max(holders, key=len, default=self.package) == self.package
+
+    def own(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+        return [found for found in diagnostics if self.owns(found.file)]
+
+    async def import_path(self, job: Job) -> list[str]:
+        """The interpreter's own search path: site-packages, editable installs and PYTHONPATH."""
+        if self._import_path is None or job.environment_changed or self._sites_changed(job):
+            try:
+                argv = [self.python or "python3", "-c", _PRINT_PATH]
+                done = await process.run(argv, cwd=self.setup.cwd, env=self.environment(job))
+                entries = done.stdout.split("\0") if done.status == 0 else []
+            except process.ProcessError:
+                entries = []  # the tool has no interpreter either, and checks without one
+            self._import_path = [path for path in entries if os.path.isabs(path) and not _is_standard(path)]
+        return self._import_path
+
+    async def unwatched_sources(self, job: Job) -> set[str]:
+        """For a tool that does not say what it read: all that it could import, beyond its inputs."""
+        entries = await self.import_path(job)
+        sites = {path for path in entries if is_site(path)}
+        roots = {str(self.setup.root / self.package), *self._roots, *entries} - sites
+        return sites | await anyio.to_thread.run_sync(lambda: set(self._unwatched_in(roots, job)))
+
+    def _sites_changed(self, job: Job) -> bool:
+        return any(map(is_site, job.changed or ()))
+
+    def _unwatched_in(self, roots: Iterable[str], job: Job) -> Iterator[str]:
+        prefix = f"{self.setup.root}/"
+        watched = {prefix + path for path in job.snapshot}
+        for root in roots:
+            # A build folder is not watched, so nothing else would tell us of its making.
+            tops = (root, f"{root}/build") if root in watched or f"{root}/".startswith(prefix) else (root,)
+            yield from (path for path in tops if not os.path.isdir(path) and path not in watched)
+            for folder, subfolders, names in os.walk(root):
+                if folder != root and not MARKERS.isdisjoint(subfolders + names):
+                    subfolders.clear()
+                    continue
+                subfolders[:] = [name for name in subfolders if not is_never_source(name)]
+                paths = [f"{folder}/{name}" for name in names if name.endswith(_SOURCE_ENDINGS)]
+                unwatched = [path for path in paths if path not in watched]
+                yield from unwatched
+                if unwatched or not f"{folder}/".startswith(prefix) or folder.endswith("/build"):
+                    yield folder
+
+
+def is_site(path: str) -> bool:
+    return path.endswith(("/site-packages", "/dist-packages"))
+
+
+def _is_standard(path: str) -> bool:
+    return path.endswith((".zip", "/lib-dynload")) or os.path.exists(f"{path}/os.py")

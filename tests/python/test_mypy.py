@@ -1,0 +1,98 @@
+import os
+
+import pytest
+
+from support.checking import places, plan_of, warm
+from support.python_projects import BAD, GOOD, edit_keeping_times, make_environment, with_tool
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_one_error_is_one_entry_without_its_notes(projects):
+    source = "def f(a: int) -> None: ...\nf(b=1)\nreveal_type(f)\nx: int = ''\n"
+    project = projects.python(
+        {"app.py": source, "mypy.ini": "[mypy]\npretty = True\nhide_error_codes = True\n"}
+    )
+    async with warm(project, "mypy", environ=os.environ | {"MYPY_FORCE_COLOR": "1"}) as mypy:
+        run = await mypy.check()
+        assert [(d.line, d.column, d.code) for d in run.diagnostics] == [
+            (2, 1, "call-arg"),
+            (4, 10, "assignment"),
+        ]
+        project.write({"app.py": "reveal_type(1)\n"})
+        run = await mypy.check()
+        assert (run.outcome, run.diagnostics) == ("complete", ())
+
+
+async def test_an_edit_that_keeps_size_and_time_is_seen_also_by_the_next_daemon(projects):
+    project = projects.python({"app.py": GOOD})
+    async with warm(project, "mypy") as mypy:
+        assert places(await mypy.check()) == []
+        for old, new, expected in [("123", '"x"', ["app.py:1"]), ('"x"', "123", [])]:
+            edit_keeping_times(project, "app.py", old, new)
+            assert places(await mypy.check()) == expected
+    edit_keeping_times(project, "app.py", "123", '"x"')
+    async with warm(project, "mypy") as mypy:
+        assert places(await mypy.check()) == ["app.py:1"]
+
+
+async def test_a_blocker_hides_the_rest_and_an_edit_behind_it_is_not_lost(projects):
+    project = projects.python({"app.py": GOOD})
+    async with warm(project, "mypy") as mypy:
+        await mypy.check()
+        edit_keeping_times(project, "app.py", "123", '"x"')
+        project.write({"broken.py": "def (\n"})
+        run = await mypy.check()
+        assert (run.outcome, run.covers("app.py"), run.diagnostics[0].file) == ("partial", False, "broken.py")
+        project.write({"broken.py": None})
+        assert places(await mypy.check()) == ["app.py:1"]
+
+
+async def test_a_bad_setting_is_an_error_in_the_config(projects):
+    project = projects.python({"app.py": GOOD, "pyproject.toml": "[tool.mypy]\nstrict = 'maybe'\n"})
+    async with warm(project, "mypy") as mypy:
+        assert places(await mypy.check()) == ["pyproject.toml:1"]
+
+
+async def test_a_config_that_writes_or_installs_is_overruled(projects):
+    settings = "junit_xml = j.xml\nlinecount_report = out\ninstall_types = True\nnon_interactive = True\n"
+    project = projects.python(
+        {"app.py": "import yaml\n", "setup.cfg": f"[mypy]\n{settings}", "pyproject.toml": ""}
+    )
+    async with warm(project, "mypy") as mypy:
+        assert [found.code for found in (await mypy.check()).diagnostics] == ["import-untyped"]
+    assert project.git("status", "--porcelain", "--ignored") == "!! .venv"
+
+
+async def test_a_project_with_no_python_yet_is_clean(projects):
+    async with warm(projects.python({}), "mypy") as mypy:
+        assert (await mypy.check()).outcome == "complete"
+
+
+async def test_an_edit_inside_an_installed_package_is_seen(projects):
+    project = projects.plain({"mypy.ini": "[mypy]\n", "app.py": "import dep\nn: int = dep.value\n"})
+    site = make_environment(project)
+    project.write({f"{site}/dep/__init__.py": "value = 123\n", f"{site}/dep/py.typed": ""})
+    async with warm(project, "mypy", environ=with_tool("mypy")) as mypy:
+        assert places(await mypy.check()) == []
+        edit_keeping_times(project, f"{site}/dep/__init__.py", "123", '"x"')
+        assert places(await mypy.check()) == ["app.py:2"]
+
+
+async def test_an_error_in_a_sibling_on_the_search_path_is_reported_once(projects):
+    project = projects.python(
+        {
+            "pyproject.toml": "",
+            "app/mypy.ini": "[mypy]\nmypy_path = $MYPY_CONFIG_FILE_DIR/../lib\n",
+            "app/main.py": "import shared\n",
+            "lib/mypy.ini": "[mypy]\n",
+            "lib/shared.py": BAD,
+        }
+    )
+    async with warm(project, "mypy:app") as app, warm(project, "mypy:lib") as lib:
+        assert (places(await app.check()), places(await lib.check())) == ([], ["lib/shared.py:1"])
+
+
+def test_a_config_that_names_its_files_is_run_bare(projects):
+    project = projects.python({"pyproject.toml": "[tool.mypy]\nfiles = ['src']\n"})
+    assert [spec.label for spec in plan_of(project).specs] == ["mypy"]
