@@ -1,8 +1,23 @@
-"""Which of the errors that stand now are errors that stood before."""
+"""Which of the errors that stand now are errors that stood before.
 
+One to one, strongest evidence first; what stays ambiguous is new. docs/matching.md has the rules.
+"""
+
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import chain
 
+from lidar_engine.delta.in_file import RULES, InFile
+from lidar_engine.delta.moves import pair_moved
+from lidar_engine.delta.pairing import Pairing
+from lidar_engine.delta.renames import find_renames, renamed_words
+from lidar_engine.delta.revision import Revision
+from lidar_engine.delta.sites import Site, Source
+from lidar_engine.delta.wording import gist
 from lidar_engine.model import Sighting
+
+_Versions = dict[str, dict[Source, list[int]]]
 
 
 def match(old: Sequence[Sighting], new: Sequence[Sighting], texts: Mapping[str, str]) -> dict[int, int]:
@@ -11,5 +26,99 @@ def match(old: Sequence[Sighting], new: Sequence[Sighting], texts: Mapping[str, 
     Callers pass only the files whose text or errors changed. `texts` has the present text of each file
     of `old` that still exists. Sightings of one file in `old` may come from several versions of it.
     """
-    unused = {sighting: index for index, sighting in enumerate(old)}
-    return {index: unused.pop(sighting) for index, sighting in enumerate(new) if sighting in unused}
+    return _Matcher(old, new, texts).run() if old and new else {}
+
+
+class _Matcher:
+    def __init__(self, old: Sequence[Sighting], new: Sequence[Sighting], texts: Mapping[str, str]) -> None:
+        self._old, self._new, self._texts = old, new, texts
+        self._was, self._now = _versions(old), _versions(new)
+        self._renames = find_renames(
+            {p: next(iter(v)).text for p, v in self._was.items() if p not in texts and p not in self._now},
+            {p: next(iter(v)).text for p, v in self._now.items() if p not in self._was},
+        )
+        self._pairing = Pairing()
+        self._gist = cache(gist)
+        self._revisions: dict[Source, Revision | None] = {}
+
+    def run(self) -> dict[int, int]:
+        pairing = self._pairing
+        revisions = [
+            Revision(source, successor)
+            for path, sources in self._was.items()
+            for source in sources
+            for successor in self._now.get(self._renames.get(path, path), ())
+        ]
+        revisions.sort(key=lambda revision: not revision.unchanged)
+        for revision in revisions:
+            self._untouched(revision)
+        if len(pairing.pairs) == min(len(self._old), len(self._new)):
+            return pairing.pairs
+
+        old = self._sites(self._old, self._was, set(pairing.pairs.values()))
+        new = self._sites(self._new, self._now, set(pairing.pairs))
+        words = renamed_words(self._renames)
+        files = [
+            InFile(pairing, r, old[r.old], new[r.new], words) for r in revisions if old[r.old] and new[r.new]
+        ]
+        for rule in RULES:
+            for file in files:
+                rule(file)
+        self._revisions.update((revision.old, revision) for revision in revisions)
+        pair_moved(pairing, chain(*old.values()), chain(*new.values()), self._revision_of, revisions)
+        return pairing.pairs
+
+    def _sites(
+        self, sightings: Sequence[Sighting], versions: _Versions, paired: set[int]
+    ) -> dict[Source, list[Site]]:
+        sites = {}
+        for sources in versions.values():
+            for source, indexes in sources.items():
+                left = sorted(
+                    (sightings[index].diagnostic, index) for index in indexes if index not in paired
+                )
+                sites[source] = [
+                    Site(index, found, source, self._gist(found.message)) for found, index in left
+                ]
+        return sites
+
+    def _untouched(self, revision: Revision) -> None:
+        """The usual case, kept cheap: the same words at the same column of a line that only shifted."""
+        pairing, old, new, unchanged = self._pairing, revision.old, revision.new, revision.unchanged
+        if not unchanged and not revision.readable:
+            return
+        waiting = {}
+        for index in self._now[new.path][new]:
+            if index not in pairing.pairs:
+                d = self._new[index].diagnostic
+                waiting[d.line, d.column, d.code, d.message, d.severity] = index
+        for index in self._was[old.path][old]:
+            d = self._old[index].diagnostic
+            line = d.line if unchanged else revision.lines.follow(d.line) or -1
+            twin = waiting.get((line, d.column, d.code, d.message, d.severity))
+            if twin is None or twin in pairing.pairs or pairing.has_old(index):
+                continue
+            if unchanged or (
+                old.lines[d.line - 1] == new.lines[line - 1]
+                and revision.same_symbol((d.line, d.column), (line, d.column))
+            ):
+                pairing.add(index, twin)
+
+    def _revision_of(self, source: Source) -> Revision | None:
+        if source not in self._revisions:  # its file has no errors now, or is gone
+            text = self._texts.get(source.path)
+            self._revisions[source] = None if text is None else Revision(source, Source(source.path, text))
+        return self._revisions[source]
+
+
+def _versions(sightings: Sequence[Sighting]) -> _Versions:
+    """Path -> each version of that file -> the indexes of its sightings."""
+    by_identity: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
+    for index, sighting in enumerate(sightings):
+        by_identity[sighting.diagnostic.file, id(sighting.text)].append(index)
+    versions: _Versions = {}
+    for (path, _), indexes in by_identity.items():
+        text, known = sightings[indexes[0]].text, versions.setdefault(path, {})
+        source = next((source for source in known if source.text == text), None) or Source(path, text)
+        known.setdefault(source, []).extend(indexes)
+    return versions

@@ -1,0 +1,142 @@
+"""The rules that find an error again within its own file."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+
+from lidar_engine.delta.pairing import Key, Pairing
+from lidar_engine.delta.revision import Hunk, Revision
+from lidar_engine.delta.sites import Site
+from lidar_engine.delta.wording import says_the_same
+
+
+class InFile:
+    """An old and a new version of one file. `old` and `new` are in the order of their lines."""
+
+    def __init__(
+        self,
+        pairing: Pairing,
+        revision: Revision,
+        old: list[Site],
+        new: list[Site],
+        renamed_words: Collection[tuple[str, str]],
+    ) -> None:
+        self._pairing, self._revision, self._old, self._new = pairing, revision, old, new
+        self._renamed_words = renamed_words
+        self._fixed: set[Site] = set()
+
+    def same_line(self) -> None:
+        """The diff finds the line again, though its layout or a position in the message has changed."""
+        revision = self._revision
+        if not revision.unchanged and not revision.readable:
+            return
+
+        def accept(old: Site, new: Site) -> bool:
+            if revision.unchanged or old.source.lines[old.line - 1] == new.source.lines[new.line - 1]:
+                return old.column == new.column and self._one_symbol(old, new)
+            return self._one_symbol(old, new)
+
+        for olds, news in self._pairing.groups(
+            self._old,
+            self._new,
+            lambda s: (s.kind, revision.follow(s.line) or -1),
+            lambda s: (s.kind, s.line),
+        ):
+            if len(olds) > 1 or len(news) > 1:
+                for same in self._pairing.groups(olds, news, lambda site: site.flagged):
+                    self._pairing.in_order(*same, accept)
+            self._pairing.in_order(olds, news, accept)
+
+    def rewrapped(self) -> None:
+        """A formatter broke or joined the lines, and the flagged word is where it was."""
+        for olds, news in self._slots(lambda site: site.kind):
+            self._pairing.in_order(
+                olds, news, lambda old, new: old.reads_like(new) and self._one_symbol(old, new)
+            )
+
+    def same_symbol(self) -> None:
+        """The same text elsewhere in the same definition, which may itself have moved within the file."""
+        revision = self._revision
+        if revision.unchanged or not revision.readable:
+            return
+        still_wrong = {site for olds, _ in self._slots(lambda site: site.kind) for site in olds}
+        for olds, news in self._pairing.groups(self._old, self._new, lambda site: site.kind):
+            # A line that was corrected where it stood did not move, whatever looks like it now.
+            self._fixed.update(s for s in olds if s not in still_wrong and revision.rewritten(s))
+            for same in self._pairing.groups(
+                (site for site in olds if site not in self._fixed),
+                news,
+                lambda site: site.symbol_in(revision.outlines[0]),
+                lambda site: site.symbol_in(revision.outlines[1]),
+            ):
+                self._pairing.by_text(*same)
+
+    def edited(self) -> None:
+        """The line was edited, and still has the same error at the same spot."""
+        revision = self._revision
+
+        def accept(old: Site, new: Site) -> bool:
+            hunk = revision.hunk(old.line)
+            return (
+                bool(hunk and hunk.successor(old))
+                and self._same_words(old, new)
+                and self._one_symbol(old, new)
+            )
+
+        for olds, news in self._slots(lambda site: site.kind[:2]):
+            self._pairing.in_order(olds, news, accept)
+        if self._renamed_words:  # an unchanged line whose message names a renamed module
+            for olds, news in self._pairing.groups(
+                self._old,
+                self._new,
+                lambda site: (site.kind[:2], revision.follow(site.line), site.flagged),
+                lambda site: (site.kind[:2], site.line, site.flagged),
+            ):
+                self._pairing.in_order(
+                    olds, news, lambda old, new: self._same_words(old, new) and self._one_symbol(old, new)
+                )
+
+    def whole_file(self) -> None:
+        """Errors about the file as such stay at its start or its end, or have no text to go by."""
+
+        def place(site: Site) -> Hashable:
+            if not self._revision.readable or not site.source.has_line(site.line):
+                return site.kind, "nowhere"
+            if site.line == 1 and site.column <= 1:
+                return site.kind, "start"
+            lines = site.source.lines
+            last = site.line == len(lines) or (site.line == len(lines) - 1 and not lines[-1])
+            return (site.kind, "end") if last and site.column > len(lines[site.line - 1]) else None
+
+        standing = (site for site in self._old if site not in self._fixed)
+        for olds, news in self._pairing.groups(standing, self._new, place):
+            for same in self._pairing.groups(olds, news, lambda site: site.diagnostic.message):
+                self._pairing.in_order(*same)
+            self._pairing.in_order(olds, news, self._same_words)
+
+    def _slots(self, kind: Key) -> list[tuple[list[Site], list[Site]]]:
+        """The free errors of one kind that sit on the same token, or in the same gap, of a changed hunk."""
+        groups: list[tuple[list[Site], list[Site]]] = []
+        for olds, news in self._pairing.groups(self._old, self._new, kind):
+            by_hunk: defaultdict[Hunk, list[Site]] = defaultdict(list)
+            for site in olds:
+                if hunk := self._revision.hunk(site.line):
+                    by_hunk[hunk].append(site)
+            lines = [site.line for site in news]
+            for hunk, inside in by_hunk.items():
+                arrived = news[
+                    bisect_left(lines, hunk.new_lines.start) : bisect_left(lines, hunk.new_lines.stop)
+                ]
+                groups += self._pairing.groups(inside, arrived, hunk.old_slot, hunk.new_slot)
+        return groups
+
+    def _one_symbol(self, old: Site, new: Site) -> bool:
+        return self._revision.same_symbol((old.line, old.column), (new.line, new.column))
+
+    def _same_words(self, old: Site, new: Site) -> bool:
+        moved = old.source.path != new.source.path
+        return says_the_same(old.diagnostic.message, new.diagnostic.message, self._renamed_words, moved=moved)
+
+
+# Strongest evidence first.
+RULES = (InFile.same_line, InFile.rewrapped, InFile.same_symbol, InFile.edited, InFile.whole_file)
