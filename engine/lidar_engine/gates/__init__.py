@@ -1,0 +1,1 @@
+"""Quality gates, and a guard whose rollback can be undone."""
