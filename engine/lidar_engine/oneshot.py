@@ -1,8 +1,8 @@
 """Checking a tree once, with no daemon, and comparing two such scans."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
@@ -14,7 +14,7 @@ from lidar_engine.checkers.project import Project
 from lidar_engine.checkers.runner import Runner
 from lidar_engine.config import Config
 from lidar_engine.delta.matching import match
-from lidar_engine.model import Run, Sighting
+from lidar_engine.model import Run, Sighting, Snapshot
 from lidar_engine.process import usable_cores
 from lidar_engine.stamps import digest
 from lidar_engine.text import read_source
@@ -27,14 +27,23 @@ class Checked:
     run: Run
     # The run's diagnostics, less those that the config excludes.
     sightings: tuple[Sighting, ...]
+    snapshot: Snapshot = field(default_factory=dict)
 
 
 async def scan(
-    root: Path, config: Config, caches: Path, environ: Mapping[str, str] = os.environ
+    root: Path,
+    config: Config,
+    caches: Path,
+    environ: Mapping[str, str] = os.environ,
+    *,
+    adapt: Callable[[Spec], Spec | None] = lambda spec: spec,
 ) -> list[Checked]:
-    """Runs each of the tree's checkers once. No other process may be using `caches`."""
+    """Runs each of the tree's checkers once. No other process may be using `caches`.
+
+    `adapt` may change a checker, or leave it out by returning None.
+    """
     files = set(list_files(str(root)))
-    specs = make_plan(Project(root, files, config, environ)).specs
+    specs = list(filter(None, map(adapt, make_plan(Project(root, files, config, environ)).specs)))
     excluded = globs.matcher(globs.as_users_write(config.exclude))
     cores = anyio.Semaphore(usable_cores())
     results: dict[str, Checked] = {}
@@ -49,9 +58,8 @@ async def scan(
                 await runner.close()
         reported = [found for found in run.diagnostics if not excluded(found.file)]
         texts = {path: read_source(root / path) or "" for path in {found.file for found in reported}}
-        results[spec.name] = Checked(
-            spec, run, tuple(Sighting(found, texts[found.file]) for found in reported)
-        )
+        sightings = tuple(Sighting(found, texts[found.file]) for found in reported)
+        results[spec.name] = Checked(spec, run, sightings, snapshot)
 
     async with anyio.create_task_group() as tasks:
         for spec in specs:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -80,7 +81,9 @@ def _rule(row: ErrorRow) -> str:
 
 def _sarif_message(text: str) -> dict[str, str]:
     # In SARIF `[text](target)` is a link and `{0}` a placeholder; a checker's words are neither.
-    plain = one_line(text).replace("](", "] (")
+    plain = one_line(text)
+    if "](" in plain:
+        plain = re.sub(r"[][\\]", r"\\\g<0>", plain)
     return {"text": plain.replace("{", "{{").replace("}", "}}") or "(no message)"}
 
 

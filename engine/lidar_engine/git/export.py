@@ -1,0 +1,78 @@
+"""A commit's files in another folder, without a change to the work tree, the index or the repository."""
+
+import os
+import shutil
+from pathlib import Path
+
+from lidar_engine.git.command import git, split_paths
+from lidar_engine.git.history import common_folder, git_folder
+from lidar_engine.places import is_work_tree
+
+# Each of these would write in the user's repository, or run something of theirs.
+_SETTINGS = {"core.splitIndex": "false", "core.fsmonitor": "false", "core.hooksPath": os.devnull}
+_QUIET = {
+    "GIT_LFS_SKIP_SMUDGE": "1",
+    "GIT_CONFIG_COUNT": str(len(_SETTINGS)),
+    **{f"GIT_CONFIG_KEY_{number}": key for number, key in enumerate(_SETTINGS)},
+    **{f"GIT_CONFIG_VALUE_{number}": value for number, value in enumerate(_SETTINGS.values())},
+}
+_SUBMODULE_MODE = "160000"
+
+
+async def top_of(root: str) -> Path:
+    return Path(os.fsdecode(await git(root, "rev-parse", "--show-toplevel")).removesuffix("\n")).resolve()
+
+
+async def export(top: Path, commit: str, copy: Path) -> list[Path]:
+    """Makes `copy` a repository of its own at `commit`, since checkers ask git what is ignored or tracked.
+
+    Returns the work trees that it drew on: `top`, and each submodule that is checked out.
+    """
+    return await _export(top, commit, copy, copy / ".git")
+
+
+async def unversioned(top: Path) -> tuple[list[str], list[str]]:
+    """What git ignores, and what it merely does not track. A folder ends in "/" and stands for all in it."""
+    listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+    ignored: list[str] = []
+    for entry in sorted(split_paths(await git(top, *listing, "--ignored"))):
+        if not (ignored and ignored[-1].endswith("/") and entry.startswith(ignored[-1])):
+            ignored.append(entry)
+    return ignored, split_paths(await git(top, *listing))
+
+
+async def _export(top: Path, commit: str, copy: Path, repository: Path) -> list[Path]:
+    await _make_repository(top, commit, copy, repository)
+    # Through the user's repository, for its line endings, filters, sparse patterns and lazy fetches.
+    elsewhere = {
+        "GIT_DIR": git_folder(str(top)) or "",
+        "GIT_WORK_TREE": str(copy),
+        "GIT_INDEX_FILE": str(repository / "index"),
+    }
+    await git(copy, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit, env=_QUIET | elsewhere)
+    trees = [top]
+    for entry in split_paths(await git(top, "ls-tree", "-r", "-z", commit)):
+        facts, _, path = entry.partition("\t")
+        mode, _, pinned = facts.split()
+        if mode == _SUBMODULE_MODE and is_work_tree(str(top / path)):
+            # A shallow submodule may have only the commit that is checked out.
+            present = await git(top / path, "rev-parse", "-q", "--verify", f"{pinned}^{{commit}}", ok=(0, 1))
+            wanted = (present or await git(top / path, "rev-parse", "HEAD")).decode().strip()
+            trees += await _export(top / path, wanted, copy / path, repository / "modules" / path)
+    return trees
+
+
+async def _make_repository(top: Path, commit: str, copy: Path, repository: Path) -> None:
+    copy.mkdir(parents=True, exist_ok=True)
+    repository.parent.mkdir(parents=True, exist_ok=True)
+    flags = ["--quiet", "--template=", f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}"]
+    if repository != copy / ".git":
+        flags.append(f"--separate-git-dir={repository}")
+    await git(copy, "init", *flags, env=_QUIET)
+    shared = Path(common_folder(str(top)) or "")
+    (repository / "objects/info/alternates").write_bytes(os.fsencode(shared / "objects") + b"\n")
+    (repository / "info").mkdir(exist_ok=True)
+    for name in ("info/exclude", "shallow"):
+        if (shared / name).is_file():
+            shutil.copyfile(shared / name, repository / name)
+    await git(copy, "update-ref", "--no-deref", "HEAD", commit, env=_QUIET)

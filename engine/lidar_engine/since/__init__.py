@@ -1,0 +1,1 @@
+"""Which errors a branch introduced: the work tree against a checked copy of its merge base."""

@@ -1,0 +1,35 @@
+"""What `check` found, and whether that is the whole truth."""
+
+from dataclasses import dataclass, field
+
+from lidar_watcher.messages import CheckerRow, ErrorRow
+
+NO_CHECKER = "no checker was found in this project; `lidar-harness doctor` says how to add one"
+
+
+@dataclass(slots=True)
+class Verdict:
+    errors: list[ErrorRow]
+    checkers: list[CheckerRow]
+    # Set by `--since`, which judges for itself what a partial run may hide.
+    compared: bool = False
+    older: int = 0
+    doubts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def all_doubts(self, failing: bool) -> list[str]:
+        """Why we could not tell. Errors that fail the check anyway settle what a partial run leaves open."""
+        if not self.checkers:
+            return [NO_CHECKER]
+        harmless = ("ok", "partial") if failing or self.compared else ("ok",)
+        return [_describe(row) for row in self.checkers if row["state"] not in harmless] + self.doubts
+
+    def all_notes(self, doubts: list[str]) -> list[str]:
+        partial = [row for row in self.checkers if row["state"] == "partial"]
+        untold = [row for row in partial if not any(d.startswith(f"{row['name']} ") for d in doubts)]
+        return [*map(_describe, untold), *self.notes]
+
+
+def _describe(row: CheckerRow) -> str:
+    what = {"partial": "stopped early", "running": "did not finish"}.get(row["state"], "failed")
+    return f"{row['name']} {what}: {row['message']}".removesuffix(": ")
