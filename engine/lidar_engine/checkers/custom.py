@@ -9,16 +9,17 @@ from collections.abc import Mapping, Sequence
 import anyio
 
 from lidar_engine import process
-from lidar_engine.checkers.base import Checker, Job, Spec
+from lidar_engine.checkers.base import Checker, Inputs, Job, Spec
 from lidar_engine.checkers.custom_inputs import inputs_of
 from lidar_engine.checkers.formats.common import Locator, Unreadable
 from lidar_engine.checkers.formats.gnu import read_gnu
 from lidar_engine.checkers.formats.pattern import read_pattern
 from lidar_engine.checkers.formats.sarif import read_sarif
+from lidar_engine.checkers.formats.usual import read_usual
 from lidar_engine.checkers.programs import find_program, project_path, why_not_found
 from lidar_engine.checkers.project import Project
 from lidar_engine.model import Diagnostic, Run
-from lidar_engine.text import strip_escapes
+from lidar_engine.text import one_line, strip_escapes
 
 # What Python, Node, the JVM, Rust and Go print as they die, with an exit status that findings have too.
 _CRASH = re.compile(
@@ -38,7 +39,7 @@ def command_spec(
     folder: str,
     argv: Sequence[str],
     *,
-    output: str,
+    output: str = "usual",
     pattern: str = "",
     config_file: str,
     include: Sequence[str] | None = None,
@@ -73,6 +74,12 @@ def command_spec(
     )
 
 
+def failed_spec(name: str, folder: str, label: str, problem: str) -> Spec:
+    """A checker that we know to be wanted and can't set up, so that no answer passes for clean."""
+    tool = name.partition(":")[0]
+    return Spec(name, tool, folder, "lint", label, Inputs(), CommandChecker, problem=one_line(problem, 300))
+
+
 class CommandChecker(Checker):
     async def check(self, job: Job) -> Run:
         # What the command starts in turn is found in the same order as the command was.
@@ -105,8 +112,10 @@ class CommandChecker(Checker):
                 return read_sarif(out, locator)
             case "pattern":
                 return read_pattern(self.spec.option("pattern"), f"{out}\n{err}", locator)
-            case _:
+            case "gnu":
                 return read_gnu(f"{out}\n{err}", locator)
+            case _:
+                return read_usual(f"{out}\n{err}", locator)
 
 
 def _plain(text: str) -> str:

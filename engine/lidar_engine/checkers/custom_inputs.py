@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from lidar_engine import globs
 from lidar_engine.checkers.base import Inputs
@@ -23,7 +24,7 @@ def inputs_of(project: Project, folder: str, argv: Sequence[str], include: Seque
     if include is None:
         inputs = Inputs(("**",), tuple(f"**/{name}" for name in _MANIFESTS), _ignored_by_git(project))
     else:
-        inputs = _included(include)
+        inputs = _included(include, folder)
     environment, installed = list(inputs.environment), []
     for word in dict.fromkeys(_named_files(argv)):
         path = os.path.normpath(project.root / folder / word)
@@ -38,16 +39,19 @@ def inputs_of(project: Project, folder: str, argv: Sequence[str], include: Seque
     return replace(inputs, environment=tuple(environment), installed=tuple(installed))
 
 
-def _included(include: Sequence[str]) -> Inputs:
+def _included(include: Sequence[str], folder: str) -> Inputs:
     wanted = [pattern for pattern in include if not pattern.startswith("!")]
     unwanted = [pattern[1:] for pattern in include if pattern.startswith("!")]
-    return Inputs(globs.as_users_write(wanted or ["."]), ignore=globs.as_users_write(unwanted))
+    sources = globs.as_users_write(wanted or ["."])
+    # Globs start at the project's top. Written from `cwd` by mistake, they would miss every edit.
+    from_folder = globs.under(folder, *sources) if folder else ()
+    return Inputs(sources + from_folder, ignore=globs.as_users_write(unwanted))
 
 
 def _named_files(argv: Sequence[str]) -> Iterator[str]:
     if os.path.isabs(argv[0]):
         yield argv[0]
-    for before, word in zip(argv, argv[1:], strict=False):
+    for before, word in pairwise(argv):
         if word.startswith("-"):
             before, _, word = word.partition("=")
         if word and not _OUTPUT_FLAG.fullmatch(before):

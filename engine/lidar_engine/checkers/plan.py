@@ -1,18 +1,23 @@
 """Which checkers a project gets: from its config, its scripts, a session's commands, or detection."""
 
+import json
+import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from lidar_engine.checkers.base import DEFAULT_TIMEOUT, Spec
-from lidar_engine.checkers.custom import command_spec
+from lidar_engine.checkers import known
+from lidar_engine.checkers.base import Spec, checker_name
+from lidar_engine.checkers.custom import failed_spec
+from lidar_engine.checkers.draft import Draft, plain_name
+from lidar_engine.checkers.overrides import add_configured, with_settings
 from lidar_engine.checkers.project import Project
-from lidar_engine.checkers.registry import TOOLS
-from lidar_engine.errors import UserError
-from lidar_engine.places import CONFIG_NAME
+from lidar_engine.checkers.requested import RefusedCommand, add_commands
+from lidar_engine.checkers.scripts.steps import Splitter, Step
+from lidar_engine.checkers.scripts.workspaces import Workspaces
 
+__all__ = ["Plan", "RefusedCommand", "make_plan"]
 
-class RefusedCommand(UserError):
-    """A command from a model is not one that we run."""
+_DETECTED_SCRIPTS = ("typecheck", "type-check", "tsc", "lint")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,22 +28,59 @@ class Plan:
 
 
 def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
-    specs = {spec.name: spec for tool in TOOLS for spec in tool.detect(project)}
-    for name, settings in project.config.checkers.items():
-        if not settings.enabled:
-            specs.pop(name, None)
-        elif settings.command:
-            spec = command_spec(
-                project,
-                name,
-                settings.cwd or "",
-                settings.command,
-                output="pattern" if settings.pattern else settings.format or "gnu",
-                pattern=settings.pattern or "",
-                config_file=CONFIG_NAME,
-                include=settings.include,
-                env=settings.env,
-                reason=f"[checkers.{name}] in {CONFIG_NAME}",
-            )
-            specs[name] = replace(spec, timeout=settings.timeout or DEFAULT_TIMEOUT)
-    return Plan(tuple(specs.values()))
+    """Raises ConfigError for a table that names no checker, and RefusedCommand."""
+    workspaces = Workspaces(project)
+    usual = _from_scripts_and_detection(project, workspaces)
+    add_configured(usual, workspaces)
+    specs = with_settings(project, usual.specs)
+    if not commands:
+        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)))
+    asked = Draft(project, usual.detected)
+    add_commands(asked, commands, usual, workspaces)
+    chosen = with_settings(project, asked.specs)
+    names = {spec.name for spec in chosen}
+    notes = [
+        f"{what}: {_listed(left_out)}."
+        for what, among in (("These commands leave out", specs), ("Turned off in the config", asked.specs))
+        if (left_out := [spec.name for spec in among if spec.name not in names])
+    ]
+    return Plan(tuple(chosen), tuple(dict.fromkeys(notes + asked.notes)))
+
+
+def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Draft:
+    draft = Draft(project, known.detect_all(project))
+    splitter = Splitter(project, workspaces)
+    for folder in workspaces.packages:
+        scripts = workspaces.scripts(folder)
+        if not scripts:
+            draft.add(_unreadable_manifest(project, folder))
+        for name in filter(scripts.__contains__, _DETECTED_SCRIPTS):
+            for step in splitter.script(Step(folder), name):
+                if step.words:  # what a task runner keeps to itself is left to detection
+                    draft.add_step(step)
+    scripted = {plain_name(spec) for spec in draft.specs}
+    # A root that hands a tool's work to its packages would report each of their errors again.
+    draft.add(
+        spec
+        for spec in draft.detected
+        if spec.name not in scripted and (spec.folder, spec.tool) not in draft.fanned_out
+    )
+    return draft
+
+
+def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:
+    """A half-edited package.json must not make its checkers, and their errors, vanish."""
+    path = posixpath.join(folder, "package.json")
+    text = project.read(path) or ""
+    is_template = "{{" in path + text or "<%" in text
+    if not is_template and any(f'"{name}"' in text for name in _DETECTED_SCRIPTS):
+        try:
+            json.loads(text)
+        except ValueError as error:
+            name = checker_name("package.json", folder)
+            return [failed_spec(name, folder, path, f"{path} is not valid JSON: {error}")]
+    return []
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")

@@ -12,7 +12,8 @@ _PLACE = re.compile(
 )
 _WORDS = "|".join(sorted({"fatal error", "fatal", "error", "warning", "warn", *NOTE_WORDS}, reverse=True))
 _LEVEL = re.compile(
-    rf"(?:\[(?P<bracketed>{_WORDS})\]:?|(?P<word>{_WORDS})(?:\[(?P<rule>[^\]\s]++)\]:?|:|(?= [A-Z]+\d+\b)))\s*",
+    rf"(?:\[(?P<bracketed>{_WORDS})\]:?"
+    rf"|(?P<word>{_WORDS})(?:\[(?P<rule>[^\]\s]++)\]:?|:|(?= [A-Z]+\d+\b)))\s*",
     re.IGNORECASE,
 )
 _PYTHON_WARNING = re.compile(r"[A-Z]\w{0,40}Warning: ")

@@ -1,0 +1,75 @@
+"""Asking the registry's tools, so that one that breaks is a failed checker and the rest go on."""
+
+import logging
+import os
+import posixpath
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lidar_engine.checkers import registry
+from lidar_engine.checkers.base import Spec, Tool, checker_name
+from lidar_engine.checkers.custom import failed_spec
+from lidar_engine.checkers.project import Project
+from lidar_engine.errors import UserError
+
+_log = logging.getLogger(__name__)
+
+
+def programs() -> dict[str, Tool]:
+    return {program: tool for tool in registry.TOOLS for program in tool.PROGRAMS}
+
+
+def module_name(tool: Tool) -> str:
+    return str(getattr(tool, "__name__", tool.PROGRAMS[0])).rpartition(".")[2]
+
+
+def detect_all(project: Project) -> list[Spec]:
+    def detect(tool: Tool) -> list[Spec]:
+        return _guarded(tool.PROGRAMS[0], "", tool.PROGRAMS[0], lambda: tool.detect(project)) or []
+
+    return [spec for tool in registry.TOOLS for spec in detect(tool)]
+
+
+def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spec] | None:
+    """`argv` starts with a known program's name, or with the absolute path that the config gives it."""
+    name = posixpath.basename(argv[0])
+    view = project if name == argv[0] else _Pinned(project, argv[0])
+    words = [name, *map(str, argv[1:])]
+    return _guarded(
+        name, folder, shlex.join(words), lambda: programs()[name].from_command(view, folder, words)
+    )
+
+
+def with_env(spec: Spec, env: Mapping[str, str]) -> Spec:
+    return replace(spec, env=tuple(sorted({**dict(spec.env), **env}.items()))) if env else spec
+
+
+def _guarded(
+    name: str, folder: str, label: str, ask: Callable[[], Iterable[Spec] | None]
+) -> list[Spec] | None:
+    try:
+        specs = ask()
+        return None if specs is None else list(specs)
+    except Exception as error:
+        if not isinstance(error, UserError):
+            _log.exception("detection of %s failed", name)
+        cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        return [failed_spec(checker_name(name, folder), folder, label, f"could not be set up ({cause})")]
+
+
+class _Pinned(Project):
+    """The same project, in which one program is to be found at one path alone."""
+
+    def __init__(self, project: Project, program: str) -> None:
+        vars(self).update(vars(project))
+        self._pinned = program
+
+    def exists(self, path: str | Path) -> bool:
+        folder, name = os.path.split(path)
+        is_rival = name == os.path.basename(self._pinned) and os.path.basename(folder) in ("bin", ".bin")
+        return not is_rival and super().exists(path)
+
+    def which(self, program: str) -> str | None:
+        return self._pinned if program == os.path.basename(self._pinned) else super().which(program)

@@ -1,0 +1,1 @@
+"""Reading package.json scripts as lists of steps, without running them."""

@@ -1,0 +1,100 @@
+"""Programs that only start another. We skip them, so none of them downloads or installs anything."""
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+
+Flags = list[tuple[str, str]]
+
+_UV_VALUED = (
+    "--with --with-editable --with-requirements --from --python -p --group --only-group --no-group "
+    "--extra --package --env-file --index --spec"
+)
+# The words that start a launcher -> its flags that take a value.
+_LAUNCHERS = {
+    ("npx",): "-p --package",
+    ("pnpx",): "--package",
+    ("bunx",): "-p --package",
+    ("bun", "x"): "-p --package",
+    ("pnpm", "dlx"): "--package",
+    ("yarn", "dlx"): "-p --package",
+    ("corepack",): "",
+    ("uv", "run"): _UV_VALUED,
+    ("uv", "tool", "run"): _UV_VALUED,
+    ("uvx",): _UV_VALUED,
+    ("pipx", "run"): _UV_VALUED,
+    ("poetry", "run"): "",
+    ("pipenv", "run"): "",
+    ("pdm", "run"): "",
+    ("rye", "run"): "",
+    ("time",): "",
+    ("exec",): "",
+    ("nice",): "-n",
+}
+_FOLDER_FLAGS = ("--directory", "--project")
+_INSTALLED = re.compile(
+    r"(?:.*/)?(?:node_modules/(?:\.bin|(?:@[^/]+/)?[^/]+/bin)|\.?venv/bin)/([\w.-]+?)(?:\.[cm]?js)?"
+    r"|\./(gradlew|mvnw)"
+)
+_PYTHON = re.compile(r"python[\d.]*")
+
+
+def leading_flags(words: Sequence[str], valued: Collection[str]) -> tuple[Flags, list[str]]:
+    """The flags before the first other word, each with its value or "", and the words that remain."""
+    flags: Flags = []
+    rest = list(words)
+    while rest and rest[0].startswith("-"):
+        flag, equals, value = rest.pop(0).partition("=")
+        if flag == "--":
+            break
+        if flag in valued and not equals and rest:
+            value = rest.pop(0)
+        flags.append((flag, value))
+    return flags, rest
+
+
+def unwrap(words: Sequence[str]) -> tuple[list[str], str] | None:
+    """What a launcher would start and the folder that it names, or None if this is no launcher."""
+    for start, valued in _LAUNCHERS.items():
+        if tuple(words[: len(start)]) == start:
+            flags, rest = leading_flags(words[len(start) :], [*valued.split(), *_FOLDER_FLAGS])
+            given = dict(flags)
+            if not rest:
+                return None
+            if "-m" in given or "--module" in given:
+                rest = ["python3", "-m", *rest]
+            elif rest[0].endswith(".py"):
+                rest = ["python3", *rest]
+            return [program_of_package(rest[0]), *rest[1:]], given.get("--directory", "")
+    return None
+
+
+def program_of_package(word: str) -> str:
+    """`@biomejs/biome@2` -> `biome`"""
+    named = re.fullmatch(r"(?:@[\w.-]+/)?([\w.-]+)(?:(?:@|==)[\w.^~-]+)?", word)
+    return named[1] if named and named[1] != word else word
+
+
+def by_name(words: Sequence[str]) -> list[str]:
+    """`python -m mypy`, `.venv/bin/mypy` and `node node_modules/.bin/tsc`, as if called by name."""
+    program, *rest = words
+    if installed := _INSTALLED.fullmatch(program):
+        program = installed[1] or installed[2]
+    if _PYTHON.fullmatch(program):
+        flags, after = leading_flags(rest, ("-X", "-W"))
+        if after and flags and flags[-1][0] == "-m":
+            return after
+    elif program == "node":
+        _, after = leading_flags(rest, ())
+        if after and _INSTALLED.fullmatch(after[0]):
+            return by_name(after)
+    return [program, *rest]
+
+
+def step_name(words: Sequence[str]) -> str:
+    """The program, or for an interpreter the script that it is given."""
+    program, *rest = by_name(words)
+    name = posixpath.basename(program)
+    if _PYTHON.fullmatch(name) or name in ("node", "tsx", "ts-node", "bun", "sh", "bash", "zx", "jiti"):
+        name = next((posixpath.basename(word) for word in rest if re.fullmatch(r"\S+\.\w{1,3}", word)), name)
+    return re.sub(r"[^\w.-]+", "-", posixpath.splitext(name)[0]).strip("-") or "script"

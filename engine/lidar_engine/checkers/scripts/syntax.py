@@ -1,0 +1,119 @@
+"""As much of the shell's grammar as scripts use to chain their steps."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+_SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^}]*+\}|`[^`]*+`"
+_QUOTED = rf"""'[^']*+'|"(?:\\.|{_SUBSTITUTION}|[^"\\])*+"|\\."""
+_TOKEN = re.compile(
+    r"(?P<space>(?:[ \t\r]|\\\n)++|#[^\n]*+)"
+    r"|(?P<output>(?:\d?>[>&|]?|&>>?))"
+    r"|(?P<operator>&&|\|\||\|&|[;&|()\n])"
+    rf"""|(?P<word>(?:{_QUOTED}|{_SUBSTITUTION}|[^\s;&|()>'"\\`])++)""",
+    re.DOTALL,
+)
+_KEYWORDS = frozenset({"if", "for", "while", "until", "case", "function", "!"})
+
+
+class TooComplex(Exception):
+    """Loops, conditions or broken quoting: only a shell can make sense of it."""
+
+
+class Word(str):
+    """An argument that remembers how the script spelled it."""
+
+    spelling: str
+
+    @classmethod
+    def spelled(cls, spelling: str) -> "Word":
+        try:
+            word = cls(" ".join(shlex.split(spelling)))
+        except ValueError:
+            word = cls(spelling)
+        word.spelling = spelling
+        return word
+
+
+def spelling(word: str) -> str:
+    return word.spelling if isinstance(word, Word) else shlex.quote(word)
+
+
+def is_computed(word: str) -> bool:
+    """Whether the shell would fill it in from a variable, a command or a file."""
+    text = spelling(word)
+    in_double_quotes = (part for part in re.findall(_QUOTED, text) if part[0] == '"')
+    return bool(re.search(r"^~|[$`<]", _unquoted(text))) or any(
+        re.search(r"(?<!\\)(?:`|\$[\w{(@*])", part) for part in in_double_quotes
+    )
+
+
+def is_glob(word: str) -> bool:
+    return bool(re.search(r"[*?\[]|\{.*,.*\}", _unquoted(spelling(word))))
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(_QUOTED, "_", text)
+
+
+@dataclass(slots=True)
+class Command:
+    """A simple command, or a group in parentheses or braces."""
+
+    words: list[str] = field(default_factory=list)
+    group: "list[Command]" = field(default_factory=list)
+    # The commands that its output is piped through.
+    filters: list[list[str]] = field(default_factory=list)
+    # It follows `||`, so it runs only if the one before it fails.
+    is_fallback: bool = False
+
+
+def parse(script: str) -> list[Command]:
+    """Redirections of output are dropped: we want to read it, and to write nothing."""
+    return _sequence(_tokens(script), None)
+
+
+def join(stages: Sequence[Sequence[str]]) -> str:
+    return " | ".join(" ".join(map(spelling, words)) for words in stages)
+
+
+def _tokens(script: str) -> Iterator[str]:
+    """Operators are plain strings, and all else is a Word."""
+    position, is_target = 0, False
+    while position < len(script):
+        token = _TOKEN.match(script, position)
+        if token is None:
+            raise TooComplex
+        position = token.end()
+        if token.lastgroup == "operator" or token[0] in ("{", "}"):
+            yield token[0]
+        elif token.lastgroup == "word" and not is_target:
+            yield Word.spelled(token[0])
+        if token.lastgroup != "space":
+            is_target = token.lastgroup == "output"
+
+
+def _sequence(tokens: Iterator[str], closer: str | None, depth: int = 0) -> list[Command]:
+    commands = [Command()]
+    for token in tokens:
+        command = commands[-1]
+        words = command.filters[-1] if command.filters else command.words
+        if isinstance(token, Word):
+            if not words and token in _KEYWORDS:
+                raise TooComplex
+            words.append(token)
+        elif token in ("(", "{") and not command.words and depth < 20:
+            command.group = _sequence(tokens, ")" if token == "(" else "}", depth + 1)
+        elif token == closer:
+            break
+        elif token in ("(", ")", "{", "}"):
+            raise TooComplex
+        elif token in ("|", "|&"):
+            command.filters.append([])
+        elif command.words or command.group:
+            commands.append(Command(is_fallback=token == "||"))
+    else:
+        if closer:
+            raise TooComplex
+    return [command for command in commands if command.words or command.group]
