@@ -1,0 +1,13 @@
+"""`lidar-harness hook`. A client's own call takes a shorter way, in `cli.main`."""
+
+import argparse
+
+from lidar_watcher.hooks import CLIENTS, run_hook
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("client", choices=CLIENTS, metavar="CLIENT", help=", ".join(CLIENTS))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return run_hook(arguments.client)

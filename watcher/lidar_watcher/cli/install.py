@@ -1,0 +1,50 @@
+"""`lidar-harness install`, and what it shares with `uninstall`."""
+
+import argparse
+import difflib
+import os
+
+from lidar_engine.places import find_root
+from lidar_engine.text import printable
+from lidar_watcher.cli.parser import add_folder_argument
+from lidar_watcher.hooks import CLIENTS
+from lidar_watcher.install import changes
+from lidar_watcher.install.plan import Plan, plan_install
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("client", choices=CLIENTS, metavar="CLIENT", help=", ".join(CLIENTS))
+    add_folder_argument(parser)
+    parser.add_argument("--dry-run", action="store_true", help="show the changes, and make none")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    root = find_root(arguments.folder)
+    plan = plan_install(arguments.client, root)
+    carry_out(plan, root, arguments.dry_run)
+    if not plan.changes:
+        print(printable(f"Already installed for {arguments.client} in {root}."))
+    print("\nLeft for you to do:", *plan.approvals, sep="\n- ")
+    print("\nChecking runs this project's own tools and configs as you, outside the agent's sandbox.")
+    return 0
+
+
+def carry_out(plan: Plan, root: str, dry_run: bool) -> None:
+    everything = plan.changes + plan.bookkeeping
+    changes.check_writable(everything)
+    if not dry_run:
+        changes.apply(everything)
+        changes.remove_if_empty(plan.folders_to_prune)
+    for change in plan.changes:
+        verb = "create" if change.before is None else "remove" if change.after is None else "update"
+        name = printable(os.path.relpath(change.path, root))
+        print(f"Would {verb} {name}" if dry_run else f"{verb.capitalize()}d {name}")
+        if dry_run:
+            _print_difference(change)
+
+
+def _print_difference(change: changes.Change) -> None:
+    # No lines of context: the entries of other servers often hold keys.
+    before, after = ((text or "").splitlines() for text in (change.before, change.after))
+    for line in list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]:
+        print("   ", printable(line))
