@@ -44,7 +44,7 @@ def check_writable(changes: Sequence[Change]) -> None:
             raise UserError(f"{folder} is not a folder that can be written. Nothing was changed.")
 
 
-def missing_folders(path: Path) -> list[Path]:
+def _missing_folders(path: Path) -> list[Path]:
     """Those that writing `path` would make, innermost first."""
     return [parent for parent in path.parents if not parent.exists()]
 
@@ -56,7 +56,7 @@ def remove_if_empty(folders: Sequence[Path]) -> None:
 
 
 def apply(changes: Sequence[Change]) -> None:
-    made = [folder for change in changes for folder in missing_folders(change.path)]
+    made = [folder for change in changes for folder in _missing_folders(change.path)]
     done: list[Change] = []
     try:
         for change in changes:

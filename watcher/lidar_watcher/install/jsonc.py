@@ -81,15 +81,13 @@ class Document:
             cuts.append((comma, comma + 1, ""))
         # What follows on the item's line must not slide into a comment on the line above.
         rest_of_line = re.split(r"[\r\n]", self.text[end:], maxsplit=1)[0]
-        if rest_of_line.strip(", \t") and self._ends_in_comment(start):
+        line_above = self.text[self.text.rfind("\n", 0, start) + 1 : start]
+        if rest_of_line.strip(", \t") and "//" in line_above and self.text[start : item.start].strip(" \t"):
             start = item.start
         self._splice((start, end, ""), *cuts)
         emptied = self._find(path[:-1])
         if len(path) > 1 and emptied and not self.text[emptied.start + 1 : emptied.end - 1].strip():
             self.remove(path[:-1])
-
-    def _ends_in_comment(self, position: int) -> bool:
-        return "//" in self.text[self.text.rfind("\n", 0, position) + 1 : position]
 
     def _insert(self, parent: _Node, label: str, value: object) -> None:
         closer = parent.end - 1

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from lidar_engine.config import Config, load_config
 from lidar_engine.errors import ConfigError
-from lidar_watcher.install.changes import Change, missing_folders, read
+from lidar_watcher.install.changes import Change, read
 from lidar_watcher.install.clients import Target, setup_for
 from lidar_watcher.install.launcher import Launcher
 
@@ -56,8 +56,7 @@ def plan_install(client: str, root: str) -> Plan:
             after = _edited(target, target.blank if before is None else before, "add")
             original = _original(target, before, receipt.files.get(name))
         if name not in receipt.files and original is None:
-            present = set(_folders_of(target, root)) - set(missing_folders(target.path))
-            empty = (folder for folder in present if not any(folder.iterdir()))
+            empty = (f for f in _folders_of(target, root) if f.is_dir() and not any(f.iterdir()))
             receipt.kept_folders += sorted(os.path.relpath(folder, root) for folder in empty)
         receipt.files[name] = _Original(text=original, installed=_digest(after))
         _note(plan.changes, Change(target.path, before, after))
