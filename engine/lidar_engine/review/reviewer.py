@@ -1,0 +1,81 @@
+"""Reviews for the daemon. A child does the work, so that its memory and time are not the daemon's."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio
+
+from lidar_engine.errors import UserError
+from lidar_engine.process import ProcessError
+from lidar_engine.review.findings import Finding, Review
+from lidar_engine.review.request import ReviewRequest, to_message
+from lidar_engine.worker import Worker
+
+__all__ = ["Finding", "Review", "ReviewRequest", "Reviewer"]
+
+_TIMEOUT = 120
+
+
+class Reviewer:
+    """One review runs at a time. After `close`, the next call starts a new child."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = str(root)
+        self._worker: Worker | None = None
+        self._turn = anyio.Lock()
+
+    async def warm(self) -> None:
+        """Starts the child, which loads the rules and the secret scanner by itself. It does not wait."""
+        try:
+            self._start()
+        except ProcessError:
+            return  # `review` says why
+
+    async def review(self, request: ReviewRequest) -> Review:
+        """Raises UserError for a bad request. Any other trouble is a review that is not `ok`."""
+        async with self._turn:
+            reply = None
+            try:
+                with anyio.fail_after(_TIMEOUT):
+                    worker = self._start()
+                    await worker.send(to_message(request))
+                    reply = await worker.receive()
+            except TimeoutError:
+                return Review(
+                    False, (), (f"The review took more than {_TIMEOUT} s; narrow it with `files`.",)
+                )
+            except ProcessError as error:
+                return Review(False, (), (f"The review failed: {error}.",))
+            finally:
+                if reply is None:
+                    self._end()
+        if "refused" in reply:
+            raise UserError(reply["refused"])
+        return Review(reply["ok"], tuple(Finding(*row) for row in reply["findings"]), tuple(reply["skipped"]))
+
+    async def close(self) -> None:
+        """Waits for a review that is under way, unless the caller is cancelled."""
+        try:
+            async with self._turn:
+                pass
+        finally:
+            self._end()
+
+    def resident_pids(self) -> Sequence[int]:
+        return [self._worker.pid] if self._worker and self._worker.running else []
+
+    def _start(self) -> Worker:
+        if self._worker is None or not self._worker.running:
+            self._end()
+            # -P and the neutral folder keep the user's modules off the import path.
+            argv = [sys.executable, "-P", "-m", "lidar_engine.review.child", self._root]
+            environ = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+            self._worker = Worker(argv, cwd="/", env=environ)
+        return self._worker
+
+    def _end(self) -> None:
+        if self._worker:
+            self._worker.end()
+        self._worker = None

@@ -1,0 +1,161 @@
+"""What a secret looks like: by its own form, or by the name that it is assigned to."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+NameKind = Literal["password", "key", "vague"]
+
+# Each letter, then those that commonly follow it: nine in ten of the pairs in Python's standard library.
+_FOLLOWERS = (
+    "abcdgiklmnprstuvy baeijlou caehiklortu dadeiorsu eacdefglmnprstvwxy faefiloru geinrs haeio "
+    "iabcdefglmnoprstvz ke ladefilostuy mabeiopsu nacdefgiknostuv obcdlmnoprstuvw paeiloprtuy qu "
+    "racdegimnorstuy sacehilopstuy tacehiloprstuy ubceilmnprst vaei waehior xpt yps ze"
+)
+_COMMON_PAIRS = frozenset(group[0] + letter for group in _FOLLOWERS.split() for letter in group[1:])
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TOKEN_ALPHABET = re.compile(r"[\w+/=.~:-]+", re.ASCII)
+_PLACEHOLDER = re.compile(
+    r"example|sample|dummy|placeholder|change.?(?:me|it|this)|replace|redacted|insert|not.?a.?real|x{5}|0{8}"
+    r"|(?<![a-z0-9])(?:your|my|fake|mock|todo|tbd|here|foo|bar|xxx+|some|invalid|wrong)(?![a-z0-9])"
+    r"|^(?:your|fake|test)|\*{3}|\.{3}|…|•|<[\w .:-]+>|\$\{|\$\(|\{\{|#\{|%\(|%[sdv]\b|\{[\w.]*\}|^%\w+%$"
+    r"|^\$[A-Z_a-z]\w*$|^@[\w.-]+@$|^__\w+__$|^\[.*\]$|^ENC[\[(]|^\{cipher\}|^(?:op|vault|env|file|ref\+\w+):",
+    re.IGNORECASE,
+)
+_NO_SECRET = re.compile(
+    r"\w+://|^(?:\.{0,2}|~)/[\w.-]+/|^/[a-z_-]+$|\.(?:pem|key|json|txt|ya?ml|p12|jks|html?|[jt]sx?|py)$|^arn:"
+    r"|^\$(?:2[aby]?|argon2\w*|[156y]|apr1|pbkdf2[\w-]*|scrypt)\$|^(?:pbkdf2_|sha\d+[-:$]|md5\$)|^pk_(?:live|test)_"
+    r"|^0x[0-9a-fA-F]{40}$|^phc_|^[\w.+-]+@[\w-]+\.[a-z]{2,}$"
+)
+_NO_PASSWORD = re.compile(
+    r"(?i:^(?:u?int|float|base|bytes|utf|sha|md|argon|pbkdf)-?\d+[a-z]*$|^(?:new|old)?.?pass(?:word|wd)?.?\d?$)"
+    r"|^[A-Z]+(?:_[A-Z0-9]+)+$|^[#.:@-]{1,2}[A-Za-z_-]+\d?$|^\^|\\[dwsux]|\[[\w-]+[\]=]|^[\w.]+\(.*\)$|\(\?"
+    r"|^[A-Za-z_]\w*(?:\.\w+)+$|^[\d.:/-]+$"
+)
+
+_PASSWORD_WORDS = frozenset({"password", "passwd", "passphrase", "pwd", "pass", "pgpassword", "pw"})
+_KEY_WORDS = frozenset(
+    {"secret", "apikey", "secretkey", "accesskey", "privatekey", "authtoken", "apitoken", "accesstoken"}
+)
+_VAGUE_WORDS = frozenset({"token", "credential", "credentials", "authorization", "auth"})
+_KEY_OWNERS = frozenset(
+    _WORDS.findall("api secret private access auth signing encryption master license app account service")
+) | {"client", "admin", "hmac", "jwt", "aes", "subscription", "consumer", "webhook", "deploy", "role"}
+_NOT_SECRET_OWNERS = frozenset(
+    _WORDS.findall("public pub publishable page next continuation sync client idempotency cancel csrf site")
+) | {"cache", "partition", "sort", "primary", "object", "row", "storage", "gpg", "search", "hashed"}
+_TRAILERS = frozenset({"prod", "production", "live", "dev", "staging", "value", "base", "v", "str", "hex"})
+
+# Tokens that name their issuer. The scanner knows many more, but takes seconds to load.
+ISSUED = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}"
+    r"|glpat-[\w-]{20,}|xox[abeprs]-[0-9][\w-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|sk-[\w-]{32,}"
+    r"|AIza[\w-]{35}|(?:npm|hf|whsec)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,}|SG\.[\w-]{20,}\.[\w-]{20,}"
+    r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})",
+    re.ASCII,
+)
+URL_PASSWORD = re.compile(
+    r"://(?P<user>[^\s:/@'\"`]{0,100}):(?P<value>[^\s/'\"`]{1,200})@(?P<host>[\w.$\[{-]+)"
+)
+PRIVATE_KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+# For lower-cased text: a case-blind search is many times slower.
+NAME_HINT = re.compile("pass|pw|secret|key|token|credential|auth")
+
+_NAME_END = re.compile(r"[\w.-]{0,40}")
+_NAME_START = re.compile(r"[\w.-]{0,60}")
+_OPERATOR = (
+    r"(?:[\"'`]\]?)?[?!]?[ \t]*"
+    r"(?::[ \t]*[\w&'.\[\]<>|? ]{1,40}?=|(?:string|\[\]byte)[ \t]*=|:=|=>|[!=]==?|\?\?=?|\|\|=?|[:=])"
+)
+_LITERAL = (
+    r"(?:(?:[\w:.\[\] ]{1,24}\()?(?:[bru]|r#)?)"
+    r"(?P<quote>[\"'`])(?P<value>(?:(?!(?P=quote))[^\n]){4,4096})(?P=quote)"
+)
+_QUOTED = re.compile(rf"{_OPERATOR}\s{{0,40}}{_LITERAL}")
+# setPassword("..."), and the fallback in getenv("PASSWORD", "...").
+_ARGUMENT = re.compile(rf"(?:(?P<call>\()|[\"'](?:,|[\])][ \t]*(?:\?\?|\|\||or)))[ \t]*{_LITERAL}")
+_BARE = re.compile(r"[\"']?[ \t]*[:=][ \t]*(?:Bearer |Basic )?(?P<value>[^\s\"'`;]{4,4096})")
+_ELEMENT = re.compile(r">(?P<value>[^\s<]{4,4096})</")
+_SCHEME = re.compile(r"(?:Bearer|Basic|[Tt]oken) +")
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """A literal given to a name that suggests a secret. `start` is the value's offset."""
+
+    name: str
+    kind: NameKind
+    value: str
+    start: int
+    form: Literal["quoted", "argument", "bare"]
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(_PLACEHOLDER.search(value))
+
+
+def looks_random(value: str, shortest: int = 16) -> bool:
+    """Whether a generator made it: it reads as neither words, a counting sequence nor a repeat."""
+    if len(value) < shortest or not _TOKEN_ALPHABET.fullmatch(value):
+        return False
+    value = value[:200]
+    pairs = [(a, b) for a, b in pairwise(value) if a.isalnum() and b.isalnum()]
+    if len(set(value)) < 8 or len(set(pairs)) < min(len(value), 80) / 2 or not re.search("[A-Za-z]", value):
+        return False
+    counting = sum(ord(b) - ord(a) == 1 for a, b in pairs)
+    spoken = sum(not (a.islower() and b.isupper()) and (a + b).lower() in _COMMON_PAIRS for a, b in pairs)
+    return counting < 0.4 * len(pairs) and spoken < 0.42 * len(pairs)
+
+
+def looks_like_password(value: str) -> bool:
+    """Letters with digits or symbols, and no label, selector, pattern or reference."""
+    if not 6 <= len(value) <= 128 or not value.isascii() or " " in value or _NO_PASSWORD.search(value):
+        return False
+    return bool(re.search("[A-Za-z]", value) and re.search(r"[0-9]|[!@#$%^&*].|[!#]$", value))
+
+
+def could_be_secret(value: str) -> bool:
+    return not is_placeholder(value) and not _NO_SECRET.search(value)
+
+
+def kind_of_name(name: str) -> NameKind | None:
+    """By its last word: `db_password` holds a secret, `password_field` does not."""
+    words = [word.lower() for word in _WORDS.findall(name)]
+    while len(words) > 1 and words[-1] in _TRAILERS:
+        words.pop()
+    owner, last = ["", "", *words][-2:]
+    if last in _PASSWORD_WORDS:
+        return None if owner in ("hashed", "encrypted") else "password"
+    if last in _KEY_WORDS or (last == "key" and owner in _KEY_OWNERS):
+        return None if "public" in words else "key"
+    if owner in _NOT_SECRET_OWNERS or "public" in words:
+        return None
+    # STRIPE_KEY is a setting, where `stripe_key` may as well be a map's.
+    return "vague" if last in _VAGUE_WORDS or (last == "key" and owner and name.isupper()) else None
+
+
+def assignments(text: str) -> Iterator[Assignment]:
+    lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
+    position = 0
+    while hint := NAME_HINT.search(lowered, position):
+        head = _NAME_START.match(text[max(0, hint.start() - 60) : hint.start()][::-1])
+        tail = _NAME_END.match(text, hint.end())
+        assert head and tail
+        position = tail.end()
+        literal = _QUOTED.match(text, position) or _ARGUMENT.match(text, position)
+        found = literal or _BARE.match(text, position) or _ELEMENT.match(text, position)
+        name = text[hint.start() - head.end() : position].lstrip("-.")
+        if not found or not (kind := kind_of_name(name)):
+            continue
+        scheme = _SCHEME.match(found["value"])
+        skip = scheme.end() if scheme else 0
+        form: Literal["quoted", "argument", "bare"] = "quoted" if literal else "bare"
+        if found.re is _ARGUMENT:
+            # `has_password("users2")` asks about something; only a setter is handed the secret.
+            if found["call"] and not re.search(r"(?:^|\.)(?:set|with)|\.[a-z]+$", name):
+                continue
+            form = "argument"
+        yield Assignment(name, kind, found["value"][skip:], found.start("value") + skip, form)
