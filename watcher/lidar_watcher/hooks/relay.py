@@ -7,7 +7,7 @@ import os
 
 from lidar_engine.places import find_root
 from lidar_watcher.client import ask
-from lidar_watcher.hooks import dialects, projects
+from lidar_watcher.hooks import dialects, gemini, projects
 from lidar_watcher.hooks.identity import announce_call
 from lidar_watcher.hooks.notes import Notes
 from lidar_watcher.hooks.tool_calls import is_ours
@@ -29,9 +29,12 @@ def answer(client: str, data: bytes) -> str:
     """The hook's output; "" for silence."""
     payload = _parse(data)
     session = payload["session_id"]
-    if payload["hook_event_name"] in dialects.BEFORE_TOOL and is_ours(
-        dialects.text_field(payload, "tool_name")
-    ):
+    if client == "gemini":
+        if gemini.repeats_refusal(payload):
+            return ""
+        payload = gemini.with_agent(payload)
+    tool = dialects.text_field(payload, "tool_name")
+    if payload["hook_event_name"] in dialects.BEFORE_TOOL and is_ours(tool):
         call_id, agent = (dialects.text_field(payload, key) for key in ("tool_use_id", "agent_id"))
         announce_call(call_id, session, agent)
         return ""
@@ -40,6 +43,8 @@ def answer(client: str, data: bytes) -> str:
     if event is None:
         return ""
     output = _Relay(client, payload, event, cwd).run()
+    if client == "gemini" and "reason" in output:
+        gemini.note_refusal(session, output["reason"])
     return json.dumps(output) if output else ""
 
 

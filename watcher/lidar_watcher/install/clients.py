@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lidar_engine.git.command import git_now
 from lidar_engine.places import HOME_VARIABLE
+from lidar_watcher.hooks.gemini import DELEGATING_TOOL
 from lidar_watcher.hooks.tool_calls import SHELL_TOOLS
 from lidar_watcher.install.entries import (
     Block,
@@ -44,8 +45,8 @@ def setup_for(client: str, launcher: Launcher, wait: float) -> Setup:
     return _SETUPS[client](launcher, max(_SHORTEST_HOOK_TIMEOUT, math.ceil(wait) + 60))
 
 
-def _before_tool(client: str) -> str:
-    return "^(" + "|".join([*SHELL_TOOLS[client], "mcp_.*lidar.harness.*"]) + ")$"
+def _before_tool(client: str, *tools: str) -> str:
+    return "^(" + "|".join([*SHELL_TOOLS[client], *tools, "mcp_.*lidar.harness.*"]) + ")$"
 
 
 def _server(launcher: Launcher) -> dict[str, object]:
@@ -98,7 +99,7 @@ def _codex(launcher: Launcher, timeout: int) -> Setup:
 
 def _gemini(launcher: Launcher, timeout: int) -> Setup:
     matchers = dict.fromkeys(("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent"), "")
-    matchers |= {"BeforeTool": _before_tool("gemini"), "PreCompress": "manual"}
+    matchers |= {"BeforeTool": _before_tool("gemini", DELEGATING_TOOL), "PreCompress": "manual"}
     hooks = JsonHooks("gemini", launcher.hook_command("gemini"), timeout * 1000, matchers)
     server = JsonServer("mcpServers", _server(launcher))
     return Setup(
