@@ -1,0 +1,143 @@
+"""The real command, on the real daemon."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+
+import pytest
+
+from lidar_watcher import client
+from support.marks import Marks
+from support.projects import HARNESS
+from support.terminal import Terminal
+from support.toolchains import require
+
+
+@pytest.fixture
+def marks(projects):
+    return Marks(projects, {"old.txt": "BAD old\n"})
+
+
+def dashboard(marks, **options):
+    return Terminal([HARNESS, "watch"], marks.folder.root, **options)
+
+
+def kill_daemon(marks):
+    os.kill(client.ask(str(marks.folder.root), "status")["pid"], signal.SIGKILL)
+
+
+def test_a_working_day(marks):
+    folder = marks.folder
+    marks.hold()
+    with dashboard(marks) as terminal:
+        terminal.expect("checking", "first scan")
+        marks.release()
+        terminal.expect("converged", "1 in the baseline")
+        assert terminal.taken_over and "old.txt" not in terminal.text
+
+        folder.write({"结 算.txt": "BAD [bold]价格\x1b]0;title\x07\x1b[2J\n"})
+        terminal.expect("1 open", "结 算.txt:1:1", "found BAD [bold]价格", "after editing")
+        assert f"file://{folder.root}/%E7%BB%93%20%E7%AE%97.txt".encode() in terminal.output
+        assert b"\x1b]0;" not in terminal.output and b"\x1b[2J" not in terminal.output
+        terminal.type("b")
+        terminal.expect("old.txt:1:1")
+        terminal.type("b")
+
+        folder.write({"结 算.txt": "CRASH\n"})
+        terminal.expect("marks failed", "gave up")
+        folder.write({"结 算.txt": "fine\n"})
+        terminal.expect("converged", "fixed 结 算.txt")
+        runs = len(marks.runs())
+        terminal.type("r")
+        terminal.until(lambda: len(marks.runs()) > runs)
+
+        folder.write({"flood.txt": "".join(f"BAD {number}\n" for number in range(10_000))})
+        terminal.expect("10,000 open")
+        terminal.type("G")
+        terminal.expect("flood.txt:10000:1")
+        terminal.resize(160, 50)
+        terminal.expect("Open errors by round", "flood.txt:9995:1", "q quit")
+        terminal.type("R")
+        terminal.expect("converged", "10,001 in the baseline")
+
+        terminal.type("q")
+        assert terminal.exit_status() == 0 and terminal.restored
+    assert client.ask(str(folder.root), "status", start=False)["pid"]
+
+
+@pytest.mark.parametrize("ending", ["ctrl-c", "terminate", "stop"])
+def test_the_terminal_is_restored(marks, ending):
+    with dashboard(marks, env={"NO_COLOR": "1"}) as terminal:
+        terminal.expect("converged")
+        if ending == "ctrl-c":
+            terminal.type("\x03")
+        elif ending == "terminate":
+            terminal.process.terminate()
+        else:
+            marks.folder.cli("stop")
+        assert terminal.exit_status() == 0 and terminal.restored
+        assert not re.search(rb"\x1b\[(\d+;)*[349]\d(;\d+)*m", terminal.output)
+
+
+def test_it_ends_with_its_terminal(marks):
+    with dashboard(marks, env={"PYTHONIOENCODING": "ascii"}) as terminal:
+        terminal.expect("converged")
+        assert terminal.output.isascii() and "\\u" not in terminal.text
+        terminal.hang_up()
+        assert terminal.process.wait(30) == 0
+
+
+def test_it_outlives_a_broken_config_and_a_killed_daemon(marks):
+    with dashboard(marks) as terminal:
+        terminal.expect("converged")
+        marks.folder.write({"new.txt": "BAD\n", "lidar-harness.toml": "wiat = 1\n" + marks.config})
+        terminal.expect("wiat")
+        marks.folder.write({"lidar-harness.toml": marks.config})
+        terminal.until(lambda: "1 open" in terminal.text and "! lidar-harness.toml" not in terminal.text)
+        kill_daemon(marks)
+        marks.folder.write({"newer.txt": "BAD\n"})
+        terminal.expect("2 open")
+
+
+def test_job_control(marks):
+    shell = [require("bash"), "--norc", "--noediting", "-i"]
+    with Terminal(shell, marks.folder.root, env={"HISTFILE": "", "PS1": "$ "}) as terminal:
+        terminal.type(f"{shlex.quote(HARNESS)} watch\n")
+        terminal.expect("converged")
+        terminal.type("\x1a")
+        terminal.until(lambda: terminal.restored and b"Stopped" in terminal.output)
+        terminal.type("fg\n")
+        terminal.until(lambda: terminal.taken_over)
+        terminal.type("\x1a")
+        terminal.until(lambda: terminal.output.count(b"Stopped") == 2)
+        terminal.type(f"stty tostop; bg; {shlex.quote(HARNESS)} watch &\n")
+        terminal.until(lambda: terminal.output.count(b"converged, 1 in the baseline") == 2)
+        terminal.type("echo typing\n")
+        marks.folder.write({"new.txt": "BAD\n"})
+        terminal.until(lambda: terminal.output.count(b"new   new.txt:1:1") == 2)
+        assert not terminal.taken_over
+
+
+def test_plain_lines_in_a_pipe(marks):
+    folder = marks.folder
+    with subprocess.Popen([HARNESS, "watch"], cwd=folder.root, stdout=subprocess.PIPE, text=True) as watch:
+
+        def lines_until(phrase):
+            lines = [watch.stdout.readline()[9:-1]]
+            return lines if phrase in lines[0] or not lines[0] else lines + lines_until(phrase)
+
+        try:
+            lines_until("converged")
+            folder.write({"a.txt": "BAD a\n"})
+            assert lines_until("open") == ["new   a.txt:1:1 marks found BAD a", "1 open, 1 in the baseline"]
+            kill_daemon(marks)
+            again = [line for line in lines_until("1 open") if line != "checking"]
+            assert again == ["the daemon went away; reconnecting", "1 open, 1 in the baseline"]
+            folder.write({"a.txt": "fine\n"})
+            assert lines_until("converged")[0] == "fixed a.txt:1:1 marks found BAD a"
+            watch.stdout.close()
+            assert watch.wait(30) == 0
+        finally:
+            watch.kill()

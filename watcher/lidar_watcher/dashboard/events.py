@@ -1,0 +1,81 @@
+"""One queue for frames, keys and signals, so that the main thread sleeps until something happens."""
+
+import contextlib
+import os
+import select
+import signal
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lidar_watcher.messages import Frame
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    frame: Frame
+
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """The daemon went, and the last frame may no longer be true."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    """The user ran `lidar-harness stop`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Readable:
+    descriptor: int
+
+
+Event = Update | Lost | Stopped | Notice | Readable | signal.Signals
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+
+
+class Inbox:
+    """Any thread may post; the main thread waits."""
+
+    def __init__(self) -> None:
+        self._queue: deque[Event | Exception] = deque()
+        self._bell, self._rope = os.pipe()
+        os.set_blocking(self._rope, False)
+
+    def post(self, event: Event | Exception) -> None:
+        self._queue.append(event)
+        with contextlib.suppress(BlockingIOError):
+            os.write(self._rope, b"!")
+
+    def wait(self, descriptors: Sequence[int] = (), timeout: float | None = None) -> Iterator[Event]:
+        """All that has happened, after at most `timeout` seconds. Raises what a thread posted."""
+        for ready in select.select([self._bell, *descriptors], [], [], 0 if self._queue else timeout)[0]:
+            if ready == self._bell:
+                os.read(self._bell, 65536)
+            else:
+                self._queue.append(Readable(ready))
+        for _ in range(len(self._queue)):
+            event = self._queue.popleft()
+            if isinstance(event, Exception):
+                raise event
+            yield event
+
+    @contextlib.contextmanager
+    def receiving(self, *numbers: signal.Signals) -> Iterator[None]:
+        """Turns these signals into events, but for any that the caller ignores, as `nohup` does."""
+        wanted = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+        before = {n: signal.signal(n, lambda number, _: self.post(signal.Signals(number))) for n in wanted}
+        # A signal may land on another thread, which would leave this one asleep.
+        wakeup = signal.set_wakeup_fd(self._rope, warn_on_full_buffer=False)
+        try:
+            yield
+        finally:
+            signal.set_wakeup_fd(wakeup)
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -1,0 +1,89 @@
+"""The connection to the daemon, kept up from a thread."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+
+from lidar_engine.places import log_file
+from lidar_watcher import client
+from lidar_watcher.dashboard.events import Inbox, Lost, Notice, Stopped, Update
+
+_LOSSES_IN_A_ROW = 6
+_STEADY_SECONDS = 10
+
+
+class Feed:
+    def __init__(self, root: str, inbox: Inbox) -> None:
+        self._root = root
+        self._inbox = inbox
+        # Kept across reconnects, so that a new daemon forgives nothing.
+        self._session = f"watch-{uuid.uuid4().hex}"
+        self._with_baseline = False
+        self._connection: client.Connection | None = None
+
+    def start(self) -> None:
+        self._in_thread(self._follow)
+
+    def list_baseline(self, wanted: bool) -> None:
+        self._with_baseline = wanted
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def recheck(self) -> None:
+        self._request("recheck", {}, "Every checker runs again, cold.")
+
+    def reset(self) -> None:
+        self._request("reset", {"session": self._session}, "New baseline taken. Agents keep their own.")
+
+    def _request(self, op: str, arguments: dict[str, str], done: str) -> None:
+        def ask() -> None:
+            try:
+                answer = client.ask(self._root, op, arguments, start=False)
+                self._inbox.post(Notice(done if answer.get("ok", True) else answer["message"]))
+            except client.DaemonError as error:
+                self._inbox.post(Notice(f"Could not {op}: {error}"))
+
+        self._in_thread(ask)
+
+    def _in_thread(self, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._inbox.post(error)
+
+        threading.Thread(target=guarded, daemon=True).start()
+
+    def _follow(self) -> None:
+        losses = 0
+        while losses < _LOSSES_IN_A_ROW:
+            began = time.monotonic()
+            try:
+                if self._read_frames():
+                    return self._inbox.post(Stopped())
+            except client.ConnectionLost:
+                self._inbox.post(Lost())
+                losses = 1 if time.monotonic() - began > _STEADY_SECONDS else losses + 1
+                time.sleep(0.1 * losses)
+        raise client.DaemonError(f"the daemon keeps ending; see {log_file(self._root)}")
+
+    def _read_frames(self) -> bool:
+        """True when the daemon was stopped on purpose; False when we want other frames."""
+        with_baseline = self._with_baseline
+        arguments = {"session": self._session, "baseline": with_baseline}
+        with client.Connection(self._root, "watch", arguments) as connection:
+            self._connection = connection
+            if with_baseline != self._with_baseline:
+                return False
+            try:
+                for frame in connection.frames():
+                    if frame.get("stopped"):
+                        break
+                    self._inbox.post(Update(frame))
+            except client.ConnectionLost:
+                if self._connection is connection:
+                    raise
+                return False
+        return True

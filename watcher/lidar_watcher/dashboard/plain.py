@@ -1,0 +1,89 @@
+"""`watch` for pipes and logs: each new error, fixed error and change of state, once. Reads no input."""
+
+import os
+import signal
+import stat
+import sys
+import time
+from collections.abc import Iterator
+
+from lidar_engine.text import printable
+from lidar_watcher.cli.formats import text_line
+from lidar_watcher.dashboard import words
+from lidar_watcher.dashboard.events import ENDINGS, Inbox, Lost, Readable, Stopped, Update
+from lidar_watcher.messages import Frame
+
+STOPPED = "the daemon was stopped"
+
+
+class Narrator:
+    def __init__(self) -> None:
+        self._open: set[int] = set()
+        self._troubles: dict[str, str] = {}
+        self._problems: list[str] = []
+        self._state = ""
+        self._lost = False
+
+    def lost(self) -> Iterator[str]:
+        if not self._lost:
+            yield "the daemon went away; reconnecting"
+        self._lost, self._state = True, ""
+
+    def news(self, frame: Frame) -> Iterator[str]:
+        self._lost = False
+        yield from (f"problem: {text}" for text in frame["problems"] if text not in self._problems)
+        self._problems = frame["problems"]
+        yield from self._of_checkers(frame)
+        yield from self._of_errors(frame)
+        state = ", ".join([words.headline(frame), *words.standing(frame)])
+        if frame["headline"] == "checking":
+            # Most saves change nothing, so only the first scan is worth a line.
+            state = self._state or "checking"
+        if state != self._state:
+            yield state
+        self._state = state
+
+    def _of_checkers(self, frame: Frame) -> Iterator[str]:
+        for checker in frame["checkers"]:
+            name, state = checker["name"], checker["state"]
+            if state == "ok" and self._troubles.pop(name, ""):
+                yield f"{name} works again"
+            elif state in ("failed", "partial"):
+                trouble = f"{name} {'failed' if state == 'failed' else 'stopped early'}: {checker['message']}"
+                if self._troubles.get(name) != trouble:
+                    yield trouble
+                self._troubles[name] = trouble
+
+    def _of_errors(self, frame: Frame) -> Iterator[str]:
+        yield from (f"fixed {text_line(error)}" for error in frame["fixed"])
+        yield from (f"new   {text_line(error)}" for error in frame["open"] if error["id"] not in self._open)
+        now = {error["id"] for error in frame["open"]}
+        # A list that was cut says nothing about the errors that it leaves out.
+        self._open = self._open | now if frame["openCount"] > len(now) else now
+
+
+def follow(root: str, inbox: Inbox) -> int:
+    # With `stty tostop`, a job in the background is stopped at its first line.
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    # The writing end of a pipe turns readable when its reader goes, as `grep -m1` does.
+    pipes = [sys.stdout.fileno()] if stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode) else []
+    narrator = Narrator()
+    _say([f"watching {root}"])
+    while True:
+        for event in inbox.wait(pipes):
+            match event:
+                case Update(frame):
+                    _say(list(narrator.news(frame)))
+                case Lost():
+                    _say(list(narrator.lost()))
+                case Stopped():
+                    _say([STOPPED])
+                    return 0
+                case _ if isinstance(event, Readable) or event in ENDINGS:
+                    return 0
+
+
+def _say(lines: list[str]) -> None:
+    now = words.clock(time.time())
+    sys.stdout.writelines(f"{now} {printable(line)}\n" for line in lines)
+    sys.stdout.flush()

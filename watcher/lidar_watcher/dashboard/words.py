@@ -1,0 +1,46 @@
+"""Phrases that the screen and the plain lines share."""
+
+import time
+
+from lidar_engine.text import plural
+from lidar_watcher.messages import CheckerDetail, Frame
+
+
+def troubled(frame: Frame) -> list[CheckerDetail]:
+    return [checker for checker in frame["checkers"] if checker["state"] in ("failed", "partial")]
+
+
+def headline(frame: Frame) -> str:
+    if frame["headline"] == "open":
+        # Nothing may be open while a checker that stopped early keeps us from converging.
+        return f"{frame['openCount']:,} open" if frame["openCount"] or not troubled(frame) else "incomplete"
+    if frame["headline"] == "failed":
+        failed = [checker["name"] for checker in frame["checkers"] if checker["state"] == "failed"]
+        return f"{failed[0] if len(failed) == 1 else plural(len(failed), 'checker')} failed"
+    return "not checked" if frame["headline"] == "unchecked" else frame["headline"]
+
+
+def standing(frame: Frame) -> list[str]:
+    """The counts that the headline does not give."""
+    counts = []
+    if frame["openCount"] and frame["headline"] != "open":
+        counts.append(f"{frame['openCount']:,} open")
+    if frame["baselineCount"]:
+        counts.append(f"{frame['baselineCount']:,} in the baseline")
+    return counts
+
+
+def clock(moment: float) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(moment))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:.1f} min"
+
+
+def rounded(count: int) -> str:
+    if count < 1000:
+        return str(count)
+    return f"{count / 1000:.1f}k" if count < 999_950 else f"{count / 1e6:.1f}M"
