@@ -11,6 +11,8 @@ from typing import Any
 from lidar_engine import globs
 from lidar_engine.checkers.project import Project
 
+NO_RUNTIME = "needs Node.js, and `node` is not on PATH"
+
 _MANAGER_OF_LOCK_FILE = {
     "pnpm-lock.yaml": "pnpm",
     "pnpm-workspace.yaml": "pnpm",
@@ -68,11 +70,12 @@ def find_package(project: Project, folder: str, package: str, program: str) -> s
         for parent in Path(os.path.realpath(launcher)).parents[:3]:
             if parent.name in (".bin", "node_modules"):
                 break
-            if os.path.islink(launcher) and project.exists(parent / "package.json"):
+            if (os.path.islink(launcher) or parent.name == package) and project.exists(
+                parent / "package.json"
+            ):
                 return str(parent)
         beside = Path(launcher).parent.parent / package
-        if project.exists(beside / "package.json"):
-            return os.path.realpath(beside)
+        return os.path.realpath(beside) if project.exists(beside / "package.json") else None
     for modules in _module_folders(project, folder):
         if project.exists(f"{modules}/{package}/package.json"):
             return os.path.realpath(f"{modules}/{package}")
@@ -89,6 +92,11 @@ def install_hint(project: Project, folder: str, package: str) -> str:
         if manager == "pnpm" and project.has(posixpath.join(where, "pnpm-workspace.yaml")):
             command += " -w"
     return f"cd {shlex.quote(where)} && {command}" if where else command
+
+
+def not_installed(project: Project, folder: str, package: str) -> str:
+    """For `Spec.problem`."""
+    return f"not installed; run `{install_hint(project, folder, package)}`"
 
 
 def environment_globs(folder: str) -> tuple[str, ...]:

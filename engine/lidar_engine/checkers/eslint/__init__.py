@@ -1,0 +1,126 @@
+"""ESLint, with flat or legacy config."""
+
+import os
+import posixpath
+import shlex
+from collections.abc import Iterable, Sequence
+
+from lidar_engine import globs
+from lidar_engine.checkers import node
+from lidar_engine.checkers.arguments import Arguments, Flags
+from lidar_engine.checkers.base import Inputs, Spec, checker_name
+from lidar_engine.checkers.eslint.resident import ResidentEslint
+from lidar_engine.checkers.project import Project
+
+PROGRAMS = ("eslint",)
+
+_FLAT = "eslint.config.{js,mjs,cjs,ts,mts,cts}"
+_LEGACY = ".eslintrc{,.js,.cjs,.yaml,.yml,.json}"
+# Plug-ins read some of these in threads or native code, where the worker can't see it.
+_SETTINGS = (
+    _FLAT,
+    _LEGACY,
+    "{.eslintignore,eslint-suppressions.json,package.json,tsconfig*.json,jsconfig.json}",
+    "{.prettierrc*,.prettierignore,prettier.config.*,.editorconfig,tailwind.config.*}",
+)
+_SOURCES = (
+    "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro,gjs,gts,"
+    "html,css,md,mdx,json,jsonc,json5,yaml,yml,toml,graphql,gql}"
+)
+_FLAGS = Flags(
+    switches="--quiet --no-eslintrc --no-config-lookup --no-ignore --no-inline-config --no-warn-ignored "
+    "--report-unused-disable-directives --no-error-on-unmatched-pattern "
+    "--pass-on-no-patterns --pass-on-unpruned-suppressions",
+    valued="-c --config --ext --env --global --parser --parser-options --plugin --rule --rulesdir --flag "
+    "--resolve-plugins-relative-to --ignore-path --ignore-pattern --max-warnings --suppressions-location "
+    "--report-unused-disable-directives-severity --report-unused-inline-configs",
+    dropped_switches="--fix --no-fix --fix-dry-run --cache --no-cache --color --no-color --debug --stats "
+    "--suppress-all --prune-suppressions --exit-on-fatal-error",
+    dropped_valued="-f --format -o --output-file --fix-type --cache-file --cache-location --cache-strategy "
+    "--suppress-rule --concurrency",
+)
+
+
+def detect(project: Project) -> Iterable[Spec]:
+    found = {posixpath.dirname(path): path for path in project.find(_FLAT)}
+    manifests = (
+        posixpath.join(f, "package.json")
+        for f in node.packages(project)
+        if "eslintConfig" in node.manifest(project, f)
+    )
+    for path in sorted([*project.find(_LEGACY), *manifests], key=lambda path: path.count("/")):
+        folder = posixpath.dirname(path)
+        # Legacy configs cascade, so a run from above already obeys this one.
+        if not any(parent in found for parent in project.upward(folder)):
+            found[folder] = path
+    for folder, path in found.items():
+        nested = [other for other in found if other != folder and folder in project.upward(other)]
+        skipped = (
+            ("--ignore-pattern", f"{globs.escape(posixpath.relpath(other, folder or '.'))}/")
+            for other in nested
+        )
+        arguments = Arguments(
+            (*skipped, *([("--no-error-on-unmatched-pattern", None)] if nested else [])), (".",)
+        )
+        yield _spec(project, folder, arguments, f"found {path}", nested)
+
+
+def from_command(project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
+    arguments = _FLAGS.sift(argv[1:])
+    if arguments is None:
+        return None
+    return [
+        _spec(
+            project, folder, Arguments(arguments.options, arguments.targets or (".",)), "the command eslint"
+        )
+    ]
+
+
+def _spec(
+    project: Project, folder: str, arguments: Arguments, reason: str, nested: Sequence[str] = ()
+) -> Spec:
+    package = node.find_package(project, folder, "eslint", "eslint")
+    runtime = project.which("node")
+    problem = ""
+    if package is None:
+        problem = node.not_installed(project, folder, "eslint")
+    elif runtime is None:
+        problem = node.NO_RUNTIME
+    outside = (
+        posixpath.normpath(posixpath.join(folder, target))
+        for target in arguments.targets
+        if target.startswith("..")
+    )
+    above = (glob for parent in project.upward(folder) for glob in globs.under(parent, *_SETTINGS))
+    inputs = Inputs(
+        sources=(
+            *globs.under(folder, _SOURCES),
+            *(glob for path in outside for glob in (path, f"{path}/{_SOURCES}")),
+        ),
+        environment=(
+            *above,
+            *globs.under(folder, *(f"**/{glob}" for glob in _SETTINGS)),
+            *node.environment_globs(folder),
+        ),
+        ignore=tuple(glob for other in nested for glob in globs.under(other, "**")),
+        installed=(*([f"{package}/package.json"] if package else []), *node.installed_paths(project, folder)),
+    )
+    return Spec(
+        name=checker_name("eslint", folder),
+        tool="eslint",
+        folder=folder,
+        kind="lint",
+        label=shlex.join(["eslint", *arguments.words]),
+        inputs=inputs,
+        open=ResidentEslint,
+        argv=(runtime or "node", *arguments.words),
+        options=(
+            ("package", package or ""),
+            ("max-warnings", "".join(arguments.values("--max-warnings")[-1:])),
+        ),
+        problem=problem,
+        reason=reason,
+        version_argv=(runtime, os.path.join(package, "bin", "eslint.js"), "--version")
+        if runtime and package
+        else (),
+    )

@@ -1,0 +1,81 @@
+"""Cuts all that a Node tool looked at down to the few paths that are worth a stat with each question."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lidar_engine.checkers.base import Setup
+from lidar_engine.model import Snapshot
+
+# A package manager's work shows in `Inputs.installed`. These catch a package edited by hand or by a
+# generator, whose first files read are its manifest and entry points.
+_FILES_PER_INSTALLED_PACKAGE = 8
+_MODULES = "/node_modules/"
+
+
+@dataclass(slots=True)
+class Looked:
+    """Absolute paths."""
+
+    files: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+
+
+class Reads:
+    def __init__(self, setup: Setup, unchanging: str) -> None:
+        """Files under `unchanging` are the tool's own, and change only with its version."""
+        self._inputs = setup.spec.inputs
+        self._prefix = f"{setup.root}/"
+        self._skipped = (unchanging, f"{setup.cache.parent}/")
+        self._last: tuple[Sequence[Looked], set[str], frozenset[str]] | None = None
+
+    def beyond_inputs(self, looked: Sequence[Looked], snapshot: Snapshot) -> frozenset[str]:
+        if self._last is None or self._last[0] != looked or self._last[1] != snapshot.keys():
+            paths = self._select(looked, {self._prefix + path for path in snapshot})
+            self._last = looked, set(snapshot), frozenset(p for p in paths if not p.startswith(self._skipped))
+        return self._last[2]
+
+    def _select(self, looked: Sequence[Looked], inputs: set[str]) -> Iterator[str]:
+        watched = {self._prefix[:-1]}
+        for path in inputs:
+            while (path := os.path.dirname(path)) not in watched:
+                watched.add(path)
+
+        def is_declared(path: str) -> bool:
+            """Whether a file made there would be an input."""
+            return os.path.dirname(path) in watched and self._inputs.includes(path.removeprefix(self._prefix))
+
+        taken: Counter[str] = Counter()
+        for path in dict.fromkeys(path for each in looked for path in each.files if path not in inputs):
+            package = _installed_package(path)
+            taken[package] += 1
+            if taken[package] <= _FILES_PER_INSTALLED_PACKAGE if package else not is_declared(path):
+                yield path
+        for folder in {folder for each in looked for folder in each.folders}:
+            if folder not in watched or not is_declared(f"{folder}/any.ts"):
+                yield folder
+        for path in {_first_missing(path) for each in looked for path in each.missing}:
+            parent, name = os.path.split(path)
+            if name == "node_modules":
+                # Resolution tries one in every folder, but installs make them only beside a manifest.
+                if os.path.exists(f"{parent}/package.json") and _MODULES not in path:
+                    yield path
+            elif package := _installed_package(path):
+                if package == path or os.path.islink(package):
+                    yield path
+            elif not is_declared(path):
+                yield path
+
+
+def _installed_package(path: str) -> str:
+    """The folder of the package in node_modules that holds the path; "" if there is none."""
+    above, found, inside = path.rpartition(_MODULES)
+    return above + found + "/".join(inside.split("/")[: 1 + inside.startswith("@")]) if found else ""
+
+
+def _first_missing(path: str) -> str:
+    while not os.path.exists(parent := os.path.dirname(path)) and parent != path:
+        path = parent
+    return path

@@ -1,0 +1,102 @@
+"""The state that `tsc --incremental` leaves: what it read, how far it got, and each file's signature.
+
+A signature is the hash of a file's .d.ts: while it stays the same, an edit rechecks no importer.
+"""
+
+import json
+import os
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+
+class BuildInfo:
+    def __init__(self, path: Path, whole: dict[str, Any]) -> None:
+        self._path = path
+        self._whole = whole
+        # Before 5.6 the state is one level down, and does not tell a clean file from an unchecked one.
+        self.tells_progress = "program" not in whole
+        self._state: dict[str, Any] = whole.get("program", whole)
+        self._infos: list[Any] = self._state.get("fileInfos", [])
+        self.names: list[str] = self._state.get("fileNames", [])
+
+    @classmethod
+    def read(cls, path: Path) -> Self | None:
+        try:
+            return cls(path, json.loads(path.read_bytes()))
+        except (OSError, ValueError):
+            return None
+
+    def absolute(self, name: str) -> str:
+        return os.path.normpath(f"{self._path.parent}/{name}")
+
+    @cached_property
+    def files(self) -> dict[str, int]:
+        """The program's files, without the native compiler's own libraries, and where each is listed."""
+        listed = enumerate(self.names[: len(self._infos)])
+        return {self.absolute(name): index for index, name in listed if "/" in name}
+
+    @property
+    def manifests(self) -> list[str]:
+        return [self.absolute(name) for name in self._state.get("packageJsons", [])]
+
+    @property
+    def global_files(self) -> set[str]:
+        return {path for path, index in self.files.items() if self._info(index).get("affectsGlobalScope")}
+
+    @property
+    def has_unchecked_files(self) -> bool:
+        entries = self._state.get("semanticDiagnosticsPerFile", [])
+        return bool(self._state.get("changeFileSet")) or any(isinstance(entry, int) for entry in entries)
+
+    def type_errors(self) -> set[tuple[str, int]]:
+        return self._errors("semanticDiagnosticsPerFile")
+
+    def declaration_errors(self) -> set[tuple[str, int]]:
+        return self._errors("emitDiagnosticsPerFile")
+
+    def unsigned(self) -> set[tuple[str, str]]:
+        """The source files, with their versions, whose next edit would recheck every importer."""
+        infos = ((path, self._info(index)) for path, index in self.files.items())
+        return {
+            (path, info["version"])
+            for path, info in infos
+            if "signature" not in info and not path.endswith((".d.ts", ".d.mts", ".d.cts", ".json"))
+        }
+
+    def take_signatures(self, other: "BuildInfo") -> bool:
+        """Copies them from a build that emitted declarations, if that saw just the same files."""
+        if self._versions() != other._versions() or self._state.get("changeFileSet"):
+            return False
+        for path, _ in self.unsigned():
+            if signature := other._info(other.files[path]).get("signature"):
+                self._infos[self.files[path]] = self._info(self.files[path]) | {"signature": signature}
+        self._save()
+        return True
+
+    def void_signatures(self, paths: Collection[str]) -> None:
+        """Makes tsc recheck the importers of these files, whatever their .d.ts turns out to be."""
+        for path in self.files.keys() & paths:
+            self._infos[self.files[path]] = self._info(self.files[path]) | {"signature": "void"}
+        self._save()
+
+    def _info(self, index: int) -> dict[str, Any]:
+        info = self._infos[index]
+        # The short form leaves out the module format that is the default, CommonJS.
+        return info if isinstance(info, dict) else {"version": info, "impliedNodeFormat": 1}
+
+    def _versions(self) -> dict[str, str]:
+        return {path: self._info(index)["version"] for path, index in self.files.items()}
+
+    def _errors(self, key: str) -> set[tuple[str, int]]:
+        entries = (entry for entry in self._state.get(key, []) if isinstance(entry, list))
+        return {
+            (self.absolute(self.names[number - 1]), error["code"])
+            for number, errors in entries
+            for error in errors
+            if not error.get("skippedOnNoEmit") and error.get("skippedOn") != "noEmit"
+        }
+
+    def _save(self) -> None:
+        self._path.write_text(json.dumps(self._whole))

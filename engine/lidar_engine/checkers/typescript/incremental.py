@@ -1,0 +1,177 @@
+"""`--noEmit --incremental` with its state in the cache: for TypeScript 7, vue-tsc and old versions."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio
+
+from lidar_engine import process
+from lidar_engine.checkers.base import Job, Setup
+from lidar_engine.checkers.node_reads import Looked
+from lidar_engine.checkers.typescript import configs
+from lidar_engine.checkers.typescript.blind_spots import BlindSpots
+from lidar_engine.checkers.typescript.buildinfo import BuildInfo
+from lidar_engine.checkers.typescript.findings import Findings, Stage, TscChecker
+from lidar_engine.checkers.typescript.output import Printed, read_errors, read_failed_lookups
+from lidar_engine.checkers.typescript.references import Mirror
+from lidar_engine.checkers.typescript.signatures import Signer
+from lidar_engine.process import Child, Finished, ProcessError
+from lidar_engine.text import read_source
+
+# A module, a type library or a file was not found.
+_NOT_FOUND = frozenset({2307, 2688, 2732, 2792, 2875, 2882, 6053, 7016})
+_JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
+
+
+class _State:
+    """What is kept for one config between runs."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self.path = folder / "check.json"
+        self.signer = Signer(folder)
+        self.blind_spots = BlindSpots()
+        self.info: BuildInfo | None = None
+        self.settings: object = None
+        self.not_found: set[tuple[str | None, str]] = set()
+        self.failed_lookups: list[str] = []
+
+
+class IncrementalTsc(TscChecker):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._states = {
+            config: _State(setup.cache / str(number)) for number, config in enumerate(self.configs)
+        }
+        self._mirror = Mirror(setup)
+        self._native = self.spec.tool == "tsc" and self.spec.option("version")[:1] in tuple("789")
+
+    async def close(self) -> None:
+        for state in self._states.values():
+            state.signer.stop()
+
+    async def check_config(self, config: str, job: Job) -> Findings:
+        state = self._states[config]
+        involved = configs.with_references(
+            [config] if config else [], lambda path: configs.load(path, read_source)
+        )
+        changed = {os.path.normpath(self.setup.root / path) for path in job.changed or ()}
+        target, upstream_reads = config, list[str]()
+        if len(involved) > 1:
+            unchecked = ["--noCheck"] if self._native else []
+            target, upstream_reads = await self._mirror.prepare(
+                involved, job.snapshot, lambda arguments: self._run(job, [*arguments, *unchecked])
+            )
+            changed |= {path for path in (state.info.files if state.info else ()) if self._is_mirrored(path)}
+        command = [*(["-p", target] if target else []), *self.flags]
+
+        strips_internals = any(each.options.get("stripInternal") for each in involved[-1:])
+        warm = not job.environment_changed and state.settings == involved
+        warm = warm and await self._prepare_warm(state, changed, strips_internals)
+        state.settings = involved
+        errors = await self._compile(state, command, job, cold=not warm)
+        files = state.info.files if state.info else {}
+        if await anyio.to_thread.run_sync(state.blind_spots.globals_came_or_went, files) and warm:
+            errors = await self._compile(state, command, job, cold=True)
+        if self._native and state.info and state.signer.is_wanted(state.info):
+            self._sign(state, command, job)
+
+        not_found = {(error.file, error.message) for error in errors if error.code in _NOT_FOUND}
+        if not_found != state.not_found or not warm or any(map(os.path.exists, state.failed_lookups)):
+            traced = not_found and await self._run(
+                job, ["--noEmit", "--listFilesOnly", "--traceResolution", *command]
+            )
+            state.not_found, state.failed_lookups = not_found, read_failed_lookups(traced) if traced else []
+        findings = self._in_stages(config, errors, state.info)
+        findings.looked = self._looked(state, involved, upstream_reads)
+        return findings
+
+    async def _prepare_warm(self, state: _State, changed: set[str], strips_internals: bool) -> bool:
+        """False if the state can't be trusted after these changes."""
+        if state.blind_spots.globals_edited(changed) or state.info is None:
+            return False
+        for path in changed - state.info.files.keys():
+            # tsc does not notice when an import without types starts or stops leading anywhere.
+            came_or_went = path in state.failed_lookups or not os.path.exists(path)
+            if path.endswith("/package.json") or (path.endswith(_JAVASCRIPT) and came_or_went):
+                return False
+        await state.signer.hand_over(state.info, changed)
+        unsure = state.blind_spots.hidden_by_declarations(changed, strips_internals)
+        if unsure := unsure | (changed & state.signer.unspellable):
+            state.info.void_signatures(unsure)
+        return True
+
+    async def _compile(self, state: _State, command: Sequence[str], job: Job, cold: bool) -> list[Printed]:
+        if cold:
+            state.path.unlink(missing_ok=True)
+            if self._native:
+                self._sign(state, command, job)
+        keep_state = ["--noEmit", "--incremental", "--tsBuildInfoFile", str(state.path)]
+        exact = ["--assumeChangesOnlyAffectDirectDependencies", "false"]
+        # Ours go first, where a flag that lacks its value can't swallow --noEmit.
+        errors = read_errors(await self._run(job, [*keep_state, *exact, *command]))
+        state.info = BuildInfo.read(state.path)
+        if state.info is None and not errors:
+            raise ProcessError("ended without checking anything")
+        if cold and state.info:
+            await state.signer.hand_over(state.info, None)
+        return errors
+
+    def _sign(self, state: _State, command: Sequence[str], job: Job) -> None:
+        def spawn(arguments: Sequence[str]) -> Child:
+            return Child(
+                [*self.spec.argv, *command, *arguments], cwd=self.setup.cwd, env=self._environment(job)
+            )
+
+        state.signer.start(spawn)
+
+    async def _run(self, job: Job, arguments: Sequence[str]) -> Finished:
+        argv = [*self.spec.argv, "--pretty", "false", *arguments]
+        return await process.run(argv, cwd=self.setup.cwd, env=self._environment(job))
+
+    def _environment(self, job: Job) -> dict[str, str]:
+        # A warm run of the native compiler spends a third of its time collecting garbage otherwise.
+        return self.environment(job, GOGC=job.environ.get("GOGC", "400"))
+
+    def _is_mirrored(self, path: str) -> bool:
+        return path.startswith(f"{self._mirror.folder}/")
+
+    def _in_stages(self, config: str, errors: list[Printed], info: BuildInfo | None) -> Findings:
+        paths = [error.file and os.path.normpath(self.setup.cwd / error.file) for error in errors]
+        places = [(path or "", error.code) for path, error in zip(paths, errors, strict=True)]
+        typed, declared = (info.type_errors(), info.declaration_errors()) if info else (set(), set())
+        stopped = bool(errors) and not (typed | declared).intersection(places)
+        if info and info.tells_progress:
+            stopped = stopped and (info.has_unchecked_files or bool(typed))
+        findings = Findings(stopped_at="setup" if stopped else None)
+        for (path, code), error in zip(places, errors, strict=True):
+            stage: Stage = "declarations" if (path, code) in declared else "types"
+            if not info or path not in info.files:
+                stage = "config"
+            elif stopped:
+                stage = findings.stopped_at = "syntax"
+            at, message = error.at, error.message.replace(str(self._mirror.folder), "")
+            if self._is_mirrored(path):
+                path, at = config, (1, 1)
+            findings.staged.append((stage, self.diagnostic(config, stage, path, at, code, message)))
+        return findings
+
+    def _looked(self, state: _State, involved: list[configs.TsConfig], upstream_reads: list[str]) -> Looked:
+        program = [*state.info.manifests, *state.info.files] if state.info else []
+        files = [*(path for config in involved for path in config.chain), *program, *upstream_reads]
+        roots = [root for config in involved for root in config.roots()]
+        inside = tuple(f"{root}/" for root in roots)
+        folders = {
+            os.path.dirname(path)
+            for path in program
+            if path.startswith(inside) and "/node_modules/" not in path
+        }
+        for folder in list(folders):
+            while (folder := os.path.dirname(folder)).startswith(inside):
+                folders.add(folder)
+        folders.update(filter(os.path.isdir, roots))
+        missing = [*state.failed_lookups, *(root for root in roots if not os.path.exists(root))]
+        above = (self.setup.cwd, *self.setup.cwd.parents)
+        folders.update(filter(os.path.isdir, (f"{up}/node_modules/@types" for up in above)))
+        return Looked(files, sorted(folders), missing)

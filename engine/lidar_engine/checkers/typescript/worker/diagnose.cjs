@@ -1,0 +1,70 @@
+"use strict";
+// A project's errors, in the stages in which tsc collects them: one that finds any ends the run.
+
+const EARLY_REPORT_GAP_MS = 100;
+
+function plain(ts, diagnostics, stage) {
+  return diagnostics.map(({ file, start, code, category, messageText }) => {
+    const place = file && start !== undefined ? ts.getLineAndCharacterOfPosition(file, start) : undefined;
+    return {
+      file: file?.fileName,
+      line: (place?.line ?? 0) + 1,
+      column: (place?.character ?? 0) + 1,
+      code,
+      message: ts.flattenDiagnosticMessageText(messageText, "\n"),
+      warning: category !== ts.DiagnosticCategory.Error,
+      stage,
+    };
+  });
+}
+
+/** Returns `{diagnostics, stoppedAt}`, where `stoppedAt` is the stage that hid the type errors. */
+function diagnose(project, withDeclarations, reportEarly) {
+  const { ts, program } = project;
+  if (!project.parsed) return { diagnostics: plain(ts, project.configErrors, "config"), stoppedAt: "setup" };
+  const config = plain(ts, program.getConfigFileParsingDiagnostics(), "config");
+  const syntax = plain(ts, program.getSyntacticDiagnostics(), "syntax");
+  if (syntax.length) return { diagnostics: [...config, ...syntax], stoppedAt: "syntax" };
+  const setup = plain(ts, [...program.getOptionsDiagnostics(), ...project.findGlobalErrors()], "setup");
+  if (setup.length) return { diagnostics: [...config, ...setup], stoppedAt: "setup" };
+
+  project.settle();
+  checkFiles(project, reportEarly);
+  const entries = [...project.ledger.entries.values()];
+  let found = entries.flatMap(({ file, results }) => [
+    ...results.semantic,
+    ...plain(ts, program.getProgramDiagnostics(file), "types"),
+  ]);
+  const { declaration, composite } = project.options;
+  if (!found.length && withDeclarations && (declaration || composite)) {
+    found = entries.flatMap(
+      ({ file, results }) => (results.declaration ??= plain(ts, program.getDeclarationDiagnostics(file), "declarations")),
+    );
+  }
+  return { diagnostics: [...config, ...found] };
+}
+
+function checkFiles({ ts, program, ledger }, reportEarly) {
+  const waiting = ledger.unchecked();
+  const checked = [];
+  let untold = false;
+  let toldAt = -Infinity;
+  for (const entry of waiting) {
+    if (untold && performance.now() - toldAt > EARLY_REPORT_GAP_MS) {
+      reportEarly(
+        checked.flatMap(({ results }) => results.semantic),
+        checked.map(({ file }) => file.fileName),
+      );
+      untold = false;
+      toldAt = performance.now();
+    }
+    const found = program.getBindAndCheckDiagnostics(entry.file).filter(({ skippedOn }) => skippedOn !== "noEmit");
+    entry.results.semantic = plain(ts, found, "types");
+    if (entry.urgency <= 2) {
+      checked.push(entry);
+      untold ||= found.length > 0;
+    }
+  }
+}
+
+module.exports = { diagnose, plain };
