@@ -35,7 +35,7 @@ def event_of(client: str, payload: dict[str, Any], cwd: str) -> HookEvent | None
     elif name == "PreCompress" and payload.get("trigger") == "manual":
         # Gemini CLI also sends it before every request, whether it then compresses or not.
         event["source"] = "compact"
-    elif name in ("UserPromptSubmit", "BeforeAgent"):
+    elif name in ("UserPromptSubmit", "BeforeAgent") and not agent:  # a sub-agent's task begins no turn
         event["event"] = "prompt"
         # Gemini CLI puts what the start hook said in front of the user's words.
         event["prompt"] = text_field(payload, "prompt").split("</hook_context>")[-1][:_PROMPT_CHARACTERS]

@@ -37,9 +37,3 @@ def caller_of(environ: Mapping[str, str], meta: Mapping[str, object]) -> tuple[s
         return noted[0], noted[1]
     session = meta.get("threadId") or environ.get("CLAUDE_CODE_SESSION_ID")
     return (session, "") if isinstance(session, str) and Notes(session).exist() else None
-
-
-def session_of_call(environ: Mapping[str, str], meta: Mapping[str, object]) -> str | None:
-    """`caller_of` as one id: the session, or `session/agent` for a sub-agent."""
-    caller = caller_of(environ, meta)
-    return None if caller is None else "/".join(filter(None, caller))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from lidar_watcher.messages import HookAnswer, HookEvent
 
 # A daemon that waits says so every second, so a longer silence means that it hangs.
-_SILENCE_SECONDS = 8
+_SILENCE_SECONDS = 10
 _SILENCE_SECONDS_WHILE_OFF = 2
 _HELD_ANSWERS = 2  # clients cut context at 10,000 characters
 _LAUNCH_FOLDER = {"claude": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}

@@ -1,0 +1,134 @@
+"""After `install`, the real clients put new errors, and no old one, in front of a scripted model."""
+
+import json
+
+import pytest
+
+from support.agent_clients import Claude, Codex, Gemini, OpenCode
+from support.hook_calls import PATIENT
+
+BROKEN = 'export const count: number = "three";\n'
+MENDED = "export const count: number = 3;\n"
+OLD, WRITTEN, FROM_SHELL = "src/old.ts:1", "src/written.ts:1:14 TS2322", "src/copied.ts:1:14 TS2322"
+
+
+@pytest.fixture
+def project(projects):
+    files = {
+        "src/old.ts": 'export const old: boolean = "no";\n',
+        "lidar-harness.toml": PATIENT,
+    }
+    return projects.typescript(files)
+
+
+def installed(kind, project):
+    done = project.cli("install", kind.name)
+    assert done.returncode == 0, done.stderr
+    return kind(project)
+
+
+def mentions(requests, text):
+    """How often each request holds the text. A request repeats all that came before it."""
+    return [request.count(text) for request in requests]
+
+
+def pgo_answer(new, converged):
+    """The start of harness_pgo's answer, as it looks inside a request."""
+    return json.dumps(f'"converged":{json.dumps(converged)},"autoReset":false,"newErrorCount":{new},')[1:-1]
+
+
+@pytest.mark.parametrize("kind", [Claude, OpenCode, Codex, Gemini])
+def test_the_next_request_holds_the_new_error_and_no_old_one(kind, project):
+    client = installed(kind, project)
+    requests = client.run(
+        [client.harness("harness_pgo")],
+        [client.write("src/written.ts", BROKEN)],
+        [client.shell("cp src/written.ts src/copied.ts; exit 1")],
+        [client.harness("harness_pgo")],
+        "Finished.",
+        "Finished, as I said.",
+    )
+    assert pgo_answer(new=0, converged=True) in requests[1], client.output
+    assert mentions(requests[:5], WRITTEN) == [0, 0, 1, 1, 1]
+    assert mentions(requests[:4], FROM_SHELL) == [0, 0, 0, 1]
+    assert pgo_answer(new=0, converged=False) in requests[4], "the hooks and the tool share one session"
+    assert not any(OLD in request for request in requests)
+    if kind is OpenCode:
+        assert len(requests) == 5, "it has no blocking stop"
+    else:
+        assert len(requests) == 6, "the first stop is refused, and the second is not"
+        assert requests[5].count(WRITTEN) > requests[4].count(WRITTEN)
+
+
+@pytest.mark.parametrize("kind", [Claude, OpenCode, Gemini])
+def test_a_sub_agent_and_its_parent_are_told_separately(kind, project):
+    client = installed(kind, project)
+    requests = client.run(
+        [client.harness("harness_pgo")],
+        [client.delegate("Write the helper.")],
+        [client.write("src/written.ts", BROKEN)],
+        [client.harness("harness_pgo")],
+        client.hand_back(),
+        folder="." if kind is Gemini else "src",
+    )
+    helper = [request for request in requests if "Add a constant." not in request]
+    parent = [request for request in requests if "Add a constant." in request]
+    assert mentions(helper[:3], WRITTEN) == [0, 1, 1]
+    assert pgo_answer(new=0, converged=False) in helper[2]
+    assert mentions(parent[:3], WRITTEN) == [0, 0, 1]
+
+
+def test_claude_code_still_shares_a_session_after_clear(project):
+    client = installed(Claude, project)
+    prompts = ("Hello.", "/clear", "Add a constant.")
+    lines = (json.dumps({"type": "user", "message": {"role": "user", "content": text}}) for text in prompts)
+    requests = client.run(
+        [client.harness("harness_pgo")],
+        "Hello.",
+        [client.write("src/written.ts", BROKEN)],
+        [client.harness("harness_pgo")],
+        [client.write("src/written.ts", MENDED)],
+        "Finished.",
+        prompt="",
+        flags=("--input-format=stream-json", "--output-format=stream-json", "--verbose"),
+        stdin="\n".join(lines) + "\n",
+    )
+    assert mentions(requests, WRITTEN) == [0, 0, 0, 1, 1, 1]
+    assert pgo_answer(new=0, converged=False) in requests[4]
+
+
+@pytest.mark.parametrize("kind", [Claude, OpenCode, Codex])
+def test_open_errors_are_told_again_after_compaction(kind, project):
+    client = installed(kind, project)
+    requests = client.run(
+        [client.harness("harness_pgo")],
+        [client.write("src/written.ts", BROKEN)],
+        [client.shell("true")],
+        [client.shell("true") | {"fills_context": True}],
+        *["A summary."] * (kind is Claude),  # the others ask for it without tools
+        [client.write("src/written.ts", MENDED)],
+    )
+    compacted = requests[-2]
+    assert pgo_answer(new=0, converged=True) not in compacted, "the early history is gone"
+    assert WRITTEN in compacted and OLD not in compacted
+
+
+@pytest.mark.parametrize("kind", [Claude, OpenCode])
+def test_a_resumed_session_keeps_its_baseline(kind, project):
+    client = installed(kind, project)
+    client.run([client.harness("harness_pgo")], "Hello.", prompt="Hello.")
+    project.write({"src/written.ts": BROKEN})
+    requests = client.run([client.shell("true")], "Finished.", flags=client.resume)
+    assert mentions(requests, WRITTEN)[1:] == [1], "told once, and no refusal for another's error"
+    assert OLD not in requests[-1]
+
+
+@pytest.mark.parametrize("kind", [Claude, OpenCode])
+def test_the_agent_works_on_when_checking_is_off(kind, project):
+    client = installed(kind, project)
+    state = project.root.with_name("state")
+    state.mkdir(exist_ok=True)
+    (state / "projects").write_text("not a folder")
+    requests = client.run([client.write("src/a.ts", BROKEN)], [client.write("src/b.ts", BROKEN)], "Finished.")
+    assert mentions(requests, "checking is off") == [1, 1, 1]
+    assert project.read("src/b.ts") == BROKEN
