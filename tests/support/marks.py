@@ -10,7 +10,7 @@ with open(outside / "runs", "a") as runs:
     print(os.getpid(), os.getcwd(), file=runs)
 while (outside / "hold").exists():
     time.sleep(0.02)
-status = 0
+found = bytearray()
 for path in sorted(pathlib.Path().rglob("*.txt")):
     for number, line in enumerate(path.read_text("utf-8").split("\\n"), 1):
         if "CRASH" in line:
@@ -18,9 +18,9 @@ for path in sorted(pathlib.Path().rglob("*.txt")):
         for mark, severity in (("BAD", "error"), ("ODD", "warning")):
             if mark in line:
                 place = b"%s:%d:%d" % (os.fsencode(path), number, line.index(mark) + 1)
-                sys.stdout.buffer.write(place + f": {severity}: found {line.strip()}\\n".encode())
-                status = 1
-sys.exit(status)
+                found += place + f": {severity}: found {line.strip()}\\n".encode()
+sys.stdout.buffer.write(found)
+sys.exit(bool(found))
 """
 
 

@@ -84,7 +84,7 @@ def _checkers(found: Examination, root: Path, files: set[str]) -> Sequence[Spec]
             f"Checker {spec.name}",
             why=spec.reason,
             command=mask(spec.label),
-            program="" if spec.problem or not spec.argv else spec.argv[0],
+            program="" if spec.problem else _program(spec),
             version=version if works else "unknown",
         )
         if spec.problem:
@@ -101,6 +101,11 @@ def _checkers(found: Examination, root: Path, files: set[str]) -> Sequence[Spec]
         )
         found.problems.append(("no checker was found", fix))
     return plan.specs
+
+
+def _program(spec: Spec) -> str:
+    """With the script that it runs, where the program is only an interpreter."""
+    return shlex.join(filter(os.path.isabs, (spec.version_argv or spec.argv)[:2]))
 
 
 async def _versions(specs: Sequence[Spec], root: Path) -> dict[tuple[tuple[str, ...], str], tuple[bool, str]]:

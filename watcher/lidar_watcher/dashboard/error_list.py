@@ -10,7 +10,6 @@ from rich.text import Text
 
 from lidar_engine.text import printable
 from lidar_watcher.cli.formats import place
-from lidar_watcher.dashboard import words
 from lidar_watcher.dashboard.pieces import FAINT, rule, spread, tail, text, wrap
 from lidar_watcher.dashboard.view import View
 from lidar_watcher.messages import ErrorDetail, Frame
@@ -133,9 +132,8 @@ def _empty(frame: Frame, room: int) -> list[Text]:
         message = text(("✓ No new errors.", "green"))
     elif frame["headline"] == "checking":
         message = text(("None so far; still checking.", FAINT))
-    elif frame["headline"] == "unchecked":
+    elif not frame["checkers"]:
         message = text(("Nothing is being checked; `lidar-harness doctor` says why.", "yellow"))
     else:
-        who = ", ".join(checker["name"] for checker in words.troubled(frame)) or "a checker"
-        message = text((f"None known, but {who} did not finish, so there may be some.", "yellow"))
+        message = text(("None known, but the problem above may hide some.", "yellow"))
     return [Text(), message][-room:]

@@ -12,12 +12,13 @@ def troubled(frame: Frame) -> list[CheckerDetail]:
 
 def headline(frame: Frame) -> str:
     if frame["headline"] == "open":
-        # Nothing may be open while a checker that stopped early keeps us from converging.
-        return f"{frame['openCount']:,} open" if frame["openCount"] or not troubled(frame) else "incomplete"
+        return f"{frame['openCount']:,} open"
     if frame["headline"] == "failed":
         failed = [checker["name"] for checker in frame["checkers"] if checker["state"] == "failed"]
         return f"{failed[0] if len(failed) == 1 else plural(len(failed), 'checker')} failed"
-    return "not checked" if frame["headline"] == "unchecked" else frame["headline"]
+    if frame["headline"] == "unchecked":
+        return "incomplete" if frame["checkers"] else "not checked"
+    return frame["headline"]
 
 
 def standing(frame: Frame) -> list[str]:
