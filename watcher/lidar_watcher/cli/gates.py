@@ -18,17 +18,18 @@ from lidar_engine.gates.model import Gate, GateEvent, GateResult, is_dry_run
 from lidar_engine.gates.running import all_results
 from lidar_engine.places import find_root
 from lidar_engine.text import plural, printable
+from lidar_watcher.cli.parser import add_folder_argument
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_gate_options(parser)
     parser.add_argument("--dry-run", action="store_true", help="check the configuration and start nothing")
     parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
-    parser.epilog = "Exit status: 0 all passed, 1 a gate failed, 2 a bad configuration or no gate to run."
+    parser.epilog = f"{parser.epilog}\n\nexit status: 0 all passed, 1 a gate failed, 2 bad config or no gate"
 
 
 def add_gate_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="default: the current folder")
+    add_folder_argument(parser)
     parser.add_argument(
         "--only",
         action="append",
@@ -39,7 +40,7 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    root = Path(find_root(arguments.dir))
+    root = Path(find_root(arguments.folder))
     gates = select_gates(root, load_gates(root), arguments.only)
     if not gates:
         raise UserError(nothing_configured(root))

@@ -1,0 +1,193 @@
+"""The guard as a library: a function's changes to a repository are kept or rolled back."""
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import anyio
+
+from lidar_engine.gates.model import GuardError, T, is_dry_run, settled
+from lidar_engine.gates.rollback.keeper import Keeper, Outcome, Remains, keeping
+from lidar_engine.git.command import GitError
+from lidar_engine.git.worktree import dirty_paths, git_path, resolve_commit
+from lidar_engine.text import one_line
+
+_log = logging.getLogger(__name__)
+_KEEPING_VERDICTS = ("committed", "skip-commit", "panic-preserved")
+_MAX_LISTED = 30
+
+Folder = str | os.PathLike[str]
+Say = Callable[[str], None]
+
+
+async def capture_baseline(repo: Folder, require_clean: bool = True) -> str:
+    """HEAD's sha. Raises GuardError if there is no commit, or lists the dirty files."""
+    top = await top_of(repo)
+    head = await resolve_commit(top, "HEAD")
+    if head is None:
+        raise GuardError(f"{top} has no commit to go back to; make one first")
+    if require_clean and (dirty := await dirty_paths(top)):
+        advice = "commit or stash them, or allow them (--allow-dirty; require_clean=False)"
+        raise GuardError(f"the work tree has uncommitted changes; {advice}:\n{listed(dirty)}")
+    return head
+
+
+async def with_self_mod_guard(
+    fn: Callable[[Any, str], Mapping[str, Any] | Awaitable[Mapping[str, Any]]],
+    repo: Folder,
+    require_clean: bool = True,
+    baseline: str | None = None,
+    clean: bool = True,
+) -> dict[str, Any]:
+    """Calls `fn(repo, baseline)`, and returns the mapping that it returns, plus `baseline`.
+
+    An exception or the `verdict` "rolled-back" rolls back; "committed", "skip-commit" and
+    "panic-preserved" keep the tree. With `clean=False`, a rollback leaves new files where they are.
+    """
+    async with guarding(repo, require_clean, baseline, _log.warning) as guard:
+        try:
+            result = await settled(fn(repo, guard.baseline))
+        except BaseException:
+            await guard.roll_back(keep_new_files=not clean)
+            raise
+        verdict = result.get("verdict") if isinstance(result, Mapping) else None
+        if verdict == "rolled-back":
+            await guard.roll_back(keep_new_files=not clean)
+        elif verdict not in _KEEPING_VERDICTS:
+            choices = ", ".join(("rolled-back", *_KEEPING_VERDICTS))
+            raise GuardError(
+                f"the function returned {one_line(repr(result), 200)}, not a mapping whose verdict is one "
+                f"of {choices}; the tree is as it left it"
+            )
+        return {**result, "baseline": guard.baseline}
+
+
+@dataclass
+class Guard:
+    keeper: Keeper
+    baseline: str
+    dry_run: bool
+    # False while a rollback has begun and not ended.
+    settled: bool = True
+
+    async def roll_back(self, *, keep_new_files: bool = False) -> Outcome:
+        """Can't be cancelled. Raises GuardError with what remains, if anything does."""
+        if self.dry_run:
+            return Outcome(False, {})
+        self.settled = False
+        work = self.keeper.roll_back(keep_new_files=keep_new_files, commit=self.baseline)
+        return await to_the_end(self._judge(work))
+
+    async def _judge(self, work: Awaitable[Outcome]) -> Outcome:
+        outcome = await work
+        self.settled = True
+        if outcome.remains:
+            raise not_restored("the rollback", outcome.remains)
+        return outcome
+
+
+@contextlib.asynccontextmanager
+async def guarding(repo: Folder, require_clean: bool, baseline: str | None, say: Say) -> AsyncIterator[Guard]:
+    """Holds and saves the whole work tree that `repo` is in."""
+    top, dry_run = await top_of(repo), is_dry_run()
+    with keeping(top) as keeper:
+        if not dry_run:
+            await to_the_end(_recover(keeper, say))
+        commit: str | None = await capture_baseline(top, require_clean)
+        if baseline is not None:
+            commit = await resolve_commit(top, baseline)
+        if commit is None:
+            raise GuardError(f"the baseline {baseline!r} is no commit of {top}")
+        guard = Guard(keeper, commit, dry_run)
+        if dry_run:
+            yield guard
+            return
+        if unsaved := await keeper.begin():
+            say(f"a rollback can't restore these if they change:\n{_with_reasons(unsaved)}")
+        try:
+            yield guard
+        finally:
+            if guard.settled:
+                keeper.end()
+
+
+async def undo(repo: Folder, number: int | None, say: Say) -> Outcome:
+    """Saves the present tree, then takes back the last rollback or undo, or the one of that number."""
+    with keeping(await top_of(repo)) as keeper:
+        if is_dry_run():
+            return Outcome(False, {})
+        if await to_the_end(keeper.finish_interrupted()):
+            say("the last guard here was interrupted; its saved state is used")
+        chosen = [record for record in keeper.saved_states() if number in (None, record.id)]
+        if not chosen:
+            raise GuardError("there is nothing to undo" if number is None else f"no saved state is {number}")
+        outcome = await to_the_end(keeper.undo(chosen[-1]))
+        if outcome.remains:
+            raise not_restored("the undo", outcome.remains)
+        return outcome
+
+
+async def top_of(repo: Folder) -> str:
+    if not os.path.isdir(repo):
+        raise GuardError(f"no such folder: {os.fspath(repo)!r}")
+    try:
+        top = await git_path(os.path.realpath(repo), "--show-toplevel")
+    except GitError as error:
+        raise GuardError(
+            f"the guard needs a git work tree, and {os.fspath(repo)} is none: {error}"
+        ) from error
+    if top in ("/", os.path.realpath(os.path.expanduser("~"))):
+        raise GuardError(f"the repository is the home or root folder ({top}), which is too wide to roll back")
+    return top
+
+
+async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
+    """Sees `work` through under anyio's cancellation and asyncio's own, and passes the latter on."""
+    task = asyncio.ensure_future(work)
+    cancellation = None
+    with anyio.CancelScope(shield=True):
+        while not task.done():
+            try:
+                await asyncio.wait([task])
+            except asyncio.CancelledError as error:
+                cancellation = error
+    result = task.result()
+    if cancellation is not None:
+        raise cancellation
+    return result
+
+
+def not_restored(what: str, remains: Remains) -> GuardError:
+    return GuardError(f"{what} is not complete. These remain:\n{_with_reasons(remains)}", list(remains))
+
+
+def listed(lines: list[str]) -> str:
+    more = [f"and {len(lines) - _MAX_LISTED} more"] if len(lines) > _MAX_LISTED else []
+    return "\n".join(f"  {one_line(line)}" for line in [*lines[:_MAX_LISTED], *more])
+
+
+def _with_reasons(remains: Remains) -> str:
+    return listed([f"{path}: {why}" for path, why in remains.items()])
+
+
+async def _recover(keeper: Keeper, say: Say) -> None:
+    interrupted = await keeper.finish_interrupted()
+    if interrupted is None:
+        return
+    kind, remains = interrupted
+    if kind == "killed":
+        raise GuardError(
+            "the last guard here was interrupted, and the tree has changed since. `lidar-harness guard "
+            "--undo` brings back what it had saved; to go on from the tree as it is, run this again"
+        )
+    if remains:
+        raise GuardError(
+            f"the last {kind} here is still not complete. Move these away to have them restored, or edit "
+            f"them to keep them:\n{_with_reasons(remains)}",
+            list(remains),
+        )
+    say(f"the last {kind} here was interrupted, and is now finished; `guard --undo` takes it back")

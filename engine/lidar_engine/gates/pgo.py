@@ -1,0 +1,80 @@
+"""The guard's built-in gate: no error that the tree did not have before."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from lidar_engine import oneshot
+from lidar_engine.config import Config
+from lidar_engine.errors import UserError
+from lidar_engine.gates.commands import Ended
+from lidar_engine.gates.output import HEAD_CHARACTERS, shorten
+from lidar_engine.gates.running import InProcessGate
+from lidar_engine.oneshot import Checked
+from lidar_engine.places import cache_folder, make_private
+from lidar_engine.review.masking import mask
+from lidar_engine.stamps import digest
+from lidar_engine.text import one_line
+from lidar_engine.tree import list_files
+
+NAME = "pgo"
+
+
+@dataclass(frozen=True)
+class Scan:
+    checked: dict[str, Checked]
+    # Of every checker's inputs.
+    digests: dict[str, str | None]
+
+    @classmethod
+    async def of(cls, root: Path, config: Config) -> Self:
+        caches = Path(make_private(f"{cache_folder(root)}/guard"))
+        checked = {each.spec.name: each for each in await oneshot.scan(root, config, caches)}
+        files = list_files(str(root)) if checked else []
+        inputs = {path for each in checked.values() for path in each.spec.inputs.select(files)}
+        return cls(checked, {path: digest(f"{root}/{path}") for path in inputs})
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"{name}: {c.run.message}" for name, c in self.checked.items() if c.run.outcome == "failed"]
+
+
+def pgo_gate(root: Path, config: Config, before: Scan) -> InProcessGate:
+    """`config` is the one from before the command, which can't switch a checker off this way."""
+
+    async def test() -> Ended:
+        try:
+            after = await Scan.of(root, config)
+        except UserError as error:
+            return Ended(2, f"the checkers could not run: {error}\n")
+        lines = [one_line(mask(line), 500) for line in _problems(root, config, before, after)]
+        return Ended(int(bool(lines)), shorten("".join(f"{line}\n" for line in lines), HEAD_CHARACTERS))
+
+    return InProcessGate(NAME, "no new errors", test=test)
+
+
+def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator[str]:
+    for name in before.checked.keys() - after.checked.keys():
+        yield f"{name} is no longer detected, so it can't vouch for the change"
+    paths = before.digests.keys() | after.digests.keys()
+    changed = {path for path in paths if before.digests.get(path) != after.digests.get(path)}
+    for name, now in after.checked.items():
+        was = before.checked.get(name)
+        if now.run.outcome == "failed":
+            yield f"{name} failed: {now.run.message}"
+            continue
+        # Its reach may be as short as it was, but not over anything that the command touched.
+        missed = [
+            path
+            for path in now.spec.inputs.select(sorted(paths))
+            if not now.run.covers(path) and (path in changed or was is None or was.run.covers(path))
+        ]
+        if missed:
+            more = f" and {len(missed) - 3} more" if len(missed) > 3 else ""
+            yield f"{name} could not check {', '.join(missed[:3])}{more}: {now.run.message}"
+        for sighting in oneshot.introduced(was.sightings if was else (), now.sightings, root):
+            found = sighting.diagnostic
+            if found.severity == "error" or config.fail_on == "warning":
+                unsure = "" if was and was.run.covers(found.file) else " (not checked before the command)"
+                yield f"{found.file}:{found.line}:{found.column} {found.code} {found.message}{unsure}"

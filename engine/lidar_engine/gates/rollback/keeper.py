@@ -1,0 +1,244 @@
+"""One guard's hold on a work tree. Every change is recorded first, then made, then verified."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import anyio
+
+from lidar_engine.gates.model import GuardError
+from lidar_engine.gates.rollback import writing
+from lidar_engine.gates.rollback.saving import Saved, save_tree
+from lidar_engine.gates.rollback.state import (
+    Move,
+    Scope,
+    State,
+    differing,
+    differing_refs,
+    folders_of,
+    replayed,
+    rolled_back,
+)
+from lidar_engine.gates.rollback.store import Record, Store
+from lidar_engine.git.command import GitError
+from lidar_engine.git.worktree import resolve_commit
+from lidar_engine.places import HOME_VARIABLE, make_private, state_folder
+
+_LOCK_PATIENCE = 2.0
+_NOTHING = State({}, {}, {})
+
+# What could not be restored -> why.
+Remains = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    changed: bool
+    remains: Remains
+
+
+@contextlib.contextmanager
+def keeping(top: str) -> Iterator["Keeper"]:
+    """Raises GuardError while another guard has the tree, or if the store can't be used."""
+    path = os.path.join(guard_folder(top), "saved.sqlite3")
+    with contextlib.ExitStack() as held:
+        _lock(top, held)
+        yield Keeper(top, held.enter_context(contextlib.closing(Store(path))), held)
+
+
+def guard_folder(top: str) -> str:
+    folder = make_private(os.path.join(state_folder(top), "guard"))
+    if os.path.realpath(folder).startswith(f"{top}/"):
+        raise GuardError(
+            f"saved states would lie in the guarded tree; set {HOME_VARIABLE} to a folder outside"
+        )
+    return folder
+
+
+class Keeper:
+    def __init__(self, top: str, store: Store, held: contextlib.ExitStack) -> None:
+        self._top, self._store, self._held = top, store, held
+        self._scope = Scope()
+        self._start = Saved(_NOTHING, {})
+        self._start_number = 0
+
+    def saved_states(self) -> list[Record]:
+        return [record for record in self._store.records() if record.move.kind != "start"]
+
+    async def finish_interrupted(self) -> tuple[str, Remains] | None:
+        """Deals with what a killed guard left: its kind of move, and what is still not restored."""
+        unfinished = [record for record in self._store.records() if not record.finished]
+        if not unfinished:
+            return None
+        last, move = unfinished[-1], unfinished[-1].move
+        await self._wait_for_git(move.scope, remove_stale=True)
+        remains: Remains = {}
+        if move.kind == "start":
+            present = await self._save(move.scope, move.before)
+            target = rolled_back(move.scope, move.before, present)
+            # Whether the half-done work is wanted is for the user to say; an undo brings the start back.
+            move = Move("killed", move.scope, target, present).trimmed()
+            if not move.is_empty:
+                self._store.commit(move, finished=True)
+        else:
+            present = await self._save(move.scope, move.after, move.before)
+            if _has_moved_on(present, move):
+                self._store.finish(last.id)
+                move = replace(move, kind="killed")
+            else:
+                remains = await self._resume(last, present)
+        for record in unfinished:
+            if record.move.kind == "start":
+                self._store.drop(record.id)
+        return None if move.is_empty else (move.kind, remains)
+
+    async def begin(self) -> Remains:
+        """Saves the tree as it is. Returns what could not be saved."""
+        self._start = await save_tree(self._top, self._scope, self._store)
+        for prefix in filter(None, self._scope.rules):
+            _lock(os.path.join(self._top, prefix), self._held)
+        await self._wait_for_git(self._scope, remove_stale=False)
+        self._start_number = self._store.commit(Move("start", self._scope, self._start.state, _NOTHING))
+        return {path: e.content for path, e in self._start.state.files.items() if e.kind == "unsaved"}
+
+    def end(self) -> None:
+        """Lets go of the start. Not called after a rollback that raised, so that the next run has it."""
+        self._store.drop(self._start_number)
+        self._store.prune()
+
+    async def roll_back(self, *, keep_new_files: bool = False, commit: str | None = None) -> Outcome:
+        """Returns the tree to its start, and then the branch to `commit` if that is another."""
+        scope, start = self._scope, self._start.state
+        os.makedirs(self._top, exist_ok=True)
+        await self._wait_for_git(scope, remove_stale=True)
+        left = await self._save(scope, start)
+        new = {path for path in left.files.keys() - start.files.keys() if not os.path.isabs(path)}
+        strays = self._moved_ignored_files(left, new)
+        spared = [p for p in new if keep_new_files or not strays.keys().isdisjoint((p, *folders_of(p)))]
+        move = Move("rollback", scope, left, rolled_back(scope, start, left, spared))
+        number = self._store.commit(move.trimmed())
+        remains, present = await self._carry_out(move)
+        if left.standings.keys() != present.standings.keys():
+            # Git can read a repository again now that its files are back, so its refs can be saved too.
+            present = await self._save(scope, start)
+            target = rolled_back(scope, start, present, [path for path in spared if path in present.files])
+            move = Move("rollback", scope, replace(present, files=left.files), target)
+            self._store.commit(move.trimmed(), number=number)
+            remains, present = await self._carry_out(replace(move, before=present))
+        if commit and not remains and commit != await resolve_commit(self._top, "HEAD"):
+            try:
+                await writing.move_to_commit(self._top, present, commit)
+                move = replace(move, after=await self._save(scope, start, left))
+                self._store.commit(move.trimmed(), number=number)
+            except (GitError, GuardError) as error:
+                remains["HEAD"] = f"it can't be moved to the baseline: {error}"
+        self._conclude(number, move, remains)
+        return Outcome(not move.is_empty, remains | strays)
+
+    async def undo(self, record: Record) -> Outcome:
+        """Takes back one move. Later changes to paths that it did not touch stay."""
+        scope, taken = record.move.scope, record.move
+        await self._wait_for_git(scope, remove_stale=False)
+        present = await self._save(scope, taken.before, taken.after)
+        move = Move("undo", scope, present, replayed(present, taken.after, taken.before, overwrite=True))
+        number = self._store.commit(move.trimmed())
+        for older in self.saved_states()[:-1]:
+            self._store.finish(older.id)
+        remains, _ = await self._carry_out(move)
+        self._conclude(number, move, remains)
+        self._store.prune()
+        return Outcome(not move.is_empty, remains)
+
+    async def _resume(self, record: Record, present: State) -> Remains:
+        """Goes on where a move stopped. It overwrites only what that move has saved."""
+        move = record.move
+        target = replayed(present, move.before, move.after, overwrite=False)
+        files = {path: e for path, e in target.files.items() if os.path.basename(path) != writing.DRAFT_NAME}
+        remains, _ = await self._carry_out(Move(move.kind, move.scope, present, replace(target, files=files)))
+        self._conclude(record.id, move, remains)
+        return {path: why for path, why in remains.items() if _is_owed(move, path)}
+
+    async def _save(self, scope: Scope, *earlier: State) -> State:
+        return (await save_tree(self._top, scope, self._store, earlier)).state
+
+    async def _carry_out(self, move: Move) -> tuple[Remains, State]:
+        saved, target = move.before, move.after
+        if move.is_empty:
+            return {}, saved
+        reasons = await writing.write_state(self._top, move.scope, self._store, saved, target)
+        present = (
+            await save_tree(self._top, move.scope, self._store, [target, saved], with_objects=False)
+        ).state
+        remains = {}
+        for path in sorted(differing(present.files, target.files) & move.paths):
+            if path in target.files or present.files[path].kind != "folder":
+                blamed = next((name for name in (path, *folders_of(path)) if name in reasons), path)
+                remains[blamed] = reasons.get(blamed, "it changed again")
+        for prefix, ref in sorted(differing_refs(present, target) & differing_refs(saved, target)):
+            why = "another work tree has it checked out, or git refused" if ref else "git can't read it"
+            remains[f"{prefix}.git/{ref}".rstrip("/")] = reasons.get(f"{prefix}.git", why)
+        for prefix in {prefix for prefix, _ in differing_refs(saved, target)} & present.standings.keys():
+            if not await move.scope.repositories[prefix].has_history(present.standings[prefix]):
+                remains[f"{prefix}.git"] = "commits that came from a remote are missing; fetch them again"
+        return remains, present
+
+    def _conclude(self, number: int, move: Move, remains: Iterable[str]) -> None:
+        """A move that still owes the tree a file stays unfinished, and the next run tries again."""
+        if move.is_empty:
+            self._store.drop(number)
+        elif not any(_is_owed(move, path) for path in remains):
+            self._store.finish(number)
+
+    def _moved_ignored_files(self, left: State, new: set[str]) -> Remains:
+        """New paths that are a user's ignored files under another name, and so their only copy."""
+        origins = {identity: path for path, identity in self._start.ignored.items()}
+        moved = {
+            path: origins[left.files[path].identity] for path in new if left.files[path].identity in origins
+        }
+        return {
+            path: f"it is the ignored {origin}, moved"
+            for path, origin in moved.items()
+            if not os.path.lexists(os.path.join(self._top, origin))
+        }
+
+    async def _wait_for_git(self, scope: Scope, *, remove_stale: bool) -> None:
+        """A git that is at work soon lets go of its locks; one that was killed never does."""
+        locks = {lock for repository in scope.repositories.values() for lock in repository.held_locks()}
+        give_up = anyio.current_time() + _LOCK_PATIENCE
+        while (locks := set(filter(os.path.lexists, locks))) and anyio.current_time() < give_up:
+            await anyio.sleep(0.05)
+        if remove_stale:
+            writing.remove_stale_locks(locks)
+        elif locks:
+            raise GuardError(f"git is at work here; if it is not, delete {min(locks)}")
+
+
+def _is_owed(move: Move, path: str) -> bool:
+    return path in move.after.files and move.after.files[path].kind != "unsaved"
+
+
+def _has_moved_on(present: State, move: Move) -> bool:
+    """Whether someone has since committed, or gone to a commit that the move knows nothing of."""
+    known = {
+        tip for state in (move.before, move.after) for each in state.standings.values() for tip in each.tips
+    }
+    return any(each.commit not in (None, *known) for each in present.standings.values())
+
+
+def _lock(folder: str, held: contextlib.ExitStack) -> None:
+    """Locks the folder itself: no command can delete that lock, and it ends when we do."""
+    for path, flags in ((folder, os.O_RDONLY), ("", os.O_RDWR | os.O_CREAT)):
+        descriptor = os.open(path or os.path.join(guard_folder(folder.rstrip("/")), "lock"), flags, 0o600)
+        held.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise GuardError(f"another guard is at work in {folder}") from None
+        except OSError:
+            # A network file system locks only files.
+            if not path:
+                raise
+        else:
+            return

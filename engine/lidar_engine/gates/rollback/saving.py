@@ -1,0 +1,114 @@
+"""Copies a tree's bytes into the store. No git filter, attribute or line-end setting comes between."""
+
+import contextlib
+import io
+import os
+import stat
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import anyio
+
+from lidar_engine.gates.rollback.state import Entry, Scope, State
+from lidar_engine.gates.rollback.store import Store
+from lidar_engine.gates.rollback.survey import Survey
+from lidar_engine.git.command import GitError
+from lidar_engine.git.standing import Repository, Standing
+from lidar_engine.stamps import stamp_of
+
+Identity = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Saved:
+    state: State
+    ignored: dict[str, Identity]
+
+
+def identity_of(status: os.stat_result) -> Identity:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+async def save_tree(
+    top: str, scope: Scope, store: Store, earlier: Sequence[State] = (), *, with_objects: bool = True
+) -> Saved:
+    """The paths of `earlier` states count even if they are ignored."""
+    store.begin_state()
+    with TemporaryDirectory(prefix="lidar-guard-") as scratch:
+        survey = Survey(top, scope, earlier, Path(scratch))
+        await survey.run()
+    unsaved = {path: e for state in earlier for path, e in state.files.items() if e.kind == "unsaved"}
+    files = await anyio.to_thread.run_sync(_save_files, top, survey, store, unsaved)
+    standings, packs = {}, {}
+    for prefix, repository in scope.repositories.items():
+        try:
+            standing = await repository.standing()
+            if with_objects:
+                packs[prefix] = await _save_objects(repository, standing, store, prefix, earlier)
+        except GitError:
+            if not earlier:
+                raise
+            continue
+        standings[prefix] = standing
+        index = f"{repository.git_folder}/index"
+        if index in files and files[index].kind == "file":
+            with contextlib.suppress(GitError):
+                files[index] = replace(files[index], meaning=await repository.staged())
+    ignored = {path: identity_of(status) for path, status in survey.ignored.items()}
+    return Saved(State(files, standings, packs), ignored)
+
+
+def _save_files(top: str, survey: Survey, store: Store, unsaved: Mapping[str, Entry]) -> dict[str, Entry]:
+    files = {}
+    # Smallest first, so that it is not source code that goes over the cap.
+    for path, status in sorted(survey.found.items(), key=lambda item: item[1].st_size):
+        if path in survey.unreadable:
+            files[path] = _unsaved(status, "it can't be read")
+        elif path in unsaved and unsaved[path] == _unsaved(status, ""):
+            files[path] = unsaved[path]
+        else:
+            try:
+                files[path] = _save(os.path.join(top, path), status, store)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                files[path] = _unsaved(status, "it can't be read")
+    return files
+
+
+def _save(path: str, status: os.stat_result, store: Store) -> Entry:
+    mode = stat.S_IMODE(status.st_mode)
+    if stat.S_ISDIR(status.st_mode):
+        return Entry("folder", mode, "", "", identity_of(status))
+    if stat.S_ISLNK(status.st_mode):
+        target = os.readlink(path)
+        return Entry("link", 0, target, target, identity_of(status))
+    if not stat.S_ISREG(status.st_mode):
+        return _unsaved(status, "it is no regular file")
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        status = os.fstat(file.fileno())
+        key = store.put(file, status.st_size)
+    if key is None:
+        return _unsaved(status, "it is too large to save")
+    return Entry("file", mode, key, key, identity_of(status))
+
+
+def _unsaved(status: os.stat_result, why: str) -> Entry:
+    return Entry("unsaved", stat.S_IMODE(status.st_mode), why, str(stamp_of(status)), identity_of(status))
+
+
+async def _save_objects(
+    repository: Repository, standing: Standing, store: Store, prefix: str, earlier: Sequence[State]
+) -> list[str]:
+    """Packs that bring `standing` back after any `git gc`."""
+    base = earlier[0] if earlier and prefix in earlier[0].standings else None
+    inherited = base.packs.get(prefix, []) if base else []
+    # If the whole local history is too much, at least what is staged is kept.
+    for besides in (base.standings[prefix].tips if base else set(), standing.tips):
+        with contextlib.suppress(GitError):
+            pack = await repository.pack(standing, besides)
+            if key := store.put(io.BytesIO(pack), len(pack)):
+                return list(dict.fromkeys([*inherited, key]))
+    return inherited

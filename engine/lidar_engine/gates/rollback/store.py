@@ -1,0 +1,180 @@
+"""Saved states, in one SQLite file outside the tree. Nothing counts as saved before `commit`."""
+
+import contextlib
+import hashlib
+import json
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, BinaryIO
+
+from lidar_engine.gates.model import GuardError
+from lidar_engine.gates.rollback.state import Entry, Move, Scope, State
+from lidar_engine.git.ignore_rules import IgnoreRules
+from lidar_engine.git.standing import Repository, Standing
+
+FORMAT_VERSION = 1
+MAX_SAVED_STATES = 10
+MAX_FILE_BYTES = 512 * 2**20
+# Of content that the store does not have yet.
+MAX_STATE_BYTES = 2 * 2**30
+MAX_STORE_BYTES = 4 * 2**30
+_CHUNK_BYTES = 4 * 2**20
+
+_SCHEMA = f"""
+PRAGMA auto_vacuum = FULL;
+BEGIN;
+CREATE TABLE chunks (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE moves (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, finished INTEGER NOT NULL, body BLOB NOT NULL
+);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+@dataclass(frozen=True)
+class Record:
+    id: int
+    time: float
+    finished: bool
+    move: Move
+
+
+class Store:
+    """A file's key is the digests of its chunks, so equal content is kept once."""
+
+    def __init__(self, path: str) -> None:
+        os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+        self._db = sqlite3.connect(path, check_same_thread=False)
+        self._path = path
+        self._room = MAX_STATE_BYTES
+        try:
+            version = self._run("PRAGMA user_version")[0][0]
+            if version > FORMAT_VERSION:
+                raise GuardError(f"{path} was written by a newer lidar-harness; upgrade this one")
+            if not version:
+                with self._transaction():
+                    self._db.executescript(_SCHEMA)
+            # Or else deleting a chunk would first copy it to the journal, and overwrite it.
+            self._run("PRAGMA secure_delete = OFF")
+        except BaseException:
+            self._db.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def begin_state(self) -> None:
+        self._room = MAX_STATE_BYTES
+
+    def put(self, source: BinaryIO, size: int) -> str | None:
+        """The content's key; None if it is over a cap."""
+        digests: list[str] = []
+        taken = 0
+        while max(size, taken) <= MAX_FILE_BYTES:
+            # Asking for a whole chunk would allocate one for every small file.
+            data = source.read(min(_CHUNK_BYTES, max(size - taken, 0) + 4096))
+            if not data:
+                return " ".join(digests)
+            taken += len(data)
+            digests.append(hashlib.sha256(data).hexdigest())
+            if not self._run("SELECT 1 FROM chunks WHERE digest = ?", digests[-1:]):
+                if len(data) > self._room:
+                    break
+                self._room -= len(data)
+                self._run("INSERT INTO chunks VALUES (?, ?)", (digests[-1], data))
+        return None
+
+    def get(self, key: str) -> Iterator[bytes]:
+        for digest in key.split():
+            rows = self._run("SELECT data FROM chunks WHERE digest = ?", (digest,))
+            if not rows or hashlib.sha256(rows[0][0]).hexdigest() != digest:
+                raise OSError("its saved copy is damaged")
+            yield rows[0][0]
+
+    def records(self) -> list[Record]:
+        """Oldest first."""
+        rows = self._run("SELECT id, time, finished, body FROM moves ORDER BY id")
+        return [Record(number, at, bool(finished), _decode(body)) for number, at, finished, body in rows]
+
+    def commit(self, move: Move, *, number: int | None = None, finished: bool = False) -> int:
+        """Makes `move`, and all content put so far, durable. `number` replaces that record."""
+        row = (number, time.time(), finished, _encode(move))
+        with self._transaction():
+            self._run("INSERT OR REPLACE INTO moves VALUES (?, ?, ?, ?)", row)
+            return int(self._run("SELECT last_insert_rowid()")[0][0])
+
+    def finish(self, number: int) -> None:
+        with self._transaction():
+            self._run("UPDATE moves SET finished = 1 WHERE id = ?", (number,))
+
+    def drop(self, number: int) -> None:
+        with self._transaction():
+            self._run("DELETE FROM moves WHERE id = ?", (number,))
+
+    def prune(self) -> None:
+        """Drops the oldest states beyond the caps, but never the newest or an unfinished one."""
+        sizes = dict(self._run("SELECT digest, length(data) FROM chunks"))
+        needed: set[str] = set()
+        kept = 0
+        with self._transaction():
+            for record in reversed(self.records()):
+                keys = (*record.move.before.keys_in_store(), *record.move.after.keys_in_store())
+                with_it = needed.union(digest for key in keys for digest in key.split())
+                size = sum(sizes.get(digest, 0) for digest in with_it)
+                if kept and record.finished and (kept >= MAX_SAVED_STATES or size > MAX_STORE_BYTES):
+                    self._run("DELETE FROM moves WHERE id = ?", (record.id,))
+                else:
+                    needed, kept = with_it, kept + (record.move.kind != "start")
+            for digest in sizes.keys() - needed:
+                self._run("DELETE FROM chunks WHERE digest = ?", (digest,))
+
+    def _run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        try:
+            return self._db.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._unusable(error) from error
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        try:
+            with self._db:
+                yield
+        except sqlite3.Error as error:
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: sqlite3.Error) -> GuardError:
+        return GuardError(f"{self._path} can't be used ({error}); what is not saved is not removed")
+
+
+def _encode(move: Move) -> bytes:
+    def plain(state: State) -> dict[str, Any]:
+        files = {path: (e.kind, e.mode, e.content, e.meaning, e.identity) for path, e in state.files.items()}
+        standings = {prefix: asdict(standing) for prefix, standing in state.standings.items()}
+        return {"files": files, "standings": standings, "packs": state.packs}
+
+    states = {"before": plain(move.before), "after": plain(move.after)}
+    # As ASCII, JSON keeps the surrogates that stand for a name's non-UTF-8 bytes.
+    return zlib.compress(json.dumps({"kind": move.kind, "scope": asdict(move.scope), **states}).encode(), 1)
+
+
+def _decode(body: bytes) -> Move:
+    def state(plain: dict[str, Any]) -> State:
+        files = {
+            path: Entry(kind, mode, content, meaning, tuple(identity))
+            for path, (kind, mode, content, meaning, identity) in plain["files"].items()
+        }
+        standings = {prefix: Standing(**fields) for prefix, fields in plain["standings"].items()}
+        return State(files, standings, plain["packs"])
+
+    document = json.loads(zlib.decompress(body))
+    scope = Scope(
+        {prefix: IgnoreRules(**fields) for prefix, fields in document["scope"]["rules"].items()},
+        {prefix: Repository(**fields) for prefix, fields in document["scope"]["repositories"].items()},
+        document["scope"]["absent"],
+    )
+    return Move(document["kind"], scope, state(document["before"]), state(document["after"]))

@@ -1,0 +1,58 @@
+"""Questions about a whole work tree, whatever the user's settings hide from `git status`."""
+
+import os
+
+from lidar_engine.git.command import git, split_paths
+
+# A file-system monitor may be stale, and a hook could veto or add to what we do.
+PLAIN = {
+    "GIT_CONFIG_COUNT": "2",
+    "GIT_CONFIG_KEY_0": "core.fsmonitor",
+    "GIT_CONFIG_VALUE_0": "false",
+    "GIT_CONFIG_KEY_1": "core.hooksPath",
+    "GIT_CONFIG_VALUE_1": os.devnull,
+}
+
+
+async def git_path(folder: str, *question: str) -> str:
+    """What `git rev-parse` answers, as a real path."""
+    answer = os.fsdecode(await git(folder, "rev-parse", *question)).removesuffix("\n")
+    return os.path.realpath(os.path.join(folder, answer))
+
+
+async def resolve_commit(top: str, revision: str) -> str | None:
+    question = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    answer = (await git(top, *question, ok=(0, 1, 128))).decode().strip()
+    return answer if answer.isalnum() else None
+
+
+async def tracked_paths(top: str) -> list[str]:
+    return split_paths(await git(top, "ls-files", "-z", env=PLAIN))
+
+
+async def dirty_paths(top: str) -> list[str]:
+    """Staged, edited and untracked paths, also under assume-unchanged and skip-worktree."""
+    flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+    dirty = {entry[3:] for entry in split_paths(await git(top, "status", *flags, env=PLAIN))}
+    for entry in split_paths(await git(top, "ls-files", "--stage", "-v", "-z", env=PLAIN)):
+        facts, _, path = entry.partition("\t")
+        tag, mode, blob, _ = facts.split()
+        unwatched = (tag.islower() or tag == "S") and mode.startswith("100")
+        if unwatched and path not in dirty:
+            if os.path.isfile(os.path.join(top, path)):
+                if (await git(top, "hash-object", "--", path)).decode().strip() != blob:
+                    dirty.add(path)
+            elif tag.upper() != "S":
+                dirty.add(path)
+    return sorted(dirty)
+
+
+async def paths_changed_by_moving(top: str, commit: str) -> list[str]:
+    return split_paths(await git(top, "diff-tree", "-r", "-z", "--name-only", "HEAD", commit, "--"))
+
+
+async def move_branch(top: str, commit: str, reason: str) -> None:
+    """Takes HEAD to `commit` and keeps uncommitted changes. Raises GitError where they conflict."""
+    await git(top, "update-index", "-q", "--refresh", env=PLAIN, ok=(0, 1))
+    await git(top, "read-tree", "-m", "-u", "HEAD", commit, env=PLAIN)
+    await git(top, "update-ref", "-m", reason, "HEAD", commit, env=PLAIN)
