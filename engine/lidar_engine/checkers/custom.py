@@ -21,10 +21,11 @@ from lidar_engine.checkers.project import Project
 from lidar_engine.model import Diagnostic, Run
 from lidar_engine.text import one_line, strip_escapes
 
-# What Python, Node, the JVM, Rust and Go print as they die, with an exit status that findings have too.
+# What Python, Node, the JVM, Rust, Go and the shell print as they die, with a status that findings have too.
 _CRASH = re.compile(
     r"^(?:Traceback \(most recent call last\):|Node\.js v\d+\.\S+$|Exception in thread \""
-    r"|thread '[^'\n]*+'(?: \(\d+\))? panicked at |goroutine \d+ \[running\]:)",
+    r"|thread '[^'\n]*+'(?: \(\d+\))? panicked at |goroutine \d+ \[running\]:"
+    r"|\S*sh: (?:line )?\d+: \S+: (?:command )?not found$)",
     re.MULTILINE,
 )
 # How a shell or launcher reports a program that it could not start, or that a signal ended.
@@ -90,7 +91,9 @@ class CommandChecker(Checker):
         return await anyio.to_thread.run_sync(self.read, done)
 
     def read(self, done: process.Finished) -> Run:
-        if done.status < 0 or (done.status and _CRASH.search(_plain(done.stderr))):
+        # A shell line has only the status of its last command.
+        may_have_died = done.status or self.spec.argv[1:2] == ("-c",)
+        if done.status < 0 or (may_have_died and _CRASH.search(_plain(done.stderr))):
             return Run.failed(done.describe())
         try:
             found = self._diagnostics(_plain(done.stdout), _plain(done.stderr))

@@ -27,7 +27,7 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     # The names that left-out steps would have had, which a config may still mention.
     left_out: set[str] = field(default_factory=set)
-    # (folder, tool) where a command in the folder fanned out to that tool in other packages.
+    # (folder, family of tools) where a command in the folder fanned out to other packages.
     fanned_out: set[tuple[str, str]] = field(default_factory=set)
 
     def add(self, specs: Iterable[Spec]) -> None:
@@ -35,13 +35,14 @@ class Draft:
         for spec in specs:
             name = plain_name(spec)
             namesakes = [other for other in self.specs if plain_name(other) == name]
-            if all(_work_of(other) != _work_of(spec) for other in namesakes):
+            if not any(_is_same_work(spec, other) for other in namesakes):
                 self.specs.append(replace(spec, name=f"{name}#{len(namesakes) + 1}" if namesakes else name))
 
     def add_step(self, step: Step) -> None:
         specs = self.specs_of(step)
         if step.fanned_from is not None:
-            self.fanned_out.update((step.fanned_from, s.tool) for s in specs if s.folder != step.fanned_from)
+            tools = [spec.tool for spec in specs if spec.folder != step.fanned_from]
+            self.fanned_out.update((step.fanned_from, known.family(tool)) for tool in tools)
         self.add(specs)
 
     def specs_of(self, step: Step) -> list[Spec]:
@@ -63,6 +64,8 @@ class Draft:
         if specs is not None:
             if step.filters:
                 self.notes.append(f"The output of `{_short(step.words)}` is read unfiltered.")
+            if any("--formatter-enabled=false" in spec.argv for spec in specs):
+                self.notes.append(f"Left out the formatter of `{_short(step.words)}`.")
             specs = [known.with_env(spec, dict(step.env)) for spec in specs]
             return [replace(spec, reason=_origin(step)) for spec in specs] if step.via else specs
         reason = why_left_out(step)
@@ -70,8 +73,8 @@ class Draft:
         if reason == "a formatter" or not (flags or is_computed) or flags & {"--version", "--help", "--init"}:
             return self._leave_out(step, name, reason or "it is no check")
         reason = "its arguments need a shell" if is_computed else "its flags are not all known to be harmless"
-        tool = known.programs()[argv[0]]
-        usual = [s for s in self._detected_within(step.folder) if known.programs().get(s.tool) is tool]
+        family = known.family(argv[0])
+        usual = [s for s in self._detected_within(step.folder) if known.family(s.tool) == family]
         if usual:
             self.notes.append(
                 f"`{_short(step.words)}` is replaced by the detected {usual[0].tool}: {reason}."
@@ -116,8 +119,9 @@ def plain_name(spec: Spec) -> str:
     return name if mark and number.isdecimal() else spec.name
 
 
-def _work_of(spec: Spec) -> tuple[object, ...]:
-    return spec.folder, spec.argv, spec.options, spec.problem
+def _is_same_work(one: Spec, other: Spec) -> bool:
+    is_same_call = (one.argv, one.options, one.problem) == (other.argv, other.options, other.problem)
+    return one.folder == other.folder and (one.label == other.label or is_same_call)
 
 
 def _origin(step: Step) -> str:

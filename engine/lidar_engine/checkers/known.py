@@ -1,5 +1,6 @@
 """Asking the registry's tools, so that one that breaks is a failed checker and the rest go on."""
 
+import glob
 import logging
 import os
 import posixpath
@@ -12,17 +13,20 @@ from lidar_engine.checkers import registry
 from lidar_engine.checkers.base import Spec, Tool, checker_name
 from lidar_engine.checkers.custom import failed_spec
 from lidar_engine.checkers.project import Project
+from lidar_engine.checkers.scripts.syntax import is_glob
 from lidar_engine.errors import UserError
 
 _log = logging.getLogger(__name__)
+_EXPAND_GLOBS_THEMSELVES = ("eslint", "biome", "oxlint")
 
 
 def programs() -> dict[str, Tool]:
     return {program: tool for tool in registry.TOOLS for program in tool.PROGRAMS}
 
 
-def module_name(tool: Tool) -> str:
-    return str(getattr(tool, "__name__", tool.PROGRAMS[0])).rpartition(".")[2]
+def family(program: str) -> str:
+    """The name of its module. Programs of one family, such as tsc and vue-tsc, find the same errors."""
+    return str(getattr(programs().get(program), "__name__", program)).rpartition(".")[2]
 
 
 def detect_all(project: Project) -> list[Spec]:
@@ -36,7 +40,7 @@ def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spe
     """`argv` starts with a known program's name, or with the absolute path that the config gives it."""
     name = posixpath.basename(argv[0])
     view = project if name == argv[0] else _Pinned(project, argv[0])
-    words = [name, *map(str, argv[1:])]
+    words = [name, *(str(path) for word in argv[1:] for path in _expanded(project, folder, name, word))]
     return _guarded(
         name, folder, shlex.join(words), lambda: programs()[name].from_command(view, folder, words)
     )
@@ -44,6 +48,14 @@ def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spe
 
 def with_env(spec: Spec, env: Mapping[str, str]) -> Spec:
     return replace(spec, env=tuple(sorted({**dict(spec.env), **env}.items()))) if env else spec
+
+
+def _expanded(project: Project, folder: str, program: str, word: str) -> list[str]:
+    """What a script's shell would make of an unquoted glob."""
+    if program in _EXPAND_GLOBS_THEMSELVES or word.startswith("-") or not is_glob(word):
+        return [word]
+    project.find(posixpath.basename(word) or "*")  # so that a new match makes a new plan
+    return sorted(glob.glob(word, root_dir=project.root / folder)) or [word]
 
 
 def _guarded(

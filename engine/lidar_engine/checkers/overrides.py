@@ -175,6 +175,6 @@ def _fault_in_name(draft: Draft, name: str) -> str | None:
     tool = name.partition(":")[0].partition("#")[0]
     if tool in tools:
         return None
-    by_module = {known.module_name(module): module.PROGRAMS[0] for module in known.programs().values()}
+    by_module = {known.family(program): module.PROGRAMS[0] for program, module in known.programs().items()}
     hint = did_you_mean(by_module.get(tool, tool), tools)
     return f"no checker has this name; {hint or 'to add one, give it a `command`'}"

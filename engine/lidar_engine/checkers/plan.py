@@ -58,14 +58,15 @@ def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Dra
             for step in splitter.script(Step(folder), name):
                 if step.words:  # what a task runner keeps to itself is left to detection
                     draft.add_step(step)
-    scripted = {plain_name(spec) for spec in draft.specs}
+    scripted = set(map(_duty, draft.specs))
     # A root that hands a tool's work to its packages would report each of their errors again.
-    draft.add(
-        spec
-        for spec in draft.detected
-        if spec.name not in scripted and (spec.folder, spec.tool) not in draft.fanned_out
-    )
+    replaced = scripted | draft.fanned_out
+    draft.add(spec for spec in draft.detected if _duty(spec) not in replaced)
     return draft
+
+
+def _duty(spec: Spec) -> tuple[str, str]:
+    return plain_name(spec).partition(":")[2], known.family(spec.tool)
 
 
 def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:

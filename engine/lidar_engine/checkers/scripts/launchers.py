@@ -96,5 +96,6 @@ def step_name(words: Sequence[str]) -> str:
     program, *rest = by_name(words)
     name = posixpath.basename(program)
     if _PYTHON.fullmatch(name) or name in ("node", "tsx", "ts-node", "bun", "sh", "bash", "zx", "jiti"):
-        name = next((posixpath.basename(word) for word in rest if re.fullmatch(r"\S+\.\w{1,3}", word)), name)
+        scripts = (word for word in rest if re.fullmatch(r"[^\s-]\S*(?:\.\w{1,3}|/[\w-]+)", word))
+        name = posixpath.basename(next(scripts, name))
     return re.sub(r"[^\w.-]+", "-", posixpath.splitext(name)[0]).strip("-") or "script"

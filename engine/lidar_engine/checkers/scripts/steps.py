@@ -33,6 +33,7 @@ _IDLE = frozenset(
     }
 )
 _SETS_VARIABLES = ("env", "cross-env", "cross-env-shell", "export")
+_DISPLAYS = ("tee", "cat", "snazzy")
 _DEEPEST = 40
 
 
@@ -129,7 +130,9 @@ class Splitter:
             elif words[0] == "export":
                 at = _with_variables(at, words)[0]
             else:
-                filters = tuple(tuple(stage) for stage in command.filters if stage[:1] not in ([], ["tee"]))
+                filters = tuple(
+                    tuple(stage) for stage in command.filters if stage and stage[0] not in _DISPLAYS
+                )
                 yield from self.command(replace(at, filters=filters), words)
 
     def _call(self, at: Step, call: Call) -> Iterator[Step]:

@@ -49,7 +49,7 @@ def why_left_out(step: Step) -> str | None:
     programs = {posixpath.basename(word) for word in (pieces if opaque else [stage[0] for stage in stages])}
     verb = next((word for word in stages[0][1:] if not word.startswith("-")), "")
     names = [*step.via, step_name(step.words)]
-    if programs.intersection(_FORMATTERS.split()) or verb in ("format", "fmt"):
+    if {*programs, names[-1]}.intersection(_FORMATTERS.split()) or verb in ("format", "fmt"):
         return "a formatter"
     if flag := writing_flag(pieces) or _short_writing_flag(programs, pieces):
         return f"{flag} writes files"
