@@ -21,8 +21,8 @@ class Diagnostic:
     code: str
     message: str
     severity: Severity = "error"
-    # Found by a stage that even a partial run finishes for every file (tsc's parser, say),
-    # so its absence from any run means that it is fixed, not hidden.
+    # Found by a stage that even a partial run finishes (tsc's parser, say), so unless its file
+    # is `unstarted`, its absence means that it is fixed, not hidden.
     early: bool = False
 
 
@@ -49,6 +49,8 @@ class Run:
     # Absolute paths that the result depends on beyond the spec's inputs: generated code in build
     # folders, installed typings, linked packages. A folder or a missing path stands for its listing.
     reads: frozenset[str] = frozenset()
+    # Files for which not even the stage that finds `early` errors ran.
+    unstarted: frozenset[str] = frozenset()
 
     @classmethod
     def complete(cls, diagnostics: Iterable[Diagnostic], *, reads: Iterable[str] = ()) -> Self:
@@ -63,9 +65,10 @@ class Run:
         unreached: Iterable[str] = ("",),
         reached: Iterable[str] = (),
         reads: Iterable[str] = (),
+        unstarted: Iterable[str] = (),
     ) -> Self:
-        found = _folded(diagnostics)
-        return cls("partial", found, message, frozenset(unreached), frozenset(reached), frozenset(reads))
+        paths = map(frozenset, (unreached, reached, reads, unstarted))
+        return cls("partial", _folded(diagnostics), message, *paths)
 
     @classmethod
     def failed(cls, message: str) -> Self:
@@ -78,6 +81,15 @@ class Run:
         if "" in self.unreached or path in self.unreached:
             return False
         return not any(path[: end + 1] in self.unreached for end, char in enumerate(path) if char == "/")
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A moment in a work tree's history. All empty outside git or before the first commit."""
+
+    head: str = ""
+    reflog_length: int = 0
+    stash: str = ""
 
 
 def _folded(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:

@@ -1,7 +1,7 @@
 """Which files make up a project: all but dependencies, build output and other repositories."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.places import HOME_VARIABLE, is_work_tree
@@ -57,37 +57,50 @@ _OUTPUT_BESIDE = {"target": ("Cargo.toml", "pom.xml"), "build": ("build.gradle",
 MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git"})
 
 
+class Walker:
+    """Lists a project. A watcher overrides the hooks."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    def before_listing(self, folder: str) -> None:
+        """A watcher subscribes here, so that no file falls between the listing and the events."""
+
+    def found_foreign(self, folder: str) -> None:
+        """The folder just listed is an environment, a cache or another repository."""
+
+    def ignored(self, folders: list[str]) -> set[str]:
+        return ignored_among(self.root, folders)
+
+    def walk(self, starts: Iterable[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Each entry that is no folder, in and below `starts` ("" or paths that end in "/")."""
+        pending = list(starts)
+        while pending:
+            sure, doubtful = _sort_folders(self.root, pending)
+            ignored = self.ignored(doubtful)
+            pending = []
+            for folder in (*sure, *(folder for folder in doubtful if folder not in ignored)):
+                for entry in self._listing(folder):
+                    if _is_folder(entry):
+                        pending.append(f"{folder}{entry.name}/")
+                    else:
+                        yield folder + entry.name, entry
+
+    def _listing(self, folder: str) -> list[os.DirEntry[str]]:
+        self.before_listing(folder)
+        try:
+            with os.scandir(f"{self.root}/{folder}") as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError:
+            return []
+        if folder and not entries.keys().isdisjoint(MARKERS) and _is_foreign(self.root, folder):
+            self.found_foreign(folder)
+            return []
+        return [entry for name, entry in entries.items() if name not in _NEVER]
+
+
 def list_files(root: str) -> list[str]:
-    return [path for path, _ in walk(root, [""], lambda folder: None)]
-
-
-def walk(
-    root: str, starts: Iterable[str], before_listing: Callable[[str], None]
-) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each entry that is no folder, in and below `starts` ("" or paths that end in "/").
-
-    `before_listing` lets a watcher subscribe to a folder first, so that no file falls between.
-    """
-    pending = list(starts)
-    while pending:
-        folders = _worth_entering(root, pending)
-        pending = []
-        for folder in folders:
-            before_listing(folder)
-            try:
-                with os.scandir(f"{root}/{folder}") as listing:
-                    entries = list(listing)
-            except OSError:
-                continue
-            if folder and any(entry.name in MARKERS for entry in entries) and _is_foreign(root, folder):
-                continue
-            for entry in entries:
-                if entry.name in _NEVER:
-                    continue
-                if _is_folder(entry):
-                    pending.append(f"{folder}{entry.name}/")
-                else:
-                    yield folder + entry.name, entry
+    return [path for path, _ in Walker(root).walk([""])]
 
 
 def is_never_source(name: str) -> bool:
@@ -101,7 +114,8 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _worth_entering(root: str, folders: list[str]) -> list[str]:
+def _sort_folders(root: str, folders: list[str]) -> tuple[list[str], list[str]]:
+    """Those to enter, and those to enter unless git ignores them."""
     own_state = os.path.abspath(os.environ.get(HOME_VARIABLE) or "/")
     sure: list[str] = []
     doubtful: list[str] = []
@@ -119,8 +133,7 @@ def _worth_entering(root: str, folders: list[str]) -> list[str]:
             sure.append(folder)
         elif not any(os.path.exists(f"{parent}/{manifest}") for manifest in _OUTPUT_BESIDE.get(name, ())):
             doubtful.append(folder)
-    ignored = ignored_among(root, doubtful)
-    return sure + [folder for folder in doubtful if folder not in ignored]
+    return sure, doubtful
 
 
 def _leads_back(root: str, link: str) -> bool:

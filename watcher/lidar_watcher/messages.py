@@ -17,10 +17,13 @@ Text in results is already printable, and its secrets are masked. `file` is the 
 from typing import Literal, NotRequired, TypedDict
 
 CheckerState = Literal["ok", "partial", "running", "failed"]
+# "unchecked": `problems` or a partial checker says why.
+Headline = Literal["converged", "open", "checking", "failed", "unchecked"]
 
 
 class CheckerRow(TypedDict):
     name: str
+    kind: Literal["types", "lint"]
     state: CheckerState
     message: str
 
@@ -43,6 +46,7 @@ class ErrorRow(TypedDict):
 
 
 class ErrorDetail(ErrorRow):
+    id: int  # lasts through line shifts, renames and restarts
     source: str  # the flagged line
     cause: list[str]  # the files whose edit it followed
     hidden: bool
@@ -85,7 +89,7 @@ class Activity(TypedDict):
 
 class Frame(TypedDict):
     root: str
-    headline: Literal["converged", "open", "checking", "failed", "unchecked"]  # unchecked: see `problems`
+    headline: Headline
     checkers: list[CheckerDetail]
     open: list[ErrorDetail]  # errors, then warnings that are not in the baseline; the first 10,000
     openCount: int
@@ -108,6 +112,7 @@ class HookEvent(TypedDict):
     prompt: NotRequired[str]
     files: NotRequired[list[str]]  # tools: absolute paths that the calls wrote
     shell: NotRequired[bool]  # tools: whether one was a shell command
+    detach: NotRequired[bool]  # go on if the client closes the connection without waiting
     canRefuse: NotRequired[bool]  # stop: false where the client has no blocking stop
 
 

@@ -4,21 +4,13 @@ import os
 from dataclasses import dataclass
 
 from lidar_engine.git.command import GitError, git, split_paths
+from lidar_engine.model import Mark as Mark
 from lidar_engine.places import is_work_tree
 from lidar_engine.stamps import stamp
 from lidar_engine.text import read_source
 
 # Reflog actions that record work done in this tree. All others move HEAD to commits that exist.
 _MADE_HERE = ("commit", "revert", "am:")
-
-
-@dataclass(frozen=True, slots=True)
-class Mark:
-    """A moment in a work tree's history. All empty outside git or before the first commit."""
-
-    head: str = ""
-    reflog_length: int = 0
-    stash: str = ""
 
 
 @dataclass(frozen=True, slots=True)

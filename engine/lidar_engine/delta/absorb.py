@@ -1,0 +1,200 @@
+"""Brings a session up to date with its checkers' results. It tells the session nothing yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from lidar_engine.delta.arrivals import Circumstances
+from lidar_engine.delta.comparison import Comparison, carry_over, compare, rewrite_records
+from lidar_engine.delta.evidence import Surroundings, Update
+from lidar_engine.delta.session import Session, Track, Tracked
+from lidar_engine.places import CONFIG_NAME
+from lidar_engine.review.silenced import Silenced, by_settings, by_suppression
+
+_PARKED_KEPT = 20_000
+_SILENCED_KEPT = 500
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    known: Circumstances
+    found: Comparison
+
+
+def has_news(session: Session, update: Update) -> bool:
+    result, track = update.result, session.tracks.get(update.name)
+    if result is None:
+        return False
+    if track is None or not track.settled:
+        # A baseline needs a whole run that saw everything written before the session began.
+        return not result.provisional and (update.current or result.started > session.began)
+    return result.started > track.seen_at or (update.current and result.started != track.seen_at)
+
+
+def absorb(session: Session, updates: Sequence[Update], around: Surroundings) -> Session:
+    """`updates` has every checker of the session; one that is missing no longer runs."""
+    names = {update.name for update in updates}
+    dropped = [name for name in session.tracks if name not in names]
+    fresh = [update for update in updates if has_news(session, update)]
+    if fresh or dropped:
+        session = _Absorption(session, replace(around, read=cache(around.read))).take_in(fresh, dropped)
+    # A git move that changed no result must not explain later errors.
+    marked = {
+        update.name: replace(track, mark=around.mark)
+        for update in updates
+        if update.current and (track := session.tracks.get(update.name)) and track.mark != around.mark
+    }
+    if marked:
+        session = replace(session, tracks={**session.tracks, **marked})
+    if session.mark != around.mark and all(update.current for update in updates):
+        session = replace(session, mark=around.mark)
+    return session
+
+
+class _Absorption:
+    def __init__(self, session: Session, around: Surroundings) -> None:
+        self._session, self._around = session, around
+        self._parked = list(session.parked)
+        self._silenced: list[Silenced] = []
+        self._news = session.news
+        self._next_id = session.next_id
+
+    def take_in(self, updates: Sequence[Update], dropped: Sequence[str]) -> Session:
+        session = self._session
+        tracks = dict(session.tracks)
+        for name in dropped:
+            self._drop(name, tracks.pop(name))
+        steps = [self._compare(update) for update in updates]
+        sources_edited = any(
+            step.known.sources_vanished
+            or any(
+                not any(s.known.result.is_environment(path) for s in steps) for path in step.known.local_edits
+            )
+            for step in steps
+        )
+        for step in steps:
+            self._follow_moves_between_packages(step, steps)
+            self._bring_back_parked(step)
+        for step in steps:
+            self._admit(step, sources_edited)
+            self._see_off(step)
+            tracks[step.known.update.name] = self._track_after(step)
+        changed = self._news.changed or any(step.known.edits for step in steps)
+        return replace(
+            session,
+            tracks=tracks,
+            parked=session.parked
+            if self._parked == list(session.parked)
+            else tuple(self._parked[-_PARKED_KEPT:]),
+            silenced=(*session.silenced, *self._silenced)[-_SILENCED_KEPT:],
+            news=replace(self._news, changed=changed, silenced=self._news.silenced + len(self._silenced)),
+            next_id=self._next_id,
+        )
+
+    def _compare(self, update: Update) -> _Step:
+        assert update.result is not None
+        track = self._session.tracks.get(update.name) or Track(update.tool, mark=self._session.mark)
+        known = Circumstances(self._session, track, update, update.result, self._around)
+        return _Step(known, compare(track, update.result, known.edits, self._around.read))
+
+    def _drop(self, name: str, track: Track) -> None:
+        self._parked += track.errors()
+        self._notice(f"{name} no longer runs.")
+        if track.mark.head == self._around.mark.head and track.mark.stash == self._around.mark.stash:
+            self._silenced += (
+                Silenced(error.diagnostic, error.diagnostic.file, None, f"{name} no longer runs")
+                for error in track.beyond_baseline
+                if self._around.read(error.diagnostic.file) == error.text
+            )
+
+    def _follow_moves_between_packages(self, step: _Step, steps: Sequence[_Step]) -> None:
+        for other in steps:
+            if other is not step and other.known.update.tool == step.known.update.tool:
+                other.found.gone[:] = self._recognise(step, other.found.gone)
+
+    def _bring_back_parked(self, step: _Step) -> None:
+        if not step.found.appeared or not self._parked:
+            return
+        known = step.known
+        any_text = known.update.movement is not None or not known.track.settled
+        # `git stash apply` leaves no trace but the very text that went.
+        texts = {(sighting.diagnostic.file, sighting.text) for sighting in step.found.appeared}
+        candidates = [
+            error
+            for error in self._parked
+            if error.checker.partition(":")[0] == known.update.name.partition(":")[0]
+            and (any_text or (error.diagnostic.file, error.text) in texts)
+        ]
+        left = self._recognise(step, candidates)
+        back = {error.id for error in candidates} - {error.id for error in left}
+        self._parked = [error for error in self._parked if error.id not in back]
+
+    def _recognise(self, step: _Step, old: Sequence[Tracked]) -> list[Tracked]:
+        """Gives errors that appeared their identity from `old`, and returns the rest of `old`."""
+        again, left, step.found.appeared = carry_over(old, step.found.appeared, self._around.read)
+        step.found.standing += (replace(error, checker=step.known.update.name) for error in again)
+        return left
+
+    def _admit(self, step: _Step, sources_edited: bool) -> None:
+        known = step.known
+        unblocked = any(error.standing == "baseline" for error in step.found.gone)
+        for sighting in step.found.appeared:
+            standing, origin = known.judge(sighting, sources_edited=sources_edited, unblocked=unblocked)
+            cause = known.cause_of(sighting.diagnostic.file) if origin in ("edit", "environment") else ()
+            name, found = known.update.name, sighting.diagnostic
+            step.found.standing.append(
+                Tracked(self._next_id, name, found, sighting.text, standing, origin, cause=cause)
+            )
+            self._next_id += 1
+        if (
+            not known.track.settled
+            and not self._session.implicit
+            and (known.local_edits or known.result.torn)
+        ):
+            self._notice(
+                f"The baseline of {known.update.name} is uncertain: files changed before its first run "
+                "ended, so errors in them are open."
+            )
+
+    def _see_off(self, step: _Step) -> None:
+        known, news = step.known, self._news
+        gone = [error for error in step.found.gone if error.id not in self._session.echoes]
+        if known.update.movement is not None:
+            self._parked += step.found.gone
+            self._news = replace(news, moved_away=news.moved_away + len(gone))
+        elif known.track.settled:
+            silenced = [how for error in gone if (how := self._how_silenced(error, known))]
+            self._silenced += silenced
+            self._parked += (e for e in step.found.gone if known.result.is_excluded(e.diagnostic.file))
+            self._news = replace(news, fixed=news.fixed + len(gone) - len(silenced))
+
+    def _how_silenced(self, error: Tracked, known: Circumstances) -> Silenced | None:
+        if known.result.is_excluded(error.diagnostic.file):
+            return Silenced(error.diagnostic, CONFIG_NAME, None, "`exclude`")
+        text = self._around.read(error.diagnostic.file)
+        if text is None:
+            return None
+        how = by_suppression(error.sighting, text) if text != error.text else None
+        if how is None and known.track.settings != known.result.settings:
+            how = by_settings(error.diagnostic, known.track.settings, known.result.settings)
+        return how
+
+    def _track_after(self, step: _Step) -> Track:
+        known, result = step.known, step.known.result
+        records = rewrite_records(known.track, result, step.found)
+        if result.provisional:
+            return replace(known.track, records=records)
+        return replace(
+            known.track,
+            records=records,
+            settled=True,
+            seen_at=result.started,
+            sources=result.sources,
+            environment=result.environment,
+            settings=result.settings,
+            blind=known.still_blind(),
+        )
+
+    def _notice(self, text: str) -> None:
+        if text not in self._news.notices:
+            self._news = replace(self._news, notices=(*self._news.notices, text))

@@ -1,0 +1,89 @@
+"""Sets one checker's result against what a session knew: what stays, what went, what appeared."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from lidar_engine.delta.evidence import Result
+from lidar_engine.delta.matching import match
+from lidar_engine.delta.session import Record, Track, Tracked
+from lidar_engine.model import Sighting
+
+Reader = Callable[[str], str | None]
+
+
+@dataclass(slots=True)
+class Comparison:
+    """Covers only `paths`, the files whose records must be written anew."""
+
+    paths: set[str] = field(default_factory=set)
+    standing: list[Tracked] = field(default_factory=list)
+    gone: list[Tracked] = field(default_factory=list)
+    appeared: list[Sighting] = field(default_factory=list)
+
+
+def compare(track: Track, result: Result, edited: Collection[str], read: Reader) -> Comparison:
+    paths = {path for path in result.files if path not in track.records}
+    paths.update(path for path, record in track.records.items() if _differs(path, record, result, edited))
+    old = [error for path in sorted(paths) if path in track.records for error in track.records[path].errors]
+    reports = [result.files[path] for path in sorted(paths) if path in result.files]
+    new = [Sighting(found, report.text) for report in reports for found in report.diagnostics]
+
+    def text_now(path: str) -> str | None:
+        return result.files[path].text if path in result.files else read(path)
+
+    standing, unseen, appeared = carry_over(old, new, text_now)
+    comparison = Comparison(paths, standing, appeared=appeared)
+    for error in unseen:
+        if _is_gone(error, result):
+            comparison.gone.append(error)
+        else:
+            comparison.standing.append(replace(error, hidden=True))
+    return comparison
+
+
+def carry_over(
+    old: Sequence[Tracked], new: Sequence[Sighting], read: Reader
+) -> tuple[list[Tracked], list[Tracked], list[Sighting]]:
+    """The errors of `old` that show again, at their new places; then what is left of each side."""
+    if not old or not new:
+        return [], list(old), list(new)
+    paths = {error.diagnostic.file for error in old}
+    texts = {path: text for path in paths if (text := read(path)) is not None}
+    pairs = match([error.sighting for error in old], new, texts)
+    again = [
+        replace(old[was], diagnostic=new[now].diagnostic, text=new[now].text, hidden=False)
+        for now, was in pairs.items()
+    ]
+    taken = set(pairs.values())
+    left = [error for index, error in enumerate(old) if index not in taken]
+    return again, left, [sighting for index, sighting in enumerate(new) if index not in pairs]
+
+
+def rewrite_records(track: Track, result: Result, comparison: Comparison) -> dict[str, Record]:
+    by_file: dict[str, list[Tracked]] = {}
+    for error in comparison.standing:
+        by_file.setdefault(error.diagnostic.file, []).append(error)
+    records = dict(track.records)
+    for path in comparison.paths:
+        records.pop(path, None)
+    for path, errors in by_file.items():
+        errors.sort(key=lambda error: (error.diagnostic.line, error.diagnostic.column, error.id))
+        whole = not any(error.hidden for error in errors)
+        records[path] = Record(tuple(errors), result.files.get(path) if whole else None)
+    return records
+
+
+def _differs(path: str, record: Record, result: Result, edited: Collection[str]) -> bool:
+    report = result.files.get(path)
+    if report is not None:
+        return report is not record.report and report != record.report
+    # A file out of reach keeps its record as it is, unless its errors may have moved to another.
+    return result.covers(path) or path in edited or any(error.diagnostic.early for error in record.errors)
+
+
+def _is_gone(error: Tracked, result: Result) -> bool:
+    path = error.diagnostic.file
+    if result.covers(path) or result.is_excluded(path):
+        return True
+    looked = not (result.provisional or path in result.torn or path in result.run.unstarted)
+    return error.diagnostic.early and looked

@@ -1,0 +1,78 @@
+"""What a session learns from: checkers' results, and what git did meanwhile."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+
+from lidar_engine.model import Diagnostic, Mark, Run
+
+
+@dataclass(frozen=True, slots=True)
+class FileReport:
+    """One checker's errors in one file, with the text that it saw."""
+
+    text: str
+    diagnostics: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A run that did not fail. Times are nanoseconds on the watcher's clock."""
+
+    run: Run
+    files: Mapping[str, FileReport]
+    started: int
+    # Every input, with when its content last changed, oldest first.
+    edits: dict[str, int] = field(default_factory=dict)
+    # Files that changed while it ran. Nothing is known of them.
+    torn: Collection[str] = ()
+    # The first errors of a run that is still under way.
+    provisional: bool = False
+    # Fingerprints of the two kinds of input; they tell what changed while no daemon was watching.
+    sources: int = 0
+    environment: int = 0
+    # The text of the checker's config files.
+    settings: Mapping[str, str] = field(default_factory=dict)
+    is_environment: Callable[[str], object] = lambda path: False
+    is_excluded: Callable[[str], object] = lambda path: False
+
+    def covers(self, path: str) -> bool:
+        return path not in self.torn and self.run.covers(path)
+
+    def edits_after(self, time: int) -> dict[str, int]:
+        edits: dict[str, int] = {}
+        for path in reversed(self.edits):
+            if self.edits[path] <= time:
+                break
+            edits[path] = self.edits[path]
+        return edits
+
+
+@dataclass(frozen=True, slots=True)
+class Movement:
+    """Git changed the work tree."""
+
+    # Files that commits from elsewhere changed; none for a stash.
+    arrived: frozenset[str]
+    # Files with uncommitted changes, or in the session's own commits.
+    local: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """Where one of a session's checkers stands."""
+
+    name: str
+    tool: str
+    result: Result | None
+    # Whether the result is of the files as they are now.
+    current: bool = True
+    movement: Movement | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    # A file's present text; None if it is gone.
+    read: Callable[[str], str | None]
+    mark: Mark = field(default_factory=Mark)
+    # Needed only while a session that never asked for a baseline gets one.
+    uncommitted: Collection[str] = ()

@@ -1,0 +1,168 @@
+"""One reader's view of a project. Frozen: an answer that is never delivered changes nothing."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from lidar_engine.delta.evidence import FileReport
+from lidar_engine.delta.ownership import Turn
+from lidar_engine.model import Diagnostic, Mark, Sighting
+from lidar_engine.review.silenced import Silenced
+
+# "joining" is told once, and is then part of the baseline.
+Standing = Literal["baseline", "open", "joining"]
+Origin = Literal[
+    "start",  # stood when the session began
+    "uncertain",  # in a file that changed before the baseline was taken
+    "edit",
+    "environment",
+    "elsewhere",  # came with commits made elsewhere
+    "surfaced",  # was out of reach of the run that made the baseline
+]
+Commands = tuple[str, ...] | None
+
+MAIN_READER = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    """An error with an identity that lasts across edits."""
+
+    id: int
+    checker: str
+    diagnostic: Diagnostic
+    text: str
+    standing: Standing
+    origin: Origin
+    # The readers that were told: the session's agent and its sub-agents.
+    told: frozenset[str] = frozenset()
+    # Some of the edits that it followed, as (path, time), its own file's first.
+    cause: tuple[tuple[str, int], ...] = ()
+    # Carried over from an earlier run, beside what the last one saw in this file.
+    hidden: bool = False
+
+    @property
+    def sighting(self) -> Sighting:
+        return Sighting(self.diagnostic, self.text)
+
+    def is_open(self, fail_on: str) -> bool:
+        return self.standing == "open" and (fail_on == "warning" or self.diagnostic.severity == "error")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The errors that stand in one file."""
+
+    errors: tuple[Tracked, ...]
+    # What the checker last said of the file; None if some errors are hidden.
+    report: FileReport | None
+
+
+@dataclass(frozen=True)
+class Track:
+    """A session's knowledge of one checker."""
+
+    tool: str
+    records: Mapping[str, Record] = field(default_factory=dict)
+    # Whether its baseline has been taken.
+    settled: bool = False
+    # Of the last result taken in.
+    seen_at: int = 0
+    mark: Mark = field(default_factory=Mark)
+    sources: int = 0
+    environment: int = 0
+    settings: Mapping[str, str] = field(default_factory=dict)
+    # Files that no run has covered since the baseline, with their text then (None if not kept).
+    blind: Mapping[str, str | None] = field(default_factory=dict)
+
+    @cached_property
+    def count(self) -> int:
+        return sum(len(record.errors) for record in self.records.values())
+
+    @cached_property
+    def characters(self) -> int:
+        """About how long the checker's whole output is."""
+        return sum(len(e.diagnostic.file) + len(e.diagnostic.message) + 24 for e in self.errors())
+
+    @cached_property
+    def beyond_baseline(self) -> tuple[Tracked, ...]:
+        return tuple(error for error in self.errors() if error.standing != "baseline")
+
+    def errors(self) -> Iterator[Tracked]:
+        return (error for record in self.records.values() for error in record.errors)
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    """What the next answer has to say, besides new errors."""
+
+    fixed: int = 0
+    silenced: int = 0
+    moved_away: int = 0
+    changed: bool = False
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Session:
+    began: int
+    began_mark: Mark = field(default_factory=Mark)
+    mark: Mark = field(default_factory=Mark)
+    # It began with a question, not with a request for a baseline.
+    implicit: bool = False
+    # Whether an answer has given the size of the baseline, and whether one has listed it.
+    counted: bool = True
+    listed: bool = False
+    commands: Commands = None
+    # Earlier `commands`. Their checkers go on until nothing of theirs is open.
+    earlier_commands: tuple[Commands, ...] = ()
+    tracks: Mapping[str, Track] = field(default_factory=dict)
+    # Errors that git or the config took away, and may bring back.
+    parked: tuple[Tracked, ...] = ()
+    silenced: tuple[Silenced, ...] = ()
+    news: News = field(default_factory=News)
+    rounds: int = 0
+    next_id: int = 0
+    turn: Turn = field(default_factory=Turn)
+
+    @property
+    def total(self) -> int:
+        return sum(track.count for track in self.tracks.values()) - len(self.echoes)
+
+    @cached_property
+    def echoes(self) -> dict[int, tuple[Tracked, int]]:
+        """Errors that the same tool reports for another package too: id -> it, and the id that counts."""
+        tools = Counter(track.tool for track in self.tracks.values())
+        by_file: dict[tuple[str, str], list[Record]] = {}
+        for track in self.tracks.values():
+            for path, record in track.records.items() if tools[track.tool] > 1 else ():
+                by_file.setdefault((track.tool, path), []).append(record)
+        echoes: dict[int, tuple[Tracked, int]] = {}
+        for records in (records for records in by_file.values() if len(records) > 1):
+            errors = (error for record in records for error in record.errors)
+            counted: dict[Diagnostic, Tracked] = {}
+            for error in sorted(errors, key=lambda e: (e.standing != "baseline", not e.told, e.id)):
+                first = counted.setdefault(error.diagnostic, error)
+                if first.checker != error.checker:
+                    echoes[error.id] = error, first.id
+        return echoes
+
+    @property
+    def baseline_count(self) -> int:
+        return self.total - len(self.beyond_baseline())
+
+    def errors(self) -> list[Tracked]:
+        return [e for track in self.tracks.values() for e in track.errors() if e.id not in self.echoes]
+
+    def beyond_baseline(self) -> list[Tracked]:
+        return [e for track in self.tracks.values() for e in track.beyond_baseline if e.id not in self.echoes]
+
+    def open_errors(self, fail_on: str) -> list[Tracked]:
+        return [error for error in self.beyond_baseline() if error.is_open(fail_on)]
+
+
+def reading_order(error: Tracked) -> tuple[bool, str, int, int, str]:
+    found = error.diagnostic
+    return found.severity != "error", found.file, found.line, found.column, found.code

@@ -1,0 +1,100 @@
+"""What is new to a reader, and the session once it has been told."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from lidar_engine.delta.session import MAIN_READER, News, Session, Track, Tracked, reading_order
+from lidar_engine.model import Mark
+
+Flood = Literal["environment", "edit"] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Told:
+    errors: tuple[Tracked, ...]
+    flood: Flood
+    session: Session
+
+
+def tell(
+    session: Session,
+    threshold: int,
+    reader: str = MAIN_READER,
+    wanted: Callable[[Tracked], bool] = lambda error: True,
+) -> Told:
+    new = [error for error in session.beyond_baseline() if reader not in error.told and wanted(error)]
+    counted = [error for error in new if error.diagnostic.severity == "error" and _can_flood(error)]
+    flood: Flood = None
+    if len(counted) > threshold:
+        flood = "environment" if all(map(_is_fresh_from_environment, counted)) else "edit"
+
+    def once_told(error: Tracked) -> Tracked:
+        joins = error.standing == "joining" or (flood == "environment" and _is_fresh_from_environment(error))
+        return replace(error, told=error.told | {reader}, standing="baseline" if joins else error.standing)
+
+    return Told(tuple(sorted(new, key=reading_order)), flood, _with_errors(session, map(once_told, new)))
+
+
+def end_round(session: Session, review_every: int) -> tuple[Session, bool]:
+    """Counts an answer that follows a change, and says whether a review is due."""
+    if not session.news.changed:
+        return session, False
+    session = replace(session, rounds=session.rounds + 1, news=replace(session.news, changed=False))
+    return session, review_every > 0 and session.rounds % review_every == 0
+
+
+def forget_telling(session: Session, reader: str) -> Session:
+    """For a reader whose context was compacted."""
+    told = (error for error in session.beyond_baseline() if reader in error.told)
+    return _with_errors(session, (replace(error, told=error.told - {reader}) for error in told))
+
+
+def start_over(session: Session, now: int, mark: Mark, up_to_date: Iterable[str]) -> Session:
+    """Forgives all that stands. A checker that is not `up_to_date` takes its baseline from its next run."""
+    session = _with_errors(session, (replace(e, standing="baseline") for e in session.beyond_baseline()))
+    settled = set(up_to_date)
+    return replace(
+        session,
+        began=now,
+        began_mark=mark,
+        mark=mark,
+        implicit=False,
+        earlier_commands=(),
+        tracks={name: replace(t, settled=name in settled, mark=mark) for name, t in session.tracks.items()},
+        silenced=(),
+        news=News(),
+        rounds=0,
+    )
+
+
+def _can_flood(error: Tracked) -> bool:
+    return error.origin in ("edit", "environment")
+
+
+def _is_fresh_from_environment(error: Tracked) -> bool:
+    return error.origin == "environment" and not error.told
+
+
+def _with_errors(session: Session, changed: Iterable[Tracked]) -> Session:
+    by_id = {error.id: error for error in changed}
+    echoes = [
+        replace(echo, told=by_id[first].told, standing=by_id[first].standing)
+        for echo, first in session.echoes.values()
+        if first in by_id
+    ]
+    by_checker: dict[str, dict[int, Tracked]] = {}
+    for error in (*by_id.values(), *echoes):
+        by_checker.setdefault(error.checker, {})[error.id] = error
+    if not by_checker:
+        return session
+    tracks = {name: _track_with(session.tracks[name], errors) for name, errors in by_checker.items()}
+    return replace(session, tracks={**session.tracks, **tracks})
+
+
+def _track_with(track: Track, changed: dict[int, Tracked]) -> Track:
+    records = dict(track.records)
+    for path in {error.diagnostic.file for error in changed.values()}:
+        errors = tuple(changed.get(error.id, error) for error in records[path].errors)
+        records[path] = replace(records[path], errors=errors)
+    return replace(track, records=records)

@@ -1,0 +1,1 @@
+"""A delta as text, within a budget."""

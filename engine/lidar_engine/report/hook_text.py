@@ -1,0 +1,68 @@
+"""What hooks add to a model's context."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from lidar_engine.delta.session import Tracked
+from lidar_engine.delta.telling import Told
+from lidar_engine.model import Diagnostic
+from lidar_engine.report import sentences
+from lidar_engine.report.entries import ANSWER_LIMIT, fit, take_within
+from lidar_engine.review.masking import mask
+from lidar_engine.text import one_line, plural
+
+if TYPE_CHECKING:
+    from lidar_engine.review.findings import Finding
+
+_FINDINGS_LIMIT = 1200
+_UNUSED_CODE = re.compile(
+    r"TS(6133|6138|6192|6196|6198|6199|6205)|F401|F841|RUF059|ARG00\d|U1000|dead_code"
+    r"|.*unused[-_]?(var|import|mut|local|function-?param|private).*",
+    re.IGNORECASE,
+)
+_UNUSED_IN_GO = re.compile(r"declared and not used|imported( as \w+)? and not used")
+
+
+def can_wait(found: Diagnostic) -> bool:
+    """Warnings and half-done work, which the next edit often mends."""
+    in_go = found.file.endswith(".go") and _UNUSED_IN_GO.search(found.message)
+    return found.severity == "warning" or bool(_UNUSED_CODE.fullmatch(found.code) or in_go)
+
+
+def context(told: Told, heading: str, remarks: Sequence[str], findings: Sequence[str]) -> str:
+    closing = [
+        text
+        for text in [sentences.join([*(sentences.explain(told) if told.errors else ()), *remarks])]
+        if text
+    ]
+    if findings:
+        closing += ["Review findings:", *findings]
+    if not told.errors:
+        return "lidar-harness: " + "\n".join(closing) if closing else ""
+    opening = f"lidar-harness: {plural(len(told.errors), f'{heading} error')}:"
+    return _listing(opening, told.errors, closing, summary=told.flood == "environment")
+
+
+def refusal(errors: Sequence[Tracked]) -> str:
+    if not errors:
+        return ""
+    opening = f"lidar-harness: before you finish, fix the {plural(len(errors), 'error')} that you made:"
+    return _listing(opening, errors, [], summary=False)
+
+
+def finding_lines(findings: Sequence["Finding"]) -> list[str]:
+    """The first that fit; the others are told at the next review."""
+
+    def line(finding: "Finding") -> str:
+        place = ":".join(str(part) for part in (finding.file, finding.line) if part)
+        return one_line(mask(f"{place} {finding.category}: {finding.message}"), 400)
+
+    return take_within(map(line, findings), _FINDINGS_LIMIT)
+
+
+def _listing(opening: str, errors: Sequence[Tracked], closing: Sequence[str], *, summary: bool) -> str:
+    rest = "harness_status, or `lidar-harness check`, lists the rest."
+    room = ANSWER_LIMIT - len("\n".join([opening, rest, *closing])) - 1
+    entries, whole = fit(errors, room, summary=summary)
+    return "\n".join([opening, *entries, *([] if whole else [rest]), *closing])

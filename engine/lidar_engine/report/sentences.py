@@ -1,0 +1,101 @@
+"""The `message` of an answer. Nothing in it changes by itself, so a model's prefix cache keeps hitting."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from lidar_engine.delta.session import News, Tracked
+from lidar_engine.delta.telling import Told
+from lidar_engine.review.masking import mask
+from lidar_engine.text import one_line, plural
+
+MESSAGE_LIMIT = 1500
+NO_CHECKER = "No checker was found, so nothing is checked; `lidar-harness doctor` says why."
+REVIEW_DUE = "A review is due: call harness_review."
+BASELINE_LOST = "The baseline was lost with its store; errors in files with uncommitted changes are open."
+_EXPLAINED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """How far one checker's part of an answer can be trusted."""
+
+    name: str
+    state: Literal["ok", "partial", "running", "failed"]
+    message: str = ""
+    # A partial run that did not reach a file which the session has changed.
+    misses_edits: bool = False
+
+    @property
+    def finished(self) -> bool:
+        return self.state in ("ok", "partial") and not self.misses_edits
+
+
+def join(sentences: Iterable[str]) -> str:
+    return one_line(" ".join(filter(None, sentences)), MESSAGE_LIMIT)
+
+
+def some_of(names: Sequence[str], shown: int = 4) -> str:
+    listed = ", ".join(one_line(name, 80) for name in names[:shown])
+    return listed if len(names) <= shown else f"{listed} and {len(names) - shown} more"
+
+
+def counts(new: int, news: News, still_open: int) -> str:
+    parts = [f"{new} new", f"{news.fixed} fixed"]
+    if news.silenced:
+        parts.append(f"{news.silenced} silenced (not fixed)")
+    if news.moved_away:
+        parts.append(f"{news.moved_away} gone with a git move")
+    if still_open:
+        parts.append(f"{still_open} still open")
+    return ", ".join(parts) + "."
+
+
+def trouble(conditions: Sequence[Condition]) -> list[str]:
+    """Names each checker that the answer can't fully speak for."""
+    if not conditions:
+        return [NO_CHECKER]
+    running = [condition for condition in conditions if condition.state == "running"]
+    sentences = []
+    if running:
+        names = some_of([c.name + (f" ({c.message})" if c.message else "") for c in running], 8)
+        sentences.append(f"Still checking: {names}; this answer may miss the latest edits.")
+    for state, verb in (("failed", "failed"), ("partial", "stopped early")):
+        affected = [condition for condition in conditions if condition.state == state]
+        for condition in affected[:_EXPLAINED]:
+            reason = one_line(mask(condition.message), 260).rstrip(".")
+            sentences.append(f"{one_line(condition.name, 80)} {verb}{f': {reason}' if reason else ''}.")
+        if len(affected) > _EXPLAINED:
+            sentences.append(f"Also {verb}: {some_of([c.name for c in affected[_EXPLAINED:]], 8)}.")
+    return sentences
+
+
+def explain(told: Told) -> list[str]:
+    """Where the new errors come from, when that is not simply an edit to their own file."""
+    origins = Counter(error.origin for error in told.errors if error.standing == "joining")
+    sentences = [_cause(told.errors)]
+    if told.flood == "environment":
+        sentences.append("Only the environment changed, so this flood joins the baseline.")
+    elif told.flood == "edit":
+        sentences.append("This flood follows source edits: it stays open until fixed or harness_reset.")
+    if origins["elsewhere"]:
+        sentences.append(f"{origins['elsewhere']} came with commits made elsewhere and join the baseline.")
+    if origins["surfaced"]:
+        sentences.append(f"{origins['surfaced']} were hidden when the baseline was taken and join it.")
+    if origins["start"]:
+        sentences.append(f"There was no baseline; {origins['start']} in unchanged files now form it.")
+    return sentences
+
+
+def _cause(errors: Sequence[Tracked]) -> str:
+    remote = [e for e in errors if e.origin == "edit" and e.cause and e.cause[0][0] != e.diagnostic.file]
+    if not remote:
+        return ""
+    edited = sorted({path for error in remote for path, _ in error.cause})
+    files = plural(len({error.diagnostic.file for error in remote}), "file")
+    codes = [code for code, _ in Counter(e.diagnostic.code for e in remote).most_common() if code]
+    summary = ", ".join(
+        [f"{plural(len(remote), 'error')} in {files}", *([some_of(codes, 2)] if codes else [])]
+    )
+    return f"These came after the edit to {some_of(edited, 3)}: {summary}."

@@ -1,0 +1,29 @@
+"""`lidar-harness mcp`."""
+
+import argparse
+import os
+
+from lidar_engine.places import find_root
+from lidar_watcher.mcp_server.presence import Presence
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--root",
+        metavar="DIR",
+        help="start checking this project at connect, and refuse any other (default: wait for a tool call)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    session = f"mcp-{os.urandom(12).hex()}"
+    root = None if arguments.root is None else find_root(arguments.root)
+    presence = None if root is None else Presence(root, session, "MCP client", begin=True)
+
+    # These take a second, which the daemon spends starting.
+    import anyio
+
+    from lidar_watcher.mcp_server.server import serve
+
+    anyio.run(serve, session, root, presence)
+    return 0

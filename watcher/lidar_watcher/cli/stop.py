@@ -1,0 +1,23 @@
+"""`lidar-harness stop`."""
+
+import argparse
+
+from lidar_engine.places import find_root
+from lidar_engine.text import printable
+from lidar_watcher import client
+from lidar_watcher.cli.parser import add_folder_argument
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_folder_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    root = find_root(arguments.folder)
+    try:
+        client.ask(root, "stop", start=False, timeout=60)
+    except client.NotRunning:
+        print(printable(f"No daemon is running for {root}."))
+    else:
+        print(printable(f"Stopped the daemon of {root}."))
+    return 0

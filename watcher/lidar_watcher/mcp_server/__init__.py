@@ -1,0 +1,1 @@
+"""The MCP server: a thin client of each project's daemon."""

@@ -1,0 +1,68 @@
+"""One MCP connection's tool calls: which project, which session, which answer."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lidar_engine.classify import classify
+from lidar_engine.errors import UserError
+from lidar_engine.git.history import common_folder
+from lidar_engine.places import CONFIG_NAME, find_root, is_work_tree
+from lidar_engine.text import read_source
+from lidar_watcher.hooks.identity import caller_of
+from lidar_watcher.mcp_server.catalogue import checked_arguments
+from lidar_watcher.mcp_server.links import Links, Progress
+
+_OPS = {"init": "init", "pgo": "pgo", "reset": "reset", "status": "list", "review": "review"}
+
+
+class Calls:
+    def __init__(self, links: Links, session: str, root: str | None) -> None:
+        self._links, self._session, self._root = links, session, root
+        self._last_project = root
+
+    async def answer(
+        self, tool: str, given: Mapping[str, Any], meta: Mapping[str, object], label: str, progress: Progress
+    ) -> str:
+        session, agent = caller_of(os.environ, meta) or (self._session, "")
+        arguments = checked_arguments(tool, given)
+        name = tool.removeprefix("harness_")
+        if name == "classify":
+            return classify(arguments["message"])
+        project = self._last_project = self._project(arguments.pop("cwd", ""))
+        if name == "gates":
+            from lidar_engine.gates.answer import gates_answer
+
+            result = await gates_answer(Path(project), arguments.get("names"), progress)
+        else:
+            request = arguments | {"session": session, "agent": agent, "label": label}
+            result = await self._links.ask(project, _OPS[name], request, progress)
+        return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+
+    def _project(self, cwd: str) -> str:
+        if not cwd:
+            return find_root(self._last_project or ".")
+        project = find_root(os.path.join(self._root or ".", os.path.expanduser(cwd)))
+        if self._root is None or project == self._root or _is_linked_worktree(project, self._root):
+            return project
+        # Outside git, and with no config, each folder counts as a project of its own.
+        if project.startswith(f"{self._root}/") and not _is_marked(project):
+            return self._root
+        raise UserError(f"cwd {cwd!r} is outside {self._root}, which this server was started for (--root)")
+
+
+def _is_marked(folder: str) -> bool:
+    return is_work_tree(folder) or os.path.isfile(os.path.join(folder, CONFIG_NAME))
+
+
+def _is_linked_worktree(project: str, root: str) -> bool:
+    """Asks the root's repository, since any folder can claim to be a worktree of it."""
+    common = common_folder(root)
+    if common is None:
+        return False
+    links = (read_source(link) or "" for link in Path(common).glob("worktrees/*/gitdir"))
+    tops = [os.path.dirname(common), *(os.path.realpath(os.path.dirname(link.strip())) for link in links)]
+    own_top = max((top for top in tops if f"{root}/".startswith(f"{top}/")), key=len, default=root)
+    return project in (top + root[len(own_top) :] for top in tops)

@@ -1,0 +1,146 @@
+"""Standard input and output for the MCP library, made to answer a bare piped request.
+
+The stock server refuses a request that comes with no handshake, and cancels calls at the end of input.
+This supplies the handshake, and holds the end of input back until the replies are out.
+"""
+
+import json
+import os
+import select
+import stat
+from collections.abc import AsyncIterator
+from typing import Any
+
+import anyio
+
+from lidar_watcher.protocol import MAX_REQUEST_BYTES
+
+_OUR_ID = "lidar-harness-handshake"
+_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+_CLIENT = {
+    "protocolVersion": "2025-11-25",
+    "capabilities": {},
+    "clientInfo": {"name": "pipe", "version": "0"},
+}
+
+
+class Wire:
+    """Stands in for both of the library's files: it reads lines from here, and writes lines to here."""
+
+    def __init__(self) -> None:
+        self._input, self._output = os.dup(0), os.dup(1)
+        os.dup2(2, 1)  # a stray print must not reach the client
+        self._can_wait = not stat.S_ISREG(os.fstat(self._input).st_mode) and not _is_null(self._input)
+        self._opened = False
+        self._unanswered: set[Any] = set()
+        self._replied = anyio.Event()
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        parent = os.getppid()
+        async for line in self._lines():
+            message = _parsed(line)
+            if "method" in message and isinstance(message.get("id"), int | str):
+                if not self._opened and _is_bare(message):
+                    self._unanswered.add(_OUR_ID)
+                    yield json.dumps(
+                        {"jsonrpc": "2.0", "id": _OUR_ID, "method": "initialize", "params": _CLIENT}
+                    )
+                    await self._until_answered(parent)
+                    yield json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"})
+                self._opened |= message["method"] != "ping"
+                if message["method"] != "subscriptions/listen" and message.get("jsonrpc") == "2.0":
+                    self._unanswered.add(message["id"])
+            elif message.get("method") == "notifications/cancelled" and isinstance(
+                message.get("params"), dict
+            ):
+                self._unanswered = {
+                    each for each in self._unanswered if each != message["params"].get("requestId")
+                }
+            yield line
+        await self._until_answered(parent)
+
+    async def write(self, line: str) -> None:
+        message = _parsed(line)
+        answered = message.get("id") if "method" not in message else None
+        if answered != _OUR_ID:
+            self._put(line)
+        if answered is not None:
+            self._unanswered.discard(answered)
+            self._replied.set()
+
+    async def flush(self) -> None:
+        return
+
+    async def _until_answered(self, parent: int) -> None:
+        """Gives up if nobody is left to read the answers."""
+        while self._unanswered and os.getppid() == parent and not _has_no_reader(self._output):
+            self._replied = anyio.Event()
+            with anyio.move_on_after(0.5):
+                await self._replied.wait()
+
+    async def _lines(self) -> AsyncIterator[str]:
+        pending, too_long = b"", False
+        while True:
+            if self._can_wait:
+                await anyio.wait_readable(self._input)
+            chunk = _read(self._input)
+            *lines, pending = (pending + (chunk or b"\n")).split(b"\n")
+            for line in lines:
+                if too_long or len(line) > MAX_REQUEST_BYTES:
+                    self._refuse_long_message()
+                elif line.strip():
+                    yield line.decode("utf-8-sig", "replace")
+                too_long = False
+            if len(pending) > MAX_REQUEST_BYTES:
+                pending, too_long = b"", True
+            if not chunk:
+                return
+
+    def _refuse_long_message(self) -> None:
+        error = {
+            "code": -32600,
+            "message": f"the message is over the limit of {MAX_REQUEST_BYTES // 2**20} MiB",
+        }
+        self._put(json.dumps({"jsonrpc": "2.0", "id": None, "error": error}) + "\n")
+
+    def _put(self, line: str) -> None:
+        rest = memoryview(line.encode(errors="replace"))
+        while rest:
+            try:
+                rest = rest[os.write(self._output, rest) :]
+            except BlockingIOError:
+                select.select([], [self._output], [])
+            except OSError:
+                return
+
+
+def _read(descriptor: int) -> bytes:
+    try:
+        return os.read(descriptor, 1 << 20)
+    except OSError:
+        return b""
+
+
+def _parsed(line: str) -> dict[str, Any]:
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return message if isinstance(message, dict) else {}
+
+
+def _is_bare(request: dict[str, Any]) -> bool:
+    params = request.get("params")
+    meta = params.get("_meta") if isinstance(params, dict) else None
+    modern = isinstance(meta, dict) and _VERSION_KEY in meta
+    return not modern and request["method"] not in ("initialize", "ping", "server/discover")
+
+
+def _is_null(descriptor: int) -> bool:
+    return os.path.samestat(os.fstat(descriptor), os.stat(os.devnull))
+
+
+def _has_no_reader(descriptor: int) -> bool:
+    poller = select.poll()
+    poller.register(descriptor, select.POLLERR | select.POLLHUP)
+    return bool(poller.poll(0))
