@@ -3,11 +3,15 @@
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 import anyio
 
 from lidar_engine.errors import UserError
+from lidar_engine.git.command import GitError
+from lidar_engine.git.history import history_stamp
+from lidar_engine.git.stretches import Stretch, own_stretches, stretch_since
 from lidar_engine.process import ProcessError
 from lidar_engine.review.findings import Finding, Review
 from lidar_engine.review.request import ReviewRequest, to_message
@@ -25,6 +29,7 @@ class Reviewer:
         self._root = str(root)
         self._worker: Worker | None = None
         self._turn = anyio.Lock()
+        self._history: tuple[object, list[Stretch]] | None = None
 
     async def warm(self) -> None:
         """Starts the child, which loads the rules and the secret scanner by itself. It does not wait."""
@@ -40,13 +45,16 @@ class Reviewer:
             try:
                 with anyio.fail_after(_TIMEOUT):
                     worker = self._start()
-                    await worker.send(to_message(request))
+                    committed = [astuple(stretch) for stretch in await self._committed(request)]
+                    await worker.send({"request": to_message(request), "committed": committed})
                     reply = await worker.receive()
             except TimeoutError:
                 return Review(
                     False, (), (f"The review took more than {_TIMEOUT} s; narrow it with `files`.",)
                 )
-            except ProcessError as error:
+            except (ProcessError, GitError) as error:
+                if request.ref and isinstance(error, GitError):
+                    raise
                 return Review(False, (), (f"The review failed: {error}.",))
             finally:
                 if reply is None:
@@ -65,6 +73,16 @@ class Reviewer:
 
     def resident_pids(self) -> Sequence[int]:
         return [self._worker.pid] if self._worker and self._worker.running else []
+
+    async def _committed(self, request: ReviewRequest) -> list[Stretch]:
+        if request.ref is not None:
+            return [await stretch_since(self._root, request.ref)]
+        if request.since is None:
+            return []
+        asked = (request.since, history_stamp(self._root))
+        if self._history is None or self._history[0] != asked:
+            self._history = asked, await own_stretches(self._root, request.since)
+        return self._history[1]
 
     def _start(self) -> Worker:
         if self._worker is None or not self._worker.running:
