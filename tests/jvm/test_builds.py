@@ -1,0 +1,137 @@
+"""Against the real Maven and Gradle. A JVM is slow to start, so each test tells a long story."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from support.checking import places, warm
+from support.java import HOSTILE, aggregator, commons_cli, edit_unnoticed, java, needs, pom
+from support.toolchains import require
+
+pytestmark = pytest.mark.anyio
+
+LIB, OTHER = "lib/src/main/java/Lib.java", "lib/src/main/java/Other.java"
+APP, APP_TEST = "app/src/main/java/App.java", "app/src/test/java/AppTest.java"
+SIDE = "side é/src/main/java/Side.java"
+SOURCES = {
+    LIB: java("Lib", "public static int count = 123;"),
+    OTHER: java("Other", "Object old = new Integer(1);"),
+    APP: java("App", "int count = Lib.count;"),
+    APP_TEST: java("AppTest", "\tint größe = new App().missing();"),
+    SIDE: java("Side", "Object old = new Long(1);"),
+}
+BUILDS = {
+    "maven": {
+        "pom.xml": aggregator("lib", "app", "side é"),
+        "lib/pom.xml": pom("lib"),
+        "app/pom.xml": pom("app", needs("lib"), compiler="3.13.0"),
+        "side é/pom.xml": pom("side"),
+        ".mvn/maven.config": "-q -T2",
+    },
+    "gradle": {
+        "settings.gradle": "include 'lib', 'app', 'side'\nproject(':side').projectDir = file('side é')\n",
+        "build.gradle": "subprojects { apply plugin: 'java' }\n",
+        "app/build.gradle": "dependencies { implementation project(':lib') }\n",
+        "gradle.properties": "org.gradle.jvmargs=-Duser.language=ja -XX:TieredStopAtLevel=1\n"
+        "org.gradle.console=rich\norg.gradle.logging.level=quiet\norg.gradle.parallel=true\n"
+        "org.gradle.caching=true\norg.gradle.configuration-cache=true\n",
+    },
+}
+PROGRAMS = {"maven": "mvn", "gradle": "gradle"}
+
+
+def errors(run):
+    assert run.outcome != "failed", run.message
+    return [f"{d.file}:{d.line}" for d in run.diagnostics if d.severity == "error"]
+
+
+def warned(run):
+    return [d.file for d in run.diagnostics if d.severity == "warning"]
+
+
+def litter(project):
+    paths = project.git("status", "--porcelain", "--ignored", "-z").split("\0")
+    return [path for path in paths if path.startswith(("??", "!!")) and not path.endswith("target/")]
+
+
+@pytest.mark.parametrize("tool", BUILDS)
+async def test_a_day_in_a_build_of_several_modules(projects, tool):
+    require(PROGRAMS[tool])
+    project = projects.plain(SOURCES | BUILDS[tool])
+    async with warm(project, tool, environ=os.environ | HOSTILE) as checker:
+        run = await checker.check()
+        assert (run.outcome, errors(run), warned(run)) == ("complete", [f"{APP_TEST}:2"], [OTHER, SIDE])
+        in_test, warning = run.diagnostics[:2]
+        assert (in_test.column, in_test.message) == (25, "cannot find symbol; symbol: method missing()")
+        assert warning.code == "removal"
+
+        # The caller in another module breaks, by an edit that neither size nor time gives away.
+        edit_unnoticed(project, LIB, "count", "total")
+        run = await checker.check()
+        assert (errors(run), warned(run)) == ([f"{APP}:2"], [OTHER, SIDE])
+        assert (run.outcome, run.unreached) == ("partial", {APP_TEST})
+
+        # A failed module hides those that depend on it, and no other. Nothing stops at 100 errors.
+        project.write({LIB: java("Lib", *(f'int n{n} = "x";' for n in range(130)))})
+        run = await checker.check()
+        assert errors(run) == [f"{LIB}:{line}" for line in range(2, 132)]
+        assert (run.unreached, warned(run)) == ({APP, APP_TEST}, [OTHER, SIDE])
+
+        project.edit(OTHER, "(1)", "(1")
+        run = await checker.check()
+        assert [(d.file, d.early) for d in run.diagnostics if d.severity == "error"] == [(OTHER, True)]
+        assert not run.covers(LIB) and run.covers(SIDE)
+
+        project.write({LIB: None, OTHER: SOURCES[OTHER]})
+        assert errors(await checker.check()) == [f"{APP}:2"]
+
+        project.write({LIB: SOURCES[LIB], APP_TEST: java("AppTest", "int count = new App().count;")})
+        run = await checker.check()
+        assert (run.outcome, errors(run), warned(run)) == ("complete", [], [OTHER, SIDE])
+
+        manifest = "app/pom.xml" if tool == "maven" else "app/build.gradle"
+        edit_unnoticed(project, manifest, "dependencies", "dependenzies")
+        run = await checker.check()
+        assert run.outcome == "failed" and "dependenzies" in run.message
+    assert litter(project) == []
+
+
+@pytest.mark.parametrize("tool", BUILDS)
+async def test_a_real_library_gives_the_errors_of_the_native_command(projects, tool):
+    program = require(PROGRAMS[tool])
+    build = {"pom.xml": pom("cli")} if tool == "maven" else {"build.gradle.kts": "plugins { java }\n"}
+    project = projects.plain(commons_cli() | build)
+    package = "src/main/java/org/apache/commons/cli"
+    project.edit(f"{package}/Option.java", "public String getLongOpt()", "public String getLongName()")
+    project.edit(f"{package}/Util.java", "return str;", "return 5;")
+    async with warm(project, tool) as checker:
+        run = await checker.check()
+    assert litter(project) == []
+
+    words = ["-B", "test-compile"] if tool == "maven" else ["--no-daemon", "--console=plain", "testClasses"]
+    native = subprocess.run([program, *words], cwd=project.root, capture_output=True, text=True)
+    pattern = r"\[ERROR\] \S+/(src/\S+):\[(\d+)," if tool == "maven" else r"/(src/\S+):(\d+): error"
+    expected = {f"{path}:{line}" for path, line in re.findall(pattern, native.stdout + native.stderr)}
+    assert len(expected) > 10 and set(errors(run)) == expected
+
+
+async def test_maven_repeats_warnings_after_the_users_own_build_and_obeys_werror(projects):
+    source = "src/main/java/Old.java"
+    project = projects.plain(
+        {"pom.xml": pom("t", compiler="3.13.0"), source: java("Old", "Object o = new Long(1);")}
+    )
+    subprocess.run([require("mvn"), "-B", "-q", "compile"], cwd=project.root, check=True, capture_output=True)
+    async with warm(project, "maven") as checker:
+        assert warned(await checker.check()) == [source]
+        project.edit(
+            "pom.xml",
+            "</properties>",
+            "<maven.compiler.failOnWarning>true</maven.compiler.failOnWarning></properties>",
+        )
+        run = await checker.check()
+        assert errors(run) == places(run) == [f"{source}:2"]
+        project.edit("pom.xml", "source>17", "source>99")
+        run = await checker.check()
+        assert run.outcome == "failed" and "99" in run.message
