@@ -26,6 +26,9 @@ class Arguments:
     def values(self, *names: str) -> list[str]:
         return [value for flag, value in self.options if flag in names and value is not None]
 
+    def last(self, *names: str) -> str:
+        return "".join(self.values(*names)[-1:])
+
 
 @dataclass(frozen=True, slots=True)
 class Flags:

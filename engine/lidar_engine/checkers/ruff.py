@@ -12,7 +12,7 @@ from lidar_engine.checkers.arguments import Arguments, Flags
 from lidar_engine.checkers.base import Job, Spec
 from lidar_engine.checkers.project import Project
 from lidar_engine.checkers.python import packages
-from lidar_engine.checkers.python.checker import PythonChecker
+from lidar_engine.checkers.python.checker import PythonChecker, describe_failure
 from lidar_engine.checkers.python.specs import make_spec
 from lidar_engine.model import Diagnostic, Run
 
@@ -95,30 +95,25 @@ class Ruff(PythonChecker):
         environment.pop("RUFF_OUTPUT_FILE", None)
         program, verb, *words = self.spec.argv
         done = await process.run([program, verb, *_CHECK_ONLY, *words], cwd=self.setup.cwd, env=environment)
-        run = read_run(done, self.setup.relative, self.owns)
+        run = read_run(done, self.setup.relative)
         # Outside git, or when told to, ruff also lints folders that are not watched.
         files = {found.file for found in run.diagnostics} - job.snapshot.keys()
-        return replace(run, reads=frozenset(posixpath.normpath(self.setup.root / file) for file in files))
+        return self.conclude(run, (posixpath.normpath(self.setup.root / file) for file in files))
 
 
-def read_run(done: process.Finished, relative: Callable[[str], str], owns: Callable[[str], bool]) -> Run:
+def read_run(done: process.Finished, relative: Callable[[str], str]) -> Run:
     try:
         entries = json.loads(done.stdout)
         found = [_diagnostic(entry, relative) for entry in entries]
     except (ValueError, KeyError, TypeError, AttributeError):
-        return Run.failed(done.describe())
+        return Run.failed(describe_failure(done))
     if not isinstance(entries, list) or done.status not in ((0, 1) if found else (0,)):
-        return Run.failed(done.describe())
+        return Run.failed(describe_failure(done))
     # With E902 off, a file that ruff can't read gets only a remark, and the status stays 0.
     found += (
         Diagnostic(relative(path), 1, 1, "E902", reason, early=True)
         for path, reason in _UNREAD.findall(done.stderr)
     )
-    found = [diagnostic for diagnostic in found if owns(diagnostic.file)]
-    # Syntax that is only too new for the target version still parses.
-    broken = sorted({d.file for d in found if d.early and " on Python 3." not in d.message})
-    if broken:
-        return Run.partial(found, f"it could not parse {broken[0]}", unreached=broken)
     return Run.complete(found)
 
 

@@ -17,6 +17,7 @@ _MYPY = packages.Conventions(
     ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"),
     target_keys=("files", "packages", "modules"),
     path_keys=("mypy_path", "custom_typeshed_dir"),
+    environment_keys=("python_executable",),
 )
 _FLAGS = Flags(
     switches="""--{,no-}{allow,disallow,warn,strict,check,implicit,explicit,ignore,follow,extra}*
@@ -47,7 +48,7 @@ def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spe
     arguments = _FLAGS.sift(argv[1:])
     if arguments is None:
         return None
-    config = "".join(arguments.values("--config-file")[-1:])
+    config = arguments.last("--config-file")
     package = packages.package_of_command(project, _MYPY, folder, config)
     named = arguments.targets or arguments.has("-m", "--module", "-p", "--package")
     if not named and not packages.names_targets(_MYPY, package):

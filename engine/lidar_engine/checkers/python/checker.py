@@ -2,18 +2,21 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 import anyio
 
 from lidar_engine import process
 from lidar_engine.checkers.base import Checker, Job, Setup
-from lidar_engine.checkers.python.packages import is_within
-from lidar_engine.model import Diagnostic
+from lidar_engine.checkers.python.packages import is_within, relative_to
+from lidar_engine.model import Diagnostic, Run
+from lidar_engine.text import read_source
 from lidar_engine.tree import MARKERS, is_never_source
 
 # -S would lose the .pth files. The first entry, the current folder, goes before anything is imported.
 _PRINT_PATH = "import sys; sys.path[:] = filter(None, sys.path); print('\\0'.join(sys.path), end='')"
+_IMPORT = re.compile(r"^[ \t]*(?:from|import) .*", re.MULTILINE)
 _SOURCE_ENDINGS = (".py", ".pyi", "py.typed")
 
 
@@ -36,7 +39,7 @@ class PythonChecker(Checker):
         if self.virtual_environment:
             search = f"{self.virtual_environment}/bin{os.pathsep}{job.environ.get('PATH', os.defpath)}"
             extra = {"VIRTUAL_ENV": self.virtual_environment, "PATH": search} | extra
-        return super().environment(job, PYTHONIOENCODING="utf-8", **extra)
+        return super().environment(job, PYTHONIOENCODING="utf-8", UV_OFFLINE="1", **extra)
 
     def owns(self, path: str) -> bool:
         """False for a file that another checker of the same tool reports on."""
@@ -46,9 +49,20 @@ class PythonChecker(Checker):
     def own(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         return [found for found in diagnostics if self.owns(found.file)]
 
+    def conclude(self, run: Run, reads: Iterable[str] = ()) -> Run:
+        """For a tool that gets past a syntax error, marked as early, and loses only the rest of that file."""
+        if run.outcome == "failed":
+            return run
+        found = self.own(run.diagnostics)
+        # Syntax that is only too new for the target version still parses.
+        broken = sorted({d.file for d in found if d.early and " on Python 3." not in d.message})
+        if broken:
+            return Run.partial(found, f"it could not parse {broken[0]}", unreached=broken, reads=reads)
+        return Run.complete(found, reads=reads)
+
     async def import_path(self, job: Job) -> list[str]:
         """The interpreter's own search path: site-packages, editable installs and PYTHONPATH."""
-        if self._import_path is None or job.environment_changed or self._sites_changed(job):
+        if self._import_path is None or job.environment_changed or self.sites_changed(job):
             try:
                 argv = [self.python or "python3", "-c", _PRINT_PATH]
                 done = await process.run(argv, cwd=self.setup.cwd, env=self.environment(job))
@@ -65,12 +79,24 @@ class PythonChecker(Checker):
         roots = {str(self.setup.root / self.package), *self._roots, *entries} - sites
         return sites | await anyio.to_thread.run_sync(lambda: set(self._unwatched_in(roots, job)))
 
-    def _sites_changed(self, job: Job) -> bool:
+    def sites_changed(self, job: Job) -> bool:
         return any(map(is_site, job.changed or ()))
+
+    def _nested_and_not_imported(self, job: Job) -> set[str]:
+        """Packages within this one can be imported by their folders' names, though they seldom are."""
+        nested = [other for other in self.others if is_within(other, self.package)]
+        paths = (path for path in job.snapshot if path.endswith(_SOURCE_ENDINGS)) if nested else ()
+        lines = (
+            line for path in paths for line in _IMPORT.findall(read_source(self.setup.root / path) or "")
+        )
+        names = {name for line in lines for name in re.findall(r"\w+", line)}
+        apart = (other for other in nested if names.isdisjoint(relative_to(other, self.package).split("/")))
+        return {str(self.setup.root / other) for other in apart}
 
     def _unwatched_in(self, roots: Iterable[str], job: Job) -> Iterator[str]:
         prefix = f"{self.setup.root}/"
         watched = {prefix + path for path in job.snapshot}
+        apart = self._nested_and_not_imported(job)
         for root in roots:
             # A build folder is not watched, so nothing else would tell us of its making.
             tops = (root, f"{root}/build") if root in watched or f"{root}/".startswith(prefix) else (root,)
@@ -79,12 +105,20 @@ class PythonChecker(Checker):
                 if folder != root and not MARKERS.isdisjoint(subfolders + names):
                     subfolders.clear()
                     continue
-                subfolders[:] = [name for name in subfolders if not is_never_source(name)]
+                subfolders[:] = [
+                    name for name in subfolders if not (is_never_source(name) or f"{folder}/{name}" in apart)
+                ]
                 paths = [f"{folder}/{name}" for name in names if name.endswith(_SOURCE_ENDINGS)]
                 unwatched = [path for path in paths if path not in watched]
                 yield from unwatched
                 if unwatched or not f"{folder}/".startswith(prefix) or folder.endswith("/build"):
                     yield folder
+
+
+def describe_failure(done: process.Finished) -> str:
+    """For tools that give the cause first, and then a picture of the place."""
+    lines = (line for line in done.err.splitlines() if not line.startswith((b" INFO", b" WARN")))
+    return process.Finished(done.status, done.out, b" ".join(lines)).describe()
 
 
 def is_site(path: str) -> bool:

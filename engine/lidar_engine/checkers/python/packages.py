@@ -26,6 +26,8 @@ class Conventions:
     # Settings that name what to check, and settings that name more folders to import from.
     target_keys: tuple[str, ...] = ()
     path_keys: tuple[str, ...] = ()
+    # Settings that, joined, are the path of an environment or of its interpreter.
+    environment_keys: tuple[str, ...] = ()
     other_tables: tuple[str, ...] = ()
 
 
@@ -48,6 +50,15 @@ class Package:
     def target(self) -> str:
         """Its folder as seen from where the tool runs."""
         return relative_to(self.folder, self.home)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """For a tool that, when told of no files, checks all that its config covers."""
+        return () if self.folder == self.home else (self.target,)
+
+    def locate(self, path: str) -> str:
+        """A path in its settings, as the project names it."""
+        return posixpath.normpath(posixpath.join(self.home, path))
 
 
 def is_within(path: str, folder: str) -> bool:

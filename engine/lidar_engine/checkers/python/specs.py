@@ -43,7 +43,7 @@ def make_spec(
     """
     folder = package.folder
     program = environments.find_program(project, folder, tool.name)
-    environment = next(environments.environments(project, folder), "")
+    environment = _environment(project, tool, package)
     prefix = os.path.dirname(os.path.dirname(os.path.realpath(program))) if program else ""
     sites = environments.site_folders(environment or prefix) if kind == "types" and program else []
     roots = _import_roots(project, tool, package, paths, sites if kind == "types" else None)
@@ -100,6 +100,15 @@ def make_spec(
         reason=f"{package.config} configures it" if package.config else "a command names it",
         version_argv=(program, "--version") if program else (),
     )
+
+
+def _environment(project: Project, tool: Conventions, package: Package) -> str:
+    named = strings_at(package.settings, *tool.environment_keys)
+    if not named or len(named) < len(tool.environment_keys):
+        return next(environments.environments(project, package.folder), "")
+    path = os.path.normpath(os.path.join(project.root, package.home, *map(os.path.expanduser, named)))
+    prefix = re.sub(r"/bin/python[^/]*$", "", path)
+    return prefix if project.exists(f"{prefix}/bin/python") else ""
 
 
 def _import_roots(

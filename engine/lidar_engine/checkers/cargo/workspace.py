@@ -1,0 +1,76 @@
+"""A workspace as cargo describes it, and a stand-in for it whose lock file cargo may write."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lidar_engine.process import Finished, ProcessError
+
+_CHECKED_BY_DEFAULT = frozenset({"lib", "rlib", "dylib", "cdylib", "staticlib", "proc-macro", "bin"})
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    manifest: str
+    # The root source files of the targets that a plain `cargo check` builds.
+    roots: tuple[str, ...]
+    path_dependencies: tuple[str, ...]
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.manifest)
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    folder: str
+    members: tuple[Member, ...]
+
+
+def read_workspace(done: Finished) -> Workspace:
+    """From `cargo metadata --no-deps`, which is also the first to meet a broken manifest."""
+    try:
+        described = json.loads(done.stdout)
+        return Workspace(described["workspace_root"], tuple(map(_member, described["packages"])))
+    except (ValueError, KeyError, TypeError):
+        raise ProcessError(describe_failure(done)) from None
+
+
+def describe_failure(done: Finished) -> str:
+    """cargo gives the cause first, and then much else."""
+    start = done.err.find(b"error: ")
+    if start < 0:
+        return Finished(done.status, b"", done.err).describe()
+    return Finished(done.status, b"", b" ".join(done.err[start:].splitlines())).describe()
+
+
+def make_mirror(workspace: Workspace, project: Path, mirror: Path) -> None:
+    """Links to all around the workspace, at the same paths below `mirror`, but a copy of Cargo.lock."""
+    dependencies = [path for member in workspace.members for path in member.path_dependencies]
+    top = Path(os.path.commonpath([workspace.folder, project, *dependencies]))
+    inner = Path(workspace.folder)
+    shutil.rmtree(mirror, ignore_errors=True)
+    for folder in (inner, *inner.parents):
+        twin = Path(f"{mirror}{folder}")
+        twin.mkdir(parents=True, exist_ok=True)
+        for entry in folder.iterdir():
+            if entry == inner / "Cargo.lock":
+                shutil.copyfile(entry, twin / entry.name)
+            elif entry.name != ".git" and not (twin / entry.name).exists():
+                (twin / entry.name).symlink_to(entry)
+        if folder == top:
+            return
+
+
+def _member(package: Any) -> Member:
+    targets = (t for t in package["targets"] if _CHECKED_BY_DEFAULT.intersection(t["kind"]))
+    return Member(
+        package["name"],
+        package["manifest_path"],
+        tuple(target["src_path"] for target in targets if not target.get("required-features")),
+        tuple(dependency["path"] for dependency in package["dependencies"] if "path" in dependency),
+    )

@@ -1,0 +1,118 @@
+// Keeps pyright's own command line alive between checks: `node worker.cjs ENTRY ARGUMENTS...`.
+//
+// Its watch mode and its language server never say which edit a report covers. Here nothing watches
+// and nothing runs unasked: each line of input names what changed, and gets the one report that
+// follows. If a release moves the internals that this needs, `resident` is false and each check is cold.
+"use strict";
+
+const fs = require("fs");
+const Module = require("module");
+const readline = require("readline");
+const { format } = require("util");
+
+const CLOCK_SLACK_MS = 2000;
+const MOST_PASSES = 5;
+const [entry, ...words] = process.argv.slice(2);
+const services = (globalThis.lidarHarnessServices = []);
+let remarks = [];
+let began = Date.now();
+let answered = false;
+let report = null;
+let passes = 0;
+
+// The bundle exports nothing, so the service announces itself when the command line hands it a callback.
+const compile = Module.prototype._compile;
+Module.prototype._compile = function (source, ...rest) {
+  const announcing = source.replace(/\bsetCompletionCallback\(\w+\) ?\{/g, "$&lidarHarnessServices.push(this);");
+  return compile.call(this, announcing, ...rest);
+};
+
+// basedpyright rewrites its baseline file when an error in it is fixed.
+const writeFile = fs.writeFileSync;
+fs.writeFileSync = (path, ...rest) => String(path).startsWith(process.env.TMPDIR) && writeFile(path, ...rest);
+
+const scheduler = (one) => one.scheduleReanalysis ?? one._scheduleReanalysis;
+const service = () => services.find((one) => scheduler(one) && one.invalidateAndForceReanalysis);
+const program = () => service().backgroundAnalysisProgram.program;
+const isUnfinished = () => program().getFilesToAnalyzeCount?.().files > 0;
+const pathOf = (uri) => (typeof uri === "string" ? uri : uri.getFilePath());
+
+// Each file of the program but those of the bundled typeshed, with its path; null if we can't tell.
+function sources() {
+  try {
+    const uris = program().getSourceFileInfoList().map((info) => info.sourceFile.getUri());
+    return uris.map((uri) => [uri, pathOf(uri)]).filter(([, path]) => !path.includes("/typeshed-fallback/"));
+  } catch {
+    return null;
+  }
+}
+
+function answer() {
+  if (answered) return;
+  const read = report && sources();
+  if (read && isUnfinished()) {
+    // Checking one file can outdate another that was checked before it.
+    report = null;
+    if (++passes < MOST_PASSES) return scheduler(service()).call(service(), false);
+  }
+  const message = { report, remarks, status: process.exitCode ?? 0, resident: !!read };
+  process.stdout.write(JSON.stringify({ ...message, read: (read ?? []).map(([, path]) => path) }) + "\n");
+  remarks = [];
+  answered = true;
+}
+
+for (const level of ["log", "info", "warn", "error"]) {
+  console[level] = (...parts) => {
+    const text = format(...parts);
+    const isReport = text.startsWith("{") && text.includes('"generalDiagnostics"');
+    const isCrash = text.startsWith("Error performing analysis");
+    if (!isReport && text.trim()) remarks.push(text);
+    if (!isReport && !isCrash) return;
+    // A deleted file brings an empty report just before the true one, so the last of this turn counts.
+    report = isReport ? JSON.parse(text) : null;
+    setImmediate(answer);
+  };
+}
+
+// Bad arguments end the command line with a status and no report.
+const awaitingFirst = setInterval(() => {
+  if (answered || process.exitCode) clearInterval(awaitingFirst);
+  if (process.exitCode) setImmediate(answer);
+}, 100);
+
+function recheck({ changed, reshaped }) {
+  const since = began - CLOCK_SLACK_MS;
+  [began, answered, report, passes] = [Date.now(), false, null, 0];
+  const named = new Set(changed.flatMap((path) => [path, realPath(path)]));
+  const [edited, touched] = [[], []];
+  for (const [uri, path] of sources()) {
+    const status = fs.statSync(path, { throwIfNoEntry: false });
+    if (!status) reshaped = true;
+    else if (named.has(path)) edited.push(uri);
+    // Perhaps edited and put back while we last read it: pyright compares the content.
+    else if (status.ctimeMs >= since) touched.push(uri);
+  }
+  if (reshaped) service().invalidateAndForceReanalysis();
+  service().backgroundAnalysisProgram.markFilesDirty(edited, true);
+  service().backgroundAnalysisProgram.markFilesDirty(touched, false);
+  // pyright forgets a file's import cycles only when it parses that file again.
+  for (const { sourceFile } of program().getSourceFileInfoList()) {
+    if (sourceFile.isCheckingRequired()) sourceFile._writableData.circularDependencies = [];
+  }
+  scheduler(service()).call(service(), reshaped);
+}
+
+function realPath(path) {
+  try {
+    return fs.realpathSync(path);
+  } catch {
+    return path;
+  }
+}
+
+readline
+  .createInterface({ input: process.stdin })
+  .on("line", (line) => recheck(JSON.parse(line)))
+  .on("close", () => process.exit());
+process.argv = [process.argv[0], entry, "--outputjson", ...words];
+require(entry);
