@@ -202,9 +202,11 @@ def test_opencode_is_never_refused(projects):
 def test_gemini_hears_the_open_errors_again_only_after_a_real_compression(projects):
     agent = Hooks(Marks(projects, {}, PATIENT).folder, client="gemini").ready()
     agent.write("a.txt", "BAD\n")
+    agent.write("b.txt", "BAD\n")
     assert (agent.send("PreCompress", trigger="auto"), agent.read()) == ({}, "")
     assert agent.send("PreCompress", trigger="manual") == {}
-    assert "a.txt:1" in agent.prompt()
+    told = agent.write("b.txt", "mended\n")
+    assert "a.txt:1" in told and "b.txt" not in told
 
 
 def test_a_refusal_that_gemini_sends_back_as_a_prompt_begins_no_new_turn(projects):

@@ -106,6 +106,7 @@ def test_open_errors_are_told_again_after_compaction(kind, project):
         [client.shell("true")],
         [client.shell("true") | {"fills_context": True}],
         *["A summary."] * (kind is Claude),  # the others ask for it without tools
+        [client.shell("true")],
         [client.write("src/written.ts", MENDED)],
     )
     compacted = requests[-2]

@@ -23,19 +23,26 @@ def text_field(payload: dict[str, Any], key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def event_of(client: str, payload: dict[str, Any], cwd: str) -> HookEvent | None:
-    """None for an event that is nothing to the daemon."""
-    name = payload["hook_event_name"]
+def new_event(client: str, payload: dict[str, Any]) -> HookEvent:
     event: HookEvent = {"event": "start", "session": payload["session_id"], "label": client}
     if agent := text_field(payload, "agent_id"):
         event["agent"] = agent
+    return event
+
+
+def event_of(client: str, payload: dict[str, Any], cwd: str) -> HookEvent | None:
+    """None for an event that is nothing to the daemon."""
+    name = payload["hook_event_name"]
+    event = new_event(client, payload)
     if name in ("SessionStart", "SubagentStart"):
         source = payload.get("source")
         event["source"] = source if source in ("resume", "compact") else "startup"
     elif name == "PreCompress" and payload.get("trigger") == "manual":
         # Gemini CLI also sends it before every request, whether it then compresses or not.
         event["source"] = "compact"
-    elif name in ("UserPromptSubmit", "BeforeAgent") and not agent:  # a sub-agent's task begins no turn
+    elif (
+        name in ("UserPromptSubmit", "BeforeAgent") and "agent" not in event
+    ):  # a sub-agent's task begins no turn
         event["event"] = "prompt"
         # Gemini CLI puts what the start hook said in front of the user's words.
         event["prompt"] = text_field(payload, "prompt").split("</hook_context>")[-1][:_PROMPT_CHARACTERS]

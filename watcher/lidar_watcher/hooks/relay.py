@@ -64,6 +64,7 @@ class _Relay:
         self.client, self.payload, self.event, self.cwd = client, payload, event, cwd
         self.notes = Notes(event["session"])
         self.agent = event.get("agent", "")
+        self.reaches_model = dialects.reaches_model(client, payload, event)
         self.context: list[str] = []
         self.refusals: list[str] = []
         self.notices: list[
@@ -71,17 +72,30 @@ class _Relay:
         ] = []  # about us and not the code: for the user too, and never a cause to go on
 
     def run(self) -> dict[str, Any]:
+        events = self._events()
         try:
             home = self._home()
-            roots = self._roots(home)
+            questions = [(root, event) for event in events for root in self._roots(home, event)]
         except Exception as error:
             self._say_off("", error)
         else:
-            for root in roots:
-                self._ask(root, "" if root == home else f"In {root}: ")
+            for root, event in questions:
+                self._ask(root, event, "" if root == home else f"In {root}: ")
         if self.event.get("source") == "startup" and not self.agent:
             self.notes.prune_others()
         return self._output()
+
+    def _events(self) -> list[HookEvent]:
+        """A compaction whose answer the model would not read is asked about later, so that it is fresh."""
+        compacted = f"compacted {self.agent}"
+        if self.event.get("source") == "compact" and not self.reaches_model:
+            self.notes.add(compacted, "yes")
+            return []
+        if self.event["event"] in ("prompt", "tools") and self.notes.take(compacted):
+            earlier = dialects.new_event(self.client, self.payload)
+            earlier["source"] = "compact"
+            return [earlier, self.event]
+        return [self.event]
 
     def _home(self) -> str:
         """The project that the user started the client in; the agent's own folder may have moved since."""
@@ -97,10 +111,10 @@ class _Relay:
         self.notes.add("homes", home)
         return home
 
-    def _roots(self, home: str) -> list[str]:
+    def _roots(self, home: str, event: HookEvent) -> list[str]:
         here = projects.project_at(self.cwd)
         roots = [(here and projects.checked_as(here, home)) or home]
-        written = {os.path.dirname(path) for path in self.event.get("files", ())}
+        written = {os.path.dirname(path) for path in event.get("files", ())}
         for project in filter(None, map(projects.project_at, sorted(written))):
             if root := projects.checked_as(project, home):
                 roots.append(root)
@@ -109,15 +123,15 @@ class _Relay:
         visited = self.notes.read(f"visited {self.agent}")
         if fresh := [root for root in dict.fromkeys(roots) if root not in visited]:
             self.notes.add(f"visited {self.agent}", *fresh)
-        if self.event["event"] in ("prompt", "stop") or self.event.get("source") == "compact":
+        if event["event"] in ("prompt", "stop") or event.get("source") == "compact":
             roots += [root for root in visited if os.path.isdir(root) and projects.checked_as(root, home)]
         return list(dict.fromkeys(roots))
 
-    def _ask(self, root: str, heading: str) -> None:
+    def _ask(self, root: str, event: HookEvent, heading: str) -> None:
         was_off = self.notes.is_marked(f"off {root}")
         try:
             silence = _SILENCE_SECONDS_WHILE_OFF if was_off else _SILENCE_SECONDS
-            told: HookAnswer = ask(root, "hook", self.event, timeout=silence)
+            told: HookAnswer = ask(root, "hook", event, timeout=silence)
             if told["context"]:
                 self.context.append(heading + told["context"])
             if told["refusal"]:
@@ -125,8 +139,8 @@ class _Relay:
         except Exception as error:
             self._say_off(root, error)
         else:
-            # These two are answered without a check, so they do not show that checking works.
-            if was_off and self.event["event"] in ("tools", "stop"):
+            # Other events are answered without a check, so they do not show that checking works.
+            if was_off and event["event"] in ("tools", "stop"):
                 self.notes.forget(f"off {root}")
 
     def _say_off(self, root: str, error: Exception) -> None:
@@ -144,7 +158,7 @@ class _Relay:
         for_user = self.notices
         if self.refusals:
             output = {"decision": "block", "reason": "\n".join(self.refusals + self.context + self.notices)}
-        elif dialects.reaches_model(self.client, self.payload, self.event) and (self.context or not stopping):
+        elif self.reaches_model and (self.context or not stopping):
             earlier = [] if stopping else self.notes.take(held)[-_HELD_ANSWERS:]
             context = "\n".join(earlier + self.context + self.notices)
             output = dialects.with_context(self.payload, context) if context else {}
