@@ -18,7 +18,7 @@ class Turn:
     shell_calls: tuple[tuple[int, int], ...] = ()
     # What was said once this turn and is not to be said again.
     said: frozenset[str] = frozenset()
-    # These outlast the turn: the sets of errors that refused a stop, and the review findings told.
+    # These outlast the turn: the sets of errors that refused a stop, and what is said once a session.
     refused: tuple[tuple[int, ...], ...] = ()
     reviewed: frozenset[str] = frozenset()
 

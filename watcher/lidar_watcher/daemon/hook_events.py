@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import anyio
-
 from lidar_engine.classify import classify
 from lidar_engine.delta.ownership import Turn, is_own
 from lidar_engine.delta.session import MAIN_READER, Session, Tracked, reading_order
@@ -17,7 +15,7 @@ from lidar_watcher.daemon.reviews import Reviews
 from lidar_watcher.messages import HookAnswer
 
 _SILENCE: HookAnswer = {"context": "", "refusal": ""}
-_REVIEW_SECONDS = 8
+_REVIEW_OVERDUE = "a review did not finish in time"
 _REMEMBERED = 200
 
 
@@ -41,8 +39,9 @@ class HookEvents:
         elif event == "stop":
             await self._answer(seat, request, channel, 0 if idle_question else config.wait)
         else:
-            wrote = request.get("files") or index.last_change > before.last_event
-            await self._answer(seat, request, channel, config.hook_wait if wrote and event != "prompt" else 0)
+            wrote = bool(request.get("files")) or index.last_change > before.last_event
+            seconds = config.hook_wait if wrote and event != "prompt" else 0
+            await self._answer(seat, request, channel, seconds, wrote=wrote)
 
     def _note(self, session: Session, request: Request) -> Session:
         """Records what the event says of the agent's doings."""
@@ -74,7 +73,9 @@ class HookEvents:
         calls = (*turn.shell_calls, window)[-_REMEMBERED:] if wrote else turn.shell_calls
         return replace(turn, shell_started=started, shell_calls=calls)
 
-    async def _answer(self, seat: Seat, request: Request, channel: Channel, seconds: float) -> None:
+    async def _answer(
+        self, seat: Seat, request: Request, channel: Channel, seconds: float, *, wrote: bool = False
+    ) -> None:
         event, reader = request["event"], request.get("agent") or MAIN_READER
         async with self._desk.consult(seat, seconds, channel.progress) as view:
             config = self._workspace.config
@@ -90,7 +91,7 @@ class HookEvents:
             session, remarks = self._remarks(view, session, reader, patient=seconds > 0, speaking=bool(shown))
             findings: Sequence[str] = ()
             if event == "tools":
-                session, findings = await self._review_if_due(view, session, channel)
+                session, findings = await self._review_if_due(view, session, channel, wrote=wrote)
             heading = "open" if event == "start" else "new"
             context = hook_text.context(replace(told, errors=tuple(shown)), heading, remarks, findings)
             answer: HookAnswer = {"context": context, "refusal": hook_text.refusal(refused)}
@@ -133,25 +134,27 @@ class HookEvents:
         return replace(session, turn=turn), [*problems, *remarks]
 
     async def _review_if_due(
-        self, view: View, session: Session, channel: Channel
+        self, view: View, session: Session, channel: Channel, *, wrote: bool
     ) -> tuple[Session, list[str]]:
-        every = self._workspace.config.review_every
-        if session.news.changed and every:
+        """A round is any tool call that wrote, also to a file that no checker reads."""
+        config = self._workspace.config
+        overdue = _REVIEW_OVERDUE in session.turn.reviewed
+        session, due = end_round(
+            replace(session, news=replace(session.news, changed=wrote)), config.review_every
+        )
+        if wrote and config.review_every:
             self._reviews.warm()
-        after, due = end_round(session, every)
-        if not due:
-            return after, []
-        await channel.progress("reviewing")
-        with anyio.move_on_after(_REVIEW_SECONDS):
-            review = await self._reviews.of(replace(view, session=after))
-            known = after.turn.reviewed
+        if not due and not overdue:
+            return session, []
+        review = await self._reviews.within(
+            config.hook_wait, replace(view, session=session), channel.progress
+        )
+        known, lines = session.turn.reviewed | {_REVIEW_OVERDUE}, []
+        if review is not None:
             fresh = [finding for finding in review.findings if str(finding.key) not in known]
             lines = hook_text.finding_lines(fresh)
-            turn = replace(
-                after.turn, reviewed=known.union(str(finding.key) for finding in fresh[: len(lines)])
-            )
-            return replace(after, turn=turn), lines
-        return session, []  # still due at the next event
+            known = known.union(str(finding.key) for finding in fresh[: len(lines)]) - {_REVIEW_OVERDUE}
+        return replace(session, turn=replace(session.turn, reviewed=known)), lines
 
 
 def _due_at(event: str) -> Callable[[Tracked], bool]:

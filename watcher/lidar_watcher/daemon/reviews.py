@@ -9,7 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_watcher.daemon.desk import View
-from lidar_watcher.daemon.workspace import Workspace
+from lidar_watcher.daemon.workspace import Progress, Workspace
 
 if TYPE_CHECKING:
     from lidar_engine.review.findings import Review
@@ -65,13 +65,29 @@ class Reviews:
         )
         return await self.warm().review(request)
 
+    async def within(self, seconds: float, view: View, progress: Progress) -> "Review | None":
+        """None if it takes longer. It then runs on unheard, since cancelling would cost the warm reviewer."""
+        done = anyio.Event()
+        results: list[Review] = []
+
+        async def review() -> None:
+            try:
+                results.append(await self.of(view))
+            except Exception:
+                _log.exception("the review failed")
+            done.set()
+
+        self._tasks.start_soon(review)
+        with anyio.move_on_after(seconds):
+            while not done.is_set():
+                await progress("reviewing")
+                with anyio.move_on_after(1):
+                    await done.wait()
+        return results[0] if results else None
+
     async def _keep_open(self, reviewer: "Reviewer") -> None:
         try:
-            try:
-                await reviewer.warm()
-            except Exception:
-                _log.exception("the review could not be warmed")
+            await reviewer.warm()
             await anyio.sleep_forever()
         finally:
-            with anyio.CancelScope(shield=True):
-                await reviewer.close()
+            await reviewer.close()
