@@ -39,6 +39,8 @@ def split_command(line: str) -> list[str]:
     except ValueError:
         raise ValueError("has a quote that is never closed") from None
     unquoted = re.sub(r"""'[^']*'|\\.""", "", re.sub(r'"(?:\\.|[^"\\$`])*"', "", line))
+    if "\u00a0" in unquoted:
+        raise ValueError("has a no-break space, as text copied from a web page does; type it again")
     return ["sh", "-c", line] if re.search(r"^\s*\w+=|[;&|<>$`*?]|\n\s*\S", unquoted.strip()) else words
 
 

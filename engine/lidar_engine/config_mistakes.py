@@ -49,6 +49,7 @@ _SYNTAX_FIXES = (
     (r"=\s*\d+(?:,\d|[\d.]*\s*[a-z])", "write a plain number, as in 0.5; times are in seconds"),
     (r"=\s*(?:#.*)?$", "give the key a value"),
     (r"=\s*\[?\s*[A-Za-z*./]", "put text in quotes"),
+    (r"^```", "remove the Markdown fence"),
     (r"^\s*(?://|;)", "a comment starts with #"),
     (r"^\s*[\w-]+\s*:", "write key = value"),
 )

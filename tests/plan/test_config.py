@@ -97,6 +97,7 @@ def test_a_command_as_one_string_gets_a_shell_only_if_it_needs_one(line, argv):
         ("[checkers.'tsc:a']\nenv = {CI = 1}", 'line 2: checkers."tsc:a".env.CI: must be text in quotes'),
         ("[checkers.a]\ncommand = []", "is empty"),
         ("[checkers.a]\ncommand = 'x \"y'", "never closed"),
+        ("[checkers.a]\ncommand = 'x\u00a0y'", "no-break space"),
         ("[checkers.a]\ncwd = '../x'", "stay inside it"),
         ("[checkers.a]\nformat = 'gnu'", "line 1: checkers.a: says how to read"),
         ("[checkers.a]\ninclude = []", "empty `include`"),

@@ -31,6 +31,15 @@ def test_turning_off(projects, table, left):
     assert list(planned(configured(projects, f"[checkers.{table}]\nenabled = false\n"))) == left
 
 
+@pytest.mark.parametrize(
+    ("table", "left"), [("typescript", "maven"), ("tsc", "maven"), ("maven", "tsc"), ("mvn", "tsc")]
+)
+def test_a_tool_answers_to_each_of_its_names(projects, table, left):
+    files = {"tsconfig.json": tsconfig(), "src/a.ts": "", "pom.xml": "<project/>"}
+    folder = projects.plain(files | {"lidar-harness.toml": f"[checkers.{table}]\nenabled = false"}, git=False)
+    assert list(planned(folder)) == [left]
+
+
 def test_a_folders_table_wins_over_the_tools(projects):
     config = """
         [checkers."oxlint:a"]
@@ -97,13 +106,13 @@ def test_a_command_that_fixes_is_not_run(projects):
 
 
 def test_tables_that_name_nothing_are_all_reported(projects):
-    config = "[checkers.oxlnt]\nenabled = false\n[checkers.typescript]\n[checkers.words]\ntimeout = 5\n"
+    config = "[checkers.oxlnt]\nenabled = false\n[checkers.ESLint]\n[checkers.words]\ntimeout = 5\n"
     with pytest.raises(ConfigError) as error:
         planned(configured(projects, config))
     start = "lidar-harness.toml, line {}: checkers.{}: no checker has this name; "
     assert str(error.value).splitlines() == [
         start.format(1, "oxlnt") + "did you mean `oxlint`?",
-        start.format(3, "typescript") + "did you mean `tsc`?",
+        start.format(3, "ESLint") + "did you mean `eslint`?",
         start.format(4, "words") + "to add one, give it a `command`",
     ]
 

@@ -157,7 +157,15 @@ def test_one_compiler_in_a_script_replaces_its_sibling(projects):
     assert list(planned(folder)) == ["vue-tsc"]
 
 
-@pytest.mark.parametrize("lint", ["oxlint $(git ls-files)", "oxlint --novel"])
+@pytest.mark.parametrize(
+    "lint",
+    [
+        "oxlint $(git ls-files)",
+        "oxlint --novel",
+        "git ls-files | xargs oxlint",
+        "for d in a b; do oxlint $d; done",
+    ],
+)
 def test_a_known_tool_that_we_cannot_follow_is_never_dropped_in_silence(projects, lint):
     folder = with_lint(projects, lint)
     assert "is not run" in spec_named(folder, "oxlint").problem
@@ -255,6 +263,18 @@ def test_fanning_out_to_scripts_that_are_detected_anyway_doubles_nothing(project
 def test_tasks_that_no_script_describes_are_left_to_detection(projects):
     folder = workspace(projects, "nx run-many -t lint")
     assert list(planned(folder)) == list(planned(folder, ["npm run lint"])) == ["oxlint"]
+
+
+def test_another_step_depends_on_its_package_and_what_that_needs(projects):
+    files = {
+        "a/package.json": manifest({"lint": "stylelint x.css"}, dependencies={"b": "workspace:*"}),
+        "b/package.json": manifest({}, name="b", devDependencies={"c": "*"}),
+        "c/package.json": manifest({}, name="c"),
+        "d/package.json": manifest({}, name="d"),
+    }
+    inputs = spec_named(projects.plain(files, git=False), "stylelint:a").inputs
+    counted = ["a/x.css", "b/src/x.css", "c/x.css", ".stylelintrc"]
+    assert inputs.select([*counted, "d/x.css", "docs/x.md"]) == counted
 
 
 def test_a_filter_narrows_the_members(projects):

@@ -44,10 +44,14 @@ def command_spec(
     pattern: str = "",
     config_file: str,
     include: Sequence[str] | None = None,
+    reach: Sequence[str] = ("",),
     env: Mapping[str, str],
     reason: str,
 ) -> Spec:
-    """`output` names the reader. An error with no file goes to `config_file`."""
+    """`output` names the reader. An error with no file goes to `config_file`.
+
+    With no `include`, the result depends on what lies in the folders of `reach`, and directly above them.
+    """
     program = find_program(project, folder, argv[0], env)
     problem = "" if program else why_not_found(project, folder, argv[0])
     if not project.exists(folder):
@@ -65,7 +69,7 @@ def command_spec(
         folder=folder,
         kind="lint",
         label=shlex.join(argv),
-        inputs=inputs_of(project, folder, resolved, include),
+        inputs=inputs_of(project, folder, resolved, include, reach),
         open=CommandChecker,
         argv=resolved,
         options=tuple(options.items()),

@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 from lidar_engine import globs
+from lidar_engine.checkers import node
 from lidar_engine.checkers.base import Inputs
 from lidar_engine.checkers.project import Project
 from lidar_engine.git.command import GitError, git_now, split_paths
@@ -16,16 +18,18 @@ _SCRIPT = re.compile(r".*\.(?:py|pyz|[cm]?[jt]s|sh|bash|zsh|rb|pl|php|lua|awk|ja
 _SETTINGS = re.compile(r".*(?:\.(?:toml|ya?ml|ini|cfg|conf)|rc)", re.DOTALL)
 # A file that the command writes must not make it run again.
 _OUTPUT_FLAG = re.compile(r"-o|--(?:out|log|cache|report)[\w-]*")
-_MANIFESTS = ("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "uv.lock")
+
+_IgnoreRules = dict[str, list[str]]
+# Each step of a monorepo's scripts needs them, and finding them starts git.
+_ignore_rules: WeakKeyDictionary[Project, _IgnoreRules] = WeakKeyDictionary()
 
 
-def inputs_of(project: Project, folder: str, argv: Sequence[str], include: Sequence[str] | None) -> Inputs:
-    """`argv` starts with the resolved program. With no `include`, all that git does not ignore counts."""
-    if include is None:
-        inputs = Inputs(("**",), tuple(f"**/{name}" for name in _MANIFESTS), _ignored_by_git(project))
-    else:
-        inputs = _included(include, folder)
-    environment, installed = list(inputs.environment), []
+def inputs_of(
+    project: Project, folder: str, argv: Sequence[str], include: Sequence[str] | None, reach: Sequence[str]
+) -> Inputs:
+    """`argv` starts with the resolved program."""
+    inputs = _all_not_ignored(project, folder, reach) if include is None else _included(include, folder)
+    environment, installed = list(inputs.environment), list(inputs.installed)
     for word in dict.fromkeys(_named_files(argv)):
         path = os.path.normpath(project.root / folder / word)
         relative = os.path.relpath(path, project.root)
@@ -37,6 +41,23 @@ def inputs_of(project: Project, folder: str, argv: Sequence[str], include: Seque
         ):
             installed.append(path)
     return replace(inputs, environment=tuple(environment), installed=tuple(installed))
+
+
+def _all_not_ignored(project: Project, folder: str, reach: Sequence[str]) -> Inputs:
+    if project not in _ignore_rules:
+        _ignore_rules[project] = _ignored_by_git(project)
+    above = dict.fromkeys(parent for path in reach for parent in project.upward(path))
+    return Inputs(
+        sources=tuple(g for path in above for g in globs.under(path, "**" if path in reach else "*")),
+        environment=node.environment_globs(folder),
+        ignore=tuple(
+            rule
+            for home, rules in _ignore_rules[project].items()
+            if home in above or any(parent in reach for parent in project.upward(home))
+            for rule in rules
+        ),
+        installed=node.installed_paths(project, folder),
+    )
 
 
 def _included(include: Sequence[str], folder: str) -> Inputs:
@@ -60,19 +81,25 @@ def _named_files(argv: Sequence[str]) -> Iterator[str]:
             yield from filter(_SCRIPT.fullmatch, word.split())
 
 
-def _ignored_by_git(project: Project) -> tuple[str, ...]:
-    """The ignore rules that globs can express. Any in doubt is dropped, which only costs a run."""
-    rules: list[tuple[str, ...]] = []
+def _ignored_by_git(project: Project) -> _IgnoreRules:
+    """The ignore rules that globs can express, by folder. Any in doubt is dropped, which only costs a run."""
+    rules: list[tuple[str, tuple[str, ...]]] = []
     for file in project.find(".gitignore"):
+        home = posixpath.dirname(file)
+        above = set(project.upward(home))
         for line in (project.read(file) or "").split("\n"):
             rule = line.rstrip()
             if rule.startswith("!"):
-                rules = [kept for kept in rules if not _may_overlap(kept, rule)]
+                rules = [(up, kept) for up, kept in rules if up not in above or not _may_overlap(kept, rule)]
             elif rule.strip("/.") and not rule.startswith("#") and "{" not in rule:
-                itself, below = globs.under(posixpath.dirname(file), *globs.as_users_write([rule]))
-                rules.append((below,) if rule.endswith("/") else (itself, below))
+                itself, below = globs.under(home, *globs.as_users_write([rule]))
+                rules.append((home, (below,) if rule.endswith("/") else (itself, below)))
     tracked = _tracked_though_ignored(project) if rules else []
-    return tuple(glob for rule in rules if not any(map(globs.matcher(rule), tracked)) for glob in rule)
+    by_folder: _IgnoreRules = {}
+    for home, patterns in rules:
+        if not (tracked and any(map(globs.matcher(patterns), tracked))):
+            by_folder.setdefault(home, []).extend(patterns)
+    return by_folder
 
 
 def _may_overlap(rule: tuple[str, ...], exception: str) -> bool:

@@ -11,16 +11,19 @@ from lidar_engine.checkers.project import Project
 from lidar_engine.checkers.scripts import syntax
 from lidar_engine.checkers.scripts.launchers import by_name, step_name
 from lidar_engine.checkers.scripts.steps import Step
-from lidar_engine.checkers.scripts.writers import why_left_out
+from lidar_engine.checkers.scripts.workspaces import Workspaces
+from lidar_engine.checkers.scripts.writers import programs_of, why_left_out
 from lidar_engine.text import one_line
 
 # Their --cache leaves a file in the project and changes no result.
 _CACHE_IN_PROJECT = ("stylelint", "cspell")
+_NEEDS_SHELL = "its arguments need a shell"
 
 
 @dataclass(slots=True)
 class Draft:
     project: Project
+    workspaces: Workspaces
     # What the tools find by themselves. It stands in for steps that we can't follow.
     detected: Sequence[Spec]
     specs: list[Spec] = field(default_factory=list)
@@ -56,6 +59,10 @@ class Draft:
             return self._known_tool(step, name, argv)
         if reason := why_left_out(step):
             return self._leave_out(step, name, reason)
+        if argv[0] not in known.programs() and (inside := known.programs().keys() & programs_of(step)):
+            return [
+                spec for program in sorted(inside) for spec in self._stand_ins(step, program, _NEEDS_SHELL)
+            ]
         return [self._as_it_is(step, name)]
 
     def _known_tool(self, step: Step, name: str, argv: Sequence[str]) -> list[Spec]:
@@ -72,18 +79,18 @@ class Draft:
         flags = {word for word in argv if word.startswith("-")}
         if reason == "a formatter" or not (flags or is_computed) or flags & {"--version", "--help", "--init"}:
             return self._leave_out(step, name, reason or "it is no check")
-        reason = "its arguments need a shell" if is_computed else "its flags are not all known to be harmless"
-        family = known.family(argv[0])
-        usual = [s for s in self._detected_within(step.folder) if known.family(s.tool) == family]
-        if usual:
-            self.notes.append(
-                f"`{_short(step.words)}` is replaced by the detected {usual[0].tool}: {reason}."
-            )
+        reason = _NEEDS_SHELL if is_computed else "its flags are not all known to be harmless"
+        return self._stand_ins(step, argv[0], reason)
+
+    def _stand_ins(self, step: Step, program: str, reason: str) -> list[Spec]:
+        """Run as it is, a known tool would leave its caches and output in the project."""
+        family, text = known.family(program), one_line(step.text, 60)
+        if usual := [s for s in self._detected_within(step.folder) if known.family(s.tool) == family]:
+            self.notes.append(f"`{text}` is replaced by the detected {usual[0].tool}: {reason}.")
             return usual
+        name = checker_name(program, step.folder)
         fix = f'give [checkers."{name}"] a `command` in the config'
-        return [
-            failed_spec(name, step.folder, step.text, f"`{_short(step.words)}` is not run: {reason}; {fix}")
-        ]
+        return [failed_spec(name, step.folder, step.text, f"`{text}` is not run: {reason}; {fix}")]
 
     def _as_it_is(self, step: Step, name: str) -> Spec:
         words = list(step.words)
@@ -93,13 +100,16 @@ class Draft:
             words.append("--no-cache")
         needs_shell = step.filters or any(syntax.is_computed(word) or syntax.is_glob(word) for word in words)
         line = syntax.join([words, *step.filters])
+        package = self.workspaces.nearest(step.folder)
         spec = command_spec(
             self.project,
             name,
             step.folder,
             ["sh", "-c", line] if needs_shell else [str(word) for word in words],
             config_file=step.manifest,
-            env=dict(step.env),
+            reach=[""] if ".." in line else self.workspaces.with_dependencies(package),
+            # An `npx` that we could not see must not download.
+            env={"npm_config_yes": "false", **dict(step.env)},
             reason=_origin(step),
         )
         about_types = any(script.startswith(("type", "tsc")) for script in step.via) or "-check" in name

@@ -7,6 +7,7 @@ import posixpath
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from lidar_engine.checkers import registry
@@ -20,6 +21,7 @@ _log = logging.getLogger(__name__)
 _EXPAND_GLOBS_THEMSELVES = ("eslint", "biome", "oxlint")
 
 
+@cache
 def programs() -> dict[str, Tool]:
     return {program: tool for tool in registry.TOOLS for program in tool.PROGRAMS}
 
@@ -27,6 +29,23 @@ def programs() -> dict[str, Tool]:
 def family(program: str) -> str:
     """The name of its module. Programs of one family, such as tsc and vue-tsc, find the same errors."""
     return str(getattr(programs().get(program), "__name__", program)).rpartition(".")[2]
+
+
+def names() -> set[str]:
+    """All that a config may call a known tool."""
+    return {*programs(), *map(family, programs())}
+
+
+def names_of(spec: Spec) -> set[str]:
+    """What a config may call this checker's tool: `maven` is also `mvn`, and `tsc` also `typescript`."""
+    own = spec.name.partition(":")[0].partition("#")[0]
+    if own not in names():
+        return {own}
+    typed = posixpath.basename(spec.label.partition(" ")[0])
+    found = {own, *([typed] if family(typed) == family(own) else [])}
+    if own not in programs():
+        found.update(program for program in programs() if family(program) == own)
+    return found if family(own) in programs() else {*found, family(own)}
 
 
 def detect_all(project: Project) -> list[Spec]:

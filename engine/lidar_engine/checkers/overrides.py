@@ -17,7 +17,6 @@ from lidar_engine.checkers.project import Project
 from lidar_engine.checkers.scripts import syntax
 from lidar_engine.checkers.scripts.launchers import by_name
 from lidar_engine.checkers.scripts.steps import Splitter, Step
-from lidar_engine.checkers.scripts.workspaces import Workspaces
 from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error, split_command
 from lidar_engine.config_mistakes import Key, did_you_mean
 from lidar_engine.places import CONFIG_NAME
@@ -30,7 +29,7 @@ def config_file(project: Project) -> str:
     return CONFIG_FILES[1] if in_pyproject else CONFIG_NAME
 
 
-def add_configured(draft: Draft, workspaces: Workspaces) -> None:
+def add_configured(draft: Draft) -> None:
     """Adds the config's own commands in place of the checkers that they name. Raises ConfigError."""
     tables = draft.project.config.checkers
     faults = {name: fault for name in tables if (fault := _fault_in_name(draft, name))}
@@ -42,8 +41,8 @@ def add_configured(draft: Draft, workspaces: Workspaces) -> None:
         if not settings.enabled or name in faults:
             continue
         if settings.command:
-            specs = configured_specs(draft, workspaces, name, settings)
-        elif name.partition(":")[0] in known.programs() and (settings.cwd is not None or is_asked_for):
+            specs = configured_specs(draft, name, settings)
+        elif name.partition(":")[0] in known.names() and (settings.cwd is not None or is_asked_for):
             specs = [s for s in covered if s.folder == settings.cwd] or _by_default(draft, name, settings)
             if not specs:
                 mistakes.append((("checkers", name), "nothing is detected there; give it a `command`"))
@@ -62,9 +61,7 @@ def add_configured(draft: Draft, workspaces: Workspaces) -> None:
     draft.add(added)
 
 
-def configured_specs(
-    draft: Draft, workspaces: Workspaces, name: str, settings: CheckerSettings
-) -> list[Spec]:
+def configured_specs(draft: Draft, name: str, settings: CheckerSettings) -> list[Spec]:
     project, folder, argv = draft.project, _folder(draft, name, settings), list(settings.command or ())
     file = config_file(project)
     reason = f"[checkers.{name}] in {file}"
@@ -73,7 +70,7 @@ def configured_specs(
             argv = split_command(argv[0])
     specs = None
     if not (settings.format or settings.pattern) and project.exists(folder):
-        specs = _warm(draft, workspaces, folder, argv, settings)
+        specs = _warm(draft, folder, argv, settings)
     if specs is not None:
         # They all go by the table's name, so that its other keys reach them.
         elsewhere = len({spec.folder for spec in specs}) > 1
@@ -122,8 +119,10 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
 
 def applies(table: str, spec: Spec) -> bool:
     """A table is named `tool`, `tool:folder`, or `tool:.` for the project's own folder alone."""
-    name = plain_name(spec)
-    return table in (spec.name, name, f"{name}:.") or name.startswith(f"{table}:")
+    tool, colon, folder = table.partition(":")
+    own_folder = plain_name(spec).partition(":")[2] or "."
+    is_here = not colon or posixpath.normpath(folder) == own_folder
+    return table == spec.name or (is_here and tool in known.names_of(spec))
 
 
 def _folder(draft: Draft, name: str, settings: CheckerSettings) -> str:
@@ -134,16 +133,14 @@ def _folder(draft: Draft, name: str, settings: CheckerSettings) -> str:
     return named if is_folder and not named.startswith(("/", "..")) else ""
 
 
-def _warm(
-    draft: Draft, workspaces: Workspaces, folder: str, argv: Sequence[str], settings: CheckerSettings
-) -> list[Spec] | None:
+def _warm(draft: Draft, folder: str, argv: Sequence[str], settings: CheckerSettings) -> list[Spec] | None:
     """None unless the command is a known tool's check, or a script."""
     project, program = draft.project, posixpath.basename(argv[0])
     if program in known.programs() and ("/" in argv[0] or "PATH" in settings.env):
         if (path := find_program(project, folder, argv[0], settings.env)) is None:
             return [failed_spec(program, folder, shlex.join(argv), why_not_found(project, folder, argv[0]))]
         return known.from_command(project, folder, [path, *argv[1:]])
-    steps = list(Splitter(project, workspaces).command(Step(folder), argv))
+    steps = list(Splitter(project, draft.workspaces).command(Step(folder), argv))
     specs: list[Spec] = []
     for step in steps:
         if step.via or step.problem or not step.words:
@@ -160,7 +157,12 @@ def _warm(
 
 
 def _by_default(draft: Draft, name: str, settings: CheckerSettings) -> list[Spec]:
-    program, folder = name.partition(":")[0], _folder(draft, name, settings)
+    tool, folder = name.partition(":")[0], _folder(draft, name, settings)
+    program = (
+        tool if tool in known.programs() else next(p for p in known.programs() if known.family(p) == tool)
+    )
+    if detected := [s for s in draft.detected if s.folder == folder and tool in known.names_of(s)]:
+        return detected
     for arguments in ([], ["check"]):
         if specs := known.from_command(draft.project, folder, [program, *arguments]):
             return [replace(spec, name=name) for spec in specs]
@@ -170,11 +172,10 @@ def _by_default(draft: Draft, name: str, settings: CheckerSettings) -> list[Spec
 def _fault_in_name(draft: Draft, name: str) -> str | None:
     tables = draft.project.config.checkers
     commands = [other for other, settings in tables.items() if settings.command]
-    names = [*known.programs(), *draft.left_out, *commands, *(plain_name(spec) for spec in draft.specs)]
+    names = [*known.names(), *draft.left_out, *commands, *(plain_name(spec) for spec in draft.specs)]
     tools = {other.partition(":")[0] for other in names}
     tool = name.partition(":")[0].partition("#")[0]
     if tool in tools:
         return None
-    by_module = {known.family(program): module.PROGRAMS[0] for program, module in known.programs().items()}
-    hint = did_you_mean(by_module.get(tool, tool), tools)
+    hint = did_you_mean(tool, tools)
     return f"no checker has this name; {hint or 'to add one, give it a `command`'}"

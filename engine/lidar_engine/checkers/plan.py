@@ -31,12 +31,12 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     """Raises ConfigError for a table that names no checker, and RefusedCommand."""
     workspaces = Workspaces(project)
     usual = _from_scripts_and_detection(project, workspaces)
-    add_configured(usual, workspaces)
+    add_configured(usual)
     specs = with_settings(project, usual.specs)
     if not commands:
         return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)))
-    asked = Draft(project, usual.detected)
-    add_commands(asked, commands, usual, workspaces)
+    asked = Draft(project, workspaces, usual.detected)
+    add_commands(asked, commands, usual)
     chosen = with_settings(project, asked.specs)
     names = {spec.name for spec in chosen}
     notes = [
@@ -48,7 +48,7 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
 
 
 def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Draft:
-    draft = Draft(project, known.detect_all(project))
+    draft = Draft(project, workspaces, known.detect_all(project))
     splitter = Splitter(project, workspaces)
     for folder in workspaces.packages:
         scripts = workspaces.scripts(folder)

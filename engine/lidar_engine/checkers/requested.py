@@ -10,7 +10,6 @@ from lidar_engine.checkers.draft import Draft
 from lidar_engine.checkers.overrides import config_file, configured_specs
 from lidar_engine.checkers.scripts.launchers import by_name
 from lidar_engine.checkers.scripts.steps import Splitter, Step
-from lidar_engine.checkers.scripts.workspaces import Workspaces
 from lidar_engine.errors import UserError
 from lidar_engine.text import one_line
 
@@ -26,12 +25,12 @@ class _Refusal(Exception):
     """Why, in a few words."""
 
 
-def add_commands(draft: Draft, commands: Sequence[str], usual: Draft, workspaces: Workspaces) -> None:
+def add_commands(draft: Draft, commands: Sequence[str], usual: Draft) -> None:
     """`usual` is the plan without commands. Raises RefusedCommand, which names each that is refused."""
     refusals = []
     for command in commands:
         try:
-            _add_command(draft, command, usual, workspaces)
+            _add_command(draft, command, usual)
         except _Refusal as refusal:
             refusals.append(f"Refused `{one_line(command, 120)}`: {refusal}.")
     if refusals:
@@ -42,7 +41,7 @@ def add_commands(draft: Draft, commands: Sequence[str], usual: Draft, workspaces
         )
 
 
-def _add_command(draft: Draft, command: str, usual: Draft, workspaces: Workspaces) -> None:
+def _add_command(draft: Draft, command: str, usual: Draft) -> None:
     if found := _SHELL_SYNTAX.search(command.strip()):
         raise _Refusal(f"{found[0]!r} is shell syntax, and no shell is used; give one command per entry")
     try:
@@ -53,12 +52,12 @@ def _add_command(draft: Draft, command: str, usual: Draft, workspaces: Workspace
         raise _Refusal("it is empty")
     for name, settings in draft.project.config.checkers.items():
         if settings.command and (settings.command in (words, ["sh", "-c", command]) or words == [name]):
-            draft.add(configured_specs(draft, workspaces, name, settings))
+            draft.add(configured_specs(draft, name, settings))
             return
     if named := [spec for spec in usual.specs if words == [spec.name] and spec.name not in known.programs()]:
         draft.add(named)
         return
-    for step in _permitted_steps(draft, words, workspaces):
+    for step in _permitted_steps(draft, words):
         if step.via or not step.words:
             draft.add_step(step)
         elif specs := known.from_command(draft.project, step.folder, by_name(step.words)):
@@ -67,8 +66,8 @@ def _add_command(draft: Draft, command: str, usual: Draft, workspaces: Workspace
             raise _Refusal("this use of the program is no check, or has a flag not known to be harmless")
 
 
-def _permitted_steps(draft: Draft, words: Sequence[str], workspaces: Workspaces) -> list[Step]:
-    splitter = Splitter(draft.project, workspaces, trusted=False)
+def _permitted_steps(draft: Draft, words: Sequence[str]) -> list[Step]:
+    splitter = Splitter(draft.project, draft.workspaces, trusted=False)
     steps = list(splitter.command(Step(""), words))
     if not steps and not splitter.started:
         raise _Refusal("it names no script that exists")
@@ -81,7 +80,7 @@ def _permitted_steps(draft: Draft, words: Sequence[str], workspaces: Workspaces)
         if not name.startswith(_SCRIPT_STARTS):
             raise _Refusal(f"the script `{name}` is not named as a check")
         if arguments:
-            _check_arguments(draft, workspaces, at, name, arguments)
+            _check_arguments(draft, at, name, arguments)
     for word in words[1:]:
         path = word.partition("=")[2] if word.startswith("-") and "=" in word else re.sub(r"^-\w", "", word)
         absolute = os.path.normpath(draft.project.root / os.path.expanduser(path))
@@ -90,10 +89,11 @@ def _permitted_steps(draft: Draft, words: Sequence[str], workspaces: Workspaces)
     return steps
 
 
-def _check_arguments(draft: Draft, workspaces: Workspaces, at: Step, name: str, more: Sequence[str]) -> None:
+def _check_arguments(draft: Draft, at: Step, name: str, more: Sequence[str]) -> None:
     """More arguments may reach only a known tool, whose module sifts them."""
     plain, extended = (
-        list(Splitter(draft.project, workspaces).script(at, name, arguments)) for arguments in ((), more)
+        list(Splitter(draft.project, draft.workspaces).script(at, name, arguments))
+        for arguments in ((), more)
     )
     if len(plain) != len(extended) or any(
         step != before and not (step.words and by_name(step.words)[0] in known.programs())

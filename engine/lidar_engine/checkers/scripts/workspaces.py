@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import yaml
+
 from lidar_engine import globs
 from lidar_engine.checkers import node
 from lidar_engine.checkers.project import Project
-
-_PNPM_PACKAGES = re.compile(r"^packages:[ \t]*+(\[[^\]]*+\]|.*+(?:\n(?:[ \t#-].*+)?)*+)", re.MULTILINE)
 
 
 class Workspaces:
@@ -55,6 +55,18 @@ class Workspaces:
         chosen = selected([s for s in plain if not s.startswith("!")]) if plain == list(filters) else []
         return [path for path in chosen or members if path not in left_out]
 
+    def with_dependencies(self, package: str) -> list[str]:
+        """The package, and all of the project's packages that it depends on."""
+        folders = [package]
+        for folder in folders:  # grows as it goes
+            needed = {self._by_name.get(name) for name in node.dependencies(self._project, folder)}
+            folders += sorted(other for other in needed if other is not None and other not in folders)
+        return folders
+
+    @cached_property
+    def _by_name(self) -> dict[str, str]:
+        return {str(self.manifest(folder).get("name")): folder for folder in reversed(self.packages)}
+
     def _selects(self, selector: str, package: str, top: str) -> bool:
         name, bare = str(self.manifest(package).get("name", "")), _bare(selector)
         return any(fnmatch.fnmatchcase(known, bare) for known in (name, name.partition("/")[2])) or bool(
@@ -62,12 +74,11 @@ class Workspaces:
         )
 
     def _patterns(self, folder: str) -> list[str]:
-        listed = _PNPM_PACKAGES.search(
-            self._project.read(posixpath.join(folder, "pnpm-workspace.yaml")) or ""
-        )
-        if listed:
-            return re.findall(r"""[^\s,'"\[\]-][^\s,'"\[\]]*""", re.sub(r"#.*", "", listed[1]))
-        declared = self.manifest(folder).get("workspaces")
+        try:
+            pnpm = yaml.safe_load(self._project.read(posixpath.join(folder, "pnpm-workspace.yaml")) or "")
+        except (yaml.YAMLError, ValueError, RecursionError):
+            pnpm = None
+        declared = pnpm or self.manifest(folder).get("workspaces")
         if isinstance(declared, dict):
             declared = declared.get("packages")
         return [path for path in declared if isinstance(path, str)] if isinstance(declared, list) else []

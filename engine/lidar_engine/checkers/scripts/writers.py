@@ -36,22 +36,23 @@ _SHORT_WRITING_FLAGS = {
 }
 
 
-def writing_flag(words: Sequence[str]) -> str | None:
-    """The first flag that makes a program rewrite files, also inside a quoted shell line."""
-    return next(filter(_WRITING_FLAG.fullmatch, _pieces(words)), None)
+def programs_of(step: Step) -> list[str]:
+    """Where a line is run whole, or hands its files to `xargs`, any word in it may be a program."""
+    stages = [by_name(stage) for stage in (step.words, *step.filters)]
+    is_opaque = any(stage[0] in ("sh", "bash", "xargs", "find") for stage in stages)
+    words = _pieces([word for stage in stages for word in stage]) if is_opaque else [s[0] for s in stages]
+    return [posixpath.basename(word) for word in words]
 
 
 def why_left_out(step: Step) -> str | None:
-    stages = [by_name(stage) for stage in (step.words, *step.filters)]
-    pieces = [piece for stage in stages for piece in _pieces(stage)]
-    # Where a line is run whole, or hands its files to `xargs`, any word in it may be a program.
-    opaque = any(stage[0] in ("sh", "bash", "xargs", "find") for stage in stages)
-    programs = {posixpath.basename(word) for word in (pieces if opaque else [stage[0] for stage in stages])}
-    verb = next((word for word in stages[0][1:] if not word.startswith("-")), "")
+    words = by_name(step.words)
+    pieces = _pieces([*words, *(word for stage in step.filters for word in stage)])
+    programs = set(programs_of(step))
+    verb = next((word for word in words[1:] if not word.startswith("-")), "")
     names = [*step.via, step_name(step.words)]
     if {*programs, names[-1]}.intersection(_FORMATTERS.split()) or verb in ("format", "fmt"):
         return "a formatter"
-    if flag := writing_flag(pieces) or _short_writing_flag(programs, pieces):
+    if flag := next(filter(_WRITING_FLAG.fullmatch, pieces), None) or _short_writing_flag(programs, pieces):
         return f"{flag} writes files"
     if "--watch" in pieces:
         return "it never ends"
@@ -59,7 +60,7 @@ def why_left_out(step: Step) -> str | None:
         return "a formatter"
     if (
         programs.intersection(_WRITERS.split())
-        or (stages[0][0] == "git" and not step.filters)
+        or (words[0] == "git" and not step.filters)
         or ("vue-cli-service" in programs and "--no-fix" not in pieces)  # it fixes unless told not to
         or re.fullmatch(_WRITING_VERBS, verb)
         or any(map(_WRITING_NAME.match, names))
