@@ -54,8 +54,9 @@ def play(shop, terminal):
     edit("price", "number => of.cents", "Money => of", "✗ 5 open")
     edit("report", "(item)", "(item).cents", "✗ 4 open")
     terminal.until(lambda: "✓ fixed" not in terminal.text)
-    edit("refund", "(item)", "(item).cents", "✗ 3 open")
-    terminal.read(1)
+    shop.edit("src/refund.ts", "(item)", "(item).cents")
+    terminal.expect("✗ 3 open", "✓ fixed")
+    terminal.read(0.3)
 
 
 def main():
@@ -64,7 +65,7 @@ def main():
         projects = Projects(base)
         try:
             shop = make_shop(projects)
-            with Terminal([HARNESS, "watch"], shop.root, columns=124, rows=26) as terminal:
+            with Terminal([HARNESS, "watch"], shop.root, columns=124, rows=28) as terminal:
                 play(shop, terminal)
                 assert base not in terminal.text
                 PICTURE.write_text(svg(terminal.screen), encoding="utf-8")

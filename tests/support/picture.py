@@ -17,7 +17,7 @@ _COLOURS = {
 _FONTS = "ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace"
 # Drawn as shapes, since fonts leave gaps between them: the top and the height, as parts of a cell.
 _SHAPES = {block: (1 - n / 8, n / 8) for n, block in enumerate("▁▂▃▄▅▆▇█", 1)}
-_SHAPES |= {"─": (0.5, 1 / _HEIGHT), "━": (0.45, 3 / _HEIGHT)}
+_SHAPES |= {"─": (0.5, 1 / _HEIGHT)}
 
 
 def svg(screen):
@@ -49,7 +49,7 @@ def _draw(cells, x, y):
     if first.reverse or first.data in _SHAPES:
         top, height = _SHAPES.get(first.data, (0, 1))
         yield (
-            f'<rect x="{x:.1f}" y="{y + top * _HEIGHT:.1f}" width="{len(cells) * _WIDTH:.1f}" '
+            f'<rect x="{x:.1f}" y="{y + top * _HEIGHT:.1f}" width="{len(cells) * _WIDTH + 0.3:.1f}" '
             f'height="{height * _HEIGHT:.1f}" fill="{colour}" shape-rendering="crispEdges"{faint}/>'
         )
     if first.data in _SHAPES or not (shown := words.strip()):

@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _from_daemon(root: str) -> Verdict | None:
     try:
         answer = client.ask(root, "errors", start=False)
-    except (client.NotRunning, client.SocketsRefused):
+    except client.DaemonError:  # there is none, a sandbox is in the way, or it can't serve us
         return None
     return Verdict(answer["errors"], answer["checkers"])
 

@@ -10,21 +10,11 @@ from urllib.parse import quote
 from lidar_engine import __version__
 from lidar_engine.places import is_work_tree
 from lidar_engine.text import one_line, printable
+from lidar_watcher.formats import text_line as text_line
 from lidar_watcher.messages import ErrorRow
 
 FORMATS = ("text", "json", "sarif", "github")
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-
-
-def place(row: ErrorRow) -> str:
-    """`path:line:col`, without the parts that are unknown."""
-    numbers = [row["line"], row["column"]] if row["line"] else []
-    return ":".join([printable(row["file"]), *(str(number) for number in numbers if number)])
-
-
-def text_line(row: ErrorRow) -> str:
-    warning = "warning:" if row["severity"] == "warning" else ""
-    return " ".join(filter(None, (place(row), warning, one_line(row["code"]), one_line(row["message"]))))
 
 
 def as_json(value: object) -> str:

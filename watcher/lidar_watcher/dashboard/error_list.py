@@ -9,9 +9,9 @@ from rich.style import Style
 from rich.text import Text
 
 from lidar_engine.text import printable
-from lidar_watcher.cli.formats import place
 from lidar_watcher.dashboard.pieces import FAINT, rule, spread, tail, text, wrap
 from lidar_watcher.dashboard.view import View
+from lidar_watcher.formats import place
 from lidar_watcher.messages import ErrorDetail, Frame
 
 _MANY = 15

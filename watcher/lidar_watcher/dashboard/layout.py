@@ -47,11 +47,11 @@ def _beside(view: View, frame: Frame, width: int, height: int, now: float) -> li
     side: list[Text] = []
     for panel in (
         panels.checkers(frame, side_width, max(3, height // 4), now),
-        panels.trend(frame, side_width, max(1, height // 9)),
+        panels.trend(frame, side_width, min(5, max(1, height // 8))),
         panels.agents(frame, side_width, max(1, height // 14), stacked=True),
     ):
         side += [*panel, Text()] if panel else []
-    side += panels.activity(frame, side_width, min(12, height - len(side) - 2))
-    main = error_pane(view, frame, main_width, height - 1, roomy=height >= 28)
+    side += panels.activity(frame, side_width, min(16, height - len(side) - 2), lines_each=2)
+    main = error_pane(view, frame, main_width, height - 1, roomy=True)
     pairs = zip_longest(main, side[:height], fillvalue=Text())
     return [text(fit(left, main_width), " " * _GUTTER, right) for left, right in pairs]

@@ -24,6 +24,7 @@ _STATES = {
     "running": ("", "blue"),
     "ok": ("✓", "green"),
 }
+_REASON_CELLS = 30
 _KEYS = (("↑↓", "scroll"), ("b", "baseline"), ("r", "recheck cold"), ("R", "reset"), ("q", "quit"))
 
 
@@ -52,7 +53,7 @@ def _facts(frame: Frame) -> list[Text]:
     if unscanned:
         done = len(checkers) - unscanned
         filled = 12 * done // len(checkers)
-        meter = text(("━" * filled, "blue"), ("─" * (12 - filled), FAINT))
+        meter = text(("█" * filled, "blue"), ("░" * (12 - filled), FAINT))
         return [text("first scan ", meter, f" {done} of {len(checkers)}")]
     facts = [text((fact, FAINT)) for fact in words.standing(frame)]
     if len(history) > 1 and (change := history[-1] - history[-2]):
@@ -81,9 +82,16 @@ def checkers(frame: Frame, width: int, most: int, now: float) -> list[Text]:
         rows = sorted(rows, key=lambda row: (list(_STATES).index(row["state"]), row["startedAt"] is None))
     name_width = min(max((cell_len(row["name"]) for row in rows), default=0), width // 3)
     status_width = max((len(_status(row)) for row in rows), default=0)
-    widths = (name_width, max(7, status_width), width)
+    widths = (name_width, max(8, status_width))
     objecting = {error["checker"] for error in frame["open"] if error["severity"] == "error"}
     lines = [_checker(row, row["name"] in objecting, widths, now) for row in rows[: most + 1]]
+    left = width - max((line.cell_len for line in lines), default=0)
+    # Decided by the width alone, so that the panel does not jump as the reasons change.
+    if left < _REASON_CELLS and 2 * len(rows) <= most:
+        reasons = [text((f"  {tail(row['reason'], width - 2)}", FAINT)) for row in rows]
+        lines = [line for pair in zip(lines, reasons, strict=True) for line in pair]
+    else:
+        lines = [text(a, (tail(b["reason"], left), FAINT)) for a, b in zip(lines, rows, strict=False)]
     if len(rows) > most:
         lines[most - 1 :] = [text((f"  and {len(rows) - most + 1} more", FAINT))]
     return [rule("Checkers", width), *lines] if rows else []
@@ -97,20 +105,19 @@ def _status(checker: CheckerDetail) -> str:
     return f"{checker['count']:,}{'+' if checker['state'] == 'partial' else ''} found"
 
 
-def _checker(checker: CheckerDetail, objects: bool, widths: tuple[int, int, int], now: float) -> Text:
-    name_width, status_width, width = widths
+def _checker(checker: CheckerDetail, objects: bool, widths: tuple[int, int], now: float) -> Text:
+    name_width, status_width = widths
     mark, colour = ("✗", "red") if objects and checker["state"] == "ok" else _STATES[checker["state"]]
     seconds = checker["duration"]
     if checker["state"] == "running":
         mark = spinner(now) if checker["startedAt"] else "·"
         seconds = max(0, now - checker["startedAt"]) if checker["startedAt"] else None
-    facts = text(
+    return text(
         (f"{mark} ", colour),
         fit(text(tail(checker["name"], name_width)), name_width),
         (f"  {_status(checker):>{status_width}}", "" if checker["state"] == "ok" else colour),
         (f" {'' if seconds is None else words.duration(seconds):>7}  ", FAINT),
     )
-    return text(facts, (tail(checker["reason"], width - facts.cell_len), FAINT))
 
 
 def trend(frame: Frame, width: int, height: int) -> list[Text]:
@@ -139,9 +146,14 @@ def _agent(agent: AgentRow, name_width: int, stacked: bool) -> list[Text]:
     return [text(who, (f"  {agent['cached']:,}/{agent['answers']:,} from cache · {saved}", FAINT))]
 
 
-def activity(frame: Frame, width: int, most: int) -> list[Text]:
-    latest = frame["activity"][::-1][:most] if most > 0 else []
-    lines = [text((f"{words.clock(entry['time'])} ", FAINT), entry["text"]) for entry in latest]
+def activity(frame: Frame, width: int, most: int, *, lines_each: int = 1) -> list[Text]:
+    lines: list[Text] = []
+    for entry in reversed(frame["activity"]):
+        clock = f"{words.clock(entry['time'])} "
+        first, *more = wrap(entry["text"], width - len(clock), lines_each)
+        if len(lines) + len(more) >= most:
+            break
+        lines += [text((clock, FAINT), first), *(text(" " * len(clock), line) for line in more)]
     return [rule("Activity", width), *lines] if lines else []
 
 

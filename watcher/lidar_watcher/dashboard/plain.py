@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 
 from lidar_engine.text import printable
-from lidar_watcher.cli.formats import text_line
 from lidar_watcher.dashboard import words
 from lidar_watcher.dashboard.events import ENDINGS, Inbox, Lost, Readable, Stopped, Update
+from lidar_watcher.formats import text_line
 from lidar_watcher.messages import Frame
 
 STOPPED = "the daemon was stopped"

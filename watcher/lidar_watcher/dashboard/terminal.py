@@ -18,7 +18,7 @@ _TAKE = "\x1b[?1049h\x1b[?25l\x1b[?7l"
 _GIVE_BACK = "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l"
 _KEY = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b?.", re.DOTALL)
 _UNFINISHED_KEY = re.compile(r"\x1b(?:\[[0-?]*|O)\Z")
-_IN_ASCII = str.maketrans("─━│✓✗▲▸●·…–×↑↓◐◓◑◒▁▂▃▄▅▆▇█", "-=|+x!>*-~-x^v|/-\\_..::||#")
+_IN_ASCII = str.maketrans("─░│✓✗▲▸●·…–×↑↓◐◓◑◒▁▂▃▄▅▆▇█", "-.|+x!>*-~-x^v|/-\\_..::||#")
 
 
 def is_ours() -> bool:
