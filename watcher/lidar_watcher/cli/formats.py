@@ -10,6 +10,7 @@ from urllib.parse import quote
 from lidar_engine import __version__
 from lidar_engine.places import is_work_tree
 from lidar_engine.text import one_line, printable
+from lidar_watcher.formats import place as place
 from lidar_watcher.formats import text_line as text_line
 from lidar_watcher.messages import ErrorRow
 
