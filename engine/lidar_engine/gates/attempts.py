@@ -72,7 +72,7 @@ class GuardedCommand:
         gates = select_gates(self.root, configured, names) if names or not self.names else []
         if replaced:
             return gates
-        before = pgo.Scan({}, {}) if guard.dry_run else await pgo.Scan.of(self.root, config)
+        before = pgo.Scan({}) if guard.dry_run else await pgo.Scan.of(self.root, config)
         if before.failures:
             self.say(f"pgo will fail unless the command mends this:\n{listed(before.failures)}")
         if before.checked or guard.dry_run:

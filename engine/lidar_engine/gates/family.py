@@ -82,11 +82,12 @@ class Family:
         return living
 
     def _belongs(self, process: psutil.Process) -> bool:
-        return (
-            os.getpgid(process.pid) == self._group
-            or not self._known.isdisjoint(process.parents())
-            or self._mark in process.environ().get(_MARKS, "")
-        )
+        if os.getpgid(process.pid) == self._group or not self._known.isdisjoint(process.parents()):
+            return True
+        # An orphan goes to one of our own ancestors. Any other parent is a server that was handed the
+        # command's environment, and its children are its own.
+        is_orphan = process.ppid() in (1, os.getpid(), *(elder.pid for elder in psutil.Process().parents()))
+        return is_orphan and self._mark in process.environ().get(_MARKS, "")
 
 
 def _signal(processes: list[psutil.Process], number: int) -> None:

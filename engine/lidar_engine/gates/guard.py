@@ -106,9 +106,9 @@ async def guarding(repo: Folder, require_clean: bool, baseline: str | None, say:
         if dry_run:
             yield guard
             return
-        if unsaved := await keeper.begin():
-            say(f"a rollback can't restore these if they change:\n{_with_reasons(unsaved)}")
         try:
+            if unsaved := await to_the_end(keeper.begin()):
+                say(f"a rollback can't restore these if they change:\n{_with_reasons(unsaved)}")
             yield guard
         finally:
             if guard.settled:

@@ -14,9 +14,7 @@ from lidar_engine.gates.running import InProcessGate
 from lidar_engine.oneshot import Checked
 from lidar_engine.places import cache_folder, make_private
 from lidar_engine.review.masking import mask
-from lidar_engine.stamps import digest
 from lidar_engine.text import one_line
-from lidar_engine.tree import list_files
 
 NAME = "pgo"
 
@@ -24,16 +22,11 @@ NAME = "pgo"
 @dataclass(frozen=True)
 class Scan:
     checked: dict[str, Checked]
-    # Of every checker's inputs.
-    digests: dict[str, str | None]
 
     @classmethod
     async def of(cls, root: Path, config: Config) -> Self:
         caches = Path(make_private(f"{cache_folder(root)}/guard"))
-        checked = {each.spec.name: each for each in await oneshot.scan(root, config, caches)}
-        files = list_files(str(root)) if checked else []
-        inputs = {path for each in checked.values() for path in each.spec.inputs.select(files)}
-        return cls(checked, {path: digest(f"{root}/{path}") for path in inputs})
+        return cls({each.spec.name: each for each in await oneshot.scan(root, config, caches)})
 
     @property
     def failures(self) -> list[str]:
@@ -57,8 +50,6 @@ def pgo_gate(root: Path, config: Config, before: Scan) -> InProcessGate:
 def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator[str]:
     for name in before.checked.keys() - after.checked.keys():
         yield f"{name} is no longer detected, so it can't vouch for the change"
-    paths = before.digests.keys() | after.digests.keys()
-    changed = {path for path in paths if before.digests.get(path) != after.digests.get(path)}
     for name, now in after.checked.items():
         was = before.checked.get(name)
         if now.run.outcome == "failed":
@@ -67,8 +58,9 @@ def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator
         # Its reach may be as short as it was, but not over anything that the command touched.
         missed = [
             path
-            for path in now.spec.inputs.select(sorted(paths))
-            if not now.run.covers(path) and (path in changed or was is None or was.run.covers(path))
+            for path in sorted({*now.snapshot, *(was.snapshot if was else ())})
+            if not now.run.covers(path)
+            and (was is None or was.run.covers(path) or was.snapshot.get(path) != now.snapshot.get(path))
         ]
         if missed:
             more = f" and {len(missed) - 3} more" if len(missed) > 3 else ""

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import anyio
 
-from lidar_engine.gates.rollback.state import Entry, Scope, State
+from lidar_engine.gates.rollback.state import Entry, Kind, Scope, State
 from lidar_engine.gates.rollback.store import Store
 from lidar_engine.gates.rollback.survey import Survey
 from lidar_engine.git.command import GitError
@@ -79,12 +79,11 @@ def _save_files(top: str, survey: Survey, store: Store, unsaved: Mapping[str, En
 
 
 def _save(path: str, status: os.stat_result, store: Store) -> Entry:
-    mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
-        return Entry("folder", mode, "", "", identity_of(status))
+        return _entry("folder", status, "", "")
     if stat.S_ISLNK(status.st_mode):
         target = os.readlink(path)
-        return Entry("link", 0, target, target, identity_of(status))
+        return _entry("link", status, target, target)
     if not stat.S_ISREG(status.st_mode):
         return _unsaved(status, "it is no regular file")
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
@@ -92,11 +91,16 @@ def _save(path: str, status: os.stat_result, store: Store) -> Entry:
         key = store.put(file, status.st_size)
     if key is None:
         return _unsaved(status, "it is too large to save")
-    return Entry("file", mode, key, key, identity_of(status))
+    return _entry("file", status, key, key)
 
 
 def _unsaved(status: os.stat_result, why: str) -> Entry:
-    return Entry("unsaved", stat.S_IMODE(status.st_mode), why, str(stamp_of(status)), identity_of(status))
+    return _entry("unsaved", status, why, str(stamp_of(status)))
+
+
+def _entry(kind: Kind, status: os.stat_result, content: str, meaning: str) -> Entry:
+    mode = 0 if kind == "link" else stat.S_IMODE(status.st_mode)
+    return Entry(kind, mode, content, meaning, identity_of(status), (status.st_uid, status.st_gid))
 
 
 async def _save_objects(

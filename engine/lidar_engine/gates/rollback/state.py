@@ -9,19 +9,22 @@ from lidar_engine.git.ignore_rules import IgnoreRules
 from lidar_engine.git.standing import Repository, Standing, is_own_ref
 
 V = TypeVar("V")
+Kind = Literal["file", "link", "folder", "unsaved"]
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     """Equal entries mean the same; only git's index can do so with other bytes."""
 
-    kind: Literal["file", "link", "folder", "unsaved"]
+    kind: Kind
     mode: int
     # A file's key in the store, a link's target, or why it is unsaved.
     content: str = field(compare=False)
     meaning: str
     # Inode, size and mtime: enough to know the very same file again, also under another name.
     identity: tuple[int, int, int] = field(compare=False)
+    # User and group.
+    owner: tuple[int, int] = field(compare=False)
 
 
 @dataclass

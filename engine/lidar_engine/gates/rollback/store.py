@@ -153,7 +153,10 @@ class Store:
 
 def _encode(move: Move) -> bytes:
     def plain(state: State) -> dict[str, Any]:
-        files = {path: (e.kind, e.mode, e.content, e.meaning, e.identity) for path, e in state.files.items()}
+        files = {
+            path: (e.kind, e.mode, e.content, e.meaning, e.identity, e.owner)
+            for path, e in state.files.items()
+        }
         standings = {prefix: asdict(standing) for prefix, standing in state.standings.items()}
         return {"files": files, "standings": standings, "packs": state.packs}
 
@@ -165,8 +168,8 @@ def _encode(move: Move) -> bytes:
 def _decode(body: bytes) -> Move:
     def state(plain: dict[str, Any]) -> State:
         files = {
-            path: Entry(kind, mode, content, meaning, tuple(identity))
-            for path, (kind, mode, content, meaning, identity) in plain["files"].items()
+            path: Entry(kind, mode, content, meaning, tuple(identity), tuple(owner))
+            for path, (kind, mode, content, meaning, identity, owner) in plain["files"].items()
         }
         standings = {prefix: Standing(**fields) for prefix, fields in plain["standings"].items()}
         return State(files, standings, plain["packs"])

@@ -128,6 +128,7 @@ class _Writer:
         if entry.kind == "folder":
             if not _is_folder(self._saved.get(path)):
                 os.mkdir(place)
+                _give_back(place, entry)
             return
         draft = os.path.join(os.path.dirname(place), DRAFT_NAME)
         with contextlib.suppress(FileNotFoundError):
@@ -147,10 +148,12 @@ class _Writer:
     def _write_draft(self, entry: Entry, draft: str) -> None:
         if entry.kind == "link":
             os.symlink(entry.content, draft)
-            return
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.writelines(self._store.get(entry.content))
-        os.chmod(draft, entry.mode)
+        else:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.writelines(self._store.get(entry.content))
+        _give_back(draft, entry)
+        if entry.kind == "file":
+            os.chmod(draft, entry.mode)
 
     def _is_there(self, path: str, place: str) -> bool:
         """Raises OSError if what is there is not what was saved."""
@@ -170,6 +173,12 @@ class _Writer:
             status = os.lstat(place)
             if stat.S_ISDIR(status.st_mode) and stat.S_IMODE(status.st_mode) != mode:
                 os.chmod(place, mode)
+
+
+def _give_back(place: str, entry: Entry) -> None:
+    """Root in a container must not end up owning a user's files."""
+    with contextlib.suppress(OSError):
+        os.lchown(place, *entry.owner)
 
 
 def _is_folder(entry: Entry | None) -> bool:
