@@ -28,14 +28,18 @@ class Reads:
         """Files under `unchanging` are the tool's own, and change only with its version."""
         self._inputs = setup.spec.inputs
         self._prefix = f"{setup.root}/"
-        self._skipped = (unchanging, f"{setup.cache.parent}/")
-        self._last: tuple[Sequence[Looked], set[str], frozenset[str]] | None = None
+        self._skipped = tuple(f"{folder}/" for folder in (unchanging, setup.cache.parent) if folder)
+        self._asked: object = None
+        self._paths: frozenset[str] = frozenset()
+        self._missing: list[str] = []
 
     def beyond_inputs(self, looked: Sequence[Looked], snapshot: Snapshot) -> frozenset[str]:
-        if self._last is None or self._last[0] != looked or self._last[1] != snapshot.keys():
+        if self._asked != (looked, snapshot.keys()) or any(map(os.path.exists, self._missing)):
             paths = self._select(looked, {self._prefix + path for path in snapshot})
-            self._last = looked, set(snapshot), frozenset(p for p in paths if not p.startswith(self._skipped))
-        return self._last[2]
+            self._asked = looked, set(snapshot)
+            self._paths = frozenset(path for path in paths if not path.startswith(self._skipped))
+            self._missing = [path for path in self._paths if not os.path.exists(path)]
+        return self._paths
 
     def _select(self, looked: Sequence[Looked], inputs: set[str]) -> Iterator[str]:
         watched = {self._prefix[:-1]}
@@ -53,9 +57,7 @@ class Reads:
             taken[package] += 1
             if taken[package] <= _FILES_PER_INSTALLED_PACKAGE if package else not is_declared(path):
                 yield path
-        for folder in {folder for each in looked for folder in each.folders}:
-            if folder not in watched or not is_declared(f"{folder}/any.ts"):
-                yield folder
+        yield from {folder for each in looked for folder in each.folders} - watched
         for path in {_first_missing(path) for each in looked for path in each.missing}:
             parent, name = os.path.split(path)
             if name == "node_modules":
@@ -63,9 +65,8 @@ class Reads:
                 if os.path.exists(f"{parent}/package.json") and _MODULES not in path:
                     yield path
             elif package := _installed_package(path):
-                if package == path or os.path.islink(package):
-                    yield path
-            elif not is_declared(path):
+                yield path if os.path.islink(package) else package
+            elif not is_declared(path) or not os.path.splitext(path)[1]:
                 yield path
 
 

@@ -17,8 +17,9 @@ class ResidentEslint(Checker):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._worker: Worker | None = None
-        self._reads = Reads(setup, unchanging=f"{self.spec.option('package')}/")
+        self._reads = Reads(setup, unchanging=self.spec.option("package"))
         self._looked = Looked()
+        self._inputs: set[str] = set()
 
     async def check(self, job: Job) -> Run:
         if job.environment_changed or not (self._worker and self._worker.running):
@@ -56,7 +57,11 @@ class ResidentEslint(Checker):
             # typescript-eslint takes CI=true for a promise that no file is linted twice.
             env = self.environment(job, TSESTREE_SINGLE_RUN="false", JITI_FS_CACHE="false")
             self._worker = Worker(argv, cwd=self.setup.cwd, env=env)
-        await self._worker.send({"changed": [str(self.setup.root / path) for path in job.changed or ()]})
+        root, changed = self.setup.root, job.changed or ()
+        edited = [path for path in changed if path in self._inputs and path in job.snapshot]
+        self._inputs = set(job.snapshot)
+        paths = {"changed": changed, "edited": edited}
+        await self._worker.send({key: [str(root / path) for path in some] for key, some in paths.items()})
         return await self._worker.receive()
 
     def _read(self, raw: Mapping[str, Any]) -> Diagnostic:

@@ -22,7 +22,7 @@ def detect(project: Project) -> Iterable[Spec]:
     checked = [config for config in found if not _is_only_a_base(workspace, config, found)]
     for folder, own in workspace.by_folder(checked).items():
         reason = f"found {os.path.relpath(own[0].path, project.root)}"
-        yield workspace.spec(_usual_program(project, folder), folder, own, (), reason)
+        yield workspace.spec(_usual_program(project, folder), folder, own, ["--noEmit"], reason)
 
 
 def from_command(project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:

@@ -42,10 +42,6 @@ class BuildInfo:
         return [self.absolute(name) for name in self._state.get("packageJsons", [])]
 
     @property
-    def global_files(self) -> set[str]:
-        return {path for path, index in self.files.items() if self._info(index).get("affectsGlobalScope")}
-
-    @property
     def has_unchecked_files(self) -> bool:
         entries = self._state.get("semanticDiagnosticsPerFile", [])
         return bool(self._state.get("changeFileSet")) or any(isinstance(entry, int) for entry in entries)
@@ -64,6 +60,22 @@ class BuildInfo:
             for path, info in infos
             if "signature" not in info and not path.endswith((".d.ts", ".d.mts", ".d.cts", ".json"))
         }
+
+    def reshapes_globals(self, before: "BuildInfo") -> bool:
+        """Whether a file that declares globals, or one that it imports, has another signature than before."""
+        lists = self._state.get("fileIdsList", [])
+        imports = {number - 1: lists[entry - 1] for number, entry in self._state.get("referencedMap", [])}
+        paths = {index: path for path, index in self.files.items()}
+        pending = [index for index in paths if self._info(index).get("affectsGlobalScope")]
+        seen = set(pending)
+        for index in pending:
+            old = before.files.get(paths[index])
+            if old is None or before._signature(old) != self._signature(index):
+                return True
+            further = {number - 1 for number in imports.get(index, ())} & paths.keys() - seen
+            seen |= further
+            pending += further
+        return False
 
     def take_signatures(self, other: "BuildInfo") -> bool:
         """Copies them from a build that emitted declarations, if that saw just the same files."""
@@ -85,6 +97,10 @@ class BuildInfo:
         info = self._infos[index]
         # The short form leaves out the module format that is the default, CommonJS.
         return info if isinstance(info, dict) else {"version": info, "impliedNodeFormat": 1}
+
+    def _signature(self, index: int) -> object:
+        info = self._info(index)
+        return info.get("signature", info["version"])
 
     def _versions(self) -> dict[str, str]:
         return {path: self._info(index)["version"] for path, index in self.files.items()}

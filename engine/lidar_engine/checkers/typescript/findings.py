@@ -35,7 +35,8 @@ class TscChecker(Checker):
         named: list[str] = json.loads(self.spec.option("configs"))
         # "" where the command names its files.
         self.configs = [path and os.path.normpath(setup.cwd / path) for path in named]
-        self._reads = Reads(setup, unchanging=f"{self.spec.option('package')}/lib/")
+        self._roots = [os.path.normpath(setup.root / path) for path in json.loads(self.spec.option("roots"))]
+        self._reads = Reads(setup, unchanging=self.spec.option("package"))
         self._files_with_declaration_errors: dict[str, set[str]] = {}
 
     @abstractmethod
@@ -44,7 +45,10 @@ class TscChecker(Checker):
     async def check(self, job: Job) -> Run:
         results = {config: await self.check_config(config, job) for config in self.configs}
         diagnostics = [found for result in results.values() for _, found in result.staged]
-        reads = self._reads.beyond_inputs([result.looked for result in results.values()], job.snapshot)
+        awaited = Looked(missing=[root for root in self._roots if not os.path.exists(root)])
+        reads = self._reads.beyond_inputs(
+            [awaited, *(each.looked for each in results.values())], job.snapshot
+        )
         hidden = {path for config, result in results.items() for path in self._hidden(config, result)}
         stopped_at = next((result.stopped_at for result in results.values() if result.stopped_at), None)
         if stopped_at:

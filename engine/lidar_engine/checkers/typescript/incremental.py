@@ -69,10 +69,11 @@ class IncrementalTsc(TscChecker):
         strips_internals = any(each.options.get("stripInternal") for each in involved[-1:])
         warm = not job.environment_changed and state.settings == involved
         warm = warm and await self._prepare_warm(state, changed, strips_internals)
-        state.settings = involved
+        state.settings, before = involved, state.info
         errors = await self._compile(state, command, job, cold=not warm)
         files = state.info.files if state.info else {}
-        if await anyio.to_thread.run_sync(state.blind_spots.globals_came_or_went, files) and warm:
+        moved = await anyio.to_thread.run_sync(state.blind_spots.globals_came_or_went, files)
+        if warm and (moved or not (state.info and before) or state.info.reshapes_globals(before)):
             errors = await self._compile(state, command, job, cold=True)
         if self._native and state.info and state.signer.is_wanted(state.info):
             self._sign(state, command, job)
@@ -98,7 +99,10 @@ class IncrementalTsc(TscChecker):
                 return False
         await state.signer.hand_over(state.info, changed)
         unsure = state.blind_spots.hidden_by_declarations(changed, strips_internals)
-        if unsure := unsure | (changed & state.signer.unspellable):
+        unsure |= changed & state.signer.unspellable
+        # From its second edit on, a JSON file has a signature that never changes.
+        unsure |= {path for path in changed if path.endswith(".json")}
+        if unsure:
             state.info.void_signatures(unsure)
         return True
 
@@ -171,7 +175,6 @@ class IncrementalTsc(TscChecker):
             while (folder := os.path.dirname(folder)).startswith(inside):
                 folders.add(folder)
         folders.update(filter(os.path.isdir, roots))
-        missing = [*state.failed_lookups, *(root for root in roots if not os.path.exists(root))]
         above = (self.setup.cwd, *self.setup.cwd.parents)
         folders.update(filter(os.path.isdir, (f"{up}/node_modules/@types" for up in above)))
-        return Looked(files, sorted(folders), missing)
+        return Looked(files, sorted(folders), state.failed_lookups)

@@ -1,5 +1,6 @@
 """TypeScript 5 and 6, kept in a Node process that the packages of a workspace share."""
 
+import contextlib
 import itertools
 import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -37,20 +38,27 @@ class _Shared:
         self, start: Callable[[], Worker], request: Mapping[str, Any], on_early: Callable[[Any], None]
     ) -> Any:
         async with self._turn:
-            if self.worker is None or not self.worker.running:
-                self.end()
-                self.worker = start()
-            worker, closed, self.closed = self.worker, self.closed, []
-            try:
-                await worker.send({**request, "closed": closed})
-                while "early" in (reply := await worker.receive()):
-                    on_early(reply)
-            except BaseException:
-                self.end()
-                raise
-            if reply.get("crashed"):
-                self.end()
-            return reply
+            if self.worker is not None:
+                # It may have died while idle, or of another package's work.
+                with contextlib.suppress(ProcessError):
+                    return await self._exchange(self.worker, request, on_early)
+            self.worker = start()
+            return await self._exchange(self.worker, request, on_early)
+
+    async def _exchange(
+        self, worker: Worker, request: Mapping[str, Any], on_early: Callable[[Any], None]
+    ) -> Any:
+        closed, self.closed = self.closed, []
+        try:
+            await worker.send({**request, "closed": closed})
+            while "early" in (reply := await worker.receive()):
+                on_early(reply)
+            if "crash" in reply:
+                raise ProcessError(f"crashed: {reply['crash']}")
+        except BaseException:
+            self.end()
+            raise
+        return reply
 
     def end(self) -> None:
         if self.worker is not None:

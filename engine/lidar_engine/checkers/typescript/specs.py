@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
@@ -42,19 +43,23 @@ class Workspace:
         compiler = find_compiler(self.project, folder, program)
         paths = [os.path.relpath(config.path, self.project.root / folder) for config in own]
         choices = [[]] if paths in ([], ["tsconfig.json"]) else [["-p", path] for path in paths]
-        shown = flags if "--noEmit" in flags else ["--noEmit", *flags]
+        shown = [flag for flag in flags if flag != "--noEmit"]
+        involved = configs.with_references([config.path for config in own], self.load)
+        roots = [os.path.relpath(root, self.project.root) for config in involved for root in config.roots()]
         return Spec(
             name=checker_name(tool, folder),
             tool=tool,
             folder=folder,
             kind="types",
-            label=" && ".join(shlex.join([program, *choice, *shown]) for choice in choices),
+            label=" && ".join(shlex.join([program, "--noEmit", *choice, *shown]) for choice in choices),
             inputs=self._inputs(tool, folder, own, compiler.argv),
             open=compiler.open,
             argv=compiler.argv,
             options=(
                 ("configs", json.dumps(paths or [""])),
-                ("flags", json.dumps(flags)),
+                # Only these versions find more errors, those in declarations, when they emit.
+                ("flags", json.dumps(flags if re.match(r"5\.[0-5]\.", compiler.version) else shown)),
+                ("roots", json.dumps(roots)),
                 ("package", compiler.package),
                 ("version", compiler.version),
             ),

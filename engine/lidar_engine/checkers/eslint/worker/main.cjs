@@ -1,7 +1,7 @@
 "use strict";
 // A resident ESLint. One JSON message a line:
-//   in:  {changed}
-//   out: {messages, paths}, {restart} or {failure}; `paths` only when there are more of them
+//   in:  {changed, edited}, where `edited` leaves out the files that came or went
+//   out: {messages, paths}, {restart} or {failure}; `paths` only when they may be others
 //
 // Each request goes through ESLint's own command line, so flags, the choice of config system and bulk
 // suppressions mean just what they mean there. Only the linting itself is answered from memory.
@@ -52,15 +52,15 @@ console.error = (...parts) => (complaint = require("node:util").format(...parts)
 
 async function check(request) {
   changed = request.changed;
-  if (results && (await results.needsRestart(changed))) return { restart: true };
+  if (results?.needsRestart(changed, new Set(request.edited))) return { restart: true };
   reported = complaint = undefined;
   const status = await cli.execute(process.argv, null, true);
   if (!reported) return { failure: complaint ?? `exit status ${status} with no results` };
   const messages = reported.flatMap(({ filePath: file, messages }) =>
     messages.map(({ line, column, ruleId, message, severity, fatal }) => ({ file, line, column, ruleId, message, severity, fatal })),
   );
-  const count = [results.byFile, ...Object.values(spy.seen)].reduce((sum, set) => sum + (set?.size ?? 0), 0);
-  const paths = count === pathsTold ? undefined : results.paths();
+  const count = Object.values(spy.seen).reduce((sum, set) => sum + (set?.size ?? 0), 0);
+  const paths = count === pathsTold && changed.length === request.edited.length ? undefined : results.paths();
   pathsTold = count;
   return { messages, paths };
 }

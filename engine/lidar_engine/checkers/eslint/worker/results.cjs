@@ -29,12 +29,11 @@ class Results {
   }
 
   /** Plug-ins keep what they have read in caches of their own, which only a new process is sure to drop. */
-  async needsRestart(changed) {
+  needsRestart(changed, edited) {
     for (const path of changed) {
       if (this.modules.has(path) || seen.byRules.has(path) || this.configReads.has(path)) return true;
       if (seen.byTypeScript.has(path) && !this.typed.linted.has(path)) return true;
-      if (statSync(path, { throwIfNoEntry: false })?.isDirectory() && seen.probed.has(path)) return true;
-      const isEdit = (this.byFile.has(path) || this.passedOver.has(path)) && existsSync(path);
+      const isEdit = edited.has(path) || (this.byFile.has(path) && existsSync(path));
       if (isEdit || /\.(?:mdx?|ya?ml|toml|html)$/.test(path)) continue;
       if (this.resolvesImports || this.typed.linted.size || wasSought(path)) return true;
     }
@@ -90,7 +89,7 @@ class Results {
     return {
       // Installed code changes with an install, which is noticed anyway.
       files: files.filter((path) => !path.includes("/node_modules/") || byTypeScript.has(path)),
-      folders: [...listed],
+      folders: [...new Set([...listed, ...[...this.byFile.keys()].map(dirname)])],
       missing: [...probed].filter((path) => !existsSync(path)),
     };
   }

@@ -25,7 +25,7 @@ class TypedFiles {
       if (isAmbient(file)) ambient.push(file.fileName);
       if (this.studied.has(file)) continue;
       this.studied.add(file);
-      for (const imported of linksOf(checker, file).imports.filter(Boolean)) {
+      for (const imported of [...linksOf(checker, file).values()].flat()) {
         const name = program.getSourceFile(imported).fileName;
         this.importers.set(name, (this.importers.get(name) ?? new Set()).add(file.fileName));
       }

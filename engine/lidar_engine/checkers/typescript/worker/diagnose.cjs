@@ -45,12 +45,12 @@ function diagnose(project, withDeclarations, reportEarly) {
 }
 
 function checkFiles({ ts, program, ledger }, reportEarly) {
-  const waiting = ledger.unchecked();
+  const { near, far } = ledger.unchecked();
   const checked = [];
   let untold = false;
   let toldAt = -Infinity;
-  for (const entry of waiting) {
-    if (untold && performance.now() - toldAt > EARLY_REPORT_GAP_MS) {
+  for (const entry of [...near, ...far]) {
+    if (untold && (entry === far[0] || performance.now() - toldAt > EARLY_REPORT_GAP_MS)) {
       reportEarly(
         checked.flatMap(({ results }) => results.semantic),
         checked.map(({ file }) => file.fileName),
@@ -60,7 +60,7 @@ function checkFiles({ ts, program, ledger }, reportEarly) {
     }
     const found = program.getBindAndCheckDiagnostics(entry.file).filter(({ skippedOn }) => skippedOn !== "noEmit");
     entry.results.semantic = plain(ts, found, "types");
-    if (entry.urgency <= 2) {
+    if (checked.length < near.length) {
       checked.push(entry);
       untold ||= found.length > 0;
     }

@@ -5,121 +5,153 @@
 // recheck, and misses changes to globals, private members and @internal declarations. Here the
 // previous program is kept, so the old shape is worked out when it is needed.
 
-const { changedNames, isAmbient, linksOf, privateAccessPattern, shapeOf } = require("./shape.cjs");
+const { changedNames, effectOn } = require("./names.cjs");
+const { isAmbient, linksOf, privateAccessPattern, shapeOf, specifiersOf } = require("./shape.cjs");
 
-// "No exported member" is worded by what the module declares without exporting it.
-const MISSING_EXPORT = new Set([2305, 2459, 2460, 2614, 2724]);
+// Files up to this many imports away from an edit are checked first, and reported early.
+const NEAR = 1;
 
 class Ledger {
   constructor(ts) {
     this.ts = ts;
     this.program = undefined;
-    // path -> {file, imports, unresolved, urgency, results: {shape, semantic, declaration, output}}
+    // path -> {file, links, distance, results: {shape, semantic, declaration, output}}
     this.entries = new Map();
   }
 
   /** Moves on to `program`. `resolvedAnew` says that an unchanged import may now mean another file. */
   advance(program, resolvedAnew) {
     if (program === this.program) return;
-    const before = this.entries;
+    const before = { program: this.program, entries: this.entries };
     const checker = program.getTypeChecker();
-    const edited = [];
-    const reshaped = new Set();
-    this.entries = new Map();
+    const edited = new Set();
+    const tainted = new Set(); // anything that these export may have changed
+    Object.assign(this, { program, entries: new Map() });
     for (const file of program.getSourceFiles()) {
-      const old = before.get(file.path);
-      const same = old?.file.text === file.text && old.file.impliedNodeFormat === file.impliedNodeFormat;
-      const links = same && !resolvedAnew ? old : linksOf(checker, file);
-      const { imports, unresolved } = links;
-      const entry = { file, imports, unresolved, urgency: Infinity, results: same ? old.results : {} };
+      const old = before.entries.get(file.path);
+      const same = old?.file.text === file.text;
+      const links = same && !resolvedAnew ? old.links : linksOf(checker, file);
+      const entry = { file, links, distance: Infinity, results: same ? old.results : {} };
       this.entries.set(file.path, entry);
-      if (!old || (same && String(imports) !== String(old.imports))) reshaped.add(entry);
-      else if (!same) edited.push(entry);
+      if (!before.program) continue;
+      if (!same) entry.distance = 0;
+      if (!old || old.file.impliedNodeFormat !== file.impliedNodeFormat || leadElsewhere(old.links, links)) {
+        tainted.add(entry);
+      } else if (!same) edited.add(entry);
       // A missing module and an untyped one both give no file to import, but not the same error.
-      else if (resolvedAnew && unresolved) entry.results = {};
+      else if (resolvedAnew && [...links.values()].some((paths) => !paths.length)) entry.results = {};
+      // Whether a type can be named depends on what any file exports.
+      if (entry.results.declaration?.length) delete entry.results.declaration;
     }
-    const previous = this.program;
-    this.program = program;
-    if (!previous) return;
-    const lost = [...before].some(([path, old]) => !this.entries.has(path) && isAmbient(old.file));
-    // An error with no file is given once, to whichever file happened to be checked first.
-    const shared = [...before.values()].some((old) => old.results.semantic?.some((found) => !found.file));
-    if (lost || shared) return this.voidAll();
-    this.spread(edited, reshaped, previous, before);
+    if (!before.program) return;
+    const isGlobal = [...before.entries].some(
+      ([path, old]) =>
+        (isAmbient(old.file) && (!this.entries.has(path) || tainted.has(this.entries.get(path)))) ||
+        // An error with no file is given once, to whichever file happened to be checked first.
+        old.results.semantic?.some((found) => !found.file),
+    );
+    if (this.spread(edited, tainted, before) || isGlobal) {
+      for (const entry of this.entries.values()) entry.results = {};
+    }
   }
 
-  spread(edited, reshaped, previous, before) {
+  /** Voids what the changes can reach through imports. True if they reach further. */
+  spread(edited, tainted, before) {
     const importers = this.importers();
-    const names = [];
-    const queue = new Set(edited);
-    let global = false;
-    for (const entry of queue) {
-      const old = before.get(entry.file.path);
-      const users = importers.get(entry.file.path) ?? [];
+    let isGlobal = false;
+    for (const entry of edited) {
+      const old = before.entries.get(entry.file.path);
       const ambient = isAmbient(old.file) || isAmbient(entry.file);
-      entry.urgency = 0;
-      if (!users.length && !ambient) continue;
-      const was = old.results.shape ?? shapeOf(this.ts, previous, old.file);
+      if (!importers.has(entry.file.path) && !ambient) continue;
+      const was = old.results.shape ?? shapeOf(this.ts, before.program, old.file);
       const shape = was === null ? null : (entry.results.shape = shapeOf(this.ts, this.program, entry.file));
-      const isSame = shape !== null && shape === was && old.file.impliedNodeFormat === entry.file.impliedNodeFormat;
-      if (!isSame) {
-        reshaped.add(entry);
-        global ||= ambient;
-        if (shape !== null) names.push(...changedNames(was, shape));
+      const names = shape === null ? null : shape === was ? new Set() : changedNames(this.ts, was, shape);
+      if (names === null) {
+        tainted.add(entry);
+        isGlobal ||= ambient;
         continue;
       }
-      for (const user of users) {
-        if (user.results.semantic?.some((found) => MISSING_EXPORT.has(found.code))) user.results = {};
-      }
+      this.follow(entry, names, importers, tainted);
       const peeks = privateAccessPattern(shape);
-      for (const user of peeks ? (ambient ? this.entries.values() : reach([entry], importers).keys()) : []) {
-        if (queue.has(user) || !before.has(user.file.path) || !peeks.test(user.file.text)) continue;
+      for (const user of !peeks ? [] : ambient ? this.entries.values() : reach([entry], importers)) {
+        if (edited.has(user) || !before.entries.has(user.file.path) || !peeks.test(user.file.text)) continue;
         user.results = {};
-        queue.add(user);
+        edited.add(user);
       }
     }
-    for (const [entry, distance] of reach(reshaped, importers)) {
-      global ||= isAmbient(entry.file);
-      if (!queue.has(entry)) entry.results = {};
-      const usesName = names.some((name) => entry.file.identifiers?.has(name));
-      entry.urgency = Math.min(entry.urgency, distance && (usesName ? 1 : 1 + distance));
+    for (const entry of tainted) {
+      for (const user of entry.distance === 0 ? (importers.get(entry.file.path) ?? []) : []) nearEdit(user);
     }
-    if (global) this.voidAll();
+    for (const entry of reach(tainted, importers)) {
+      isGlobal ||= isAmbient(entry.file);
+      entry.results = { shape: edited.has(entry) ? entry.results.shape : undefined };
+    }
+    return isGlobal;
   }
 
-  voidAll() {
-    for (const entry of this.entries.values()) entry.results = {};
+  /** Taints the files that use one of the names, from `start` or from a file that exports it again. */
+  follow(start, changed, importers, tainted) {
+    const { ts } = this;
+    const followed = new Map();
+    const pending = [[start, changed]];
+    for (const [source, names] of pending) {
+      const { path, impliedNodeFormat, isDeclarationFile } = source.file;
+      // The default import of such a module may be the whole of it.
+      if (names.size && (isDeclarationFile || impliedNodeFormat === ts.ModuleKind.CommonJS)) names.add("default");
+      for (const user of importers.get(path) ?? []) {
+        // Messages mention what a module has besides: a similar name, or one that it does not export.
+        if (user.results.semantic?.length) user.results = {};
+        if (!names.size) continue;
+        const specifiers = specifiersOf(user.file).filter(({ text }) => user.links.get(text).includes(path));
+        const effects = specifiers.map((specifier) => effectOn(ts, user.file, specifier, names));
+        if (effects.includes(true)) {
+          tainted.add(nearEdit(user));
+          continue;
+        }
+        const known = followed.get(user) ?? new Set();
+        const passedOn = effects.flat().filter((name) => !known.has(name));
+        if (!passedOn.length) continue;
+        followed.set(user, new Set([...known, ...passedOn]));
+        if (isAmbient(user.file)) tainted.add(user);
+        user.results = {};
+        pending.push([user, new Set(passedOn)]);
+      }
+    }
   }
 
   importers() {
     const importers = new Map();
     for (const entry of this.entries.values()) {
-      for (const path of entry.imports) {
-        if (!importers.has(path)) importers.set(path, []);
-        importers.get(path).push(entry);
+      for (const paths of entry.links.values()) {
+        for (const path of paths) importers.set(path, (importers.get(path) ?? new Set()).add(entry));
       }
     }
     return importers;
   }
 
-  /** The files still to check: the edited ones, those likely to break, then the rest in tsc's order. */
+  /** The files still to check: the edited ones and their users, smallest first, then the rest in tsc's order. */
   unchecked() {
     const waiting = [...this.entries.values()].filter((entry) => !entry.results.semantic);
-    const urgent = waiting.filter((entry) => entry.urgency <= 2);
-    urgent.sort((a, b) => a.urgency - b.urgency || (a.urgency && a.file.text.length - b.file.text.length));
-    return [...new Set([...urgent, ...waiting])];
+    const near = waiting.filter((entry) => entry.distance <= NEAR);
+    near.sort((a, b) => a.distance - b.distance || a.file.text.length - b.file.text.length);
+    return { near, far: waiting.filter((entry) => entry.distance > NEAR) };
   }
 }
 
-/** `starts` and all that import them, however indirectly, each with its distance. */
+function nearEdit(entry) {
+  entry.distance = Math.min(entry.distance, NEAR);
+  return entry;
+}
+
+function leadElsewhere(old, links) {
+  return old !== links && [...links].some(([name, paths]) => old.has(name) && String(old.get(name)) !== String(paths));
+}
+
+/** `starts` and all that import them, however indirectly. */
 function reach(starts, importers) {
-  const distances = new Map([...starts].map((entry) => [entry, 0]));
-  for (const [entry, distance] of distances) {
-    for (const user of importers.get(entry.file.path) ?? []) {
-      if (!distances.has(user)) distances.set(user, distance + 1);
-    }
-  }
-  return distances;
+  const reached = new Set(starts);
+  for (const entry of reached) for (const user of importers.get(entry.file.path) ?? []) reached.add(user);
+  return reached;
 }
 
 module.exports = { Ledger };

@@ -1,7 +1,7 @@
 "use strict";
 // A resident tsc for all packages that use one installed TypeScript. One JSON message a line:
 //   in:  {checker, config, cwd, flags, changed, fresh, closed}
-//   out: any number of {early, reached}, then {diagnostics, stoppedAt, paths} or {failure}
+//   out: any number of {early, reached}, then {diagnostics, stoppedAt, paths}, {failure} or {crash}
 // `paths` is left out while it is what this checker was last told.
 
 const { createInterface } = require("node:readline");
@@ -65,7 +65,7 @@ createInterface({ input: process.stdin }).on("line", (line) => {
   try {
     send(check(request));
   } catch (error) {
-    send({ failure: `crashed: ${error?.message ?? error}`, crashed: true });
+    send({ crash: String(error?.message ?? error) });
     process.exit(1); // its state may be half updated
   }
   tidy(request.closed);

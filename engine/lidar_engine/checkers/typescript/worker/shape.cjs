@@ -20,7 +20,8 @@ function declaration(program, file, overrides) {
 
 /** Equal for two versions of a file only if no importer can tell them apart; null if that is not sure. */
 function shapeOf(ts, program, file) {
-  if (file.isDeclarationFile || !file.externalModuleIndicator || file.fileName.endsWith(".json")) return null;
+  if (!file.externalModuleIndicator || file.fileName.endsWith(".json")) return null;
+  if (file.isDeclarationFile) return isAmbient(file) ? null : file.text;
   const { text, whole } = declaration(program, file, { stripInternal: false, removeComments: true });
   if (!whole) return null;
   // A call narrows by `asserts` or `never` only through a name whose type is written out.
@@ -28,7 +29,9 @@ function shapeOf(ts, program, file) {
     .filter(ts.isVariableStatement)
     .flatMap((statement) => statement.declarationList.declarations)
     .filter(({ type, name }) => type && text.includes(` ${name.text}: `));
-  return text + annotated.map(({ name }) => `// annotated ${name.text}\n`).join("");
+  const marks = annotated.map(({ name }) => `declare var ${name.text}: "annotated";\n`);
+  // It comes and goes with declarations that are not exported, and says nothing of the source.
+  return text.replace(/^export \{\};\r?\n/m, "") + marks.join("");
 }
 
 /** Matches `value["name"]` for a private member, whose type that sees but a .d.ts leaves out. */
@@ -38,15 +41,6 @@ function privateAccessPattern(shape) {
   return names.length ? new RegExp(`\\[\\s*["'\`](?:${names.join("|")})["'\`]\\s*\\]`) : undefined;
 }
 
-/** A guess at the names whose declarations differ, to check the files that use them first. */
-function changedNames(before, after) {
-  const [old, current] = [before, after].map((text) => new Set(text.split("\n")));
-  const differing = [...old, ...current].filter((line) => !(old.has(line) && current.has(line)));
-  const leading =
-    /^\s*(?:(?:export|declare|default|abstract|readonly|static|function|const|let|class|interface|type|enum) )*([\w$]+)/;
-  return differing.flatMap((line) => leading.exec(line)?.[1] ?? []);
-}
-
 /** Whether files that do not import it can see what it declares. */
 function isAmbient(file) {
   if (file.fileName.endsWith(".json")) return false;
@@ -54,18 +48,19 @@ function isAmbient(file) {
   return Boolean(!isModule || file.moduleAugmentations?.length || file.symbol?.globalExports || file.jsGlobalAugmentations);
 }
 
-/** The files that its imports lead to, and whether one leads nowhere. */
-function linksOf(checker, file) {
-  const imports = [];
-  let unresolved = false;
-  for (const name of [...(file.imports ?? []), ...(file.moduleAugmentations ?? [])]) {
-    if (name.escapedText === "global") continue;
-    const declarations = checker.getSymbolAtLocation(name)?.declarations ?? [];
-    unresolved ||= declarations.length === 0;
-    // The empty path keeps each import's place, so that two which swap their files differ.
-    imports.push("", ...declarations.map((found) => found.getSourceFile().path));
-  }
-  return { imports, unresolved };
+function specifiersOf(file) {
+  return [...(file.imports ?? []), ...(file.moduleAugmentations ?? []).filter((name) => !name.escapedText)];
 }
 
-module.exports = { changedNames, declaration, isAmbient, linksOf, privateAccessPattern, shapeOf };
+/** For each module name that it imports, the files that declare that module: none if it is missing. */
+function linksOf(checker, file) {
+  const links = new Map();
+  for (const specifier of specifiersOf(file)) {
+    const found = checker.getSymbolAtLocation(specifier)?.declarations ?? [];
+    const paths = [...(links.get(specifier.text) ?? []), ...found.map((node) => node.getSourceFile().path)];
+    links.set(specifier.text, [...new Set(paths)]);
+  }
+  return links;
+}
+
+module.exports = { declaration, isAmbient, linksOf, privateAccessPattern, shapeOf, specifiersOf };

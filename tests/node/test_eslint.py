@@ -1,0 +1,163 @@
+"""Resident ESLint against the real program."""
+
+import json
+import os
+
+import pytest
+
+from support.checking import places, plan_of, warm
+from support.node_projects import ESLINT, TYPED_ESLINT, codes, cold_eslint, rows, run_tool, written
+from support.projects import tsconfig
+from support.toolchains import node_modules
+
+pytestmark = pytest.mark.anyio
+
+RULES = {"no-debugger": "error", "no-var": "warn"}
+FLAT = {
+    "eslint.config.js": f"export default [{{ ignores: ['skipped/'] }}, {{ rules: {json.dumps(RULES)} }}];\n"
+}
+LEGACY = {".eslintrc.json": json.dumps({"root": True, "rules": RULES, "ignorePatterns": ["skipped/"]})}
+# A local rule that logs each file that it sees, outside the project.
+LOGGING = """\
+import { appendFileSync } from "node:fs";
+console.log("noise from the config");
+const log = { create: (context) => (appendFileSync(process.env.LINT_LOG, context.filename + "\\n"), {}) };
+export default [{ plugins: { local: { rules: { log } } }, rules: { "local/log": 2, "no-debugger": 2 } }];
+"""
+TYPED = """\
+import tseslint from "typescript-eslint";
+export default [{
+  files: ["src/*.ts"],
+  languageOptions: { parser: tseslint.parser, parserOptions: { %s: true } },
+  plugins: { ts: tseslint.plugin },
+  rules: { "ts/no-floating-promises": "error" },
+}];
+"""
+
+
+def make(projects, files, packages=(ESLINT[9],), lint=None):
+    manifest = json.dumps({"type": "module", "scripts": {"lint": lint} if lint else {}})
+    return projects.plain({"package.json": manifest, "node_modules": node_modules(*packages)} | files)
+
+
+@pytest.mark.parametrize(("version", "config"), [(8, LEGACY), (8, FLAT), (9, FLAT), (10, FLAT)])
+async def test_files_are_edited_added_and_deleted(projects, version, config):
+    files = {"src/a.js": "debugger;\n", "src/b.js": "1;\n", "src/gone.js": "debugger;\n"}
+    project = make(projects, config | files, [ESLINT[version]])
+    async with warm(project, "eslint") as checker:
+        assert places(await checker.check()) == ["src/a.js:1", "src/gone.js:1"]
+        not_linted = dict.fromkeys(["skipped/c.js", "src/types.ts", "src/data.json"], "debugger;\n")
+        project.write(
+            {"src/b.js": "var b;\n", "src/gone.js": None, "src/[id]/new.js": "debugger;\n"} | not_linted
+        )
+        run = await checker.check()
+    assert rows(run) == cold_eslint(project)
+    assert [found.severity for found in run.diagnostics] == ["error", "error", "warning"]
+
+
+async def test_only_changed_files_are_linted_again(projects, tmp_path):
+    project = make(projects, {"eslint.config.js": LOGGING, "a.js": "debugger;\n", "b.js": ""})
+    log = tmp_path / "log"
+    async with warm(project, "eslint", environ=os.environ | {"LINT_LOG": str(log)}) as checker:
+        await checker.check()
+        log.unlink()
+        project.write({"b.js": "debugger;\n", "c.js": ""})
+        assert places(await checker.check()) == ["a.js:1", "b.js:1"]
+    assert sorted(log.read_text().split()) == [f"{project.root}/b.js", f"{project.root}/c.js"]
+
+
+async def test_the_scripts_flags_are_honoured_but_nothing_is_written(projects):
+    script = "eslint 'src/**/*.js' --fix --cache -o report.txt -f html --rule 'semi: 2' --max-warnings=0"
+    files = FLAT | {"src/a.js": "var a\n", "top.js": "debugger\n", ".eslintcache": "the user's own"}
+    project = make(projects, files, lint=script)
+    async with warm(project, "eslint") as checker:
+        run = await checker.check()
+        assert [(found.code, found.severity) for found in run.diagnostics] == [
+            ("no-var", "error"),
+            ("semi", "error"),
+        ]
+        assert written(project) == []
+        project.write({"src/new.js": "1\n", "src/new.mjs": "1\n", "top.js": "1\n"})
+        assert codes(await checker.check())[2:] == ["src/new.js semi"]
+
+
+async def test_a_file_that_does_not_parse_is_unreached(projects):
+    project = make(projects, FLAT | {"a.js": "debugger; (\n", "b.js": "debugger;\n"})
+    async with warm(project, "eslint") as checker:
+        run = await checker.check()
+    assert (run.outcome, codes(run)) == ("partial", ["a.js parse-error", "b.js no-debugger"])
+    assert (run.covers("a.js"), run.covers("b.js"), run.diagnostics[0].early) == (False, True, True)
+
+
+async def test_what_the_config_imports_or_reads_is_followed(projects):
+    config = """\
+import { readFileSync } from "node:fs";
+import rules from "./tools/rules.js";
+export default [{ ignores: [readFileSync("skip.txt", "utf8")] }, { rules }];
+"""
+    files = {"eslint.config.js": config, "tools/rules.js": "export default {};", "skip.txt": "none"}
+    project = make(projects, files | {"a.js": "debugger;\n"})
+    async with warm(project, "eslint") as checker:
+        assert places(await checker.check()) == []
+        project.write({"tools/rules.js": "export default { 'no-debugger': 2 };"})
+        assert places(await checker.check()) == ["a.js:1"]
+        project.write({"skip.txt": "a.js"})
+        assert places(await checker.check()) == []
+        project.write({"tools/rules.js": "export default 1; throw new Error('broken rules');"})
+        run = await checker.check()
+        assert run.outcome == "failed" and "broken rules" in run.message
+
+
+async def test_bulk_suppressions_apply(projects):
+    project = make(projects, FLAT | {"a.js": "debugger;\n", "b.js": ""})
+    run_tool(project, "eslint", "--suppress-all")
+    async with warm(project, "eslint") as checker:
+        assert places(await checker.check()) == []
+        project.write({"b.js": "debugger;\n"})
+        assert places(await checker.check()) == ["b.js:1"]
+
+
+@pytest.mark.parametrize("option", ["project", "projectService"])
+async def test_typed_rules_follow_other_files_also_in_ci(projects, option):
+    files = {
+        "eslint.config.js": TYPED % option,
+        "tsconfig.json": tsconfig(),
+        "src/lib.ts": "export function work() {}\n",
+        "src/index.ts": 'export * from "./lib";\n',
+        "src/use.ts": 'import { work } from "./index";\nwork();\n',
+    }
+    project = make(projects, files, TYPED_ESLINT)
+    async with warm(project, "eslint", environ=os.environ | {"CI": "true"}) as checker:
+        assert places(await checker.check()) == []
+        pids = checker.runner.resident_pids()
+        project.edit("src/lib.ts", "function", "async function")
+        assert places(await checker.check()) == ["src/use.ts:2"]
+        assert checker.runner.resident_pids() == pids
+        project.write({"src/lib.ts": None})
+        assert places(await checker.check()) == []
+
+
+async def test_rules_that_read_other_files_follow_them(projects):
+    config = """\
+import plugin from "eslint-plugin-import";
+export default [{ plugins: { import: plugin }, rules: { "import/named": 2, "import/no-unresolved": 2 },
+  languageOptions: { parserOptions: { sourceType: "module", ecmaVersion: 2022 } } }];
+"""
+    files = {"eslint.config.js": config, "src/use.js": 'import { a } from "./lib.js";\n'}
+    project = make(projects, files, TYPED_ESLINT, lint="eslint src")
+    async with warm(project, "eslint") as checker:
+        assert codes(await checker.check()) == ["src/use.js import/no-unresolved"]
+        project.write({"src/lib.js": "export const a = 1;\n"})
+        assert codes(await checker.check()) == []
+        project.write({"src/lib.js": "export const b = 1;\n"})
+        assert codes(await checker.check()) == ["src/use.js import/named"]
+
+
+async def test_a_package_with_its_own_config_is_linted_once(projects):
+    files = FLAT | {"web/eslint.config.js": FLAT["eslint.config.js"], "web/a.js": "debugger;\n"}
+    project = make(projects, files, [ESLINT[10]])
+    found = {}
+    for spec in plan_of(project).specs:
+        async with warm(project, spec.name) as checker:
+            found[spec.name] = places(await checker.check())
+    assert found == {"eslint": [], "eslint:web": ["web/a.js:1"]}
