@@ -69,6 +69,9 @@ class Walker:
     def found_foreign(self, folder: str) -> None:
         """The folder just listed is an environment, a cache or another repository."""
 
+    def found_link(self, folder: str) -> None:
+        """A link to a folder, whether or not it will be followed."""
+
     def ignored(self, folders: list[str]) -> set[str]:
         return ignored_among(self.root, folders)
 
@@ -76,7 +79,10 @@ class Walker:
         """Each entry that is no folder, in and below `starts` ("" or paths that end in "/")."""
         pending = list(starts)
         while pending:
-            sure, doubtful = _sort_folders(self.root, pending)
+            links = {folder for folder in pending if folder and os.path.islink(f"{self.root}/{folder[:-1]}")}
+            for link in links:
+                self.found_link(link)
+            sure, doubtful = _sort_folders(self.root, pending, links)
             ignored = self.ignored(doubtful)
             pending = []
             for folder in (*sure, *(folder for folder in doubtful if folder not in ignored)):
@@ -114,7 +120,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _sort_folders(root: str, folders: list[str]) -> tuple[list[str], list[str]]:
+def _sort_folders(root: str, folders: list[str], links: set[str]) -> tuple[list[str], list[str]]:
     """Those to enter, and those to enter unless git ignores them."""
     own_state = os.path.abspath(os.environ.get(HOME_VARIABLE) or "/")
     sure: list[str] = []
@@ -126,7 +132,7 @@ def _sort_folders(root: str, folders: list[str]) -> tuple[list[str], list[str]]:
             sure.append(folder)
         elif name in _NEVER or path == own_state:
             continue
-        elif os.path.islink(path):
+        elif folder in links:
             if not _leads_back(root, path):
                 doubtful.append(folder)
         elif name not in _USUALLY_BUILT:

@@ -52,14 +52,18 @@ class Project:
         self._paths_sought: set[str] = set()
         self._texts: dict[str, str | None] = {}
         self._probes: dict[str, int | None] = {}
+        self._ignored = {"/": False}
+        self._holds_packages = {"": True}
 
     def find(self, *names: str) -> list[str]:
         """Files with one of these names (globs), shallowest first, in folders that can be packages."""
         self._names_sought.update(names)
         found = [path for name in filter(globs.matcher(names), self._by_name) for path in self._by_name[name]]
         found = [path for path in found if self._can_be_package(posixpath.dirname(path))]
-        ignored = ignored_among(str(self.root), {posixpath.dirname(p) + "/" for p in found if "/" in p})
-        kept = (path for path in found if posixpath.dirname(path) + "/" not in ignored)
+        unknown = {posixpath.dirname(path) + "/" for path in found} - self._ignored.keys()
+        ignored = ignored_among(str(self.root), unknown)
+        self._ignored.update((folder, folder in ignored) for folder in unknown)
+        kept = (path for path in found if not self._ignored[posixpath.dirname(path) + "/"])
         return sorted(kept, key=lambda path: (path.count("/"), path))
 
     def has(self, path: str) -> bool:
@@ -128,9 +132,11 @@ class Project:
         )
 
     def _can_be_package(self, folder: str) -> bool:
-        if _NOT_PACKAGES.intersection(folder.split("/")):
-            return False
-        return not any(is_submodule(str(self.root / parent)) for parent in self.upward(folder) if parent)
+        if folder not in self._holds_packages:
+            parent, name = posixpath.split(folder)
+            own = name not in _NOT_PACKAGES and self._can_be_package(parent)
+            self._holds_packages[folder] = own and not is_submodule(f"{self.root}/{folder}")
+        return self._holds_packages[folder]
 
 
 def _probe(path: str) -> int | None:

@@ -66,5 +66,13 @@ class Runner:
             Path(make_private(str(self.cache))).touch()  # its time says when it was last of use
             self._checker = self._setup.spec.open(self._setup)
             await self._checker.__aenter__()
-            job = replace(job, changed=None)
-        return await self._checker.check(job)
+            return await self._checker.check(replace(job, changed=None))
+        was_resident = bool(self._checker.resident_pids())
+        try:
+            return await self._checker.check(job)
+        except ProcessError as error:
+            if not was_resident:
+                raise
+            _log.warning("the worker of %s is started again: %s", self._setup.spec.name, error)
+        await self.close()
+        return await self._check(job)

@@ -31,9 +31,13 @@ def compare(track: Track, result: Result, edited: Collection[str], read: Reader)
     def text_now(path: str) -> str | None:
         return result.files[path].text if path in result.files else read(path)
 
-    standing, unseen, appeared = carry_over(old, new, text_now)
-    comparison = Comparison(paths, standing, appeared=appeared)
-    for error in unseen:
+    # Hidden errors are of an older state of the project, so they are matched on their own.
+    standing, unseen, appeared = carry_over([error for error in old if not error.hidden], new, text_now)
+    shown_again, still_unseen, appeared = carry_over(
+        [error for error in old if error.hidden], appeared, text_now
+    )
+    comparison = Comparison(paths, standing + shown_again, appeared=appeared)
+    for error in unseen + still_unseen:
         if _is_gone(error, result):
             comparison.gone.append(error)
         else:

@@ -44,6 +44,8 @@ class FileIndex(tree.Walker):
         self._foreign: set[str] = set()
         # Links, hard or soft: they can be written through a folder that we don't watch.
         self._linked: set[str] = set()
+        # Links to folders, with where each leads: no event says when that changes.
+        self._folder_links: dict[str, str] = {}
         self._young: set[str] = set()
         self._ignored: dict[str, bool] = {}
         self._digests: dict[str, str] = {}
@@ -113,6 +115,9 @@ class FileIndex(tree.Walker):
     def found_foreign(self, folder: str) -> None:
         self._foreign.add(folder)
 
+    def found_link(self, folder: str) -> None:
+        self._folder_links[folder[:-1]] = self._destination(folder[:-1])
+
     def ignored(self, folders: list[str]) -> set[str]:
         # Remembered, so that a sweep starts no git.
         unknown = [folder for folder in folders if folder not in self._ignored]
@@ -127,10 +132,18 @@ class FileIndex(tree.Walker):
             return None
         return status.st_dev, status.st_ino
 
+    def _destination(self, link: str) -> str:
+        path = f"{self.root}/{link}"
+        return os.path.realpath(path) if os.path.isdir(path) else ""
+
     def _read_events(self, changes: Changes) -> set[str]:
         """Looks at each file that an event names, and returns the folders to list again."""
         assert self.events is not None
         masks = dict.fromkeys(self._linked, 0)
+        for link, destination in list(self._folder_links.items()):
+            if self._destination(link) != destination:
+                del self._folder_links[link]
+                masks[link] = 0
         folders: set[str] = set()
         for watch, mask, name in self.events.drain():
             if mask & inotify.OVERFLOW:
@@ -191,6 +204,7 @@ class FileIndex(tree.Walker):
     def _detach(self, starts: tuple[str, ...]) -> set[int]:
         """Forgets these folders and all below. Returns their watches, which the walk may take up again."""
         watches: set[int] = set()
+        self._folder_links = {k: v for k, v in self._folder_links.items() if not f"{k}/".startswith(starts)}
         for folder in [folder for folder in self.folders if folder.startswith(starts)] if starts else ():
             self._foreign.discard(folder)
             if (watch := self.folders.pop(folder)) is not None:

@@ -29,6 +29,7 @@ class Framer:
     def __init__(self, desk: Desk, seat: Seat, activity: Iterable[Activity], history: deque[int]) -> None:
         self._desk, self._seat, self._activity, self._history = desk, seat, activity, history
         self._workspace = desk.workspace
+        self._round_under_way = False
         self._details: dict[int, tuple[Tracked, ErrorDetail]] = {}
         self._open_counts: dict[Seat, tuple[object, int]] = {}
 
@@ -56,8 +57,10 @@ class Framer:
                 view = View(before, Lineup((), (), (str(error),)), ())
             session = tell(view.session, config.auto_reset_threshold).session
             open_count = len(session.open_errors(config.fail_on))
-            if session.news.changed or (not self._history and view.baseline_is_whole):
+            self._round_under_way |= session.news.changed or not self._history
+            if self._round_under_way and all(condition.state != "running" for condition in view.conditions):
                 self._history.append(open_count)
+                self._round_under_way = False
             self._desk.keep(self._seat, session if session.news == News() else replace(session, news=News()))
         gone: list[Tracked] = []
         if session.tracks is not before.tracks:

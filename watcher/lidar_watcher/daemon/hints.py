@@ -26,6 +26,7 @@ async def follow_changes(index: FileIndex, sync: Callable[[], object]) -> None:
         except Exception as error:  # a file name that is not UTF-8 is enough
             _log.warning("file events stopped, and start again shortly: %s", error)
             await anyio.sleep(2)
+            sync()
     await anyio.sleep_forever()
 
 
@@ -35,7 +36,7 @@ async def _follow_with_watchfiles(index: FileIndex, sync: Callable[[], object]) 
 
     recursive = sys.platform != "linux"  # elsewhere one watch covers a whole tree
     folders = {""} if recursive else set(index.folders)
-    paths = [f"{index.root}/{folder}" for folder in folders]
+    paths = [f"{index.root}/{folder}" for folder in folders if folder.isprintable()]
     stream = watchfiles.awatch(
         *paths, watch_filter=None, debounce=50, step=5, recursive=recursive, yield_on_timeout=True
     )

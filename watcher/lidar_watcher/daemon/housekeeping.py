@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import anyio
 
+from lidar_engine import process
 from lidar_watcher.daemon.audit import audit
 from lidar_watcher.daemon.desk import Desk
 from lidar_watcher.daemon.memory import MemoryKeeper
@@ -15,6 +16,7 @@ _TICK_SECONDS = 2.0
 # A poll's share of one core while idle.
 _POLL_SHARE = 0.004
 _AUDIT_AFTER_IDLE = 300.0
+_AUDIT_NICENESS = 15
 _PRUNE_EVERY = 6 * 3600.0
 # How long a session stays in memory after its last word. Hooks have no connection to show that they live.
 _SEAT_KEPT, _HOOKED_SEAT_KEPT = 60.0, 1800.0
@@ -70,6 +72,7 @@ class Housekeeping:
                 )
 
     async def _audit(self) -> None:
+        process.niceness.set(_AUDIT_NICENESS)
         while True:
             await anyio.sleep(_AUDIT_AFTER_IDLE / 10)
             for slot in list(self._workspace.slots.values()):

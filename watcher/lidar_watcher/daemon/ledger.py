@@ -165,7 +165,7 @@ class Ledger:
             self.settings[path] = text
 
     def _name(self, path: str) -> str:
-        return path.removeprefix(f"{self._index.root}/")
+        return "." if path == self._index.root else path.removeprefix(f"{self._index.root}/")
 
     def _absolute(self, path: str) -> str:
         return path if path.startswith("/") else f"{self._index.root}/{path}"

@@ -11,7 +11,7 @@ from pathlib import Path
 import anyio
 from anyio.abc import TaskGroup
 
-from lidar_engine import __version__, process
+from lidar_engine import __version__
 from lidar_engine.errors import ConfigError, UserError
 from lidar_engine.model import Run
 from lidar_engine.text import one_line, plural
@@ -31,8 +31,6 @@ from lidar_watcher.daemon.tools import Tools
 from lidar_watcher.daemon.workspace import Workspace
 from lidar_watcher.messages import Activity, Errors, Status
 
-# Enough to yield to the user's own builds, but not to starve on a busy machine.
-_NICENESS = 5
 # For disks whose events can't be trusted though their type says so.
 _SWEEP_VARIABLE = "LIDAR_HARNESS_SWEEP"
 
@@ -178,7 +176,6 @@ class Service:
 
 @asynccontextmanager
 async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Service]:
-    process.niceness.set(_NICENESS)
     trusted = not os.environ.get(_SWEEP_VARIABLE) and inotify.sees_every_write(root)
     index = FileIndex(root, use_inotify=trusted)
     try:

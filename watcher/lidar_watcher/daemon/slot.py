@@ -10,7 +10,7 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine import globs
+from lidar_engine import globs, process
 from lidar_engine.checkers.base import Job, Spec
 from lidar_engine.checkers.runner import Runner
 from lidar_engine.config import Config
@@ -24,6 +24,8 @@ from lidar_watcher.daemon.schedule import Schedule
 from lidar_watcher.daemon.signals import Signal
 
 _log = logging.getLogger(__name__)
+# Enough to yield to the user's own builds, but not to starve on a busy machine.
+_NICENESS = 5
 
 
 @dataclass
@@ -105,6 +107,7 @@ class Slot:
                 await self.runner.close()
 
     async def serve(self) -> None:
+        process.niceness.set(_NICENESS)
         try:
             with self.scope:
                 await self.ledger.prime()

@@ -1,0 +1,96 @@
+"""Tokens that a 20-round task adds to a model's context, against pasting tsc's whole output each round.
+
+python -m benchmarks.tokens        (needs the `bench` extra, and fetches the tokenizer once)
+
+Our side counts the tool definitions, the server's instructions, `harness_init` and 20 answers of
+`harness_pgo`. The other side counts 21 outputs of `tsc --noEmit --pretty false`: one before the first edit,
+as `harness_init` is, and one a round. The calls themselves are counted on neither side.
+"""
+
+import itertools
+import json
+import os
+import re
+import subprocess
+import tempfile
+
+from tokenizers import Tokenizer
+
+from support.mcp_client import McpClient
+from support.projects import Projects, tsconfig
+from support.toolchains import corpus_sources
+
+TOKENIZER = "openai-community/gpt2"
+TARGETS = {7: 60, 50: 90, 500: 99}
+ROUNDS = 20
+FAULTS = [
+    'export const limit{n}: number = "{n}";',
+    "export const label{n} = [{n}].toUpperCase();",
+    "export const total{n} = Math.max({n}, missingValue{n});",
+    "export const point{n}: {{ x: number; y: number }} = {{ x: {n} }};",
+    "export function handle{n}(event) {{ return event; }}",
+    "export const parsed{n} = parseInt({n});",
+    "export const first{n} = new Map<string, string>().get('{n}').length;",
+]
+
+
+def project_with(projects, old_errors):
+    """rxjs, with the faults appended to its files in turn."""
+    files = corpus_sources("rxjs")
+    hosts = [path for path in files if "/operators/" in path]
+    for n, path in zip(range(old_errors), itertools.cycle(hosts)):
+        files[path] += FAULTS[n % len(FAULTS)].format(n=n) + "\n"
+    return projects.typescript(files | {"tsconfig.json": tsconfig(lib=["es2022", "dom", "dom.iterable"])})
+
+
+def edit(folder, number):
+    """Every fourth round makes a mistake, and the next mends it."""
+    lines = [f"export const step{n} = {n};" for n in range(number + 1)]
+    mistake = [FAULTS[number % len(FAULTS)].format(n=number)] if number % 4 == 1 else []
+    folder.write({"src/task.ts": "\n".join(lines + mistake)})
+    return len(mistake)
+
+
+def tsc_output(folder):
+    cache = folder.root.with_suffix(".tsbuildinfo")
+    flags = ["--noEmit", "--pretty", "false", "--incremental", "--tsBuildInfoFile", cache]
+    return subprocess.run(
+        ["node_modules/.bin/tsc", *flags], cwd=folder.root, capture_output=True, text=True
+    ).stdout
+
+
+def measure(folder, old_errors, count):
+    pasted = [tsc_output(folder)]
+    assert len(re.findall(r"error TS\d+", pasted[0])) == old_errors
+    with McpClient(folder) as agent:
+        tools = agent.result_of(agent.send("tools/list", {}))["tools"]
+        definitions = count(json.dumps(tools, separators=(",", ":")))
+        ours = [agent.hello["instructions"], agent.text("init", taskMessage="Add the task module")]
+        for number in range(ROUNDS):
+            mistakes = edit(folder, number)
+            ours.append(agent.text("pgo", waitSeconds=300))
+            assert json.loads(ours[-1])["newErrorCount"] == mistakes
+            pasted.append(tsc_output(folder))
+    return sum(map(count, pasted)), definitions + sum(map(count, ours)), definitions
+
+
+def main():
+    tokenizer = Tokenizer.from_pretrained(TOKENIZER)
+    print("| Old errors | Pasted | Ours | Saved | Target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as base:
+        os.environ["LIDAR_HARNESS_HOME"] = f"{base}/state"
+        projects = Projects(base)
+        for old_errors, target in TARGETS.items():
+            folder = project_with(projects, old_errors)
+            try:
+                pasted, ours, definitions = measure(
+                    folder, old_errors, lambda t: len(tokenizer.encode(t).ids)
+                )
+            finally:
+                projects.stop_daemons()
+            print(f"| {old_errors} | {pasted:,} | {ours:,} | {100 - 100 * ours / pasted:.1f}% | {target}% |")
+    print(f"\nTool definitions: {definitions} tokens (limit 900). Tokenizer: {TOKENIZER}.")
+
+
+if __name__ == "__main__":
+    main()
