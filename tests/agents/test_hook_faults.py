@@ -52,7 +52,6 @@ def test_a_failure_is_said_once_a_session(broken, projects, tmp_path):
     assert (agent.write("a.txt", "BAD\n"), agent.stop()) == ("", {})
     output = Hooks(folder, "two", env=agent.env).stop()
     assert list(output) == ["systemMessage"], "the notice must not keep the agent going"
-    Folder(tmp_path).write({broken: None})
 
 
 def test_a_broken_config_is_said_once_and_checking_comes_back(projects):

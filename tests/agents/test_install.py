@@ -293,6 +293,13 @@ def test_a_file_that_cannot_be_used_is_refused_before_any_write(
     assert everything(project) == before
 
 
+def test_comments_that_the_client_cannot_read_are_kept_and_named(projects, cli):
+    project = projects.plain({".mcp.json": "// mine\n{}", ".gemini/settings.json": "// mine\n{}"})
+    assert "comments and trailing commas out of .mcp.json" in cli("install", "claude", project)
+    assert project.read(".mcp.json").startswith("// mine\n")
+    assert "comments" not in cli("install", "gemini", project)
+
+
 def test_a_read_only_file_is_refused(projects, cli):
     project = projects.plain({".codex/hooks.json": "{}"})
     (project.root / ".codex/hooks.json").chmod(0o444)

@@ -38,6 +38,7 @@ class Target:
 class Setup:
     targets: list[Target]
     approvals: list[str]
+    allows_comments: bool = False  # in its JSON files
 
 
 def setup_for(client: str, launcher: Launcher, wait: float) -> Setup:
@@ -108,6 +109,7 @@ def _gemini(launcher: Launcher, timeout: int) -> Setup:
             "Restart Gemini CLI in this folder, and trust the folder. Until then it loads neither part.",
             "Allow a lidar-harness tool when the model first calls it.",
         ],
+        allows_comments=True,
     )
 
 
@@ -127,6 +129,7 @@ def _opencode(launcher: Launcher, timeout: int) -> Setup:
             Target(root / ".opencode/plugins/lidar-harness.js", [WholeFile(plugin, MARK)]),
         ],
         ["Restart OpenCode in this folder. It asks for no approval."],
+        allows_comments=True,
     )
 
 

@@ -6,6 +6,7 @@ uninstall brings back those very bytes; otherwise it takes out just our entries.
 
 import contextlib
 import hashlib
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -48,7 +49,7 @@ def plan_install(client: str, root: str) -> Plan:
     setup = setup_for(client, launcher, max(config.wait, config.hook_wait))
     receipt_path = _receipt_path(client, launcher)
     receipt = _read_receipt(receipt_path)
-    plan = Plan(approvals=setup.approvals)
+    plan = Plan(approvals=list(setup.approvals))
     for target in (target for target in setup.targets if target.wanted):
         name = os.path.relpath(target.path, root)
         with _naming(target.path):
@@ -60,6 +61,8 @@ def plan_install(client: str, root: str) -> Plan:
             receipt.kept_folders += sorted(os.path.relpath(folder, root) for folder in empty)
         receipt.files[name] = _Original(text=original, installed=_digest(after))
         _note(plan.changes, Change(target.path, before, after))
+        if name.endswith(".json") and not setup.allows_comments and not _is_plain_json(after):
+            plan.approvals.insert(0, f"Take comments and trailing commas out of {name}, or it is ignored.")
     if launcher.git_folder:
         _note(plan.changes, Change(launcher.path, read(launcher.path), launcher.script(), 0o700))
     _note(plan.bookkeeping, Change(receipt_path, read(receipt_path), receipt.model_dump_json(), 0o600))
@@ -112,6 +115,14 @@ def _edited(target: Target, text: str, action: Literal["add", "remove"]) -> str:
     for entry in target.entries:
         body = entry.add(body) if action == "add" else entry.remove(body)
     return (_BOM if text.startswith(_BOM) else "") + body
+
+
+def _is_plain_json(text: str) -> bool:
+    try:
+        json.loads(text.removeprefix(_BOM))
+    except ValueError:
+        return False
+    return True
 
 
 def _folders_of(target: Target, root: str) -> list[Path]:
