@@ -168,7 +168,9 @@ async def compare(projects, seed, files, name, cold):
             history.append(edit.__name__)
             project.write(model.changes())
             run = await checker.check()
-            assert (run.outcome, rows(run)) == ("complete", cold(project)), (history, run.message)
+            assert run.outcome == "complete", run.message
+            warm_rows, cold_rows = set(rows(run)), set(cold(project))
+            assert warm_rows == cold_rows, f"{history}: {warm_rows - cold_rows}, not {cold_rows - warm_rows}"
             answers.add(run.diagnostics)
     assert len(answers) > len(history) / 3, "the edits hardly changed the errors"
 

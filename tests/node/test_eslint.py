@@ -132,6 +132,13 @@ async def test_typed_rules_follow_other_files_also_in_ci(projects, option):
         pids = checker.runner.resident_pids()
         project.edit("src/lib.ts", "function", "async function")
         assert places(await checker.check()) == ["src/use.ts:2"]
+        for name in ("lib", "index"):  # whichever is linted first must not miss the other's edit
+            project.write({"src/lib.ts": "export {};", "src/index.ts": "export {};"})
+            await checker.check()
+            other = {"lib": "index", "index": "lib"}[name]
+            uses = f'import {{ work }} from "./{other}";\nwork();\n'
+            project.write({f"src/{name}.ts": uses, f"src/{other}.ts": "export async function work() {}"})
+            assert f"src/{name}.ts:2" in places(await checker.check())
         assert checker.runner.resident_pids() == pids
         project.write({"src/lib.ts": None})
         assert places(await checker.check()) == []

@@ -156,6 +156,20 @@ async def test_files_appear_in_an_ignored_folder_that_the_config_includes(projec
 
 
 @both_routes
+async def test_a_base_config_and_typings_are_installed_later(projects, version):
+    config = '{"extends": "@company/base/tsconfig.json", "include": ["src"]}'
+    project = make(projects, version, {"tsconfig.json": config} | used_as_number(""))
+    options = COMPILER_OPTIONS | {"lib": ["es5"], "types": ["*"] if version == "ts7" else None}
+    async with warm(project, "tsc") as checker:
+        assert "tsconfig.json TS6053" in codes(await checker.check())
+        project.write({"node_modules/@company/base/tsconfig.json": json.dumps({"compilerOptions": options})})
+        project.write(installed("@types/first", "declare const other: number;\n"))
+        assert codes(await checker.check()) == ["src/use.ts TS2304"]
+        project.write(installed("@types/second", "declare const value: number;\n"))
+        assert codes(await checker.check()) == []
+
+
+@both_routes
 async def test_what_the_compiler_does_not_read_starts_no_run(projects, version):
     project = make(projects, version, {"src/a.ts": 'import "lib";\n'} | installed("lib", "export {};"))
     async with warm(project, "tsc") as checker:

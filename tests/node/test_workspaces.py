@@ -5,13 +5,25 @@ import os
 import shutil
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 from support.checking import places, plan_of, warm
-from support.node_projects import BUILT, WRONG, cold_tsc, own_modules, rows, run_tool, workspace, written
+from support.node_projects import (
+    BUILT,
+    ESLINT,
+    WRONG,
+    codes,
+    cold_tsc,
+    own_modules,
+    rows,
+    run_tool,
+    workspace,
+    written,
+)
 from support.projects import COMPILER_OPTIONS, Folder, tsconfig
-from support.toolchains import TYPESCRIPT, node_modules, require, sh
+from support.toolchains import CACHE, TYPESCRIPT, node_modules, require, sh
 
 pytestmark = pytest.mark.anyio
 both_routes = pytest.mark.parametrize("version", ["ts5", "ts7"])
@@ -131,6 +143,31 @@ async def test_a_workspace_as_its_package_manager_installs_it(projects, manager,
         assert places(await checker.check()) == [] and checker.runner.resident_pids()
         project.edit("packages/core/src/base.ts", "number => 1", 'string => "x"')
         assert places(await checker.check()) == ["packages/app/src/index.ts:2"]
+
+
+async def test_yarn_plug_and_play(projects, tmp_path):
+    tools = dict(package.split("@") for package in (TYPESCRIPT["ts5"], ESLINT[9], "mitt@3.0.1"))
+    registry = sh("npm", "config", "get", "registry", cwd=tmp_path).strip()
+    settings = {
+        "npmRegistryServer": registry,
+        "unsafeHttpWhitelist": [urlsplit(registry).hostname],
+        "globalFolder": str(CACHE / "yarn"),
+        "enableImmutableInstalls": False,
+        "enableTelemetry": False,
+    }
+    files = {
+        ".yarnrc.yml": json.dumps(settings),
+        "package.json": json.dumps({"type": "module", "devDependencies": tools}),
+        "eslint.config.js": 'export default [{ files: ["src/*.js"], rules: { "no-debugger": 2 } }];\n',
+        "tsconfig.json": tsconfig(),
+        "src/a.ts": 'import mitt from "mitt";\nexport const bus: number = mitt();\n',
+        "src/b.js": "debugger;\n",
+    }
+    project = projects.plain(files)
+    sh(node_modules("@yarnpkg/cli-dist@4.18.1") / ".bin/yarn", "install", cwd=project.root)
+    async with warm(project, "tsc") as types, warm(project, "eslint", ["eslint src"]) as lint:
+        assert codes(await types.check()) == ["src/a.ts TS2322"]
+        assert codes(await lint.check()) == ["src/b.js no-debugger"]
 
 
 async def test_a_package_linked_from_outside_the_project(projects, tmp_path):

@@ -5,11 +5,13 @@ import os
 import posixpath
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lidar_engine import globs
 from lidar_engine.checkers.project import Project
+from lidar_engine.stamps import digest
 
 NO_RUNTIME = "needs Node.js, and `node` is not on PATH"
 
@@ -79,6 +81,26 @@ def find_package(project: Project, folder: str, package: str, program: str) -> s
     for modules in _module_folders(project, folder):
         if project.exists(f"{modules}/{package}/package.json"):
             return os.path.realpath(f"{modules}/{package}")
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class PlugAndPlay:
+    """A package that Yarn keeps in an archive, which only a Node with Yarn's hooks can load."""
+
+    package: str  # for `packageFolder` in node_channel.cjs
+    node_flags: tuple[str, ...]
+    install: str  # differs from one install to the next
+
+
+def find_plug_and_play(project: Project, folder: str, package: str) -> PlugAndPlay | None:
+    owner = next((up for up in project.upward(folder) if package in dependencies(project, up)), None)
+    for parent in () if owner is None else project.upward(owner):
+        hooks, loader = (project.root / parent / name for name in (".pnp.cjs", ".pnp.loader.mjs"))
+        if project.exists(hooks):
+            for_modules = ("--no-warnings", "--experimental-loader", loader.as_uri()) * project.exists(loader)
+            where = f"pnp:{project.root / str(owner) / package}"
+            return PlugAndPlay(where, ("--require", str(hooks), *for_modules), digest(str(hooks)) or "")
     return None
 
 

@@ -1,7 +1,9 @@
 "use strict";
-// A Node worker's replies. Whatever a config file or a plug-in prints goes to stderr instead.
+// A Node worker's link with Python. Whatever a config file or a plug-in prints goes to stderr.
 
 const fs = require("node:fs");
+const { createRequire } = require("node:module");
+const { basename, dirname } = require("node:path");
 
 // Opening process.stdout would make the pipe non-blocking, and a reply must be out before work goes on.
 Object.defineProperty(process, "stdout", { get: () => process.stderr });
@@ -17,4 +19,11 @@ function send(message) {
   }
 }
 
-module.exports = { send };
+/** The folder of the tool's package: as given, or for `pnp:FOLDER/NAME` wherever Yarn's hooks find it. */
+function packageFolder(given) {
+  if (!given.startsWith("pnp:")) return given;
+  const path = given.slice("pnp:".length);
+  return dirname(createRequire(path).resolve(`${basename(path)}/package.json`));
+}
+
+module.exports = { packageFolder, send };

@@ -1,6 +1,6 @@
 """ESLint, with flat or legacy config."""
 
-import os
+import json
 import posixpath
 import shlex
 from collections.abc import Iterable, Sequence
@@ -79,48 +79,43 @@ def from_command(project: Project, folder: str, argv: Sequence[str]) -> Sequence
 def _spec(
     project: Project, folder: str, arguments: Arguments, reason: str, nested: Sequence[str] = ()
 ) -> Spec:
-    package = node.find_package(project, folder, "eslint", "eslint")
     runtime = project.which("node")
-    problem = ""
-    if package is None:
+    archived = node.find_plug_and_play(project, folder, "eslint")
+    package = None if archived else node.find_package(project, folder, "eslint", "eslint")
+    problem = "" if runtime else node.NO_RUNTIME
+    if not (package or archived):
         problem = node.not_installed(project, folder, "eslint")
-    elif runtime is None:
-        problem = node.NO_RUNTIME
-    outside = (
-        posixpath.normpath(posixpath.join(folder, target))
-        for target in arguments.targets
-        if target.startswith("..")
-    )
-    above = (glob for parent in project.upward(folder) for glob in globs.under(parent, *_SETTINGS))
-    inputs = Inputs(
-        sources=(
-            *globs.under(folder, _SOURCES),
-            *(glob for path in outside for glob in (path, f"{path}/{_SOURCES}")),
-        ),
-        environment=(
-            *above,
-            *globs.under(folder, *(f"**/{glob}" for glob in _SETTINGS)),
-            *node.environment_globs(folder),
-        ),
-        ignore=tuple(glob for other in nested for glob in globs.under(other, "**")),
-        installed=(*([f"{package}/package.json"] if package else []), *node.installed_paths(project, folder)),
-    )
+    options = {
+        "package": archived.package if archived else package or "",
+        "install": archived.install if archived else "",
+        "arguments": json.dumps(arguments.words),
+        "max-warnings": "".join(arguments.values("--max-warnings")[-1:]),
+    }
     return Spec(
         name=checker_name("eslint", folder),
         tool="eslint",
         folder=folder,
         kind="lint",
         label=shlex.join(["eslint", *arguments.words]),
-        inputs=inputs,
+        inputs=_inputs(project, folder, arguments.targets, nested, package),
         open=ResidentEslint,
-        argv=(runtime or "node", *arguments.words),
-        options=(
-            ("package", package or ""),
-            ("max-warnings", "".join(arguments.values("--max-warnings")[-1:])),
-        ),
+        argv=(runtime or "node", *(archived.node_flags if archived else ())),
+        options=tuple(options.items()),
         problem=problem,
         reason=reason,
-        version_argv=(runtime, os.path.join(package, "bin", "eslint.js"), "--version")
-        if runtime and package
-        else (),
+        version_argv=(runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else (),
+    )
+
+
+def _inputs(
+    project: Project, folder: str, targets: Sequence[str], nested: Sequence[str], package: str | None
+) -> Inputs:
+    outside = [posixpath.normpath(posixpath.join(folder, path)) for path in targets if path.startswith("..")]
+    above = (glob for parent in project.upward(folder) for glob in globs.under(parent, *_SETTINGS))
+    below = globs.under(folder, *(f"**/{glob}" for glob in _SETTINGS))
+    return Inputs(
+        sources=(*globs.under(folder, _SOURCES), *outside, *(f"{path}/{_SOURCES}" for path in outside)),
+        environment=(*above, *below, *node.environment_globs(folder)),
+        ignore=tuple(glob for other in nested for glob in globs.under(other, "**")),
+        installed=(*([f"{package}/package.json"] if package else []), *node.installed_paths(project, folder)),
     )

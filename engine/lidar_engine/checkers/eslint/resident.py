@@ -1,5 +1,6 @@
 """ESLint's own command line, kept in a Node process that lints again only what an edit can affect."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -50,10 +51,10 @@ class ResidentEslint(Checker):
 
     async def _ask(self, job: Job) -> Any:
         if self._worker is None:
-            runtime, *arguments = self.spec.argv
+            arguments = json.loads(self.spec.option("arguments"))
             # Without --cache, ESLint deletes the file at this location, by default the user's .eslintcache.
             unused_cache = ("--cache-location", str(self.setup.cache / "unused"))
-            argv = [runtime, _SCRIPT, self.spec.option("package"), *unused_cache, *arguments]
+            argv = [*self.spec.argv, _SCRIPT, self.spec.option("package"), *unused_cache, *arguments]
             # typescript-eslint takes CI=true for a promise that no file is linted twice.
             env = self.environment(job, TSESTREE_SINGLE_RUN="false", JITI_FS_CACHE="false")
             self._worker = Worker(argv, cwd=self.setup.cwd, env=env)

@@ -29,6 +29,11 @@ class Compiler:
 
 
 def find_compiler(project: Project, folder: str, program: str) -> Compiler:
+    runtime = project.which("node")
+    if runtime and (archived := node.find_plug_and_play(project, folder, PACKAGES[program])):
+        if program != "tsc":
+            return Compiler(problem="can't run under Yarn Plug'n'Play; set `nodeLinker: node-modules`")
+        return Compiler(ResidentTsc, (runtime, *archived.node_flags), archived.package, archived.install)
     launcher = node.find_bin(project, folder, program)
     package = node.find_package(project, folder, PACKAGES[program], program) or ""
     if launcher is None and not package:
@@ -37,7 +42,6 @@ def find_compiler(project: Project, folder: str, program: str) -> Compiler:
     version = str(manifest.get("version", ""))
     if binary := _native_binary(project, package, str(manifest.get("name")), program):
         return Compiler(IncrementalTsc, (binary,), package, version, (binary, "--version"))
-    runtime = project.which("node")
     if runtime is None:
         return Compiler(problem=node.NO_RUNTIME)
     command = (launcher,) if launcher else (runtime, f"{package}/bin/{program}")

@@ -22,7 +22,7 @@ class TsConfig:
     """With `extends` applied, and every path absolute."""
 
     path: str
-    chain: tuple[str, ...]  # itself, and all that it extends
+    chain: tuple[str, ...]  # itself, all that it extends, and where those were sought in vain
     options: dict[str, Any]
     lists: dict[str, list[str]]  # those of `files`, `include` and `exclude` that are given
     references: tuple[str, ...]
@@ -69,7 +69,7 @@ def load(path: str, read: Read) -> TsConfig:
         chain.append(layer)
         raw = parse_jsonc(read(layer))
         for name in _strings(raw.get("extends")):
-            base = _find_base(name, os.path.dirname(layer), read)
+            base = _find_base(name, os.path.dirname(layer), read, chain)
             if base is not None and base not in (*above, layer):
                 apply(base, (*above, layer))
         for key in ("files", "include", "exclude"):
@@ -127,7 +127,7 @@ def _strings(value: object) -> list[str]:
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
 
 
-def _find_base(name: str, folder: str, read: Read) -> str | None:
+def _find_base(name: str, folder: str, read: Read, sought: list[str]) -> str | None:
     if name.startswith(("./", "../", "/")):
         path = os.path.normpath(os.path.join(folder, name))
         return path if path.endswith(".json") or read(path) else f"{path}.json"
@@ -136,4 +136,5 @@ def _find_base(name: str, folder: str, read: Read) -> str | None:
         for candidate in [path] if name.endswith(".json") else [f"{path}.json", f"{path}/tsconfig.json"]:
             if read(candidate):
                 return os.path.realpath(candidate)
+            sought.append(candidate)
     return None

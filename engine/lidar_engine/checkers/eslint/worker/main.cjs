@@ -7,11 +7,12 @@
 // suppressions mean just what they mean there. Only the linting itself is answered from memory.
 
 const { createInterface } = require("node:readline");
-const { send } = require("../../node_channel.cjs");
+const { packageFolder, send } = require("../../node_channel.cjs");
 const { Results } = require("./results.cjs");
 const spy = require("./spy.cjs");
 
-const [home, ...commandLine] = process.argv.slice(2);
+const home = packageFolder(process.argv[2]);
+const commandLine = process.argv.slice(3);
 process.argv = [process.argv[0], `${home}/bin/eslint.js`, ...commandLine];
 
 spy.start();

@@ -43,7 +43,8 @@ class TypedFiles {
     for (const path of reached) for (const user of this.importers.get(path) ?? []) reached.add(user);
     const all = this.globalsMoved || [...reached].some((path) => this.ambient.has(path));
     this.globalsMoved = false;
-    return [...this.linted].filter((path) => (all || reached.has(path)) && !edited.includes(path));
+    // Of several edited files, some were linted against the others' old text.
+    return [...this.linted].filter((path) => (all || reached.has(path)) && String(edited) !== path);
   }
 }
 

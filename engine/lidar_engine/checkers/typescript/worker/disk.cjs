@@ -95,7 +95,8 @@ class Disk {
     this.readFile = (path) => ts.sys.readFile(path);
     this.sources = new Facts((path) => digest(this.readFile(path)));
     this.settings = new Facts(this.readFile); // tsconfig and package.json files
-    this.listings = new Facts(list);
+    this.listings = new Facts(list); // of the folders that the config includes
+    this.subfolders = new Facts((path) => list(path).directories); // of type roots
     this.realPaths = new Facts((path) => ts.sys.realpath(path));
     this.kinds = new Map();
   }
@@ -117,7 +118,7 @@ class Disk {
     const edited = this.sources.refresh(suspects);
     const settingsChanged = this.settings.refresh(suspects).length > 0;
     const listingsChanged = this.listings.refresh(suspects).length > 0;
-    let lookupsChanged = this.realPaths.refresh(suspects).length > 0;
+    let lookupsChanged = [this.realPaths, this.subfolders].some((facts) => facts.refresh(suspects).length);
     for (const [path, kind] of this.kinds) lookupsChanged ||= kindOf(path) !== kind;
     return { edited, settingsChanged, listingsChanged, lookupsChanged };
   }
@@ -125,6 +126,7 @@ class Disk {
   forgetLookups() {
     this.kinds.clear();
     this.realPaths.known.clear();
+    this.subfolders.known.clear();
   }
 
   /** What was read, listed or sought in vain. */
@@ -132,7 +134,7 @@ class Disk {
     const missing = [...this.kinds].filter(([, kind]) => kind === "missing").map(([path]) => path);
     return {
       files: [...this.settings.known.keys(), ...this.sources.known.keys()],
-      folders: [...this.listings.known.keys()],
+      folders: [...this.listings.known.keys(), ...this.subfolders.known.keys()],
       missing,
     };
   }

@@ -7,6 +7,7 @@
 
 const { changedNames, effectOn } = require("./names.cjs");
 const { isAmbient, linksOf, privateAccessPattern, shapeOf, specifiersOf } = require("./shape.cjs");
+const { unmarkPrivateMembers } = require("./unused.cjs");
 
 // Files up to this many imports away from an edit are checked first, and reported early.
 const NEAR = 1;
@@ -24,6 +25,7 @@ class Ledger {
     if (program === this.program) return;
     const before = { program: this.program, entries: this.entries };
     const checker = program.getTypeChecker();
+    this.owners = unmarkPrivateMembers(this.ts, program);
     const edited = new Set();
     const tainted = new Set(); // anything that these export may have changed
     Object.assign(this, { program, entries: new Map() });
@@ -73,6 +75,8 @@ class Ledger {
       }
       this.follow(entry, names, importers, tainted);
       const peeks = privateAccessPattern(shape);
+      // Working out another file's shape may mark these members as used.
+      if (peeks && this.owners.has(entry.file)) this.program.getBindAndCheckDiagnostics(entry.file);
       for (const user of !peeks ? [] : ambient ? this.entries.values() : reach([entry], importers)) {
         if (edited.has(user) || !before.entries.has(user.file.path) || !peeks.test(user.file.text)) continue;
         user.results = {};
@@ -132,9 +136,11 @@ class Ledger {
   /** The files still to check: the edited ones and their users, smallest first, then the rest in tsc's order. */
   unchecked() {
     const waiting = [...this.entries.values()].filter((entry) => !entry.results.semantic);
+    const first = waiting.filter((entry) => this.owners.has(entry.file));
     const near = waiting.filter((entry) => entry.distance <= NEAR);
     near.sort((a, b) => a.distance - b.distance || a.file.text.length - b.file.text.length);
-    return { near, far: waiting.filter((entry) => entry.distance > NEAR) };
+    const soon = new Set([...first, ...near]);
+    return { near: [...soon], far: waiting.filter((entry) => !soon.has(entry)) };
   }
 }
 

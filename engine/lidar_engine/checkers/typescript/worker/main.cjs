@@ -8,12 +8,12 @@ const { createInterface } = require("node:readline");
 const { diagnose, plain } = require("./diagnose.cjs");
 const { beginRequest, digest } = require("./disk.cjs");
 const { Project } = require("./project.cjs");
-const { send } = require("../../node_channel.cjs");
+const { packageFolder, send } = require("../../node_channel.cjs");
 
 // How many projects keep their type checker. The others rebuild it when a file of theirs is edited.
 const AWAKE = 3;
 
-const ts = require(process.argv[2]);
+const ts = require(packageFolder(process.argv[2]));
 const projects = new Map(); // least recently checked first
 const checkers = new Map(); // checker -> config -> {project, pathsDigest}
 

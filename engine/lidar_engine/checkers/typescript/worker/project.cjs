@@ -83,6 +83,9 @@ class Project {
     this.disk.listings.known.clear();
     return ts.getParsedCommandLineOfConfigFile(config, options, {
       ...this.fileSystem(),
+      // A base config that turns up later is a change of settings.
+      fileExists: (path) => this.disk.settings.get(path) !== undefined,
+      directoryExists: undefined,
       useCaseSensitiveFileNames: ts.sys.useCaseSensitiveFileNames,
       onUnRecoverableConfigFileDiagnostic: (found) => this.configErrors.push(found),
     });
@@ -106,7 +109,9 @@ class Project {
     if (this.program.structureIsReused === STRUCTURE_REUSED) return;
     this.resolvedAnew = true;
     for (const path of this.files.keys()) {
-      if (!this.program.getSourceFile(path)) this.files.delete(path);
+      if (this.program.getSourceFile(path)) continue;
+      this.files.delete(path);
+      this.disk.sources.known.delete(path);
     }
   }
 
@@ -149,7 +154,7 @@ class Project {
       fileExists: (path) => disk.kind(path) === "file",
       directoryExists: (path) => disk.kind(path) === "folder",
       realpath: (path) => disk.realPaths.get(path),
-      getDirectories: (folder) => list(folder).directories,
+      getDirectories: (folder) => disk.subfolders.get(folder),
       readDirectory: (folder, extensions, excludes, includes, depth) =>
         ts.matchFiles(folder, extensions, excludes, includes, caseSensitive, cwd, depth, list, ts.sys.realpath),
     };
