@@ -260,6 +260,17 @@ async def test_undo_keeps_later_work_and_a_second_undo_returns_to_it(root):
     assert picture(root) == later
 
 
+async def test_undo_says_when_it_takes_a_branch_off_later_commits(root, capsys):
+    await rolled_back(root, "echo agent > a; git commit -qam agent")
+    shell(root, "echo later > b; git commit -qam later")
+    later = picture(root)
+    await undone(root)
+    assert "refs/heads/main" in capsys.readouterr().out and (root / "b").read_text() == "later\n"
+    shell(root, PRUNE)
+    await undone(root)
+    assert picture(root) == later
+
+
 async def test_a_rollback_that_changes_nothing_does_not_hide_the_one_before(root):
     left = await rolled_back(root, WRECK)
     await rolled_back(root, "git status")

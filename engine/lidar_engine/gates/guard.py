@@ -126,6 +126,8 @@ async def undo(repo: Folder, number: int | None, say: Say) -> Outcome:
         if not chosen:
             raise GuardError("there is nothing to undo" if number is None else f"no saved state is {number}")
         outcome = await to_the_end(keeper.undo(chosen[-1]))
+        for branch in outcome.overtaken:
+            say(f"the undo moved {branch}, which had newer commits; another `--undo` returns to them")
         if outcome.remains:
             raise not_restored("the undo", outcome.remains)
         return outcome

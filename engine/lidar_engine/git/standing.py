@@ -11,6 +11,7 @@ from typing import Self
 
 from lidar_engine.git.command import GitError, git, split_paths
 from lidar_engine.git.worktree import PLAIN, git_path
+from lidar_engine.text import read_source
 
 REASON = "reset: lidar-harness guard"
 _SYMBOLIC = "ref: "
@@ -79,7 +80,7 @@ class Repository:
     def held_locks(self) -> list[str]:
         patterns = [f"{glob.escape(self.git_folder)}/{name}.lock" for name in ("index", "HEAD")]
         if not self.shared:
-            names = ("refs/heads/**/*", "refs/stash", "packed-refs", "config")
+            names = ("refs/heads/**/*", "refs/stash", "packed-refs", "reftable/tables.list", "config")
             patterns += [f"{glob.escape(self.common_folder)}/{name}.lock" for name in names]
         return [path for pattern in patterns for path in glob.glob(pattern, recursive=True)]
 
@@ -131,7 +132,8 @@ class Repository:
     def make_usable(self) -> None:
         """Gives a git folder that was deleted the little that git needs to take objects again."""
         if self.git_folder == self.common_folder and not os.path.lexists(f"{self.git_folder}/HEAD"):
-            for name in ("objects", "refs"):
+            uses_reftable = "reftable" in (read_source(f"{self.git_folder}/config") or "")
+            for name in ("objects", "refs", *["reftable"] * uses_reftable):
                 os.makedirs(f"{self.git_folder}/{name}", exist_ok=True)
             Path(self.git_folder, "HEAD").write_text(f"{_SYMBOLIC}refs/heads/main\n")
 

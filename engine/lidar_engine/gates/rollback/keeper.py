@@ -37,6 +37,8 @@ Remains = dict[str, str]
 class Outcome:
     changed: bool
     remains: Remains
+    # Branches that an undo took off commits made since, with those commits.
+    overtaken: tuple[str, ...] = ()
 
 
 @contextlib.contextmanager
@@ -149,7 +151,13 @@ class Keeper:
         remains, _ = await self._carry_out(move)
         self._conclude(number, move, remains)
         self._store.prune()
-        return Outcome(not move.is_empty, remains)
+        moved_since = differing_refs(present, taken.after) & differing_refs(present, move.after)
+        overtaken = tuple(
+            f"{prefix}{ref} at {present.standings[prefix].refs[ref][:12]}"
+            for prefix, ref in sorted(moved_since)
+            if ref.startswith("refs/heads/") and ref in present.standings[prefix].refs
+        )
+        return Outcome(not move.is_empty, remains, overtaken)
 
     async def _resume(self, record: Record, present: State) -> Remains:
         """Goes on where a move stopped. It overwrites only what that move has saved."""
