@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import Rule, SgNode, SgRoot
 
 # Names from the outermost definition inward; empty outside any definition.
 Symbol = tuple[str, ...]
@@ -72,17 +73,27 @@ def language_of(path: str) -> str | None:
 
 
 @dataclass(frozen=True, slots=True)
+class Definition:
+    symbol: Symbol
+    lines: range  # from 1
+
+
+OUTSIDE = Definition((), range(0))
+
+
+@dataclass(frozen=True, slots=True)
 class Outline:
     """The definitions of one text."""
 
-    symbols: frozenset[Symbol]
+    # With how often each is defined: overloads share a name.
+    symbols: Counter[Symbol]
     _starts: list[_Point]
-    _owners: list[Symbol]
+    _owners: list[Definition]
 
-    def at(self, line: int, column: int) -> Symbol:
+    def at(self, line: int, column: int) -> Definition:
         """The innermost definition around this place. Lines and columns start at 1."""
         index = bisect_right(self._starts, (line - 1, column - 1))
-        return self._owners[index - 1] if index else ()
+        return self._owners[index - 1] if index else OUTSIDE
 
 
 def parsed_outline(path: str, text: str) -> Outline | None:
@@ -91,7 +102,7 @@ def parsed_outline(path: str, text: str) -> Outline | None:
     if language is None or len(text) > _MAX_PARSED_CHARACTERS:
         return None
     root = SgRoot(text.encode(errors="replace").decode(), language).root()
-    nodes = root.find_all(any=[{"kind": kind} for kind in ("ERROR", *_DEFINITIONS[language].split())])
+    nodes = root.find_all(any=[_rule(kind) for kind in ("ERROR", *_DEFINITIONS[language].split())])
     if any(node.kind() == "ERROR" for node in nodes) or _ends_unclosed(root):
         return None
     return _nested(_span(node, name) for node in nodes if (name := _name(node)))
@@ -110,23 +121,33 @@ def indent_of(line: str) -> int | None:
     return len(line) - len(content)
 
 
+def _rule(kind: str) -> Rule:
+    if kind == "call_expression":  # most calls pass no function, and the parser sifts faster than we do
+        functions: list[Rule] = [{"kind": "arrow_function"}, {"kind": "function_expression"}]
+        return {"kind": kind, "has": {"field": "arguments", "has": {"any": functions}}}
+    return {"kind": kind}
+
+
 def _nested(spans: Iterable[_Span]) -> Outline:
     starts: list[_Point] = []
-    owners: list[Symbol] = []
-    around: list[tuple[_Point, Symbol]] = []
+    owners: list[Definition] = []
+    symbols: Counter[Symbol] = Counter()
+    around: list[tuple[_Point, Definition]] = []
 
     def close(until: _Point | None) -> None:
         while around and (until is None or around[-1][0] <= until):
             starts.append(max(around.pop()[0], starts[-1]))
-            owners.append(around[-1][1] if around else ())
+            owners.append(around[-1][1] if around else OUTSIDE)
 
     for start, end, name in sorted(spans, key=lambda span: span[0]):
         close(start)
-        around.append((end, (*(around[-1][1] if around else ()), name)))
+        symbol = (*(around[-1][1].symbol if around else ()), name)
+        around.append((end, Definition(symbol, range(start[0] + 1, end[0] + (2 if end[1] else 1)))))
         starts.append(start)
         owners.append(around[-1][1])
+        symbols[symbol] += 1
     close(None)
-    return Outline(frozenset(owners) - {()}, starts, owners)
+    return Outline(symbols, starts, owners)
 
 
 def _ends_unclosed(root: SgNode) -> bool:

@@ -82,6 +82,17 @@ ONE_FILE = {
         f"it('a', () => {{\n}});\nit('b', () => {{\n  {CALL}\n}});\n",
         [4],
     ),
+    "a copy above, under the same decorator": (
+        "class A {\n  «@slow\n  m() {}\n}\n",
+        "class A {\n  «@slow\n  copy() {}\n  «@slow\n  m() {}\n}\n",
+        [2],
+    ),
+    "edited, with its old self added above": (
+        body("open();", CALL, "close();"),
+        body(CALL, "open();", CALL.replace("gamma", "delta"), "close();"),
+        [2],
+    ),
+    "edited and reordered": (body(CALL) + THREE, THREE + body(CALL.replace("gamma", "delta")), []),
     "about the whole file": ("«import a from 'a';\n", "«// header\nimport a from 'a';\n", []),
     "at the end of the file": ("one();«", "one();\nconst two = 2;«", []),
 }
@@ -97,6 +108,12 @@ NOTES = "intro\n«BAD\nmiddle\nmore\n«BAD\nend\n"
 PROJECTS = {
     "renamed and edited": ({"a.ts": THREE}, {"lib/b.ts": "// moved\n" + THREE + good("fourth")}, []),
     "split": ({"a.ts": THREE}, {"a.ts": bad("first") + good("second"), "b.ts": bad("third")}, []),
+    "emptied": ({"a.ts": bad("f")}, {"a.ts": "", "b.ts": bad("f")}, []),
+    "one overload moved": (
+        {"a.ts": "function f(): void;\n" + bad("f")},
+        {"a.ts": "function f(): void;\n", "b.ts": bad("f")},
+        [],
+    ),
     "merged": ({"a.ts": bad("first"), "b.ts": bad("third")}, {"c.ts": THREE}, []),
     "swapped": ({"a.ts": THREE, "b.ts": body(CALL)}, {"b.ts": THREE, "a.ts": body(CALL)}, []),
     "moved and wrapped": ({"a.ts": body(CALL) + THREE}, {"a.ts": THREE, "b.ts": body(*WRAPPED)}, []),

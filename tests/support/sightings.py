@@ -14,8 +14,9 @@ def sightings(files):
     for path, marked in files.items():
         texts[path] = text = _MARK.sub("", marked)
         for number, line in enumerate(marked.split("\n"), 1):
-            for mark in _MARK.finditer(line) if "«" in line else ():
-                column = len(_MARK.sub("", line[: mark.start()])) + 1
+            marks = 0
+            for mark in _MARK.finditer(line):
+                column, marks = mark.start() - marks + 1, marks + len(mark[0])
                 found.append(Sighting(Diagnostic(path, number, column, "E1", mark[1] or "wrong"), text))
     return found, texts
 

@@ -3,7 +3,9 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Hashable
+from functools import partial
 
+from lidar_engine.delta.definitions import Defined, by_definition, look_alikes, namesakes
 from lidar_engine.delta.pairing import Key, Pairing
 from lidar_engine.delta.revision import Hunk, Revision
 from lidar_engine.delta.sites import Site
@@ -23,7 +25,6 @@ class InFile:
     ) -> None:
         self._pairing, self._revision, self._old, self._new = pairing, revision, old, new
         self._renamed_words = renamed_words
-        self._fixed: set[Site] = set()
 
     def same_line(self) -> None:
         """The diff finds the line again, though its layout or a position in the message has changed."""
@@ -54,23 +55,6 @@ class InFile:
                 olds, news, lambda old, new: old.reads_like(new) and self._one_symbol(old, new)
             )
 
-    def same_symbol(self) -> None:
-        """The same text elsewhere in the same definition, which may itself have moved within the file."""
-        revision = self._revision
-        if revision.unchanged or not revision.readable:
-            return
-        still_wrong = {site for olds, _ in self._slots(lambda site: site.kind) for site in olds}
-        for olds, news in self._pairing.groups(self._old, self._new, lambda site: site.kind):
-            # A line that was corrected where it stood did not move, whatever looks like it now.
-            self._fixed.update(s for s in olds if s not in still_wrong and revision.rewritten(s))
-            for same in self._pairing.groups(
-                (site for site in olds if site not in self._fixed),
-                news,
-                lambda site: site.symbol_in(revision.outlines[0]),
-                lambda site: site.symbol_in(revision.outlines[1]),
-            ):
-                self._pairing.by_text(*same)
-
     def edited(self) -> None:
         """The line was edited, and still has the same error at the same spot."""
         revision = self._revision
@@ -96,6 +80,37 @@ class InFile:
                     olds, news, lambda old, new: self._same_words(old, new) and self._one_symbol(old, new)
                 )
 
+    def rule_out_fixed(self) -> None:
+        """A line that was corrected where it stood did not move, whatever looks like it now."""
+        if self._revision.readable and not self._revision.unchanged:
+            for olds, _ in self._pairing.groups(self._old, self._new, lambda site: site.kind):
+                self._pairing.rule_out(filter(self._revision.rewritten, olds))
+
+    def same_symbol(self) -> None:
+        """The same text elsewhere in the same definition, which may itself have moved within the file."""
+        revision = self._revision
+        if revision.unchanged or not revision.readable:
+            return
+        for olds, news in self._pairing.groups(self._old, self._new, lambda site: site.kind):
+            before, after = revision.outlines
+            for same in self._pairing.groups(
+                olds, news, partial(Site.symbol_in, outline=before), partial(Site.symbol_in, outline=after)
+            ):
+                self._pairing.by_text(*same)
+
+    def same_definition(self) -> None:
+        """Each definition gets a diff of its own, which no move and no look-alike elsewhere can mislead."""
+        for olds, news in namesakes(*self._definitions()):
+            compare_definitions(self._pairing, olds, news, self._renamed_words)
+
+    def renamed_definition(self) -> None:
+        """A definition that was both renamed and moved is out of the diff's sight."""
+        was, now = self._definitions()
+        vanished = [each for each in was if self._revision.is_gone(each.sites[0])]
+        appeared = [each for each in now if self._revision.reverse.is_gone(each.sites[0])]
+        for olds, news in look_alikes(vanished, appeared):
+            compare_definitions(self._pairing, olds, news, self._renamed_words)
+
     def whole_file(self) -> None:
         """Errors about the file as such stay at its start or its end, or have no text to go by."""
 
@@ -108,11 +123,17 @@ class InFile:
             last = site.line == len(lines) or (site.line == len(lines) - 1 and not lines[-1])
             return (site.kind, "end") if last and site.column > len(lines[site.line - 1]) else None
 
-        standing = (site for site in self._old if site not in self._fixed)
-        for olds, news in self._pairing.groups(standing, self._new, place):
+        for olds, news in self._pairing.groups(self._old, self._new, place):
             for same in self._pairing.groups(olds, news, lambda site: site.diagnostic.message):
                 self._pairing.in_order(*same)
             self._pairing.in_order(olds, news, self._same_words)
+
+    def _definitions(self) -> tuple[list[Defined], list[Defined]]:
+        old, new = self._pairing.contenders(self._old, self._new)
+        if not old or self._revision.unchanged or not self._revision.readable:
+            return [], []
+        before, after = self._revision.outlines
+        return by_definition(old, before), by_definition(new, after)
 
     def _slots(self, kind: Key) -> list[tuple[list[Site], list[Site]]]:
         """The free errors of one kind that sit on the same token, or in the same gap, of a changed hunk."""
@@ -138,5 +159,23 @@ class InFile:
         return says_the_same(old.diagnostic.message, new.diagnostic.message, self._renamed_words, moved=moved)
 
 
+def compare_definitions(
+    pairing: Pairing, old: Defined, new: Defined, renamed_words: Collection[tuple[str, str]]
+) -> None:
+    """Applies the rules that need a diff to two versions of one definition, wherever they stand."""
+    (before, olds), (after, news) = old.alone(), new.alone()
+    inside = InFile(pairing, Revision(before, after, is_one_definition=True), olds, news, renamed_words)
+    for rule in (*_BY_DIFF, InFile.rule_out_fixed):
+        rule(inside)
+
+
 # Strongest evidence first.
-RULES = (InFile.same_line, InFile.rewrapped, InFile.same_symbol, InFile.edited, InFile.whole_file)
+_BY_DIFF = (InFile.same_line, InFile.rewrapped, InFile.edited)
+RULES = (
+    InFile.same_definition,
+    *_BY_DIFF,
+    InFile.renamed_definition,
+    InFile.rule_out_fixed,
+    InFile.same_symbol,
+    InFile.whole_file,
+)

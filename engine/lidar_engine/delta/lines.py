@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from rapidfuzz.distance import Indel
@@ -15,6 +15,7 @@ _LAYOUT = str.maketrans("", "", " \t\f\v\r\xa0'\"`;,()|\\")
 # An exact diff takes time in proportion to the product of the lengths.
 _MAX_EXACT_CELLS = 25_000_000
 _WINDOW = 2_000
+_MARGIN = 100
 
 
 def squeeze(text: str) -> str:
@@ -41,13 +42,15 @@ def _line_map(old_text: str, new_text: str) -> "LineMap":
 class LineMap:
     """A diff of two lists of lines that ignores layout. Lines start at 1."""
 
-    def __init__(self, old: list[str], new: list[str]) -> None:
+    def __init__(self, old: list[str], new: list[str], flagged: Iterable[int] = ()) -> None:
+        """`flagged` old lines have errors, and must not lead the diff to a twin: their neighbours decide."""
         # Untouched ends come first and are compared exactly: a twin differs in indentation at most.
         head, tail = _common_ends(old, new)
         self._head = head
         self._old = _squeezed(old[head : len(old) - tail])
         self._new = _squeezed(new[head : len(new) - tail])
-        middle = [(a + head, b + head, size) for a, b, size in align(self._old, self._new)]
+        weak = {self._old[line - 1 - head] for line in flagged if head < line <= len(old) - tail}
+        middle = [(a + head, b + head, size) for a, b, size in align(self._old, self._new, weak)]
         # The first and the last block may be empty, so every changed line lies between two blocks.
         self.blocks = [(0, 0, head), *middle, (len(old) - tail, len(new) - tail, tail)]
         self._starts = [block[0] for block in self.blocks]
@@ -83,11 +86,11 @@ class LineMap:
         return Counter(self._new) - Counter(self._old)
 
 
-def align(old: Sequence[str], new: Sequence[str]) -> list[Block]:
+def align(old: Sequence[str], new: Sequence[str], weak: Collection[str] = ()) -> list[Block]:
     """The runs that two sequences share, in order.
 
     Items that occur once in each are pinned first, as in a patience diff. That keeps look-alikes with
-    their own neighbours, and leaves only short stretches for the exact diff.
+    their own neighbours, and leaves only short stretches for the exact diff. `weak` items are pinned last.
     """
     blocks: list[Block] = []
 
@@ -100,9 +103,11 @@ def align(old: Sequence[str], new: Sequence[str]) -> list[Block]:
     if old == new:
         return [(0, 0, len(old))] if old else []
     a = b = 0
-    for pin_a, pin_b in (*_longest_rising(_unique_pairs(old, new)), (len(old), len(new))):
+    pins = _longest_rising([pair for pair in _unique_pairs(old, new) if old[pair[0]] not in weak])
+    between = align if weak else _exact
+    for pin_a, pin_b in (*pins, (len(old), len(new))):
         if a < pin_a and b < pin_b:
-            for in_a, in_b, size in _exact(old[a:pin_a], new[b:pin_b]):
+            for in_a, in_b, size in between(old[a:pin_a], new[b:pin_b]):
                 add(a + in_a, b + in_b, size)
         if pin_a < len(old):
             add(pin_a, pin_b, 1)
@@ -155,7 +160,11 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 def _common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
     head = common_start(old, new)
-    return head, common_start(old[head:][::-1], new[head:][::-1])
+    tail = common_start(old[head:][::-1], new[head:][::-1])
+    if head + tail < min(len(old), len(new)):
+        # After several changes, the end of an added function would pass for the end of the one above it.
+        tail = max(tail - _MARGIN, 0)
+    return head, tail
 
 
 def common_start(old: Sequence[str], new: Sequence[str]) -> int:

@@ -1,8 +1,10 @@
 """The rules that find an error again after its code has moved: to another file, or under another name."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 
+from lidar_engine.delta.definitions import by_definition, look_alikes, namesakes
+from lidar_engine.delta.in_file import compare_definitions
 from lidar_engine.delta.pairing import Pairing
 from lidar_engine.delta.revision import Revision
 from lidar_engine.delta.sites import Site, Source
@@ -16,6 +18,7 @@ def pair_moved(
     new: Iterable[Site],
     revision_of: Callable[[Source], Revision | None],
     revisions: Iterable[Revision],
+    renamed_words: Collection[tuple[str, str]],
 ) -> None:
     """`revision_of` leads from an old text to the present one, or gives None if the file is gone."""
     histories = defaultdict(list)
@@ -24,7 +27,14 @@ def pair_moved(
 
     def has_left(site: Site) -> bool:
         revision = revision_of(site.source)
-        return revision is None or (revision.readable and not revision.unchanged and revision.is_gone(site))
+        if revision is None:
+            return True
+        return (
+            revision.readable
+            and not revision.unchanged
+            and revision.is_gone(site)
+            and not revision.stayed(site)
+        )
 
     def is_loose(site: Site) -> bool:
         """Outside any definition, and no longer in its place."""
@@ -35,8 +45,7 @@ def pair_moved(
 
     def has_arrived(site: Site) -> bool:
         """A line that stood here before, as it is or nearly so, did not come from elsewhere."""
-        backs = (revision.reverse for revision in histories[site.source])
-        stood = any(back.kept(site.line) or back.rewritten(site) for back in backs)
+        stood = any(revision.reverse.stayed(site) for revision in histories[site.source])
         return site.source.has_line(site.line) and not stood
 
     def could_be_renamed(site: Site) -> bool:
@@ -47,6 +56,14 @@ def pair_moved(
         revision = revision_of(site.source)
         return revision.new.path if revision else None
 
+    old, new = pairing.contenders(old, new)
+    if departed := by_definition(site for site in old if site.source.has_line(site.line) and has_left(site)):
+        entered = by_definition(filter(has_arrived, new))
+        named = list(namesakes(departed, entered))
+        claimed = {each for pair in named for each in pair}
+        strangers = [each for each in entered if each not in claimed and could_be_renamed(each.sites[0])]
+        for was, now in (*named, *look_alikes([d for d in departed if d not in claimed], strangers)):
+            compare_definitions(pairing, was, now, renamed_words)
     for olds, news in pairing.groups(old, new, lambda site: site.kind):
         left = [site for site in olds if site.source.has_line(site.line) and has_left(site)]
         loose = [site for site in olds if is_loose(site)]
@@ -55,10 +72,11 @@ def pair_moved(
         arrived = [site for site in news if has_arrived(site)]
         for same in pairing.groups(left, arrived, lambda site: site.symbol or None):
             pairing.by_text(*same)
-        # A method that went to another class, or a function that went into a namespace.
-        for same in pairing.groups(left, arrived, lambda site: site.symbol[-1:] or None):
-            pairing.by_text(*same)
-        unknown = [site for site in pairing.free_new(arrived) if could_be_renamed(site)]
+        unknown = [
+            site
+            for site in pairing.free_new(arrived)
+            if could_be_renamed(site) and not any(r.reverse.descends(site) for r in histories[site.source])
+        ]
         for same in pairing.groups(left, unknown, home, lambda site: site.source.path):
             pairing.by_text(*same, sole=True)
         pairing.by_text(left, unknown, sole=True)

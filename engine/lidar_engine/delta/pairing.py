@@ -26,6 +26,17 @@ class Pairing:
         self.pairs[new] = old
         self._taken.add(old)
 
+    def add_all(self, old: list[int], new: list[int]) -> None:
+        self.pairs.update(zip(new, old, strict=True))
+        self._taken.update(old)
+
+    def undo(self, new: int) -> None:
+        self._taken.remove(self.pairs.pop(new))
+
+    def rule_out(self, old: Iterable[Site]) -> None:
+        """These errors were fixed, so nothing that stands now is one of them."""
+        self._taken.update(site.index for site in old)
+
     def has_old(self, index: int) -> bool:
         return index in self._taken
 
@@ -34,6 +45,14 @@ class Pairing:
 
     def free_new(self, sites: Iterable[Site]) -> list[Site]:
         return [site for site in sites if site.index not in self.pairs]
+
+    def contenders(self, old: Iterable[Site], new: Iterable[Site]) -> tuple[list[Site], list[Site]]:
+        """The free sites whose code also occurs on the other side, in the order given."""
+        old, new = self.free_old(old), self.free_new(new)
+        shared = {site.diagnostic.code for site in old} & {site.diagnostic.code for site in new}
+        return [s for s in old if s.diagnostic.code in shared], [
+            s for s in new if s.diagnostic.code in shared
+        ]
 
     def groups(
         self, old: Iterable[Site], new: Iterable[Site], old_key: Key, new_key: Key | None = None

@@ -60,18 +60,18 @@ def _by_similarity(vanished: Mapping[str, str], appeared: Mapping[str, str]) -> 
     if not vanished or not appeared:
         return {}
     # Words, unlike lines, come through a formatter unchanged.
-    olds = {path: _WORD.findall(text) for path, text in vanished.items()}
-    news = {path: _WORD.findall(text) for path, text in appeared.items()}
+    olds = {path: words_of(text) for path, text in vanished.items()}
+    news = {path: words_of(text) for path, text in appeared.items()}
     namesakes = set(_by_path(list(olds), list(news)))
     few = len(olds) * len(news) <= _MAX_PAIRS_TO_TRY
     candidates = namesakes.union(product(olds, news) if few else _sharing_rare_words(olds, news))
     scored = [
-        (_similarity(olds[old], news[new]), (old, new) in namesakes, old, new) for old, new in candidates
+        (similarity(olds[old], news[new]), (old, new) in namesakes, old, new) for old, new in candidates
     ]
     renames: dict[str, str] = {}
     taken = set()
-    for similarity, _, old, new in sorted(scored, reverse=True):
-        if similarity >= _MIN_SIMILARITY and old not in renames and new not in taken:
+    for score, _, old, new in sorted(scored, reverse=True):
+        if score >= _MIN_SIMILARITY and old not in renames and new not in taken:
             renames[old] = new
             taken.add(new)
     return renames
@@ -91,6 +91,11 @@ def _sharing_rare_words(
         yield from ((path, holder) for holder, _ in votes.most_common(2))
 
 
-def _similarity(old: list[str], new: list[str]) -> float:
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def similarity(old: list[str], new: list[str]) -> float:
+    """From 0 to 1: the share of pairs of neighbouring words that both have."""
     before, after = set(pairwise(["", *old])), set(pairwise(["", *new]))
     return 2 * len(before & after) / (len(before) + len(after)) if before and after else 0.0

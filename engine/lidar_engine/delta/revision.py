@@ -7,24 +7,28 @@ from functools import cached_property
 
 from lidar_engine.delta.lines import LineMap, align
 from lidar_engine.delta.sites import Site, Source
-from lidar_engine.symbols import Outline, Symbol
+from lidar_engine.symbols import Definition, Outline
 
 # Quotes and semicolons are left out: they are a formatter's to choose.
 _TOKEN = re.compile(r"\w+|[^\w\s'\"`;]")
 _CHEAP_TO_PARSE = 200  # lines
 _MAX_LINE_TOKENS = 60
+_MAX_LINES_TO_FOLLOW = 50
+_TRIVIAL = 7  # characters, as in `}else{`
 
 
 class Revision:
-    def __init__(self, old: Source, new: Source) -> None:
+    def __init__(self, old: Source, new: Source, *, is_one_definition: bool = False) -> None:
         self.old, self.new = old, new
+        self.is_one_definition = is_one_definition
         self.unchanged = old.text == new.text
         self.readable = bool(old.text and new.text)
         self._hunks: dict[tuple[range, range], Hunk] = {}
+        self._renames: dict[tuple[Definition, Definition], bool] = {}
 
     @cached_property
     def lines(self) -> LineMap:
-        return LineMap(self.old.lines, self.new.lines)
+        return LineMap(self.old.lines, self.new.lines, self.old.flagged)
 
     @cached_property
     def reverse(self) -> "Revision":
@@ -42,22 +46,24 @@ class Revision:
 
     def same_symbol(self, old: tuple[int, int], new: tuple[int, int], *, or_renamed: bool = True) -> bool:
         """Whether these places, as line and column, lie in one definition."""
-        if self.unchanged or old[0] <= self.lines.blocks[0][2]:
+        if self.unchanged or self.is_one_definition:
             return True
-        if self.old.lines[old[0] - 1] == self.new.lines[new[0] - 1]:
+        if self.old.lines[old[0] - 1] == self.new.lines[new[0] - 1] and not self.old.decorates(old[0]):
+            if old[0] <= self.lines.blocks[0][2]:  # above the first change
+                return True
             # Equal lines under equal headers need no parse. Without headers, only a parse can be sure.
             headers = self.old.headers(old[0])
             if headers == self.new.headers(new[0]) and (headers or len(self.old.lines) > _CHEAP_TO_PARSE):
                 return True
         before, after = self.outlines
-        was, now = self.old.symbol_at(before, *old), self.new.symbol_at(after, *new)
-        return was == now or (or_renamed and self._was_renamed(was, now))
+        was, now = self.old.definition_at(before, *old), self.new.definition_at(after, *new)
+        return was.symbol == now.symbol or (or_renamed and self._was_renamed(was, now))
 
     def is_gone(self, site: Site) -> bool:
-        """Whether the definition around an old error has left the file."""
+        """Whether the definition around an old error has left the file, or one of its overloads has."""
         before, after = self.outlines
         symbol = site.symbol_in(before)
-        return bool(symbol) and symbol not in after.symbols
+        return bool(symbol) and after.symbols[symbol] < before.symbols[symbol]
 
     def hunk(self, line: int) -> "Hunk | None":
         """The change that holds this old line, if new text took its place."""
@@ -68,7 +74,7 @@ class Revision:
             self._hunks[ranges] = Hunk(_Tokens(self.old, ranges[0]), _Tokens(self.new, ranges[1]))
         return self._hunks.get(ranges)
 
-    def rewritten(self, site: Site) -> bool:
+    def rewritten(self, site: Site, *, or_renamed: bool = True) -> bool:
         """Whether an old error's line is still in its place, but edited."""
         hunk = self.hunk(site.line)
         place = hunk.successor(site) if hunk else None
@@ -76,22 +82,39 @@ class Revision:
             place is not None
             and self.lines.is_written(place[0])
             and "".join(site.flagged) not in self._near(place, site)
-            and self.same_symbol((site.line, site.column), place, or_renamed=False)
+            and self.same_symbol((site.line, site.column), place, or_renamed=or_renamed)
         )
 
-    def kept(self, line: int) -> bool:
+    def stayed(self, site: Site) -> bool:
+        """Whether an old error's line is still in its place, edited or not."""
+        return self.kept(site.line) or self.rewritten(site, or_renamed=False)
+
+    def descends(self, site: Site) -> bool:
+        """Whether the definition around an old error is still in its place, under whatever name."""
+        lines = site.definition_in(self.outlines[0]).lines[:_MAX_LINES_TO_FOLLOW]
+        telling = (line for line in lines if len(self.old.content(line)) > _TRIVIAL)
+        return any(self.kept(line, or_renamed=True) for line in telling)
+
+    def kept(self, line: int, *, or_renamed: bool = False) -> bool:
         """Whether an old line is still in its place and in its definition."""
         now = self.follow(line) if self.old.has_line(line) else None
-        return now is not None and self.same_symbol((line, 1), (now, 1), or_renamed=False)
+        return now is not None and self.same_symbol((line, 1), (now, 1), or_renamed=or_renamed)
 
     def _near(self, place: tuple[int, int], site: Site) -> str:
         reach = sum(map(len, site.flagged))
         point = self.new.locate(*place)[1]
         return self.new.stream[max(point - reach, 0) : point + reach]
 
-    def _was_renamed(self, was: Symbol, now: Symbol) -> bool:
+    def _was_renamed(self, was: Definition, now: Definition) -> bool:
         before, after = self.outlines
-        return bool(was) and was not in after.symbols and now not in before.symbols
+        if not was.symbol or was.symbol in after.symbols or now.symbol in before.symbols:
+            return False
+        if (was, now) not in self._renames:
+            # One shared line is not enough if the rest comes from another definition that is gone too.
+            telling = (line for line in now.lines if len(self.new.content(line)) > _TRIVIAL)
+            origins = [origin for line in telling if (origin := self.reverse.follow(line))]
+            self._renames[was, now] = 2 * sum(line in was.lines for line in origins) >= len(origins)
+        return self._renames[was, now]
 
 
 class _Tokens:

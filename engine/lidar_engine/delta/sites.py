@@ -1,11 +1,20 @@
 """An error in its source text. Everything is worked out on first use, and once for each text."""
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 
 from lidar_engine.delta.lines import squeeze
 from lidar_engine.model import Diagnostic
-from lidar_engine.symbols import Outline, Symbol, indent_of, indented_outline, parsed_outline
+from lidar_engine.symbols import (
+    OUTSIDE,
+    Definition,
+    Outline,
+    Symbol,
+    indent_of,
+    indented_outline,
+    parsed_outline,
+)
 
 # Bounds the work for each error on a minified line.
 _MAX_FLAGGED = 200
@@ -17,6 +26,7 @@ class Source:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
+        self.flagged: list[int] = []  # the lines that have errors
         self._headers: dict[int, tuple[str, ...]] = {}
         self._columns: dict[int, list[int]] = {}
 
@@ -52,6 +62,9 @@ class Source:
     def has_line(self, line: int) -> bool:
         return bool(self.text) and 1 <= line <= len(self.lines)
 
+    def excerpt(self, lines: range) -> "Source":
+        return Source(self.path, "\n".join(self.lines[lines.start - 1 : lines.stop - 1]))
+
     def content(self, line: int) -> str:
         """The line without layout; empty if there is no such line."""
         return self._squeezed[line - 1] if self.has_line(line) else ""
@@ -69,12 +82,16 @@ class Source:
         point = start + self._columns[line][min(column, len(text))]
         return max(start, point - _MAX_FLAGGED), point, min(end, point + _MAX_FLAGGED)
 
-    def symbol_at(self, outline: Outline, line: int, column: int) -> Symbol:
+    def definition_at(self, outline: Outline, line: int, column: int) -> Definition:
         if not self.has_line(line):
-            return ()
+            return OUTSIDE
         text = self.lines[line - 1][:_MAX_FLAGGED]
         # Tools with no columns point at the indentation, which lies before the line's definition.
         return outline.at(line, max(column, len(text) - len(text.lstrip()) + 1))
+
+    def decorates(self, line: int) -> bool:
+        """Whether the line belongs to a definition whose name comes further down."""
+        return any(text.lstrip().startswith("@") for text in (self.lines[line - 1], *self.headers(line)))
 
     def headers(self, line: int) -> tuple[str, ...]:
         """The lines under which this one is indented, outermost first."""
@@ -120,7 +137,15 @@ class Site:
         return self.symbol_in(self.source.outline)
 
     def symbol_in(self, outline: Outline) -> Symbol:
-        return self.source.symbol_at(outline, self.line, self.column)
+        return self.definition_in(outline).symbol
+
+    def definition_in(self, outline: Outline) -> Definition:
+        return self.source.definition_at(outline, self.line, self.column)
+
+    def within(self, excerpt: Source, first_line: int) -> "Site":
+        """The same error, as seen in a part of its file."""
+        shifted = replace(self.diagnostic, line=self.line - first_line + 1)
+        return Site(self.index, shifted, excerpt, self.kind[2])
 
     def reads_like(self, other: "Site") -> bool:
         """Whether both flag the same source text, however it is broken into lines."""

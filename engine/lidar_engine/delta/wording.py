@@ -13,7 +13,7 @@ _NAME = re.compile(r"[\w@~$+./:\\-]+")
 _FILE = re.compile(
     r".\.(?:[cm]?[jt]sx?|pyi?|go|rs|java|kts?|vue|svelte|json|toml|ya?ml|xml|txt|md|css|[ch](?:pp)?|sh)$"
 )
-_QUALIFIER = re.compile(r"(?:[A-Za-z_][\w$]*(?:\.|::))+(?=[A-Za-z_])")
+_QUALIFIER = re.compile(r"\.*(?:[A-Za-z_][\w$]*(?:\.|::))+(?=[A-Za-z_])")
 _LAYOUT = re.compile(r"[\s'\"`]+")
 _WORD = re.compile(r"\w+")
 _FOLDERS = re.compile(r"(?<![\w@~.-])(?:[\w@~.-]*/)+")
