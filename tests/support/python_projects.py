@@ -13,7 +13,7 @@ OTHER_CHECKERS = ("pyright==1.1.414", "basedpyright==1.40.2", "ty==1.5.0", "pyre
 REAL_PACKAGES = {"packaging": "packaging==25.0", "rich": "rich==14.1.0"}
 BAD, GOOD = 'count: int = "x"\n', "count: int = 123\n"
 
-_PYRIGHT_LINE = r"^\s+(\S+):(\d+):(\d+) - (?:error|warning):"
+_PYRIGHT_LINE = r"^ +(/\S+?)(?::(\d+):(\d+) -|:| -) (?:error|warning):"
 # Each tool's own text output, which the product never reads.
 _NATIVE = {
     "mypy": (
@@ -54,7 +54,9 @@ def native(folder, name):
     done = subprocess.run([program, *words], cwd=folder.root, env=environ, capture_output=True, text=True)
     assert done.returncode in (0, 1, 2), done
     found = re.findall(pattern, done.stdout, re.MULTILINE)
-    return {(file.removeprefix(f"{folder.root}/"), int(row), int(column or 1)) for file, row, column in found}
+    return {
+        (file.removeprefix(f"{folder.root}/"), int(row or 1), int(column or 1)) for file, row, column in found
+    }
 
 
 def positions(run):

@@ -14,6 +14,7 @@ from lidar_engine.checkers.project import Project
 from lidar_engine.checkers.python import packages
 from lidar_engine.checkers.python.checker import PythonChecker, describe_failure
 from lidar_engine.checkers.python.specs import make_spec
+from lidar_engine.checkers.scope import is_within
 from lidar_engine.model import Diagnostic, Run
 
 PROGRAMS = ("ruff",)
@@ -61,8 +62,8 @@ def _spec(project: Project, package: packages.Package, arguments: Arguments) -> 
     configs = [
         path
         for path in filter(None, configs)
-        if path == package.config or packages.is_within(path, package.folder)
-        if not any(packages.is_within(path, other) for other in package.nested)
+        if path == package.config or is_within(path, package.folder)
+        if not any(is_within(path, other) for other in package.nested)
     ]
     included = [name for name in arguments.targets if "." in posixpath.basename(name).strip(".")]
     for path in configs:  # grows by the files that these extend
@@ -90,7 +91,7 @@ def _spec(project: Project, package: packages.Package, arguments: Arguments) -> 
 
 
 class Ruff(PythonChecker):
-    async def check(self, job: Job) -> Run:
+    async def run_tool(self, job: Job) -> Run:
         environment = self.environment(job)
         environment.pop("RUFF_OUTPUT_FILE", None)
         program, verb, *words = self.spec.argv

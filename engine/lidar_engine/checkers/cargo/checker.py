@@ -12,6 +12,7 @@ from lidar_engine.checkers.cargo import sources
 from lidar_engine.checkers.cargo.freshness import Freshness
 from lidar_engine.checkers.cargo.output import Build, Target, Unreadable, read_build
 from lidar_engine.checkers.cargo.workspace import Workspace, describe_failure, make_mirror, read_workspace
+from lidar_engine.checkers.scope import belongs_to, with_declared_inputs
 from lidar_engine.model import Diagnostic, Run
 
 _CLIPPY_MISSING = ("no such command: `clippy`", "'cargo-clippy' is not installed")
@@ -29,6 +30,7 @@ class Cargo(Checker):
         self._mirror = setup.cache / "mirror"
 
     async def check(self, job: Job) -> Run:
+        job = with_declared_inputs(job, self.spec)
         workspace = read_workspace(await self._run(job, "metadata", "--no-deps", "--format-version=1"))
         known = {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()}
         await anyio.to_thread.run_sync(self._freshness.begin, known, [m.name for m in workspace.members])
@@ -102,7 +104,9 @@ class Cargo(Checker):
         )
         self._freshness.end(set(filter(os.path.isfile, reads)), build.local_packages)
         reads = {path for path in reads if self._unwatched(path, job)}
-        own = [diagnostic for diagnostic in found if self._owns(diagnostic.file)]
+        own = [
+            diagnostic for diagnostic in found if belongs_to(diagnostic.file, self.spec.folder, self._others)
+        ]
         unreached = self._unreached(build, workspace, files, job)
         if not unreached:
             return Run.complete(own, reads=reads)
@@ -136,10 +140,6 @@ class Cargo(Checker):
 
     def _unwatched(self, path: str, job: Job) -> bool:
         return path.removeprefix(f"{self.setup.root}/") not in job.snapshot
-
-    def _owns(self, path: str) -> bool:
-        holders = [f for f in (self.spec.folder, *self._others) if not f or path.startswith(f"{f}/")]
-        return path.startswith("../") or max(holders, key=len, default=self.spec.folder) == self.spec.folder
 
 
 def _nearest(path: str, folders: Mapping[str, bool]) -> bool:

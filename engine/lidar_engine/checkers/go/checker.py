@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from lidar_engine import process
 from lidar_engine.checkers.base import Checker, Job, Setup
 from lidar_engine.checkers.go.output import LIST_FIELDS, Package, Unreadable, read_packages, read_vet
+from lidar_engine.checkers.scope import belongs_to, with_declared_inputs
 from lidar_engine.model import Diagnostic, Run
 
 _BUILD_FLAGS = ("-tags", "-race")
@@ -28,6 +29,7 @@ class Go(Checker):
         self._settings: dict[str, str] = {}
 
     async def check(self, job: Job) -> Run:
+        job = with_declared_inputs(job, self.spec)
         if not self._settings or job.environment_changed or self._settings["GOENV"] in (job.changed or ()):
             self._settings = await self._ask_settings(job)
         tests = ["-test"] if self._verb == "vet" else []
@@ -57,7 +59,7 @@ class Go(Checker):
         except Unreadable:
             return Run.failed(done.describe())
         reads = {*self._reads(packages, job), *filter(os.path.isabs, [self._settings["GOENV"]])}
-        own = [error for error in found if self._owns(error.file)]
+        own = [error for error in found if belongs_to(error.file, self._module, self._owners)]
         if not broken:
             return Run.complete(own, reads=reads)
         causes = sorted(error.file for error in found if error.early)
@@ -117,10 +119,6 @@ class Go(Checker):
 
     def _folder_of(self, error: Diagnostic) -> str:
         return os.path.dirname(os.path.normpath(self.setup.root / error.file))
-
-    def _owns(self, path: str) -> bool:
-        holders = [folder for folder in self._owners if not folder or path.startswith(f"{folder}/")]
-        return path.startswith("../") or max(holders, key=len, default=self._module) == self._module
 
     def _reads(self, packages: Sequence[Package], job: Job) -> Iterator[str]:
         for package in packages:

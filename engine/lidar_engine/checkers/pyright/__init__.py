@@ -85,7 +85,10 @@ def _spec(project: Project, name: str, package: packages.Package, arguments: Arg
         configs += [other for other in extended if other not in configs]
     baselines = (*packages.strings_at(package.settings, "baselineFile"), *arguments.values("--baselinefile"))
     configs += map(package.locate, (*baselines, ".basedpyright/baseline.json") if name != "pyright" else ())
-    spec = make_spec(project, tool, package, arguments.words, Pyright, paths=paths, configs=configs)
+    notebooks = ["**/*.ipynb"] if name != "pyright" else []
+    spec = make_spec(
+        project, tool, package, arguments.words, Pyright, paths=paths, sources=notebooks, configs=configs
+    )
     entry, runtime = _installation(project, package.folder, name)
     if entry is None:
         install = environments.install_command(project, package.folder, name)

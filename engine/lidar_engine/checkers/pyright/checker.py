@@ -1,5 +1,6 @@
 """Drives worker.cjs: one request, one report."""
 
+import contextlib
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -30,14 +31,16 @@ class Pyright(PythonChecker):
         self._present: set[str] = set()
         self._bad_settings: list[Diagnostic] = []
 
-    async def check(self, job: Job) -> Run:
+    async def run_tool(self, job: Job) -> Run:
         unwatched = await self.unwatched_sources(job)
         present = unwatched | {f"{self.setup.root}/{path}" for path in job.snapshot}
         changed = {str(self.setup.root / path) for path in job.changed or ()}
-        if job.changed is None or job.environment_changed or self.sites_changed(job):
+        # It settles a notebook's cells, and whether a package is typed, when it first meets the file.
+        settled = any(path.endswith((".ipynb", "py.typed")) for path in changed)
+        if job.changed is None or job.environment_changed or self.sites_changed(job) or settled:
             await self.close()
-        # A file that came or went can change where any import leads, and so can py.typed.
-        reshaped = present != self._present or any(path.endswith("py.typed") for path in changed)
+        # A file that came or went can change where any import leads.
+        reshaped = present != self._present
         self._present = present
         reply = await self._ask({"changed": sorted(changed), "reshaped": reshaped})
         if fresh := reply is None:
@@ -64,13 +67,13 @@ class Pyright(PythonChecker):
         return [self._worker.pid] if self._worker else []
 
     async def _ask(self, request: object) -> Any:
-        """None if there is no worker, or it has died."""
+        """None if there is no worker, or it has died or lost track."""
         if self._worker is not None:
-            try:
+            with contextlib.suppress(ProcessError):
                 await self._worker.send(request)
-                return await self._worker.receive()
-            except ProcessError:
-                await self.close()
+                if (reply := await self._worker.receive())["report"] is not None:
+                    return reply
+            await self.close()
         return None
 
     def _start(self, job: Job) -> Worker:
@@ -112,7 +115,7 @@ def _diagnostic(entry: Any, relative: Callable[[str], str]) -> Diagnostic:
         max(int(start["line"]) + 1, 1),
         max(int(start["character"]) + 1, 1),
         str(entry.get("rule", "syntax" if is_syntax else "error")),
-        message,
+        f"{message} (cell {entry['cell'] + 1})" if isinstance(entry.get("cell"), int) else message,
         "warning" if entry["severity"] == "warning" else "error",
         early=is_syntax,
     )

@@ -11,14 +11,13 @@ const readline = require("readline");
 const { format } = require("util");
 
 const CLOCK_SLACK_MS = 2000;
-const MOST_PASSES = 5;
 const [entry, ...words] = process.argv.slice(2);
 const services = (globalThis.lidarHarnessServices = []);
 let remarks = [];
 let began = Date.now();
 let answered = false;
 let report = null;
-let passes = 0;
+let rechecking = false;
 
 // The bundle exports nothing, so the service announces itself when the command line hands it a callback.
 const compile = Module.prototype._compile;
@@ -49,12 +48,10 @@ function sources() {
 
 function answer() {
   if (answered) return;
+  clearInterval(awaitingFirst);
   const read = report && sources();
-  if (read && isUnfinished()) {
-    // Checking one file can outdate another that was checked before it.
-    report = null;
-    if (++passes < MOST_PASSES) return scheduler(service()).call(service(), false);
-  }
+  // A file that was missing for a moment is never checked again. No report makes the caller start afresh.
+  if (read && rechecking && isUnfinished()) report = null;
   const message = { report, remarks, status: process.exitCode ?? 0, resident: !!read };
   process.stdout.write(JSON.stringify({ ...message, read: (read ?? []).map(([, path]) => path) }) + "\n");
   remarks = [];
@@ -75,14 +72,11 @@ for (const level of ["log", "info", "warn", "error"]) {
 }
 
 // Bad arguments end the command line with a status and no report.
-const awaitingFirst = setInterval(() => {
-  if (answered || process.exitCode) clearInterval(awaitingFirst);
-  if (process.exitCode) setImmediate(answer);
-}, 100);
+const awaitingFirst = setInterval(() => process.exitCode && setImmediate(answer), 100);
 
 function recheck({ changed, reshaped }) {
   const since = began - CLOCK_SLACK_MS;
-  [began, answered, report, passes] = [Date.now(), false, null, 0];
+  [began, answered, report, rechecking] = [Date.now(), false, null, true];
   const named = new Set(changed.flatMap((path) => [path, realPath(path)]));
   const [edited, touched] = [[], []];
   for (const [uri, path] of sources()) {
@@ -95,10 +89,6 @@ function recheck({ changed, reshaped }) {
   if (reshaped) service().invalidateAndForceReanalysis();
   service().backgroundAnalysisProgram.markFilesDirty(edited, true);
   service().backgroundAnalysisProgram.markFilesDirty(touched, false);
-  // pyright forgets a file's import cycles only when it parses that file again.
-  for (const { sourceFile } of program().getSourceFileInfoList()) {
-    if (sourceFile.isCheckingRequired()) sourceFile._writableData.circularDependencies = [];
-  }
   scheduler(service()).call(service(), reshaped);
 }
 

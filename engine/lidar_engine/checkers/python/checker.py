@@ -3,13 +3,15 @@
 import json
 import os
 import re
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 
 import anyio
 
 from lidar_engine import process
 from lidar_engine.checkers.base import Checker, Job, Setup
-from lidar_engine.checkers.python.packages import is_within, relative_to
+from lidar_engine.checkers.python.packages import relative_to
+from lidar_engine.checkers.scope import belongs_to, is_within, with_declared_inputs
 from lidar_engine.model import Diagnostic, Run
 from lidar_engine.text import read_source
 from lidar_engine.tree import MARKERS, is_never_source
@@ -30,6 +32,12 @@ class PythonChecker(Checker):
         self._roots: list[str] = json.loads(self.spec.option("roots"))
         self._import_path: list[str] | None = None
 
+    async def check(self, job: Job) -> Run:
+        return await self.run_tool(with_declared_inputs(job, self.spec))
+
+    @abstractmethod
+    async def run_tool(self, job: Job) -> Run: ...
+
     @property
     def python(self) -> str:
         """The interpreter of the package's environment; "" if it has none."""
@@ -42,9 +50,7 @@ class PythonChecker(Checker):
         return super().environment(job, PYTHONIOENCODING="utf-8", UV_OFFLINE="1", **extra)
 
     def owns(self, path: str) -> bool:
-        """False for a file that another checker of the same tool reports on."""
-        holders = [folder for folder in (self.package, *self.others) if is_within(path, folder)]
-        return max(holders, key=len, default=self.package) == self.package
+        return belongs_to(path, self.package, self.others)
 
     def own(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         return [found for found in diagnostics if self.owns(found.file)]

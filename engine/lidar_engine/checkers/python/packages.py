@@ -10,6 +10,7 @@ from typing import Any
 
 from lidar_engine.checkers.project import Project
 from lidar_engine.checkers.python.environments import own_environment
+from lidar_engine.checkers.scope import is_within
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _STRING = r'("(?:\\.|[^"\\])*")'
@@ -59,10 +60,6 @@ class Package:
     def locate(self, path: str) -> str:
         """A path in its settings, as the project names it."""
         return posixpath.normpath(posixpath.join(self.home, path))
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or (path.startswith(f"{folder}/") if folder else not path.startswith("../"))
 
 
 def relative_to(path: str, folder: str) -> str:

@@ -12,7 +12,8 @@ from lidar_engine import globs
 from lidar_engine.checkers.base import Checker, Inputs, Setup, Spec, checker_name
 from lidar_engine.checkers.project import Project
 from lidar_engine.checkers.python import environments
-from lidar_engine.checkers.python.packages import MANIFESTS, Conventions, Package, is_within, strings_at
+from lidar_engine.checkers.python.packages import MANIFESTS, Conventions, Package, strings_at
+from lidar_engine.checkers.scope import is_within
 
 SOURCES = ("**/*.py", "**/*.pyi", "**/py.typed")
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements*.txt", ".python-version")
