@@ -37,7 +37,7 @@ class Reads:
         if self._asked != (looked, snapshot.keys()) or any(map(os.path.exists, self._missing)):
             paths = self._select(looked, {self._prefix + path for path in snapshot})
             self._asked = looked, set(snapshot)
-            self._paths = frozenset(path for path in paths if not path.startswith(self._skipped))
+            self._paths = frozenset(path for path in paths if not f"{path}/".startswith(self._skipped))
             self._missing = [path for path in self._paths if not os.path.exists(path)]
         return self._paths
 
