@@ -5,7 +5,7 @@ from lidar_engine.review.rulebook import MESSAGES, TEST, rules_for
 from lidar_engine.review.syntax import LANGUAGES, parse
 from support.projects import Folder
 from support.review_cases import HARMLESS, faults, framed
-from support.reviewing import places, token
+from support.reviewing import places, private_key, token
 
 
 @pytest.mark.parametrize(("rule", "extension", "snippet"), faults(), ids=lambda value: value[:12])
@@ -43,3 +43,10 @@ def test_tests_may_do_dangerous_things_but_not_hold_real_secrets(tmp_path, revie
     text = f'def test_a(x):\n    eval(x)\n    password = "hunter22"\n    api_key = "{token()}"\n'
     project = Folder(tmp_path / "p").write({"tests/test_a.py": text})
     assert places(review(project)) == [("secret", "tests/test_a.py", 4)]
+
+
+def test_a_key_header_before_prose_is_no_key(tmp_path, review):
+    header = private_key().partition("\n")[0]
+    encrypted = private_key().replace("\n", "\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00FF\n\n", 1)
+    files = {"notes.txt": f"{header}\n" + "a: b: c :d\n" * 40 + "  \n" * 50, "key.pem": encrypted}
+    assert places(review(Folder(tmp_path / "p").write(files))) == [("private-key", "key.pem", 1)]

@@ -40,7 +40,7 @@ CODE = {
     "sql-injection": {
         "ts": ["db.query(`SELECT * FROM users WHERE id = ${name}`);",
                "const q = \"SELECT id FROM users WHERE name = '\" + name + \"'\";",
-               "prisma.$queryRawUnsafe(`SELECT * FROM t ORDER BY ${name}`);"],
+               "prisma.$queryRawUnsafe(`SELECT * FROM t ORDER BY ${name}`);", "users.whereRaw(`id = ${req.params.id}`);"],
         "py": ["db.execute(f\"SELECT * FROM users WHERE name = '{name}'\")",
                "db.execute('DELETE FROM users WHERE id = %s' % name)",
                "q = \"update users set seen = 1 where name = '{}'\".format(name)\ndb.execute(q)",
@@ -157,7 +157,7 @@ HARMLESS = {
         "try:\n    run()\nexcept KeyError:\n    pass", "try:\n    run()\nexcept Exception:\n    pass  # best effort",
         "^class Base:\n    def run(self):\n        raise NotImplementedError", "text = '# type: ignore'",
         "^@pytest.mark.skipif(WINDOWS, reason='links')\ndef test_a(): assert a()", "password = os.environ['PASSWORD']",
-        "password = password1", "SECRET_KEY = os.getenv('SECRET_KEY', '')", "connect(password=name, token=None)",
+        "password = password1", "password = password.encode('latin1')", "SECRET_KEY = os.getenv('SECRET_KEY', '')", "connect(password=name, token=None)",
     ],
     "go": [
         'exec.Command("ls", name)', 'exec.Command("sh", "-c", "ls")', 'db.Query("SELECT * FROM t WHERE id = $1", name)',
@@ -202,6 +202,10 @@ def secrets(seed=0):
         ("rs", f'let password = String::from("{word}");'),
         ("java", f'^private static final String SECRET_KEY = "{key}";'),
         ("java", f'source.setPassword("{word}");'),
+        ("ts", f"jwt.sign(payload, '{key}');"),
+        ("py", f'smtp.login("mailer", "{word}")'),
+        ("py", f'client_secret: Final[str] = (\n»    "{key}"\n)'),
+        ("yml", f"- name: DB_PASSWORD\n»  value: {word}"),
         ("env", f"DB_PASSWORD={word}"),
         ("env", f"export STRIPE_KEY={key}"),
         ("yml", f"database:\n»  password: {word}"),
@@ -214,6 +218,7 @@ def secrets(seed=0):
         *(("secret", *case) for case in plain),
         ("url-password", "py", f'url = "postgres://app:{token(14, seed=seed)}@db.internal:5432/app"'),
         ("url-password", "env", f"REDIS_URL=redis://:{word}@cache:6379"),
+        ("url-password", "go", f'sql.Open("mysql", "root:{word}@tcp(db:3306)/shop")'),
         ("private-key", "pem", private_key(seed)),
         ("private-key", "json", '{"key": "' + private_key(seed, "\\n") + '"}'),
     ]

@@ -16,7 +16,8 @@ _VALUE_EXPECTED = re.compile(
 )
 # Names for a piece of SQL, or for a list of `?`, and not for data.
 _FRAGMENT = re.compile(
-    r"(?i)placeholder|marks|bind|clause|sql|where|cond|col(?:s|umn)|fields|quoted|escaped|param"
+    r"placeholders?|q?marks|binds?|bindings?|clauses?|sql|where|conditions?|cols|columns|fields|params|subquery"
+    r"|parameteri[sz]e|parameter|values"
 )
 _OWN_STATE = re.compile(r"(?:self|this|cls)\b")
 _MADE_SAFE = re.compile(r"(?i)(?<!un)(?:safe|sanitiz|sanitis|escaped|quoted|clean|trusted)")
@@ -37,6 +38,13 @@ def _text(parts: list[Part]) -> str:
     return "".join(part if isinstance(part, str) else "\0" for part in parts)[:4000]
 
 
+def _is_fragment(hole: Hole) -> bool:
+    """By its last word: `where_clause` and `columns.join(", ")` are SQL, and `params["id"]` is data."""
+    named = re.sub(r"^['\"].*['\"]\.join\(|\.join\(.*|(?<!\.get)\(.*", "", hole.code, flags=re.DOTALL)
+    words = re.findall(r"[A-Z]?[a-z]+", named)
+    return bool(words and _FRAGMENT.fullmatch(words[-1].lower()))
+
+
 def _variable(parts: list[Part]) -> Hole | None:
     return next((hole for _, hole in _holes(parts)), None)
 
@@ -55,15 +63,20 @@ def _sql_value(parts: list[Part]) -> Hole | None:
     at_fault = (
         hole
         for before, hole in holes
-        if _VALUE_EXPECTED.search(before) and (before.endswith(("'", "%")) or not _FRAGMENT.search(hole.code))
+        if _VALUE_EXPECTED.search(before) and (before.endswith(("'", "%")) or not _is_fragment(hole))
     )
     return next(at_fault, None)
+
+
+def _sql_condition(parts: list[Part]) -> Hole | None:
+    """For the query builders' methods that take only what follows WHERE."""
+    return _sql_value(["select * from t where ", *parts])
 
 
 def _sql(parts: list[Part]) -> Hole | None:
     """Also a variable for a table or an ordering, unless it is the object's own."""
     holes = (hole for _, hole in _holes(parts)) if _STATEMENT.match(_text(parts)) else iter(())
-    foreign = (hole for hole in holes if not _OWN_STATE.match(hole.code) and not _FRAGMENT.search(hole.code))
+    foreign = (hole for hole in holes if not _OWN_STATE.match(hole.code) and not _is_fragment(hole))
     return _sql_value(parts) or next(foreign, None)
 
 
@@ -73,4 +86,5 @@ CONDITIONS: dict[str, Callable[[list[Part]], Hole | None]] = {
     "markup": _markup,
     "sql": _sql,
     "sql value": _sql_value,
+    "sql condition": _sql_condition,
 }

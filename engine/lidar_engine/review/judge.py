@@ -170,12 +170,8 @@ class _Judge:
             return standing(item.file, text, item.how) if text else (False, None)
         present, changed = suppressed(item.file, text), self._changed.get(item.file)
         added = changed.added if changed else set()
-        alike = [found for found in present.suppressions if found.how == item.how]
-        if item.anchor:
-            alike = [found for found in alike if present.anchor(found) == item.anchor]
-        lines = [
-            found.line for found in alike if item.anchor or found.line in added or found.line == item.line
-        ]
+        alike = present.lines_by_anchor.get((item.how, item.anchor), [])
+        lines = [line for line in alike if item.anchor or line in added or line == item.line]
         if not lines:
             return False, None
         was = item.line or 0

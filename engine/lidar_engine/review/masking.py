@@ -43,10 +43,9 @@ def _secret_spans(text: str) -> Iterator[Span]:
     for given in shapes.assignments(text):
         if _is_secret(given, text):
             yield given.start, given.start + len(given.value)
-    if "://" in text:
-        for url in shapes.URL_PASSWORD.finditer(text):
-            if url["value"] != MASK and not shapes.is_placeholder(url["value"]):
-                yield url.span("value")
+    for url in shapes.url_passwords(text):
+        if not shapes.is_placeholder(url["value"]):
+            yield url.span("value")
     if "PRIVATE KEY" in text:
         for header in shapes.PRIVATE_KEY_HEADER.finditer(text):
             if body := _KEY_BODY.match(text, header.end()):

@@ -26,7 +26,7 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _NO_SECRET = re.compile(
-    r"\w+://|^(?:\.{0,2}|~)/[\w.-]+/|^/[a-z_-]+$|\.(?:pem|key|json|txt|ya?ml|p12|jks|html?|[jt]sx?|py)$|^arn:"
+    r"\w+://|^(?:\.{0,2}|~)/[\w.-]+/|^/[a-z_-]+$|\.(?:pem|key|json|txt|ya?ml|p12|jks|html?|[jt]sx?|py)$|^[au]rn:"
     r"|^\$(?:2[aby]?|argon2\w*|[156y]|apr1|pbkdf2[\w-]*|scrypt)\$|^(?:pbkdf2_|sha\d+[-:$]|md5\$)|^pk_(?:live|test)_"
     r"|^0x[0-9a-fA-F]{40}$|^phc_|^[\w.+-]+@[\w-]+\.[a-z]{2,}$"
 )
@@ -57,12 +57,16 @@ ISSUED = re.compile(
     r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})",
     re.ASCII,
 )
-URL_PASSWORD = re.compile(
+_URL_PASSWORD = re.compile(
     r"://(?P<user>[^\s:/@'\"`]{0,100}):(?P<value>[^\s/'\"`]{1,200})@(?P<host>[\w.$\[{-]+)"
+)
+# The address that Go's MySQL driver takes has no scheme.
+_DSN_PASSWORD = re.compile(
+    r"\b(?P<user>[\w.-]{1,40}):(?P<value>[^\s'\"`]{1,200})@(?:tcp|unix)\((?P<host>[^)\s]*)"
 )
 PRIVATE_KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 # For lower-cased text: a case-blind search is many times slower.
-NAME_HINT = re.compile("pass|pw|secret|key|token|credential|auth")
+_NAME_HINT = re.compile("pass|pw|secret|key|token|credential|auth")
 
 _NAME_END = re.compile(r"[\w.-]{0,40}")
 _NAME_START = re.compile(r"[\w.-]{0,60}")
@@ -71,14 +75,22 @@ _OPERATOR = (
     r"(?::[ \t]*[\w&'.\[\]<>|? ]{1,40}?=|(?:string|\[\]byte)[ \t]*=|:=|=>|[!=]==?|\?\?=?|\|\|=?|[:=])"
 )
 _LITERAL = (
-    r"(?:(?:[\w:.\[\] ]{1,24}\()?(?:[bru]|r#)?)"
+    r"(?:(?:new )?(?:(?:\w+\.)?String(?:::from)?|\[\]byte|Some|Secret\w*(?:::new)?|Buffer\.from)\()?"
+    r"(?:[bru]|r#)?"
     r"(?P<quote>[\"'`])(?P<value>(?:(?!(?P=quote))[^\n]){4,4096})(?P=quote)"
 )
-_QUOTED = re.compile(rf"{_OPERATOR}\s{{0,40}}{_LITERAL}")
+_QUOTED = re.compile(rf"{_OPERATOR}(?: \(\n)?\s{{0,40}}{_LITERAL}")
 # setPassword("..."), and the fallback in getenv("PASSWORD", "...").
 _ARGUMENT = re.compile(rf"(?:(?P<call>\()|[\"'](?:,|[\])][ \t]*(?:\?\?|\|\||or)))[ \t]*{_LITERAL}")
 _BARE = re.compile(r"[\"']?[ \t]*[:=][ \t]*(?:Bearer |Basic )?(?P<value>[^\s\"'`;]{4,4096})")
 _ELEMENT = re.compile(r">(?P<value>[^\s<]{4,4096})</")
+# Kubernetes gives a variable's name on one line and its value on the next.
+_NEXT_LINE = re.compile(r"[\"']?\n *value: *[\"']?(?P<value>[^\s\"']{4,4096})")
+# Calls that take a secret after another argument, with no name beside it.
+_POSITIONAL = re.compile(
+    r"(?P<name>jwt\.(?:sign|verify|encode|decode)|createHmac|login|BasicAuth|basic_auth|getConnection|auth=)"
+    rf"\((?:[^(),\n]{{1,120}},){{1,2}} *(?:Some\()?{_LITERAL}(?=\)|, *(?:\{{|algorithm))"
+)
 _SCHEME = re.compile(r"(?:Bearer|Basic|[Tt]oken) +")
 
 
@@ -137,16 +149,31 @@ def kind_of_name(name: str) -> NameKind | None:
     return "vague" if last in _VAGUE_WORDS or (last == "key" and owner and name.isupper()) else None
 
 
+def url_passwords(text: str) -> Iterator[re.Match[str]]:
+    """Matches with a `user`, a `value` and a `host`."""
+    if "@" in text:
+        yield from _URL_PASSWORD.finditer(text)
+        if "@tcp(" in text or "@unix(" in text:
+            yield from _DSN_PASSWORD.finditer(text)
+
+
 def assignments(text: str) -> Iterator[Assignment]:
+    yield from _named(text)
+    for call in _POSITIONAL.finditer(text):
+        yield Assignment(call["name"].rstrip("="), "password", call["value"], call.start("value"), "argument")
+
+
+def _named(text: str) -> Iterator[Assignment]:
     lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
     position = 0
-    while hint := NAME_HINT.search(lowered, position):
+    while hint := _NAME_HINT.search(lowered, position):
         head = _NAME_START.match(text[max(0, hint.start() - 60) : hint.start()][::-1])
         tail = _NAME_END.match(text, hint.end())
         assert head and tail
         position = tail.end()
         literal = _QUOTED.match(text, position) or _ARGUMENT.match(text, position)
         found = literal or _BARE.match(text, position) or _ELEMENT.match(text, position)
+        found = found or _NEXT_LINE.match(text, position)
         name = text[hint.start() - head.end() : position].lstrip("-.")
         if not found or not (kind := kind_of_name(name)):
             continue

@@ -4,20 +4,24 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
+from urllib.parse import unquote
 
 from lidar_engine.review import scanner
 from lidar_engine.review import secret_shapes as shapes
 from lidar_engine.review.catalogue import Hit
-from lidar_engine.review.paths import holds_samples, is_settings
+from lidar_engine.review.paths import holds_samples, is_settings, is_test
 
 _ADVICE = "Read it from the environment, and replace it if it was ever real."
-_KEY_BODY = re.compile(r"(?:[^\n]*:[^\n]*\n|[\s\"'`+,;#*/]|\\+[nr]){0,200}?(?P<value>[A-Za-z0-9+/]{40,})")
+_KEY_BODY = re.compile(r"(?P<value>[A-Za-z0-9+/]{40,})")
+# Between a header and its body: fields such as `Proc-Type: 4,ENCRYPTED`, and the quoting of a string.
+_KEY_PREAMBLE = re.compile(r"[\w-]+: [^\n\\]*|\\+[nr]?|[\s\"'`+,;#*/]")
 _AWS_KEY_ID = re.compile(r"A[KS]IA[A-Z2-7]{16}(?![A-Za-z0-9])")
 _NOWHERE = re.compile(
     r"localhost|127\.|0\.0\.0\.0|\[|host(?:name)?$|(?:.*\.)?example\.\w+$|.*\.(?:test|invalid|example|local)$",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*|--|>>>|\.\.\.|;)")
+_INLINE_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{", re.MULTILINE)
 _PASSPHRASE = re.compile(r"[a-z]{3,}(?:[-.][a-z]{3,}){3,}|[a-z]{20,}")
 # What people type when they need some password, for a manual or a local database.
 _STOCK = re.compile(
@@ -46,23 +50,36 @@ def secret_hits(path: str, text: str) -> list[Hit]:
             add("secret", "An AWS access key id", bisect_right(starts, found.start()), found[0])
 
     in_samples, in_settings = holds_samples(path), is_settings(path)
-    for url in shapes.URL_PASSWORD.finditer(text):
+    inline_tests = _INLINE_TESTS.search(text) if path.endswith(".rs") else None
+    tests_start = 0 if is_test(path) else inline_tests.start() if inline_tests else len(text)
+
+    def is_sample(offset: int, line: int) -> bool:
+        return in_samples or offset >= tests_start or bool(_COMMENT.match(lines[line - 1], 0, 200))
+
+    for url in shapes.url_passwords(text):
         line = bisect_right(starts, url.start())
-        if _is_url_password(url, in_samples or bool(_COMMENT.match(lines[line - 1]))):
+        if _is_url_password(url, is_sample(url.start(), line)):
             add("url-password", "A URL with a password in it", line, url["value"])
     for given in shapes.assignments(text):
         line = bisect_right(starts, given.start)
-        if _is_secret(given, in_samples or bool(_COMMENT.match(lines[line - 1])), in_settings):
+        # Tests are full of made-up tokens and headers. One that names its issuer is still the scanner's.
+        is_fixture = given.start >= tests_start and given.kind == "vague"
+        if not is_fixture and _is_secret(given, is_sample(given.start, line), in_settings):
             add("secret", f"A secret is written into `{given.name}`", line, given.value)
-    return list(hits.values())
+    # A fixture that a test file repeats is one thing to look at.
+    return list(
+        {hit.gist: hit for hit in reversed(hits.values())}.values() if is_test(path) else hits.values()
+    )
 
 
 def _private_keys(text: str) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
     """A header alone is what a parser looks for; a key has a body."""
     for header in shapes.PRIVATE_KEY_HEADER.finditer(text):
-        body = _KEY_BODY.match(text, header.end(), header.end() + 600)
+        body = _KEY_BODY.search(text, header.end(), header.end() + 600)
         if body and len(set(body["value"])) > 12:
-            yield header, body
+            between = text[header.end() : body.start()]
+            if not _KEY_PREAMBLE.sub("", between):
+                yield header, body
 
 
 def _is_real(value: str) -> bool:
@@ -72,7 +89,7 @@ def _is_real(value: str) -> bool:
 
 
 def _is_url_password(url: re.Match[str], in_sample: bool) -> bool:
-    value = url["value"]
+    value = unquote(url["value"])
     if shapes.is_placeholder(value) or re.search(r"[{}<>\[\]()\\]|^[$%]|^[A-Z_]+$", value):
         return False
     if shapes.looks_random(value, 12):
@@ -102,4 +119,5 @@ def _is_secret(given: shapes.Assignment, in_sample: bool, in_settings: bool) -> 
     if shapes.looks_like_password(value) or (_PASSPHRASE.fullmatch(value) and "pass" not in value):
         return True
     in_environment = given.form == "bare" and given.name.isupper() and "PASSWORD" in given.name
-    return in_environment and len(value) >= 10 and value.isalpha() and not value.isupper()
+    is_word = value.isalpha() and not value.isupper() and "pass" not in value.lower()
+    return in_environment and is_word and len(value) >= 10

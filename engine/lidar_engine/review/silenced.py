@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from lidar_engine.delta.lines import LineMap
 from lidar_engine.model import Diagnostic, Sighting
@@ -35,9 +35,9 @@ class Suppressed:
         self.bare = bare_lines(text, suppressions)
         self._narrow: dict[int, list[Suppression]] = defaultdict(list)
         self._wide = [found for found in suppressions if found.last - found.first > _NARROW]
-        self.by_variable: dict[str, list[Suppression]] = defaultdict(list)
+        self.at: dict[int, list[Suppression]] = defaultdict(list)
         for found in suppressions:
-            self.by_variable[found.variable].append(found)
+            self.at[found.line].append(found)
             for line in range(found.first, found.last + 1) if found.last - found.first <= _NARROW else ():
                 self._narrow[line].append(found)
 
@@ -45,6 +45,15 @@ class Suppressed:
         """The nearest first."""
         wide = [found for found in self._wide if found.first <= line <= found.last]
         return sorted([*self._narrow.get(line, ()), *wide], key=lambda found: abs(found.line - line))
+
+    @cached_property
+    def lines_by_anchor(self) -> dict[tuple[str, int], list[int]]:
+        """(how, anchor) -> the lines of such suppressions. Under the anchor 0 are all of a kind."""
+        lines = defaultdict(list)
+        for found in self.suppressions:
+            for anchor in (0, self.anchor(found)):
+                lines[found.how, anchor].append(found.line)
+        return lines
 
     def anchor(self, suppression: Suppression) -> int:
         if suppression.first == 1 and suppression.last >= len(self.bare):
@@ -130,8 +139,8 @@ def _reflowed(old: Suppressed, new: Suppressed, lines: LineMap, line: int) -> in
 def _casts_of_its_variables(new: Suppressed, line: int) -> list[Suppression]:
     # Squeezed code has no spaces, so a keyword may be glued to the front of a name.
     words = re.findall(r"[\w$]+", new.bare[line - 1])
-    casts = (found for name, listed in new.by_variable.items() if name for found in listed)
-    near = (found for found in casts if 0 < line - found.line <= _NARROW)
+    above = range(line - 1, line - _NARROW, -1)
+    near = (found for number in above for found in new.at.get(number, ()) if found.variable)
     return [found for found in near if any(_is_use(word, found.variable) for word in words)]
 
 

@@ -193,6 +193,8 @@ def _cast(node: SgNode, value: SgNode, how: str) -> Suppression:
 def _script_casts(tree: Tree) -> Iterator[Suppression]:
     for node in tree.root.find_all(kind="as_expression"):
         value, target = node.children()[0], node.children()[-1].text()
+        while value.kind() == "parenthesized_expression" and target not in ("any", "never"):
+            value = value.children()[1]
         if target in ("any", "never"):
             yield _cast(node, value, f"as {target}")
         elif value.kind() == "as_expression" and value.children()[-1].text() == "unknown":

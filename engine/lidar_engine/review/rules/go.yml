@@ -32,6 +32,14 @@ rules:
         - all:
             - has: {field: function, regex: '\.(Query(Row)?x?|(Must)?Exec|Prepare|Get|Select)(Context)?\z'}
             - has: {field: arguments, has: {nthChild: 2, pattern: $VALUE}}
+  - id: sql-injection
+    hint: '\.(?:Where|Having)\('
+    when: sql condition
+    rule:
+      kind: call_expression
+      all:
+        - has: {field: function, regex: '\.(Where|Having)\z'}
+        - has: {field: arguments, has: {nthChild: 1, pattern: $VALUE}}
 
   - id: tls-off
     hint: 'InsecureSkipVerify'

@@ -14,8 +14,10 @@ parts:
     not:
       inside:
         stopBy: end
-        any: [{kind: if_statement}, {kind: ternary_expression}]
-        has: {field: condition, regex: '(?i)secure|verif|unauthorized|strict|ignore|skip|self.?signed|cert'}
+        any:
+          - any: [{kind: if_statement}, {kind: ternary_expression}]
+            has: {field: condition, regex: &asked '(?i)secure|verif|unauthorized|strict|ignore|skip|self.?signed|cert'}
+          - {kind: switch_case, has: {field: value, regex: *asked}}
 
 rules:
   - id: eval
@@ -44,7 +46,7 @@ rules:
       all:
         - has:
             field: function
-            regex: '\A((child_?[pP]rocess|cp|proc|shell(js)?|require\(.*child_process.\))\.)?(exec(Sync|Async|Promise)?|execaCommand(Sync)?)\z'
+            regex: '\A((child_?[pP]rocess|cp|proc|shell(js)?|require\(.*child_process.\))\.)?(exec(Sync|Async|Promise)?|execaCommand(Sync)?)\z|promisify\(([a-zA-Z_]+\.)?exec\)\z'
         - *first_argument
         - *not_tagged
   - id: shell-injection
@@ -78,6 +80,15 @@ rules:
       kind: call_expression
       all:
         - has: {field: function, regex: '(\A|\.)(query|execute|exec|raw|prepare|run|all|get|unsafe|\$[a-z]+RawUnsafe)\z'}
+        - *first_argument
+        - *not_tagged
+  - id: sql-injection
+    hint: '(?:[wW]here|having)(?:Raw)?\(\s*["`'']'
+    when: sql condition
+    rule:
+      kind: call_expression
+      all:
+        - has: {field: function, regex: '\.((and|or)?[wW]here|having)(Raw)?\z'}
         - *first_argument
         - *not_tagged
 
