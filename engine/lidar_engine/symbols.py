@@ -160,6 +160,9 @@ def _ends_unclosed(root: SgNode) -> bool:
 
 def _span(node: SgNode, name: str) -> _Span:
     start, end = node.range().start, node.range().end
+    above = node
+    while (before := above.prev()) and before.kind() in ("decorator", "attribute_item"):
+        above, start = before, before.range().start
     # Of `const a = 1, b = 2`, only the first takes the keyword.
     while (parent := node.parent()) and parent.kind() in _WRAPPERS:
         before = node.prev()

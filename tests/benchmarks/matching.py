@@ -12,7 +12,8 @@ from support.sightings import sightings
 
 
 def function(name, call='take(input, «"x");'):
-    return f"export function {name}(input: Input) {{\n  const size = measure(input);\n  {call}\n  return size;\n}}\n"
+    body = f"  const size = measure(input);\n  {call}\n  return size;\n"
+    return f"export function {name}(input: Input) {{\n{body}}}\n"
 
 
 def module(stem, functions):

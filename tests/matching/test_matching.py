@@ -184,6 +184,11 @@ def test_across_files(case):
         ("also in src/a.ts(3,7)", "also in src/a.ts(9,1)", True),
         ('expected "shop.cart.Item"', 'expected "store.basket.Item"', True),
         ("Type '\"a\" | \"b\"' is not 'T'", "Type '\"b\" | \"a\"' is not 'T'", True),
+        (
+            "missing the following properties from type 'T': a, b",
+            "missing the following properties from type 'T': b, a",
+            True,
+        ),
         ("Type 'A | B' is not 'C'", "Type 'A | C' is not 'B'", False),
         ("Expected 2 arguments, but got 1.", "Expected 3 arguments, but got 1.", False),
         ('expected "shop.Item"', 'expected "shop.Cart"', False),
@@ -193,6 +198,13 @@ def test_across_files(case):
 def test_messages(before, after, same):
     new = told({"a.ts": body(f"«{before}»f();")}, {"a.ts": "\n" + body(f"«{after}»f();")})
     assert new == ([] if same else ["a.ts:3"])
+
+
+def test_a_guess_at_the_right_name_does_not_make_an_error_new():
+    text = "use(valeu);\n"
+    plain = Diagnostic("a.ts", 1, 5, "TS2304", "Cannot find name 'valeu'.")
+    guessing = replace(plain, code="TS2552", message=f"{plain.message} Did you mean 'value'?")
+    assert match([Sighting(plain, text)], [Sighting(guessing, text)], {"a.ts": text}) == {0: 0}
 
 
 def test_a_warning_that_becomes_an_error_is_new():

@@ -49,10 +49,8 @@ class Pairing:
     def contenders(self, old: Iterable[Site], new: Iterable[Site]) -> tuple[list[Site], list[Site]]:
         """The free sites whose code also occurs on the other side, in the order given."""
         old, new = self.free_old(old), self.free_new(new)
-        shared = {site.diagnostic.code for site in old} & {site.diagnostic.code for site in new}
-        return [s for s in old if s.diagnostic.code in shared], [
-            s for s in new if s.diagnostic.code in shared
-        ]
+        shared = {site.kind[0] for site in old} & {site.kind[0] for site in new}
+        return [s for s in old if s.kind[0] in shared], [s for s in new if s.kind[0] in shared]
 
     def groups(
         self, old: Iterable[Site], new: Iterable[Site], old_key: Key, new_key: Key | None = None

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from lidar_engine.delta.lines import squeeze
+from lidar_engine.delta.wording import usual_code
 from lidar_engine.model import Diagnostic
 from lidar_engine.symbols import (
     OUTSIDE,
@@ -120,7 +121,7 @@ class Site:
         self.diagnostic = diagnostic
         self.source = source
         self.line, self.column = diagnostic.line, diagnostic.column
-        self.kind = (diagnostic.code, diagnostic.severity, gist)
+        self.kind = (usual_code(diagnostic.code), diagnostic.severity, gist)
 
     @cached_property
     def _span(self) -> tuple[int, int, int]:

@@ -9,6 +9,10 @@ _POSITION = re.compile(
     r"|(?<=\bat )\(?\d+:\d+\)?|\(\d+:\d+\)",
     re.IGNORECASE,
 )
+_GUESS = re.compile(r"""[;,]? (?:\(?[Dd]id you mean|maybe ")[^?\n]{0,200}\?\)?""")
+# TypeScript has a second code for the same error with a guess, and guesses for only ten names in a run.
+_CODES_WITH_A_GUESS = {"TS2552": "TS2304", "TS2551": "TS2339", "TS2833": "TS2503"}
+_PROPERTIES = re.compile(r"(?<=': )[\w$]+(?:, [\w$]+)+")
 _NAME = re.compile(r"[\w@~$+./:\\-]+")
 _FILE = re.compile(
     r".\.(?:[cm]?[jt]sx?|pyi?|go|rs|java|kts?|vue|svelte|json|toml|ya?ml|xml|txt|md|css|[ch](?:pp)?|sh)$"
@@ -19,8 +23,13 @@ _WORD = re.compile(r"\w+")
 _FOLDERS = re.compile(r"(?<![\w@~.-])(?:[\w@~.-]*/)+")
 
 
-def without_positions(message: str) -> str:
-    return _POSITION.sub(r"\1", message)
+def usual_code(code: str) -> str:
+    return _CODES_WITH_A_GUESS.get(code, code)
+
+
+def _steady(message: str) -> str:
+    """Without positions, and without guesses at what was meant, which come and go with other code."""
+    return _GUESS.sub("", _POSITION.sub(r"\1", message))
 
 
 def gist(message: str) -> str:
@@ -28,7 +37,9 @@ def gist(message: str) -> str:
 
     So much is dropped that this identifies an error only together with its unchanged source text.
     """
-    message = _NAME.sub(_placeless, without_positions(message))
+    message = _NAME.sub(_placeless, _steady(message))
+    if "the following properties" in message:
+        message = _PROPERTIES.sub(lambda names: ",".join(sorted(names[0].split(", "))), message)
     if " | " in message:
         # TypeScript lists the members of a union in the order in which it first met them.
         parts = (" ".join(sorted(re.findall(r"\w+|\S", p))) if " | " in p else p for p in message.split("'"))
@@ -42,7 +53,7 @@ def says_the_same(old: str, new: str, renamed_words: Collection[tuple[str, str]]
     Otherwise one wrong import would pass for another. `moved` is whether the error's own file was renamed,
     which changes every relative path in it.
     """
-    old, new = without_positions(old), without_positions(new)
+    old, new = _steady(old), _steady(new)
     if _LAYOUT.sub("", old) == _LAYOUT.sub("", new):
         return True
     if moved:
