@@ -17,6 +17,12 @@ def under(folder: str, *patterns: str) -> tuple[str, ...]:
     return tuple(f"{escape(folder)}/{pattern}" if folder else pattern for pattern in patterns)
 
 
+def folders_named(patterns: Iterable[str]) -> set[str]:
+    """The folders, each ending in "/", that the patterns spell out before their first wildcard."""
+    starts = (re.split(r"[\\*?\[{]", pattern, maxsplit=1)[0] for pattern in patterns)
+    return {start[: end + 1] for start in starts for end, char in enumerate(start) if char == "/"}
+
+
 @lru_cache(maxsize=1024)
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
     """A test, truthy for a path that any pattern matches whole."""

@@ -30,14 +30,18 @@ def is_work_tree(folder: str) -> bool:
     return os.path.isfile(marker) or os.path.exists(os.path.join(marker, "HEAD"))
 
 
+def state_home() -> str:
+    return _home("~/.local/state/lidar-harness")
+
+
 def state_folder(root: str | os.PathLike[str]) -> str:
     """The project's folder for sessions, the log and the socket; made if need be."""
-    return _project_folder(root, "~/.local/state/lidar-harness", "projects")
+    return _project_folder(root, state_home(), "projects")
 
 
 def cache_folder(root: str | os.PathLike[str]) -> str:
     """The project's folder for what can be rebuilt; made if need be."""
-    return _project_folder(root, "~/.cache/lidar-harness", "caches")
+    return _project_folder(root, _home("~/.cache/lidar-harness"), "caches")
 
 
 def log_file(root: str | os.PathLike[str]) -> str:
@@ -56,9 +60,12 @@ def make_private(folder: str) -> str:
     return folder
 
 
-def _project_folder(root: str | os.PathLike[str], default: str, kind: str) -> str:
+def _home(default: str) -> str:
     # XDG variables are left out on purpose: some clients strip them, and would find another daemon.
-    home = os.path.abspath(os.path.expanduser(os.environ.get(HOME_VARIABLE) or default))
+    return os.path.abspath(os.path.expanduser(os.environ.get(HOME_VARIABLE) or default))
+
+
+def _project_folder(root: str | os.PathLike[str], home: str, kind: str) -> str:
     path = os.fsencode(root)
     # Two checksums, since hashlib takes longer to import than a cached hook takes to answer.
     key = f"{zlib.crc32(path):08x}{zlib.crc32(path[::-1]):08x}"

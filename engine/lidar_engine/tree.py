@@ -62,6 +62,8 @@ class Walker:
 
     def __init__(self, root: str) -> None:
         self.root = root
+        # Folders to enter even if they look like build output.
+        self.named: set[str] = set()
 
     def before_listing(self, folder: str) -> None:
         """A watcher subscribes here, so that no file falls between the listing and the events."""
@@ -82,7 +84,7 @@ class Walker:
             links = {folder for folder in pending if folder and os.path.islink(f"{self.root}/{folder[:-1]}")}
             for link in links:
                 self.found_link(link)
-            sure, doubtful = _sort_folders(self.root, pending, links)
+            sure, doubtful = _sort_folders(self.root, pending, links, self.named)
             ignored = self.ignored(doubtful)
             pending = []
             for folder in (*sure, *(folder for folder in doubtful if folder not in ignored)):
@@ -120,7 +122,9 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _sort_folders(root: str, folders: list[str], links: set[str]) -> tuple[list[str], list[str]]:
+def _sort_folders(
+    root: str, folders: list[str], links: set[str], named: set[str]
+) -> tuple[list[str], list[str]]:
     """Those to enter, and those to enter unless git ignores them."""
     own_state = os.path.abspath(os.environ.get(HOME_VARIABLE) or "/")
     sure: list[str] = []
@@ -135,7 +139,7 @@ def _sort_folders(root: str, folders: list[str], links: set[str]) -> tuple[list[
         elif folder in links:
             if not _leads_back(root, path):
                 doubtful.append(folder)
-        elif name not in _USUALLY_BUILT:
+        elif name not in _USUALLY_BUILT or folder in named:
             sure.append(folder)
         elif not any(os.path.exists(f"{parent}/{manifest}") for manifest in _OUTPUT_BESIDE.get(name, ())):
             doubtful.append(folder)

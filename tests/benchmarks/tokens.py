@@ -75,7 +75,7 @@ def measure(folder, old_errors, count):
 
 
 def main():
-    tokenizer = Tokenizer.from_pretrained(TOKENIZER)
+    tokenizer = Tokenizer.from_pretrained(TOKENIZER).compile()
     print("| Old errors | Pasted | Ours | Saved | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as base:
         os.environ["LIDAR_HARNESS_HOME"] = f"{base}/state"

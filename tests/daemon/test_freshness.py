@@ -153,3 +153,11 @@ def test_a_package_added_while_watching_and_an_edit_in_installed_typings(project
     }
     folder.write({f"added/{name}": text for name, text in added.items()})
     assert listed(asker.pgo()) == ["added/src/b.ts:1"]
+
+
+def test_an_ignored_build_folder_is_watched_where_include_names_it(projects):
+    marks = Marks(projects, {".gitignore": "dist\n", "dist/deep/old.txt": "BAD old"})
+    marks.folder.write({"lidar-harness.toml": marks.config.replace("**/*.txt", "dist/**/*.txt")})
+    asker = started(marks.folder)
+    marks.folder.write({"dist/deep/new.txt": "BAD new"})
+    assert listed(asker.pgo()) == ["dist/deep/new.txt:1"]

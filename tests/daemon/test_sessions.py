@@ -61,6 +61,13 @@ def test_with_no_baseline_all_is_listed_and_uncommitted_files_stay_open(projects
     assert listed(asker.ask("list"), "errors") == ["mine.txt:1"]
 
 
+def test_init_after_another_tool_still_shows_the_baseline(projects):
+    asker = Asker(Marks(projects, {"old.txt": "BAD old"}).folder)
+    asker.ask("list")
+    assert listed(asker.ask("init"), "baselineErrors") == ["old.txt:1"]
+    assert tally(asker.pgo()) == (0, 1, True)
+
+
 def test_later_commands_forgive_nothing(projects):
     marks = Marks(projects, {"a.txt": "fine"})
     marks.folder.write(

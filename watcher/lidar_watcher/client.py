@@ -11,7 +11,7 @@ import time
 
 from lidar_engine import __version__
 from lidar_engine.errors import UserError
-from lidar_engine.places import log_file, state_folder
+from lidar_engine.places import HOME_VARIABLE, log_file, state_folder, state_home
 from lidar_watcher.protocol import PROTOCOL, SocketAddress, encode
 
 TYPE_CHECKING = False
@@ -192,5 +192,4 @@ def _launch(root: str, deadline: float) -> _socket.socket:
 
 
 def _absolute_home() -> dict[str, str]:
-    home = os.environ.get("LIDAR_HARNESS_HOME")
-    return {"LIDAR_HARNESS_HOME": os.path.abspath(os.path.expanduser(home))} if home else {}
+    return {HOME_VARIABLE: state_home()} if os.environ.get(HOME_VARIABLE) else {}

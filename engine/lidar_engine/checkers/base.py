@@ -104,6 +104,7 @@ class Setup:
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    # Of the declared inputs only, never of what a run reported in `reads`.
     snapshot: Snapshot
     # Inputs added, edited or deleted since this instance's last run, whatever their times and sizes say.
     # Paths are relative to the project, or absolute outside it. None on an instance's first run, when

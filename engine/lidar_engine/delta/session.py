@@ -47,6 +47,11 @@ class Tracked:
     def sighting(self) -> Sighting:
         return Sighting(self.diagnostic, self.text)
 
+    @property
+    def predates_session(self) -> bool:
+        """It stood before a session that asked for no baseline, and joins that once it is shown."""
+        return self.standing == "joining" and self.origin == "start"
+
     def is_open(self, fail_on: str) -> bool:
         return self.standing == "open" and (fail_on == "warning" or self.diagnostic.severity == "error")
 

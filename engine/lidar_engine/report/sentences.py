@@ -10,11 +10,11 @@ from lidar_engine.delta.telling import Told
 from lidar_engine.review.masking import mask
 from lidar_engine.text import one_line, plural
 
-MESSAGE_LIMIT = 1500
 NO_CHECKER = "No checker was found, so nothing is checked; `lidar-harness doctor` says why."
 REVIEW_DUE = "A review is due: call harness_review."
 BASELINE_LOST = "The baseline was lost with its store; errors in files with uncommitted changes are open."
-_EXPLAINED = 3
+_MESSAGE_LIMIT, _SENTENCE_LIMIT = 1800, 400
+_EXPLAINED = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,8 @@ class Condition:
 
 
 def join(sentences: Iterable[str]) -> str:
-    return one_line(" ".join(filter(None, sentences)), MESSAGE_LIMIT)
+    """One long sentence is cut short, so that it can't crowd out the names of failed checkers."""
+    return one_line(" ".join(one_line(each, _SENTENCE_LIMIT) for each in sentences), _MESSAGE_LIMIT)
 
 
 def some_of(names: Sequence[str], shown: int = 4) -> str:

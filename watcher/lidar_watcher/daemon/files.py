@@ -56,8 +56,7 @@ class FileIndex(tree.Walker):
                 self.events = Inotify()
             except OSError:
                 self.problem = _LIMIT_REACHED
-        self.scanned_at = 0
-        self._rescan({""}, Changes())
+        self._scan_quietly({""})
         self.scanned_at = self.now()
 
     @property
@@ -92,6 +91,12 @@ class FileIndex(tree.Walker):
         for path in changes.suspect:
             self._digests.pop(path, None)
         return changes
+
+    def take_in(self, folders: set[str]) -> None:
+        """Also watches these, though they look like build output. What they hold now is no change."""
+        unwatched = folders - self.named - self.folders.keys()
+        self.named |= folders
+        self._scan_quietly(unwatched)
 
     def close(self) -> None:
         if self.events:
@@ -171,6 +176,11 @@ class FileIndex(tree.Walker):
                 self._record(path, status, os.path.islink(f"{self.root}/{path}"), changes, written=written)
         return folders
 
+    def _scan_quietly(self, folders: set[str]) -> None:
+        self._quiet = True
+        self._rescan(folders, Changes())
+        self._quiet = False
+
     def _rescan(self, starts: Collection[str], changes: Changes) -> None:
         began = time.monotonic()
         outermost = _outermost(starts)
@@ -224,7 +234,7 @@ class FileIndex(tree.Walker):
             self._linked.add(path)
         else:
             self._linked.discard(path)
-        if not self.scanned_at:
+        if self._quiet:
             self.files[path] = stamp, min(status.st_ctime_ns, time.time_ns())
             return
         self.last_change = self.now()

@@ -85,7 +85,7 @@ class HookEvents:
             if event == "stop" and reader == MAIN_READER and request.get("canRefuse", True):
                 session, refused = self._refuse(seat, session)
             # Errors that stood before any baseline could be taken are nothing for a hook to recite.
-            shown = [e for e in told.errors if (e.standing, e.origin) != ("joining", "start")]
+            shown = [error for error in told.errors if not error.predates_session]
             in_refusal = {error.id for error in refused}
             shown = [error for error in shown if error.id not in in_refusal]
             session, remarks = self._remarks(view, session, reader, patient=seconds > 0, speaking=bool(shown))

@@ -110,7 +110,10 @@ class Ledger:
         self._installed_print = _fingerprint(
             "", ascii(sorted((p, self._unwatched[p]) for p in self._installed))
         )
-        return Taken(dict(self._digests), frozenset(changed), any(map(self.is_environment, changed)))
+        declared = dict(self._digests)
+        for path in self._read_here:
+            declared.pop(path, None)
+        return Taken(declared, frozenset(changed), any(map(self.is_environment, changed)))
 
     def check_again(self, paths: Iterable[str]) -> None:
         self._forced.update((path, self._pending.get(path) or self._index.now()) for path in paths)

@@ -27,7 +27,8 @@ class Tools:
         task = request.get("taskMessage")
         complexity = classify(task) if task and task.strip() else "unknown"
         async with self._desk.consult(seat, self._workspace.config.wait, channel.progress) as view:
-            session = view.session
+            # If another tool was called first, what it would have listed as new is shown here instead.
+            session = tell(view.session, 0, wanted=lambda error: error.predates_session).session
             pending = _awaiting_first_run(view)
             baseline = [] if session.listed else [e for e in session.errors() if e.standing == "baseline"]
             open_count = len(session.open_errors(self._workspace.config.fail_on))
@@ -88,7 +89,8 @@ class Tools:
             forgiven = len(view.session.open_errors(self._workspace.config.fail_on))
             plan = self._workspace.plan_for(seat.environ, view.session.commands)
             view = only_checkers(view, {spec.name for spec in plan.specs})
-            up_to_date = [c.name for c in view.conditions if c.state in ("ok", "partial")]
+            # A partial run is taken in again, as a baseline that knows what it could not reach.
+            up_to_date = [c.name for c in view.conditions if c.state == "ok"]
             view = replace(
                 view, session=start_over(view.session, now, await self._workspace.mark(), up_to_date)
             )

@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio
 from anyio.abc import TaskGroup
 
+from lidar_engine import globs
 from lidar_engine.checkers.base import Spec
 from lidar_engine.checkers.plan import Plan, make_plan
 from lidar_engine.checkers.project import Project
@@ -204,6 +205,7 @@ class Workspace:
     def _slot(self, spec: Spec, environ: Mapping[str, str]) -> Slot:
         slot = self.slots.get(spec)
         if slot is None:
+            self.index.take_in(globs.folders_named(spec.inputs.sources))
             slot = self.slots[spec] = Slot(spec, self.shared, environ)
             self._tasks.start_soon(slot.serve)
         slot.environ = environ

@@ -11,7 +11,7 @@ import os
 import time
 import zlib
 
-from lidar_engine.places import HOME_VARIABLE, make_private
+from lidar_engine.places import make_private, state_home
 
 _FOLDER = "hooks-v1"  # the name carries the format's version
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -19,8 +19,7 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 class Notes:
     def __init__(self, owner: str) -> None:
-        home = os.environ.get(HOME_VARIABLE) or "~/.local/state/lidar-harness"
-        self._folder = os.path.join(os.path.abspath(os.path.expanduser(home)), _FOLDER, _file_name(owner))
+        self._folder = os.path.join(state_home(), _FOLDER, _file_name(owner))
 
     def exist(self) -> bool:
         return os.path.isdir(self._folder)
