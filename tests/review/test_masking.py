@@ -20,6 +20,7 @@ KEY, WORD = token(), password()
         'Argument "password" to "connect" has incompatible type "None"; expected "str"',
         "src/auth/token.ts:12:7 TS2322 at commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
         "def login(password: str, token: Optional[str] = None) -> Response:",
+        'const kind = hidden ? "password" : "text";',
         "const password = request.body.password;",
         "see https://example.com:8080/docs@v2 and git@example.com:a/b.git",
         "Cannot find module '@scope/components/DataGrid/V2ToolbarX11' or its type declarations.",

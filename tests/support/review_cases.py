@@ -139,7 +139,7 @@ HARMLESS = {
         "if (options.insecure) agent.rejectUnauthorized = false;", "try { run(); } catch { /* it may be gone */ }",
         "test.skip(isWindows, 'needs links');", "fit(model, data);", "const text = '// @ts-ignore';",
         "// we no longer need @ts-ignore here", "const x = name as const;", "const word = 'debugger';",
-        "if (name) { throw new Error('Not implemented'); }", "const token = 'identifier';",
+        "if (name) { throw new Error('Not implemented'); }", "const token = 'identifier';", "packet.write('native_password', 'latin1');",
         "const password = process.env.PASSWORD;", "const apiKey = 'YOUR_API_KEY_HERE';",
         "const labels = { password: 'Enter your password', secret: 'Secret' };", "const password = '#password-2';",
         "const url = `postgres://app:${password}@db/app`;", "const url = 'postgres://user:password@localhost/app';",

@@ -135,8 +135,8 @@ class _Judge:
         explained = {(path, line) for path, line, _ in self._explained}
         for file, hit in Inspector(self._rules, self._notes).new_hits(self._asked, self._work.files):
             if hit.rule != "suppression" or (file.path, hit.line) not in explained:
-                code = "" if hit.rule in SECRET_RULES else squeeze(file.lines[hit.line - 1])
-                key = mask(f"{hit.message} {code}")
+                code = "" if hit.rule in SECRET_RULES else squeeze(file.lines[hit.line - 1][:400])
+                key = f"{hit.message} {code}"
                 yield Finding(RULES[hit.rule], hit.message, file.path, hit.line, hit.rule, key)
 
     def _staged(self) -> Iterator[Finding]:
@@ -208,5 +208,5 @@ class _Judge:
             changed: ChangedFile | None = self._changed.get(error.file)
             is_new = not self._request.style_on_added_lines or (changed and error.line in changed.added)
             if is_new and self._wanted(error.file):
-                key = mask(squeeze(self._source(error.file, error.line)))
+                key = squeeze(self._source(error.file, error.line))[:200]
                 yield Finding("style", self._masked(error), error.file, error.line or None, error.code, key)

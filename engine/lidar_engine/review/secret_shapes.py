@@ -82,6 +82,8 @@ _LITERAL = (
 _QUOTED = re.compile(rf"{_OPERATOR}(?: \(\n)?\s{{0,40}}{_LITERAL}")
 # setPassword("..."), and the fallback in getenv("PASSWORD", "...").
 _ARGUMENT = re.compile(rf"(?:(?P<call>\()|[\"'](?:,|[\])][ \t]*(?:\?\?|\|\||or)))[ \t]*{_LITERAL}")
+_SETTER = re.compile(r"(?:^|\.)(?:[sS]et|[wW]ith)|\.[a-z]+$")
+_KEYED_CALL = re.compile(r"(?i)(?:env|get|put|set|add|insert|header|config|define|append)\w*[(\[]\s*[\"']$")
 _BARE = re.compile(r"[\"']?[ \t]*[:=][ \t]*(?:Bearer |Basic )?(?P<value>[^\s\"'`;]{4,4096})")
 _ELEMENT = re.compile(r">(?P<value>[^\s<]{4,4096})</")
 # Kubernetes gives a variable's name on one line and its value on the next.
@@ -174,15 +176,19 @@ def _named(text: str) -> Iterator[Assignment]:
         literal = _QUOTED.match(text, position) or _ARGUMENT.match(text, position)
         found = literal or _BARE.match(text, position) or _ELEMENT.match(text, position)
         found = found or _NEXT_LINE.match(text, position)
-        name = text[hint.start() - head.end() : position].lstrip("-.")
+        start = hint.start() - head.end()
+        name = text[start:position].lstrip("-.")
         if not found or not (kind := kind_of_name(name)):
             continue
         scheme = _SCHEME.match(found["value"])
         skip = scheme.end() if scheme else 0
         form: Literal["quoted", "argument", "bare"] = "quoted" if literal else "bare"
+        lead_in = text[max(0, start - 60) : start]
         if found.re is _ARGUMENT:
             # `has_password("users2")` asks about something; only a setter is handed the secret.
-            if found["call"] and not re.search(r"(?:^|\.)(?:set|with)|\.[a-z]+$", name):
+            if not (_SETTER.search(name) if found["call"] else _KEYED_CALL.search(lead_in)):
                 continue
             form = "argument"
+        elif lead_in.endswith(('? "', "? '")):
+            continue  # `hidden ? "password" : "text"`
         yield Assignment(name, kind, found["value"][skip:], found.start("value") + skip, form)

@@ -90,7 +90,7 @@ def _is_real(value: str) -> bool:
 
 def _is_url_password(url: re.Match[str], in_sample: bool) -> bool:
     value = unquote(url["value"])
-    if shapes.is_placeholder(value) or re.search(r"[{}<>\[\]()\\]|^[$%]|^[A-Z_]+$", value):
+    if shapes.is_placeholder(value) or re.search(r"[{}<>\[\]()\\ ]|^[$%]|^[A-Z_]+$", value):
         return False
     if shapes.looks_random(value, 12):
         return True
