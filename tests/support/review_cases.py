@@ -21,7 +21,7 @@ FRAMES = {
 CODE = {
     "eval": {
         "ts": ["eval(name);", "const f = new Function('a', name);", "window.eval(`f(${name})`);",
-               "vm.runInNewContext(name, {});"],
+               "vm.runInNewContext(name, {});", "setTimeout(name + '()', 1);"],
         "py": ["eval(name)", "exec(f'x = {name}')"],
         "java": ["ScriptEngine engine = make();\n»engine.eval(name);"],
     },
@@ -66,7 +66,7 @@ CODE = {
     "unsafe-deserialization": {
         "ts": ["const s = require('node-serialize');\n»s.unserialize(name);"],
         "py": ["pickle.loads(name)", "yaml.load(name)", "yaml.load(name, Loader=yaml.UnsafeLoader)",
-               "torch.load(name, weights_only=False)"],
+               "torch.load(name, weights_only=False)", "from pickle import loads\n»loads(name)"],
         "rs": ["let v = unsafe { rkyv::access_unchecked::<T>(bytes) };"],
         "java": ["Object o = new ObjectInputStream(socket.getInputStream()).readObject();"],
     },
@@ -129,7 +129,7 @@ CODE = {
 
 HARMLESS = {
     "ts": [
-        "const help = 'never use eval(x)'; // nor eval(name)", "eval('1 + 1');", "model.eval(name);",
+        "const help = 'never use eval(x)'; // nor eval(name)", "eval('1 + 1');", "model.eval(name);", "setTimeout(name, 1);",
         "const found = pattern.exec(name);", "exec('ls -l');", "exec(`ls ${ROOT_DIR}`);", "spawn('ls', [name]);",
         "const dir = 'build';\nexec(`ls ${dir}`);", "exec(`ls ${shellQuote(name)}`);",
         "db.query('SELECT * FROM users WHERE id = $1', [name]);", "sql`SELECT * FROM users WHERE id = ${name}`;",
@@ -206,6 +206,8 @@ def secrets(seed=0):
         ("py", f'smtp.login("mailer", "{word}")'),
         ("py", f'client_secret: Final[str] = (\n»    "{key}"\n)'),
         ("yml", f"- name: DB_PASSWORD\n»  value: {word}"),
+        ("ts", f'const key = "{key}";'),
+        ("md", f"api_key: {key}"),
         ("env", f"DB_PASSWORD={word}"),
         ("env", f"export STRIPE_KEY={key}"),
         ("yml", f"database:\n»  password: {word}"),

@@ -20,7 +20,7 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TOKEN_ALPHABET = re.compile(r"[\w+/=.~:-]+", re.ASCII)
 _PLACEHOLDER = re.compile(
     r"example|sample|dummy|placeholder|change.?(?:me|it|this)|replace|redacted|insert|not.?a.?real|x{5}|0{8}"
-    r"|(?<![a-z0-9])(?:your|my|fake|mock|todo|tbd|here|foo|bar|xxx+|some|invalid|wrong)(?![a-z0-9])"
+    r"|(?<![a-z0-9])(?:your|my|fake|mock|todo|tbd|here|foo|bar|xxx+|some|invalid|wrong)(?![a-z0-9$@!])"
     r"|^(?:your|fake|test)|\*{3}|\.{3}|…|•|<[\w .:-]+>|\$\{|\$\(|\{\{|#\{|%\(|%[sdv]\b|\{[\w.]*\}|^%\w+%$"
     r"|^\$[A-Z_a-z]\w*$|^@[\w.-]+@$|^__\w+__$|^\[.*\]$|^ENC[\[(]|^\{cipher\}|^(?:op|vault|env|file|ref\+\w+):",
     re.IGNORECASE,
@@ -178,7 +178,12 @@ def _named(text: str) -> Iterator[Assignment]:
         found = found or _NEXT_LINE.match(text, position)
         start = hint.start() - head.end()
         name = text[start:position].lstrip("-.")
-        if not found or not (kind := kind_of_name(name)):
+        # A lone `key` is most often a map's, unless it is a variable and its value no mere hash.
+        is_variable = literal and name.lower() == "key" and "=" in text[position : literal.start("quote")]
+        vague: NameKind | None = (
+            "vague" if literal and is_variable and not literal["value"].islower() else None
+        )
+        if not found or not (kind := kind_of_name(name) or vague):
             continue
         scheme = _SCHEME.match(found["value"])
         skip = scheme.end() if scheme else 0

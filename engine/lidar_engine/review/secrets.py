@@ -104,8 +104,8 @@ def _is_secret(given: shapes.Assignment, in_sample: bool, in_settings: bool) -> 
     if not shapes.could_be_secret(value):
         return False
     if given.form == "bare" and not in_settings:
-        # In code an unquoted value is a name or an expression; a command line may be quoted there whole.
-        return given.name.isupper() and value.isalnum() and shapes.looks_random(value, 24)
+        # In code an unquoted value is a name or an expression, unless it is plainly neither.
+        return value.isalnum() and shapes.looks_random(value, 24) and _is_real(value)
     if shapes.looks_random(value, 20 if in_sample or given.kind == "vague" else 12):
         return _is_real(value)
     if in_sample or given.kind == "vague" or _STOCK.fullmatch(value):

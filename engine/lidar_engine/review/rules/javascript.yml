@@ -36,6 +36,12 @@ rules:
         - {kind: new_expression, has: {field: constructor, regex: '\AFunction\z'}}
         - {kind: call_expression, has: {field: function, regex: '\AFunction\z'}}
       all: [*last_argument]
+  - id: eval
+    hint: 'set(?:Timeout|Interval)\((?:["''`]|\w+ \+)'
+    when: built
+    rule:
+      kind: call_expression
+      all: [{has: {field: function, regex: '\A(window\.)?set(Timeout|Interval)\z'}}, *first_argument]
 
   - id: shell-injection
     hint: 'exec'
@@ -49,6 +55,12 @@ rules:
             regex: '\A((child_?[pP]rocess|cp|proc|shell(js)?|require\(.*child_process.\))\.)?(exec(Sync|Async|Promise)?|execaCommand(Sync)?)\z|promisify\(([a-zA-Z_]+\.)?exec\)\z'
         - *first_argument
         - *not_tagged
+  - id: shell-injection
+    hint: 'exec(?<![.\w]exec)(?:Sync)?\('
+    when: built
+    rule:
+      kind: call_expression
+      all: [{has: {field: function, regex: '\Aexec(Sync)?\z'}}, *first_argument]
   - id: shell-injection
     hint: 'shell\s*:\s*true'
     when: built

@@ -47,7 +47,7 @@ rules:
   - id: shell-injection
     hint: '["'']-c["'']'
     when: variable
-    rule: {pattern: '[$SHELL, $FLAG, $VALUE]'}
+    rule: {pattern: '[$SHELL, $FLAG, $VALUE]', not: {inside: {stopBy: end, kind: comparison_operator}}}
     constraints:
       SHELL: {regex: '\A.(/.*/)?(ba|z|da)?sh.\z'}
       FLAG: {regex: '\A.-c.\z'}
@@ -98,6 +98,13 @@ rules:
         - has: {field: function, regex: '\A((c?[pP]ickle|cloudpickle|dill|marshal)\.loads?|jsonpickle\.(decode|loads)|yaml\.unsafe_load(_all)?)\z'}
         - *first_argument
         - not: {regex: '\A[A-Za-z.]+\([A-Za-z]+\.dumps\('}
+  - id: unsafe-deserialization
+    hint: 'load(?<![.\w]load)s?\('
+    needs: 'from (?:pickle|dill|marshal) import .*\bloads?\b'
+    when: variable
+    rule:
+      kind: call
+      all: [{has: {field: function, regex: '\Aloads?\z'}}, *first_argument]
   - id: unsafe-deserialization
     hint: 'yaml\.load'
     needs: '(?m)^\s*import (?:\w+, *)*yaml\b'
