@@ -22,6 +22,12 @@ from lidar_engine.text import read_source
 # A module, a type library or a file was not found.
 _NOT_FOUND = frozenset({2307, 2688, 2732, 2792, 2875, 2882, 6053, 7016})
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
+# The native compiler keeps most of what it allocates, yet a warm run spends nearly half its time
+# looking for garbage. This has it look only when it holds half the machine's memory.
+_LAZY_COLLECTOR = {
+    "GOGC": "off",
+    "GOMEMLIMIT": str(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2),
+}
 
 
 class _State:
@@ -135,8 +141,7 @@ class IncrementalTsc(TscChecker):
         return await process.run(argv, cwd=self.setup.cwd, env=self._environment(job))
 
     def _environment(self, job: Job) -> dict[str, str]:
-        # A warm run of the native compiler spends a third of its time collecting garbage otherwise.
-        return self.environment(job, GOGC=job.environ.get("GOGC", "400"))
+        return _LAZY_COLLECTOR | self.environment(job)
 
     def _is_mirrored(self, path: str) -> bool:
         return path.startswith(f"{self._mirror.folder}/")
