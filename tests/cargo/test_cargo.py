@@ -124,6 +124,16 @@ async def test_included_files_build_scripts_and_outside_dependencies_are_inputs(
         assert await codes_after({}) == [("src/lib.rs", "E0308")]
 
 
+async def test_a_registry_dependency_needs_no_lock_file(projects):
+    project = projects.plain(crate("", "pub use heck::ToSnakeCase;\n", '[dependencies]\nheck = "=0.5.0"\n'))
+    async with warm(project, "cargo") as checker:
+        result = await checker.check()
+        assert (result.outcome, places(result)) == ("complete", [])
+        project.edit("src/lib.rs", "Snake", "Worm")
+        assert places(await checker.check()) == ["src/lib.rs:1"]
+    assert not (project.root / "Cargo.lock").exists()
+
+
 async def test_clippy_runs_where_it_is_configured(projects):
     require("cargo-clippy")
     source = "pub fn f() -> i32 {\n    return 1;\n}\n"

@@ -112,6 +112,33 @@ async def test_an_edit_reruns_its_package_and_its_dependents_only(projects, name
         assert (top.runs, lib.runs, app.runs) == (1, 2, 3)
 
 
+@pytest.mark.parametrize("name", ["mypy", "ty"])
+async def test_in_a_shared_environment_only_imported_packages_are_inputs(projects, name):
+    sources = {
+        "app": "from mid import n\nm: int = n\n",
+        "mid": "from low import n as n\n",
+        "low": "n = 123\n",
+    }
+    project = projects.plain({"pyproject.toml": ""})
+    site = make_environment(project)
+    for package, text in (sources | {"aside": GOOD}).items():
+        top = f"packages/{package}"
+        project.write({f"{top}/src/{package}/__init__.py": text, f"{top}/src/{package}/py.typed": ""})
+        project.write(
+            {
+                f"{top}/pyproject.toml": f"[tool.{name}]\n",
+                f"{site}/{package}.pth": f"{project.root}/{top}/src",
+            }
+        )
+    async with warm(project, f"{name}:packages/app", environ=with_tool(name)) as app:
+        assert places(await app.check()) == []
+        project.write({"packages/aside/src/aside/__init__.py": BAD})
+        await app.check()
+        assert app.runs == 1
+        project.edit("packages/low/src/low/__init__.py", "123", "'x'")
+        assert places(await app.check()) == ["packages/app/src/app/__init__.py:2"]
+
+
 def test_nothing_is_detected_without_a_config_or_in_fixtures(projects):
     every = "".join(f"[tool.{name}]\n" for name in TOOLS)
     files = {"pyproject.toml": "[project]\nname = 'a'\n", "setup.cfg": "[flake8]\n", "a.py": GOOD}

@@ -33,7 +33,8 @@ def test_each_edit_is_seen(projects, tool):
     project = projects.python(files) if tool == "mypy" else require(tool) and projects.plain(files)
     [edited] = (path for path in files if path.startswith("lib/value"))
     with McpClient(project) as agent:
-        assert agent.init()["ok"]
+        answer = agent.init()
+        assert answer["ok"], answer
         for old, new, total in [("123", '"x"', 1), ('"x"', "123", 0)] * 2:
             project.edit(edited, old, new)
             assert agent.pgo()["totalUniqueErrors"] == total

@@ -91,7 +91,7 @@ def _spec(project: Project, package: packages.Package, arguments: Arguments) -> 
 
 
 class Ruff(PythonChecker):
-    async def run_tool(self, job: Job) -> Run:
+    async def check(self, job: Job) -> Run:
         environment = self.environment(job)
         environment.pop("RUFF_OUTPUT_FILE", None)
         program, verb, *words = self.spec.argv

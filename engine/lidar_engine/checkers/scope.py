@@ -1,9 +1,6 @@
 """Which files are a checker's own, where packages lie within each other or read each other."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-
-from lidar_engine.checkers.base import Job, Spec
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -14,8 +11,3 @@ def belongs_to(path: str, folder: str, others: Iterable[str]) -> bool:
     """False if one of the same tool's `others` is nearer to the file, and so reports on it."""
     holders = [candidate for candidate in (folder, *others) if is_within(path, candidate)]
     return max(holders, key=len, default=folder) == folder
-
-
-def with_declared_inputs(job: Job, spec: Spec) -> Job:
-    """A snapshot also holds what the last run named as its reads. Those must be named again each time."""
-    return replace(job, snapshot={path: job.snapshot[path] for path in spec.inputs.select(job.snapshot)})

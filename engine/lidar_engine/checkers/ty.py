@@ -61,7 +61,7 @@ def _spec(project: Project, package: packages.Package, arguments: Arguments) -> 
 
 
 class Ty(PythonChecker):
-    async def run_tool(self, job: Job) -> Run:
+    async def check(self, job: Job) -> Run:
         reads = await self.unwatched_sources(job)
         program, verb, *words = self.spec.argv
         argv = [program, verb, "--output-format=gitlab", "--no-progress", *words]

@@ -12,7 +12,7 @@ from lidar_engine.checkers.cargo import sources
 from lidar_engine.checkers.cargo.freshness import Freshness
 from lidar_engine.checkers.cargo.output import Build, Target, Unreadable, read_build
 from lidar_engine.checkers.cargo.workspace import Workspace, describe_failure, make_mirror, read_workspace
-from lidar_engine.checkers.scope import belongs_to, with_declared_inputs
+from lidar_engine.checkers.scope import belongs_to
 from lidar_engine.model import Diagnostic, Run
 
 _CLIPPY_MISSING = ("no such command: `clippy`", "'cargo-clippy' is not installed")
@@ -28,15 +28,17 @@ class Cargo(Checker):
         self._build_folder = setup.cache / "target"
         self._freshness = Freshness(setup.cache / "sources.json", self._build_folder)
         self._mirror = setup.cache / "mirror"
+        self._lock_is_behind = False
 
     async def check(self, job: Job) -> Run:
-        job = with_declared_inputs(job, self.spec)
         workspace = read_workspace(await self._run(job, "metadata", "--no-deps", "--format-version=1"))
         known = {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()}
         await anyio.to_thread.run_sync(self._freshness.begin, known, [m.name for m in workspace.members])
-        done = await self._build(job, "--locked")
+        if job.environment_changed or not self._lock_is_behind:
+            done = await self._build(job, "--locked")
+            self._lock_is_behind = bool(done.status) and not done.out and "--locked" in done.stderr
         base = workspace.folder
-        if done.status and not done.out and "--locked" in done.stderr:
+        if self._lock_is_behind:
             # The lock file is missing or behind the manifests, and it is not ours to write.
             make_mirror(workspace, self.setup.root, self._mirror)
             base = f"{self._mirror}{base}"

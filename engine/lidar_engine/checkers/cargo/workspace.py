@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,18 +51,24 @@ def make_mirror(workspace: Workspace, project: Path, mirror: Path) -> None:
     """Links to all around the workspace, at the same paths below `mirror`, but a copy of Cargo.lock."""
     dependencies = [path for member in workspace.members for path in member.path_dependencies]
     top = Path(os.path.commonpath([workspace.folder, project, *dependencies]))
-    inner = Path(workspace.folder)
-    shutil.rmtree(mirror, ignore_errors=True)
+    inner, lock = Path(workspace.folder), Path(workspace.folder, "Cargo.lock")
     for folder in (inner, *inner.parents):
         twin = Path(f"{mirror}{folder}")
         twin.mkdir(parents=True, exist_ok=True)
+        # Links that are there stay, since a newer one would make cargo run build scripts again.
+        for link in [entry for entry in twin.iterdir() if not entry.exists()]:
+            link.unlink()
         for entry in folder.iterdir():
-            if entry == inner / "Cargo.lock":
-                shutil.copyfile(entry, twin / entry.name)
-            elif entry.name != ".git" and not (twin / entry.name).exists():
+            if entry != lock and entry.name != ".git" and not os.path.lexists(twin / entry.name):
                 (twin / entry.name).symlink_to(entry)
         if folder == top:
-            return
+            break
+    # What cargo made of the same lock file stays too, or each run would ask the registry anew.
+    copy, origin = Path(f"{mirror}{lock}"), mirror / "copied.lock"
+    text = lock.read_bytes() if lock.exists() else b""
+    if not origin.exists() or origin.read_bytes() != text:
+        copy.write_bytes(text) if text else copy.unlink(missing_ok=True)
+        origin.write_bytes(text)
 
 
 def _member(package: Any) -> Member:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from lidar_engine import process
 from lidar_engine.checkers.base import Checker, Job, Setup
 from lidar_engine.checkers.go.output import LIST_FIELDS, Package, Unreadable, read_packages, read_vet
-from lidar_engine.checkers.scope import belongs_to, with_declared_inputs
+from lidar_engine.checkers.scope import belongs_to
 from lidar_engine.model import Diagnostic, Run
 
 _BUILD_FLAGS = ("-tags", "-race")
@@ -29,7 +29,6 @@ class Go(Checker):
         self._settings: dict[str, str] = {}
 
     async def check(self, job: Job) -> Run:
-        job = with_declared_inputs(job, self.spec)
         if not self._settings or job.environment_changed or self._settings["GOENV"] in (job.changed or ()):
             self._settings = await self._ask_settings(job)
         tests = ["-test"] if self._verb == "vet" else []

@@ -33,7 +33,7 @@ class Mypy(PythonChecker):
         self._ledger = Ledger(setup.cache)
         self._format = [_JSON]
 
-    async def run_tool(self, job: Job) -> Run:
+    async def check(self, job: Job) -> Run:
         unwatched = await self.unwatched_sources(job)
         copies = await anyio.to_thread.run_sync(self._ledger.begin)
         done = await self._run(job, copies)

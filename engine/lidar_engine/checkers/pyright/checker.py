@@ -31,7 +31,7 @@ class Pyright(PythonChecker):
         self._present: set[str] = set()
         self._bad_settings: list[Diagnostic] = []
 
-    async def run_tool(self, job: Job) -> Run:
+    async def check(self, job: Job) -> Run:
         unwatched = await self.unwatched_sources(job)
         present = unwatched | {f"{self.setup.root}/{path}" for path in job.snapshot}
         changed = {str(self.setup.root / path) for path in job.changed or ()}

@@ -2,24 +2,18 @@
 
 import json
 import os
-import re
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import anyio
 
 from lidar_engine import process
 from lidar_engine.checkers.base import Checker, Job, Setup
-from lidar_engine.checkers.python.packages import relative_to
-from lidar_engine.checkers.scope import belongs_to, is_within, with_declared_inputs
+from lidar_engine.checkers.python.reach import Reach
+from lidar_engine.checkers.scope import belongs_to, is_within
 from lidar_engine.model import Diagnostic, Run
-from lidar_engine.text import read_source
-from lidar_engine.tree import MARKERS, is_never_source
 
 # -S would lose the .pth files. The first entry, the current folder, goes before anything is imported.
 _PRINT_PATH = "import sys; sys.path[:] = filter(None, sys.path); print('\\0'.join(sys.path), end='')"
-_IMPORT = re.compile(r"^[ \t]*(?:from|import) .*", re.MULTILINE)
-_SOURCE_ENDINGS = (".py", ".pyi", "py.typed")
 
 
 class PythonChecker(Checker):
@@ -30,13 +24,9 @@ class PythonChecker(Checker):
         self.virtual_environment = self.spec.option("environment")
         self.others: list[str] = json.loads(self.spec.option("others"))
         self._roots: list[str] = json.loads(self.spec.option("roots"))
+        nested = [str(setup.root / other) for other in self.others if is_within(other, self.package)]
+        self._reach = Reach(str(setup.root), str(setup.root / self.package), nested)
         self._import_path: list[str] | None = None
-
-    async def check(self, job: Job) -> Run:
-        return await self.run_tool(with_declared_inputs(job, self.spec))
-
-    @abstractmethod
-    async def run_tool(self, job: Job) -> Run: ...
 
     @property
     def python(self) -> str:
@@ -82,43 +72,12 @@ class PythonChecker(Checker):
         """For a tool that does not say what it read: all that it could import, beyond its inputs."""
         entries = await self.import_path(job)
         sites = {path for path in entries if is_site(path)}
-        roots = {str(self.setup.root / self.package), *self._roots, *entries} - sites
-        return sites | await anyio.to_thread.run_sync(lambda: set(self._unwatched_in(roots, job)))
+        watched = {f"{self.setup.root}/{path}" for path in job.snapshot}
+        editable = (path for path in entries if path not in sites)
+        return sites | await anyio.to_thread.run_sync(self._reach.unwatched, watched, self._roots, editable)
 
     def sites_changed(self, job: Job) -> bool:
         return any(map(is_site, job.changed or ()))
-
-    def _nested_and_not_imported(self, job: Job) -> set[str]:
-        """Packages within this one can be imported by their folders' names, though they seldom are."""
-        nested = [other for other in self.others if is_within(other, self.package)]
-        paths = (path for path in job.snapshot if path.endswith(_SOURCE_ENDINGS)) if nested else ()
-        lines = (
-            line for path in paths for line in _IMPORT.findall(read_source(self.setup.root / path) or "")
-        )
-        names = {name for line in lines for name in re.findall(r"\w+", line)}
-        apart = (other for other in nested if names.isdisjoint(relative_to(other, self.package).split("/")))
-        return {str(self.setup.root / other) for other in apart}
-
-    def _unwatched_in(self, roots: Iterable[str], job: Job) -> Iterator[str]:
-        prefix = f"{self.setup.root}/"
-        watched = {prefix + path for path in job.snapshot}
-        apart = self._nested_and_not_imported(job)
-        for root in roots:
-            # A build folder is not watched, so nothing else would tell us of its making.
-            tops = (root, f"{root}/build") if root in watched or f"{root}/".startswith(prefix) else (root,)
-            yield from (path for path in tops if not os.path.isdir(path) and path not in watched)
-            for folder, subfolders, names in os.walk(root):
-                if folder != root and not MARKERS.isdisjoint(subfolders + names):
-                    subfolders.clear()
-                    continue
-                subfolders[:] = [
-                    name for name in subfolders if not (is_never_source(name) or f"{folder}/{name}" in apart)
-                ]
-                paths = [f"{folder}/{name}" for name in names if name.endswith(_SOURCE_ENDINGS)]
-                unwatched = [path for path in paths if path not in watched]
-                yield from unwatched
-                if unwatched or not f"{folder}/".startswith(prefix) or folder.endswith("/build"):
-                    yield folder
 
 
 def describe_failure(done: process.Finished) -> str:

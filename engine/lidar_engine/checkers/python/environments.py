@@ -2,11 +2,9 @@
 
 import glob
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from lidar_engine.checkers.project import Project
-from lidar_engine.text import read_source
 
 _NAMES = (".venv", "venv")
 _INSTALLERS = {
@@ -14,7 +12,6 @@ _INSTALLERS = {
     "poetry.lock": "poetry add --group dev",
     "pdm.lock": "pdm add --dev",
 }
-_MAPPED_PATH = re.compile(r"""['"](/[^'"\n]+)['"]""")
 
 
 def own_environment(project: Project, folder: str) -> str | None:
@@ -49,16 +46,3 @@ def install_command(project: Project, folder: str, name: str) -> str:
 
 def site_folders(prefix: str) -> list[str]:
     return sorted(glob.glob(f"{glob.escape(prefix)}/lib/*/site-packages"))
-
-
-def editable_sources(sites: Iterable[str]) -> Iterator[str]:
-    """The source folders that editable installs put on the import path."""
-    for site in sites:
-        for path in glob.glob(f"{glob.escape(site)}/*.pth"):
-            for line in (read_source(path) or "").splitlines():
-                if line.strip() and not line.startswith(("#", "import ", "import\t")):
-                    yield os.path.normpath(os.path.join(site, line.strip()))
-        for path in glob.glob(f"{glob.escape(site)}/__editable__*finder.py"):
-            for line in (read_source(path) or "").splitlines():
-                if line.startswith("MAPPING"):
-                    yield from _MAPPED_PATH.findall(line)

@@ -1,19 +1,19 @@
 """Which folders get a checker of a Python tool, and under which settings."""
 
 import configparser
-import json
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import json5
+
 from lidar_engine.checkers.project import Project
 from lidar_engine.checkers.python.environments import own_environment
 from lidar_engine.checkers.scope import is_within
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
-_STRING = r'("(?:\\.|[^"\\])*")'
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,10 +152,8 @@ def _ini_section(text: str, section: str, *, shared: bool) -> Mapping[str, Any] 
 
 
 def _lenient_json(text: str) -> Mapping[str, Any]:
-    for surplus in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[]}])"):  # comments, then trailing commas
-        text = re.sub(f"{_STRING}|{surplus}", lambda found: found[1] or "", text, flags=re.DOTALL)
     try:
-        document = json.loads(text)
+        document = json5.loads(text)
     except ValueError:
         return {}
     return document if isinstance(document, dict) else {}

@@ -47,7 +47,9 @@ def make_spec(
     environment = _environment(project, tool, package)
     prefix = os.path.dirname(os.path.dirname(os.path.realpath(program))) if program else ""
     sites = environments.site_folders(environment or prefix) if kind == "types" and program else []
-    roots = _import_roots(project, tool, package, paths, sites if kind == "types" else None)
+    roots = _import_roots(project, tool, package, paths)
+    if kind == "types":
+        roots += sorted(_path_dependencies(project, folder))
     inside = [path for root in roots if (path := _in_project(project, root)) is not None]
     beyond = [path for path in inside if not is_within(path, folder)]
     related = [
@@ -112,9 +114,7 @@ def _environment(project: Project, tool: Conventions, package: Package) -> str:
     return prefix if project.exists(f"{prefix}/bin/python") else ""
 
 
-def _import_roots(
-    project: Project, tool: Conventions, package: Package, paths: Iterable[str], sites: Sequence[str] | None
-) -> list[str]:
+def _import_roots(project: Project, tool: Conventions, package: Package, paths: Iterable[str]) -> list[str]:
     """Absolute paths beyond the package's folder that the tool checks or imports from."""
     home = project.root / package.home
     config_folder = str(project.root / posixpath.dirname(package.config))
@@ -126,16 +126,13 @@ def _import_roots(
         text = re.sub(r"\$\{?MYPY_CONFIG_FILE_DIR\}?", lambda _: config_folder, text.strip())
         before_glob = re.sub(r"[^/]*[*?].*", "", text)
         roots.append(os.path.join(home, os.path.expanduser(before_glob)))
-    if sites is not None:
-        roots += environments.editable_sources(sites)
-        roots += _path_dependencies(project, package.folder)
     return sorted({os.path.normpath(root) for root in roots} - {str(project.root / package.folder)})
 
 
 def _path_dependencies(project: Project, folder: str) -> Iterator[str]:
     manifest = project.read_toml(posixpath.join(folder, "pyproject.toml"))
     for path in strings_at(manifest, *_PATH_DEPENDENCIES):
-        yield os.path.join(project.root, folder, path)
+        yield os.path.normpath(os.path.join(project.root, folder, path))
 
 
 def _in_project(project: Project, path: str) -> str | None:
