@@ -135,3 +135,25 @@ async def test_maven_repeats_warnings_after_the_users_own_build_and_obeys_werror
         project.edit("pom.xml", "source>17", "source>99")
         run = await checker.check()
         assert run.outcome == "failed" and "99" in run.message
+
+
+async def test_gradle_checks_build_logic_and_included_builds_and_writes_in_neither(projects):
+    require("gradle")
+    logic, tool = "buildSrc/src/main/java/Logic.java", "tool/src/main/java/Tool.java"
+    project = projects.plain(
+        {
+            "settings.gradle": "includeBuild 'tool'\n",
+            "build.gradle": "plugins { id 'java' }\nlayout.buildDirectory = file('out')\n",
+            "tool/settings.gradle": "",
+            "tool/build.gradle": "plugins { id 'java' }\n",
+            "src/main/java/App.java": java("App"),
+            logic: java("Logic", "int n = 123;"),
+            tool: java("Tool", 'int n = "x";'),
+        }
+    )
+    async with warm(project, "gradle") as checker:
+        assert errors(await checker.check()) == [f"{tool}:2"]
+        edit_unnoticed(project, logic, "123", '"x"')
+        run = await checker.check()
+        assert errors(run) == [f"{logic}:2"] and not run.covers(tool)
+    assert litter(project) == []

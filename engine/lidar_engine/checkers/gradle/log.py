@@ -63,6 +63,6 @@ def _failures(lines: list[str]) -> list[str]:
             place = "".join(lines[number + 1 : number + 2])
         elif line == "* What went wrong:":
             said = " ".join(takewhile(lambda text: not text.startswith("* "), lines[number + 1 :]))
-            failures.append(one_line(f"{one_line(said, 200)} {place and f'({place})'}", 300))
+            failures.append(one_line(f"{one_line(said, 200)} {place and f'({place})'}", 300) or "it failed")
             place = ""
     return failures

@@ -58,11 +58,9 @@ class Coverage:
                 hidden[path] = f"the build did not recompile {path}"
             elif not succeeded:
                 hidden[path] = "sources that depend on the ones with errors were not compiled"
-                # An early error that is not listed counts as fixed, and in an unchanged file it is not.
-                found += (d for d in earlier if d.early and digest == snapshot[path])
         if not hidden:
             return Run.complete(found)
-        return Run.partial(found, next(iter(hidden.values())), unreached=hidden)
+        return Run.partial(found, next(iter(hidden.values())), unreached=hidden, unstarted=hidden.keys() - compiled)
 
     def _hidden_by(self, compilation: Compilation, files: set[str]) -> dict[str, str]:
         errors = compilation.errors

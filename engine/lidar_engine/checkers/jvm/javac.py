@@ -14,7 +14,7 @@ NO_LIMITS = ("-Xmaxerrs", "1000000", "-Xmaxwarns", "1000000")
 _JAVAC = re.compile(r"(/.+?\.java):(\d+): (error|warning): (.*)")
 _RETOLD = re.compile(r"(?:\[(ERROR|WARNING)\] )?(/.+?\.java):\[(\d+)(?:,(\d+))?\] (?:error: |warning: )?(.*)")
 _KOTLIN = re.compile(
-    r"(e:|w:|\[ERROR\]|\[WARNING\]) (file://)?(/.+?\.kt):(?: \()?(\d+)(?::|, )(\d+)(?:\):)? (.*)"
+    r"(e:|w:|\[ERROR\]|\[WARNING\]) (file://)?(/.+?\.kt):(?: \()?(\d+)(?::|, )(\d+)(?:\):?)? (.*)"
 )
 _CATEGORY = re.compile(r"\[([\w-]+)\] (.*)", re.DOTALL)
 _WARNINGS_ARE_ERRORS = "warnings found and -Werror specified"
