@@ -93,6 +93,16 @@ ONE_FILE = {
         [2],
     ),
     "edited and reordered": (body(CALL) + THREE, THREE + body(CALL.replace("gamma", "delta")), []),
+    "fixed by another line, twin below": (
+        body(CALL, *STEPS),
+        body("check(alpha);", CALL.replace("«", ""), *STEPS, CALL),
+        [7],
+    ),
+    "twin while a formatter adds blank lines": (
+        body("first(one, two);", CALL, "second(one, two);", "", CALL),
+        body(*WRAPPED, "first(one,", "two);", "", *WRAPPED, "second(one,", "two);", "", *WRAPPED),
+        [4],
+    ),
     "about the whole file": ("«import a from 'a';\n", "«// header\nimport a from 'a';\n", []),
     "at the end of the file": ("one();«", "one();\nconst two = 2;«", []),
 }
@@ -157,6 +167,11 @@ PROJECTS = {
     "a renamed package in an import and its message": (
         {"old/a.py": 'from old.b import «Module "old.b" has no "x"»x\nprint(x, x + 1, "and so on")\n'},
         {"new/a.py": 'from new.b import «Module "new.b" has no "x"»x\nprint(x, x + 1, "and so on")\n'},
+        [],
+    ),
+    "an import of a clean module that was renamed": (
+        {"a.py": "from .cart import «`.cart.Item` is unused»Item\n"},
+        {"a.py": "from .basket import «`.basket.Item` is unused»Item\n"},
         [],
     ),
     "a renamed module in a message": (

@@ -93,8 +93,12 @@ class InFile:
             return
         for olds, news in self._pairing.groups(self._old, self._new, lambda site: site.kind):
             before, after = revision.outlines
+            displaced = (site for site in olds if not revision.kept(site.line))
             for same in self._pairing.groups(
-                olds, news, partial(Site.symbol_in, outline=before), partial(Site.symbol_in, outline=after)
+                displaced,
+                news,
+                partial(Site.symbol_in, outline=before),
+                partial(Site.symbol_in, outline=after),
             ):
                 self._pairing.by_text(*same)
 
@@ -155,6 +159,8 @@ class InFile:
         return self._revision.same_symbol((old.line, old.column), (new.line, new.column))
 
     def _same_words(self, old: Site, new: Site) -> bool:
+        if old.kind == new.kind and old.flagged[1] == new.flagged[1] and old.flagged[0]:
+            return True  # only what precedes the flagged text was edited, such as the module in an import
         moved = old.source.path != new.source.path
         return says_the_same(old.diagnostic.message, new.diagnostic.message, self._renamed_words, moved=moved)
 

@@ -63,8 +63,8 @@ class LineMap:
 
     def hunk(self, line: int) -> tuple[range, range]:
         """The old and the new line indexes of the change that holds `line`, which `follow` did not find."""
-        index = bisect_right(self._starts, line - 1)
-        (old, new, size), (old_end, new_end, _) = self.blocks[index - 1 : index + 1]
+        index = bisect_right(self._borders, line - 1, key=lambda block: block[0])
+        (old, new, size), (old_end, new_end, _) = self._borders[index - 1 : index + 1]
         return range(old + size, old_end), range(new + size, new_end)
 
     def moved(self, line: int) -> int | None:
@@ -76,6 +76,15 @@ class LineMap:
         """Whether the new text has more lines like this one than the old, so that it was not just moved."""
         index = new_line - 1 - self._head
         return 0 <= index < len(self._new) and self._new[index] in self._surplus
+
+    @cached_property
+    def _borders(self) -> list[Block]:
+        """Blank lines and lone braces pair up by chance, so a change runs on through them."""
+        first, *middle, last = self.blocks
+        runs = (
+            (block, self._old[block[0] - self._head : block[0] - self._head + block[2]]) for block in middle
+        )
+        return [first, *(block for block, lines in runs if any(line.strip("{}[]:") for line in lines)), last]
 
     @cached_property
     def _moves(self) -> dict[int, int]:

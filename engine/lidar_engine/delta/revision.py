@@ -13,8 +13,8 @@ from lidar_engine.symbols import Definition, Outline
 _TOKEN = re.compile(r"\w+|[^\w\s'\"`;]")
 _CHEAP_TO_PARSE = 200  # lines
 _MAX_LINE_TOKENS = 60
-_MAX_LINES_TO_FOLLOW = 50
 _TRIVIAL = 7  # characters, as in `}else{`
+_MAX_LINES_TO_FOLLOW = 50
 
 
 class Revision:

@@ -60,7 +60,9 @@ class Coverage:
                 hidden[path] = "sources that depend on the ones with errors were not compiled"
         if not hidden:
             return Run.complete(found)
-        return Run.partial(found, next(iter(hidden.values())), unreached=hidden, unstarted=hidden.keys() - compiled)
+        return Run.partial(
+            found, next(iter(hidden.values())), unreached=hidden, unstarted=hidden.keys() - compiled
+        )
 
     def _hidden_by(self, compilation: Compilation, files: set[str]) -> dict[str, str]:
         errors = compilation.errors
