@@ -58,14 +58,20 @@ class Reads:
             if taken[package] <= _FILES_PER_INSTALLED_PACKAGE if package else not is_declared(path):
                 yield path
         yield from {folder for each in looked for folder in each.folders} - watched
-        for path in {_first_missing(path) for each in looked for path in each.missing}:
+        missing = {_first_missing(path) for each in looked for path in each.missing}
+        for path in missing:
             parent, name = os.path.split(path)
             if name == "node_modules":
                 # Resolution tries one in every folder, but installs make them only beside a manifest.
                 if os.path.exists(f"{parent}/package.json") and _MODULES not in path:
                     yield path
+            elif os.path.basename(parent).startswith("@") and _installed_package(path) == path:
+                yield parent
             elif package := _installed_package(path):
-                yield path if os.path.islink(package) else package
+                # Each import of a package is first tried as a lone file, which no install makes.
+                is_lone_script = package.endswith(".js") and package.removesuffix(".js") in missing
+                if not is_lone_script and not package.endswith((".ts", ".tsx", ".jsx")):
+                    yield path if os.path.islink(package) else package
             elif not is_declared(path) or not os.path.splitext(path)[1]:
                 yield path
 
