@@ -133,6 +133,21 @@ async def test_a_broken_manifest_or_a_missing_toolchain_fails(projects, manifest
     assert result.outcome == "failed" and cause in result.message
 
 
+async def test_a_package_that_was_vetted_as_a_dependency_keeps_its_findings(projects):
+    files = {
+        "lib/lib.go": f"package lib\n{SELF_ASSIGNMENT}",
+        "lib/lib_test.go": "package lib\n",
+        "app/app.go": 'package app\nimport _ "example.test/app/lib"\n',
+        "only/x_test.go": "package only_test\n",
+    }
+    project = projects.plain(module() | files)
+    sh("go", "vet", "-json", "./app", cwd=project.root)
+    async with warm(project, "go") as checker:
+        assert places(await checker.check()) == ["lib/lib.go:2"]
+        project.write({"lib/lib_test.go": None})
+        assert places(await checker.check()) == ["lib/lib.go:2"]
+
+
 async def test_go_mod_is_never_edited(projects):
     project = projects.plain({"go.mod": "module example.test/app\n", "a.go": "package a\n"})
     async with warm(project, "go", environ=os.environ | {"GOFLAGS": "-mod=mod"}) as checker:
@@ -173,7 +188,7 @@ async def test_damaged_output_is_refused_or_well_formed(projects):
     vetted = await run(["go", "vet", "-json", "./c"], cwd=root)
     readers = [
         (listed, lambda done: [d for package in read_packages(done, str, "go.mod") for d in package.errors]),
-        (vetted, lambda done: read_vet(done, str)[0]),
+        (vetted, lambda done: read_vet(done, str, 1)[0]),
     ]
     for done, read in readers:
         assert read(done)
@@ -188,7 +203,7 @@ async def test_damaged_output_is_refused_or_well_formed(projects):
 def test_vet_before_go_1_26_reports_on_stderr():
     finding = {"app": {"assign": [{"posn": "a.go:2:17", "message": "self-assignment"}]}}
     said = "# other\n{}\n# app\n" + json.dumps(finding, indent="\t") + "\n"
-    [found], _ = read_vet(Finished(0, b"", said.encode()), str)
+    [found], _ = read_vet(Finished(0, b"", said.encode()), str, 2)
     assert (found.file, found.line, found.code) == ("a.go", 2, "assign")
 
 

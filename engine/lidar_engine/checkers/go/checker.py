@@ -8,7 +8,14 @@ from collections.abc import Iterator, Sequence
 
 from lidar_engine import process
 from lidar_engine.checkers.base import Checker, Job, Setup
-from lidar_engine.checkers.go.output import LIST_FIELDS, Package, Unreadable, read_packages, read_vet
+from lidar_engine.checkers.go.output import (
+    LIST_FIELDS,
+    Package,
+    ReportsMissing,
+    Unreadable,
+    read_packages,
+    read_vet,
+)
 from lidar_engine.checkers.scope import belongs_to
 from lidar_engine.model import Diagnostic, Run
 
@@ -45,18 +52,15 @@ class Go(Checker):
         manifest = posixpath.join(self._module, "go.mod")
         try:
             packages = read_packages(done, self.setup.relative, manifest)
-            found = [error for package in packages for error in package.errors]
-            wanted = [package for package in packages if package.wanted and package.folder]
-            broken = {package.folder for package in wanted if not package.compiled}
-            if sound := self._vettable(wanted):
-                done = await self._run(job, "vet", "-json", *self._flags, *sound)
-                findings, stops = read_vet(done, self.setup.relative)
-                # In a package that did not compile, vet repeats one of the errors in other words.
-                stops = [error for error in stops if self._folder_of(error) not in broken]
-                found += findings + stops
-                broken.update(map(self._folder_of, stops))
         except Unreadable:
             return Run.failed(done.describe())
+        wanted = [package for package in packages if package.wanted and package.folder]
+        broken = {package.folder for package in wanted if not package.compiled}
+        findings, stops = await self._vet(job, wanted, broken)
+        # In a package that did not compile, vet repeats one of the errors in other words.
+        stops = [error for error in stops if self._folder_of(error) not in broken]
+        broken.update(map(self._folder_of, stops))
+        found = [*(error for package in packages for error in package.errors), *findings, *stops]
         reads = {*self._reads(packages, job), *filter(os.path.isabs, [self._settings["GOENV"]])}
         own = [error for error in found if belongs_to(error.file, self._module, self._owners)]
         if not broken:
@@ -103,14 +107,27 @@ class Go(Checker):
         ]
         return await process.run(argv, cwd=self.setup.cwd, env=environment)
 
-    def _vettable(self, wanted: Sequence[Package]) -> list[str]:
+    async def _vet(
+        self, job: Job, wanted: Sequence[Package], broken: set[str]
+    ) -> tuple[list[Diagnostic], list[Diagnostic]]:
         """One package that does not load makes vet give up on all, so it is told only of sound ones."""
-        if self._verb != "vet":
-            return []
-        broken = {package.folder for package in wanted if not package.compiled}
         plain = (p for p in wanted if not p.test_of and not p.import_path.endswith(".test"))
-        sound = [package.import_path for package in plain if package.folder not in broken]
-        return self._patterns if sound and not broken else sound
+        sound = [package for package in plain if package.folder not in broken]
+        if self._verb != "vet" or not sound:
+            return [], []
+        names = [package.import_path for package in sound] if broken else self._patterns
+        # Go 1.26 caches a package that it vetted only as a dependency as one with no findings. Compiler
+        # flags go to the named packages alone and are part of the key, so they keep the two apart. Where
+        # that is not enough, a report is missing, and an idle flag gives a key that is still unused.
+        for salt in ("", *(f" -env=LIDAR_HARNESS_KEY={number}" for number in range(1, 9))):
+            done = await self._run(job, "vet", "-json", f"-gcflags=-e{salt}", *self._flags, *names)
+            try:
+                return read_vet(done, self.setup.relative, sum(package.vet_reports for package in sound))
+            except ReportsMissing:
+                continue
+            except Unreadable:
+                raise process.ProcessError(done.describe()) from None
+        raise process.ProcessError("go vet gave no report on some packages; run `go clean -cache`")
 
     def _files_in(self, folders: set[str], packages: Sequence[Package]) -> set[str]:
         chosen = (package for package in packages if package.folder in folders)

@@ -46,8 +46,14 @@ class Package:
     type_checked: tuple[str, ...]
     errors: tuple[Diagnostic, ...]
     sources: tuple[str, ...]
+    # How many reports vet gives on it: one with its own tests, and one for external tests.
+    vet_reports: int
     embed_patterns: tuple[str, ...]
     embedded: tuple[str, ...]
+
+
+class ReportsMissing(Unreadable):
+    """vet was silent about a package, where it should have printed at least an empty report."""
 
 
 def read_packages(done: Finished, relative: Relative, manifest: str) -> list[Package]:
@@ -61,7 +67,7 @@ def read_packages(done: Finished, relative: Relative, manifest: str) -> list[Pac
     return packages
 
 
-def read_vet(done: Finished, relative: Relative) -> tuple[list[Diagnostic], list[Diagnostic]]:
+def read_vet(done: Finished, relative: Relative, expected: int) -> tuple[list[Diagnostic], list[Diagnostic]]:
     """Its findings, and the errors that kept it from a package. Raises Unreadable."""
     # The JSON is on stdout from Go 1.26. Before, it shares stderr with the errors.
     lines = done.stderr.splitlines()
@@ -78,8 +84,10 @@ def read_vet(done: Finished, relative: Relative) -> tuple[list[Diagnostic], list
     except (KeyError, TypeError, AttributeError) as error:
         raise Unreadable from error
     stops = list(_compiler_errors("\n".join(line for line in lines if line.startswith("vet: ")), relative))
-    if not (stops if done.status else reports):
+    if done.status != 0 and not stops:
         raise Unreadable
+    if done.status == 0 and len(reports) < (1 if on_stderr else expected):
+        raise ReportsMissing
     return findings, stops
 
 
@@ -133,6 +141,7 @@ def _package(entry: Any, relative: Relative, manifest: str) -> Package:
         type_checked=tuple(f"{folder}/{name}" for name in given) if compiled or by_compiler else (),
         errors=tuple(errors),
         sources=sources,
+        vet_reports=bool(given or entry.get("TestGoFiles")) + bool(entry.get("XTestGoFiles")),
         embed_patterns=tuple(text for kind in _EMBED_KINDS for text in entry.get(f"{kind}Patterns", ())),
         embedded=tuple(f"{folder}/{name}" for kind in _EMBED_KINDS for name in entry.get(f"{kind}Files", ())),
     )
