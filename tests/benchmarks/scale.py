@@ -10,15 +10,14 @@ import json
 import os
 import statistics
 import subprocess
-import tempfile
 import time
 from contextlib import contextmanager
 
 import psutil
 
+from benchmarks.timing import print_head, scratch_projects
 from support.asking import started
 from support.mcp_client import McpClient, daemon_pid
-from support.projects import Projects
 
 TEXT = "".join(f"line {n} of a file\n" for n in range(20))
 
@@ -120,16 +119,15 @@ def over_edits(projects, files, edits):
 
 
 def heading(*columns):
-    print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+    print()
+    print_head(*columns)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--smoke", action="store_true")
     cut = 10 if parser.parse_args().smoke else 1
-    with tempfile.TemporaryDirectory() as base:
-        os.environ["LIDAR_HARNESS_HOME"] = f"{base}/state"
-        projects = Projects(base)
+    with scratch_projects() as projects:
         print("Times are in ms: median (95th percentile).")
         heading("Files", "Nothing changed", "Overhead on a run", "MB", "Idle CPU", "By sweep", "Bare sweep")
         for files in (1000, 10_000, 100_000):

@@ -13,16 +13,16 @@ import os
 import random
 import re
 import sys
-import tempfile
 import time
 from collections import Counter
 
 import psutil
 
+from benchmarks.timing import scratch_projects
 from lidar_watcher import client
 from support.marks import Marks
 from support.mcp_client import McpClient
-from support.projects import Projects, is_alive
+from support.projects import is_alive
 
 MARK = re.compile(r"fault\d+x")
 
@@ -152,13 +152,8 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--typescript", choices=("ts5", "ts7"), default="ts5")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as base:
-        os.environ["LIDAR_HARNESS_HOME"] = f"{base}/state"
-        projects = Projects(base)
-        try:
-            counts = soak(projects, options)
-        finally:
-            projects.stop_daemons()
+    with scratch_projects() as projects:
+        counts = soak(projects, options)
     print("| Outcome | Count |\n|---|---|", *(f"| {name} | {n} |" for name, n in counts.items()), sep="\n")
     return int(
         counts["right"] + counts["said it was unfinished"] != options.edits or counts["processes left"] > 0

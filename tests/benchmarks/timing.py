@@ -1,4 +1,4 @@
-"""What the benchmarks of Node tools share."""
+"""What the benchmarks share."""
 
 import os
 import statistics

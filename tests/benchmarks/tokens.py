@@ -9,15 +9,14 @@ as `harness_init` is, and one a round. The calls themselves are counted on neith
 
 import itertools
 import json
-import os
 import re
 import subprocess
-import tempfile
 
 from tokenizers import Tokenizer
 
+from benchmarks.timing import scratch_projects
 from support.mcp_client import McpClient
-from support.projects import Projects, tsconfig
+from support.projects import tsconfig
 from support.toolchains import corpus_sources
 
 TOKENIZER = "openai-community/gpt2"
@@ -77,9 +76,7 @@ def measure(folder, old_errors, count):
 def main():
     tokenizer = Tokenizer.from_pretrained(TOKENIZER).compile()
     print("| Old errors | Pasted | Ours | Saved | Target |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as base:
-        os.environ["LIDAR_HARNESS_HOME"] = f"{base}/state"
-        projects = Projects(base)
+    with scratch_projects() as projects:
         for old_errors, target in TARGETS.items():
             folder = project_with(projects, old_errors)
             try:
