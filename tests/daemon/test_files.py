@@ -116,6 +116,16 @@ def test_a_deleted_and_recreated_root(projects, watch):
     assert index.sync().touched == {"src/newer"}
 
 
+def test_a_root_that_returns_with_its_old_inode(projects, watch, monkeypatch):
+    monkeypatch.setattr(FileIndex, "_identify_root", lambda self: (1, 1))
+    folder = projects.plain({"old": ""}, git=False)
+    index = watch(folder)
+    shutil.rmtree(folder.root)
+    index.sync()
+    folder.write({"new": ""})
+    assert index.sync().touched == {"new"}
+
+
 def test_a_pipe_and_a_name_that_is_not_utf8(projects, watch):
     folder = projects.plain({}, git=False)
     index = watch(folder)

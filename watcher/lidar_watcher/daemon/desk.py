@@ -165,7 +165,10 @@ class Desk:
                         uncommitted = await uncommitted_files(root)
             explained.append(update)
         around = Surroundings(lambda path: read_source(f"{root}/{path}"), mark, uncommitted)
-        return absorb(session, explained, around)
+        if not movements:
+            return absorb(session, explained, around)
+        # After a formatter run matching takes seconds, and other clients must not wait for that.
+        return await anyio.to_thread.run_sync(absorb, session, explained, around, abandon_on_cancel=True)
 
     def _without_spent_commands(self, seat: Seat, view: View) -> View:
         """Lets go of checkers that later `commands` left out, once nothing of theirs is open."""

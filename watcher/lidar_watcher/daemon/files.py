@@ -83,6 +83,8 @@ class FileIndex(tree.Walker):
         identity = self._identify_root()
         changes.root_replaced, self._root_identity = identity != self._root_identity, identity
         folders = self._read_events(changes) if self.events else {""}
+        if self.folders.get("") is None:
+            folders = {""}  # with the root gone, no watch is left to tell of its return
         if folders or changes.root_replaced:
             self._rescan({""} if changes.root_replaced else folders, changes)
         if any(path.endswith(".gitignore") for path in changes.touched):
