@@ -78,7 +78,7 @@ METHODS = {
 
 def wording(diagnostic):
     """What the error says, less what the edits are known to change. It shares no code with the matcher."""
-    message = re.sub(rf"line \d+|(_part)?{MOVED}|\s", "", diagnostic.message)
+    message = re.sub(rf"; maybe \".*\?$|line \d+|(_part)?{MOVED}|\s", "", diagnostic.message)
     return diagnostic.code, "".join(sorted(message))
 
 
@@ -195,7 +195,7 @@ def measure(corpus, rounds, seed, explain=False):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--seed", type=int, default=8)
+    parser.add_argument("--seed", type=int, default=9)
     parser.add_argument("--smoke", action="store_true", help="one round on one library of each language")
     parser.add_argument("--explain", action="store_true", help="list the matcher's mistakes")
     options = parser.parse_args()

@@ -253,3 +253,10 @@ def test_many_files_renamed_and_reformatted_at_once():
     before = {f"a{n}.ts": f"«run(task{n}, 'x');\nlog(task{n}, name{n});\n" for n in range(200)}
     after = {f"b{n}.ts": f'«run(\n  task{n},\n  "x"\n)\nlog(task{n}, name{n})\n' for n in range(200)}
     assert match(sightings(before)[0], sightings(after)[0], {}) == {n: n for n in range(200)}
+
+
+def test_an_error_fixed_as_its_function_moves_does_not_pass_for_a_twin_in_another():
+    other = "export class Stranger {\n  greet(name: Name) {\n    " + CALL + "\n  }\n}\n"
+    old, _ = sightings({"a.ts": body("one();", CALL, "two();", CALL) + good("stays")})
+    new, texts = sightings({"a.ts": good("stays"), "b.ts": body("one();", CALL, "two();"), "c.ts": other})
+    assert [new[index].diagnostic.file for index in match(old, new, {"a.ts": texts["a.ts"]})] == ["b.ts"]

@@ -57,9 +57,11 @@ def pair_moved(
         return revision.new.path if revision else None
 
     old, new = pairing.contenders(old, new)
+    found_again: set[Site] = set()
     if departed := by_definition(site for site in old if site.source.has_line(site.line) and has_left(site)):
         entered = by_definition(filter(has_arrived, new))
         named = list(namesakes(departed, entered))
+        found_again.update(site for was, _ in named for site in was.sites)
         claimed = {each for pair in named for each in pair}
         strangers = [each for each in entered if each not in claimed and could_be_renamed(each.sites[0])]
         for was, now in (*named, *look_alikes([d for d in departed if d not in claimed], strangers)):
@@ -72,6 +74,8 @@ def pair_moved(
         arrived = [site for site in news if has_arrived(site)]
         for same in pairing.groups(left, arrived, lambda site: site.symbol or None):
             pairing.by_text(*same)
+        # An error that its definition did not take to its new home was fixed, and is nobody else's.
+        left = [site for site in left if site not in found_again]
         unknown = [
             site
             for site in pairing.free_new(arrived)
