@@ -23,6 +23,7 @@ async def main():
     async with warm(Folder(sys.argv[1]), "gradle") as checker, anyio.create_task_group() as tasks:
         tasks.start_soon(checker.check)
         while not checker.runner.resident_pids():
+            assert checker.last is None, checker.last
             await anyio.sleep(0.05)
         print(*checker.runner.resident_pids(), flush=True)
         await anyio.sleep_forever()

@@ -164,7 +164,7 @@ def _with_named_files(project: Project, configs: Sequence[str]) -> list[str]:
 def _why(done: process.Finished) -> str:
     """Their first complaint names the cause; their last words only say that there was one."""
     said = strip_escapes(f"{done.stdout}\n{done.stderr}")
-    first = re.search(r"^ +[×x] (?!Some errors)(.+(?:\n +\| .+)?)|^(No files found.+)", said, re.MULTILINE)
+    first = re.search(r"^ +[×x] (?!Some errors)(.+(?:\n +[|│] .+)*)|^(No files found.+)", said, re.MULTILINE)
     if first and done.status > 0:
         return one_line(first[1] or first[2], 240)
     return "printed a report that could not be read" if done.out.startswith(b"{") else done.describe()

@@ -1,7 +1,6 @@
 """Every tool that is detected without configuration."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import cast
 
 from lidar_engine.checkers.base import Tool
@@ -22,5 +21,4 @@ _MODULES = (
     "gradle",
 )
 
-_NAMES = [f"lidar_engine.checkers.{name}" for name in _MODULES]
-TOOLS = tuple(cast(Tool, import_module(name)) for name in _NAMES if find_spec(name))
+TOOLS = tuple(cast(Tool, import_module(f"lidar_engine.checkers.{name}")) for name in _MODULES)
