@@ -41,6 +41,7 @@ export default [...tseslint.configs.recommended, { rules: { "no-debugger": "erro
 BODY_START = re.compile(r"^export (?:default )?(?:function .*|const .*=>) \{\n", re.MULTILINE)
 PLANTED = 'debugger; const planted: number = "planted" as `planted${number}`; void planted;\n'
 FIRST, LATER, WIDE, EARLY = "leaf, first edit", "leaf, later edit", "signature", "signature, first errors"
+BROKEN_CALL = re.compile(r"TS2554|parameter of type .symbol.")
 PAUSE = 0.3  # between an answer and the next save; no agent is quicker
 
 
@@ -90,10 +91,10 @@ def edit_signature(project, corpus, check, times, on_save=lambda: None):
     with timed(times[WIDE]):
         project.edit(path, opening, f"{opening}planted: symbol, ")
         report = on_save() or ""
-        report += check(lambda report: "TS2554" in report)
-    assert "TS2554" in report, report[:1000]
+        report += check(BROKEN_CALL.search)
+    assert BROKEN_CALL.search(report), report[:1000]
     project.write({path: original})
-    check(lambda report: "TS2554" not in report)
+    check(lambda report: not BROKEN_CALL.search(report))
 
 
 def measure_harness(project, corpus, tool, paths, rounds):

@@ -25,7 +25,7 @@ class Circumstances:
 
     @cached_property
     def edits(self) -> dict[str, int]:
-        return self.result.edits_after(self.track.seen_at if self.track.settled else self.session.began)
+        return self.result.edits.after(self.track.seen_at if self.track.settled else self.session.began)
 
     @cached_property
     def local_edits(self) -> dict[str, int]:
@@ -75,12 +75,16 @@ class Circumstances:
             return {}
         blind: dict[str, str | None] = {}
         budget = _BLIND_TEXT_BUDGET
-        for path in (*self.result.files, *reversed(self.result.edits)):
+        for path in (*self.result.files, *self.result.edits.after(-1)):
             known = path in blind or path in self.edits or path in self.result.torn
             if not (known or self.result.run.covers(path) or self.result.is_environment(path)):
                 blind[path] = self._text_at_baseline(path) if budget > 0 else None
                 budget -= len(blind[path] or "")
         return blind
+
+    @cached_property
+    def _edits_of_session(self) -> dict[str, int]:
+        return self.result.edits.after(self.session.began)
 
     @cached_property
     def _latest_edits(self) -> tuple[tuple[str, int], ...]:
@@ -100,7 +104,7 @@ class Circumstances:
     def _untouched(self, sighting: Sighting) -> bool:
         path, then = sighting.diagnostic.file, self.track.blind[sighting.diagnostic.file]
         if then is None:
-            return self.result.edits.get(path, 0) <= self.session.began
+            return path not in self._edits_of_session
         if then == sighting.text:
             return True
         line = sighting.diagnostic.line

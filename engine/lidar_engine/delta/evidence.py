@@ -1,6 +1,6 @@
 """What a session learns from: checkers' results, and what git did meanwhile."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lidar_engine.model import Diagnostic, Mark, Run
@@ -14,6 +14,24 @@ class FileReport:
     diagnostics: tuple[Diagnostic, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Edits:
+    """When each input changed, oldest first: the start of a log that only grows, so it costs no copy."""
+
+    log: Sequence[tuple[str, int]] = ()
+    length: int = 0
+
+    def after(self, time: int) -> dict[str, int]:
+        """Path -> its last change, the latest first."""
+        edits: dict[str, int] = {}
+        for position in reversed(range(self.length)):
+            path, changed = self.log[position]
+            if changed <= time:
+                break
+            edits.setdefault(path, changed)
+        return edits
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """A run that did not fail. Times are nanoseconds on the watcher's clock."""
@@ -21,8 +39,8 @@ class Result:
     run: Run
     files: Mapping[str, FileReport]
     started: int
-    # Every input, with when its content last changed, oldest first.
-    edits: dict[str, int] = field(default_factory=dict)
+    # Has every input at least once.
+    edits: Edits = field(default_factory=Edits)
     # Files that changed while it ran. Nothing is known of them.
     torn: Collection[str] = ()
     # The first errors of a run that is still under way.
@@ -37,14 +55,6 @@ class Result:
 
     def covers(self, path: str) -> bool:
         return path not in self.torn and self.run.covers(path)
-
-    def edits_after(self, time: int) -> dict[str, int]:
-        edits: dict[str, int] = {}
-        for path in reversed(self.edits):
-            if self.edits[path] <= time:
-                break
-            edits[path] = self.edits[path]
-        return edits
 
 
 @dataclass(frozen=True, slots=True)

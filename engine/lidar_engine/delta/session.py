@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 from lidar_engine.delta.evidence import FileReport
@@ -89,7 +90,8 @@ class Track:
     @cached_property
     def characters(self) -> int:
         """About how long the checker's whole output is."""
-        return sum(len(e.diagnostic.file) + len(e.diagnostic.message) + 24 for e in self.errors())
+        sample = [len(e.diagnostic.file) + len(e.diagnostic.message) + 24 for e in islice(self.errors(), 200)]
+        return sum(sample) * self.count // max(1, len(sample))
 
     @cached_property
     def beyond_baseline(self) -> tuple[Tracked, ...]:

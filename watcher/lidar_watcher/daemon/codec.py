@@ -17,12 +17,14 @@ NameText = Callable[[str], str]
 
 
 def parts_of(session: Session, unless_in: Session | None = None) -> dict[PartKey, Any]:
-    """Leaves out the tracks that `unless_in` shares."""
+    """Leaves out the tracks and records that `unless_in` shares."""
     parts: dict[PartKey, Any] = {("", "parked", ""): session.parked, ("", "silenced", ""): session.silenced}
     for name, track in session.tracks.items():
-        if unless_in is None or unless_in.tracks.get(name) is not track:
+        other = unless_in.tracks.get(name) if unless_in else None
+        if other is not track:
             parts[name, "blind", ""], parts[name, "settings", ""] = track.blind, track.settings
-            parts.update(((name, "errors", path), record) for path, record in track.records.items())
+            shared = other.records if other else {}
+            parts |= {(name, "errors", p): r for p, r in track.records.items() if shared.get(p) is not r}
     return parts
 
 

@@ -202,4 +202,4 @@ def _condition(slot: Slot, session: Session) -> Condition:
     condition, result = slot.condition, slot.result
     if condition.state != "partial" or result is None:
         return condition
-    return replace(condition, misses_edits=not all(map(result.covers, result.edits_after(session.began))))
+    return replace(condition, misses_edits=not all(map(result.covers, result.edits.after(session.began))))

@@ -4,13 +4,14 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from lidar_engine import tree
 from lidar_engine.stamps import digest, stamp_of
 from lidar_watcher.daemon import inotify
 from lidar_watcher.daemon.inotify import Inotify
+from lidar_watcher.daemon.sweep import Sweeper
 
 # Some file systems keep times to the second or two, so a second write can leave a stamp as it was.
 _COARSEST_TICK = 2_000_000_000
@@ -41,6 +42,7 @@ class FileIndex(tree.Walker):
         self.sweep_seconds = 0.0
         self.events: Inotify | None = None
         self._watched: dict[int, set[str]] = {}
+        self._sweeper = Sweeper(root)
         self._foreign: set[str] = set()
         # Links, hard or soft: they can be written through a folder that we don't watch.
         self._linked: set[str] = set()
@@ -82,9 +84,11 @@ class FileIndex(tree.Walker):
         changes = Changes()
         identity = self._identify_root()
         changes.root_replaced, self._root_identity = identity != self._root_identity, identity
-        folders = self._read_events(changes) if self.events else {""}
-        if self.folders.get("") is None:
-            folders = {""}  # with the root gone, no watch is left to tell of its return
+        began = time.monotonic()
+        folders = self._read_events(changes)
+        self.sweep_seconds = time.monotonic() - began
+        if not self._is_covered():
+            folders = {""}
         if folders or changes.root_replaced:
             self._rescan({""} if changes.root_replaced else folders, changes)
         if any(path.endswith(".gitignore") for path in changes.touched):
@@ -109,6 +113,7 @@ class FileIndex(tree.Walker):
     def before_listing(self, folder: str) -> None:
         self.folders[folder] = None
         if self.events is None:
+            self._sweeper.remember(folder)
             return
         try:
             watch = self.folders[folder] = self.events.watch(f"{self.root}/{folder}")
@@ -139,32 +144,41 @@ class FileIndex(tree.Walker):
             return None
         return status.st_dev, status.st_ino
 
+    def _is_covered(self) -> bool:
+        """False once the root has gone, since nothing tells of its return, and when the watches run out."""
+        if self.events is not None:
+            return self.folders.get("") is not None
+        return "" in self.folders and self._sweeper.listings.keys() == self.folders.keys()
+
     def _destination(self, link: str) -> str:
         path = f"{self.root}/{link}"
         return os.path.realpath(path) if os.path.isdir(path) else ""
 
+    def _events(self) -> Iterator[tuple[str, int, str]]:
+        """Each (folder, mask, name), from the kernel or from a sweep."""
+        if self.events is None:
+            yield from ((folder, 0, name) for folder, name in self._sweeper.differences())
+            return
+        for watch, mask, name in self.events.drain():
+            for folder in ("",) if mask & inotify.OVERFLOW else self._watched.get(watch, ()):
+                yield folder, mask, name
+
     def _read_events(self, changes: Changes) -> set[str]:
         """Looks at each file that an event names, and returns the folders to list again."""
-        assert self.events is not None
-        masks = dict.fromkeys(self._linked, 0)
+        changes.suspect, self._young = self._young, set()
+        masks = dict.fromkeys((*self._linked, *changes.suspect), 0)
         for link, destination in list(self._folder_links.items()):
             if self._destination(link) != destination:
                 del self._folder_links[link]
                 masks[link] = 0
         folders: set[str] = set()
-        for watch, mask, name in self.events.drain():
-            if mask & inotify.OVERFLOW:
-                folders.add("")
-            for folder in self._watched.get(watch, ()):
-                if mask & inotify.FOLDER_LOST:
-                    folders.add(folder)
-                    # A new folder may get the old one's inode.
-                    changes.root_replaced |= not folder
-                    continue
-                if folder and name in tree.MARKERS:
-                    folders.add(folder)
-                if name and folder not in self._foreign and not tree.is_never_source(name):
-                    masks[folder + name] = masks.get(folder + name, 0) | mask
+        for folder, mask, name in self._events():
+            if mask & (inotify.FOLDER_LOST | inotify.OVERFLOW) or (folder and name in tree.MARKERS):
+                folders.add(folder)
+            # A new root may get the old one's inode.
+            changes.root_replaced |= bool(mask & inotify.FOLDER_LOST) and not folder
+            if name and folder not in self._foreign and not tree.is_never_source(name):
+                masks[folder + name] = masks.get(folder + name, 0) | mask
         for path, mask in masks.items():
             status = _status(f"{self.root}/{path}")
             is_folder = status is not None and stat.S_ISDIR(status.st_mode)
@@ -184,12 +198,9 @@ class FileIndex(tree.Walker):
         self._quiet = False
 
     def _rescan(self, starts: Collection[str], changes: Changes) -> None:
-        began = time.monotonic()
         outermost = _outermost(starts)
         known = tuple(start for start in outermost if start in self.folders)
         before = self._detach(known)
-        changes.suspect |= self._young if "" in starts else set()
-        self._young = set() if "" in starts else self._young
         present: set[str] = set()
         for path, entry in self.walk(start for start in outermost if self._is_reachable(start)):
             try:
@@ -205,8 +216,6 @@ class FileIndex(tree.Walker):
             if self.events and not self._watched.get(watch):
                 self._watched.pop(watch, None)
                 self.events.unwatch(watch)
-        if "" in starts:
-            self.sweep_seconds = time.monotonic() - began
 
     def _is_reachable(self, folder: str) -> bool:
         parent = folder[: folder.rfind("/", 0, -1) + 1]
@@ -219,6 +228,7 @@ class FileIndex(tree.Walker):
         self._folder_links = {k: v for k, v in self._folder_links.items() if not f"{k}/".startswith(starts)}
         for folder in [folder for folder in self.folders if folder.startswith(starts)] if starts else ():
             self._foreign.discard(folder)
+            self._sweeper.listings.pop(folder, None)
             if (watch := self.folders.pop(folder)) is not None:
                 self._watched.get(watch, set()).discard(folder)
                 watches.add(watch)
@@ -228,8 +238,8 @@ class FileIndex(tree.Walker):
         self, path: str, status: os.stat_result, is_link: bool, changes: Changes, *, written: bool
     ) -> None:
         stamp, known = stamp_of(status), self.files.get(path)
-        if not written and status.st_ctime_ns > self._clock - _COARSEST_TICK:
-            self._note_if_young(path, status)
+        if self.events is None and status.st_ctime_ns > time.time_ns() - _COARSEST_TICK:
+            self._young.add(path)
         if known is not None and known[0] == stamp and not written:
             return
         if is_link or status.st_nlink > 1:
@@ -246,15 +256,12 @@ class FileIndex(tree.Walker):
         if known is None:
             changes.came_or_went.add(path)
 
-    def _note_if_young(self, path: str, status: os.stat_result) -> None:
-        if self.events is None and status.st_ctime_ns > time.time_ns() - _COARSEST_TICK:
-            self._young.add(path)
-
     def _remove(self, paths: Iterable[str], changes: Changes) -> None:
         for path in paths:
             del self.files[path]
             self._digests.pop(path, None)
             self._linked.discard(path)
+            self._young.discard(path)
             self.last_change = self.now()
             changes.touched.add(path)
             changes.came_or_went.add(path)

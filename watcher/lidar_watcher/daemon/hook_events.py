@@ -39,7 +39,10 @@ class HookEvents:
         elif event == "stop":
             await self._answer(seat, request, channel, 0 if idle_question else config.wait)
         else:
-            wrote = bool(request.get("files")) or index.last_change > before.last_event
+            # Another event may have come between a write and the event that names it.
+            named = self._named(request)
+            since = min([before.last_event, *(before.named.get(path, before.began) for path in named)])
+            wrote = index.last_change > since
             seconds = config.hook_wait if wrote and event != "prompt" else 0
             await self._answer(seat, request, channel, seconds, wrote=wrote)
 
@@ -60,11 +63,13 @@ class HookEvents:
             turn = replace(turn, shell_started={r: at for r, at in turn.shell_started.items() if r != reader})
         return replace(session, turn=replace(turn, last_event=now))
 
-    def _with_tool_calls(self, turn: Turn, request: Request, reader: str, now: int) -> Turn:
+    def _named(self, request: Request) -> list[str]:
         prefix = f"{self._workspace.root}/"
         paths = (os.path.join(prefix, path) for path in request.get("files", ()))
-        named = {os.path.normpath(path).removeprefix(prefix): now for path in paths}
-        turn = replace(turn, named={**turn.named, **named})
+        return [os.path.normpath(path).removeprefix(prefix) for path in paths]
+
+    def _with_tool_calls(self, turn: Turn, request: Request, reader: str, now: int) -> Turn:
+        turn = replace(turn, named={**turn.named, **dict.fromkeys(self._named(request), now)})
         if not request.get("shell"):
             return turn
         started = dict(turn.shell_started)

@@ -4,10 +4,12 @@ import hashlib
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 
 import anyio.lowlevel
 
 from lidar_engine.checkers.base import Spec
+from lidar_engine.delta.evidence import Edits
 from lidar_engine.stamps import stamp
 from lidar_engine.text import read_source
 from lidar_watcher.daemon.files import Changes, FileIndex
@@ -16,6 +18,7 @@ from lidar_watcher.daemon.files import Changes, FileIndex
 _CLOCK_SLACK = 20_000_000
 _LARGEST_SETTINGS = 128 * 1024
 _DELETIONS_KEPT = 5000
+_SHORTEST_LOG = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,9 @@ class Ledger:
 
     def __init__(self, spec: Spec, index: FileIndex) -> None:
         self._inputs, self._index = spec.inputs, index
-        self.edits: dict[str, int] = {}
+        self.edits = Edits()
+        self._log: list[tuple[str, int]] = []
+        self._compact_at = _SHORTEST_LOG
         self.settings: dict[str, str] = {}
         # Inputs touched since the run began, whatever their content: it may have read any version.
         self.disturbed: set[str] = set()
@@ -55,6 +60,9 @@ class Ledger:
     def is_environment(self, path: str) -> bool:
         dependency = "node_modules" in path or "site-packages" in path
         return dependency or path in self._installed or self._inputs.is_environment(path)
+
+    def has_input(self, path: str) -> bool:
+        return path in self._digests
 
     async def prime(self) -> None:
         """Reads every input once, without holding up the questions that come meanwhile."""
@@ -100,17 +108,12 @@ class Ledger:
         for path in changed:
             self._book(path)
         changed |= self._forced
-        for path in sorted(changed, key=changed.__getitem__):
-            self.edits.pop(path, None)
-            self.edits[path] = changed[path]
-        if len(self.edits) > len(self._digests) + 2 * _DELETIONS_KEPT:
-            for path in [path for path in self.edits if path not in self._digests][:-_DELETIONS_KEPT]:
-                del self.edits[path]
+        self._log_edits(changed)
         self._pending, self._forced, self.disturbed = {}, {}, set()
         self._installed_print = _fingerprint(
             "", ascii(sorted((p, self._unwatched[p]) for p in self._installed))
         )
-        declared = dict(self._digests)
+        declared = self._digests.copy()
         for path in self._read_here:
             declared.pop(path, None)
         return Taken(declared, frozenset(changed), any(map(self.is_environment, changed)))
@@ -137,6 +140,15 @@ class Ledger:
                     self.check_again([path])
         self._reads = reads
 
+    def _log_edits(self, changed: dict[str, int]) -> None:
+        self._log += sorted(changed.items(), key=itemgetter(1))
+        if len(self._log) > self._compact_at:
+            latest = sorted(dict(self._log).items(), key=itemgetter(1))
+            forgotten = set([path for path, _ in latest if path not in self._digests][:-_DELETIONS_KEPT])
+            self._log = [edit for edit in latest if edit[0] not in forgotten]
+            self._compact_at = max(_SHORTEST_LOG, 2 * len(self._log))
+        self.edits = Edits(self._log, len(self._log))
+
     def _watch_too(self, path: str, run_started: int) -> None:
         if not self._inputs.includes(path):
             self._read_here.add(path)
@@ -152,8 +164,10 @@ class Ledger:
         return self._index.digest(path) != self._digests.get(path)
 
     def _book(self, path: str) -> None:
-        before, now = self._digests.pop(path, None), self._index.digest(path)
-        if now is not None:
+        before, now = self._digests.get(path), self._index.digest(path)
+        if now is None:
+            self._digests.pop(path, None)
+        else:
             self._digests[path] = now
         if path in self._read_here:
             return

@@ -203,13 +203,13 @@ class Slot:
         ledger, config = self.ledger, self._shared.config
         excluded = globs.matcher(globs.as_users_write(config.exclude))
         before = self.result
-        read_at = before.started if before and not before.provisional else -1
+        edited = ledger.edits.after(before.started) if before and not before.provisional else None
         files: dict[str, FileReport] = {}
         for path, found in groupby(run.diagnostics, key=lambda diagnostic: diagnostic.file):
             if excluded(path):
                 continue
             known = before.files.get(path) if before else None
-            unchanged = path in ledger.edits and ledger.edits[path] <= read_at
+            unchanged = edited is not None and path not in edited and ledger.has_input(path)
             text = (
                 known.text if known and unchanged else read_source(Path(self._shared.index.root, path)) or ""
             )
@@ -222,7 +222,7 @@ class Slot:
             replace(run, diagnostics=(), reads=frozenset()),
             {path: report for path, report in files.items() if path not in torn} if torn else files,
             started,
-            dict(ledger.edits),
+            ledger.edits,
             torn,
             provisional,
             ledger.sources,
