@@ -110,12 +110,15 @@ def test_a_strangers_repository_is_never_checked(client_names_its_folder, projec
     assert stranger.runs() == [] and daemon_pid(stranger.folder) is None
 
 
-def test_a_linked_worktree_is_checked_as_a_project_of_its_own(projects):
+@pytest.mark.parametrize("already_watched", [False, True])
+def test_a_linked_worktree_is_checked_as_a_project_of_its_own(already_watched, projects):
     home = Marks(projects, {"old.txt": "BAD old\n"}, PATIENT).folder
     home.git("worktree", "add", "--quiet", projects.base / "linked")
     linked = Folder(projects.base / "linked")
     projects.made.append(linked)
     agent = Hooks(home).ready()
+    if already_watched:
+        Hooks(linked, "two").ready()
     linked.write({"a.txt": "BAD\n"})
     told = agent.after("Write", file_path=str(linked.root / "a.txt"))
     assert str(linked.root) in told and "a.txt:1" in told and "old.txt" not in told

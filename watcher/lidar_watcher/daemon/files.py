@@ -59,7 +59,8 @@ class FileIndex(tree.Walker):
             except OSError:
                 self.problem = _LIMIT_REACHED
         self._scan_quietly({""})
-        self.scanned_at = self.now()
+        # Anything may have changed while nobody watched.
+        self.scanned_at = self.last_change = self.now()
 
     @property
     def watches(self) -> int:

@@ -42,7 +42,9 @@ class HookEvents:
             # Another event may have come between a write and the event that names it.
             named = self._named(request)
             since = min([before.last_event, *(before.named.get(path, before.began) for path in named)])
-            wrote = index.last_change > since
+            # A session that this event began can't tell the call's writes from older ones.
+            began_late = before.last_event == seat.session.began and bool(named or request.get("shell"))
+            wrote = began_late or index.last_change > since
             seconds = config.hook_wait if wrote and event != "prompt" else 0
             await self._answer(seat, request, channel, seconds, wrote=wrote)
 
