@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 import pytest
-
 from mcp import Client, StdioServerParameters
+
 from support.asking import listed, tally
 from support.marks import Marks
 from support.mcp_client import McpClient, ToolError, daemon_pid
