@@ -57,6 +57,7 @@ class RandomProject:
             "private": "number",
             "body": "",
             "tail": "",
+            "through_barrel": self.chance.random() < 0.5,
             "also": self.chance.choice(FURTHER_IMPORTS),
         }
 
@@ -119,10 +120,9 @@ class RandomProject:
         kind, private = module["type"], module["private"]
         imports = "const inherited = 1, value = 1; class Base { private secret = 1; }"
         if module["uses"]:
-            imports = (
-                f'import {{ passed as inherited, own as value, Box as Base }} from "./{module["uses"]}";\n'
-                + module["also"].replace("USED", f'"./{module["uses"]}"')
-            )
+            used = f'"./{"all_" * module["through_barrel"]}{module["uses"]}"'
+            imports = f"import {{ passed as inherited, own as value, Box as Base }} from {used};\n"
+            imports += module["also"].replace("USED", used)
         return (
             f'{imports}\nimport {{ fromPackage }} from "dependency";\n'
             f"export const own: {kind} = {VALUES[kind]};\n"
@@ -137,6 +137,8 @@ class RandomProject:
     def changes(self):
         """What to write so that the disk shows the present state."""
         files = {f"src/{name}.ts": self.source(module) for name, module in self.modules.items()}
+        barrels = {module["uses"] for module in self.modules.values() if module["through_barrel"]} - {None}
+        files |= {f"src/all_{name}.ts": f'export * from "./{name}";\n' for name in sorted(barrels)}
         files["tsconfig.json"] = tsconfig(lib=["es5"], **self.options)
         ambient, augmented = (self.globals[name] for name in ("ambient", "augmented"))
         if ambient:

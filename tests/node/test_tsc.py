@@ -69,6 +69,20 @@ FAR_REACHING = {
         used_as_number('import { value } from "./lib";') | {"src/lib/index.ts": "export const value = 1;\n"},
         {"src/lib.ts": 'export const value = "x";\n'},
     ),
+    "a deleted file behind an export of everything": (
+        used_as_number('import { value } from "./index";')
+        | {
+            "src/index.ts": '// @ts-ignore\nexport * from "./lib";\n',
+            "src/lib.ts": "export const value = 1;\n",
+        },
+        {"src/lib.ts": None},
+    ),
+    "a deleted file that had won over a folder": (
+        used_as_number('import { value } from "./index";')
+        | {"src/index.ts": 'export { value } from "./lib";\n', "src/lib.ts": "export const value = 1;\n"}
+        | {"src/lib/index.ts": 'export const value = "x";\n'},
+        {"src/lib.ts": None},
+    ),
     "a type behind a renamed export of an export": (
         used_as_number('import * as all from "./index";\nconst value = all.space.renamed();')
         | {"src/index.ts": 'export * from "./mid";\n', "src/mid.ts": 'export * as space from "./low";\n'}

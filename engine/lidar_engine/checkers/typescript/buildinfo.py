@@ -5,7 +5,8 @@ A signature is the hash of a file's .d.ts: while it stays the same, an edit rech
 
 import json
 import os
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -63,8 +64,7 @@ class BuildInfo:
 
     def reshapes_globals(self, before: "BuildInfo") -> bool:
         """Whether a file that declares globals, or one that it imports, has another signature than before."""
-        lists = self._state.get("fileIdsList", [])
-        imports = {number - 1: lists[entry - 1] for number, entry in self._state.get("referencedMap", [])}
+        imports = self._imports()
         paths = {index: path for path, index in self.files.items()}
         pending = [index for index in paths if self._info(index).get("affectsGlobalScope")]
         seen = set(pending)
@@ -76,6 +76,41 @@ class BuildInfo:
             seen |= further
             pending += further
         return False
+
+    def importers(self, paths: Collection[str]) -> set[str]:
+        numbers = {self.files[path] + 1 for path in paths if path in self.files}
+        if not numbers:
+            return set()
+        imports = self._imports()
+        return {path for path, index in self.files.items() if numbers.intersection(imports.get(index, ()))}
+
+    def dependents(self, paths: Collection[str]) -> list[str]:
+        """The files that import one of these, then their importers, and so on."""
+        importers = defaultdict(list)
+        for index, imported in self._imports().items():
+            for number in imported:
+                importers[number - 1].append(index)
+        found = [self.files[path] for path in paths]
+        seen = set(found)
+        for index in found:
+            found += (further := [other for other in importers[index] if other not in seen])
+            seen.update(further)
+        listed = {index: path for path, index in self.files.items()}
+        return [listed[index] for index in found[len(paths) :] if index in listed]
+
+    def version(self, path: str) -> str:
+        """The hash of the text that tsc read."""
+        return str(self._info(self.files[path])["version"])
+
+    def write_variant(self, target: Path, versions: Mapping[str, str], unchecked: Collection[str]) -> None:
+        """Beside this state, one with these versions, no stored error, and only these files to check."""
+        infos = list(self._infos)
+        for path, version in versions.items():
+            infos[self.files[path]] = self._info(self.files[path]) | {"version": version}
+        left_out = ("emitDiagnosticsPerFile", "affectedFilesPendingEmit", "changeFileSet")
+        variant = {key: value for key, value in self._state.items() if key not in left_out}
+        pending = sorted(self.files[path] + 1 for path in unchecked)
+        target.write_text(json.dumps(variant | {"fileInfos": infos, "semanticDiagnosticsPerFile": pending}))
 
     def take_signatures(self, other: "BuildInfo") -> bool:
         """Copies them from a build that emitted declarations, if that saw just the same files."""
@@ -92,6 +127,11 @@ class BuildInfo:
         for path in self.files.keys() & paths:
             self._infos[self.files[path]] = self._info(self.files[path]) | {"signature": "void"}
         self._save()
+
+    def _imports(self) -> dict[int, list[int]]:
+        """A file's index -> the numbers, from 1, of the files that it imports."""
+        lists = self._state.get("fileIdsList", [])
+        return {number - 1: lists[entry - 1] for number, entry in self._state.get("referencedMap", [])}
 
     def _info(self, index: int) -> dict[str, Any]:
         info = self._infos[index]

@@ -1,10 +1,12 @@
 """`--noEmit --incremental` with its state in the cache: for TypeScript 7, vue-tsc and old versions."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
+from anyio.abc import TaskGroup
 
 from lidar_engine import process
 from lidar_engine.checkers.base import Job, Setup
@@ -15,7 +17,9 @@ from lidar_engine.checkers.typescript.buildinfo import BuildInfo
 from lidar_engine.checkers.typescript.findings import Findings, Stage, TscChecker
 from lidar_engine.checkers.typescript.output import Printed, read_errors, read_failed_lookups
 from lidar_engine.checkers.typescript.references import Mirror
+from lidar_engine.checkers.typescript.scout import Scout
 from lidar_engine.checkers.typescript.signatures import Signer
+from lidar_engine.model import Run
 from lidar_engine.process import Child, Finished, ProcessError
 from lidar_engine.text import read_source
 
@@ -30,6 +34,17 @@ _LAZY_COLLECTOR = {
 }
 
 
+@asynccontextmanager
+async def _side_tasks() -> AsyncIterator[TaskGroup]:
+    """They end with the block, whose own error comes out as it is."""
+    try:
+        async with anyio.create_task_group() as tasks:
+            yield tasks
+            tasks.cancel_scope.cancel()
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None
+
+
 class _State:
     """What is kept for one config between runs."""
 
@@ -37,6 +52,7 @@ class _State:
         folder.mkdir(exist_ok=True)
         self.path = folder / "check.json"
         self.signer = Signer(folder)
+        self.scout = Scout(folder)
         self.blind_spots = BlindSpots()
         self.info: BuildInfo | None = None
         self.settings: object = None
@@ -74,15 +90,23 @@ class IncrementalTsc(TscChecker):
 
         strips_internals = any(each.options.get("stripInternal") for each in involved[-1:])
         warm = not job.environment_changed and state.settings == involved
-        warm = warm and await self._prepare_warm(state, changed, strips_internals)
         state.settings, before = involved, state.info
-        errors = await self._compile(state, command, job, cold=not warm)
+        async with _side_tasks() as tasks:
+            if warm and self._native and process.usable_cores() <= 2:
+                # Side by side they would take as long in all, and the first errors twice as long.
+                await self._report_first_errors(config, changed, command, job)
+            elif warm and self._native:
+                tasks.start_soon(self._report_first_errors, config, changed, command, job)
+            warm = warm and await self._prepare_warm(state, changed, strips_internals)
+            errors = await self._compile(state, command, job, cold=not warm)
         files = state.info.files if state.info else {}
         moved = await anyio.to_thread.run_sync(state.blind_spots.globals_came_or_went, files)
         if warm and (moved or not (state.info and before) or state.info.reshapes_globals(before)):
             errors = await self._compile(state, command, job, cold=True)
         if self._native and state.info and state.signer.is_wanted(state.info):
             self._sign(state, command, job)
+        if self._native and state.info:
+            await anyio.to_thread.run_sync(state.scout.note, state.info, changed)
 
         not_found = {(error.file, error.message) for error in errors if error.code in _NOT_FOUND}
         if not_found != state.not_found or not warm or any(map(os.path.exists, state.failed_lookups)):
@@ -108,6 +132,8 @@ class IncrementalTsc(TscChecker):
         unsure |= changed & state.signer.unspellable
         # From its second edit on, a JSON file has a signature that never changes.
         unsure |= {path for path in changed if path.endswith(".json")}
+        # An importer's .d.ts reads the same when its import leads elsewhere, or nowhere.
+        unsure |= state.info.importers([path for path in changed if not os.path.exists(path)])
         if unsure:
             state.info.void_signatures(unsure)
         return True
@@ -117,16 +143,31 @@ class IncrementalTsc(TscChecker):
             state.path.unlink(missing_ok=True)
             if self._native:
                 self._sign(state, command, job)
-        keep_state = ["--noEmit", "--incremental", "--tsBuildInfoFile", str(state.path)]
-        exact = ["--assumeChangesOnlyAffectDirectDependencies", "false"]
-        # Ours go first, where a flag that lacks its value can't swallow --noEmit.
-        errors = read_errors(await self._run(job, [*keep_state, *exact, *command]))
+        errors = await self._errors(state.path, command, job)
         state.info = BuildInfo.read(state.path)
         if state.info is None and not errors:
             raise ProcessError("ended without checking anything")
         if cold and state.info:
             await state.signer.hand_over(state.info, None)
         return errors
+
+    async def _report_first_errors(
+        self, config: str, changed: set[str], command: Sequence[str], job: Job
+    ) -> None:
+        state = self._states[config]
+        # Whatever goes wrong here, the whole run says so.
+        with suppress(ProcessError, OSError):
+            if state.info and state.scout.prepare(state.info, changed):
+                errors = await self._errors(state.scout.state, command, job)
+                staged = self._in_stages(config, errors, BuildInfo.read(state.scout.state)).staged
+                if found := [error for stage, error in staged if stage == "types"]:
+                    job.report_early(Run.partial(found, "some users of the edited files are checked"))
+
+    async def _errors(self, state: Path, command: Sequence[str], job: Job) -> list[Printed]:
+        keep_state = ["--noEmit", "--incremental", "--tsBuildInfoFile", str(state)]
+        exact = ["--assumeChangesOnlyAffectDirectDependencies", "false"]
+        # Ours go first, where a flag that lacks its value can't swallow --noEmit.
+        return read_errors(await self._run(job, [*keep_state, *exact, *command]))
 
     def _sign(self, state: _State, command: Sequence[str], job: Job) -> None:
         def spawn(arguments: Sequence[str]) -> Child:
