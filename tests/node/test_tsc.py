@@ -77,6 +77,14 @@ FAR_REACHING = {
         },
         {"src/lib.ts": None},
     ),
+    "an emptied file behind an export of everything": (
+        used_as_number('import { value } from "./index";')
+        | {
+            "src/index.ts": '// @ts-ignore\nexport * from "./lib";\n',
+            "src/lib.ts": "export const value = 1;\n",
+        },
+        {"src/lib.ts": ""},
+    ),
     "a deleted file that had won over a folder": (
         used_as_number('import { value } from "./index";')
         | {"src/index.ts": 'export { value } from "./lib";\n', "src/lib.ts": "export const value = 1;\n"}

@@ -77,12 +77,21 @@ class BuildInfo:
             pending += further
         return False
 
-    def importers(self, paths: Collection[str]) -> set[str]:
-        numbers = {self.files[path] + 1 for path in paths if path in self.files}
-        if not numbers:
-            return set()
-        imports = self._imports()
-        return {path for path, index in self.files.items() if numbers.intersection(imports.get(index, ()))}
+    def cut_off(self, before: "BuildInfo", changed: Collection[str]) -> set[str]:
+        """The files with an import that led to a changed file before, and now leads elsewhere or nowhere.
+
+        Their .d.ts reads as it did but means something else, so tsc has not rechecked their importers.
+        """
+        was, now = before._imports(), self._imports()
+        targets = {
+            before.files[path] + 1: self.files.get(path, -1) + 1 for path in changed if path in before.files
+        }
+        return {
+            path
+            for path, index in before.files.items()
+            for number in targets.keys() & was.get(index, ())
+            if path in self.files and targets[number] not in now.get(self.files[path], ())
+        }
 
     def dependents(self, paths: Collection[str]) -> list[str]:
         """The files that import one of these, then their importers, and so on."""
@@ -122,10 +131,11 @@ class BuildInfo:
         self._save()
         return True
 
-    def void_signatures(self, paths: Collection[str]) -> None:
+    def void_signatures(self, paths: Collection[str], *, as_edited: bool = False) -> None:
         """Makes tsc recheck the importers of these files, whatever their .d.ts turns out to be."""
+        void = {"signature": "void"} | ({"version": "edited"} if as_edited else {})
         for path in self.files.keys() & paths:
-            self._infos[self.files[path]] = self._info(self.files[path]) | {"signature": "void"}
+            self._infos[self.files[path]] = self._info(self.files[path]) | void
         self._save()
 
     def _imports(self) -> dict[int, list[int]]:

@@ -103,6 +103,9 @@ class IncrementalTsc(TscChecker):
         moved = await anyio.to_thread.run_sync(state.blind_spots.globals_came_or_went, files)
         if warm and (moved or not (state.info and before) or state.info.reshapes_globals(before)):
             errors = await self._compile(state, command, job, cold=True)
+        elif warm and state.info and before and (stranded := state.info.cut_off(before, changed)):
+            state.info.void_signatures(stranded, as_edited=True)
+            errors = await self._compile(state, command, job, cold=False)
         if self._native and state.info and state.signer.is_wanted(state.info):
             self._sign(state, command, job)
         if self._native and state.info:
@@ -132,8 +135,6 @@ class IncrementalTsc(TscChecker):
         unsure |= changed & state.signer.unspellable
         # From its second edit on, a JSON file has a signature that never changes.
         unsure |= {path for path in changed if path.endswith(".json")}
-        # An importer's .d.ts reads the same when its import leads elsewhere, or nowhere.
-        unsure |= state.info.importers([path for path in changed if not os.path.exists(path)])
         if unsure:
             state.info.void_signatures(unsure)
         return True
