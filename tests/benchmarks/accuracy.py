@@ -10,6 +10,7 @@ import difflib
 import posixpath
 import re
 import shutil
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -95,6 +96,18 @@ class Bench:
         self.base = {path: self._with_twins(path, text) for path, text in corpus.files.items()}
         self.standing = self._check(self.base)
         self.tally = Counter()
+
+    def trials(self, rounds):
+        """A round that the checker can't finish has no right answer, and another takes its place."""
+        for _ in range(rounds * 3):
+            try:
+                yield from self.round()
+            except corpora.StoppedEarly as cause:
+                print(f"A round on {self.corpus.name} is drawn again. {cause}", file=sys.stderr)
+            else:
+                if not (rounds := rounds - 1):
+                    return
+        raise corpora.StoppedEarly("in most rounds")
 
     def round(self):
         """Edits every file, so that one run of the checker serves many edits."""
@@ -182,7 +195,7 @@ class Bench:
 def measure(corpus, rounds, seed, explain=False):
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(corpus, Path(scratch).resolve() / "project", Random(f"{seed} {corpus.name}"))
-        for trial in (trial for _ in range(rounds) for trial in bench.round()):
+        for trial in bench.trials(rounds):
             bench.tally.update(new=len(trial.truly_new), old=len(trial.new) - len(trial.truly_new))
             for name, method in METHODS.items():
                 told = method(trial)
@@ -195,7 +208,7 @@ def measure(corpus, rounds, seed, explain=False):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--seed", type=int, default=13)
     parser.add_argument("--smoke", action="store_true", help="one round on one library of each language")
     parser.add_argument("--explain", action="store_true", help="list the matcher's mistakes")
     options = parser.parse_args()

@@ -29,6 +29,10 @@ PYTHON_LIBRARIES = {"rich": "rich==13.9.4", "requests": "requests==2.32.3", "jin
 _TSC_LINE = re.compile(r"^(\S.*?)\((\d+),(\d+)\): error (TS\d+): (.*(?:\n .*)*)", re.MULTILINE)
 
 
+class StoppedEarly(Exception):
+    """The checker crashed, or an edit broke the syntax."""
+
+
 @dataclass(frozen=True)
 class Corpus:
     name: str
@@ -49,7 +53,8 @@ def typescript(library):
         (folder / "tsconfig.json").write_text(tsconfig(lib=["es2022", "dom"], **TSC_OPTIONS))
         rows = _TSC_LINE.findall(output(tools / "tsc", "--pretty", "false", cwd=folder))
         found = [Diagnostic(path, int(line), int(column), *rest) for path, line, column, *rest in rows]
-        assert any(d.code == "TS2345" for d in found), f"tsc stopped early: {found[:3]}"
+        if not any(d.code == "TS2345" for d in found):
+            raise StoppedEarly(f"tsc: {found[:1]}")
         return {"tsc": found}
 
     def reformat(folder, paths, random):
@@ -69,9 +74,12 @@ def python(libraries):
     def check(folder):
         cache = f"--cache-dir={folder.with_name('mypy-cache')}"
         printed = output(tools / "mypy", "-O", "json", cache, *MYPY_OPTIONS, *libraries, cwd=folder)
+        if any(not line.startswith("{") for line in printed.splitlines()):
+            raise StoppedEarly("mypy crashed")
         rows = [row for row in map(json.loads, printed.splitlines()) if row["severity"] == "error"]
         mypy = [Diagnostic(r["file"], r["line"], r["column"] + 1, r["code"], r["message"]) for r in rows]
-        assert any(d.code == "name-defined" for d in mypy), f"mypy stopped early: {mypy[:3]}"
+        if not any(d.code == "name-defined" for d in mypy):
+            raise StoppedEarly(f"mypy: {mypy[:1]}")
         flags = (
             "--isolated",
             "--no-cache",

@@ -27,6 +27,7 @@ THREE = bad("first") + good("second") + bad("third")
 CALL = 'take(alpha, «"x", gamma);'
 WRAPPED = ("take(", "  alpha,", "  «'x',", "  gamma,", ")")
 STEPS = ("open();", "read();", "close();")
+EDITED = CALL.replace("gamma", "delta")
 
 ONE_FILE = {
     "lines above": (THREE, "// licence\n" * 30 + THREE, []),
@@ -92,6 +93,20 @@ ONE_FILE = {
         body(CALL, "open();", CALL.replace("gamma", "delta"), "close();"),
         [2],
     ),
+    "edited and wrapped, with its old self added just above": (
+        body("open();", "for (const one of all) {", CALL, "  use(one);", "}"),
+        body(
+            CALL, "if (ready) {", "openAll();", "for (const one of every) {", EDITED, "  use(one);", "}", "}"
+        ),
+        [2],
+    ),
+    "fixed, with its old self added above a renamed neighbour": (
+        body("Shape.prototype = Object.create(Base.prototype);", CALL, "return Shape;"),
+        body(
+            CALL, "Form.prototype = Object.create(Base.prototype);", EDITED.replace("«", ""), "return Form;"
+        ),
+        [2],
+    ),
     "edited and reordered": (body(CALL) + THREE, THREE + body(CALL.replace("gamma", "delta")), []),
     "fixed by another line, twin below": (
         body(CALL, *STEPS),
@@ -131,6 +146,30 @@ PROJECTS = {
     "copied function": ({"a.ts": THREE}, {"a.ts": THREE, "b.ts": bad("third")}, ["b.ts:2"]),
     "renamed and copied": ({"a.ts": bad("f")}, {"copy.ts": bad("f"), "lib/a.ts": bad("f")}, ["copy.ts:2"]),
     "fixed here, copied there": ({"a.ts": bad("f")}, {"a.ts": good("f"), "b.ts": bad("f")}, ["b.ts:2"]),
+    "fixed by a new name, while its old head appears elsewhere": (
+        {"a.ts": "class A {\n  «start() {\n    openTheDoor();\n    lightTheLamp();\n  }\n}\n"},
+        {
+            "a.ts": "class A {\n  begin(at: Date) {\n    openTheDoor();\n    lightTheLamp();\n  }\n}\n",
+            "b.ts": "class B {\n  «start() {\n    return this.engine.ignite(fuel, spark, air);\n  }\n}\n",
+        },
+        ["b.ts:2"],
+    ),
+    "fixed by a new name, while a look-alike appears elsewhere": (
+        {"a.ts": "class A {\n  «start() {\n    openTheDoor();\n  }\n}\n"},
+        {
+            "a.ts": "class A {\n  begin(at: Date) {\n    openTheDoor();\n  }\n}\n",
+            "b.ts": "class B {\n  «start() {\n    openTheDoor();\n  }\n}\n",
+        },
+        ["b.ts:2"],
+    ),
+    "the same, and reordered": (
+        {"a.ts": "class A {\n  «start() {\n    openTheDoor();\n  }\n}\n" + good("f") + good("g")},
+        {
+            "a.ts": good("f") + good("g") + "class A {\n  begin(at: Date) {\n    openTheDoor();\n  }\n}\n",
+            "b.ts": "class B {\n  «start() {\n    openTheDoor();\n  }\n}\n",
+        },
+        ["b.ts:2"],
+    ),
     "two candidates": (
         {"a.ts": bad("f") + good("g")},
         {"a.ts": good("g"), "b.ts": bad("h"), "c.ts": bad("h")},

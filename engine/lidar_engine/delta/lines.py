@@ -16,6 +16,12 @@ _LAYOUT = str.maketrans("", "", " \t\f\v\r\xa0'\"`;,()|\\")
 _MAX_EXACT_CELLS = 25_000_000
 _WINDOW = 2_000
 _MARGIN = 100
+# An edited copy of a line: how many lines away it is sought, and how much of it must be the same.
+_NEAR = 20
+_ALIKE = 0.7
+# Its surroundings: how many lines count, and by how many characters they must agree further than a twin's.
+_NEIGHBOURS = 4
+_CLEAR_LEAD = 8
 
 
 def squeeze(text: str) -> str:
@@ -49,8 +55,13 @@ class LineMap:
         self._head = head
         self._old = _squeezed(old[head : len(old) - tail])
         self._new = _squeezed(new[head : len(new) - tail])
-        weak = {self._old[line - 1 - head] for line in flagged if head < line <= len(old) - tail}
-        middle = [(a + head, b + head, size) for a, b, size in align(self._old, self._new, weak)]
+        indexes = {line - 1 - head for line in flagged if head < line <= len(old) - tail}
+        weak = {self._old[index] for index in indexes}
+        blocks = align(self._old, self._new, weak)
+        if misled := self._edited_beside_a_twin(blocks, indexes):
+            masked = ["\n" if index in misled else line for index, line in enumerate(self._old)]
+            blocks = align(masked, self._new, weak)
+        middle = [(a + head, b + head, size) for a, b, size in blocks]
         # The first and the last block may be empty, so every changed line lies between two blocks.
         self.blocks = [(0, 0, head), *middle, (len(old) - tail, len(new) - tail, tail)]
         self._starts = [block[0] for block in self.blocks]
@@ -76,6 +87,45 @@ class LineMap:
         """Whether the new text has more lines like this one than the old, so that it was not just moved."""
         index = new_line - 1 - self._head
         return 0 <= index < len(self._new) and self._new[index] in self._surplus
+
+    def _edited_beside_a_twin(self, blocks: list[Block], flagged: Collection[int]) -> set[int]:
+        """Flagged lines that the diff led to an equal line, though an edited copy has their neighbours."""
+        # Inside a run, a line has kept its neighbours.
+        edges = {
+            (a + step, b + step)
+            for a, b, size in blocks
+            for step in (0, 1, size - 2, size - 1)
+            if 0 <= step < size
+        }
+        misled = set()
+        for was, now in edges:
+            if was not in flagged:
+                continue
+            line = self._old[was]
+            copies = [
+                index
+                for index in range(max(now - _NEAR, 0), min(now + _NEAR, len(self._new)))
+                if self._new[index] != line
+                and self._new[index] in self._surplus
+                and Indel.normalized_similarity(line, self._new[index]) >= _ALIKE
+            ]
+            if (
+                copies
+                and max(self._company(was, index) for index in copies) > self._company(was, now) + _CLEAR_LEAD
+            ):
+                misled.add(was)
+        return misled
+
+    def _company(self, old: int, new: int) -> int:
+        """How many characters before and after the two lines agree."""
+        (before, after), (other_before, other_after) = (
+            (
+                "".join(lines[max(index - _NEIGHBOURS, 0) : index]),
+                "".join(lines[index + 1 : index + 1 + _NEIGHBOURS]),
+            )
+            for lines, index in ((self._old, old), (self._new, new))
+        )
+        return common_start(before[::-1], other_before[::-1]) + common_start(after, other_after)
 
     @cached_property
     def _borders(self) -> list[Block]:

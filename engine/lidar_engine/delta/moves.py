@@ -52,6 +52,10 @@ def pair_moved(
         """A definition that was there all along is not the vanished one under another name."""
         return not site.symbol or all(revision.reverse.is_gone(site) for revision in histories[site.source])
 
+    def stays_under_another_name(site: Site) -> bool:
+        revision = revision_of(site.source)
+        return revision is not None and (revision.descends(site) or revision.keeps_body(site))
+
     def home(site: Site) -> str | None:
         revision = revision_of(site.source)
         return revision.new.path if revision else None
@@ -64,7 +68,8 @@ def pair_moved(
         found_again.update(site for was, _ in named for site in was.sites)
         claimed = {each for pair in named for each in pair}
         strangers = [each for each in entered if each not in claimed and could_be_renamed(each.sites[0])]
-        for was, now in (*named, *look_alikes([d for d in departed if d not in claimed], strangers)):
+        missing = [d for d in departed if d not in claimed and not stays_under_another_name(d.sites[0])]
+        for was, now in (*named, *look_alikes(missing, strangers)):
             compare_definitions(pairing, was, now, renamed_words)
     for olds, news in pairing.groups(old, new, lambda site: site.kind):
         left = [site for site in olds if site.source.has_line(site.line) and has_left(site)]
@@ -83,7 +88,7 @@ def pair_moved(
         ]
         for same in pairing.groups(left, unknown, home, lambda site: site.source.path):
             pairing.by_text(*same, sole=True)
-        pairing.by_text(left, unknown, sole=True)
+        pairing.by_text([site for site in left if not stays_under_another_name(site)], unknown, sole=True)
         for neighbour in (-1, 1):
             _pair_with_neighbour(pairing, loose, arrived, neighbour, revision_of)
 

@@ -95,6 +95,12 @@ class Revision:
         telling = (line for line in lines if len(self.old.content(line)) > _TRIVIAL)
         return any(self.kept(line, or_renamed=True) for line in telling)
 
+    def keeps_body(self, site: Site) -> bool:
+        """Whether the file still has every line below the head of an old error's definition, anywhere."""
+        lines = site.definition_in(self.outlines[0]).lines[1:_MAX_LINES_TO_FOLLOW]
+        telling = [text for text in map(self.old.content, lines) if len(text) > _TRIVIAL]
+        return bool(telling) and all(self.new.stream.count(t) >= self.old.stream.count(t) for t in telling)
+
     def kept(self, line: int, *, or_renamed: bool = False) -> bool:
         """Whether an old line is still in its place and in its definition."""
         now = self.follow(line) if self.old.has_line(line) else None
