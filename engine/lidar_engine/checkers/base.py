@@ -93,8 +93,9 @@ class Setup:
 
     def relative(self, path: str, base: str | os.PathLike[str] | None = None) -> str:
         """A path that the tool printed (relative to `base`, else to its folder) as the project names it."""
-        absolute = os.path.normpath(os.path.join(base or self.cwd, path))
         prefix = f"{self.root}/"
+        # Not `cwd`: making a Path would take longer than all the rest, for each error.
+        absolute = os.path.normpath(os.path.join(base or os.path.join(prefix, self.spec.folder), path))
         if not absolute.startswith(prefix) and os.path.realpath(absolute).startswith(prefix):
             absolute = os.path.realpath(absolute)
         return (

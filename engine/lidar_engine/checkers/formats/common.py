@@ -1,7 +1,7 @@
 """What the readers share."""
 
 import os
-from dataclasses import dataclass
+from functools import cache
 
 from lidar_engine.checkers.base import Setup
 from lidar_engine.model import Diagnostic, Severity
@@ -36,16 +36,17 @@ def position(value: object) -> int:
     return value if isinstance(value, int) and value > 1 else 1
 
 
-@dataclass(frozen=True, slots=True)
 class Locator:
-    """Turns what a tool printed into the project's diagnostics."""
+    """Turns what a tool printed in one run into the project's diagnostics."""
 
-    setup: Setup
-    # Where an error with no file belongs, relative to the project.
-    config_file: str
-
-    def is_file(self, path: str) -> bool:
-        return os.path.isfile(os.path.join(self.setup.cwd, path))
+    def __init__(self, setup: Setup, config_file: str) -> None:
+        self.setup = setup
+        # Where an error with no file belongs, relative to the project.
+        self.config_file = config_file
+        # A path is printed with each of its errors.
+        folder = str(setup.cwd)
+        self.is_file = cache(lambda path: os.path.isfile(os.path.join(folder, path)))
+        self._relative = cache(setup.relative)
 
     def diagnostic(
         self,
@@ -56,6 +57,6 @@ class Locator:
         message: str,
         level: str | None,
     ) -> Diagnostic:
-        file = self.setup.relative(path) if path else self.config_file
+        file = self._relative(path) if path else self.config_file
         code = code or self.setup.spec.tool
         return Diagnostic(file, position(line), position(column), code, message.strip(), severity_of(level))
