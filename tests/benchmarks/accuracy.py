@@ -208,7 +208,7 @@ def measure(corpus, rounds, seed, explain=False):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--seed", type=int, default=13)
+    parser.add_argument("--seed", type=int, default=14)
     parser.add_argument("--smoke", action="store_true", help="one round on one library of each language")
     parser.add_argument("--explain", action="store_true", help="list the matcher's mistakes")
     options = parser.parse_args()

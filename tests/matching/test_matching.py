@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import pytest
@@ -94,9 +95,16 @@ ONE_FILE = {
         [2],
     ),
     "edited and wrapped, with its old self added just above": (
-        body("open();", "for (const one of all) {", CALL, "  use(one);", "}"),
+        body("open();", "for (const one of allOfThem) {", CALL, "  use(one);", "}"),
         body(
-            CALL, "if (ready) {", "openAll();", "for (const one of every) {", EDITED, "  use(one);", "}", "}"
+            CALL,
+            "if (ready) {",
+            "openAll();",
+            "for (const item of allOfThem) {",
+            EDITED,
+            "  use(one);",
+            "}",
+            "}",
         ),
         [2],
     ),
@@ -299,3 +307,14 @@ def test_an_error_fixed_as_its_function_moves_does_not_pass_for_a_twin_in_anothe
     old, _ = sightings({"a.ts": body("one();", CALL, "two();", CALL) + good("stays")})
     new, texts = sightings({"a.ts": good("stays"), "b.ts": body("one();", CALL, "two();"), "c.ts": other})
     assert [new[index].diagnostic.file for index in match(old, new, {"a.ts": texts["a.ts"]})] == ["b.ts"]
+
+
+def test_look_alikes_put_in_anywhere_leave_an_error_as_it_was():
+    lines = [f"plain line {number}" for number in range(5)]
+    for flagged, first, second in itertools.product(range(5), range(6), range(7)):
+        before = ["«one»BAD fault100" if index == flagged else line for index, line in enumerate(lines)]
+        after = before.copy()
+        after.insert(first, "«two»BAD fault200")
+        after.insert(second, "«three»BAD fault300")
+        added = [f"a.txt:{n}" for n, line in enumerate(after, 1) if line not in before]
+        assert told({"a.txt": "\n".join(before)}, {"a.txt": "\n".join(after)}) == added, after

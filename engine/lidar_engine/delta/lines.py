@@ -22,6 +22,7 @@ _ALIKE = 0.7
 # Its surroundings: how many lines count, and by how many characters they must agree further than a twin's.
 _NEIGHBOURS = 4
 _CLEAR_LEAD = 8
+_PADDING = "\n" * 2 * _CLEAR_LEAD
 
 
 def squeeze(text: str) -> str:
@@ -102,30 +103,25 @@ class LineMap:
             if was not in flagged:
                 continue
             line = self._old[was]
-            copies = [
-                index
-                for index in range(max(now - _NEAR, 0), min(now + _NEAR, len(self._new)))
-                if self._new[index] != line
+            if any(
+                self._new[index] != line
                 and self._new[index] in self._surplus
                 and Indel.normalized_similarity(line, self._new[index]) >= _ALIKE
-            ]
-            if (
-                copies
-                and max(self._company(was, index) for index in copies) > self._company(was, now) + _CLEAR_LEAD
+                and self._fits_better(was, index, now)
+                for index in range(max(now - _NEAR, 0), min(now + _NEAR, len(self._new)))
             ):
                 misled.add(was)
         return misled
 
-    def _company(self, old: int, new: int) -> int:
-        """How many characters before and after the two lines agree."""
-        (before, after), (other_before, other_after) = (
-            (
-                "".join(lines[max(index - _NEIGHBOURS, 0) : index]),
-                "".join(lines[index + 1 : index + 1 + _NEIGHBOURS]),
-            )
-            for lines, index in ((self._old, old), (self._new, new))
+    def _fits_better(self, old: int, copy: int, twin: int) -> bool:
+        """An old neighbour must lie between the two: a look-alike put in beside a line has the other one."""
+        before, after = _around(self._old, old)
+        with_copy, with_twin = (
+            (common_start(before[::-1], above[::-1]), common_start(after, below))
+            for above, below in (_around(self._new, copy, without=twin), _around(self._new, twin))
         )
-        return common_start(before[::-1], other_before[::-1]) + common_start(after, other_after)
+        leads = with_copy[0] - with_twin[0], with_copy[1] - with_twin[1]
+        return min(leads) >= 0 and leads[copy < twin] > _CLEAR_LEAD
 
     @cached_property
     def _borders(self) -> list[Block]:
@@ -233,6 +229,15 @@ def common_start(old: Sequence[str], new: Sequence[str]) -> int:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
     return low
+
+
+def _around(lines: list[str], index: int, without: int = -1) -> tuple[str, str]:
+    """The text on each side of a line. Padded, so that reaching an end together counts as agreement."""
+    above = [n for n in range(max(index - _NEIGHBOURS - 1, 0), index) if n != without][-_NEIGHBOURS:]
+    below = [n for n in range(index + 1, min(index + _NEIGHBOURS + 2, len(lines))) if n != without][
+        :_NEIGHBOURS
+    ]
+    return _PADDING + "".join(lines[n] for n in above), "".join(lines[n] for n in below) + _PADDING
 
 
 def _squeezed(lines: list[str]) -> list[str]:
