@@ -135,3 +135,8 @@ export default class Cart {
 def test_the_guess_at_what_an_edit_reshaped(old, new, reshaped, line_end):
     before, after = (Exports.of(text.replace("\n", line_end)) for text in (MODULE, MODULE.replace(old, new)))
     assert before.reshaped_in(after) == reshaped
+
+
+def test_a_generated_line_of_megabytes_is_read():
+    table = f"export const table = [{'f(1), ' * 500_000}];\n"
+    assert Exports.of(table).reshaped_in(Exports.of(table.replace("1", "2", 1))) == {"table"}

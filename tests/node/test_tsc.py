@@ -164,6 +164,18 @@ async def test_an_edit_elsewhere_breaks_and_mends_a_file(projects, version, case
 
 
 @both_routes
+async def test_a_file_deleted_during_a_syntax_error_breaks_its_users_afterwards(projects, version):
+    files, edit = FAR_REACHING["a deleted file behind an export of everything"]
+    project = make(projects, version, files | {"src/other.ts": "export {};\n"})
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        project.write(edit | {"src/other.ts": "export const = ;\n"})
+        assert (await checker.check()).outcome == "partial"
+        project.write({"src/other.ts": "export {};\n"})
+        assert places(await checker.check()) == ["src/use.ts:1"]
+
+
+@both_routes
 async def test_files_appear_in_an_ignored_folder_that_the_config_includes(projects, version):
     config = json.dumps({"compilerOptions": COMPILER_OPTIONS, "include": ["src", ".next/types/**/*.ts"]})
     project = make(

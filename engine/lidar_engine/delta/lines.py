@@ -234,9 +234,7 @@ def common_start(old: Sequence[str], new: Sequence[str]) -> int:
 def _around(lines: list[str], index: int, without: int = -1) -> tuple[str, str]:
     """The text on each side of a line. Padded, so that reaching an end together counts as agreement."""
     above = [n for n in range(max(index - _NEIGHBOURS - 1, 0), index) if n != without][-_NEIGHBOURS:]
-    below = [n for n in range(index + 1, min(index + _NEIGHBOURS + 2, len(lines))) if n != without][
-        :_NEIGHBOURS
-    ]
+    below = [n for n in range(index + 1, len(lines))[: _NEIGHBOURS + 1] if n != without][:_NEIGHBOURS]
     return _PADDING + "".join(lines[n] for n in above), "".join(lines[n] for n in below) + _PADDING
 
 

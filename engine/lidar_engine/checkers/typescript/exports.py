@@ -11,7 +11,8 @@ _EXPORT = re.compile(
     r"(function|const|let|var|class|interface|type|enum|namespace)[ *]+([\w$]+).*(?:[\r\n]+[ \t)\]}>].*)*",
     re.MULTILINE,
 )
-_BODY_START = re.compile(r"^\S.*(?:\)|=>).*\{\r?$", re.MULTILINE)
+# With a lookahead, so that a generated line of megabytes is read only twice.
+_BODY_START = re.compile(r"^(?=.*(?:\)|=>))\S.*\{\r?$", re.MULTILINE)
 _INDENT = re.compile(r"\n([ \t]+)\S")
 _SPECIFIER = re.compile(r"""(?:from |import[ (])["']([^"'\n]+)""")
 
