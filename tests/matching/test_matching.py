@@ -91,7 +91,7 @@ ONE_FILE = {
     ),
     "edited, with its old self added above": (
         body("open();", CALL, "close();"),
-        body(CALL, "open();", CALL.replace("gamma", "delta"), "close();"),
+        body(CALL, "open();", EDITED, "close();"),
         [2],
     ),
     "edited and wrapped, with its old self added just above": (
@@ -115,7 +115,7 @@ ONE_FILE = {
         ),
         [2],
     ),
-    "edited and reordered": (body(CALL) + THREE, THREE + body(CALL.replace("gamma", "delta")), []),
+    "edited and reordered": (body(CALL) + THREE, THREE + body(EDITED), []),
     "fixed by another line, twin below": (
         body(CALL, *STEPS),
         body("check(alpha);", CALL.replace("«", ""), *STEPS, CALL),

@@ -64,8 +64,7 @@ class BuildInfo:
 
     def reshapes_globals(self, before: "BuildInfo") -> bool:
         """Whether a file that declares globals, or one that it imports, has another signature than before."""
-        imports = self._imports()
-        paths = {index: path for path, index in self.files.items()}
+        imports, paths = self._imports, self._paths
         pending = [index for index in paths if self._info(index).get("affectsGlobalScope")]
         seen = set(pending)
         for index in pending:
@@ -82,7 +81,7 @@ class BuildInfo:
 
         Their .d.ts reads as it did but means something else, so tsc has not rechecked their importers.
         """
-        was, now = before._imports(), self._imports()
+        was, now = before._imports, self._imports
         targets = {
             before.files[path] + 1: self.files.get(path, -1) + 1 for path in changed if path in before.files
         }
@@ -96,7 +95,7 @@ class BuildInfo:
     def dependents(self, paths: Collection[str]) -> list[str]:
         """The files that import one of these, then their importers, and so on."""
         importers = defaultdict(list)
-        for index, imported in self._imports().items():
+        for index, imported in self._imports.items():
             for number in imported:
                 importers[number - 1].append(index)
         found = [self.files[path] for path in paths]
@@ -104,8 +103,7 @@ class BuildInfo:
         for index in found:
             found += (further := [other for other in importers[index] if other not in seen])
             seen.update(further)
-        listed = {index: path for path, index in self.files.items()}
-        return [listed[index] for index in found[len(paths) :] if index in listed]
+        return [self._paths[index] for index in found[len(paths) :] if index in self._paths]
 
     def version(self, path: str) -> str:
         """The hash of the text that tsc read."""
@@ -138,6 +136,11 @@ class BuildInfo:
             self._infos[self.files[path]] = self._info(self.files[path]) | void
         self._save()
 
+    @cached_property
+    def _paths(self) -> dict[int, str]:
+        return {index: path for path, index in self.files.items()}
+
+    @cached_property
     def _imports(self) -> dict[int, list[int]]:
         """A file's index -> the numbers, from 1, of the files that it imports."""
         lists = self._state.get("fileIdsList", [])

@@ -106,9 +106,9 @@ class IncrementalTsc(TscChecker):
         elif warm and state.info and before and (stranded := state.info.cut_off(before, changed)):
             state.info.void_signatures(stranded, as_edited=True)
             errors = await self._compile(state, command, job, cold=False)
-        if self._native and state.info and state.signer.is_wanted(state.info):
-            self._sign(state, command, job)
         if self._native and state.info:
+            if state.signer.is_wanted(state.info):
+                self._sign(state, command, job)
             await anyio.to_thread.run_sync(state.scout.note, state.info, changed)
 
         not_found = {(error.file, error.message) for error in errors if error.code in _NOT_FOUND}
