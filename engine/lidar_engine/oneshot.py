@@ -7,18 +7,18 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine import globs
-from lidar_engine.checkers.base import Job, Spec
-from lidar_engine.checkers.plan import make_plan
-from lidar_engine.checkers.project import Project
-from lidar_engine.checkers.runner import Runner
+from lidar_engine.checking.base import Job, Spec
+from lidar_engine.checking.project import Project
+from lidar_engine.checking.runner import Runner
 from lidar_engine.config import Config
-from lidar_engine.delta.matching import match
-from lidar_engine.model import Run, Sighting, Snapshot
+from lidar_engine.core import globs
+from lidar_engine.core.model import Run, Sighting, Snapshot
+from lidar_engine.core.stamps import digest
+from lidar_engine.core.text import read_source
+from lidar_engine.matching import match
+from lidar_engine.planning.plan import make_plan
 from lidar_engine.process import usable_cores
-from lidar_engine.stamps import digest
-from lidar_engine.text import read_source
-from lidar_engine.tree import list_files
+from lidar_engine.source.tree import list_files
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,8 +19,8 @@ from random import Random
 
 from benchmarks import corpora
 from benchmarks.edits import BREAKING, COPYING, KEEPING, MOVED, RELOCATING, Editor, rename_files, text_of
-from lidar_engine.delta.matching import match
-from lidar_engine.model import Sighting
+from lidar_engine.core.model import Sighting
+from lidar_engine.matching import match
 from support.projects import Folder
 
 FORMATTED_SHARE = 0.35

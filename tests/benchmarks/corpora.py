@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from benchmarks.edits import PYTHON, TYPESCRIPT, Syntax
-from lidar_engine.model import Diagnostic
+from lidar_engine.core.model import Diagnostic
 from support import toolchains
 from support.projects import tsconfig
 

@@ -7,7 +7,7 @@ import argparse
 import statistics
 import time
 
-from lidar_engine.delta.matching import match
+from lidar_engine.matching import match
 from support.sightings import sightings
 
 

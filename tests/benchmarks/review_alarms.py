@@ -13,7 +13,7 @@ from lidar_engine.review.catalogue import RULES, SECRET_RULES
 from lidar_engine.review.inspection import Inspector
 from lidar_engine.review.notes import Notes
 from lidar_engine.review.work import Gatherer
-from lidar_engine.tree import list_files
+from lidar_engine.source.tree import list_files
 from support.reviewing import SCANNER_CACHE
 from support.toolchains import sh, venv
 

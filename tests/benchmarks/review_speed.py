@@ -11,8 +11,8 @@ import anyio
 import psutil
 
 from benchmarks.review_packages import FETCH
+from lidar_engine.core.masking import mask
 from lidar_engine.git.history import mark
-from lidar_engine.review.masking import mask
 from lidar_engine.review.reviewer import Reviewer, ReviewRequest
 from support.projects import Projects
 from support.reviewing import SCANNER_CACHE, token

@@ -3,13 +3,13 @@
 import os
 from contextlib import asynccontextmanager
 
-from lidar_engine.checkers.base import Job
-from lidar_engine.checkers.plan import make_plan
-from lidar_engine.checkers.project import Project
-from lidar_engine.checkers.runner import Runner
+from lidar_engine.checking.base import Job
+from lidar_engine.checking.project import Project
+from lidar_engine.checking.runner import Runner
 from lidar_engine.config import load_config
-from lidar_engine.stamps import digest, stamp
-from lidar_engine.tree import list_files
+from lidar_engine.core.stamps import digest, stamp
+from lidar_engine.planning.plan import make_plan
+from lidar_engine.source.tree import list_files
 
 
 def plan_of(folder, commands=None, environ=os.environ):

@@ -2,8 +2,8 @@
 
 import re
 
-from lidar_engine.delta.matching import match
-from lidar_engine.model import Diagnostic, Sighting
+from lidar_engine.core.model import Diagnostic, Sighting
+from lidar_engine.matching import match
 
 _MARK = re.compile(r"«(?:([^«»\n]*)»)?")
 

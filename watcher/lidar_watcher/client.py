@@ -10,8 +10,8 @@ import sys
 import time
 
 from lidar_engine import __version__
-from lidar_engine.errors import UserError
-from lidar_engine.places import HOME_VARIABLE, log_file, state_folder, state_home
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.places import HOME_VARIABLE, log_file, state_folder, state_home
 from lidar_watcher.protocol import PROTOCOL, SocketAddress, encode
 
 TYPE_CHECKING = False

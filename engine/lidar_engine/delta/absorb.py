@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from lidar_engine.core.model import Silenced
+from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.delta.arrivals import Circumstances
 from lidar_engine.delta.comparison import Comparison, carry_over, compare, rewrite_records
 from lidar_engine.delta.evidence import Surroundings, Update
 from lidar_engine.delta.session import Session, Track, Tracked
-from lidar_engine.places import CONFIG_NAME
-from lidar_engine.review.silenced import Silenced, by_settings, by_suppression
 
 _PARKED_KEPT = 20_000
 _SILENCED_KEPT = 500
@@ -174,10 +174,7 @@ class _Absorption:
         text = self._around.read(error.diagnostic.file)
         if text is None:
             return None
-        how = by_suppression(error.sighting, text) if text != error.text else None
-        if how is None and known.track.settings != known.result.settings:
-            how = by_settings(error.diagnostic, known.track.settings, known.result.settings)
-        return how
+        return self._around.how_silenced(error.sighting, text, known.track.settings, known.result.settings)
 
     def _track_after(self, step: _Step) -> Track:
         known, result = step.known, step.known.result

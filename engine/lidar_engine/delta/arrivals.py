@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from lidar_engine.core.model import Sighting
 from lidar_engine.delta.evidence import Result, Surroundings, Update
-from lidar_engine.delta.lines import follow_line
 from lidar_engine.delta.session import Origin, Session, Standing, Track
-from lidar_engine.model import Sighting
+from lidar_engine.source.lines import follow_line
 
 _CAUSES_KEPT = 8
 _BLIND_TEXT_BUDGET = 16 * 1024 * 1024

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from lidar_engine.core.model import Sighting
 from lidar_engine.delta.evidence import Result
-from lidar_engine.delta.matching import match
 from lidar_engine.delta.session import Record, Track, Tracked
-from lidar_engine.model import Sighting
+from lidar_engine.matching import match
 
 Reader = Callable[[str], str | None]
 

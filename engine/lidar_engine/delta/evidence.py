@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from lidar_engine.model import Diagnostic, Mark, Run
+from lidar_engine.core.model import Diagnostic, Mark, Movement, Run, Sighting, Silenced
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,16 +58,6 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
-class Movement:
-    """Git changed the work tree."""
-
-    # Files that commits from elsewhere changed; none for a stash.
-    arrived: frozenset[str]
-    # Files with uncommitted changes, or in the session's own commits.
-    local: frozenset[str]
-
-
-@dataclass(frozen=True, slots=True)
 class Update:
     """Where one of a session's checkers stands."""
 
@@ -83,6 +73,8 @@ class Update:
 class Surroundings:
     # A file's present text; None if it is gone.
     read: Callable[[str], str | None]
+    # Given an error that went, its file's text now, and its checker's settings then and now.
+    how_silenced: Callable[[Sighting, str, Mapping[str, str], Mapping[str, str]], Silenced | None]
     mark: Mark = field(default_factory=Mark)
     # Needed only while a session that never asked for a baseline gets one.
     uncommitted: Collection[str] = ()

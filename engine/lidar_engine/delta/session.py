@@ -7,10 +7,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
+from lidar_engine.core.model import Diagnostic, Mark, Sighting, Silenced
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
-from lidar_engine.model import Diagnostic, Mark, Sighting
-from lidar_engine.review.silenced import Silenced
 
 # "joining" is told once, and is then part of the baseline.
 Standing = Literal["baseline", "open", "joining"]

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from lidar_engine.core.model import Mark
 from lidar_engine.delta.session import MAIN_READER, News, Session, Track, Tracked, reading_order
-from lidar_engine.model import Mark
 
 Flood = Literal["environment", "edit"] | None
 

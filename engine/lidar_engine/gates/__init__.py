@@ -1,6 +1,6 @@
 """Quality gates, and a guard whose rollback can be undone. This module is public; those in it are not."""
 
-from lidar_engine.errors import ConfigError
+from lidar_engine.core.errors import ConfigError
 from lidar_engine.gates.context import read_and_consume_failure_context, write_failure_context
 from lidar_engine.gates.guard import capture_baseline, with_self_mod_guard
 from lidar_engine.gates.loading import load_gates, merge_gates

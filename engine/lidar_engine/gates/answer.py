@@ -8,14 +8,14 @@ from typing import Any
 
 import anyio
 
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.masking import mask
+from lidar_engine.core.text import one_line, plural, printable, strip_escapes
 from lidar_engine.gates.builtin import nothing_configured, select_gates
 from lidar_engine.gates.loading import load_gates
 from lidar_engine.gates.model import GateEvent, GateResult
 from lidar_engine.gates.output import shorten
 from lidar_engine.gates.running import all_results
-from lidar_engine.review.masking import mask
-from lidar_engine.text import one_line, plural, printable, strip_escapes
 
 MAX_CHARACTERS = 4000
 # Room that the list of passed gates may not take from the output of failed ones.

@@ -7,10 +7,10 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.text import read_source
 from lidar_engine.gates.loading import merge_gates
 from lidar_engine.gates.model import Gate
-from lidar_engine.text import read_source
 
 _NAMES = ("format", "lint", "test")
 _Offers = Iterator[tuple[str, str]]

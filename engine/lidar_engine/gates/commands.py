@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 import anyio
 
-from lidar_engine import reaper
 from lidar_engine.gates.family import Family
 from lidar_engine.gates.model import Command, Gate, GuardError
 from lidar_engine.gates.output import HeadAndTail, with_note
-from lidar_engine.process import Child, ProcessError, read_waiting
+from lidar_engine.process import Child, ProcessError, read_waiting, reaper
 
 # As timeout(1) and the shells report them.
 TIMED_OUT = 124

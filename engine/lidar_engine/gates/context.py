@@ -6,9 +6,9 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from lidar_engine.errors import ConfigError
+from lidar_engine.core.errors import ConfigError
+from lidar_engine.core.text import one_line, strip_escapes
 from lidar_engine.gates.output import shorten
-from lidar_engine.text import one_line, strip_escapes
 
 _MAX_LOG_CHARACTERS = 16_000
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import anyio
 
+from lidar_engine.core.text import one_line
 from lidar_engine.gates.model import GuardError, T, is_dry_run, settled
 from lidar_engine.gates.rollback.keeper import Keeper, Outcome, Remains, keeping
 from lidar_engine.git.command import GitError
 from lidar_engine.git.worktree import dirty_paths, git_path, resolve_commit
-from lidar_engine.text import one_line
 
 _log = logging.getLogger(__name__)
 _KEEPING_VERDICTS = ("committed", "skip-commit", "panic-preserved")

@@ -9,10 +9,10 @@ from typing import Any
 import json5
 
 from lidar_engine.config import Config, load_config
-from lidar_engine.errors import ConfigError
+from lidar_engine.core.errors import ConfigError
+from lidar_engine.core.places import CONFIG_NAME
+from lidar_engine.core.text import decode
 from lidar_engine.gates.model import Gate, is_amount, is_command
-from lidar_engine.places import CONFIG_NAME
-from lidar_engine.text import decode
 
 # Our key for each of flowcast's.
 _JSON_KEYS = {

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeVar, get_args
 
-from lidar_engine.errors import ConfigError, UserError
+from lidar_engine.core.errors import ConfigError, UserError
 
 T = TypeVar("T")
 Command = str | Sequence[str]

@@ -7,14 +7,14 @@ from typing import Self
 
 from lidar_engine import oneshot
 from lidar_engine.config import Config
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.masking import mask
+from lidar_engine.core.places import cache_folder, make_private
+from lidar_engine.core.text import one_line
 from lidar_engine.gates.commands import Ended
 from lidar_engine.gates.output import HEAD_CHARACTERS, shorten
 from lidar_engine.gates.running import InProcessGate
 from lidar_engine.oneshot import Checked
-from lidar_engine.places import cache_folder, make_private
-from lidar_engine.review.masking import mask
-from lidar_engine.text import one_line
 
 NAME = "pgo"
 

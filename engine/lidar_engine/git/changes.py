@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from lidar_engine.core.places import is_work_tree
+from lidar_engine.core.text import read_source
 from lidar_engine.git.command import git_now, split_paths
 from lidar_engine.git.history import git_folder
-from lidar_engine.places import is_work_tree
-from lidar_engine.text import read_source
 
 _REGULAR_MODES = ("100644", "100755")
 

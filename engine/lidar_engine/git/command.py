@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from lidar_engine import process
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
 
 # These say who the user is and where git lives; every other GIT_ variable may aim it elsewhere.
 _KEPT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")

@@ -4,9 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
+from lidar_engine.core.places import is_work_tree
 from lidar_engine.git.command import git, split_paths
 from lidar_engine.git.history import common_folder, git_folder
-from lidar_engine.places import is_work_tree
 
 # Each of these would write in the user's repository, or run something of theirs.
 _SETTINGS = {"core.splitIndex": "false", "core.fsmonitor": "false", "core.hooksPath": os.devnull}

@@ -3,11 +3,11 @@
 import os
 from dataclasses import dataclass
 
+from lidar_engine.core.model import Mark as Mark
+from lidar_engine.core.places import is_work_tree
+from lidar_engine.core.stamps import stamp
+from lidar_engine.core.text import read_source
 from lidar_engine.git.command import GitError, git, split_paths
-from lidar_engine.model import Mark as Mark
-from lidar_engine.places import is_work_tree
-from lidar_engine.stamps import stamp
-from lidar_engine.text import read_source
 
 # Reflog actions that record work done in this tree. All others move HEAD to commits that exist.
 _MADE_HERE = ("commit", "revert", "am:")

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 import pathspec
 
+from lidar_engine.core.text import read_source
 from lidar_engine.git.command import GitError, git_now, split_paths
-from lidar_engine.text import read_source
 
 
 def ignored_among(root: str, paths: Collection[str]) -> set[str]:

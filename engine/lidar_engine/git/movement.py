@@ -1,9 +1,8 @@
 """What a pull, a branch switch, a rebase or a stash did to the work tree between two answers."""
 
-from lidar_engine.delta.evidence import Movement
+from lidar_engine.core.model import Mark, Movement
 from lidar_engine.git.command import GitError, git, split_paths
 from lidar_engine.git.history import files_between, files_of_commits, steps_between, uncommitted_files
-from lidar_engine.model import Mark
 
 _RECENT_COMMITS = 2000
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from lidar_engine.core.text import read_source
 from lidar_engine.git.command import GitError, git, split_paths
 from lidar_engine.git.worktree import PLAIN, git_path
-from lidar_engine.text import read_source
 
 REASON = "reset: lidar-harness guard"
 _SYMBOLIC = "ref: "

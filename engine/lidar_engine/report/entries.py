@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 
+from lidar_engine.core.masking import mask
+from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.text import one_line, plural, printable
 from lidar_engine.delta.session import Tracked
-from lidar_engine.model import Diagnostic
-from lidar_engine.review.masking import mask
-from lidar_engine.text import one_line, plural, printable
 
 ANSWER_LIMIT = 4000
 _MESSAGE_LIMIT = 600

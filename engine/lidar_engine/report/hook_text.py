@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from lidar_engine.core.masking import mask
+from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.text import one_line, plural
 from lidar_engine.delta.session import Tracked
 from lidar_engine.delta.telling import Told
-from lidar_engine.model import Diagnostic
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import ANSWER_LIMIT, fit, take_within
-from lidar_engine.review.masking import mask
-from lidar_engine.text import one_line, plural
 
 if TYPE_CHECKING:
     from lidar_engine.review.findings import Finding

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from lidar_engine.core.masking import mask
+from lidar_engine.core.text import one_line, plural
 from lidar_engine.delta.session import News, Tracked
 from lidar_engine.delta.telling import Told
-from lidar_engine.review.masking import mask
-from lidar_engine.text import one_line, plural
 
 NO_CHECKER = "No checker was found, so nothing is checked; `lidar-harness doctor` says why."
 REVIEW_DUE = "A review is due: call harness_review."

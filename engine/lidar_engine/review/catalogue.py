@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from lidar_engine.errors import ConfigError
+from lidar_engine.core.errors import ConfigError
 from lidar_engine.review.findings import Category
 
 RULES: dict[str, Category] = {

@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import astuple
 
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
 from lidar_engine.git.stretches import Stretch
 from lidar_engine.review import scanner
 from lidar_engine.review.judge import judge

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from itertools import pairwise
 
-from lidar_engine.delta.lines import align, common_start
+from lidar_engine.source.lines import align, common_start
 
 
 class Diff:

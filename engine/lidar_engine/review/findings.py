@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from lidar_engine.review.masking import mask
-from lidar_engine.text import one_line, plural, printable
+from lidar_engine.core.masking import mask
+from lidar_engine.core.text import one_line, plural, printable
 
 Category = Literal["security", "correctness", "style"]
 CATEGORIES: tuple[Category, ...] = ("security", "correctness", "style")

@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
-from lidar_engine.delta.lines import squeeze
-from lidar_engine.review import suppressions
 from lidar_engine.review.catalogue import RULES, SECRET_RULES, Hit
 from lidar_engine.review.notes import Notes
 from lidar_engine.review.paths import is_generated, is_test
 from lidar_engine.review.rulebook import rule_hits, rules_for
 from lidar_engine.review.secrets import secret_hits
-from lidar_engine.review.syntax import MAX_PARSED_CHARACTERS, grammar_of, parse
 from lidar_engine.review.work import ChangedFile
+from lidar_engine.silencing import suppressions
+from lidar_engine.source.lines import squeeze
+from lidar_engine.source.syntax import MAX_PARSED_CHARACTERS, grammar_of, parse
 
 # A rule's hint is looked for this many lines around a change.
 _CONTEXT = 12

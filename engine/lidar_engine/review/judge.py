@@ -8,26 +8,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from lidar_engine import globs
-from lidar_engine.delta.lines import squeeze
-from lidar_engine.errors import UserError
+from lidar_engine.core import globs
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.masking import mask
+from lidar_engine.core.model import Diagnostic, Silenced
+from lidar_engine.core.text import one_line, plural, read_source
 from lidar_engine.git.changes import is_under_git
 from lidar_engine.git.command import GitError
 from lidar_engine.git.stretches import Stretch
-from lidar_engine.model import Diagnostic
 from lidar_engine.review import scanner
 from lidar_engine.review.catalogue import RULES, SECRET_RULES, check_ids
 from lidar_engine.review.findings import Finding, Review
 from lidar_engine.review.inspection import Inspector
-from lidar_engine.review.loosening import standing
-from lidar_engine.review.masking import mask
 from lidar_engine.review.notes import Notes
 from lidar_engine.review.removals import deleted_tests, loosened
 from lidar_engine.review.request import ReviewRequest
-from lidar_engine.review.silenced import Silenced, suppressed
 from lidar_engine.review.work import ChangedFile, Gatherer, Wanted, Work, within
-from lidar_engine.text import one_line, plural, read_source
-from lidar_engine.tree import list_files
+from lidar_engine.silencing.loosening import standing
+from lidar_engine.silencing.silenced import suppressed
+from lidar_engine.source.lines import squeeze
+from lidar_engine.source.tree import list_files
 
 _MOST_UNCOMMITTED = 5
 _NAMED_TESTS = 3

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from lidar_engine.text import plural
+from lidar_engine.core.text import plural
 
 _NAMED = 5
 

@@ -2,7 +2,7 @@
 
 import re
 
-from lidar_engine.tree import is_never_source
+from lidar_engine.source.tree import is_never_source
 
 _TEST = re.compile(
     r"(?:^|/)(?:tests?|__tests__|__mocks__|specs?|e2e|testdata|(?:__)?fixtures(?:__)?|benches)/"

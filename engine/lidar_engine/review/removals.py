@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from rapidfuzz import fuzz
 
-from lidar_engine.review.loosening import Loosening, loosenings, standing
 from lidar_engine.review.paths import is_test
 from lidar_engine.review.rulebook import TEST, rules_for, tests_in
-from lidar_engine.review.strictness import is_config
-from lidar_engine.review.syntax import grammar_of, parse
 from lidar_engine.review.work import ChangedFile
+from lidar_engine.silencing.loosening import Loosening, loosenings, standing
+from lidar_engine.silencing.strictness import is_config
+from lidar_engine.source.syntax import grammar_of, parse
 
 # A test that is this much like a new one was renamed, or reworked.
 _SAME_TEST = 70

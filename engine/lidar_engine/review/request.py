@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from lidar_engine.core.model import Diagnostic, Silenced
 from lidar_engine.git.history import Mark
-from lidar_engine.model import Diagnostic
-from lidar_engine.review.silenced import Silenced
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
 from lidar_engine.git.command import GitError
 from lidar_engine.git.history import history_stamp
 from lidar_engine.git.stretches import Stretch, own_stretches, stretch_since
 from lidar_engine.process import ProcessError
+from lidar_engine.process.worker import Worker
 from lidar_engine.review.findings import Finding, Review
 from lidar_engine.review.request import ReviewRequest, to_message
-from lidar_engine.worker import Worker
 
 __all__ = ["Finding", "Review", "ReviewRequest", "Reviewer"]
 

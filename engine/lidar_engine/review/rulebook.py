@@ -10,11 +10,11 @@ from typing import Any
 import yaml
 from ast_grep_py import SgNode
 
-from lidar_engine.delta.lines import squeeze
 from lidar_engine.review.catalogue import Hit
 from lidar_engine.review.conditions import CONDITIONS
-from lidar_engine.review.syntax import SCRIPTS, Tree, lines_of
 from lidar_engine.review.values import Values
+from lidar_engine.source.lines import squeeze
+from lidar_engine.source.syntax import SCRIPTS, Tree, lines_of
 
 MESSAGES = {
     "eval": "A variable is run as code. Parse the data instead.",

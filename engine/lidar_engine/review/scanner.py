@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from lidar_engine.places import cache_folder
+from lidar_engine.core.places import cache_folder
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner

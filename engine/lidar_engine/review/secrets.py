@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 from urllib.parse import unquote
 
+from lidar_engine.core import secret_shapes as shapes
 from lidar_engine.review import scanner
-from lidar_engine.review import secret_shapes as shapes
 from lidar_engine.review.catalogue import Hit
 from lidar_engine.review.paths import holds_samples, is_settings, is_test
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from lidar_engine.delta.renames import find_renames
+from lidar_engine.core.text import MAX_SOURCE_BYTES, decode
 from lidar_engine.git import changes
 from lidar_engine.git.stretches import Stretch
+from lidar_engine.matching.renames import find_renames
 from lidar_engine.review.diff import Diff
 from lidar_engine.review.notes import Notes
 from lidar_engine.review.paths import is_installed
-from lidar_engine.text import MAX_SOURCE_BYTES, decode
 
 # Of old and of new text each, so that a stray data folder can't exhaust the memory.
 _BUDGET = 128 * 1024 * 1024

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from lidar_engine import __version__
-from lidar_engine.checkers.base import Spec
+from lidar_engine.checking.base import Spec
 from lidar_engine.config import Config
+from lidar_engine.core.model import Diagnostic, Run, Sighting
+from lidar_engine.core.places import make_private
+from lidar_engine.core.stamps import digest
 from lidar_engine.git.export import export
-from lidar_engine.model import Diagnostic, Run, Sighting
 from lidar_engine.oneshot import Checked, scan
-from lidar_engine.places import make_private
 from lidar_engine.since.borrowing import borrow, redirected_environment, with_editable_installs
 from lidar_engine.since.mirror import Mirror, temporary_mirror
-from lidar_engine.stamps import digest
 
 _FORMAT = 1
 _RESULTS_KEPT = 16

@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lidar_engine.checkers.base import Spec
+from lidar_engine.checking.base import Spec
+from lidar_engine.core.places import HOME_VARIABLE
+from lidar_engine.core.text import read_source
 from lidar_engine.git.export import unversioned
-from lidar_engine.places import HOME_VARIABLE
 from lidar_engine.since.mirror import Mirror, holds_dependencies
-from lidar_engine.text import read_source
-from lidar_engine.tree import is_never_source, list_files
+from lidar_engine.source.tree import is_never_source, list_files
 
 # Code is always copied, because its imports start from where it really lies.
 _CODE = frozenset(

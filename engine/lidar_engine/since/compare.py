@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lidar_engine.config import Config
+from lidar_engine.core.model import Sighting
+from lidar_engine.core.text import decode, read_source
 from lidar_engine.git.command import git
 from lidar_engine.git.export import top_of, unversioned
 from lidar_engine.git.history import files_between, uncommitted_files
-from lidar_engine.model import Sighting
 from lidar_engine.oneshot import Checked, introduced
 from lidar_engine.since.base import Base, Earlier, errors_of
 from lidar_engine.since.borrowing import built_from_changes
-from lidar_engine.text import decode, read_source
 
 _DEPENDENCY_LIST = re.compile(
     r"package\.json|pyproject\.toml|requirements.*\.txt|.*\.lockb?|.*-lock\.(?:json|yaml)"

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lidar_engine.errors import UserError
-from lidar_engine.places import make_private
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.places import make_private
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ import sys
 def main() -> int:
     # A hook runs after every edit, so it skips argparse and all that comes with it.
     if len(sys.argv) == 3 and sys.argv[1] == "hook" and not sys.argv[2].startswith("-"):
-        from lidar_watcher.hooks import run_hook
+        from lidar_watcher.agents.hooks import run_hook
 
         return run_hook(sys.argv[2])
 

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from lidar_engine.config import load_config
-from lidar_engine.places import find_root
-from lidar_engine.text import one_line, plural
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import one_line, plural
 from lidar_watcher import client
 from lidar_watcher.cli import formats
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain

@@ -2,8 +2,8 @@
 
 import argparse
 
-from lidar_engine.places import find_root
-from lidar_engine.text import plural, printable
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import plural, printable
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument
 
 

@@ -12,18 +12,18 @@ from pathlib import Path
 import anyio
 
 from lidar_engine import __version__, process
-from lidar_engine.checkers.base import Spec
-from lidar_engine.checkers.plan import make_plan
-from lidar_engine.checkers.project import Project
+from lidar_engine.checking.base import Spec
+from lidar_engine.checking.project import Project
 from lidar_engine.config import CONFIG_FILES, load_config
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.masking import mask
+from lidar_engine.core.places import CONFIG_NAME, HOME_VARIABLE, cache_folder, log_file
+from lidar_engine.core.text import one_line, plural, read_source
 from lidar_engine.git.history import git_folder
-from lidar_engine.places import CONFIG_NAME, HOME_VARIABLE, cache_folder, log_file
-from lidar_engine.review.masking import mask
-from lidar_engine.text import one_line, plural, read_source
-from lidar_engine.tree import Walker
+from lidar_engine.planning.plan import make_plan
+from lidar_engine.source.tree import Walker
 from lidar_watcher import client
-from lidar_watcher.messages import Status
+from lidar_watcher.protocol.answers import Status
 
 _VERSION_SECONDS = 30
 _STATUS_SECONDS = 15

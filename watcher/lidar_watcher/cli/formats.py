@@ -8,11 +8,11 @@ from typing import Any
 from urllib.parse import quote
 
 from lidar_engine import __version__
-from lidar_engine.places import is_work_tree
-from lidar_engine.text import one_line, printable
-from lidar_watcher.formats import place as place
-from lidar_watcher.formats import text_line as text_line
-from lidar_watcher.messages import ErrorRow
+from lidar_engine.core.places import is_work_tree
+from lidar_engine.core.text import one_line, printable
+from lidar_watcher.protocol.answers import ErrorRow
+from lidar_watcher.protocol.formats import place as place
+from lidar_watcher.protocol.formats import text_line as text_line
 
 FORMATS = ("text", "json", "sarif", "github")
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

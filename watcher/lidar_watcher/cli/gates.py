@@ -11,13 +11,13 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import plural, printable
 from lidar_engine.gates.builtin import nothing_configured, select_gates
 from lidar_engine.gates.loading import load_gates
 from lidar_engine.gates.model import Gate, GateEvent, GateResult, is_dry_run
 from lidar_engine.gates.running import all_results
-from lidar_engine.places import find_root
-from lidar_engine.text import plural, printable
 from lidar_watcher.cli.parser import add_folder_argument
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import anyio
 
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import one_line, plural
 from lidar_engine.gates.attempts import GuardedCommand
 from lidar_engine.gates.guard import top_of, undo
 from lidar_engine.gates.model import GateResult, is_dry_run
 from lidar_engine.gates.rollback.keeper import keeping
-from lidar_engine.places import find_root
-from lidar_engine.text import one_line, plural
 from lidar_watcher.cli.gates import add_gate_options, describe_event, describe_failures, on_stop_signal
 from lidar_watcher.cli.parser import complain
 

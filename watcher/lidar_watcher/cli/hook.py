@@ -2,7 +2,7 @@
 
 import argparse
 
-from lidar_watcher.hooks import CLIENTS, run_hook
+from lidar_watcher.agents.hooks import CLIENTS, run_hook
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

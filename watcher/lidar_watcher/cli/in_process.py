@@ -10,16 +10,16 @@ import anyio
 from filelock import FileLock, Timeout
 
 from lidar_engine.config import Config
+from lidar_engine.core.masking import mask
+from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.places import cache_folder, make_private
+from lidar_engine.core.text import one_line
 from lidar_engine.git.merge_base import merge_base
-from lidar_engine.model import Diagnostic
 from lidar_engine.oneshot import Checked, scan
-from lidar_engine.places import cache_folder, make_private
-from lidar_engine.review.masking import mask
 from lidar_engine.since.compare import compare
-from lidar_engine.text import one_line
 from lidar_watcher.cli.parser import complain
 from lidar_watcher.cli.verdict import Verdict
-from lidar_watcher.messages import CheckerRow, CheckerState, ErrorRow
+from lidar_watcher.protocol.answers import CheckerRow, CheckerState, ErrorRow
 
 _STATES: dict[str, CheckerState] = {"complete": "ok", "partial": "partial", "failed": "failed"}
 

@@ -4,12 +4,12 @@ import argparse
 import difflib
 import os
 
-from lidar_engine.places import find_root
-from lidar_engine.text import printable
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import printable
+from lidar_watcher.agents.hooks import CLIENTS
+from lidar_watcher.agents.install import changes
+from lidar_watcher.agents.install.plan import Plan, plan_install
 from lidar_watcher.cli.parser import add_folder_argument
-from lidar_watcher.hooks import CLIENTS
-from lidar_watcher.install import changes
-from lidar_watcher.install.plan import Plan, plan_install
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

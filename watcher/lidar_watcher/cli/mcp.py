@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from lidar_engine.places import find_root
+from lidar_engine.core.places import find_root
 from lidar_watcher.mcp_server.presence import Presence
 
 

@@ -14,8 +14,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from lidar_engine import __version__
-from lidar_engine.errors import UserError
-from lidar_engine.text import printable
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.text import printable
 
 # name -> what it does, then examples of its arguments
 COMMANDS = {

@@ -7,17 +7,17 @@ from pathlib import Path
 import anyio
 
 from lidar_engine.config import Config, load_config
+from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import one_line
 from lidar_engine.git.stretches import stretch_since
-from lidar_engine.model import Diagnostic
-from lidar_engine.places import find_root
 from lidar_engine.review.catalogue import check_ids
 from lidar_engine.review.findings import Finding, Review
 from lidar_engine.review.request import ReviewRequest
-from lidar_engine.text import one_line
 from lidar_watcher import client
 from lidar_watcher.cli import formats
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain
-from lidar_watcher.messages import ErrorRow
+from lidar_watcher.protocol.answers import ErrorRow
 
 # The lint findings, and a sentence for each linter whose result can't be trusted.
 _Lint = tuple[list[Diagnostic], list[str]]

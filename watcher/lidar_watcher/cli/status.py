@@ -3,11 +3,11 @@
 import argparse
 import json
 
-from lidar_engine.places import find_root
-from lidar_engine.text import plural, printable
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import plural, printable
 from lidar_watcher import client
 from lidar_watcher.cli.parser import add_folder_argument
-from lidar_watcher.messages import Status
+from lidar_watcher.protocol.answers import Status
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,8 +2,8 @@
 
 import argparse
 
-from lidar_engine.places import find_root
-from lidar_engine.text import printable
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import printable
 from lidar_watcher import client
 from lidar_watcher.cli.parser import add_folder_argument
 

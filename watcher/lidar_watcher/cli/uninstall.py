@@ -2,10 +2,10 @@
 
 import argparse
 
-from lidar_engine.places import find_root
-from lidar_engine.text import printable
+from lidar_engine.core.places import find_root
+from lidar_engine.core.text import printable
+from lidar_watcher.agents.install.plan import plan_uninstall
 from lidar_watcher.cli.install import carry_out, configure
-from lidar_watcher.install.plan import plan_uninstall
 
 __all__ = ["configure", "run"]
 

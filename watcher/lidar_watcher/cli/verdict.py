@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lidar_watcher.messages import CheckerRow, ErrorRow
+from lidar_watcher.protocol.answers import CheckerRow, ErrorRow
 
 NO_CHECKER = "no checker was found in this project; `lidar-harness doctor` says how to add one"
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from lidar_engine.places import find_root
+from lidar_engine.core.places import find_root
 from lidar_watcher.cli.parser import add_folder_argument
 from lidar_watcher.dashboard import plain, terminal
 from lidar_watcher.dashboard.events import ENDINGS, Inbox

@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import suppress
 
-from lidar_engine.places import state_folder
+from lidar_engine.core.places import state_folder
 from lidar_watcher.protocol import SocketAddress
 
 _PREDECESSOR_SECONDS = 25

@@ -6,7 +6,7 @@ from typing import Any
 
 import anyio
 
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
 from lidar_watcher.protocol import MAX_REQUEST_BYTES, encode
 
 _CONFIRM_SECONDS = 10

@@ -10,14 +10,15 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine import __version__, places
-from lidar_engine.errors import UserError
-from lidar_engine.review.masking import mask
-from lidar_engine.text import printable
-from lidar_watcher.daemon.channel import Request
+from lidar_engine import __version__
+from lidar_engine.core import places
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.masking import mask
+from lidar_engine.core.text import printable
+from lidar_watcher.daemon.handlers.channel import Request
 from lidar_watcher.daemon.peer import Peer
-from lidar_watcher.daemon.pruning import bound_log, prune_unused
 from lidar_watcher.daemon.service import Service, open_service
+from lidar_watcher.daemon.upkeep.pruning import bound_log, prune_unused
 from lidar_watcher.protocol import PROTOCOL, version_order
 
 _log = logging.getLogger(__name__)

@@ -12,24 +12,24 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine import __version__
-from lidar_engine.errors import ConfigError, UserError
-from lidar_engine.model import Run
-from lidar_engine.text import one_line, plural
-from lidar_watcher.daemon import inotify
-from lidar_watcher.daemon.channel import Channel, Request
-from lidar_watcher.daemon.desk import Desk, Seat, awaits_baseline
-from lidar_watcher.daemon.files import FileIndex
-from lidar_watcher.daemon.frames import Framer
-from lidar_watcher.daemon.hints import follow_changes
-from lidar_watcher.daemon.hook_events import HookEvents
-from lidar_watcher.daemon.housekeeping import Housekeeping
-from lidar_watcher.daemon.reviews import Reviews
-from lidar_watcher.daemon.rows import checker_row, error_row
-from lidar_watcher.daemon.slot import Slot
-from lidar_watcher.daemon.store import Store
-from lidar_watcher.daemon.tools import Tools
-from lidar_watcher.daemon.workspace import Workspace
-from lidar_watcher.messages import Activity, Errors, Status
+from lidar_engine.core.errors import ConfigError, UserError
+from lidar_engine.core.model import Run
+from lidar_engine.core.text import one_line, plural
+from lidar_watcher.daemon.checks.pool import Workspace
+from lidar_watcher.daemon.checks.warm import Slot
+from lidar_watcher.daemon.files import inotify
+from lidar_watcher.daemon.files.events import follow_changes
+from lidar_watcher.daemon.files.index import FileIndex
+from lidar_watcher.daemon.handlers.baseline import Tools
+from lidar_watcher.daemon.handlers.channel import Channel, Request
+from lidar_watcher.daemon.handlers.hook import HookEvents
+from lidar_watcher.daemon.handlers.review import Reviews
+from lidar_watcher.daemon.handlers.rows import checker_row, error_row
+from lidar_watcher.daemon.handlers.watch import Framer
+from lidar_watcher.daemon.sessions.live import Desk, Seat, awaits_baseline
+from lidar_watcher.daemon.sessions.store import Store
+from lidar_watcher.daemon.upkeep.chores import Housekeeping
+from lidar_watcher.protocol.answers import Activity, Errors, Status
 
 # For disks whose events can't be trusted though their type says so.
 _SWEEP_VARIABLE = "LIDAR_HARNESS_SWEEP"

@@ -8,11 +8,11 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from lidar_engine.text import printable
+from lidar_engine.core.text import printable
 from lidar_watcher.dashboard.pieces import FAINT, rule, spread, tail, text, wrap
 from lidar_watcher.dashboard.view import View
-from lidar_watcher.formats import place
-from lidar_watcher.messages import ErrorDetail, Frame
+from lidar_watcher.protocol.answers import ErrorDetail, Frame
+from lidar_watcher.protocol.formats import place
 
 _MANY = 15
 _TOKEN = re.compile(r"[\w$]+|\S")

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lidar_watcher.messages import Frame
+from lidar_watcher.protocol.answers import Frame
 
 
 @dataclass(frozen=True, slots=True)

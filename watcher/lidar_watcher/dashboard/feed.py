@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Callable
 
-from lidar_engine.places import log_file
+from lidar_engine.core.places import log_file
 from lidar_watcher import client
 from lidar_watcher.dashboard.events import Inbox, Lost, Notice, Stopped, Update
 

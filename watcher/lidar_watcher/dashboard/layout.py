@@ -8,7 +8,7 @@ from lidar_watcher.dashboard import panels
 from lidar_watcher.dashboard.error_list import error_pane
 from lidar_watcher.dashboard.pieces import fit, text
 from lidar_watcher.dashboard.view import View
-from lidar_watcher.messages import Frame
+from lidar_watcher.protocol.answers import Frame
 
 _WIDE = 124
 _GUTTER = 3

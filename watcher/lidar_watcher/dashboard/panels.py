@@ -5,11 +5,11 @@ import os
 from rich.cells import cell_len
 from rich.text import Text
 
-from lidar_engine.text import plural
+from lidar_engine.core.text import plural
 from lidar_watcher.dashboard import words
 from lidar_watcher.dashboard.pieces import FAINT, bars, fit, rule, spinner, spread, tail, text, wrap
 from lidar_watcher.dashboard.view import View
-from lidar_watcher.messages import AgentRow, CheckerDetail, Frame
+from lidar_watcher.protocol.answers import AgentRow, CheckerDetail, Frame
 
 _BADGES = {
     "converged": ("✓", "green"),

@@ -6,7 +6,7 @@ from rich.cells import cell_len, chop_cells
 from rich.style import Style
 from rich.text import Text
 
-from lidar_engine.text import printable
+from lidar_engine.core.text import printable
 
 FAINT = "dim"
 _LONGEST = 2000

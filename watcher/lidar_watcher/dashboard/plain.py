@@ -7,11 +7,11 @@ import sys
 import time
 from collections.abc import Iterator
 
-from lidar_engine.text import printable
+from lidar_engine.core.text import printable
 from lidar_watcher.dashboard import words
 from lidar_watcher.dashboard.events import ENDINGS, Inbox, Lost, Readable, Stopped, Update
-from lidar_watcher.formats import text_line
-from lidar_watcher.messages import Frame
+from lidar_watcher.protocol.answers import Frame
+from lidar_watcher.protocol.formats import text_line
 
 STOPPED = "the daemon was stopped"
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from lidar_watcher.messages import ErrorDetail, Frame
+from lidar_watcher.protocol.answers import ErrorDetail, Frame
 
 FIXED_SECONDS = 8
 NOTICE_SECONDS = 4

@@ -2,8 +2,8 @@
 
 import time
 
-from lidar_engine.text import plural
-from lidar_watcher.messages import CheckerDetail, Frame
+from lidar_engine.core.text import plural
+from lidar_watcher.protocol.answers import CheckerDetail, Frame
 
 
 def troubled(frame: Frame) -> list[CheckerDetail]:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from lidar_engine.classify import classify
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.places import CONFIG_NAME, find_root, is_work_tree
+from lidar_engine.core.text import read_source
 from lidar_engine.git.history import common_folder
-from lidar_engine.places import CONFIG_NAME, find_root, is_work_tree
-from lidar_engine.text import read_source
-from lidar_watcher.hooks.identity import caller_of
+from lidar_watcher.agents.hooks.identity import caller_of
 from lidar_watcher.mcp_server.catalogue import checked_arguments
 from lidar_watcher.mcp_server.links import Links, Progress
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lidar_engine.errors import UserError
+from lidar_engine.core.errors import UserError
 
 INSTRUCTIONS = (
     "Use these tools instead of running the type checker or linter. Call harness_init before you edit, "

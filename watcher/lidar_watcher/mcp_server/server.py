@@ -11,8 +11,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from lidar_engine import __version__
-from lidar_engine.errors import UserError
-from lidar_engine.text import one_line
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.text import one_line
 from lidar_watcher.mcp_server.calls import Calls
 from lidar_watcher.mcp_server.catalogue import INSTRUCTIONS, TOOLS
 from lidar_watcher.mcp_server.links import Links

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import anyio
 
+from lidar_engine.core.places import HOME_VARIABLE, make_private, state_folder
 from lidar_engine.gates.model import GuardError
 from lidar_engine.gates.rollback import writing
 from lidar_engine.gates.rollback.saving import Saved, save_tree
@@ -24,7 +25,6 @@ from lidar_engine.gates.rollback.state import (
 from lidar_engine.gates.rollback.store import Record, Store
 from lidar_engine.git.command import GitError
 from lidar_engine.git.worktree import resolve_commit
-from lidar_engine.places import HOME_VARIABLE, make_private, state_folder
 
 _LOCK_PATIENCE = 2.0
 _NOTHING = State({}, {}, {})

@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 
 import anyio
 
+from lidar_engine.core.stamps import stamp_of
 from lidar_engine.gates.rollback.state import Entry, Kind, Scope, State
 from lidar_engine.gates.rollback.store import Store
 from lidar_engine.gates.rollback.survey import Survey
 from lidar_engine.git.command import GitError
 from lidar_engine.git.standing import Repository, Standing
-from lidar_engine.stamps import stamp_of
 
 Identity = tuple[int, int, int]
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from lidar_engine.core.places import is_work_tree
 from lidar_engine.gates.rollback.state import Scope, State, with_folders
 from lidar_engine.git.command import GitError
 from lidar_engine.git.ignore_rules import IgnoreRules, Judge
 from lidar_engine.git.standing import Repository
 from lidar_engine.git.worktree import git_path, tracked_paths
-from lidar_engine.places import is_work_tree
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,80 @@
+"""Sifting a tool's command line. It may come from a model, so only listed flags get through."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lidar_engine.core import globs
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    # Each flag with its value; None for a switch.
+    options: tuple[tuple[str, str | None], ...] = ()
+    targets: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return tuple(word for flag, value in self.options for word in _words(flag, value))
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self.flags + self.targets
+
+    def has(self, *names: str) -> bool:
+        return any(flag in names for flag, _ in self.options)
+
+    def values(self, *names: str) -> list[str]:
+        return [value for flag, value in self.options if flag in names and value is not None]
+
+    def last(self, *names: str) -> str:
+        return "".join(self.values(*names)[-1:])
+
+
+@dataclass(frozen=True, slots=True)
+class Flags:
+    """What a tool may be told. Each field holds flags, or globs of them, with spaces between."""
+
+    switches: str = ""
+    valued: str = ""
+    # What writes, watches, installs, runs another program or only shapes the output. These win.
+    dropped_switches: str = ""
+    dropped_valued: str = ""
+
+    def sift(self, words: Sequence[str]) -> Arguments | None:
+        """None if a flag is unknown or lacks its value: we can't tell that it is only a check."""
+        options: list[tuple[str, str | None]] = []
+        targets: list[str] = []
+        rest = iter(words)
+        for word in rest:
+            if word.startswith("@"):  # a file of further arguments, which we have not sifted
+                return None
+            if not word.startswith("-"):
+                targets.append(word)
+                continue
+            flag, equals, value = word.partition("=")
+            if word == "--" or _among(flag, self.dropped_switches):
+                continue
+            if _among(flag, self.dropped_valued) or _among(flag, self.valued):
+                value = value if equals else next(rest, "-")
+                if value.startswith("@") or (value.startswith("-") and not equals):
+                    return None
+                if not _among(flag, self.dropped_valued):
+                    options.append((flag, value))
+            elif _among(flag, self.switches):
+                options.append((flag, value if equals else None))
+            else:
+                return None
+        return Arguments(tuple(options), tuple(targets))
+
+
+def _among(flag: str, patterns: str) -> bool:
+    return bool(globs.matcher(tuple(patterns.split()))(flag))
+
+
+def _words(flag: str, value: str | None) -> Iterator[str]:
+    if value is None:
+        yield flag
+    elif len(flag) == 2 and not value.startswith("-"):
+        yield from (flag, value)
+    else:
+        yield f"{flag}={value}"

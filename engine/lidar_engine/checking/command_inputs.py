@@ -1,0 +1,122 @@
+"""What the result of a command that we know nothing about depends on."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from weakref import WeakKeyDictionary
+
+from lidar_engine.checking.base import Inputs
+from lidar_engine.checking.project import Project
+from lidar_engine.core import globs
+from lidar_engine.ecosystems import node
+from lidar_engine.git.command import GitError, git_now, split_paths
+
+_SCRIPT = re.compile(r".*\.(?:py|pyz|[cm]?[jt]s|sh|bash|zsh|rb|pl|php|lua|awk|jar|java|go)", re.DOTALL)
+_SETTINGS = re.compile(r".*(?:\.(?:toml|ya?ml|ini|cfg|conf)|rc)", re.DOTALL)
+# A file that the command writes must not make it run again.
+_OUTPUT_FLAG = re.compile(r"-o|--(?:out|log|cache|report)[\w-]*")
+
+_IgnoreRules = dict[str, list[str]]
+# Each step of a monorepo's scripts needs them, and finding them starts git.
+_ignore_rules: WeakKeyDictionary[Project, _IgnoreRules] = WeakKeyDictionary()
+
+
+def inputs_of(
+    project: Project, folder: str, argv: Sequence[str], include: Sequence[str] | None, reach: Sequence[str]
+) -> Inputs:
+    """`argv` starts with the resolved program."""
+    inputs = _all_not_ignored(project, folder, reach) if include is None else _included(include, folder)
+    environment, installed = list(inputs.environment), list(inputs.installed)
+    for word in dict.fromkeys(_named_files(argv)):
+        path = os.path.normpath(project.root / folder / word)
+        relative = os.path.relpath(path, project.root)
+        if project.has(relative) and not globs.matcher(inputs.ignore)(relative):
+            if not inputs.includes(relative):
+                environment.append(globs.escape(relative))
+        elif word == argv[0] or (
+            (_SCRIPT.fullmatch(word) or _SETTINGS.fullmatch(word)) and project.exists(path)
+        ):
+            installed.append(path)
+    return replace(inputs, environment=tuple(environment), installed=tuple(installed))
+
+
+def _all_not_ignored(project: Project, folder: str, reach: Sequence[str]) -> Inputs:
+    if project not in _ignore_rules:
+        _ignore_rules[project] = _ignored_by_git(project)
+    above = dict.fromkeys(parent for path in reach for parent in project.upward(path))
+    return Inputs(
+        sources=tuple(g for path in above for g in globs.under(path, "**" if path in reach else "*")),
+        environment=node.environment_globs(folder),
+        ignore=tuple(
+            rule
+            for home, rules in _ignore_rules[project].items()
+            if home in above or any(parent in reach for parent in project.upward(home))
+            for rule in rules
+        ),
+        installed=node.installed_paths(project, folder),
+    )
+
+
+def _included(include: Sequence[str], folder: str) -> Inputs:
+    wanted = [pattern for pattern in include if not pattern.startswith("!")]
+    unwanted = [pattern[1:] for pattern in include if pattern.startswith("!")]
+    sources = globs.as_users_write(wanted or ["."])
+    # Globs start at the project's top. Written from `cwd` by mistake, they would miss every edit.
+    from_folder = globs.under(folder, *sources) if folder else ()
+    return Inputs(sources + from_folder, ignore=globs.as_users_write(unwanted))
+
+
+def _named_files(argv: Sequence[str]) -> Iterator[str]:
+    if os.path.isabs(argv[0]):
+        yield argv[0]
+    for before, word in pairwise(argv):
+        if word.startswith("-"):
+            before, _, word = word.partition("=")
+        if word and not _OUTPUT_FLAG.fullmatch(before):
+            yield word
+            # `sh -c "python3 tools/check.py"`
+            yield from filter(_SCRIPT.fullmatch, word.split())
+
+
+def _ignored_by_git(project: Project) -> _IgnoreRules:
+    """The ignore rules that globs can express, by folder. Any in doubt is dropped, which only costs a run."""
+    rules: list[tuple[str, tuple[str, ...]]] = []
+    for file in project.find(".gitignore"):
+        home = posixpath.dirname(file)
+        above = set(project.upward(home))
+        for line in (project.read(file) or "").split("\n"):
+            rule = line.rstrip()
+            if rule.startswith("!"):
+                rules = [(up, kept) for up, kept in rules if up not in above or not _may_overlap(kept, rule)]
+            elif rule.strip("/.") and not rule.startswith("#") and "{" not in rule:
+                itself, below = globs.under(home, *globs.as_users_write([rule]))
+                rules.append((home, (below,) if rule.endswith("/") else (itself, below)))
+    tracked = _tracked_though_ignored(project) if rules else []
+    by_folder: _IgnoreRules = {}
+    for home, patterns in rules:
+        if not (tracked and any(map(globs.matcher(patterns), tracked))):
+            by_folder.setdefault(home, []).extend(patterns)
+    return by_folder
+
+
+def _may_overlap(rule: tuple[str, ...], exception: str) -> bool:
+    """Whether a file could match both, going by the fixed start and end of its name."""
+
+    def ends(pattern: str) -> tuple[str, str]:
+        parts = re.split(r"[*?\\]|\[.*?\]", pattern.removesuffix("/**").rstrip("/").rpartition("/")[2])
+        return parts[0], parts[-1]
+
+    (start, end), (other_start, other_end) = ends(rule[0]), ends(exception[1:])
+    return (start.startswith(other_start) or other_start.startswith(start)) and (
+        end.endswith(other_end) or other_end.endswith(end)
+    )
+
+
+def _tracked_though_ignored(project: Project) -> list[str]:
+    try:
+        return split_paths(git_now(project.root, "ls-files", "-z", "-ci", "--exclude-standard"))
+    except GitError:
+        return []

@@ -1,0 +1,40 @@
+"""Finding any program: through the config, then the project, then the asking client."""
+
+import os
+import posixpath
+from collections.abc import Mapping
+
+from lidar_engine.checking.project import Project
+
+_TOOL_FOLDERS = ("node_modules/.bin", ".venv/bin", "venv/bin")
+
+
+def project_path(project: Project, folder: str) -> list[str]:
+    """The project's own folders of programs that `folder` sees, nearest first."""
+    nearby = (posixpath.join(parent, tools) for parent in project.upward(folder) for tools in _TOOL_FOLDERS)
+    return [str(project.root / path) for path in nearby if project.exists(path)]
+
+
+def find_program(project: Project, folder: str, program: str, env: Mapping[str, str]) -> str | None:
+    """Its absolute path. `env` is what the config sets, and a PATH there is searched first."""
+    cwd = project.root / folder
+    if "/" in program:
+        candidates = [os.path.expanduser(program)]
+    else:
+        configured = filter(None, env.get("PATH", "").split(os.pathsep))
+        candidates = [f"{tools}/{program}" for tools in (*configured, *project_path(project, folder))]
+    for candidate in candidates:
+        path = os.path.normpath(cwd / candidate)
+        if project.exists(path) and os.path.isfile(path) and os.access(path, os.X_OK):
+            return path
+    found = None if "/" in program else project.which(program)
+    # /bin and /usr/bin are often one folder. The program's own link stays: a virtual environment needs it.
+    return found and os.path.join(os.path.realpath(os.path.dirname(found)), program)
+
+
+def why_not_found(project: Project, folder: str, program: str) -> str:
+    if "/" not in program:
+        return f"`{program}` is not in the project, in VIRTUAL_ENV or on PATH; install it"
+    if os.path.isfile(project.root / folder / os.path.expanduser(program)):
+        return f"`{program}` is not executable; run `chmod +x` on it, or name its interpreter first"
+    return f"`{program}` does not exist in {folder or 'the project'}; correct the path"

@@ -1,0 +1,145 @@
+"""Detection's view of a project. It notes what was looked at, so we know when to detect again."""
+
+import os
+import posixpath
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lidar_engine.config import Config
+from lidar_engine.core import globs
+from lidar_engine.core.stamps import stamp
+from lidar_engine.core.text import read_source
+from lidar_engine.git.ignored import ignored_among
+from lidar_engine.source.tree import is_submodule
+
+_NOT_PACKAGES = frozenset(
+    [
+        "fixtures",
+        "fixture",
+        "__fixtures__",
+        "test-fixtures",
+        "test_fixtures",
+        "testdata",
+        "test-data",
+        "test_data",
+        "__mocks__",
+        "vendor",
+        "vendored",
+        "_vendor",
+        "third_party",
+        "third-party",
+        "site-packages",
+    ]
+)
+
+
+class Project:
+    """Paths are relative to the root, and "" is the root. Detection reads the disk only through this."""
+
+    def __init__(
+        self, root: Path, files: Collection[str], config: Config, environ: Mapping[str, str]
+    ) -> None:
+        self.root = root
+        self.config = config
+        self.environ = environ
+        self._files = files
+        self._by_name: dict[str, list[str]] = {}
+        for path in files:
+            self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
+        self._names_sought: set[str] = set()
+        self._paths_sought: set[str] = set()
+        self._texts: dict[str, str | None] = {}
+        self._probes: dict[str, int | None] = {}
+        self._ignored = {"/": False}
+        self._holds_packages = {"": True}
+
+    def find(self, *names: str) -> list[str]:
+        """Files with one of these names (globs), shallowest first, in folders that can be packages."""
+        self._names_sought.update(names)
+        found = [path for name in filter(globs.matcher(names), self._by_name) for path in self._by_name[name]]
+        found = [path for path in found if self._can_be_package(posixpath.dirname(path))]
+        unknown = {posixpath.dirname(path) + "/" for path in found} - self._ignored.keys()
+        ignored = ignored_among(str(self.root), unknown)
+        self._ignored.update((folder, folder in ignored) for folder in unknown)
+        kept = (path for path in found if not self._ignored[posixpath.dirname(path) + "/"])
+        return sorted(kept, key=lambda path: (path.count("/"), path))
+
+    def has(self, path: str) -> bool:
+        """Whether this is a file of the project, outside its dependency and build folders."""
+        self._paths_sought.add(path)
+        return path in self._files
+
+    def read(self, path: str | Path) -> str | None:
+        """Any file's text, by a relative or absolute path; None if it is missing."""
+        absolute = os.path.normpath(self.root / path)
+        relative = os.path.relpath(absolute, self.root)
+        if relative not in self._texts:
+            if not self.has(relative):
+                self.exists(absolute)
+            self._texts[relative] = read_source(absolute)
+        return self._texts[relative]
+
+    def read_toml(self, path: str | Path) -> dict[str, Any] | None:
+        """None if it is missing or broken; `read` tells which."""
+        text = self.read(path)
+        try:
+            return None if text is None else tomllib.loads(text)
+        except tomllib.TOMLDecodeError:
+            return None
+
+    def exists(self, path: str | Path) -> bool:
+        """For what is not watched: tools, `node_modules`, virtual environments. Costs a stat per question."""
+        absolute = str(self.root / path)
+        if absolute not in self._probes:
+            self._probes[absolute] = _probe(absolute)
+        return self._probes[absolute] is not None
+
+    def which(self, program: str) -> str | None:
+        """The program in the asking client's VIRTUAL_ENV, else on its PATH."""
+        folders = self.environ.get("PATH", os.defpath).split(os.pathsep)
+        if active := self.environ.get("VIRTUAL_ENV"):
+            folders.insert(0, os.path.join(active, "bin"))
+        for folder in filter(os.path.isabs, folders):
+            path = os.path.join(folder, program)
+            if self.exists(path) and os.access(path, os.X_OK) and not os.path.isdir(path):
+                return path
+        return None
+
+    def upward(self, folder: str) -> Iterator[str]:
+        """`folder`, then each of its parents up to the project itself."""
+        while folder:
+            yield folder
+            folder = posixpath.dirname(folder)
+        yield ""
+
+    def forget_listing(self) -> None:
+        """Frees the name index once detection is over."""
+        self._by_name = {}
+
+    def is_outdated(self, touched: Collection[str], came_or_went: Collection[str]) -> bool:
+        """Whether detection could now come out otherwise."""
+        sought = globs.matcher(tuple(sorted(self._names_sought)))
+        return (
+            any(path in self._paths_sought or sought(path.rpartition("/")[2]) for path in came_or_went)
+            or any(
+                path.endswith(".gitignore")
+                or (path in self._texts and read_source(self.root / path) != self._texts[path])
+                for path in touched
+            )
+            or any(_probe(path) != seen for path, seen in self._probes.items())
+        )
+
+    def _can_be_package(self, folder: str) -> bool:
+        if folder not in self._holds_packages:
+            parent, name = posixpath.split(folder)
+            own = name not in _NOT_PACKAGES and self._can_be_package(parent)
+            self._holds_packages[folder] = own and not is_submodule(f"{self.root}/{folder}")
+        return self._holds_packages[folder]
+
+
+def _probe(path: str) -> int | None:
+    # A folder's own times change with every file made in it, which says nothing about detection.
+    found = stamp(path)
+    return 0 if found is not None and os.path.isdir(path) else found

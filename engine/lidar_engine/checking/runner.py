@@ -1,0 +1,78 @@
+"""Keeps one checker open between runs, and turns whatever goes wrong into a failed run."""
+
+import hashlib
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+
+from lidar_engine.checking.base import Checker, Job, Setup, Spec
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.model import Run
+from lidar_engine.core.places import make_private
+from lidar_engine.core.text import one_line
+from lidar_engine.process import ProcessError
+
+_log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, spec: Spec, root: Path, caches: Path) -> None:
+        key = hashlib.blake2b(spec.identity.encode(), digest_size=6)
+        tool = "".join(char for char in spec.tool if char.isalnum())[:20]
+        self._setup = Setup(spec, root, caches / f"{tool}-{key.hexdigest()}")
+        self._checker: Checker | None = None
+
+    @property
+    def cache(self) -> Path:
+        return self._setup.cache
+
+    def resident_pids(self) -> Sequence[int]:
+        return self._checker.resident_pids() if self._checker else ()
+
+    async def run(self, job: Job) -> Run:
+        spec = self._setup.spec
+        if spec.problem:
+            return Run.failed(spec.problem)
+        run = Run.failed(f"timed out after {spec.timeout:g} s")
+        try:
+            with anyio.move_on_after(spec.timeout):
+                run = await self._check(job)
+        except (ProcessError, UserError, OSError) as error:
+            run = Run.failed(one_line(str(error), 300))
+        except Exception as error:
+            _log.exception("%s could not be read", spec.name)
+            run = Run.failed(f"gave a result that could not be read ({type(error).__name__})")
+        finally:
+            if run.outcome == "failed":
+                await self.close()
+        return run
+
+    async def close(self, *, drop_cache: bool = False) -> None:
+        checker, self._checker = self._checker, None
+        with anyio.CancelScope(shield=True):
+            if checker is not None:
+                await checker.close()
+            if drop_cache:
+                await anyio.to_thread.run_sync(lambda: shutil.rmtree(self.cache, ignore_errors=True))
+
+    async def _check(self, job: Job) -> Run:
+        if not self.cache.is_dir():
+            await self.close()
+        if self._checker is None:
+            Path(make_private(str(self.cache))).touch()  # its time says when it was last of use
+            self._checker = self._setup.spec.open(self._setup)
+            await self._checker.__aenter__()
+            return await self._checker.check(replace(job, changed=None))
+        was_resident = bool(self._checker.resident_pids())
+        try:
+            return await self._checker.check(job)
+        except ProcessError as error:
+            if not was_resident:
+                raise
+            _log.warning("the worker of %s is started again: %s", self._setup.spec.name, error)
+        await self.close()
+        return await self._check(job)

@@ -1,0 +1,1 @@
+"""Values and small functions that every layer uses. Standard library only."""

@@ -1,0 +1,119 @@
+"""The frozen values that pass between layers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+Severity = Literal["error", "warning"]
+Outcome = Literal["complete", "partial", "failed"]
+
+# Project-relative path of each of a checker's inputs -> a digest of its content.
+Snapshot = Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Diagnostic:
+    """One error or warning. `file` is relative to the project; lines and columns start at 1."""
+
+    file: str
+    line: int
+    column: int
+    code: str
+    message: str
+    severity: Severity = "error"
+    # Found by a stage that even a partial run finishes (tsc's parser, say), so unless its file
+    # is `unstarted`, its absence means that it is fixed, not hidden.
+    early: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A diagnostic with the whole text of its file as the checker saw it ("" if unreadable)."""
+
+    diagnostic: Diagnostic
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """What one run of a checker found. An empty list never stands for failure."""
+
+    outcome: Outcome
+    diagnostics: tuple[Diagnostic, ...] = ()
+    # Why the run is partial or failed: one short sentence with no times or ids in it.
+    message: str = ""
+    # Files, or folders ending in "/", that the run did not fully cover; "" is everything.
+    unreached: frozenset[str] = frozenset()
+    # Files that were fully covered although they lie under `unreached`.
+    reached: frozenset[str] = frozenset()
+    # Absolute paths that the result depends on beyond the spec's inputs: generated code in build
+    # folders, installed typings, linked packages. A folder or a missing path stands for its listing.
+    reads: frozenset[str] = frozenset()
+    # Files for which not even the stage that finds `early` errors ran.
+    unstarted: frozenset[str] = frozenset()
+
+    @classmethod
+    def complete(cls, diagnostics: Iterable[Diagnostic], *, reads: Iterable[str] = ()) -> Self:
+        return cls("complete", _folded(diagnostics), reads=frozenset(reads))
+
+    @classmethod
+    def partial(
+        cls,
+        diagnostics: Iterable[Diagnostic],
+        message: str,
+        *,
+        unreached: Iterable[str] = ("",),
+        reached: Iterable[str] = (),
+        reads: Iterable[str] = (),
+        unstarted: Iterable[str] = (),
+    ) -> Self:
+        paths = map(frozenset, (unreached, reached, reads, unstarted))
+        return cls("partial", _folded(diagnostics), message, *paths)
+
+    @classmethod
+    def failed(cls, message: str) -> Self:
+        return cls("failed", message=message, unreached=frozenset({""}))
+
+    def covers(self, path: str) -> bool:
+        """Whether an error that this run does not list for `path` is really gone."""
+        if not self.unreached or path in self.reached:
+            return True
+        if "" in self.unreached or path in self.unreached:
+            return False
+        return not any(path[: end + 1] in self.unreached for end, char in enumerate(path) if char == "/")
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A moment in a work tree's history. All empty outside git or before the first commit."""
+
+    head: str = ""
+    reflog_length: int = 0
+    stash: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Movement:
+    """Git changed the work tree."""
+
+    # Files that commits from elsewhere changed; none for a stash.
+    arrived: frozenset[str]
+    # Files with uncommitted changes, or in the session's own commits.
+    local: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Silenced:
+    """An error that went away without a fix."""
+
+    diagnostic: Diagnostic  # the hidden error
+    file: str  # where the new suppression or the loosened setting is
+    line: int | None
+    how: str  # "@ts-ignore", "strict = false"
+    # A checksum of the code under the suppression, which finds it again after it moved. 0 if unknown.
+    anchor: int = 0
+
+
+def _folded(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    unique = dict.fromkeys(diagnostics)
+    return tuple(sorted(unique, key=lambda d: (d.file, d.line, d.column, d.code, d.message)))

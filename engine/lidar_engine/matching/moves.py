@@ -1,0 +1,118 @@
+"""The rules that find an error again after its code has moved: to another file, or under another name."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable
+
+from lidar_engine.matching.definitions import by_definition, look_alikes, namesakes
+from lidar_engine.matching.in_file import compare_definitions
+from lidar_engine.matching.pairing import Pairing
+from lidar_engine.matching.revision import Revision
+from lidar_engine.matching.sites import Site, Source
+
+_MAX_BLANK_LINES = 5
+
+
+def pair_moved(
+    pairing: Pairing,
+    old: Iterable[Site],
+    new: Iterable[Site],
+    revision_of: Callable[[Source], Revision | None],
+    revisions: Iterable[Revision],
+    renamed_words: Collection[tuple[str, str]],
+) -> None:
+    """`revision_of` leads from an old text to the present one, or gives None if the file is gone."""
+    histories = defaultdict(list)
+    for revision in revisions:
+        histories[revision.new].append(revision)
+
+    def has_left(site: Site) -> bool:
+        revision = revision_of(site.source)
+        if revision is None:
+            return True
+        return (
+            revision.readable
+            and not revision.unchanged
+            and revision.is_gone(site)
+            and not revision.stayed(site)
+        )
+
+    def is_loose(site: Site) -> bool:
+        """Outside any definition, and no longer in its place."""
+        revision = revision_of(site.source)
+        if site.symbol or not site.source.has_line(site.line):
+            return False
+        return revision is None or (revision.readable and not revision.kept(site.line))
+
+    def has_arrived(site: Site) -> bool:
+        """A line that stood here before, as it is or nearly so, did not come from elsewhere."""
+        stood = any(revision.reverse.stayed(site) for revision in histories[site.source])
+        return site.source.has_line(site.line) and not stood
+
+    def could_be_renamed(site: Site) -> bool:
+        """A definition that was there all along is not the vanished one under another name."""
+        return not site.symbol or all(revision.reverse.is_gone(site) for revision in histories[site.source])
+
+    def stays_under_another_name(site: Site) -> bool:
+        revision = revision_of(site.source)
+        return revision is not None and (revision.descends(site) or revision.keeps_body(site))
+
+    def home(site: Site) -> str | None:
+        revision = revision_of(site.source)
+        return revision.new.path if revision else None
+
+    old, new = pairing.contenders(old, new)
+    found_again: set[Site] = set()
+    if departed := by_definition(site for site in old if site.source.has_line(site.line) and has_left(site)):
+        entered = by_definition(filter(has_arrived, new))
+        named = list(namesakes(departed, entered))
+        found_again.update(site for was, _ in named for site in was.sites)
+        claimed = {each for pair in named for each in pair}
+        strangers = [each for each in entered if each not in claimed and could_be_renamed(each.sites[0])]
+        missing = [d for d in departed if d not in claimed and not stays_under_another_name(d.sites[0])]
+        for was, now in (*named, *look_alikes(missing, strangers)):
+            compare_definitions(pairing, was, now, renamed_words)
+    for olds, news in pairing.groups(old, new, lambda site: site.kind):
+        left = [site for site in olds if site.source.has_line(site.line) and has_left(site)]
+        loose = [site for site in olds if is_loose(site)]
+        if not left and not loose:
+            continue
+        arrived = [site for site in news if has_arrived(site)]
+        for same in pairing.groups(left, arrived, lambda site: site.symbol or None):
+            pairing.by_text(*same)
+        # An error that its definition did not take to its new home was fixed, and is nobody else's.
+        left = [site for site in left if site not in found_again]
+        unknown = [
+            site
+            for site in pairing.free_new(arrived)
+            if could_be_renamed(site) and not any(r.reverse.descends(site) for r in histories[site.source])
+        ]
+        for same in pairing.groups(left, unknown, home, lambda site: site.source.path):
+            pairing.by_text(*same, sole=True)
+        pairing.by_text([site for site in left if not stays_under_another_name(site)], unknown, sole=True)
+        for neighbour in (-1, 1):
+            _pair_with_neighbour(pairing, loose, arrived, neighbour, revision_of)
+
+
+def _pair_with_neighbour(
+    pairing: Pairing,
+    loose: list[Site],
+    arrived: list[Site],
+    step: int,
+    revision_of: Callable[[Source], Revision | None],
+) -> None:
+    """With no definition to go by, a line has moved only if the line above or below it moved with it."""
+
+    def neighbour(site: Site) -> int | None:
+        lines = range(site.line + step, site.line + step * _MAX_BLANK_LINES, step)
+        return next((line for line in lines if site.source.content(line)), None)
+
+    def company(site: Site) -> Hashable:
+        line = neighbour(site)
+        return None if line is None else (site.flagged, site.source.content(line))
+
+    def took_along(site: Site) -> bool:
+        revision, line = revision_of(site.source), neighbour(site)
+        return revision is None or line is None or not revision.kept(line)
+
+    for olds, news in pairing.groups(filter(took_along, loose), arrived, company):
+        pairing.in_order(olds, news)

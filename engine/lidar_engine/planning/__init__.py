@@ -1,0 +1,1 @@
+"""Which checkers a project gets."""

@@ -1,0 +1,142 @@
+"""A plan while it is being made: turns steps into checkers, and keeps their names unique."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from lidar_engine.checking.base import Spec, checker_name
+from lidar_engine.checking.command import command_spec, failed_spec
+from lidar_engine.checking.project import Project
+from lidar_engine.core.text import one_line
+from lidar_engine.planning import known
+from lidar_engine.planning.scripts import syntax
+from lidar_engine.planning.scripts.launchers import by_name, step_name
+from lidar_engine.planning.scripts.steps import Step
+from lidar_engine.planning.scripts.workspaces import Workspaces
+from lidar_engine.planning.scripts.writers import programs_of, why_left_out
+
+# Their --cache leaves a file in the project and changes no result.
+_CACHE_IN_PROJECT = ("stylelint", "cspell")
+_NEEDS_SHELL = "its arguments need a shell"
+
+
+@dataclass(slots=True)
+class Draft:
+    project: Project
+    workspaces: Workspaces
+    # What the tools find by themselves. It stands in for steps that we can't follow.
+    detected: Sequence[Spec]
+    specs: list[Spec] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # The names that left-out steps would have had, which a config may still mention.
+    left_out: set[str] = field(default_factory=set)
+    # (folder, family of tools) where a command in the folder fanned out to other packages.
+    fanned_out: set[tuple[str, str]] = field(default_factory=set)
+
+    def add(self, specs: Iterable[Spec]) -> None:
+        """Skips a repeat, and numbers a second checker of one name: `tsc`, `tsc#2`."""
+        for spec in specs:
+            name = plain_name(spec)
+            namesakes = [other for other in self.specs if plain_name(other) == name]
+            if not any(_is_same_work(spec, other) for other in namesakes):
+                self.specs.append(replace(spec, name=f"{name}#{len(namesakes) + 1}" if namesakes else name))
+
+    def add_step(self, step: Step) -> None:
+        specs = self.specs_of(step)
+        if step.fanned_from is not None:
+            tools = [spec.tool for spec in specs if spec.folder != step.fanned_from]
+            self.fanned_out.update((step.fanned_from, known.family(tool)) for tool in tools)
+        self.add(specs)
+
+    def specs_of(self, step: Step) -> list[Spec]:
+        if not step.words:
+            return self._detected_within(step.folder)
+        name = checker_name(step_name(step.words), step.folder)
+        if step.problem:
+            return [failed_spec(name, step.folder, step.text, f"`{step.text}` can't run: {step.problem}")]
+        argv = by_name(step.words)
+        if argv[0] in known.programs() and argv[1:2] != ["run"]:
+            return self._known_tool(step, name, argv)
+        if reason := why_left_out(step):
+            return self._leave_out(step, name, reason)
+        if argv[0] not in known.programs() and (inside := known.programs().keys() & programs_of(step)):
+            return [
+                spec for program in sorted(inside) for spec in self._stand_ins(step, program, _NEEDS_SHELL)
+            ]
+        return [self._as_it_is(step, name)]
+
+    def _known_tool(self, step: Step, name: str, argv: Sequence[str]) -> list[Spec]:
+        is_computed = any(map(syntax.is_computed, argv))
+        specs = None if is_computed else known.from_command(self.project, step.folder, argv)
+        if specs is not None:
+            if step.filters:
+                self.notes.append(f"The output of `{_short(step.words)}` is read unfiltered.")
+            if any("--formatter-enabled=false" in spec.argv for spec in specs):
+                self.notes.append(f"Left out the formatter of `{_short(step.words)}`.")
+            specs = [known.with_env(spec, dict(step.env)) for spec in specs]
+            return [replace(spec, reason=_origin(step)) for spec in specs] if step.via else specs
+        reason = why_left_out(step)
+        flags = {word for word in argv if word.startswith("-")}
+        if reason == "a formatter" or not (flags or is_computed) or flags & {"--version", "--help", "--init"}:
+            return self._leave_out(step, name, reason or "it is no check")
+        reason = _NEEDS_SHELL if is_computed else "its flags are not all known to be harmless"
+        return self._stand_ins(step, argv[0], reason)
+
+    def _stand_ins(self, step: Step, program: str, reason: str) -> list[Spec]:
+        """Run as it is, a known tool would leave its caches and output in the project."""
+        family, text = known.family(program), one_line(step.text, 60)
+        if usual := [s for s in self._detected_within(step.folder) if known.family(s.tool) == family]:
+            self.notes.append(f"`{text}` is replaced by the detected {usual[0].tool}: {reason}.")
+            return usual
+        name = checker_name(program, step.folder)
+        fix = f'give [checkers."{name}"] a `command` in the config'
+        return [failed_spec(name, step.folder, step.text, f"`{text}` is not run: {reason}; {fix}")]
+
+    def _as_it_is(self, step: Step, name: str) -> Spec:
+        words = list(step.words)
+        if posixpath.basename(words[0]) in _CACHE_IN_PROJECT:
+            words = [word for word in words if word != "--cache"]
+        if words[1:2] == ["lint"] and words[0] == "next" and "--no-cache" not in words:
+            words.append("--no-cache")
+        needs_shell = step.filters or any(syntax.is_computed(word) or syntax.is_glob(word) for word in words)
+        line = syntax.join([words, *step.filters])
+        package = self.workspaces.nearest(step.folder)
+        spec = command_spec(
+            self.project,
+            name,
+            step.folder,
+            ["sh", "-c", line] if needs_shell else [str(word) for word in words],
+            config_file=step.manifest,
+            reach=[""] if ".." in line else self.workspaces.with_dependencies(package),
+            # An `npx` that we could not see must not download.
+            env={"npm_config_yes": "false", **dict(step.env)},
+            reason=_origin(step),
+        )
+        about_types = any(script.startswith(("type", "tsc")) for script in step.via) or "-check" in name
+        return replace(spec, label=line, kind="types" if about_types else "lint")
+
+    def _detected_within(self, folder: str) -> list[Spec]:
+        return [spec for spec in self.detected if not folder or f"{spec.folder}/".startswith(f"{folder}/")]
+
+    def _leave_out(self, step: Step, name: str, reason: str) -> list[Spec]:
+        self.left_out.add(name)
+        self.notes.append(f"Left out `{_short(step.words)}`: {reason}.")
+        return []
+
+
+def plain_name(spec: Spec) -> str:
+    name, mark, number = spec.name.rpartition("#")
+    return name if mark and number.isdecimal() else spec.name
+
+
+def _is_same_work(one: Spec, other: Spec) -> bool:
+    is_same_call = (one.argv, one.options, one.problem) == (other.argv, other.options, other.problem)
+    return one.folder == other.folder and (one.label == other.label or is_same_call)
+
+
+def _origin(step: Step) -> str:
+    return f"the `{step.via[-1]}` script in {step.manifest}" if step.via else "a command names it"
+
+
+def _short(words: Sequence[str]) -> str:
+    return one_line(syntax.join([words]), 60)

@@ -1,0 +1,106 @@
+"""Asking the registry's tools, so that one that breaks is a failed checker and the rest go on."""
+
+import glob
+import logging
+import os
+import posixpath
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from lidar_engine.checking.base import Spec, Tool, checker_name
+from lidar_engine.checking.command import failed_spec
+from lidar_engine.checking.project import Project
+from lidar_engine.core.errors import UserError
+from lidar_engine.planning.scripts.syntax import is_glob
+from lidar_engine.tools import registry
+
+_log = logging.getLogger(__name__)
+_EXPAND_GLOBS_THEMSELVES = ("eslint", "biome", "oxlint")
+
+
+@cache
+def programs() -> dict[str, Tool]:
+    return {program: tool for tool in registry.TOOLS for program in tool.PROGRAMS}
+
+
+def family(program: str) -> str:
+    """The name of its module. Programs of one family, such as tsc and vue-tsc, find the same errors."""
+    return str(getattr(programs().get(program), "__name__", program)).rpartition(".")[2]
+
+
+def names() -> set[str]:
+    """All that a config may call a known tool."""
+    return {*programs(), *map(family, programs())}
+
+
+def names_of(spec: Spec) -> set[str]:
+    """What a config may call this checker's tool: `maven` is also `mvn`, and `tsc` also `typescript`."""
+    own = spec.name.partition(":")[0].partition("#")[0]
+    if own not in names():
+        return {own}
+    typed = posixpath.basename(spec.label.partition(" ")[0])
+    found = {own, *([typed] if family(typed) == family(own) else [])}
+    if own not in programs():
+        found.update(program for program in programs() if family(program) == own)
+    return found if family(own) in programs() else {*found, family(own)}
+
+
+def detect_all(project: Project) -> list[Spec]:
+    def detect(tool: Tool) -> list[Spec]:
+        return _guarded(tool.PROGRAMS[0], "", tool.PROGRAMS[0], lambda: tool.detect(project)) or []
+
+    return [spec for tool in registry.TOOLS for spec in detect(tool)]
+
+
+def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spec] | None:
+    """`argv` starts with a known program's name, or with the absolute path that the config gives it."""
+    name = posixpath.basename(argv[0])
+    view = project if name == argv[0] else _Pinned(project, argv[0])
+    words = [name, *(str(path) for word in argv[1:] for path in _expanded(project, folder, name, word))]
+    return _guarded(
+        name, folder, shlex.join(words), lambda: programs()[name].from_command(view, folder, words)
+    )
+
+
+def with_env(spec: Spec, env: Mapping[str, str]) -> Spec:
+    return replace(spec, env=tuple(sorted({**dict(spec.env), **env}.items()))) if env else spec
+
+
+def _expanded(project: Project, folder: str, program: str, word: str) -> list[str]:
+    """What a script's shell would make of an unquoted glob."""
+    if program in _EXPAND_GLOBS_THEMSELVES or word.startswith("-") or not is_glob(word):
+        return [word]
+    project.find(posixpath.basename(word) or "*")  # so that a new match makes a new plan
+    return sorted(glob.glob(word, root_dir=project.root / folder)) or [word]
+
+
+def _guarded(
+    name: str, folder: str, label: str, ask: Callable[[], Iterable[Spec] | None]
+) -> list[Spec] | None:
+    try:
+        specs = ask()
+        return None if specs is None else list(specs)
+    except Exception as error:
+        if not isinstance(error, UserError):
+            _log.exception("detection of %s failed", name)
+        cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        return [failed_spec(checker_name(name, folder), folder, label, f"could not be set up ({cause})")]
+
+
+class _Pinned(Project):
+    """The same project, in which one program is to be found at one path alone."""
+
+    def __init__(self, project: Project, program: str) -> None:
+        vars(self).update(vars(project))
+        self._pinned = program
+
+    def exists(self, path: str | Path) -> bool:
+        folder, name = os.path.split(path)
+        is_rival = name == os.path.basename(self._pinned) and os.path.basename(folder) in ("bin", ".bin")
+        return not is_rival and super().exists(path)
+
+    def which(self, program: str) -> str | None:
+        return self._pinned if program == os.path.basename(self._pinned) else super().which(program)

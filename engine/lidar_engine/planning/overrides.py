@@ -1,0 +1,181 @@
+"""What the config's [checkers.NAME] tables do to a plan."""
+
+import contextlib
+import os
+import posixpath
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lidar_engine.checking.base import Spec, checker_name
+from lidar_engine.checking.command import command_spec, failed_spec
+from lidar_engine.checking.programs import find_program, why_not_found
+from lidar_engine.checking.project import Project
+from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error, split_command
+from lidar_engine.config.mistakes import Key, did_you_mean
+from lidar_engine.core import globs
+from lidar_engine.core.places import CONFIG_NAME
+from lidar_engine.planning import known
+from lidar_engine.planning.builder import Draft, plain_name
+from lidar_engine.planning.scripts import syntax
+from lidar_engine.planning.scripts.launchers import by_name
+from lidar_engine.planning.scripts.steps import Splitter, Step
+
+_REWRITING_FLAGS = ("--fix", "--write")
+
+
+def config_file(project: Project) -> str:
+    in_pyproject = not project.has(CONFIG_NAME) and bool(project.config.model_fields_set)
+    return CONFIG_FILES[1] if in_pyproject else CONFIG_NAME
+
+
+def add_configured(draft: Draft) -> None:
+    """Adds the config's own commands in place of the checkers that they name. Raises ConfigError."""
+    tables = draft.project.config.checkers
+    faults = {name: fault for name in tables if (fault := _fault_in_name(draft, name))}
+    mistakes: list[tuple[Key, str]] = [(("checkers", name), fault) for name, fault in faults.items()]
+    added: list[Spec] = []
+    for name, settings in tables.items():
+        covered = [spec for spec in draft.specs if applies(name, spec)]
+        is_asked_for = "enabled" in settings.model_fields_set and not covered
+        if not settings.enabled or name in faults:
+            continue
+        if settings.command:
+            specs = configured_specs(draft, name, settings)
+        elif name.partition(":")[0] in known.names() and (settings.cwd is not None or is_asked_for):
+            specs = [s for s in covered if s.folder == settings.cwd] or _by_default(draft, name, settings)
+            if not specs:
+                mistakes.append((("checkers", name), "nothing is detected there; give it a `command`"))
+        elif settings.cwd is not None and covered:
+            specs = covered
+            mistakes.append((("checkers", name, "cwd"), "a script's step moves only with a `command`"))
+        else:
+            if not covered and ":" in name:
+                draft.notes.append(f"No checker is named {name}, so its settings have no effect.")
+            continue
+        draft.specs = [spec for spec in draft.specs if spec not in covered]
+        added += specs
+    if mistakes:
+        file = config_file(draft.project)
+        raise config_error(file, draft.project.read(file) or "", mistakes)
+    draft.add(added)
+
+
+def configured_specs(draft: Draft, name: str, settings: CheckerSettings) -> list[Spec]:
+    project, folder, argv = draft.project, _folder(draft, name, settings), list(settings.command or ())
+    file = config_file(project)
+    reason = f"[checkers.{name}] in {file}"
+    if len(argv) == 1 and " " in argv[0] and not project.exists(posixpath.join(folder, argv[0])):
+        with contextlib.suppress(ValueError):
+            argv = split_command(argv[0])
+    specs = None
+    if not (settings.format or settings.pattern) and project.exists(folder):
+        specs = _warm(draft, folder, argv, settings)
+    if specs is not None:
+        # They all go by the table's name, so that its other keys reach them.
+        elsewhere = len({spec.folder for spec in specs}) > 1
+        return [
+            replace(spec, name=checker_name(name, spec.folder if elsewhere else ""), reason=reason)
+            for spec in specs
+        ]
+    if flag := next((word for part in argv for word in part.split() if word in _REWRITING_FLAGS), None):
+        problem = f"{flag} rewrites files, and checking never does; take it out of {reason}"
+        return [failed_spec(name, folder, shlex.join(argv), problem)]
+    output = "pattern" if settings.pattern else settings.format or "usual"
+    return [
+        command_spec(
+            project,
+            name,
+            folder,
+            argv,
+            output=output,
+            pattern=settings.pattern or "",
+            config_file=file,
+            include=settings.include,
+            env=settings.env,
+            reason=reason,
+        )
+    ]
+
+
+def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
+    """Without those that are turned off. A table for `tool:folder` wins over the one for `tool`."""
+    tables = sorted(project.config.checkers.items(), key=lambda item: len(item[0]))
+    kept = []
+    for spec in specs:
+        enabled = True
+        for _, settings in filter(lambda item: applies(item[0], spec), tables):
+            if "enabled" in settings.model_fields_set or settings.command:
+                enabled = settings.enabled
+            spec = known.with_env(spec, settings.env)
+            more = [g for g in settings.include or () if not g.startswith("!")]
+            sources = tuple(dict.fromkeys([*spec.inputs.sources, *globs.as_users_write(more)]))
+            inputs = replace(spec.inputs, sources=sources)
+            spec = replace(spec, timeout=settings.timeout or spec.timeout, inputs=inputs)
+        if enabled:
+            kept.append(spec)
+    return kept
+
+
+def applies(table: str, spec: Spec) -> bool:
+    """A table is named `tool`, `tool:folder`, or `tool:.` for the project's own folder alone."""
+    tool, colon, folder = table.partition(":")
+    own_folder = plain_name(spec).partition(":")[2] or "."
+    is_here = not colon or posixpath.normpath(folder) == own_folder
+    return table == spec.name or (is_here and tool in known.names_of(spec))
+
+
+def _folder(draft: Draft, name: str, settings: CheckerSettings) -> str:
+    if settings.cwd is not None:
+        return settings.cwd
+    named = posixpath.normpath(name.partition(":")[2])
+    is_folder = named != "." and draft.project.exists(named) and os.path.isdir(draft.project.root / named)
+    return named if is_folder and not named.startswith(("/", "..")) else ""
+
+
+def _warm(draft: Draft, folder: str, argv: Sequence[str], settings: CheckerSettings) -> list[Spec] | None:
+    """None unless the command is a known tool's check, or a script."""
+    project, program = draft.project, posixpath.basename(argv[0])
+    if program in known.programs() and ("/" in argv[0] or "PATH" in settings.env):
+        if (path := find_program(project, folder, argv[0], settings.env)) is None:
+            return [failed_spec(program, folder, shlex.join(argv), why_not_found(project, folder, argv[0]))]
+        return known.from_command(project, folder, [path, *argv[1:]])
+    steps = list(Splitter(project, draft.workspaces).command(Step(folder), argv))
+    specs: list[Spec] = []
+    for step in steps:
+        if step.via or step.problem or not step.words:
+            specs += draft.specs_of(step)
+            continue
+        words = by_name(step.words)
+        is_plain = (
+            words[0] in known.programs() and not step.filters and not any(map(syntax.is_computed, words))
+        )
+        if not is_plain or (found := known.from_command(project, step.folder, words)) is None:
+            return None
+        specs += [known.with_env(spec, dict(step.env)) for spec in found]
+    return specs if steps else None
+
+
+def _by_default(draft: Draft, name: str, settings: CheckerSettings) -> list[Spec]:
+    tool, folder = name.partition(":")[0], _folder(draft, name, settings)
+    program = (
+        tool if tool in known.programs() else next(p for p in known.programs() if known.family(p) == tool)
+    )
+    if detected := [s for s in draft.detected if s.folder == folder and tool in known.names_of(s)]:
+        return detected
+    for arguments in ([], ["check"]):
+        if specs := known.from_command(draft.project, folder, [program, *arguments]):
+            return [replace(spec, name=name) for spec in specs]
+    return []
+
+
+def _fault_in_name(draft: Draft, name: str) -> str | None:
+    tables = draft.project.config.checkers
+    commands = [other for other, settings in tables.items() if settings.command]
+    names = [*known.names(), *draft.left_out, *commands, *(plain_name(spec) for spec in draft.specs)]
+    tools = {other.partition(":")[0] for other in names}
+    tool = name.partition(":")[0].partition("#")[0]
+    if tool in tools:
+        return None
+    hint = did_you_mean(tool, tools)
+    return f"no checker has this name; {hint or 'to add one, give it a `command`'}"

@@ -1,0 +1,87 @@
+"""Which checkers a project gets: from its config, its scripts, a session's commands, or detection."""
+
+import json
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lidar_engine.checking.base import Spec, checker_name
+from lidar_engine.checking.command import failed_spec
+from lidar_engine.checking.project import Project
+from lidar_engine.planning import known
+from lidar_engine.planning.builder import Draft, plain_name
+from lidar_engine.planning.overrides import add_configured, with_settings
+from lidar_engine.planning.requested import RefusedCommand, add_commands
+from lidar_engine.planning.scripts.steps import Splitter, Step
+from lidar_engine.planning.scripts.workspaces import Workspaces
+
+__all__ = ["Plan", "RefusedCommand", "make_plan"]
+
+_DETECTED_SCRIPTS = ("typecheck", "type-check", "tsc", "lint")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    specs: tuple[Spec, ...]  # with unique names
+    # Short sentences on what was left out: formatters, and checkers that `commands` replaced.
+    notes: tuple[str, ...] = ()
+
+
+def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
+    """Raises ConfigError for a table that names no checker, and RefusedCommand."""
+    workspaces = Workspaces(project)
+    usual = _from_scripts_and_detection(project, workspaces)
+    add_configured(usual)
+    specs = with_settings(project, usual.specs)
+    if not commands:
+        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)))
+    asked = Draft(project, workspaces, usual.detected)
+    add_commands(asked, commands, usual)
+    chosen = with_settings(project, asked.specs)
+    names = {spec.name for spec in chosen}
+    notes = [
+        f"{what}: {_listed(left_out)}."
+        for what, among in (("These commands leave out", specs), ("Turned off in the config", asked.specs))
+        if (left_out := [spec.name for spec in among if spec.name not in names])
+    ]
+    return Plan(tuple(chosen), tuple(dict.fromkeys(notes + asked.notes)))
+
+
+def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Draft:
+    draft = Draft(project, workspaces, known.detect_all(project))
+    splitter = Splitter(project, workspaces)
+    for folder in workspaces.packages:
+        scripts = workspaces.scripts(folder)
+        if not scripts:
+            draft.add(_unreadable_manifest(project, folder))
+        for name in filter(scripts.__contains__, _DETECTED_SCRIPTS):
+            for step in splitter.script(Step(folder), name):
+                if step.words:  # what a task runner keeps to itself is left to detection
+                    draft.add_step(step)
+    scripted = set(map(_duty, draft.specs))
+    # A root that hands a tool's work to its packages would report each of their errors again.
+    replaced = scripted | draft.fanned_out
+    draft.add(spec for spec in draft.detected if _duty(spec) not in replaced)
+    return draft
+
+
+def _duty(spec: Spec) -> tuple[str, str]:
+    return plain_name(spec).partition(":")[2], known.family(spec.tool)
+
+
+def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:
+    """A half-edited package.json must not make its checkers, and their errors, vanish."""
+    path = posixpath.join(folder, "package.json")
+    text = project.read(path) or ""
+    is_template = "{{" in path + text or "<%" in text
+    if not is_template and any(f'"{name}"' in text for name in _DETECTED_SCRIPTS):
+        try:
+            json.loads(text)
+        except ValueError as error:
+            name = checker_name("package.json", folder)
+            return [failed_spec(name, folder, path, f"{path} is not valid JSON: {error}")]
+    return []
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")

@@ -1,0 +1,102 @@
+"""A session's `commands`. They come from a model, so each must name something that we would run anyway."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+
+from lidar_engine.core.errors import UserError
+from lidar_engine.core.text import one_line
+from lidar_engine.planning import known
+from lidar_engine.planning.builder import Draft
+from lidar_engine.planning.overrides import config_file, configured_specs
+from lidar_engine.planning.scripts.launchers import by_name
+from lidar_engine.planning.scripts.steps import Splitter, Step
+
+_SCRIPT_STARTS = ("typecheck", "type-check", "tsc", "lint", "check")
+_SHELL_SYNTAX = re.compile(r"[;&|<>$`\n\r\0]")
+
+
+class RefusedCommand(UserError):
+    """A command from a model is not one that we run."""
+
+
+class _Refusal(Exception):
+    """Why, in a few words."""
+
+
+def add_commands(draft: Draft, commands: Sequence[str], usual: Draft) -> None:
+    """`usual` is the plan without commands. Raises RefusedCommand, which names each that is refused."""
+    refusals = []
+    for command in commands:
+        try:
+            _add_command(draft, command, usual)
+        except _Refusal as refusal:
+            refusals.append(f"Refused `{one_line(command, 120)}`: {refusal}.")
+    if refusals:
+        raise RefusedCommand(
+            f"{' '.join(refusals)} To allow a command, add it as `command` under [checkers.NAME] in "
+            f"{config_file(draft.project)}, or as a package.json script whose name starts with "
+            f"{', '.join(_SCRIPT_STARTS[:-1])} or {_SCRIPT_STARTS[-1]}."
+        )
+
+
+def _add_command(draft: Draft, command: str, usual: Draft) -> None:
+    if found := _SHELL_SYNTAX.search(command.strip()):
+        raise _Refusal(f"{found[0]!r} is shell syntax, and no shell is used; give one command per entry")
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        raise _Refusal("its quotes do not pair up") from None
+    if not words:
+        raise _Refusal("it is empty")
+    for name, settings in draft.project.config.checkers.items():
+        if settings.command and (settings.command in (words, ["sh", "-c", command]) or words == [name]):
+            draft.add(configured_specs(draft, name, settings))
+            return
+    if named := [spec for spec in usual.specs if words == [spec.name] and spec.name not in known.programs()]:
+        draft.add(named)
+        return
+    for step in _permitted_steps(draft, words):
+        if step.via or not step.words:
+            draft.add_step(step)
+        elif specs := known.from_command(draft.project, step.folder, by_name(step.words)):
+            draft.add(specs)
+        else:
+            raise _Refusal("this use of the program is no check, or has a flag not known to be harmless")
+
+
+def _permitted_steps(draft: Draft, words: Sequence[str]) -> list[Step]:
+    splitter = Splitter(draft.project, draft.workspaces, trusted=False)
+    steps = list(splitter.command(Step(""), words))
+    if not steps and not splitter.started:
+        raise _Refusal("it names no script that exists")
+    for step in steps:
+        if not step.via and step.problem:
+            raise _Refusal(step.problem)
+        if not step.via and step.words and by_name(step.words)[0] not in known.programs():
+            raise _Refusal(f"`{step.words[0]}` is no known checker, configured command or script")
+    for at, name, arguments in splitter.started:
+        if not name.startswith(_SCRIPT_STARTS):
+            raise _Refusal(f"the script `{name}` is not named as a check")
+        if arguments:
+            _check_arguments(draft, at, name, arguments)
+    for word in words[1:]:
+        path = word.partition("=")[2] if word.startswith("-") and "=" in word else re.sub(r"^-\w", "", word)
+        absolute = os.path.normpath(draft.project.root / os.path.expanduser(path))
+        if not f"{absolute}/".startswith(f"{draft.project.root}/"):
+            raise _Refusal(f"`{path}` is outside the project")
+    return steps
+
+
+def _check_arguments(draft: Draft, at: Step, name: str, more: Sequence[str]) -> None:
+    """More arguments may reach only a known tool, whose module sifts them."""
+    plain, extended = (
+        list(Splitter(draft.project, draft.workspaces).script(at, name, arguments))
+        for arguments in ((), more)
+    )
+    if len(plain) != len(extended) or any(
+        step != before and not (step.words and by_name(step.words)[0] in known.programs())
+        for before, step in zip(plain, extended, strict=True)
+    ):
+        raise _Refusal(f"the script `{name}` does not end in a known checker, so it takes no more arguments")

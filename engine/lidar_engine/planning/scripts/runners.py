@@ -1,0 +1,201 @@
+"""What package managers and task runners are asked to run. We read their arguments and never start them."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from lidar_engine.planning.scripts.launchers import Flags, leading_flags, program_of_package
+
+_FOLDER = ("--prefix", "-C", "--dir", "--cwd")
+_FILTER = ("--workspace", "--filter", "-F", "--scope", "--include", "--from", "--projects")
+_EVERYWHERE = ("--workspaces", "-ws", "--ws", "-r", "--recursive")
+_OTHER_VALUED = (
+    "--loglevel --reporter --workspace-concurrency --concurrency --exclude --ignore --jobs -j --package "
+    "--cache-dir --output-logs --log-order --ui --env-mode --max-parallel --npm-path --base --head"
+)
+_VALUED = (*_FOLDER, *_FILTER, *_OTHER_VALUED.split())
+_CONCURRENTLY_VALUED = (
+    "-n --names -c --prefix-colors -p --prefix -m --max-processes -s --success --name-separator "
+    "--hide -l --prefix-length -t --timestamp-format --restart-tries --restart-after --kill-signal"
+)
+
+
+@dataclass(slots=True)
+class Call:
+    """Scripts or a program to run, here or in other packages."""
+
+    # Regular expressions for the scripts' names.
+    scripts: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+    # What runs where no script has the name.
+    program: list[str] = field(default_factory=list)
+    folder: str = ""
+    at_top: bool = False
+    fans_out: bool = False
+    filters: list[str] = field(default_factory=list)
+    # Whether it is an error that the script does not exist.
+    required: bool = False
+
+    def placed_by(self, flags: Flags) -> "Call":
+        for flag, value in flags:
+            if flag in _FOLDER:
+                self.folder = value
+            elif flag in _FILTER or (flag == "-w" and value):
+                self.filters += value.split(",") if flag == "--projects" else [value]
+            self.at_top |= flag in ("--workspace-root", "-T", "--top-level") or (flag, value) == ("-w", "")
+            self.fans_out |= flag in _EVERYWHERE or bool(self.filters)
+            self.required &= flag != "--if-present" and not self.fans_out
+        return self
+
+
+def read_calls(words: Sequence[str]) -> list[Call] | None:
+    """None unless `words` ask a package manager or task runner to run something."""
+    reader = _READERS.get(words[0])
+    return reader(list(words[1:])) if reader else None
+
+
+def _mixed(words: Sequence[str], valued: Sequence[str]) -> tuple[Flags, list[str], list[str]]:
+    """Flags, other words, and what follows `--`, for programs that take flags anywhere."""
+    end = words.index("--") if "--" in words else len(words)
+    flags: Flags = []
+    others: list[str] = []
+    rest = list(words[:end])
+    while rest:
+        found, rest = leading_flags(rest, valued)
+        flags += found
+        others += rest[:1]
+        rest = rest[1:]
+    return flags, others, list(words[end + 1 :])
+
+
+def _npm(words: list[str]) -> list[Call] | None:
+    flags, others, passed = _mixed(words, (*_VALUED, "-w"))
+    match [*others, *passed]:
+        case ["run" | "run-script", name, *arguments] | [("test" as name), *arguments]:
+            return [Call([re.escape(name)], arguments, required=True).placed_by(flags)]
+        case ["exec" | "x", package, *arguments]:
+            return [Call(program=[program_of_package(package), *arguments]).placed_by(flags)]
+    return None
+
+
+def _script_or_program(words: list[str]) -> list[Call] | None:
+    """pnpm and yarn. All that follows the name goes to the script."""
+    flags, rest = leading_flags(words, _VALUED)
+    if rest[:1] == ["workspace"] and len(rest) > 2:
+        flags, rest = [*flags, ("--filter", rest[1])], rest[2:]
+    elif rest[:1] in (["workspaces"], ["recursive"]):
+        more, rest = leading_flags(rest[2 if rest[1:2] == ["foreach"] else 1 :], _VALUED)
+        flags += [*more, ("-r", "")]
+    verb = rest.pop(0) if rest[:1] in (["run"], ["run-script"], ["exec"]) else ""
+    more, rest = leading_flags(rest, _VALUED)
+    if not rest or (not verb and rest[0] in ("install", "add", "audit", "dedupe", "constraints", "outdated")):
+        return None
+    name, arguments = rest[0], rest[2 if rest[1:2] == ["--"] else 1 :]
+    if verb == "exec":
+        return [Call(program=rest).placed_by(flags + more)]
+    if re.fullmatch(r"/.+/", name):
+        return [Call([f".*(?:{name[1:-1]}).*"], arguments).placed_by(flags + more)]
+    call = Call([re.escape(name)], arguments).placed_by(flags + more)
+    call.program = [] if call.fans_out else [name, *arguments]
+    return [call]
+
+
+def _bun(words: list[str]) -> list[Call] | None:
+    calls = _script_or_program(words)
+    program = calls[0].program if calls else []
+    is_own = program and (re.search(r"\.[cm]?[jt]sx?$", program[0]) or words[0] in ("test", "build"))
+    return None if is_own else calls
+
+
+def _node(words: list[str]) -> list[Call] | None:
+    flags, rest = leading_flags(words, ("--run",))
+    name = dict(flags).get("--run")
+    return [Call([re.escape(name)], rest, required=True)] if name else None
+
+
+def _turbo(words: list[str]) -> list[Call] | None:
+    flags, others, passed = _mixed(words, _VALUED)
+    calls = []
+    for task in others[1:] if others[:1] == ["run"] else others:
+        package, _, name = task.rpartition("#")
+        call = Call([re.escape(name)], passed, fans_out=package != "//")
+        calls.append(call.placed_by([("--filter", package)] if package.strip("/") else flags))
+    return calls
+
+
+def _lerna(words: list[str]) -> list[Call] | None:
+    flags, others, passed = _mixed(words, _VALUED)
+    match others:
+        case ["run", names, *_]:
+            return [Call([*map(re.escape, names.split(","))], passed, fans_out=True).placed_by(flags)]
+        case ["exec", *program]:
+            return [Call(program=[*program, *passed], fans_out=True).placed_by(flags)]
+    return None
+
+
+def _nx(words: list[str]) -> list[Call] | None:
+    match words:
+        case ["run-many" | "affected", *rest]:
+            listed = re.findall(r"(?:^| )(?:-t|--targets?)[ =](.*?)(?= -|$)", " ".join(rest))
+            names, filters = " ".join(listed).replace(",", " ").split(), []
+        case ["run", target, *_]:
+            names, filters = [target.partition(":")[2]], [target.partition(":")[0]]
+        case ["exec", "--", *program]:
+            return [Call(program=program)]
+        case _:
+            names = [word.removeprefix("affected:") for word in words[:1]]
+            filters = [word for word in words[1:2] if not word.startswith("-")]
+    return [Call([*map(re.escape, names)], fans_out=True, filters=filters)]
+
+
+def _run_all(words: list[str]) -> list[Call] | None:
+    calls = []
+    for task in _mixed(words, _VALUED)[1]:
+        try:
+            name, *arguments = shlex.split(task)
+        except ValueError:
+            return None
+        pattern = re.escape(name).replace(r"\*\*", ".*").replace(r"\*", "[^:]*")
+        pattern = re.sub(r"\\\{(.*?)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", pattern)
+        passed = [word for word in arguments if word != "--" and not re.fullmatch(r"\{[\d@*].*\}", word)]
+        calls.append(Call([pattern], passed, required="*" not in name))
+    return calls
+
+
+def _concurrently(words: list[str]) -> list[Call] | None:
+    calls = []
+    for command in _mixed(words, _CONCURRENTLY_VALUED.split())[1]:
+        line = re.sub(r"^(?:npm|pnpm|yarn|bun|node):", "npm run ", command)
+        if wild := re.fullmatch(r"(?:npm|pnpm|yarn|bun) run (\S*\*\S*?)(?:\(!(.*)\))?", line):
+            omitted = f"(?!.*(?:{wild[2]}))" if wild[2] else ""
+            calls.append(Call([omitted + re.escape(wild[1]).replace(r"\*", ".*")]))
+        else:
+            calls.append(Call(program=["sh", "-c", line]))
+    return calls
+
+
+def _tasks_kept_elsewhere(words: list[str]) -> list[Call] | None:
+    return [Call(fans_out=True)]
+
+
+_READERS: dict[str, Callable[[list[str]], list[Call] | None]] = {
+    "npm": _npm,
+    "pnpm": _script_or_program,
+    "yarn": _script_or_program,
+    "bun": _bun,
+    "node": _node,
+    "turbo": _turbo,
+    "lage": _turbo,
+    "wsrun": _turbo,
+    "lerna": _lerna,
+    "nx": _nx,
+    "moon": _tasks_kept_elsewhere,
+    "rush": _tasks_kept_elsewhere,
+    "run-s": _run_all,
+    "run-p": _run_all,
+    "npm-run-all": _run_all,
+    "npm-run-all2": _run_all,
+    "concurrently": _concurrently,
+    "conc": _concurrently,
+}

@@ -1,0 +1,210 @@
+"""Follows a script through the scripts that it calls, down to the programs that do the work."""
+
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lidar_engine.checking.project import Project
+from lidar_engine.planning.scripts import syntax
+from lidar_engine.planning.scripts.launchers import leading_flags, unwrap
+from lidar_engine.planning.scripts.runners import Call, read_calls
+from lidar_engine.planning.scripts.workspaces import Workspaces
+
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_IDLE = frozenset(
+    {
+        "echo",
+        "printf",
+        "true",
+        "false",
+        ":",
+        "exit",
+        "test",
+        "[",
+        "[[",
+        "set",
+        "sleep",
+        "wait",
+        "clear",
+        "pwd",
+    }
+)
+_SETS_VARIABLES = ("env", "cross-env", "cross-env-shell", "export")
+_DISPLAYS = ("tee", "cat", "snazzy")
+_DEEPEST = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One program's run. With no `words`, a task runner's work that no script describes."""
+
+    folder: str
+    words: tuple[str, ...] = ()
+    env: tuple[tuple[str, str], ...] = ()
+    # The commands that its output is piped through.
+    filters: tuple[tuple[str, ...], ...] = ()
+    # The scripts that led here, outermost first, and the package that holds the last.
+    via: tuple[str, ...] = ()
+    package: str = ""
+    # The folder whose command fanned out to this one.
+    fanned_from: str | None = None
+    # Why it can't run.
+    problem: str = ""
+
+    @property
+    def text(self) -> str:
+        return syntax.join([self.words, *self.filters])
+
+    @property
+    def manifest(self) -> str:
+        return posixpath.join(self.package, "package.json")
+
+
+class Splitter:
+    """With `trusted` off, only scripts may set variables or hold shell lines, not the command itself."""
+
+    def __init__(self, project: Project, workspaces: Workspaces, *, trusted: bool = True) -> None:
+        self._project, self._workspaces, self._trusted = project, workspaces, trusted
+        self._entered: set[tuple[str, str, tuple[str, ...]]] = set()
+        # The scripts that were asked for directly, with where and with what arguments.
+        self.started: list[tuple[Step, str, Sequence[str]]] = []
+
+    def script(self, at: Step, name: str, arguments: Sequence[str] = ()) -> Iterator[Step]:
+        """The steps of a script of the package at `at.folder`, with its pre and post scripts."""
+        key = (at.folder, name, tuple(arguments))
+        if key in self._entered or len(at.via) > _DEEPEST:
+            return
+        self._entered.add(key)
+        if not at.via:
+            self.started.append((at, name, arguments))
+        scripts = self._workspaces.scripts(at.folder)
+        at = replace(at, via=(*at.via, name), package=at.folder)
+        for part in (f"pre{name}", name, f"post{name}"):
+            if part == name:
+                line = " ".join([self._behind_wireit(at, scripts[name]), *map(syntax.spelling, arguments)])
+                yield from self._line(at, line)
+            elif part in scripts:
+                yield from self._line(replace(at, via=(*at.via, part)), scripts[part])
+
+    def command(self, at: Step, words: Sequence[str]) -> Iterator[Step]:
+        """The steps of one simple command."""
+        if at.via or self._trusted:
+            at, words = _with_variables(at, words)
+            if len(words) == 3 and words[0] in ("sh", "bash") and re.fullmatch(r"-\w*c", words[1]):
+                yield from self._line(at, words[2])
+                return
+            if words and words[0] in _IDLE:
+                return
+        if not words:
+            return
+        if launched := unwrap(words):
+            yield from self.command(self._moved(at, launched[1]), launched[0])
+        elif (calls := read_calls(words)) is not None:
+            for call in calls:
+                yield from self._call(replace(at, filters=()), call)
+        else:
+            yield replace(at, words=tuple(words))
+
+    def _line(self, at: Step, line: str) -> Iterator[Step]:
+        try:
+            commands = syntax.parse(line)
+        except syntax.TooComplex:
+            yield replace(at, words=("sh", "-c", line))
+        else:
+            yield from self._sequence(at, commands)
+
+    def _sequence(self, at: Step, commands: Sequence[syntax.Command]) -> Iterator[Step]:
+        after_work = False
+        for command in commands:
+            words = command.words
+            if command.is_fallback and after_work:
+                continue
+            after_work = not words or words[0] not in _IDLE
+            if command.group:
+                yield from self._sequence(at, command.group)
+            elif words[0] == "cd":
+                at = self._moved(at, words[-1] if len(words) > 1 else "~")
+            elif words[0] == "export":
+                at = _with_variables(at, words)[0]
+            else:
+                filters = tuple(
+                    tuple(stage) for stage in command.filters if stage and stage[0] not in _DISPLAYS
+                )
+                yield from self.command(replace(at, filters=filters), words)
+
+    def _call(self, at: Step, call: Call) -> Iterator[Step]:
+        at = self._moved(at, call.folder)
+        if at.problem:
+            yield replace(at, words=tuple(call.program) or ("script",))
+            return
+        if call.at_top:
+            at = replace(at, folder=self._workspaces.top(at.folder))
+        places = [at]
+        if call.fans_out:
+            members = self._workspaces.members(at.folder, call.filters)
+            origin = at.folder if at.fanned_from is None else at.fanned_from
+            places = [replace(at, folder=member, fanned_from=origin) for member in members]
+        found = False
+        for place in places:
+            package = self._workspaces.nearest(place.folder)
+            names = [name for pattern in call.scripts for name in self._named(package, pattern)]
+            found |= bool(names or call.program)
+            for name in names:
+                yield from self.script(replace(place, folder=package), name, call.arguments)
+            if not names:
+                yield from self.command(place, call.program)
+        if not found and call.fans_out:
+            yield at
+        elif not found and call.required:
+            name = re.sub(r"\\(.)", r"\1", call.scripts[0])
+            where = posixpath.join(self._workspaces.nearest(at.folder), "package.json")
+            yield replace(at, words=(name,), problem=f"{where} has no script named `{name}`")
+
+    def _named(self, package: str, pattern: str) -> list[str]:
+        try:
+            return [name for name in self._workspaces.scripts(package) if re.fullmatch(pattern, name)]
+        except re.error:
+            return []
+
+    def _moved(self, at: Step, path: str) -> Step:
+        if not path:
+            return at
+        root = self._project.root
+        folder = os.path.relpath(root / at.folder / path, root)
+        if folder.split("/")[0] == ".." or path in ("-", "~") or syntax.is_computed(path):
+            return replace(at, problem=f"`{path}` is no folder of the project")
+        return replace(at, folder="" if folder == "." else folder)
+
+    def _behind_wireit(self, at: Step, line: str) -> str:
+        """wireit keeps a script's command and the scripts that it needs in a table of its own."""
+        tasks = self._workspaces.manifest(at.folder).get("wireit") if line.strip() == "wireit" else None
+        task = tasks.get(at.via[-1]) if isinstance(tasks, dict) else None
+        if not isinstance(task, dict):
+            return line
+        needs = task.get("dependencies")
+        first = (
+            [f"npm run --if-present {shlex.quote(str(n))}" for n in needs] if isinstance(needs, list) else []
+        )
+        return " && ".join([*first, str(task.get("command", "true"))])
+
+
+def _with_variables(at: Step, words: Sequence[str]) -> tuple[Step, list[str]]:
+    env, rest = dict(at.env), list(words)
+    while rest:
+        if _ASSIGNMENT.match(rest[0]):
+            word = rest.pop(0)
+            # A value that needs a shell most often extends the caller's own, which is inherited anyway.
+            if not syntax.is_computed(word):
+                env[word.partition("=")[0]] = word.partition("=")[2]
+        elif rest[0] in _SETS_VARIABLES:
+            wrapper, rest = rest[0], leading_flags(rest[1:], ("-u", "--unset"))[1]
+            if wrapper == "cross-env-shell" and rest and not _ASSIGNMENT.match(rest[-1]) and " " in rest[-1]:
+                rest[-1:] = ["sh", "-c", rest[-1]]
+        elif rest[0] in ("dotenv", "dotenvx") and "--" in rest:
+            rest = rest[rest.index("--") + 1 :]
+        else:
+            break
+    return replace(at, env=tuple(sorted(env.items()))), rest

@@ -1,0 +1,1 @@
+"""Tells an error that was silenced, by a comment or a setting, from one that was fixed."""

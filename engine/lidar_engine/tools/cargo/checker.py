@@ -1,0 +1,153 @@
+"""One `cargo check` a run, in a build folder of our own. cargo knows which crates an edit reaches."""
+
+import json
+import os
+from collections.abc import Mapping
+
+import anyio
+
+from lidar_engine import process
+from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.checking.scope import belongs_to
+from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.tools.cargo import sources
+from lidar_engine.tools.cargo.freshness import Freshness
+from lidar_engine.tools.cargo.output import Build, Target, Unreadable, read_build
+from lidar_engine.tools.cargo.workspace import Workspace, describe_failure, make_mirror, read_workspace
+
+_CLIPPY_MISSING = ("no such command: `clippy`", "'cargo-clippy' is not installed")
+
+
+class Cargo(Checker):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        program, *words = self.spec.argv
+        self._cargo = [program, words.pop(0)] if words[0].startswith("+") else [program]
+        self._verb, *self._words = words
+        self._others: list[str] = json.loads(self.spec.option("others"))
+        self._build_folder = setup.cache / "target"
+        self._freshness = Freshness(setup.cache / "sources.json", self._build_folder)
+        self._mirror = setup.cache / "mirror"
+        self._lock_is_behind = False
+
+    async def check(self, job: Job) -> Run:
+        workspace = read_workspace(await self._run(job, "metadata", "--no-deps", "--format-version=1"))
+        known = {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()}
+        await anyio.to_thread.run_sync(self._freshness.begin, known, [m.name for m in workspace.members])
+        if job.environment_changed or not self._lock_is_behind:
+            done = await self._build(job, "--locked")
+            self._lock_is_behind = bool(done.status) and not done.out and "--locked" in done.stderr
+        base = workspace.folder
+        if self._lock_is_behind:
+            # The lock file is missing or behind the manifests, and it is not ours to write.
+            make_mirror(workspace, self.setup.root, self._mirror)
+            base = f"{self._mirror}{base}"
+            done = await self._build(job, f"--manifest-path={self._mirror}{self._nearest_manifest()}")
+        if any(text in done.stderr for text in _CLIPPY_MISSING):
+            return Run.failed("clippy is not installed; run `rustup component add clippy`")
+        manifest = self.setup.relative(f"{workspace.folder}/Cargo.toml")
+        try:
+            build = read_build(done, lambda path: self._locate(os.path.join(base, path), job), manifest)
+        except Unreadable:
+            return Run.failed(describe_failure(done).replace(str(self._mirror), ""))
+        return await anyio.to_thread.run_sync(self._conclude, build, workspace, base, job)
+
+    async def _build(self, job: Job, locking: str) -> process.Finished:
+        return await self._run(
+            job, self._verb, locking, "--keep-going", "--message-format=json", *self._words
+        )
+
+    async def _run(self, job: Job, *words: str) -> process.Finished:
+        environment = self.environment(
+            job,
+            # With either of these left to the project, we would wait on the user's builds, and they on us.
+            CARGO_TARGET_DIR=str(self._build_folder),
+            CARGO_BUILD_BUILD_DIR=str(self._build_folder),
+            CARGO_TERM_COLOR="never",
+            CARGO_TERM_PROGRESS_WHEN="never",
+            RUSTUP_AUTO_INSTALL="0",
+        )
+        return await process.run([*self._cargo, *words], cwd=self.setup.cwd, env=environment)
+
+    def _nearest_manifest(self) -> str:
+        candidates = (folder / "Cargo.toml" for folder in (self.setup.cwd, *self.setup.cwd.parents))
+        return str(next(path for path in candidates if path.exists()))
+
+    def _real(self, path: str) -> str:
+        return os.path.normpath(path.removeprefix(str(self._mirror)))
+
+    def _locate(self, path: str, job: Job) -> str | None:
+        real = self._real(path)
+        home = job.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo")
+        foreign = real.startswith((f"{self.setup.cache}/", f"{home}/", "/rustc/")) or "/lib/rustlib/" in real
+        return None if foreign or real.endswith(">") else self.setup.relative(real)
+
+    def _conclude(self, build: Build, workspace: Workspace, base: str, job: Job) -> Run:
+        compiled = sources.compiled_files(self._build_folder, base, build.local)
+        files = {target: set(map(self._real, paths)) for target, paths in compiled.items()}
+        found = list(build.diagnostics)
+        reads = {path for paths in files.values() for path in paths}
+        reads.update(self._real(manifest) for manifest, _ in build.local)
+        reads.update(self._real(os.path.join(base, path)) for path in build.missing_files)
+        for package_id, folder in build.script_runs.items():
+            reads.update(sources.script_inputs(package_id.replace(str(self._mirror), ""), folder))
+        members = {member.name: member.folder for member in workspace.members}
+        for name, message in build.failed_scripts.items():
+            manifest = self.setup.relative(f"{members.get(name, workspace.folder)}/Cargo.toml")
+            found.append(Diagnostic(manifest, 1, 1, "build-script", message))
+            reads.update(sources.everything_at(members[name]) if name in members else ())
+        reads = {path for path in reads if not path.startswith(f"{self.setup.cache}/")}
+        # A module that is declared but missing may turn up in a folder that is not among the inputs.
+        reads.update(
+            os.path.dirname(path)
+            for t in build.stopped
+            for path in files.get(t, ())
+            if self._unwatched(path, job)
+        )
+        self._freshness.end(set(filter(os.path.isfile, reads)), build.local_packages)
+        reads = {path for path in reads if self._unwatched(path, job)}
+        own = [
+            diagnostic for diagnostic in found if belongs_to(diagnostic.file, self.spec.folder, self._others)
+        ]
+        unreached = self._unreached(build, workspace, files, job)
+        if not unreached:
+            return Run.complete(own, reads=reads)
+        cause = min(diagnostic.file for diagnostic in found if diagnostic.severity == "error")
+        message = f"an error in {cause} kept it from some lints or crates"
+        typed = build.stopped - build.stopped_before_types
+        started = {self.setup.relative(path) for target in typed for path in files.get(target, ())}
+        return Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
+
+    def _unreached(
+        self, build: Build, workspace: Workspace, files: Mapping[Target, set[str]], job: Job
+    ) -> set[str]:
+        """The files of each package with a stopped or unbuilt target, less those of its sound targets."""
+        if build.succeeded:
+            return set()
+        sound = build.linted - build.stopped
+        finished = {self._real(root) for _, root in sound}
+        folders = {member.folder: finished.issuperset(member.roots) for member in workspace.members}
+        folders |= {
+            os.path.dirname(self._real(manifest)): False for manifest, _ in build.stopped & files.keys()
+        }
+        candidates = {f"{self.setup.root}/{path}" for path in job.snapshot}
+        hidden = {
+            path
+            for path in candidates
+            if not _nearest(path, folders) and path.endswith((".rs", "Cargo.toml"))
+        }
+        hidden -= {path for target in sound for path in files.get(target, ())}
+        hidden |= {path for target in build.stopped for path in files.get(target, ())}
+        return {self.setup.relative(path) for path in hidden if not path.startswith(f"{self.setup.cache}/")}
+
+    def _unwatched(self, path: str, job: Job) -> bool:
+        return path.removeprefix(f"{self.setup.root}/") not in job.snapshot
+
+
+def _nearest(path: str, folders: Mapping[str, bool]) -> bool:
+    """The value for the innermost of `folders` that holds `path`; true if none does."""
+    while path != "/":
+        path = os.path.dirname(path)
+        if path in folders:
+            return folders[path]
+    return True

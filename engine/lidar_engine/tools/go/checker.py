@@ -1,0 +1,156 @@
+"""`go list -export` gives every compile error, where vet gives one; vet then runs on what compiled."""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from lidar_engine import process
+from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.checking.scope import belongs_to
+from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.tools.go.output import (
+    LIST_FIELDS,
+    Package,
+    ReportsMissing,
+    Unreadable,
+    read_packages,
+    read_vet,
+)
+
+_BUILD_FLAGS = ("-tags", "-race")
+_SETTINGS = ("GOROOT", "GOFLAGS", "GOCACHE", "GOENV")
+
+
+class Go(Checker):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._go, self._verb, *words = self.spec.argv
+        self._flags = [word for word in words if word.startswith("-")]
+        self._build_flags = [flag for flag in self._flags if flag.startswith(_BUILD_FLAGS)]
+        self._patterns = [word for word in words if not word.startswith("-")]
+        self._module = self.spec.option("module")
+        self._owners: list[str] = json.loads(self.spec.option("owners"))
+        self._local_modules: dict[str, str] = json.loads(self.spec.option("paths"))
+        self._settings: dict[str, str] = {}
+
+    async def check(self, job: Job) -> Run:
+        if not self._settings or job.environment_changed or self._settings["GOENV"] in (job.changed or ()):
+            self._settings = await self._ask_settings(job)
+        tests = ["-test"] if self._verb == "vet" else []
+        listing = [
+            "-e",
+            "-export",
+            "-deps",
+            *tests,
+            "-gcflags=-e",
+            f"-json={LIST_FIELDS}",
+            *self._build_flags,
+        ]
+        done = await self._run(job, "list", *listing, *self._patterns)
+        manifest = posixpath.join(self._module, "go.mod")
+        try:
+            packages = read_packages(done, self.setup.relative, manifest)
+        except Unreadable:
+            return Run.failed(done.describe())
+        wanted = [package for package in packages if package.wanted and package.folder]
+        broken = {package.folder for package in wanted if not package.compiled}
+        findings, stops = await self._vet(job, wanted, broken)
+        # In a package that did not compile, vet repeats one of the errors in other words.
+        stops = [error for error in stops if self._folder_of(error) not in broken]
+        broken.update(map(self._folder_of, stops))
+        found = [*(error for package in packages for error in package.errors), *findings, *stops]
+        reads = {*self._reads(packages, job), *filter(os.path.isabs, [self._settings["GOENV"]])}
+        own = [error for error in found if belongs_to(error.file, self._module, self._owners)]
+        if not broken:
+            return Run.complete(own, reads=reads)
+        causes = sorted(error.file for error in found if error.early)
+        if not causes:
+            return Run.failed("a package did not compile, and go gave no reason")
+        unreached = self._files_in(broken, wanted)
+        started = {self.setup.relative(path) for package in wanted for path in package.type_checked}
+        message = f"an error in {causes[0]} kept it from some packages"
+        return Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
+
+    async def _ask_settings(self, job: Job) -> dict[str, str]:
+        """Finds the toolchain that go.mod asks for if it is on disk. With no proxy, none is fetched."""
+        for extra in ({"GOPROXY": "off", "GONOPROXY": "none"}, {"GOTOOLCHAIN": "local"}):
+            environment = self.environment(job) | extra
+            done = await process.run([self._go, "env", *_SETTINGS], cwd=self.setup.cwd, env=environment)
+            values = done.stdout.split("\n")[:-1]
+            if done.status == 0 and len(values) == len(_SETTINGS):
+                return dict(zip(_SETTINGS, values, strict=True))
+        raise process.ProcessError(done.describe())
+
+    async def _run(self, job: Job, verb: str, *words: str) -> process.Finished:
+        cache = self._settings["GOCACHE"]
+        # Go's own cache goes by content and takes no lock, and it spares us compiling the standard library.
+        usable = os.path.isabs(cache) and not cache.startswith(f"{self.setup.root}/")
+        environment = self.environment(
+            job,
+            GOTOOLCHAIN="local",
+            GOROOT=self._settings["GOROOT"],
+            GOCACHE=cache if usable else str(self.setup.cache / "build"),
+            # Its index of imports goes by size and mtime.
+            GODEBUG=",".join(filter(None, [job.environ.get("GODEBUG"), "goindex=0"])),
+        )
+        # -mod=mod would edit go.mod.
+        readonly = ["-mod=readonly"] if "-mod=mod" in self._settings["GOFLAGS"] else []
+        toolchain = f"{self._settings['GOROOT']}/bin/go"
+        argv = [
+            toolchain if os.path.exists(toolchain) else self._go,
+            verb,
+            "-buildvcs=false",
+            *readonly,
+            *words,
+        ]
+        return await process.run(argv, cwd=self.setup.cwd, env=environment)
+
+    async def _vet(
+        self, job: Job, wanted: Sequence[Package], broken: set[str]
+    ) -> tuple[list[Diagnostic], list[Diagnostic]]:
+        """One package that does not load makes vet give up on all, so it is told only of sound ones."""
+        plain = (p for p in wanted if not p.test_of and not p.import_path.endswith(".test"))
+        sound = [package for package in plain if package.folder not in broken]
+        if self._verb != "vet" or not sound:
+            return [], []
+        names = [package.import_path for package in sound] if broken else self._patterns
+        # Go 1.26 caches a package that it vetted only as a dependency as one with no findings. Compiler
+        # flags go to the named packages alone and are part of the key, so they keep the two apart. Where
+        # that is not enough, a report is missing, and an idle flag gives a key that is still unused.
+        for salt in ("", *(f" -env=LIDAR_HARNESS_KEY={number}" for number in range(1, 9))):
+            done = await self._run(job, "vet", "-json", f"-gcflags=-e{salt}", *self._flags, *names)
+            try:
+                return read_vet(done, self.setup.relative, sum(package.vet_reports for package in sound))
+            except ReportsMissing:
+                continue
+            except Unreadable:
+                raise process.ProcessError(done.describe()) from None
+        raise process.ProcessError("go vet gave no report on some packages; run `go clean -cache`")
+
+    def _files_in(self, folders: set[str], packages: Sequence[Package]) -> set[str]:
+        chosen = (package for package in packages if package.folder in folders)
+        return {self.setup.relative(path) for package in chosen for path in package.sources}
+
+    def _folder_of(self, error: Diagnostic) -> str:
+        return os.path.dirname(os.path.normpath(self.setup.root / error.file))
+
+    def _reads(self, packages: Sequence[Package], job: Job) -> Iterator[str]:
+        for package in packages:
+            if not package.folder:
+                yield from self._where_it_would_be(package.import_path)
+            if not package.local:
+                continue
+            unwatched = [path for path in package.sources if self.setup.relative(path) not in job.snapshot]
+            yield from (*unwatched, package.folder) if unwatched else ()
+            yield from package.embedded
+            yield from map(os.path.dirname, package.embedded)
+            for pattern in package.embed_patterns:
+                before_glob = re.sub(r"[^/]*[*?\[].*", "", pattern.removeprefix("all:"))
+                yield os.path.normpath(f"{package.folder}/{before_glob}")
+
+    def _where_it_would_be(self, import_path: str) -> Iterator[str]:
+        for path, folder in self._local_modules.items():
+            if f"{import_path}/".startswith(f"{path}/"):
+                yield os.path.normpath(f"{self.setup.root / folder}/{import_path[len(path) :]}")

@@ -1,0 +1,170 @@
+"""Reading `go list -json` and `go vet -json`."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from lidar_engine.core.model import Diagnostic
+from lidar_engine.process import Finished
+
+Relative = Callable[[str], str]
+
+_FILE_FIELDS = tuple(
+    f"{kind}Files"
+    for kind in ("Go", "Cgo", "IgnoredGo", "InvalidGo", "C", "CXX", "H", "S", "TestGo", "XTestGo")
+)
+_EMBED_KINDS = ("Embed", "TestEmbed", "XTestEmbed")
+LIST_FIELDS = ",".join(
+    (
+        *("ImportPath", "Dir", "Standard", "DepOnly", "ForTest", "Module", "Export", "Error", "DepsErrors"),
+        *_FILE_FIELDS,
+        *(kind + part for kind in _EMBED_KINDS for part in ("Patterns", "Files")),
+    )
+)
+_PLACED = re.compile(r"(?:vet: )?(\S.*?):(\d{1,9})(?::(\d{1,9}))?(?:\[.*?\])?(?:: (.*))?")
+_SPACE = re.compile(r"(?:\s+|#.*)*")
+
+
+class Unreadable(ValueError):
+    """The output is not what the go command prints."""
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """A package, or the variant of one that is compiled for a test."""
+
+    import_path: str
+    folder: str  # absolute; "" if the package is missing
+    # Named by the command, not only imported; and in a module on disk, not in the module cache.
+    wanted: bool
+    local: bool
+    test_of: str
+    compiled: bool
+    # The files in which the compiler got as far as checking types.
+    type_checked: tuple[str, ...]
+    errors: tuple[Diagnostic, ...]
+    sources: tuple[str, ...]
+    # How many reports vet gives on it: one with its own tests, and one for external tests.
+    vet_reports: int
+    embed_patterns: tuple[str, ...]
+    embedded: tuple[str, ...]
+
+
+class ReportsMissing(Unreadable):
+    """vet was silent about a package, where it should have printed at least an empty report."""
+
+
+def read_packages(done: Finished, relative: Relative, manifest: str) -> list[Package]:
+    """Raises Unreadable. An error with no place goes to a file of its package, else to `manifest`."""
+    try:
+        packages = [_package(entry, relative, manifest) for entry in _json_values(done.stdout)]
+    except (KeyError, TypeError, AttributeError) as error:
+        raise Unreadable from error
+    if done.status != 0 or not (packages or "matched no packages" in done.stderr):
+        raise Unreadable
+    return packages
+
+
+def read_vet(done: Finished, relative: Relative, expected: int) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """Its findings, and the errors that kept it from a package. Raises Unreadable."""
+    # The JSON is on stdout from Go 1.26. Before, it shares stderr with the errors.
+    lines = done.stderr.splitlines()
+    on_stderr = [line for line in lines if line.startswith(("{", "}", "\t"))] if done.status == 0 else []
+    reports = list(_json_values(done.stdout or "\n".join(on_stderr)))
+    try:
+        findings = [
+            finding
+            for value in reports
+            for analyzers in value.values()
+            for name, entries in analyzers.items()
+            for finding in _findings(name, entries, relative)
+        ]
+    except (KeyError, TypeError, AttributeError) as error:
+        raise Unreadable from error
+    stops = list(_compiler_errors("\n".join(line for line in lines if line.startswith("vet: ")), relative))
+    if done.status != 0 and not stops:
+        raise Unreadable
+    if done.status == 0 and len(reports) < (1 if on_stderr else expected):
+        raise ReportsMissing
+    return findings, stops
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    decoder, position = json.JSONDecoder(), 0
+    while (gap := _SPACE.match(text, position)) and gap.end() < len(text):
+        try:
+            value, position = decoder.raw_decode(text, gap.end())
+        except ValueError as error:
+            raise Unreadable from error
+        yield value
+
+
+def _findings(analyzer: str, entries: Any, relative: Relative) -> Iterator[Diagnostic]:
+    if not isinstance(entries, list):  # {"error": ...}: the analyzer itself failed
+        raise Unreadable
+    for entry in entries:
+        place = _PLACED.fullmatch(entry["posn"])
+        if place is None:
+            raise Unreadable
+        yield _diagnostic(place, relative, analyzer, str(entry["message"]))
+
+
+def _package(entry: Any, relative: Relative, manifest: str) -> Package:
+    folder = entry.get("Dir", "")
+    module = entry.get("Module", {})
+    # A test's main package is generated, and the path of its one file is absolute.
+    names = (name for field in _FILE_FIELDS for name in entry.get(field, ()) if not name.startswith("/"))
+    sources = tuple(f"{folder}/{name}" for name in names)
+    local = bool(folder) and not entry.get("Standard") and not module.get("Replace", module).get("Version")
+    own = entry.get("Error")
+    # A missing package knows only one of its importers' places; each importer knows its own.
+    inherited = [error for error in entry.get("DepsErrors", ()) if error.get("Pos")]
+    fallback = relative(sources[0]) if sources and local else manifest
+    errors = [
+        found for error in filter(None, [own, *inherited]) for found in _errors(error, relative, fallback)
+    ]
+    compiled = bool(entry.get("Export")) or not (own or entry.get("DepsErrors"))
+    only_tests = sources and "GoFiles" not in entry
+    if compiled and not (entry.get("Export") or only_tests or entry.get("Standard")):
+        raise Unreadable
+    by_compiler = bool(own) and own["Err"].startswith("# ") and ": syntax error: " not in own["Err"]
+    given = (*entry.get("GoFiles", ()), *entry.get("CgoFiles", ()))
+    return Package(
+        entry["ImportPath"],
+        folder,
+        wanted=not entry.get("DepOnly"),
+        local=local,
+        test_of=entry.get("ForTest", ""),
+        compiled=compiled,
+        type_checked=tuple(f"{folder}/{name}" for name in given) if compiled or by_compiler else (),
+        errors=tuple(errors),
+        sources=sources,
+        vet_reports=bool(given or entry.get("TestGoFiles")) + bool(entry.get("XTestGoFiles")),
+        embed_patterns=tuple(text for kind in _EMBED_KINDS for text in entry.get(f"{kind}Patterns", ())),
+        embedded=tuple(f"{folder}/{name}" for kind in _EMBED_KINDS for name in entry.get(f"{kind}Files", ())),
+    )
+
+
+def _errors(error: Any, relative: Relative, fallback: str) -> list[Diagnostic]:
+    text = error["Err"]
+    if place := _PLACED.fullmatch(error.get("Pos", "")):
+        return [_diagnostic(place, relative, "load", text)]
+    placed = list(_compiler_errors(text, relative))
+    return placed or [Diagnostic(fallback, 1, 1, "load", " ".join(text.split()), early=True)]
+
+
+def _compiler_errors(text: str, relative: Relative) -> Iterator[Diagnostic]:
+    # An error goes on in the indented lines below it.
+    for block in re.split(r"\n(?!\t)", text):
+        first, _, rest = block.partition("\n")
+        place = _PLACED.fullmatch(first)
+        if place and place[4] and not place[4].startswith(("note: ", "warning: ")):
+            yield _diagnostic(place, relative, "compile", f"{place[4]} {rest}")
+
+
+def _diagnostic(place: re.Match[str], relative: Relative, code: str, message: str) -> Diagnostic:
+    line, column = max(int(place[2]), 1), max(int(place[3] or 1), 1)
+    early = code in ("compile", "load")
+    return Diagnostic(relative(place[1]), line, column, code, " ".join(message.split()), early=early)

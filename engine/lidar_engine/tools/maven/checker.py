@@ -1,0 +1,124 @@
+"""Runs Maven, and makes sure that it recompiles what an edit can have changed."""
+
+import contextlib
+import os
+from collections import defaultdict
+from pathlib import Path
+
+import anyio
+
+from lidar_engine import process
+from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.core.model import Run, Snapshot
+from lidar_engine.core.text import read_source
+from lidar_engine.ecosystems.jvm import javac
+from lidar_engine.ecosystems.jvm.builds import ENGLISH, appended, is_below
+from lidar_engine.ecosystems.jvm.coverage import Compilation, Coverage
+from lidar_engine.tools.maven.log import read_steps
+from lidar_engine.tools.maven.reactor import Module, read_reactor, upstream_of
+
+# Plug-ins that are often bound to an early phase, and that rewrite files or are no compile check.
+_SKIPPED = """spotless.apply.skip spotless.check.skip formatter.skip fmt.skip impsort.skip sort.skip
+    prettier.skip spring-javaformat.skip license.skip flatten.skip checkstyle.skip skip.installnodenpm
+    skip.npm skip.installyarn skip.yarn"""
+_FLAGS = (
+    "--batch-mode",
+    "--fail-at-end",
+    "--threads=1",
+    "-Dstyle.color=never",
+    "-Dorg.slf4j.simpleLogger.log.org.apache.maven=info",  # even with -q in .mvn/maven.config
+    "-Dorg.slf4j.simpleLogger.showDateTime=false",
+    "-Dorg.slf4j.simpleLogger.showThreadName=false",
+    # Only through this entry point does javac read JDK_JAVAC_OPTIONS. The property was renamed in 3.13.
+    "-Dmaven.compiler.forceJavacCompilerUse=true",
+    "-Dmaven.compiler.forceLegacyJavacApi=true",
+    "-Dkotlin.compiler.daemon=false",
+    *(f"-D{name}=true" for name in _SKIPPED.split()),
+)
+# javac prints past Maven, whose older plug-ins lose some messages and run others together.
+_JAVAC_OPTIONS = (*javac.NO_LIMITS, "-Xstdout", "/dev/stdout")
+
+# A module's main sources (False) or its test sources (True).
+_Unit = tuple[Module, bool]
+
+
+class Maven(Checker):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._coverage = Coverage()
+        self._compiled: dict[_Unit, int] = {}  # the fingerprint at which each last compiled without errors
+
+    async def check(self, job: Job) -> Run:
+        modules = read_reactor(self.spec.option("pom"), lambda path: read_source(self.setup.root / path))
+        files = _files_by_unit(modules, job.snapshot)
+        fingerprints = _fingerprints(modules, files, job.snapshot)
+        if job.environment_changed:
+            self._compiled.clear()
+        outdated = [unit for unit, now in fingerprints.items() if self._compiled.get(unit) != now]
+        for unit in outdated:
+            self._compiled.pop(unit, None)
+            await anyio.to_thread.run_sync(self._force_compilation, unit)
+
+        environment = self.environment(job)
+        environment |= appended(environment, "JDK_JAVAC_OPTIONS", _JAVAC_OPTIONS)
+        environment |= appended(environment, "_JAVA_OPTIONS", ENGLISH)  # wins over any other setting
+        environment |= appended(environment, "MAVEN_OPTS", ["-XX:TieredStopAtLevel=1"])  # starts sooner
+        done = await process.run([*self.spec.argv, *_FLAGS], cwd=self.setup.cwd, env=environment)
+
+        compilations = []
+        failed: set[_Unit] = set()
+        for step in read_steps(done, self.setup.relative):
+            units = [(module, step.is_test) for module in modules if module.artifact == step.artifact]
+            sources = {path for unit in units for path in files[unit] if path.endswith(step.extension)}
+            sources.update(found.file for found in step.diagnostics)
+            compilations.append(Compilation(sources, step.diagnostics, step.up_to_date))
+            if compilations[-1].errors:
+                failed.update(units)
+            self._compiled |= {unit: fingerprints[unit] for unit in units if unit in fingerprints}
+        for unit in failed:
+            self._compiled.pop(unit, None)
+        return self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
+
+    def _force_compilation(self, unit: _Unit) -> None:
+        """Maven goes by file times, and says nothing about a module that the user's own build compiled."""
+        module, is_test = unit
+        home = (self.setup.root / module.folder).resolve()
+        output = (home / (module.test_classes if is_test else module.classes)).resolve()
+        for folder, _, names in os.walk(output):
+            for path in (Path(folder, name) for name in names if name.endswith(".class")):
+                with contextlib.suppress(FileNotFoundError):
+                    if output.is_relative_to(home / "target"):
+                        path.unlink()
+                    else:  # not ours to delete, but looking old is enough
+                        os.utime(path, (1, 1))
+
+
+def _files_by_unit(modules: list[Module], snapshot: Snapshot) -> defaultdict[_Unit, list[str]]:
+    innermost_first = sorted(modules, key=lambda module: -len(module.folder))
+    files = defaultdict(list)
+    for path in snapshot:
+        if owner := next((module for module in innermost_first if is_below(path, module.folder)), None):
+            files[owner, owner.is_test(path)].append(path)
+    return files
+
+
+def _fingerprints(
+    modules: list[Module], files: defaultdict[_Unit, list[str]], snapshot: Snapshot
+) -> dict[_Unit, int]:
+    """Of all that each compilation can depend on."""
+    own = {
+        unit: hash(frozenset((path, snapshot[path]) for path in files[unit]))
+        for module in modules
+        for unit in ((module, False), (module, True))
+    }
+    # Sources outside every compiling module may be shared by any of them.
+    shared = [module for module in modules if not module.compiles]
+    fingerprints = {}
+    for module in modules:
+        if module.compiles:
+            others = tuple(
+                own[m, test] for m in (*upstream_of(module, modules), *shared) for test in (False, True)
+            )
+            fingerprints[module, False] = hash((others, own[module, False]))
+            fingerprints[module, True] = hash((others, own[module, False], own[module, True]))
+    return fingerprints

@@ -1,0 +1,93 @@
+"""The modules that one Maven build is made of, as far as their POMs say it plainly."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from xml.etree import ElementTree
+
+from lidar_engine.ecosystems.jvm.builds import is_below, joined
+
+_MODULE = re.compile(r"<(?:module|subproject)>\s*([^<]+?)\s*</")
+_PROPERTY = re.compile(r"\$\{([^}]+)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    pom: str
+    artifact: str = ""
+    # Every other artifact that the POM names: dependencies, its parent, annotation processors.
+    mentions: frozenset[str] = frozenset()
+    compiles: bool = True
+    # These three are relative to the module, or absolute.
+    test_sources: str = "src/test"
+    classes: str = "target/classes"
+    test_classes: str = "target/test-classes"
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.pom)
+
+    def is_test(self, path: str) -> bool:
+        return is_below(path, posixpath.normpath(posixpath.join(self.folder, self.test_sources)))
+
+
+def read_reactor(pom: str, read: Callable[[str], str | None]) -> list[Module]:
+    """This POM's module and all those below it, in any profile."""
+    modules: dict[str, Module] = {}
+    pending = [pom]
+    for path in pending:
+        text = None if path in modules else read(path)
+        if text is not None:
+            modules[path], names = _parse(path, text)
+            pending += _poms(posixpath.dirname(path), names)
+    return list(modules.values())
+
+
+def upstream_of(module: Module, modules: list[Module]) -> list[Module]:
+    """The modules that it may depend on, at any distance."""
+    found = [module]
+    for each in found:
+        unclear = any("$" in name for name in each.mentions)
+        found += [m for m in modules if m not in found and (unclear or m.artifact in each.mentions)]
+    return found[1:]
+
+
+def _poms(folder: str, names: list[str]) -> Iterator[str]:
+    for name in names:
+        if path := joined(folder, name if name.endswith(".xml") else f"{name}/pom.xml"):
+            yield path
+
+
+def _parse(path: str, text: str) -> tuple[Module, list[str]]:
+    try:
+        root = ElementTree.fromstring(text.lstrip())
+    except ElementTree.ParseError:
+        # Maven will say what is wrong. Meanwhile its modules must not turn into builds of their own.
+        return Module(path), _MODULE.findall(text)
+
+    def texts(where: str) -> list[str]:
+        found = root.iterfind(re.sub(r"\w+", r"{*}\g<0>", where))
+        return [_PROPERTY.sub(lambda use: known.get(use[1], use[0]), (e.text or "").strip()) for e in found]
+
+    def first(where: str, default: str) -> str:
+        return next(iter(texts(where)), default)
+
+    known = {e.tag.rpartition("}")[2]: (e.text or "").strip() for e in root.iterfind("{*}properties/*")}
+    known |= {"basedir": ".", "project.basedir": "."}
+    target = known["project.build.directory"] = first("build/directory", "target")
+    artifact = known["project.artifactId"] = first("artifactId", "")
+    managed = texts("dependencyManagement//artifactId")
+    mentions = texts(".//artifactId")
+    for name in managed:  # a version that is only managed here is no dependency
+        mentions.remove(name)
+    module = Module(
+        path,
+        artifact,
+        frozenset(mentions) - {artifact},
+        first("packaging", "jar") != "pom",
+        first("build/testSourceDirectory", "src/test"),
+        first("build/outputDirectory", f"{target}/classes"),
+        first("build/testOutputDirectory", f"{target}/test-classes"),
+    )
+    return module, texts(".//modules/module") + texts(".//subprojects/subproject")

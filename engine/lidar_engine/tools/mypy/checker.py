@@ -1,0 +1,64 @@
+"""One mypy process a run. Its daemon, dmypy, is barely faster and can disagree with a cold run."""
+
+import os
+from dataclasses import replace
+
+import anyio
+
+from lidar_engine import process
+from lidar_engine.checking.base import Job, Setup
+from lidar_engine.core.model import Run
+from lidar_engine.ecosystems.python.checker import PythonChecker
+from lidar_engine.tools.mypy.ledger import Ledger
+from lidar_engine.tools.mypy.output import modules_read, read_run
+
+# These override the config. The verbose log is how we learn which files the result depends on.
+_FLAGS = (
+    "--verbose",
+    "--no-pretty",
+    "--no-color-output",
+    "--no-error-summary",
+    "--hide-error-context",
+    "--show-error-codes",
+    "--show-column-numbers",
+    "--no-install-types",
+    "--interactive",
+)
+_JSON = "--output=json"
+
+
+class Mypy(PythonChecker):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._ledger = Ledger(setup.cache)
+        self._format = [_JSON]
+
+    async def check(self, job: Job) -> Run:
+        unwatched = await self.unwatched_sources(job)
+        copies = await anyio.to_thread.run_sync(self._ledger.begin)
+        done = await self._run(job, copies)
+        if done.status == 2 and f"unrecognized arguments: {_JSON}" in done.stderr:
+            self._format = []
+            done = await self._run(job, copies)
+        run = read_run(done, self.setup.relative, self.config)
+        modules = {
+            os.path.normpath(os.path.join(self.setup.cwd, path))
+            for path in modules_read(done)
+            if "/mypy/typeshed/" not in path
+        }
+        if done.status in (0, 1, 2):
+            self._ledger.end(modules, all_cached=run.outcome == "complete")
+        prefix = f"{self.setup.root}/"
+        read = {path for path in modules if path.removeprefix(prefix) not in job.snapshot}
+        # What it could import but did not only matters once it appears, which its folder shows.
+        folders = {path for path in unwatched if not os.path.isfile(path)}
+        return replace(run, diagnostics=tuple(self.own(run.diagnostics)), reads=frozenset(read | folders))
+
+    async def _run(self, job: Job, copies: list[str]) -> process.Finished:
+        program, *words = self.spec.argv
+        flags = [*_FLAGS, *self._format, f"--cache-dir={self._ledger.mypy_cache}", *copies]
+        if self.python and not program.startswith(f"{self.virtual_environment}/"):
+            flags.append(f"--python-executable={self.python}")
+        # Reports that the config asks for would be written in the project.
+        flags += (f"{flag}={self.setup.cache}/{flag[2:]}" for flag in self.spec.option("reports").split())
+        return await process.run([program, *flags, *words], cwd=self.setup.cwd, env=self.environment(job))

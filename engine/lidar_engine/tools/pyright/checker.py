@@ -1,0 +1,121 @@
+"""Drives worker.cjs: one request, one report."""
+
+import contextlib
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from lidar_engine.checking.base import Job, Setup
+from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.text import one_line
+from lidar_engine.ecosystems.python.checker import PythonChecker
+from lidar_engine.process import ProcessError
+from lidar_engine.process.worker import Worker
+
+_WORKER = str(Path(__file__).with_name("worker.cjs"))
+# Syntax errors have no rule, nor have a few others.
+_SYNTAX = re.compile(
+    r"Expected |Unexpected |Unindent |Statements must|String literal is unt|.* was not closed"
+)
+_BAD_SETTING = re.compile(r'Config |File or directory ".*" does not exist|venv |Invalid ')
+_UNREAD_CONFIG = re.compile(r"could not be (parsed|read)|parse attempt")
+
+
+class Pyright(PythonChecker):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._worker: Worker | None = None
+        # All that could be imported at the last run; and what was wrong with the config, which is read once.
+        self._present: set[str] = set()
+        self._bad_settings: list[Diagnostic] = []
+
+    async def check(self, job: Job) -> Run:
+        unwatched = await self.unwatched_sources(job)
+        present = unwatched | {f"{self.setup.root}/{path}" for path in job.snapshot}
+        changed = {str(self.setup.root / path) for path in job.changed or ()}
+        # It settles a notebook's cells, and whether a package is typed, when it first meets the file.
+        settled = any(path.endswith((".ipynb", "py.typed")) for path in changed)
+        if job.changed is None or job.environment_changed or self.sites_changed(job) or settled:
+            await self.close()
+        # A file that came or went can change where any import leads.
+        reshaped = present != self._present
+        self._present = present
+        reply = await self._ask({"changed": sorted(changed), "reshaped": reshaped})
+        if fresh := reply is None:
+            self._worker = self._start(job)
+            reply = await self._worker.receive()
+        run = read_reply(reply, self.setup.relative)
+        if run.outcome == "failed":
+            return run
+        if fresh:
+            remarks = (one_line(text) for text in reply["remarks"] if _BAD_SETTING.match(text))
+            config = self.config or "pyproject.toml"
+            self._bad_settings = [Diagnostic(config, 1, 1, "config", text) for text in remarks]
+        if not reply["resident"]:
+            await self.close()
+        installed = {path for path in reply["read"] if "-packages/" in path and path not in present}
+        return self.conclude(Run.complete([*run.diagnostics, *self._bad_settings]), unwatched | installed)
+
+    async def close(self) -> None:
+        if self._worker is not None:
+            self._worker.end()
+            self._worker = None
+
+    def resident_pids(self) -> Sequence[int]:
+        return [self._worker.pid] if self._worker else []
+
+    async def _ask(self, request: object) -> Any:
+        """None if there is no worker, or it has died or lost track."""
+        if self._worker is not None:
+            with contextlib.suppress(ProcessError):
+                await self._worker.send(request)
+                if (reply := await self._worker.receive())["report"] is not None:
+                    return reply
+            await self.close()
+        return None
+
+    def _start(self, job: Job) -> Worker:
+        runtime, entry, *words = self.spec.argv
+        scratch = self.setup.cache / "scratch"
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        english = {"LC_ALL": "en_US.UTF-8", "VSCODE_NLS_CONFIG": ""}
+        # In CI, basedpyright takes a baseline that is out of date for a broken config.
+        environment = self.environment(job, CI="false", TMPDIR=str(scratch), **english)
+        interpreter = ["--pythonpath", self.python] if self.python and not self._names_venv(words) else []
+        return Worker([runtime, _WORKER, entry, *interpreter, *words], cwd=self.setup.cwd, env=environment)
+
+    @staticmethod
+    def _names_venv(words: Sequence[str]) -> bool:
+        return any(word == "-v" or word.startswith("--venvpath") for word in words)
+
+
+def read_reply(reply: Any, relative: Callable[[str], str]) -> Run:
+    try:
+        remarks, report = [str(text) for text in reply["remarks"]], reply["report"]
+        if report is None or reply["status"] not in (0, 1) or any(map(_UNREAD_CONFIG.search, remarks)):
+            return Run.failed(one_line(remarks[-1], 240) if remarks else "gave no report")
+        entries = (entry for entry in report["generalDiagnostics"] if entry["severity"] != "information")
+        found = [_diagnostic(entry, relative) for entry in entries]
+        if len(found) < report["summary"]["errorCount"]:
+            raise ValueError
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return Run.failed("gave a report that could not be read")
+    return Run.complete(found)
+
+
+def _diagnostic(entry: Any, relative: Callable[[str], str]) -> Diagnostic:
+    start = entry.get("range", {}).get("start", {"line": 0, "character": 0})
+    message = " ".join(entry["message"].split())
+    is_syntax = "rule" not in entry and bool(_SYNTAX.match(message))
+    return Diagnostic(
+        relative(entry["file"]),
+        max(int(start["line"]) + 1, 1),
+        max(int(start["character"]) + 1, 1),
+        str(entry.get("rule", "syntax" if is_syntax else "error")),
+        f"{message} (cell {entry['cell'] + 1})" if isinstance(entry.get("cell"), int) else message,
+        "warning" if entry["severity"] == "warning" else "error",
+        early=is_syntax,
+    )

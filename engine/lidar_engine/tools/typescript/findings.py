@@ -1,0 +1,71 @@
+"""What both routes have in common: a checker's configs, one after the other, make one run."""
+
+import json
+import os
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.ecosystems.node.reads import Looked, Reads
+
+Stage = Literal["config", "syntax", "setup", "types", "declarations"]
+
+_WHY_PARTIAL: dict[Stage, str] = {
+    "syntax": "a syntax error hides the type errors",
+    "setup": "an error in the set-up hides the type errors",
+    "types": "type errors hide the errors in declarations",
+}
+
+
+@dataclass(slots=True)
+class Findings:
+    """One config's errors. tsc ends a run with the first stage that finds any, its config's aside."""
+
+    staged: list[tuple[Stage, Diagnostic]] = field(default_factory=list)
+    stopped_at: Stage | None = None  # set where that came before the type errors
+    looked: Looked = field(default_factory=Looked)
+
+
+class TscChecker(Checker):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.flags: list[str] = json.loads(self.spec.option("flags"))
+        named: list[str] = json.loads(self.spec.option("configs"))
+        # "" where the command names its files.
+        self.configs = [path and os.path.normpath(setup.cwd / path) for path in named]
+        self._roots = [os.path.normpath(setup.root / path) for path in json.loads(self.spec.option("roots"))]
+        self._reads = Reads(setup, unchanging=self.spec.option("package"))
+        self._files_with_declaration_errors: dict[str, set[str]] = {}
+
+    @abstractmethod
+    async def check_config(self, config: str, job: Job) -> Findings: ...
+
+    async def check(self, job: Job) -> Run:
+        results = {config: await self.check_config(config, job) for config in self.configs}
+        diagnostics = [found for result in results.values() for _, found in result.staged]
+        awaited = Looked(missing=[root for root in self._roots if not os.path.exists(root)])
+        reads = self._reads.beyond_inputs(
+            [awaited, *(each.looked for each in results.values())], job.snapshot
+        )
+        hidden = {path for config, result in results.items() for path in self._hidden(config, result)}
+        stopped_at = next((result.stopped_at for result in results.values() if result.stopped_at), None)
+        if stopped_at:
+            return Run.partial(diagnostics, _WHY_PARTIAL[stopped_at], reads=reads)
+        if hidden:
+            return Run.partial(diagnostics, _WHY_PARTIAL["types"], unreached=hidden, reads=reads)
+        return Run.complete(diagnostics, reads=reads)
+
+    def diagnostic(
+        self, config: str, stage: Stage, file: str | None, at: tuple[int, int], code: int, message: str
+    ) -> Diagnostic:
+        path = self.setup.relative(file or config or "package.json")
+        return Diagnostic(path, *at, f"TS{code}", message, early=stage == "syntax")
+
+    def _hidden(self, config: str, result: Findings) -> set[str]:
+        if result.stopped_at is None and all(stage != "types" for stage, _ in result.staged):
+            files = {found.file for stage, found in result.staged if stage == "declarations"}
+            self._files_with_declaration_errors[config] = files
+            return set()
+        return self._files_with_declaration_errors.get(config, set())

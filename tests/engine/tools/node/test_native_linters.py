@@ -1,0 +1,152 @@
+"""Biome and oxlint, against the real programs."""
+
+import json
+import os
+
+import pytest
+
+from lidar_engine.checking.base import Job, Setup
+from support.checking import places, plan_of, warm
+from support.garble import assert_never_falsely_clean
+from support.toolchains import node_modules
+
+pytestmark = pytest.mark.anyio
+
+CURRENT = ("@biomejs/biome@2.6.11", "oxlint@1.99.0")
+OXLINT_CONFIG = '{"rules": {"no-debugger": "error"}}'
+# name, packages, config file, config, the code of `debugger;`
+LINTERS = {
+    "biome2": ("biome", CURRENT, "biome.json", "{}", "lint/suspicious/noDebugger"),
+    "biome1": ("biome", ("@biomejs/biome@1.9.4",), "biome.json", "{}", "lint/suspicious/noDebugger"),
+    "oxlint": ("oxlint", CURRENT, ".oxlintrc.json", OXLINT_CONFIG, "eslint/no-debugger"),
+}
+FINE = "export const a = 1;\n"
+
+
+def with_linters(projects, files, packages=CURRENT, lint=None):
+    manifest = json.dumps({"scripts": {"lint": lint} if lint else {}})
+    return projects.plain({"package.json": manifest, "node_modules": node_modules(*packages)} | files)
+
+
+@pytest.fixture(params=LINTERS)
+def linter(request, projects):
+    name, packages, config_file, config, code = LINTERS[request.param]
+    folder = with_linters(projects, {config_file: config, "src/a.js": FINE}, packages)
+    return folder, name, config_file, code
+
+
+async def test_an_edit_is_reported_whatever_the_colours_and_locale(linter):
+    folder, name, _, code = linter
+    async with warm(folder, name, environ=os.environ | {"FORCE_COLOR": "1", "LANG": "de_DE"}) as checker:
+        run = await checker.check()
+        assert (run.outcome, run.diagnostics) == ("complete", ())
+        folder.write({"src/我 [id].js": "// é😀\n  debugger;\n"})
+        [found] = (await checker.check()).diagnostics
+        assert (found.file, found.line, found.column) == ("src/我 [id].js", 2, 3)
+        assert (found.code, found.severity) == (code, "error")
+    assert folder.git("status", "--porcelain", "--ignored").count("\n") == 1
+
+
+async def test_every_finding_of_a_flood_is_listed(linter):
+    folder, name, *_ = linter
+    folder.write({"src/a.js": "debugger;\n" * 300})
+    async with warm(folder, name) as checker:
+        assert len((await checker.check()).diagnostics) == 300
+
+
+async def test_a_syntax_error_leaves_only_its_file_unreached(linter):
+    folder, name, *_ = linter
+    folder.write({"src/b.js": "debugger;\nexport const b = (;\n"})
+    async with warm(folder, name) as checker:
+        run = await checker.check()
+    assert run.outcome == "partial" and "src/b.js:2" in places(run)
+    assert run.covers("src/a.js") and not run.covers("src/b.js")
+
+
+async def test_a_broken_config_is_a_failure_with_its_cause(linter):
+    folder, name, config_file, _ = linter
+    async with warm(folder, name) as checker:
+        await checker.check()
+        folder.write({config_file: '{"rules": '})
+        run = await checker.check()
+    assert run.outcome == "failed" and ("end of the file" in run.message or "EOF" in run.message)
+
+
+async def test_damaged_reports_are_never_clean(linter, tmp_path):
+    folder, *_ = linter
+    folder.write({"src/a.js": "debugger;\n"})
+    [spec] = plan_of(folder).specs
+    checker = spec.open(Setup(spec, folder.root, tmp_path))
+    assert_never_falsely_clean(checker.read, await checker.run_tool(Job({}, None, True, os.environ)))
+
+
+@pytest.mark.parametrize(
+    "lint", ["biome check --write --unsafe .", "biome ci src/*.js", "oxlint --fix -Dno-debugger src/*.js"]
+)
+async def test_a_script_neither_fixes_nor_formats(projects, lint):
+    files = {"biome.json": "{}", "src/a.js": "export const a   =   1\ndebugger\n"}
+    folder = with_linters(projects, files, lint=lint)
+    async with warm(folder, lint.split()[0]) as checker:
+        run = await checker.check()
+    assert [(found.file, found.line, found.severity) for found in run.diagnostics] == [
+        ("src/a.js", 2, "error")
+    ]
+    assert folder.git("status", "--porcelain") == ""
+    assert any("formatter" in note for note in plan_of(folder).notes) == lint.startswith("biome")
+
+
+@pytest.mark.parametrize(
+    ("lint", "severity"),
+    [
+        ("oxlint", "warning"),
+        ("oxlint --deny-warnings", "error"),
+        ("oxlint --max-warnings 0", "error"),
+        ("biome lint", "warning"),
+        ("biome lint --error-on-warnings", "error"),
+    ],
+)
+async def test_warnings_count_as_the_script_counts_them(projects, lint, severity):
+    folder = with_linters(projects, {"a.js": FINE + "const idle = 1;\n"}, lint=lint)
+    async with warm(folder, lint.split()[0]) as checker:
+        assert [found.severity for found in (await checker.check()).diagnostics] == [severity]
+
+
+async def test_a_config_that_is_extended_is_an_input(projects):
+    files = {"app/.oxlintrc.json": '{"extends": ["../shared/base.json"]}', "app/a.js": "debugger;\n"}
+    folder = with_linters(projects, files | {"shared/base.json": OXLINT_CONFIG, "other/b.js": FINE})
+    async with warm(folder, "oxlint:app") as checker:
+        assert places(await checker.check()) == ["app/a.js:1"]
+        folder.write({"other/b.js": "debugger;\n"})
+        await checker.check()
+        assert checker.runs == 1
+        folder.edit("shared/base.json", "error", "off")
+        assert places(await checker.check()) == []
+
+
+async def test_a_path_that_matches_nothing_is_not_clean(projects):
+    async with warm(with_linters(projects, {"a.js": FINE}, lint="oxlint gone"), "oxlint") as checker:
+        run = await checker.check()
+    assert run.outcome == "failed" and "No files found" in run.message
+
+
+def test_nested_configs_belong_to_the_run_above_them(projects):
+    files = {
+        "biome.jsonc": "{\n// ours\n}",
+        "a/biome.json": '{"root": false}',
+        "b/biome.json": '{"extends": "//"}',
+        ".oxlintrc.json": "{}",
+        "a/.oxlintrc.json": "{}",
+    }
+    assert [spec.name for spec in plan_of(with_linters(projects, files)).specs] == ["biome", "oxlint"]
+
+
+def test_biome_as_a_formatter_only_is_no_checker(projects):
+    folder = with_linters(projects, {"biome.json": '{"linter": {"enabled": false}}'}, lint="biome format .")
+    plan = plan_of(folder)
+    assert plan.specs == () and plan.notes == ("Left out `biome format .`: a formatter.",)
+
+
+def test_a_missing_linter_is_named_with_its_install_command(projects):
+    folder = projects.plain({"package.json": "{}", "pnpm-lock.yaml": "", "biome.json": "{}"})
+    [spec] = plan_of(folder, environ={"PATH": ""}).specs
+    assert "pnpm add -D @biomejs/biome" in spec.problem

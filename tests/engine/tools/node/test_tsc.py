@@ -1,0 +1,394 @@
+"""One package on each kind of compiler: what incremental checking gets wrong, and what hides errors."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.process import Finished, ProcessError
+from lidar_engine.tools.typescript.output import read_errors
+from support.checking import places, warm
+from support.garble import assert_never_falsely_clean
+from support.node_projects import VUE, WRONG, codes, cold_tsc, installed, own_modules, rows, run_tool, written
+from support.projects import COMPILER_OPTIONS, is_alive, tsconfig, wait_until
+from support.toolchains import TYPESCRIPT, corpus_sources, node_modules
+
+pytestmark = pytest.mark.anyio
+both_routes = pytest.mark.parametrize("version", ["ts5", "ts7"])
+
+
+def make(projects, version, files):
+    usual = {"package.json": '{"type": "module"}', "tsconfig.json": tsconfig(lib=["es5"])}
+    return projects.plain(own_modules(TYPESCRIPT[version]) | usual | files)
+
+
+def used_as_number(source):
+    return {"src/use.ts": f"{source}\nexport const checked: number = value;\n"}
+
+
+# A clean project, an edit that breaks src/use.ts without touching it, and the edit that mends it again.
+FAR_REACHING = {
+    "a global declaration file": (
+        used_as_number("") | {"src/env.d.ts": "declare const value: number;\n"},
+        {"src/env.d.ts": "declare const value: string;\n"},
+    ),
+    "a removed declare global": (
+        used_as_number("") | {"src/env.ts": "export {};\ndeclare global {\n  const value: number;\n}\n"},
+        {"src/env.ts": "export {};\n"},
+    ),
+    "a global that is no longer imported": (
+        used_as_number("")
+        | {"src/main.ts": 'import "env";\n'}
+        | installed("env", "export {};\ndeclare global {\n  const value: number;\n}\n"),
+        {"src/main.ts": "export {};\n"},
+    ),
+    "an ambient module": (
+        used_as_number('import { value } from "virtual";')
+        | {"src/env.d.ts": 'declare module "virtual" {\n  const value: number;\n}\n'},
+        {"src/env.d.ts": None},
+    ),
+    "a private member": (
+        used_as_number('import { Box } from "./box";\nconst value = new Box()["inner"];')
+        | {"src/box.ts": "export class Box { private inner = 1; }\n"},
+        {"src/box.ts": 'export class Box { private inner = "x"; }\n'},
+    ),
+    "an internal declaration": (
+        used_as_number('import { value } from "./lib";')
+        | {"src/lib.ts": "/** @internal */\nexport const value = 1;\n"}
+        | {"tsconfig.json": tsconfig(lib=["es5"], stripInternal=True, declaration=True)},
+        {"src/lib.ts": '/** @internal */\nexport const value = "x";\n'},
+    ),
+    "a type that cannot be named": (
+        used_as_number('import { made } from "./lib";\nconst value = made.a;')
+        | {"src/lib.ts": "export const made = new (class { protected p = 1; a = 1; })();\n"},
+        {"src/lib.ts": 'export const made = new (class { protected p = 1; a = "x"; })();\n'},
+    ),
+    "a file that wins over a folder": (
+        used_as_number('import { value } from "./lib";') | {"src/lib/index.ts": "export const value = 1;\n"},
+        {"src/lib.ts": 'export const value = "x";\n'},
+    ),
+    "a deleted file behind an export of everything": (
+        used_as_number('import { value } from "./index";')
+        | {
+            "src/index.ts": '// @ts-ignore\nexport * from "./lib";\n',
+            "src/lib.ts": "export const value = 1;\n",
+        },
+        {"src/lib.ts": None},
+    ),
+    "an emptied file behind an export of everything": (
+        used_as_number('import { value } from "./index";')
+        | {
+            "src/index.ts": '// @ts-ignore\nexport * from "./lib";\n',
+            "src/lib.ts": "export const value = 1;\n",
+        },
+        {"src/lib.ts": ""},
+    ),
+    "a deleted file that had won over a folder": (
+        used_as_number('import { value } from "./index";')
+        | {"src/index.ts": 'export { value } from "./lib";\n', "src/lib.ts": "export const value = 1;\n"}
+        | {"src/lib/index.ts": 'export const value = "x";\n'},
+        {"src/lib.ts": None},
+    ),
+    "a type behind a renamed export of an export": (
+        used_as_number('import * as all from "./index";\nconst value = all.space.renamed();')
+        | {"src/index.ts": 'export * from "./mid";\n', "src/mid.ts": 'export * as space from "./low";\n'}
+        | {"src/low.ts": 'export { default as renamed } from "./lib";\n'}
+        | {"src/lib.ts": "type T = number;\nexport default (): T => null!;\n"},
+        {"src/lib.ts": "type T = string;\nexport default (): T => null!;\n"},
+    ),
+    "one more export of a module that is used whole": (
+        used_as_number('import * as all from "./lib";\ndeclare const value: (typeof all)[keyof typeof all];')
+        | {"src/lib.ts": "export const a = 1;\n"},
+        {"src/lib.ts": 'export const a = 1;\nexport const b = "x";\n'},
+    ),
+    "a type that a declare global uses": (
+        used_as_number("")
+        | {"src/env.ts": "export type T = number;\ndeclare global {\n  const value: T;\n}\n"},
+        {"src/env.ts": "export type T = string;\ndeclare global {\n  const value: T;\n}\n"},
+    ),
+    "a type that a declare global imports": (
+        used_as_number("")
+        | {"src/env.ts": 'import { T } from "./t";\ndeclare global {\n  const value: T;\n}\n'}
+        | {"src/t.ts": "export type T = number;\n"},
+        {"src/t.ts": "export type T = string;\n"},
+    ),
+    "a type that an augmentation uses": (
+        used_as_number('import { box } from "./lib";\nconst value = box.added;')
+        | {"src/lib.ts": "export interface Box {}\nexport declare const box: Box;\n"}
+        | {"src/add.ts": 'import { T } from "./t";\ndeclare module "./lib" {interface Box {added: T}}\n'}
+        | {"src/t.ts": "export type T = number;\n"},
+        {"src/t.ts": "export type T = string;\n"},
+    ),
+    "imported JSON": (
+        used_as_number('import { value } from "../data.json";')
+        | {"data.json": '{"value": 1}', "tsconfig.json": tsconfig(lib=["es5"], resolveJsonModule=True)},
+        {"data.json": '{"value": "x"}'},
+    ),
+    "an installed package": (
+        used_as_number('import { value } from "lib";') | installed("lib", "export const value: number;\n"),
+        {"node_modules/lib/index.d.ts": "export const value: string;\n"},
+    ),
+    "an uninstalled package": (
+        used_as_number('import { value } from "lib";') | installed("lib", "export const value: number;\n"),
+        {"node_modules/lib/index.d.ts": None, "node_modules/lib/package.json": None},
+    ),
+    "generated code in an ignored build folder": (
+        used_as_number('import { value } from "../dist/made";')
+        | {".gitignore": "node_modules\ndist\n", "dist/made.d.ts": "export const value: number;\n"},
+        {"dist/made.d.ts": None},
+    ),
+    "an extended config": (
+        {
+            "src/use.ts": "export function take(anything) {}\n",
+            "tsconfig.json": '{"extends": "./configs/base", "include": ["src"]}',
+            "configs/base.json": json.dumps({"compilerOptions": COMPILER_OPTIONS | {"strict": False}}),
+        },
+        {"configs/base.json": json.dumps({"compilerOptions": COMPILER_OPTIONS})},
+    ),
+}
+
+
+@both_routes
+@pytest.mark.parametrize("case", FAR_REACHING)
+async def test_an_edit_elsewhere_breaks_and_mends_a_file(projects, version, case):
+    files, edit = FAR_REACHING[case]
+    project = make(projects, version, files)
+    async with warm(project, "tsc") as checker:
+        assert await checker.check() == Run.complete([], reads=checker.last.reads)
+        project.write(edit)
+        assert [found.file for found in (await checker.check()).diagnostics] == ["src/use.ts"]
+        project.write({path: files.get(path) for path in edit})
+        assert await checker.check() == Run.complete([], reads=checker.last.reads)
+
+
+@both_routes
+async def test_a_file_deleted_during_a_syntax_error_breaks_its_users_afterwards(projects, version):
+    files, edit = FAR_REACHING["a deleted file behind an export of everything"]
+    project = make(projects, version, files | {"src/other.ts": "export {};\n"})
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        project.write(edit | {"src/other.ts": "export const = ;\n"})
+        assert (await checker.check()).outcome == "partial"
+        project.write({"src/other.ts": "export {};\n"})
+        assert places(await checker.check()) == ["src/use.ts:1"]
+
+
+@both_routes
+async def test_files_appear_in_an_ignored_folder_that_the_config_includes(projects, version):
+    config = json.dumps({"compilerOptions": COMPILER_OPTIONS, "include": ["src", ".next/types/**/*.ts"]})
+    project = make(
+        projects, version, {"tsconfig.json": config, ".gitignore": ".next\n", "src/a.ts": "export {};"}
+    )
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        project.write({".next/types/app/one.ts": WRONG})
+        assert places(await checker.check()) == [".next/types/app/one.ts:1"]
+        project.write({".next/types/app/two.ts": WRONG})
+        assert len(places(await checker.check())) == 2
+
+
+@both_routes
+async def test_a_base_config_and_typings_are_installed_later(projects, version):
+    config = '{"extends": "@company/base/tsconfig.json", "include": ["src"]}'
+    project = make(projects, version, {"tsconfig.json": config} | used_as_number(""))
+    options = COMPILER_OPTIONS | {"lib": ["es5"], "types": ["*"] if version == "ts7" else None}
+    async with warm(project, "tsc") as checker:
+        assert "tsconfig.json TS6053" in codes(await checker.check())
+        project.write({"node_modules/@company/base/tsconfig.json": json.dumps({"compilerOptions": options})})
+        project.write(installed("@types/first", "declare const other: number;\n"))
+        assert codes(await checker.check()) == ["src/use.ts TS2304"]
+        project.write(installed("@types/second", "declare const value: number;\n"))
+        assert codes(await checker.check()) == []
+
+
+@both_routes
+async def test_what_the_compiler_does_not_read_starts_no_run(projects, version):
+    project = make(projects, version, {"src/a.ts": 'import "lib";\n'} | installed("lib", "export {};"))
+    async with warm(project, "tsc") as checker:
+        assert len((await checker.check()).reads) < 15
+        project.write({"README.md": "", "scripts/tool.ts": WRONG, "node_modules/.cache/tool/state": ""})
+        await checker.check()
+        assert checker.runs == 1
+
+
+@both_routes
+async def test_a_syntax_error_makes_the_run_partial(projects, version):
+    project = make(projects, version, {"src/old.ts": WRONG, "src/a.ts": "export const a = 1;\n"})
+    async with warm(project, "tsc") as checker:
+        before = await checker.check()
+        project.write({"src/a.ts": "export const a = ;\n"})
+        run = await checker.check()
+        assert (run.outcome, codes(run), run.covers("src/old.ts")) == ("partial", ["src/a.ts TS1109"], False)
+        assert run.diagnostics[0].early
+        project.write({"src/a.ts": "export const a = 1;\n"})
+        assert await checker.check() == before
+
+
+@pytest.mark.parametrize(
+    ("version", "options", "code"),
+    [
+        ("ts5", {"types": ["absent"]}, "TS2688"),
+        ("ts7", {"types": ["absent"]}, "TS2688"),
+        ("ts6", {"baseUrl": "."}, "TS5101"),
+    ],
+)
+async def test_an_error_in_the_set_up_makes_the_run_partial(projects, version, options, code):
+    project = make(projects, version, {"src/old.ts": WRONG, "tsconfig.json": tsconfig(**options)})
+    async with warm(project, "tsc") as checker:
+        run = await checker.check()
+    assert (run.outcome, codes(run), run.covers("src/old.ts")) == (
+        "partial",
+        [f"tsconfig.json {code}"],
+        False,
+    )
+
+
+@both_routes
+async def test_a_config_that_is_empty_missing_or_broken_is_an_error(projects, version):
+    project = make(projects, version, {})
+    async with warm(project, "tsc") as checker:
+        assert codes(await checker.check()) == ["tsconfig.json TS18003"]
+        project.write({"src/a.ts": "export {};\n", "tsconfig.json": tsconfig()[:-1]})
+        assert rows(await checker.check()) == cold_tsc(project) != []
+    async with warm(project, "tsc", ["tsc -p absent.json"]) as checker:
+        assert [found.file for found in (await checker.check()).diagnostics] == ["absent.json"]
+
+
+@both_routes
+async def test_declaration_errors_come_only_where_the_project_asks_for_declarations(projects, version):
+    project = make(projects, version, {"src/a.ts": "export const A = class { private x = 1; };\n"})
+    async with warm(project, "tsc") as checker:
+        assert codes(await checker.check()) == []
+        project.write({"tsconfig.json": tsconfig(declaration=True)})
+        assert codes(await checker.check()) == ["src/a.ts TS4094"]
+        project.write({"src/b.ts": WRONG})
+        run = await checker.check()
+        assert (codes(run), run.covers("src/a.ts"), run.covers("src/b.ts")) == (
+            ["src/b.ts TS2322"],
+            False,
+            True,
+        )
+
+
+@both_routes
+async def test_flags_are_honoured_but_nothing_is_written(projects, version):
+    config = tsconfig(noEmit=False, incremental=True, outDir="out", rootDir="src", declaration=True)
+    project = make(projects, version, {"tsconfig.json": config, "src/a.ts": "const idle = 1;\nexport {};\n"})
+    command = "tsc -w --noUnusedLocals --NOEMIT false --outDir lib -generateTrace trace --pretty --locale de"
+    async with warm(project, "tsc", [command], os.environ | {"FORCE_COLOR": "1"}) as checker:
+        assert [found.message for found in (await checker.check()).diagnostics] == [
+            "'idle' is declared but its value is never read."
+        ]
+    for misuse in ("tsc --noSuchFlag", "tsc --jsxFactory"):
+        async with warm(project, "tsc", [misuse]) as checker:
+            run = await checker.check()
+            assert run.outcome == "failed" and misuse[6:] in run.message
+    assert written(project) == []
+
+
+@both_routes
+async def test_a_command_may_name_its_files(projects, version):
+    project = projects.plain(own_modules(TYPESCRIPT[version]) | {"a.ts": WRONG, "b.ts": WRONG})
+    async with warm(project, "tsc", ["tsc --noEmit --lib es5 --skipLibCheck a.ts"]) as checker:
+        assert places(await checker.check()) == ["a.ts:1"]
+
+
+@both_routes
+async def test_files_as_people_save_them(projects, version):
+    nested = 'export const f: (a: { b: number }) => void = (a: { b: "é" }) => {};\n'
+    files = {
+        "src/bom (1).ts": b"\xef\xbb\xbf" + WRONG.encode(),
+        "src/wide.ts": WRONG.encode("utf-16"),
+        "src/[id]/中文.ts": f"// one\r\n/* 😀 */ {nested}",
+    }
+    project = make(projects, version, files)
+    async with warm(project, "tsc") as checker:
+        found = rows(await checker.check())
+    assert found == cold_tsc(project) and len(found) == 3 and "\n  Types of parameters" in found[0][4]
+
+
+async def test_the_errors_nearest_to_an_edit_are_reported_first(projects):
+    files = used_as_number('import { value } from "./lib";') | {"src/lib.ts": "export const value = 1;\n"}
+    project = make(projects, "ts5", files | {"src/a.ts": 'import "./use";\n'})
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        project.write({"src/lib.ts": 'export const value = "x";\n'})
+        await checker.check()
+    (early,) = checker.early
+    assert (early.outcome, places(early)) == ("partial", ["src/use.ts:2"])
+    assert early.covers("src/lib.ts") and not early.covers("src/a.ts")
+
+
+async def test_a_worker_that_died_is_replaced_and_none_is_left(projects):
+    project = make(projects, "ts5", {"src/a.ts": "export {};\n"})
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        (first,) = checker.runner.resident_pids()
+        os.kill(first, signal.SIGKILL)
+        wait_until(lambda: not is_alive(first))
+        project.write({"src/a.ts": WRONG})
+        assert places(await checker.check()) == ["src/a.ts:1"]
+        (second,) = checker.runner.resident_pids()
+    assert not is_alive(second)
+
+
+async def test_the_native_compiler_has_signatures_before_a_first_edit(projects):
+    files = used_as_number('import { value } from "./lib";') | {"src/lib.ts": "export const value = 1 + 1;\n"}
+    async with warm(make(projects, "ts7", files), "tsc") as checker:
+        await checker.check()
+        state = json.loads(next(checker.runner.cache.glob("*/check.json")).read_text())
+    assert all("signature" in info for info in state["fileInfos"][-2:])
+
+
+def test_garbled_output_is_never_clean(projects):
+    done = run_tool(make(projects, "ts7", {"src/a.ts": WRONG, "src/b.ts": WRONG}), "tsc", "--pretty", "false")
+
+    def read(finished):
+        try:
+            errors = read_errors(finished)
+        except ProcessError as error:
+            return Run.failed(str(error))
+        return Run.complete(
+            Diagnostic(e.file or "tsconfig.json", *e.at, str(e.code), e.message) for e in errors
+        )
+
+    assert_never_falsely_clean(read, Finished(done.returncode, done.stdout.encode(), b""))
+
+
+async def test_vue_tsc(projects):
+    child = '<script setup lang="ts">\ndefineProps<{ count: number }>();\n</script>\n'
+    parent = '<script setup lang="ts">\nimport Child from "./Child.vue";\n</script>\n'
+    files = {
+        "node_modules": node_modules(*VUE),
+        "package.json": '{"devDependencies": {"vue": "3", "vue-tsc": "3"}}',
+        "tsconfig.json": '{"files": [], "references": [{"path": "tsconfig.app.json"}]}',
+        "tsconfig.app.json": tsconfig(jsx="preserve"),
+        "src/Child.vue": child,
+        "src/App.vue": f'{parent}<template>\n  <Child :count="1" />\n</template>\n',
+    }
+    project = projects.plain(files)
+    async with warm(project, "vue-tsc") as checker:
+        assert await checker.check() == Run.complete([], reads=checker.last.reads)
+        assert written(project) == []
+        project.edit("src/Child.vue", "number", "string")
+        run = await checker.check()
+    assert (run.outcome, places(run)) == ("complete", ["src/App.vue:5"])
+    assert rows(run) == cold_tsc(project, "-p", "tsconfig.app.json", program="vue-tsc")
+
+
+@both_routes
+async def test_a_real_package_with_planted_errors(projects, version):
+    project = make(
+        projects, version, corpus_sources("rxjs") | {"tsconfig.json": tsconfig(lib=["es2022", "dom"])}
+    )
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        project.edit(
+            "src/internal/util/isFunction.ts", "isFunction(value: any)", "isFunction(value: any, b: 1)"
+        )
+        project.edit("src/internal/operators/map.ts", "let index = 0;", 'let index: number = "0";')
+        project.write({"src/internal/util/noop.ts": None})
+        run = await checker.check()
+    assert rows(run) == cold_tsc(project) and {"TS2554", "TS2322", "TS2307"} <= {row[3] for row in rows(run)}

@@ -1,0 +1,227 @@
+import fcntl
+import json
+import os
+import re
+import subprocess
+
+import anyio
+import pytest
+
+from lidar_engine.checking.project import Project
+from lidar_engine.config import Config
+from lidar_engine.core.model import Run
+from lidar_engine.process import run
+from lidar_engine.tools import cargo
+from lidar_engine.tools.cargo.output import Unreadable, read_build
+from support.checking import places, plan_of, warm
+from support.garble import assert_never_falsely_clean
+from support.python_projects import edit_keeping_times
+from support.toolchains import cached, require, sh
+
+pytestmark = pytest.mark.anyio
+GOOD = "pub fn count() -> i32 {\n    123\n}\n"
+BAD = GOOD.replace("123", '"x"')
+UNUSED = "fn idle() {}\n"
+
+
+@pytest.fixture(autouse=True)
+def toolchain():
+    require("cargo")
+
+
+def crate(folder, source, more=""):
+    manifest = (
+        f'[package]\nname = "{os.path.basename(folder) or "app"}"\nversion = "0.1.0"\nedition = "2021"\n'
+    )
+    return {os.path.join(folder, "Cargo.toml"): manifest + more, os.path.join(folder, "src/lib.rs"): source}
+
+
+def workspace(*members):
+    return {
+        "Cargo.toml": f'[workspace]\nresolver = "2"\nmembers = {json.dumps(members)}\nexclude = ["apart"]\n'
+    }
+
+
+async def test_an_error_hides_its_crates_lints_and_its_dependents_only(projects):
+    project = projects.plain(
+        workspace("crates/*")
+        | crate("crates/base", BAD + UNUSED)
+        | crate("crates/user", UNUSED, '[dependencies]\nbase = { path = "../base" }\n')
+        | crate("crates/alone", UNUSED)
+        | crate("apart", GOOD)
+    )
+    assert [spec.name for spec in plan_of(project).specs] == ["cargo", "cargo:apart"]
+    async with warm(project, "cargo", environ=os.environ | {"CARGO_TERM_COLOR": "always"}) as checker:
+        result = await checker.check()
+        assert [(d.file, d.line, d.code, d.severity) for d in result.diagnostics] == [
+            ("crates/alone/src/lib.rs", 1, "dead_code", "warning"),
+            ("crates/base/src/lib.rs", 2, "E0308", "error"),
+        ]
+        assert result.diagnostics[1].message == "mismatched types: expected `i32`, found `&str`"
+        covered = [result.covers(f"crates/{name}/src/lib.rs") for name in ("alone", "base", "user")]
+        assert covered == [True, False, False]
+        assert [f"crates/{name}/src/lib.rs" in result.unstarted for name in ("base", "user")] == [False, True]
+        assert [found.early for found in result.diagnostics] == [False, True]
+        project.write({"apart/src/lib.rs": BAD})
+        await checker.check()
+        assert checker.runs == 1
+    assert project.git("status", "--porcelain", "--ignored") == "M apart/src/lib.rs"
+
+
+async def test_an_edit_that_keeps_size_and_time_is_seen_also_by_the_next_daemon(projects):
+    project = projects.plain(crate("", GOOD))
+    sh("cargo", "generate-lockfile", cwd=project.root)
+    async with warm(project, "cargo") as checker:
+        assert places(await checker.check()) == []
+        edit_keeping_times(project, "src/lib.rs", "123", '"x"')
+        assert places(await checker.check()) == ["src/lib.rs:2"]
+        edit_keeping_times(project, "src/lib.rs", '"x"', "123")
+        assert places(await checker.check()) == []
+    edit_keeping_times(project, "src/lib.rs", "123", '"x"')
+    async with warm(project, "cargo") as checker:
+        assert places(await checker.check()) == ["src/lib.rs:2"]
+
+
+async def test_a_new_member_is_checked_and_the_lock_file_is_left_alone(projects):
+    project = projects.plain(workspace("crates/*") | crate("crates/one", UNUSED))
+    sh("cargo", "generate-lockfile", cwd=project.root)
+    lock = project.read("Cargo.lock")
+    async with warm(project, "cargo") as checker:
+        before = (await checker.check()).diagnostics
+        project.write(crate("crates/two", BAD))
+        result = await checker.check()
+        assert (result.diagnostics[:1], places(result)[1:]) == (before, ["crates/two/src/lib.rs:2"])
+    assert project.read("Cargo.lock") == lock
+
+
+async def test_included_files_build_scripts_and_outside_dependencies_are_inputs(projects):
+    outside = projects.plain(crate("dep", GOOD), git=False)
+    script = """fn main() {
+        println!("cargo:rerun-if-changed=value.txt");
+        std::fs::copy("value.txt", std::env::var("OUT_DIR").unwrap() + "/value.rs").unwrap();
+    }"""
+    source = (
+        'pub const A: i32 = include!("a b.in");\n'
+        'pub const B: i32 = include!(concat!(env!("OUT_DIR"), "/value.rs"));\n'
+        "pub fn c() -> i32 { dep::count() }\n"
+    )
+    uses = f'[dependencies]\ndep = {{ path = "../{outside.root.name}/dep" }}\n'
+    project = projects.plain(crate("", source, uses) | {"build.rs": script})
+    async with warm(project, "cargo") as checker:
+
+        async def codes_after(files, folder=project):
+            folder.write(files)
+            return [(found.file, found.code) for found in (await checker.check()).diagnostics]
+
+        assert await codes_after({}) == [("Cargo.toml", "build-script")]
+        assert await codes_after({"value.txt": "1"}) == [("src/lib.rs", "rustc")]
+        assert await codes_after({"src/a b.in": "1"}) == []
+        assert await codes_after({"src/a b.in": "1.5"}) == [("src/a b.in", "E0308")]
+        assert await codes_after({"src/a b.in": "1"}) == []
+        assert await codes_after({"value.txt": "1.5"}) == [("Cargo.toml", "E0308")]
+        assert await codes_after({"value.txt": "1"}) == []
+        edit_keeping_times(outside, "dep/src/lib.rs", "i32", "i64")
+        assert await codes_after({}) == [("src/lib.rs", "E0308")]
+
+
+async def test_a_registry_dependency_needs_no_lock_file(projects):
+    project = projects.plain(crate("", "pub use heck::ToSnakeCase;\n", '[dependencies]\nheck = "=0.5.0"\n'))
+    async with warm(project, "cargo") as checker:
+        result = await checker.check()
+        assert (result.outcome, places(result)) == ("complete", [])
+        project.edit("src/lib.rs", "Snake", "Worm")
+        assert places(await checker.check()) == ["src/lib.rs:1"]
+    assert not (project.root / "Cargo.lock").exists()
+
+
+async def test_clippy_runs_where_it_is_configured(projects):
+    require("cargo-clippy")
+    source = "pub fn f() -> i32 {\n    return 1;\n}\n"
+    project = projects.plain(crate("", source, '[lints.clippy]\nneedless_return = "deny"\n'))
+    async with warm(project, "cargo") as checker:
+        result = await checker.check()
+    assert (result.outcome, [d.code for d in result.diagnostics]) == ("complete", ["clippy::needless_return"])
+
+
+async def test_the_users_own_build_does_not_block_a_check(projects):
+    settings = {".cargo/config.toml": '[build]\nbuild-dir = "target"\n', "target/debug/.cargo-lock": ""}
+    project = projects.plain(crate("", BAD) | settings)
+    with open(project.root / "target/debug/.cargo-lock") as lock, anyio.fail_after(120):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        async with warm(project, "cargo") as checker:
+            assert places(await checker.check()) == ["src/lib.rs:2"]
+    assert os.listdir(project.root / "target/debug") == [".cargo-lock"]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"Cargo.toml": "[package\n"}, "Cargo.toml"),
+        (crate("", GOOD, '[dependencies]\ngone = { path = "gone" }\n'), "gone"),
+        ({"rust-toolchain.toml": '[toolchain]\nchannel = "1.70.0"\n'}, "not installed"),
+    ],
+)
+async def test_a_broken_manifest_or_a_missing_toolchain_fails(projects, files, cause):
+    require("rustup")
+    environ = {name: value for name, value in os.environ.items() if name != "RUSTUP_TOOLCHAIN"}
+    async with warm(projects.plain(crate("", GOOD) | files), "cargo", environ=environ) as checker:
+        result = await checker.check()
+    assert result.outcome == "failed" and cause in result.message
+
+
+async def test_planted_errors_in_a_real_crate_are_those_of_the_native_command(projects, tmp_path):
+    def fetch(folder):
+        projects.plain({}, git=False).write(crate(str(folder), "", '[dependencies]\nheck = "=0.5.0"\n'))
+        sh("cargo", "vendor", cwd=folder)
+
+    top = cached("crate", ["heck 0.5.0"], fetch) / "vendor/heck"
+    project = projects.plain({str(p.relative_to(top)): p.read_bytes() for p in top.rglob("*") if p.is_file()})
+
+    def native(step):
+        argv = ["cargo", "check", "--message-format=short", f"--target-dir={tmp_path}/cold{step}"]
+        said = subprocess.run(argv, cwd=project.root, capture_output=True, text=True).stderr
+        return set(re.findall(r"^(\S+\.rs:\d+):\d+: ", said, re.MULTILINE))
+
+    plants = [("kebab", UNUSED), ("snake", BAD), ("title", "fn f() { let v = vec![1]; v.push(nowhere); }\n")]
+    async with warm(project, "cargo") as checker:
+        for step, (name, text) in enumerate(plants):
+            project.write({f"src/{name}.rs": project.read(f"src/{name}.rs") + text})
+            found = set(places(await checker.check()))
+            assert found == native(step) and any(name in place for place in found)
+
+
+async def test_damaged_output_is_never_clean(projects):
+    project = projects.plain(crate("", BAD))
+    done = await run(["cargo", "check", "--message-format=json"], cwd=project.root)
+
+    def read(damaged):
+        try:
+            return Run.complete(read_build(damaged, str, "Cargo.toml").diagnostics)
+        except Unreadable:
+            return Run.failed("unreadable")
+
+    assert_never_falsely_clean(read, done)
+
+
+@pytest.mark.parametrize(
+    ("command", "label"),
+    [
+        (
+            "cargo clippy --fix --allow-dirty --all-targets -- -D warnings",
+            "cargo clippy --all-targets -- -D warnings",
+        ),
+        ("cargo +stable check -p app --target-dir here", "cargo +stable check -p app"),
+        ("cargo clippy -- -C linker=evil", None),
+        ("cargo check --config build.rustc='evil'", None),
+        ("cargo check --manifest-path ../Cargo.toml", None),
+        ("cargo run", None),
+    ],
+)
+def test_a_command_keeps_only_the_flags_that_check(tmp_path, command, label):
+    specs = cargo.from_command(Project(tmp_path, [], Config(), {}), "", command.split())
+    assert (specs and specs[0].label) == label
+
+
+def test_a_missing_cargo_is_named(projects):
+    [spec] = plan_of(projects.plain(crate("", GOOD)), environ={"PATH": "/nowhere"}).specs
+    assert "rustup" in spec.problem

@@ -1,0 +1,24 @@
+"""What an agent client's hooks run. Standard library only, and quick to import."""
+
+import sys
+
+CLIENTS = ("claude", "opencode", "codex", "gemini")
+SERVER_NAME = "lidar-harness"
+
+
+def run_hook(client: str) -> int:
+    """Answers the event on stdin. Never exits with 2, which clients take as an order to block the agent."""
+    try:
+        if client not in CLIENTS:
+            raise ValueError(f"unknown client {client!r}; use one of {', '.join(CLIENTS)}")
+        from lidar_watcher.agents.hooks.relay import answer
+
+        output = answer(client, sys.stdin.buffer.read())
+        if output:
+            print(output, flush=True)
+    except KeyboardInterrupt:
+        return 1
+    except Exception as error:
+        print(f"lidar-harness: checking is off: {error}", file=sys.stderr)
+        return 1
+    return 0

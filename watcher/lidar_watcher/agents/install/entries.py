@@ -1,0 +1,210 @@
+"""Our entries in one settings file: how each kind is put in and taken out. Text in, text out."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from lidar_engine.core.errors import ConfigError
+from lidar_watcher.agents.hooks import SERVER_NAME
+from lidar_watcher.agents.install.jsonc import Document
+
+
+class Entry(Protocol):
+    """Both methods are idempotent, and raise ConfigError for text that they can't parse."""
+
+    def add(self, text: str) -> str: ...
+
+    def remove(self, text: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class JsonServer:
+    """Fields that the user added to our server's entry stay."""
+
+    table: str
+    fields: Mapping[str, object]
+
+    def add(self, text: str) -> str:
+        document = Document(text)
+        if document.get([self.table, SERVER_NAME]) is None:
+            document.set([self.table, SERVER_NAME], self.fields)
+        for key, value in self.fields.items():
+            document.set([self.table, SERVER_NAME, key], value)
+        return document.text
+
+    def remove(self, text: str) -> str:
+        document = Document(text)
+        if document.get([self.table, SERVER_NAME]) is None:
+            return text
+        document.remove([self.table, SERVER_NAME])
+        return document.text
+
+
+@dataclass(frozen=True)
+class JsonListing:
+    """The server's name in a list."""
+
+    key: str
+
+    def add(self, text: str) -> str:
+        document = Document(text)
+        if SERVER_NAME not in document.items([self.key]):
+            document.append([self.key], SERVER_NAME)
+        return document.text
+
+    def remove(self, text: str) -> str:
+        document = Document(text)
+        while SERVER_NAME in (names := document.items([self.key])):
+            document.remove([self.key, names.index(SERVER_NAME)])
+            text = document.text
+        return text
+
+
+@dataclass(frozen=True)
+class JsonHooks:
+    client: str
+    command: str
+    timeout: int
+    matchers: Mapping[str, str]  # event -> the tools that it is for; "" for all
+
+    def add(self, text: str) -> str:
+        document = Document(text)
+        handler = {"type": "command", "command": self.command, "timeout": self.timeout}
+        wanted = {
+            event: ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
+            for event, matcher in self.matchers.items()
+        }
+        # A hook that is already right stays where it is: Codex ties its trust to the position.
+        present = [(place[1], document.get(place[:3])) for place in self._places(document)]
+        if len(present) == len(wanted) and dict(present) == wanted:
+            return text
+        document = Document(self.remove(text))
+        for event, group in wanted.items():
+            document.append(["hooks", event], group)
+        return document.text
+
+    def remove(self, text: str) -> str:
+        document = Document(text)
+        for place in reversed(self._places(document)):
+            alone = len(document.get(place[:4])) == 1
+            document.remove(place[:3] if alone else place)
+            text = document.text
+        return text
+
+    def _places(self, document: Document) -> list[list[Any]]:
+        ours = re.compile(rf"{SERVER_NAME}.* hook {self.client}$")
+        events = document.get(["hooks"])
+        return [
+            ["hooks", event, group_index, "hooks", index]
+            for event, groups in (events.items() if isinstance(events, dict) else ())
+            for group_index, group in _objects(groups)
+            for index, handler in _objects(group.get("hooks"))
+            if ours.search(str(handler.get("command")))
+        ]
+
+
+def _objects(value: object) -> list[tuple[int, dict[str, Any]]]:
+    items: Sequence[object] = value if isinstance(value, list) else ()
+    return [(index, item) for index, item in enumerate(items) if isinstance(item, dict)]
+
+
+@dataclass(frozen=True)
+class TomlServer:
+    """As a table at the file's end. tomlkit takes over where the file has another layout."""
+
+    table: str
+    fields: Mapping[str, object]
+
+    def add(self, text: str) -> str:
+        settings = self._parse(text)
+        servers = settings.get(self.table, {})
+        wanted = settings | {self.table: servers | {SERVER_NAME: servers.get(SERVER_NAME, {}) | self.fields}}
+        if wanted == settings:
+            return text
+        lines = [f"[{self.table}.{SERVER_NAME}]"]
+        lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.fields.items()]
+        newline = "\r\n" if "\r\n" in text else "\n"
+        gap = newline * (1 if text.endswith("\n") else 2) if text else ""
+        appended = text + gap + newline.join(lines) + newline
+        return appended if self._means(appended, wanted) else self._rewrite(text, wanted)
+
+    def remove(self, text: str) -> str:
+        wanted = self._parse(text)
+        if wanted.get(self.table, {}).pop(SERVER_NAME, None) is None:
+            return text
+        # Up to the last line with a value, since comments after that belong to the next table.
+        header = rf"[ \t]*\[{self.table}\.\"?{SERVER_NAME}\"?(?:\.[^\]\n]+)?\].*\n?"
+        body = r"(?:(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[^\s#\[].*\n?)*"
+        cut = re.sub(rf"(?m)(?:^\r?\n)?^{header}{body}", "", text)
+        return cut if self._means(cut, wanted) else self._rewrite(text, wanted)
+
+    def _rewrite(self, text: str, wanted: dict[str, Any]) -> str:
+        try:
+            document: Any = tomlkit.parse(text)
+            servers = document[self.table]
+            if SERVER_NAME not in wanted[self.table]:
+                del servers[SERVER_NAME]
+            elif SERVER_NAME in servers:
+                servers[SERVER_NAME].update(self.fields)
+            else:
+                servers[SERVER_NAME] = tomlkit.inline_table()
+                servers[SERVER_NAME].update(self.fields)
+            rewritten: str = document.as_string()
+        except (TOMLKitError, KeyError, ValueError):
+            rewritten = text
+        if not self._means(rewritten, wanted):
+            raise ConfigError(f"can't edit `{self.table}` as it is laid out; give each server its own table")
+        return re.sub(r"\r?\n", "\r\n", rewritten) if "\r\n" in text else rewritten
+
+    def _means(self, text: str, wanted: dict[str, Any]) -> bool:
+        try:
+            return {self.table: {}} | tomllib.loads(text) == {self.table: {}} | wanted
+        except tomllib.TOMLDecodeError:
+            return False
+
+    def _parse(self, text: str) -> dict[str, Any]:
+        try:
+            settings = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise ConfigError(str(error)) from error
+        servers = settings.get(self.table, {})
+        if not isinstance(servers, dict) or not isinstance(servers.get(SERVER_NAME, {}), dict):
+            raise ConfigError(f"`{self.table}` must be a table of tables")
+        return settings
+
+
+@dataclass(frozen=True)
+class WholeFile:
+    """A file that is all ours, known by `mark`."""
+
+    content: str
+    mark: str
+
+    def add(self, text: str) -> str:
+        if text and self.mark not in text:
+            raise ConfigError("this file was not written by lidar-harness; move it away")
+        return text if text.replace("\r\n", "\n") == self.content else self.content
+
+    def remove(self, text: str) -> str:
+        return "" if self.mark in text else text
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines at the end of a plain text file."""
+
+    lines: str
+
+    def add(self, text: str) -> str:
+        if self.lines in text:
+            return text
+        return text + ("\n" if text and not text.endswith("\n") else "") + self.lines
+
+    def remove(self, text: str) -> str:
+        return text.replace(self.lines, "")

@@ -1,0 +1,159 @@
+"""Works out every change of an install or an uninstall before any is made.
+
+A receipt records each file as it was before the install. While nobody has edited the file since,
+uninstall brings back those very bytes; otherwise it takes out just our entries.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from lidar_engine.config import Config, load_config
+from lidar_engine.core.errors import ConfigError
+from lidar_watcher.agents.install.changes import Change, read
+from lidar_watcher.agents.install.clients import Target, setup_for
+from lidar_watcher.agents.install.launcher import Launcher
+
+_BOM = "\ufeff"
+
+
+class _Original(BaseModel):
+    text: str | None  # None: there was no such file
+    installed: str  # the digest of what install made of it
+
+
+class _Receipt(BaseModel):
+    format: Literal[1] = 1
+    files: dict[str, _Original] = {}  # by path from the root
+    kept_folders: list[str] = []  # those that were there before
+
+
+@dataclass
+class Plan:
+    changes: list[Change] = field(default_factory=list)
+    bookkeeping: list[Change] = field(default_factory=list)
+    folders_to_prune: list[Path] = field(default_factory=list)
+    approvals: list[str] = field(default_factory=list)
+
+
+def plan_install(client: str, root: str) -> Plan:
+    config = load_config(Path(root))
+    launcher = Launcher.of(root)
+    setup = setup_for(client, launcher, max(config.wait, config.hook_wait))
+    receipt_path = _receipt_path(client, launcher)
+    receipt = _read_receipt(receipt_path)
+    plan = Plan(approvals=list(setup.approvals))
+    for target in (target for target in setup.targets if target.wanted):
+        name = os.path.relpath(target.path, root)
+        with _naming(target.path):
+            before = read(target.path)
+            after = _edited(target, target.blank if before is None else before, "add")
+            original = _original(target, before, receipt.files.get(name))
+        if name not in receipt.files and original is None:
+            empty = (f for f in _folders_of(target, root) if f.is_dir() and not any(f.iterdir()))
+            receipt.kept_folders += sorted(os.path.relpath(folder, root) for folder in empty)
+        receipt.files[name] = _Original(text=original, installed=_digest(after))
+        _note(plan.changes, Change(target.path, before, after))
+        if name.endswith(".json") and not setup.allows_comments and not _is_plain_json(after):
+            plan.approvals.insert(0, f"Take comments and trailing commas out of {name}, or it is ignored.")
+    if launcher.git_folder:
+        _note(plan.changes, Change(launcher.path, read(launcher.path), launcher.script(), 0o700))
+    _note(plan.bookkeeping, Change(receipt_path, read(receipt_path), receipt.model_dump_json(), 0o600))
+    return plan
+
+
+def plan_uninstall(client: str, root: str) -> Plan:
+    launcher = Launcher.of(root)
+    receipt_path = _receipt_path(client, launcher)
+    receipt = _read_receipt(receipt_path)
+    others = [path for path in launcher.folder.glob("*.json") if path != receipt_path]
+    plan = Plan(folders_to_prune=[launcher.folder])
+    for target in setup_for(client, launcher, Config().wait).targets:
+        # The git folder is shared with the repository's other work trees.
+        if target.path.is_relative_to(launcher.folder.parent) and any(
+            other.name.startswith(client) for other in others
+        ):
+            continue
+        with _naming(target.path):
+            before = read(target.path)
+            after = _original(target, before, receipt.files.get(os.path.relpath(target.path, root)))
+        _note(plan.changes, Change(target.path, before, after))
+        if before is not None and after is None:
+            folders = _folders_of(target, root)
+            plan.folders_to_prune += [
+                f for f in folders if os.path.relpath(f, root) not in receipt.kept_folders
+            ]
+    if not others:
+        _note(plan.changes, Change(launcher.path, read(launcher.path), None, 0o700))
+    _note(plan.bookkeeping, Change(receipt_path, read(receipt_path), None, 0o600))
+    return plan
+
+
+def _original(target: Target, text: str | None, recorded: _Original | None) -> str | None:
+    """The file without our entries; None if nothing else calls for it."""
+    if text is None:
+        return None
+    if recorded and recorded.installed == _digest(text):
+        original = recorded.text
+    else:
+        original = _edited(target, text, "remove")
+        bare = "".join(original.removeprefix(_BOM).split()) in ("", "{}", "".join(target.blank.split()))
+        if bare and original != text and (recorded is None or recorded.text is None):
+            original = None
+    return _edited(target, text, "remove") if original is None and target.path.is_symlink() else original
+
+
+def _edited(target: Target, text: str, action: Literal["add", "remove"]) -> str:
+    body = text.removeprefix(_BOM)
+    for entry in target.entries:
+        body = entry.add(body) if action == "add" else entry.remove(body)
+    return (_BOM if text.startswith(_BOM) else "") + body
+
+
+def _is_plain_json(text: str) -> bool:
+    try:
+        json.loads(text.removeprefix(_BOM))
+    except ValueError:
+        return False
+    return True
+
+
+def _folders_of(target: Target, root: str) -> list[Path]:
+    return [folder for folder in target.path.parents if Path(root) in folder.parents]
+
+
+def _note(changes: list[Change], change: Change) -> None:
+    if change.before != change.after:
+        changes.append(change)
+
+
+def _receipt_path(client: str, launcher: Launcher) -> Path:
+    # Relative, so that it still fits after the repository is moved.
+    place = os.path.relpath(launcher.root, launcher.git_folder or launcher.root)
+    return launcher.folder / f"{client}-{_digest(place)[:12]}.json"
+
+
+def _read_receipt(path: Path) -> _Receipt:
+    try:
+        return _Receipt.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return _Receipt()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}. Nothing was changed.") from error

@@ -1,0 +1,1 @@
+"""Which checkers run, when, and what they last found."""

@@ -1,0 +1,203 @@
+"""One checker's inputs: what they were at its last run, and which have changed since."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from operator import itemgetter
+
+import anyio.lowlevel
+
+from lidar_engine.checking.base import Spec
+from lidar_engine.core.stamps import stamp
+from lidar_engine.core.text import read_source
+from lidar_engine.delta.evidence import Edits
+from lidar_watcher.daemon.files.index import Changes, FileIndex
+
+# File times come from a clock that may lag ours by a tick.
+_CLOCK_SLACK = 20_000_000
+_LARGEST_SETTINGS = 128 * 1024
+_DELETIONS_KEPT = 5000
+_SHORTEST_LOG = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    """What a run is about to check."""
+
+    snapshot: dict[str, str]
+    changed: frozenset[str]
+    environment_changed: bool
+
+
+class Ledger:
+    """Paths are relative to the project, or absolute outside it."""
+
+    def __init__(self, spec: Spec, index: FileIndex) -> None:
+        self._inputs, self._index = spec.inputs, index
+        self.edits = Edits()
+        self._log: list[tuple[str, int]] = []
+        self._compact_at = _SHORTEST_LOG
+        self.settings: dict[str, str] = {}
+        # Inputs touched since the run began, whatever their content: it may have read any version.
+        self.disturbed: set[str] = set()
+        self.sources = 0
+        self._installed_print = 0
+        self._environment = _fingerprint(spec.name, spec.identity)
+        self._digests: dict[str, str] = {}
+        self._unwatched: dict[str, int | None] = {}
+        self._installed = {self._name(path) for path in spec.inputs.installed}
+        self._reads: frozenset[str] = frozenset()
+        self._read_here: set[str] = set()
+        # Path -> when it was touched. `_forced` count as changed whatever their content.
+        self._pending: dict[str, int] = {}
+        self._forced: dict[str, int] = {}
+
+    @property
+    def environment(self) -> int:
+        return self._environment ^ self._installed_print
+
+    def is_environment(self, path: str) -> bool:
+        dependency = "node_modules" in path or "site-packages" in path
+        return dependency or path in self._installed or self._inputs.is_environment(path)
+
+    def has_input(self, path: str) -> bool:
+        return path in self._digests
+
+    async def prime(self) -> None:
+        """Reads every input once, without holding up the questions that come meanwhile."""
+        self._unwatched = {path: self._stamp(path) for path in self._installed}
+        for count, path in enumerate(self._inputs.select(list(self._index.files))):
+            self._pending.setdefault(path, self._index.touched_at(path))
+            self._index.digest(path)
+            if count % 200 == 199:
+                await anyio.lowlevel.checkpoint()
+
+    def notice(self, changes: Changes) -> bool:
+        """Whether any of these may matter."""
+        touched = self._select(changes.touched)
+        self.disturbed.update(touched)
+        self._pending.update((path, self._index.touched_at(path)) for path in touched)
+        suspect = [path for path in self._select(changes.suspect) if self._differs(path)]
+        self._pending.update((path, self._index.now()) for path in suspect if path not in self._pending)
+        return bool(touched or suspect)
+
+    def poll(self, stamps: dict[str, int | None]) -> bool:
+        """Looks at the inputs that no watch covers. `stamps` shares the work between checkers."""
+        changed = False
+        for path, seen in self._unwatched.items():
+            if path not in stamps:
+                stamps[path] = self._stamp(path)
+            if stamps[path] != seen:
+                self._unwatched[path] = stamps[path]
+                self._forced[path] = self._index.now()
+                changed = True
+        return changed
+
+    def has_changes(self) -> bool:
+        if self._forced:
+            return True
+        for path in list(self._pending):
+            if self._differs(path):
+                return True
+            del self._pending[path]
+        return False
+
+    def take(self) -> Taken:
+        changed = {path: at for path, at in self._pending.items() if self._differs(path)}
+        for path in changed:
+            self._book(path)
+        changed |= self._forced
+        self._log_edits(changed)
+        self._pending, self._forced, self.disturbed = {}, {}, set()
+        self._installed_print = _fingerprint(
+            "", ascii(sorted((p, self._unwatched[p]) for p in self._installed))
+        )
+        declared = self._digests.copy()
+        for path in self._read_here:
+            declared.pop(path, None)
+        return Taken(declared, frozenset(changed), any(map(self.is_environment, changed)))
+
+    def check_again(self, paths: Iterable[str]) -> None:
+        self._forced.update((path, self._pending.get(path) or self._index.now()) for path in paths)
+
+    def learn_reads(self, reads: frozenset[str], run_started: int) -> None:
+        """Takes on the further inputs that a run reported; one written during that run counts as changed."""
+        if reads == self._reads:
+            return
+        for path in map(self._name, self._reads - reads):
+            if path not in self._installed:
+                self._unwatched.pop(path, None)
+            if path in self._read_here:
+                self._read_here.remove(path)
+                self._digests.pop(path, None)
+        for path in map(self._name, reads - self._reads):
+            if path in self._index.files:
+                self._watch_too(path, run_started)
+            elif path not in self._unwatched:
+                self._unwatched[path] = self._stamp(path)
+                if self._written_after(path, run_started - _CLOCK_SLACK):
+                    self.check_again([path])
+        self._reads = reads
+
+    def _log_edits(self, changed: dict[str, int]) -> None:
+        self._log += sorted(changed.items(), key=itemgetter(1))
+        if len(self._log) > self._compact_at:
+            latest = sorted(dict(self._log).items(), key=itemgetter(1))
+            forgotten = set([path for path, _ in latest if path not in self._digests][:-_DELETIONS_KEPT])
+            self._log = [edit for edit in latest if edit[0] not in forgotten]
+            self._compact_at = max(_SHORTEST_LOG, 2 * len(self._log))
+        self.edits = Edits(self._log, len(self._log))
+
+    def _watch_too(self, path: str, run_started: int) -> None:
+        if not self._inputs.includes(path):
+            self._read_here.add(path)
+            self._digests[path] = self._index.digest(path) or ""
+            if self._index.touched_at(path) > run_started:
+                self._pending[path] = self._index.touched_at(path)
+                self.disturbed.add(path)
+
+    def _select(self, paths: Collection[str]) -> list[str]:
+        return [*self._inputs.select(paths), *self._read_here.intersection(paths)] if paths else []
+
+    def _differs(self, path: str) -> bool:
+        return self._index.digest(path) != self._digests.get(path)
+
+    def _book(self, path: str) -> None:
+        before, now = self._digests.get(path), self._index.digest(path)
+        if now is None:
+            self._digests.pop(path, None)
+        else:
+            self._digests[path] = now
+        if path in self._read_here:
+            return
+        difference = _fingerprint(path, before) ^ _fingerprint(path, now)
+        if not self.is_environment(path):
+            self.sources ^= difference
+            return
+        self._environment ^= difference
+        self.settings = {name: text for name, text in self.settings.items() if name != path}
+        text = None if "lock" in os.path.basename(path) else read_source(f"{self._index.root}/{path}")
+        if text is not None and len(text) <= _LARGEST_SETTINGS:
+            self.settings[path] = text
+
+    def _name(self, path: str) -> str:
+        return "." if path == self._index.root else path.removeprefix(f"{self._index.root}/")
+
+    def _absolute(self, path: str) -> str:
+        return path if path.startswith("/") else f"{self._index.root}/{path}"
+
+    def _stamp(self, path: str) -> int | None:
+        return stamp(self._absolute(path))
+
+    def _written_after(self, path: str, time: int) -> bool:
+        try:
+            return os.stat(self._absolute(path)).st_ctime_ns > time
+        except (OSError, ValueError):
+            return False
+
+
+def _fingerprint(path: str, content: str | None) -> int:
+    if content is None:
+        return 0
+    return int.from_bytes(hashlib.blake2b(os.fsencode(f"{path}\0{content}"), digest_size=7).digest())

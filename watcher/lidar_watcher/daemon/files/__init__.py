@@ -1,0 +1,1 @@
+"""The project's files as they are on disk, and how we hear of changes."""

@@ -1,0 +1,55 @@
+"""Finds changes by comparing each folder's listing with the last, where events can't be trusted."""
+
+import os
+from collections.abc import Iterator
+
+from lidar_engine.core.stamps import stamp
+
+Listing = dict[str, int | None]
+_FOLDER = 0
+
+
+class Sweeper:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self.listings: dict[str, Listing] = {}
+
+    def remember(self, folder: str) -> None:
+        self.listings[folder] = self._read(folder)
+
+    def differences(self) -> Iterator[tuple[str, str]]:
+        """Each (folder, name) that came, went or has another stamp."""
+        for folder, before in self.listings.items():
+            now = self._read(folder)
+            if now != before:
+                self.listings[folder] = now
+                yield from ((folder, name) for name in {name for name, _ in now.items() ^ before.items()})
+
+    def _read(self, folder: str) -> Listing:
+        path = f"{self._root}/{folder}"
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        except OSError:
+            return {}
+        try:
+            with os.scandir(descriptor) as entries:
+                # `stamp_of`, inline: a call for each file would add a fifth to the sweep.
+                return {
+                    entry.name: _FOLDER
+                    if entry.is_dir()
+                    else hash(((s := entry.stat()).st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino))
+                    for entry in entries
+                }
+        except OSError:
+            return _read_with_care(path)
+        finally:
+            os.close(descriptor)
+
+
+def _read_with_care(folder: str) -> Listing:
+    """For a folder with a dangling link, or a file that went as we looked."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return {}
+    return {name: _FOLDER if os.path.isdir(folder + name) else stamp(folder + name) for name in names}

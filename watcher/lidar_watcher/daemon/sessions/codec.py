@@ -1,0 +1,157 @@
+"""A session as JSON, in store format 1. File texts are kept apart and named by their digests."""
+
+from collections.abc import Callable
+from dataclasses import astuple
+from typing import Any
+
+from lidar_engine.core.model import Diagnostic, Mark, Silenced
+from lidar_engine.delta.evidence import FileReport
+from lidar_engine.delta.ownership import Turn
+from lidar_engine.delta.session import Commands, News, Record, Session, Track, Tracked
+
+# A part is stored on its own, so that an answer writes only what it changed.
+# Its key is (checker, kind, path), and its value any frozen piece of a session.
+PartKey = tuple[str, str, str]
+NameText = Callable[[str], str]
+
+
+def parts_of(session: Session, unless_in: Session | None = None) -> dict[PartKey, Any]:
+    """Leaves out the tracks and records that `unless_in` shares."""
+    parts: dict[PartKey, Any] = {("", "parked", ""): session.parked, ("", "silenced", ""): session.silenced}
+    for name, track in session.tracks.items():
+        other = unless_in.tracks.get(name) if unless_in else None
+        if other is not track:
+            parts[name, "blind", ""], parts[name, "settings", ""] = track.blind, track.settings
+            shared = other.records if other else {}
+            parts |= {(name, "errors", p): r for p, r in track.records.items() if shared.get(p) is not r}
+    return parts
+
+
+def encode_head(session: Session) -> dict[str, Any]:
+    turn = session.turn
+    return {
+        "began": session.began,
+        "began_mark": astuple(session.began_mark),
+        "mark": astuple(session.mark),
+        "implicit": session.implicit,
+        "counted": session.counted,
+        "listed": session.listed,
+        "commands": session.commands,
+        "earlier_commands": session.earlier_commands,
+        "tracks": {
+            name: [
+                track.tool,
+                track.settled,
+                track.seen_at,
+                astuple(track.mark),
+                track.sources,
+                track.environment,
+            ]
+            for name, track in session.tracks.items()
+        },
+        "news": astuple(session.news),
+        "rounds": session.rounds,
+        "next_id": session.next_id,
+        "turn": {
+            "began": turn.began,
+            "simple": turn.simple,
+            "last_event": turn.last_event,
+            "named": turn.named,
+            "shell_started": turn.shell_started,
+            "shell_calls": turn.shell_calls,
+            "said": sorted(turn.said),
+            "refused": turn.refused,
+            "reviewed": sorted(turn.reviewed),
+        },
+    }
+
+
+def encode_part(kind: str, value: Any, name_text: NameText) -> Any:
+    if kind == "silenced":
+        return [[_diagnostic(each.diagnostic), each.file, each.line, each.how, each.anchor] for each in value]
+    if kind in ("blind", "settings"):
+        return {path: None if text is None else name_text(text) for path, text in value.items()}
+    return [
+        [
+            *(error.id, error.checker, _diagnostic(error.diagnostic), name_text(error.text)),
+            *(error.standing, error.origin, sorted(error.told), error.cause, error.hidden),
+        ]
+        for error in (value.errors if kind == "errors" else value)
+    ]
+
+
+def decode(head: dict[str, Any], parts: dict[PartKey, Any], text_of: NameText) -> Session:
+    records: dict[str, dict[str, Record]] = {name: {} for name in head["tracks"]}
+    for (name, kind, path), value in parts.items():
+        if kind == "errors":
+            records[name][path] = _record(_errors(value, text_of))
+
+    def texts(name: str, kind: str) -> dict[str, Any]:
+        return {path: digest and text_of(digest) for path, digest in parts[name, kind, ""].items()}
+
+    tracks = {
+        name: Track(
+            *(tool, records[name], settled, seen_at, Mark(*mark), sources, environment),
+            settings=texts(name, "settings"),
+            blind=texts(name, "blind"),
+        )
+        for name, (tool, settled, seen_at, mark, sources, environment) in head["tracks"].items()
+    }
+    fixed, silenced, moved_away, changed, notices = head["news"]
+    return Session(
+        began=head["began"],
+        began_mark=Mark(*head["began_mark"]),
+        mark=Mark(*head["mark"]),
+        implicit=head["implicit"],
+        counted=head["counted"],
+        listed=head["listed"],
+        commands=_commands(head["commands"]),
+        earlier_commands=tuple(map(_commands, head["earlier_commands"])),
+        tracks=tracks,
+        parked=_errors(parts["", "parked", ""], text_of),
+        silenced=tuple(Silenced(Diagnostic(*found), *rest) for found, *rest in parts["", "silenced", ""]),
+        news=News(fixed, silenced, moved_away, changed, tuple(notices)),
+        rounds=head["rounds"],
+        next_id=head["next_id"],
+        turn=_turn(head["turn"]),
+    )
+
+
+def _diagnostic(found: Diagnostic) -> list[Any]:
+    return [found.file, found.line, found.column, found.code, found.message, found.severity, found.early]
+
+
+def _errors(rows: list[Any], text_of: NameText) -> tuple[Tracked, ...]:
+    return tuple(
+        Tracked(
+            *(number, checker, Diagnostic(*found), text_of(digest), standing, origin),
+            told=frozenset(told),
+            cause=tuple((path, time) for path, time in cause),
+            hidden=hidden,
+        )
+        for number, checker, found, digest, standing, origin, told, cause, hidden in rows
+    )
+
+
+def _record(errors: tuple[Tracked, ...]) -> Record:
+    if any(error.hidden for error in errors):
+        return Record(errors, None)
+    return Record(errors, FileReport(errors[0].text, tuple(error.diagnostic for error in errors)))
+
+
+def _commands(stored: list[str] | None) -> Commands:
+    return None if stored is None else tuple(stored)
+
+
+def _turn(stored: dict[str, Any]) -> Turn:
+    return Turn(
+        began=stored["began"],
+        simple=stored["simple"],
+        last_event=stored["last_event"],
+        named=stored["named"],
+        shell_started=stored["shell_started"],
+        shell_calls=tuple((start, end) for start, end in stored["shell_calls"]),
+        said=frozenset(stored["said"]),
+        refused=tuple(map(tuple, stored["refused"])),
+        reviewed=frozenset(stored["reviewed"]),
+    )

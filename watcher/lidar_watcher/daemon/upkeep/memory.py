@@ -1,0 +1,48 @@
+"""Keeps resident workers within the memory budget."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import psutil
+
+from lidar_watcher.daemon.checks.warm import Slot
+
+_log = logging.getLogger(__name__)
+_MEGABYTE = 1024 * 1024
+# A worker has swollen once it is this many times its first size, and this much larger.
+_SWOLLEN_FACTOR, _SWOLLEN_MARGIN = 3, 512 * _MEGABYTE
+
+
+class MemoryKeeper:
+    def __init__(self) -> None:
+        self._first_sizes: dict[tuple[int, ...], int] = {}
+
+    async def enforce(self, slots: Iterable[Slot], budget_mb: int) -> None:
+        """Least recently used first. The latest stays whatever its size, or no run would ever be warm."""
+        resident = [(slot, pids) for slot in slots if (pids := tuple(slot.runner.resident_pids()))]
+        resident.sort(key=lambda each: (each[0].schedule.running, each[0].schedule.ended))
+        sizes = {pid: resident_size([pid]) for _, pids in resident for pid in pids}
+        first_sizes, self._first_sizes = self._first_sizes, {}
+        for position, (slot, pids) in enumerate(resident):
+            if slot.schedule.running:
+                self._first_sizes.update({pids: first_sizes[pids]} if pids in first_sizes else {})
+                continue
+            size = sum(sizes.get(pid, 0) for pid in pids)
+            first = self._first_sizes[pids] = first_sizes.get(pids, size)
+            over = sum(sizes.values()) > budget_mb * _MEGABYTE and position < len(resident) - 1
+            if over or size > max(first * _SWOLLEN_FACTOR, first + _SWOLLEN_MARGIN):
+                _log.info("ending the worker of %s, at %d MB", slot.spec.name, size // _MEGABYTE)
+                await slot.release_worker()
+                sizes = {
+                    pid: each for pid, each in sizes.items() if pid not in pids or psutil.pid_exists(pid)
+                }
+
+
+def resident_size(pids: Sequence[int]) -> int:
+    total = 0
+    for pid in pids:
+        with suppress(psutil.Error):
+            worker = psutil.Process(pid)
+            total += sum(each.memory_info().rss for each in (worker, *worker.children(recursive=True)))
+    return total

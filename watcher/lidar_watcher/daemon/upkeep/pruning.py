@@ -1,0 +1,38 @@
+"""Bounds the log, and removes what has not been used for as long as sessions are kept."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from lidar_watcher.daemon.sessions.store import KEPT_DAYS
+
+_LARGEST_LOG = 2 * 1024 * 1024
+
+
+def bound_log(log: Path) -> None:
+    with suppress(OSError):
+        if log.stat().st_size > _LARGEST_LOG:
+            shutil.copyfile(log, log.with_suffix(".log.1"))
+            os.truncate(log, 0)  # in place: it is our standard error, opened for appending
+
+
+def prune_unused(state: Path, cache: Path) -> None:
+    """`state` and `cache` are this project's folders; those of other projects lie beside them."""
+    for folder in (*cache.parent.iterdir(), *cache.glob("checkers/*")):
+        if folder != cache and _is_old(folder, *folder.glob("*"), *folder.glob("*/*")):
+            shutil.rmtree(folder, ignore_errors=True)
+    for folder in state.parent.iterdir():
+        # By name: saved rollbacks live here too, and are a user's work.
+        files = [*folder.glob("sessions.sqlite*"), *folder.glob("daemon.log*")]
+        if folder != state and not (folder / "socket").exists() and _is_old(*files):
+            for file in files:
+                file.unlink(missing_ok=True)
+
+
+def _is_old(*paths: Path) -> bool:
+    try:
+        return all(path.lstat().st_mtime < time.time() - KEPT_DAYS * 86400 for path in paths)
+    except OSError:
+        return False

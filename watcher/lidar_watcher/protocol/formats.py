@@ -1,0 +1,15 @@
+"""An error as one line of text, for the commands and the dashboard alike."""
+
+from lidar_engine.core.text import one_line, printable
+from lidar_watcher.protocol.answers import ErrorRow
+
+
+def place(row: ErrorRow) -> str:
+    """`path:line:col`, without the parts that are unknown."""
+    numbers = [row["line"], row["column"]] if row["line"] else []
+    return ":".join([printable(row["file"]), *(str(number) for number in numbers if number)])
+
+
+def text_line(row: ErrorRow) -> str:
+    warning = "warning:" if row["severity"] == "warning" else ""
+    return " ".join(filter(None, (place(row), warning, one_line(row["code"]), one_line(row["message"]))))
