@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -21,7 +20,9 @@ from pydantic import (
 
 from lidar_engine.config.mistakes import describe_mistakes, describe_syntax, did_you_mean, explain
 from lidar_engine.core.errors import ConfigError
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import CONFIG_NAME
+from lidar_engine.core.shell import split_command
 from lidar_engine.core.text import MAX_SOURCE_BYTES, decode, printable
 
 CONFIG_FILES = (CONFIG_NAME, "pyproject.toml")
@@ -32,18 +33,6 @@ _MENTIONS_US = re.compile(
 _GROUPS = ("file", "line", "column", "code", "severity", "message")
 
 
-def split_command(line: str) -> list[str]:
-    """A command written as one string. Only one that needs a shell gets one."""
-    try:
-        words = shlex.split(line)
-    except ValueError:
-        raise ValueError("has a quote that is never closed") from None
-    unquoted = re.sub(r"""'[^']*'|\\.""", "", re.sub(r'"(?:\\.|[^"\\$`])*"', "", line))
-    if "\u00a0" in unquoted:
-        raise ValueError("has a no-break space, as text copied from a web page does; type it again")
-    return ["sh", "-c", line] if re.search(r"^\s*\w+=|[;&|<>$`*?]|\n\s*\S", unquoted.strip()) else words
-
-
 def _runnable(command: list[str]) -> list[str]:
     if not command or not command[0].strip():
         raise ValueError('is empty; name a program, as in ["python3", "tools/check.py"]')
@@ -52,7 +41,7 @@ def _runnable(command: list[str]) -> list[str]:
 
 def _inside(path: str) -> str:
     folder = posixpath.normpath(path)
-    if folder.startswith(("/", "~")) or folder.split("/")[0] == ".." or "\0" in folder:
+    if not is_within(folder, "") or folder.startswith("~") or "\0" in folder:
         raise ValueError(f"{path!r} must be relative to the project, and stay inside it")
     return "" if folder == "." else folder
 
@@ -86,7 +75,7 @@ def _checker_name(name: str) -> str:
 
 
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Command = Annotated[
+Argv = Annotated[
     list[str],
     BeforeValidator(lambda value: split_command(value) if isinstance(value, str) else value),
     AfterValidator(_runnable),
@@ -103,7 +92,7 @@ class _Table(BaseModel):
 
 class CheckerSettings(_Table):
     enabled: bool = True
-    command: Command | None = None
+    command: Argv | None = None
     format: Literal["gnu", "sarif", "pattern"] | None = None
     pattern: Annotated[str, AfterValidator(_usable_pattern)] | None = None
     include: Globs | None = None

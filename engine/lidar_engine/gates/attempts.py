@@ -12,11 +12,11 @@ from lidar_engine.gates import pgo
 from lidar_engine.gates.builtin import select_gates
 from lidar_engine.gates.commands import GUARDED_GRACE, run_attached
 from lidar_engine.gates.context import context_path, write_failure_context
-from lidar_engine.gates.family import Family
-from lidar_engine.gates.guard import Guard, Say, guarding, listed, top_of
+from lidar_engine.gates.guard import Guard, Say, guarded_top, guarding, listed
 from lidar_engine.gates.loading import gates_of
 from lidar_engine.gates.model import Gate, GateError, GateResult, OnEvent
-from lidar_engine.gates.rollback.keeper import guard_folder
+from lidar_engine.gates.process_tree import ProcessTree
+from lidar_engine.gates.rollback.locked_tree import guard_folder
 from lidar_engine.gates.running import all_results
 
 CONTEXT_VARIABLE = "LIDAR_FAILURE_CONTEXT"
@@ -48,7 +48,7 @@ class GuardedCommand:
         """Whether the work was kept. Cancelling stops the command and rolls back."""
         async with guarding(self.root, not self.allow_dirty, None, self.say) as guard:
             gates = await self._read_gates(load_config(self.root), guard)
-            notes = guard_folder(await top_of(self.root))
+            notes = guard_folder(await guarded_top(self.root))
             environ = {name: value for name, value in os.environ.items() if name != CONTEXT_VARIABLE}
             context_path(notes, _TAG).unlink(missing_ok=True)
             for attempt in range(1, self.attempts + 1):
@@ -82,15 +82,15 @@ class GuardedCommand:
         return gates
 
     async def _attempt(self, guard: Guard, gates: list[Gate], environ: dict[str, str]) -> _Failure | None:
-        family = Family()
+        tree = ProcessTree()
         failure: _Failure | None = _Failure("stopped")
         self.started = True
         try:
-            failure = await self._run_and_judge(gates, environ, family)
+            failure = await self._run_and_judge(gates, environ, tree)
         finally:
             if failure is not None:
                 # Nothing that the command started may write after the rollback.
-                await family.end(GUARDED_GRACE)
+                await tree.end(GUARDED_GRACE)
                 outcome = await guard.roll_back()
                 if guard.dry_run:
                     self.say(f"{failure.reason}; dry run, so nothing is rolled back")
@@ -101,9 +101,9 @@ class GuardedCommand:
         return failure
 
     async def _run_and_judge(
-        self, gates: list[Gate], environ: dict[str, str], family: Family
+        self, gates: list[Gate], environ: dict[str, str], tree: ProcessTree
     ) -> _Failure | None:
-        status = await run_attached(self.argv, self.cwd, environ, family)
+        status = await run_attached(self.argv, self.cwd, environ, tree)
         # Ctrl-C reaches the command too, which may exit 0 before we have heard of it.
         await anyio.sleep(0.01)
         if status:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import anyio
 
-from lidar_engine.gates.family import Family
-from lidar_engine.gates.model import Command, Gate, GuardError
+from lidar_engine.gates.model import Gate, GateCommand, GuardError
 from lidar_engine.gates.output import HeadAndTail, with_note
+from lidar_engine.gates.process_tree import ProcessTree
 from lidar_engine.process import Child, ProcessError, read_waiting, reaper
 
 # As timeout(1) and the shells report them.
@@ -26,27 +26,27 @@ class Ended:
     output: str
 
 
-async def run_for_gate(command: Command, gate: Gate, stdin: str = "") -> Ended:
+async def run_for_gate(command: GateCommand, gate: Gate, stdin: str = "") -> Ended:
     """Runs `command` in the gate's folder and within its timeout, with stdout and stderr as one."""
     words = [command] if isinstance(command, str) else list(command)
     argv = ["/bin/sh", "-c", *words] if len(words) == 1 else words
-    family, output = Family(), HeadAndTail()
+    tree, output = ProcessTree(), HeadAndTail()
     cwd = os.path.abspath(gate.cwd or ".")
     if not os.path.isdir(cwd):
         return Ended(NOT_STARTED, with_note("", f"the gate's folder does not exist: {cwd}"))
     try:
-        child = Child(argv, cwd=cwd, env=family.environment(os.environ | {"PWD": cwd}), merge_stderr=True)
+        child = Child(argv, cwd=cwd, env=tree.environment(os.environ | {"PWD": cwd}), merge_stderr=True)
     except ProcessError as error:
         return Ended(NOT_STARTED, with_note("", str(error)))
     status = None
     try:
-        family.adopt(child.pid, leads_group=True)
+        tree.adopt(child.pid, leads_group=True)
         with anyio.move_on_after(gate.timeout_ms / 1000 if gate.timeout_ms else None):
             status = await child.communicate(stdin.encode("utf-8", "replace"), output.add, output.add)
     finally:
         try:
             if status is None:
-                await family.end(_GATE_GRACE)
+                await tree.end(_GATE_GRACE)
                 assert child.stdout is not None
                 output.add(read_waiting(child.stdout))
         finally:
@@ -56,7 +56,7 @@ async def run_for_gate(command: Command, gate: Gate, stdin: str = "") -> Ended:
     return Ended(_as_a_shell_reports(status), output.text())
 
 
-async def run_attached(argv: Sequence[str], cwd: str, environ: Mapping[str, str], family: Family) -> int:
+async def run_attached(argv: Sequence[str], cwd: str, environ: Mapping[str, str], tree: ProcessTree) -> int:
     """Runs a command on our own stdin, stdout and terminal. Its background jobs end with it."""
     # Only the terminal's foreground group may read from it, so there the command stays in ours.
     own_group = not _has_terminal()
@@ -64,19 +64,19 @@ async def run_attached(argv: Sequence[str], cwd: str, environ: Mapping[str, str]
         popen = subprocess.Popen(
             argv,
             cwd=cwd,
-            env=family.environment({**environ, "PWD": cwd}),
+            env=tree.environment({**environ, "PWD": cwd}),
             process_group=0 if own_group else None,
         )
     except (OSError, ValueError) as error:
         raise GuardError(f"could not start {argv[0]!r}: {getattr(error, 'strerror', error)}") from error
-    family.adopt(popen.pid, leads_group=own_group)
+    tree.adopt(popen.pid, leads_group=own_group)
     if own_group:
         reaper.adopt(popen.pid)
     try:
         while (status := popen.poll()) is None:
             await anyio.sleep(0.02)
     finally:
-        await family.end(GUARDED_GRACE, detached_too=popen.poll() is None)
+        await tree.end(GUARDED_GRACE, detached_too=popen.poll() is None)
         popen.poll()
         reaper.release(popen.pid)
     return _as_a_shell_reports(status)

@@ -11,22 +11,21 @@ from typing import Any
 import anyio
 
 from lidar_engine.core.text import one_line
-from lidar_engine.gates.model import GuardError, T, is_dry_run, settled
-from lidar_engine.gates.rollback.keeper import Keeper, Outcome, Remains, keeping
-from lidar_engine.git.command import GitError
+from lidar_engine.gates.model import GuardError, T, awaited, is_dry_run
+from lidar_engine.gates.rollback.locked_tree import LockedTree, Outcome, Unrestored, lock_tree
+from lidar_engine.git.command import Folder, GitError
 from lidar_engine.git.worktree import dirty_paths, git_path, resolve_commit
 
 _log = logging.getLogger(__name__)
 _KEEPING_VERDICTS = ("committed", "skip-commit", "panic-preserved")
 _MAX_LISTED = 30
 
-Folder = str | os.PathLike[str]
 Say = Callable[[str], None]
 
 
 async def capture_baseline(repo: Folder, require_clean: bool = True) -> str:
     """HEAD's sha. Raises GuardError if there is no commit, or lists the dirty files."""
-    top = await top_of(repo)
+    top = await guarded_top(repo)
     head = await resolve_commit(top, "HEAD")
     if head is None:
         raise GuardError(f"{top} has no commit to go back to; make one first")
@@ -50,7 +49,7 @@ async def with_self_mod_guard(
     """
     async with guarding(repo, require_clean, baseline, _log.warning) as guard:
         try:
-            result = await settled(fn(repo, guard.baseline))
+            result = await awaited(fn(repo, guard.baseline))
         except BaseException:
             await guard.roll_back(keep_new_files=not clean)
             raise
@@ -68,23 +67,22 @@ async def with_self_mod_guard(
 
 @dataclass
 class Guard:
-    keeper: Keeper
+    tree: LockedTree
     baseline: str
     dry_run: bool
-    # False while a rollback has begun and not ended.
-    settled: bool = True
+    rolling_back: bool = False
 
     async def roll_back(self, *, keep_new_files: bool = False) -> Outcome:
         """Can't be cancelled. Raises GuardError with what remains, if anything does."""
         if self.dry_run:
             return Outcome(False, {})
-        self.settled = False
-        work = self.keeper.roll_back(keep_new_files=keep_new_files, commit=self.baseline)
-        return await to_the_end(self._judge(work))
+        self.rolling_back = True
+        work = self.tree.roll_back(keep_new_files=keep_new_files, commit=self.baseline)
+        return await uncancellable(self._finish(work))
 
-    async def _judge(self, work: Awaitable[Outcome]) -> Outcome:
+    async def _finish(self, work: Awaitable[Outcome]) -> Outcome:
         outcome = await work
-        self.settled = True
+        self.rolling_back = False
         if outcome.remains:
             raise not_restored("the rollback", outcome.remains)
         return outcome
@@ -93,39 +91,39 @@ class Guard:
 @contextlib.asynccontextmanager
 async def guarding(repo: Folder, require_clean: bool, baseline: str | None, say: Say) -> AsyncIterator[Guard]:
     """Holds and saves the whole work tree that `repo` is in."""
-    top, dry_run = await top_of(repo), is_dry_run()
-    with keeping(top) as keeper:
+    top, dry_run = await guarded_top(repo), is_dry_run()
+    with lock_tree(top) as tree:
         if not dry_run:
-            await to_the_end(_recover(keeper, say))
+            await uncancellable(_recover(tree, say))
         commit: str | None = await capture_baseline(top, require_clean)
         if baseline is not None:
             commit = await resolve_commit(top, baseline)
         if commit is None:
             raise GuardError(f"the baseline {baseline!r} is no commit of {top}")
-        guard = Guard(keeper, commit, dry_run)
+        guard = Guard(tree, commit, dry_run)
         if dry_run:
             yield guard
             return
         try:
-            if unsaved := await to_the_end(keeper.begin()):
+            if unsaved := await uncancellable(tree.begin()):
                 say(f"a rollback can't restore these if they change:\n{_with_reasons(unsaved)}")
             yield guard
         finally:
-            if guard.settled:
-                keeper.end()
+            if not guard.rolling_back:
+                tree.end()
 
 
 async def undo(repo: Folder, number: int | None, say: Say) -> Outcome:
     """Saves the present tree, then takes back the last rollback or undo, or the one of that number."""
-    with keeping(await top_of(repo)) as keeper:
+    with lock_tree(await guarded_top(repo)) as tree:
         if is_dry_run():
             return Outcome(False, {})
-        if await to_the_end(keeper.finish_interrupted()):
+        if await uncancellable(tree.finish_interrupted()):
             say("the last guard here was interrupted; its saved state is used")
-        chosen = [record for record in keeper.saved_states() if number in (None, record.id)]
+        chosen = [record for record in tree.saved_states() if number in (None, record.id)]
         if not chosen:
             raise GuardError("there is nothing to undo" if number is None else f"no saved state is {number}")
-        outcome = await to_the_end(keeper.undo(chosen[-1]))
+        outcome = await uncancellable(tree.undo(chosen[-1]))
         for branch in outcome.overtaken:
             say(f"the undo moved {branch}, which had newer commits; another `--undo` returns to them")
         if outcome.remains:
@@ -133,7 +131,7 @@ async def undo(repo: Folder, number: int | None, say: Say) -> Outcome:
         return outcome
 
 
-async def top_of(repo: Folder) -> str:
+async def guarded_top(repo: Folder) -> str:
     if not os.path.isdir(repo):
         raise GuardError(f"no such folder: {os.fspath(repo)!r}")
     try:
@@ -147,7 +145,7 @@ async def top_of(repo: Folder) -> str:
     return top
 
 
-async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
+async def uncancellable(work: Coroutine[Any, Any, T]) -> T:
     """Sees `work` through under anyio's cancellation and asyncio's own, and passes the latter on."""
     task = asyncio.ensure_future(work)
     cancellation = None
@@ -163,7 +161,7 @@ async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
     return result
 
 
-def not_restored(what: str, remains: Remains) -> GuardError:
+def not_restored(what: str, remains: Unrestored) -> GuardError:
     return GuardError(f"{what} is not complete. These remain:\n{_with_reasons(remains)}", list(remains))
 
 
@@ -172,12 +170,12 @@ def listed(lines: list[str]) -> str:
     return "\n".join(f"  {one_line(line)}" for line in [*lines[:_MAX_LISTED], *more])
 
 
-def _with_reasons(remains: Remains) -> str:
+def _with_reasons(remains: Unrestored) -> str:
     return listed([f"{path}: {why}" for path, why in remains.items()])
 
 
-async def _recover(keeper: Keeper, say: Say) -> None:
-    interrupted = await keeper.finish_interrupted()
+async def _recover(tree: LockedTree, say: Say) -> None:
+    interrupted = await tree.finish_interrupted()
     if interrupted is None:
         return
     kind, remains = interrupted

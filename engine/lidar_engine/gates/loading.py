@@ -10,6 +10,7 @@ import json5
 
 from lidar_engine.config import Config, load_config
 from lidar_engine.core.errors import ConfigError
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.core.text import decode
 from lidar_engine.gates.model import Gate, is_amount, is_command
@@ -118,7 +119,7 @@ def _gate(name: str, fields: dict[str, Any], root: Path, sources: dict[str, bool
     if not isinstance(cwd, str) or "\0" in cwd:
         raise ConfigError(f"{where}: gate {name!r}: cwd must be a folder's path")
     folder = Path(os.path.realpath(root / cwd))
-    if not folder.is_relative_to(root):
+    if not is_within(folder, root):
         raise ConfigError(f"{where}: gate {name!r}: cwd {cwd!r} is outside the project")
     try:
         return Gate(name, cwd=str(folder), **given)

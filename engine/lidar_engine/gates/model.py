@@ -10,7 +10,7 @@ from typing import Literal, TypeVar, get_args
 from lidar_engine.core.errors import ConfigError, UserError
 
 T = TypeVar("T")
-Command = str | Sequence[str]
+GateCommand = str | Sequence[str]
 OnFail = Literal["rollback", "resume-fix", "autofix"]
 OnExhausted = Literal["throw", "return-fail"]
 ResumeFix = Callable[[str, "Gate"], bool | Awaitable[bool]]
@@ -25,16 +25,16 @@ class Gate:
     """A command that must exit 0. A string or a one-item list goes to `sh -c`; a longer list is argv."""
 
     name: str
-    cmd: Command
+    cmd: GateCommand
     _: KW_ONLY
     cwd: str | os.PathLike[str] | None = None
     on_fail: OnFail = "rollback"
-    autofix_cmd: Command | None = None
+    autofix_cmd: GateCommand | None = None
     # For each of the gate's commands.
     timeout_ms: float | None = None
     resume_fix: ResumeFix | None = None
     # The fixer where there is no `resume_fix`. It gets the failure on stdin.
-    resume_cmd: Command | None = None
+    resume_cmd: GateCommand | None = None
     max_resume_attempts: int = 1
     on_exhausted: OnExhausted = "throw"
     on_event: OnEvent | None = None
@@ -122,6 +122,6 @@ def is_amount(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf
 
 
-async def settled(value: T | Awaitable[T]) -> T:
+async def awaited(value: T | Awaitable[T]) -> T:
     """What a callback returned, whether it is plain or async."""
     return await value if inspect.isawaitable(value) else value

@@ -14,8 +14,8 @@ from lidar_engine.gates.model import (
     GateResult,
     OnEvent,
     ResumeFix,
+    awaited,
     is_dry_run,
-    settled,
 )
 from lidar_engine.gates.output import shorten, with_note
 
@@ -50,19 +50,19 @@ async def run_gates(
     listed = list(gates)
     # A gate's autofix may be needed again after each other gate's fix; two that fight must stop.
     autofixes = 1 + sum(_most_fixes(gate) for gate in listed)
-    trials = [
-        _Trial(gate, gate.resume_fix or resume_fix, gate.on_event or on_event, autofixes) for gate in listed
+    runs = [
+        _GateRun(gate, gate.resume_fix or resume_fix, gate.on_event or on_event, autofixes) for gate in listed
     ]
     if parallel:
-        await _in_turn([trial for trial in trials if trial.can_fix], stop_at_red=False)
+        await _in_turn([run for run in runs if run.can_fix], stop_at_red=False)
         async with anyio.create_task_group() as tasks:
-            for trial in trials:
-                if not trial.can_fix:
-                    tasks.start_soon(trial.run)
+            for run in runs:
+                if not run.can_fix:
+                    tasks.start_soon(run.run)
     else:
-        await _in_turn(trials, stop_at_red=True)
-    results = [trial.result for trial in trials if trial.result is not None]
-    if any(trial.raises for trial in trials):
+        await _in_turn(runs, stop_at_red=True)
+    results = [run.result for run in runs if run.result is not None]
+    if any(run.raises for run in runs):
         raise GateError(results)
     return results
 
@@ -82,7 +82,7 @@ def _most_fixes(gate: Gate) -> int:
 
 
 @dataclass(eq=False)
-class _Trial:
+class _GateRun:
     """One gate through one `run_gates`, in which it may run several times."""
 
     gate: Gate
@@ -142,7 +142,7 @@ class _Trial:
         while ended.exit_code and self.fixes < self.gate.max_resume_attempts:
             self.fixes += 1
             if self.resume_fix is not None:
-                if not await settled(self.resume_fix(ended.output, self.gate)):
+                if not await awaited(self.resume_fix(ended.output, self.gate)):
                     break
             else:
                 assert self.gate.resume_cmd is not None
@@ -157,22 +157,22 @@ class _Trial:
             return
         event = GateEvent(result.name, "pass" if result.passed else "fail", result.attempts, result.exit_code)
         try:
-            await settled(self.on_event(event))
+            await awaited(self.on_event(event))
         except Exception:
             _log.debug("an observer of gate %r raised", result.name, exc_info=True)
 
 
-async def _in_turn(trials: Sequence[_Trial], *, stop_at_red: bool) -> None:
-    done: set[_Trial] = set()
-    while trial := next((waiting for waiting in trials if waiting not in done), None):
-        fixes = trial.fixes
-        await trial.run()
-        if trial.raises and stop_at_red:
+async def _in_turn(runs: Sequence[_GateRun], *, stop_at_red: bool) -> None:
+    done: set[_GateRun] = set()
+    while run := next((waiting for waiting in runs if waiting not in done), None):
+        fixes = run.fixes
+        await run.run()
+        if run.raises and stop_at_red:
             return
-        if trial.fixes > fixes:
+        if run.fixes > fixes:
             # A fixer can write anywhere, so whatever passed before it has to pass again.
             done = {other for other in done if other.result is not None and not other.result.passed}
-        done.add(trial)
+        done.add(run)
 
 
 def _with_failed_fix(red: Ended, fix: Ended) -> Ended:

@@ -6,21 +6,46 @@ from collections.abc import Mapping
 from lidar_engine import process
 from lidar_engine.core.errors import UserError
 
-# These say who the user is and where git lives; every other GIT_ variable may aim it elsewhere.
+# These aim git at one repository. A git hook sets them for all that it starts.
+_AIMING = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+)
+# These say who the user is and where git lives; every other GIT_ variable may change what git answers.
 _KEPT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
 _OURS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+
+Folder = str | os.PathLike[str]
 
 
 class GitError(UserError):
     """Git is missing, or refused."""
 
 
-def without_git_variables(environ: Mapping[str, str]) -> dict[str, str]:
+def without_git_variables(environ: Mapping[str, str], *, keep_settings: bool = False) -> dict[str, str]:
+    """`keep_settings` is for a user's own command, which may need GIT_SSH_COMMAND and the like."""
+    if keep_settings:
+        return {k: v for k, v in environ.items() if k not in _AIMING}
     return {k: v for k, v in environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)}
 
 
+def switching_off(*more: str) -> dict[str, str]:
+    """Variables that turn off hooks, which could veto or add to what we do, and a stale file monitor."""
+    settings = dict.fromkeys(("core.fsmonitor", *more), "false") | {"core.hooksPath": os.devnull}
+    keys = {f"GIT_CONFIG_KEY_{number}": key for number, key in enumerate(settings)}
+    values = {f"GIT_CONFIG_VALUE_{number}": value for number, value in enumerate(settings.values())}
+    return {"GIT_CONFIG_COUNT": str(len(settings))} | keys | values
+
+
 async def git(
-    folder: str | os.PathLike[str],
+    folder: Folder,
     *args: str,
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
@@ -34,9 +59,7 @@ async def git(
     return _output(done, args, ok)
 
 
-def git_now(
-    folder: str | os.PathLike[str], *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)
-) -> bytes:
+def git_now(folder: Folder, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
     """`git`, for code that can't await."""
     try:
         done = process.run_now(["git", *args], cwd=folder, env=_environment(None), stdin=stdin)

@@ -5,22 +5,17 @@ import shutil
 from pathlib import Path
 
 from lidar_engine.core.places import is_work_tree
-from lidar_engine.git.command import git, split_paths
+from lidar_engine.git.command import git, split_paths, switching_off
 from lidar_engine.git.history import common_folder, git_folder
+from lidar_engine.git.worktree import git_path, resolve_commit
 
 # Each of these would write in the user's repository, or run something of theirs.
-_SETTINGS = {"core.splitIndex": "false", "core.fsmonitor": "false", "core.hooksPath": os.devnull}
-_QUIET = {
-    "GIT_LFS_SKIP_SMUDGE": "1",
-    "GIT_CONFIG_COUNT": str(len(_SETTINGS)),
-    **{f"GIT_CONFIG_KEY_{number}": key for number, key in enumerate(_SETTINGS)},
-    **{f"GIT_CONFIG_VALUE_{number}": value for number, value in enumerate(_SETTINGS.values())},
-}
+_QUIET = switching_off("core.splitIndex") | {"GIT_LFS_SKIP_SMUDGE": "1"}
 _SUBMODULE_MODE = "160000"
 
 
 async def top_of(root: str) -> Path:
-    return Path(os.fsdecode(await git(root, "rev-parse", "--show-toplevel")).removesuffix("\n")).resolve()
+    return Path(await git_path(root, "--show-toplevel"))
 
 
 async def export(top: Path, commit: str, copy: Path) -> list[Path]:
@@ -56,8 +51,8 @@ async def _export(top: Path, commit: str, copy: Path, repository: Path) -> list[
         mode, _, pinned = facts.split()
         if mode == _SUBMODULE_MODE and is_work_tree(str(top / path)):
             # A shallow submodule may have only the commit that is checked out.
-            present = await git(top / path, "rev-parse", "-q", "--verify", f"{pinned}^{{commit}}", ok=(0, 1))
-            wanted = (present or await git(top / path, "rev-parse", "HEAD")).decode().strip()
+            wanted = await resolve_commit(str(top / path), pinned)
+            wanted = wanted or (await git(top / path, "rev-parse", "HEAD")).decode().strip()
             trees += await _export(top / path, wanted, copy / path, repository / "modules" / path)
     return trees
 

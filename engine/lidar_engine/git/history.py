@@ -14,7 +14,7 @@ _MADE_HERE = ("commit", "revert", "am:")
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class ReflogEntry:
     before: str  # "" for the first commit
     after: str
     action: str
@@ -22,6 +22,14 @@ class Step:
     @property
     def made_here(self) -> bool:
         return self.action.startswith(_MADE_HERE)
+
+
+@dataclass(frozen=True, slots=True)
+class CommitRange:
+    """Unbroken work from one commit to another. A merge has several starts; "" is the empty tree."""
+
+    starts: tuple[str, ...]
+    end: str
 
 
 def git_folder(root: str) -> str | None:
@@ -64,7 +72,7 @@ async def mark(root: str) -> Mark:
     return Mark(head.decode().strip(), int(length or 0), stash.decode().strip())
 
 
-async def steps_between(root: str, start: Mark, end: Mark) -> list[Step]:
+async def reflog_between(root: str, start: Mark, end: Mark) -> list[ReflogEntry]:
     """HEAD's moves, oldest first. `end` is the present. Empty where the reflog is off or was cut."""
     count = end.reflog_length - start.reflog_length
     if count <= 0:
@@ -72,11 +80,46 @@ async def steps_between(root: str, start: Mark, end: Mark) -> list[Step]:
     log = await git(
         root, "log", "-g", "-z", "--no-show-signature", f"-n{count}", "--format=%H %gs", "HEAD", "--"
     )
-    steps: list[Step] = []
-    for entry in reversed(split_paths(log)):
-        commit, _, action = entry.partition(" ")
-        steps.append(Step(steps[-1].after if steps else start.head, commit, action))
-    return steps
+    entries: list[ReflogEntry] = []
+    for line in reversed(split_paths(log)):
+        commit, _, action = line.partition(" ")
+        entries.append(ReflogEntry(entries[-1].after if entries else start.head, commit, action))
+    return entries
+
+
+async def own_ranges(root: str, since: Mark) -> list[CommitRange]:
+    """What was committed here after `since`, oldest first.
+
+    The commits need not be in the present history: a rebase or an amend replaces them, but their
+    lines can still be looked for.
+    """
+    now = await mark(root)
+    entries = await reflog_between(root, since, now)
+    if not entries and now.head not in ("", since.head):
+        entries = await _entries_without_reflog(root, since)
+    ranges: list[CommitRange] = []
+    for entry in entries:
+        # Settling a conflict is work done here too, and the likeliest way to commit its markers.
+        if not (entry.made_here or entry.action.startswith("rebase (continue)")):
+            continue
+        if entry.action.startswith("commit (merge)"):
+            parents = await git(root, "rev-parse", f"{entry.after}^@")
+            ranges.append(CommitRange(tuple(parents.decode().split()), entry.after))
+        elif ranges and ranges[-1].end == entry.before and len(ranges[-1].starts) == 1:
+            ranges[-1] = CommitRange(ranges[-1].starts, entry.after)
+        else:
+            ranges.append(CommitRange((entry.before,), entry.after))
+    return ranges
+
+
+async def _entries_without_reflog(root: str, since: Mark) -> list[ReflogEntry]:
+    """The next best sign that a commit was made here: no remote and no other branch has it."""
+    branch = (await git(root, "branch", "--show-current")).decode(errors="replace").strip()
+    elsewhere = ("--remotes", f"--exclude={branch}", "--branches", *filter(None, [since.head]))
+    flags = ("--reverse", "--topo-order", "--no-merges", "--parents", "--ignore-missing")
+    listed = await git(root, "rev-list", *flags, "HEAD", "--not", *elsewhere, "--")
+    commits = (line.partition(" ") for line in listed.decode().splitlines())
+    return [ReflogEntry(parent, commit, "commit") for commit, _, parent in commits]
 
 
 async def files_between(root: str, before: str, after: str) -> set[str]:

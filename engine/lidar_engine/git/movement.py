@@ -2,7 +2,7 @@
 
 from lidar_engine.core.model import Mark, Movement
 from lidar_engine.git.command import GitError, git, split_paths
-from lidar_engine.git.history import files_between, files_of_commits, steps_between, uncommitted_files
+from lidar_engine.git.history import files_between, files_of_commits, reflog_between, uncommitted_files
 
 _RECENT_COMMITS = 2000
 
@@ -25,19 +25,19 @@ async def movement_between(root: str, session_start: Mark, before: Mark, now: Ma
 
 async def _foreign_spans(root: str, before: Mark, now: Mark) -> list[tuple[str, str]]:
     spans: list[tuple[str, str]] = []
-    for step in await steps_between(root, before, now):
-        if step.made_here and not step.action.startswith("commit (merge)"):
+    for entry in await reflog_between(root, before, now):
+        if entry.made_here and not entry.action.startswith("commit (merge)"):
             continue
-        if spans and spans[-1][1] == step.before:
-            spans[-1] = (spans[-1][0], step.after)
-        elif step.before:
-            spans.append((step.before, step.after))
+        if spans and spans[-1][1] == entry.before:
+            spans[-1] = (spans[-1][0], entry.after)
+        elif entry.before:
+            spans.append((entry.before, entry.after))
     return [(start, end) for start, end in spans if start != end]
 
 
 async def _files_committed_here(root: str, session_start: Mark, now: Mark) -> set[str]:
     """Of the session's own commits that HEAD holds, as they were made or as a rebase rewrote them."""
-    made = [step.after for step in await steps_between(root, session_start, now) if step.made_here]
+    made = [entry.after for entry in await reflog_between(root, session_start, now) if entry.made_here]
     if not made:
         return set()
     own = set((await _identities(root, "--no-walk", "--stdin", stdin="\n".join([*made, ""]))).values())

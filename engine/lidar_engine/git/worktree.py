@@ -2,16 +2,9 @@
 
 import os
 
-from lidar_engine.git.command import git, split_paths
+from lidar_engine.git.command import git, split_paths, switching_off
 
-# A file-system monitor may be stale, and a hook could veto or add to what we do.
-PLAIN = {
-    "GIT_CONFIG_COUNT": "2",
-    "GIT_CONFIG_KEY_0": "core.fsmonitor",
-    "GIT_CONFIG_VALUE_0": "false",
-    "GIT_CONFIG_KEY_1": "core.hooksPath",
-    "GIT_CONFIG_VALUE_1": os.devnull,
-}
+PLAIN = switching_off()
 
 
 async def git_path(folder: str, *question: str) -> str:
@@ -20,9 +13,10 @@ async def git_path(folder: str, *question: str) -> str:
     return os.path.realpath(os.path.join(folder, answer))
 
 
-async def resolve_commit(top: str, revision: str) -> str | None:
+async def resolve_commit(top: str, revision: str, *, strict: bool = False) -> str | None:
+    """With `strict`, git's own complaint (no upstream, an unsafe folder) is raised as a GitError."""
     question = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    answer = (await git(top, *question, ok=(0, 1, 128))).decode().strip()
+    answer = (await git(top, *question, ok=(0, 1) if strict else (0, 1, 128))).decode().strip()
     return answer if answer.isalnum() else None
 
 

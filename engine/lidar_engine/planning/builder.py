@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from lidar_engine.checking.base import Spec, checker_name
 from lidar_engine.checking.command import command_spec, failed_spec
 from lidar_engine.checking.project import Project
+from lidar_engine.core import shell
 from lidar_engine.core.text import one_line
 from lidar_engine.planning import known
-from lidar_engine.planning.scripts import syntax
 from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
@@ -66,7 +66,7 @@ class Draft:
         return [self._as_it_is(step, name)]
 
     def _known_tool(self, step: Step, name: str, argv: Sequence[str]) -> list[Spec]:
-        is_computed = any(map(syntax.is_computed, argv))
+        is_computed = any(map(shell.is_computed, argv))
         specs = None if is_computed else known.from_command(self.project, step.folder, argv)
         if specs is not None:
             if step.filters:
@@ -98,8 +98,8 @@ class Draft:
             words = [word for word in words if word != "--cache"]
         if words[1:2] == ["lint"] and words[0] == "next" and "--no-cache" not in words:
             words.append("--no-cache")
-        needs_shell = step.filters or any(syntax.is_computed(word) or syntax.is_glob(word) for word in words)
-        line = syntax.join([words, *step.filters])
+        needs_shell = step.filters or any(shell.is_computed(word) or shell.is_glob(word) for word in words)
+        line = shell.join([words, *step.filters])
         package = self.workspaces.nearest(step.folder)
         spec = command_spec(
             self.project,
@@ -139,4 +139,4 @@ def _origin(step: Step) -> str:
 
 
 def _short(words: Sequence[str]) -> str:
-    return one_line(syntax.join([words]), 60)
+    return one_line(shell.join([words]), 60)

@@ -14,7 +14,7 @@ from lidar_engine.checking.base import Spec, Tool, checker_name
 from lidar_engine.checking.command import failed_spec
 from lidar_engine.checking.project import Project
 from lidar_engine.core.errors import UserError
-from lidar_engine.planning.scripts.syntax import is_glob
+from lidar_engine.core.shell import is_glob
 from lidar_engine.tools import registry
 
 _log = logging.getLogger(__name__)

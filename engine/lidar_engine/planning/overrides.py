@@ -11,13 +11,12 @@ from lidar_engine.checking.base import Spec, checker_name
 from lidar_engine.checking.command import command_spec, failed_spec
 from lidar_engine.checking.programs import find_program, why_not_found
 from lidar_engine.checking.project import Project
-from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error, split_command
+from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error
 from lidar_engine.config.mistakes import Key, did_you_mean
-from lidar_engine.core import globs
+from lidar_engine.core import globs, shell
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.planning import known
 from lidar_engine.planning.builder import Draft, plain_name
-from lidar_engine.planning.scripts import syntax
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
 
@@ -67,7 +66,7 @@ def configured_specs(draft: Draft, name: str, settings: CheckerSettings) -> list
     reason = f"[checkers.{name}] in {file}"
     if len(argv) == 1 and " " in argv[0] and not project.exists(posixpath.join(folder, argv[0])):
         with contextlib.suppress(ValueError):
-            argv = split_command(argv[0])
+            argv = shell.split_command(argv[0])
     specs = None
     if not (settings.format or settings.pattern) and project.exists(folder):
         specs = _warm(draft, folder, argv, settings)
@@ -148,7 +147,7 @@ def _warm(draft: Draft, folder: str, argv: Sequence[str], settings: CheckerSetti
             continue
         words = by_name(step.words)
         is_plain = (
-            words[0] in known.programs() and not step.filters and not any(map(syntax.is_computed, words))
+            words[0] in known.programs() and not step.filters and not any(map(shell.is_computed, words))
         )
         if not is_plain or (found := known.from_command(project, step.folder, words)) is None:
             return None

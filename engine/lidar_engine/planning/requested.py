@@ -2,10 +2,11 @@
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 
 from lidar_engine.core.errors import UserError
+from lidar_engine.core.paths import is_within
+from lidar_engine.core.shell import TooComplex, plain_words
 from lidar_engine.core.text import one_line
 from lidar_engine.planning import known
 from lidar_engine.planning.builder import Draft
@@ -14,7 +15,6 @@ from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
 
 _SCRIPT_STARTS = ("typecheck", "type-check", "tsc", "lint", "check")
-_SHELL_SYNTAX = re.compile(r"[;&|<>$`\n\r\0]")
 
 
 class RefusedCommand(UserError):
@@ -31,7 +31,7 @@ def add_commands(draft: Draft, commands: Sequence[str], usual: Draft) -> None:
     for command in commands:
         try:
             _add_command(draft, command, usual)
-        except _Refusal as refusal:
+        except (_Refusal, TooComplex) as refusal:
             refusals.append(f"Refused `{one_line(command, 120)}`: {refusal}.")
     if refusals:
         raise RefusedCommand(
@@ -42,12 +42,7 @@ def add_commands(draft: Draft, commands: Sequence[str], usual: Draft) -> None:
 
 
 def _add_command(draft: Draft, command: str, usual: Draft) -> None:
-    if found := _SHELL_SYNTAX.search(command.strip()):
-        raise _Refusal(f"{found[0]!r} is shell syntax, and no shell is used; give one command per entry")
-    try:
-        words = shlex.split(command)
-    except ValueError:
-        raise _Refusal("its quotes do not pair up") from None
+    words = plain_words(command)
     if not words:
         raise _Refusal("it is empty")
     for name, settings in draft.project.config.checkers.items():
@@ -84,7 +79,7 @@ def _permitted_steps(draft: Draft, words: Sequence[str]) -> list[Step]:
     for word in words[1:]:
         path = word.partition("=")[2] if word.startswith("-") and "=" in word else re.sub(r"^-\w", "", word)
         absolute = os.path.normpath(draft.project.root / os.path.expanduser(path))
-        if not f"{absolute}/".startswith(f"{draft.project.root}/"):
+        if not is_within(absolute, draft.project.root):
             raise _Refusal(f"`{path}` is outside the project")
     return steps
 

@@ -5,7 +5,7 @@ import sys
 from dataclasses import astuple
 
 from lidar_engine.core.errors import UserError
-from lidar_engine.git.stretches import Stretch
+from lidar_engine.git.history import CommitRange
 from lidar_engine.review import scanner
 from lidar_engine.review.judge import judge
 from lidar_engine.review.request import from_message
@@ -15,7 +15,7 @@ def serve(root: str) -> None:
     scanner.problem()  # now, so that a reviewer that was warmed answers at once
     for line in sys.stdin.buffer:
         message = json.loads(line)
-        committed = [Stretch(tuple(starts), end) for starts, end in message["committed"]]
+        committed = [CommitRange(tuple(starts), end) for starts, end in message["committed"]]
         try:
             review = judge(root, from_message(message["request"]), committed)
             findings = [astuple(finding) for finding in review.findings]

@@ -15,7 +15,7 @@ from lidar_engine.core.model import Diagnostic, Silenced
 from lidar_engine.core.text import one_line, plural, read_source
 from lidar_engine.git.changes import is_under_git
 from lidar_engine.git.command import GitError
-from lidar_engine.git.stretches import Stretch
+from lidar_engine.git.history import CommitRange
 from lidar_engine.review import scanner
 from lidar_engine.review.catalogue import RULES, SECRET_RULES, check_ids
 from lidar_engine.review.findings import Finding, Review
@@ -36,7 +36,7 @@ _IGNORE = re.compile(r"lidar-ignore: *([\w-]+(?: *, *[\w-]+)*)")
 _COMMENT_LINE = re.compile(r"\s*(?:#|//|\{?/\*|<!--|--|;)")
 
 
-def judge(root: str, request: ReviewRequest, committed: Sequence[Stretch] = ()) -> Review:
+def judge(root: str, request: ReviewRequest, committed: Sequence[CommitRange] = ()) -> Review:
     """`committed` is the history to review besides the work tree. Raises UserError for a bad request."""
     check_ids(request.disabled)
     notes = Notes()
@@ -76,7 +76,7 @@ def _wanted(root: str, request: ReviewRequest) -> Wanted:
 
 
 def _gather(
-    root: str, request: ReviewRequest, committed: Sequence[Stretch], wanted: Wanted, notes: Notes
+    root: str, request: ReviewRequest, committed: Sequence[CommitRange], wanted: Wanted, notes: Notes
 ) -> Work:
     gatherer = Gatherer(root, wanted, notes)
     if is_under_git(root):

@@ -10,8 +10,8 @@ import anyio
 
 from lidar_engine.core.errors import UserError
 from lidar_engine.git.command import GitError
-from lidar_engine.git.history import history_stamp
-from lidar_engine.git.stretches import Stretch, own_stretches, stretch_since
+from lidar_engine.git.history import CommitRange, history_stamp, own_ranges
+from lidar_engine.git.merge_base import range_since
 from lidar_engine.process import ProcessError
 from lidar_engine.process.worker import Worker
 from lidar_engine.review.findings import Finding, Review
@@ -29,7 +29,7 @@ class Reviewer:
         self._root = str(root)
         self._worker: Worker | None = None
         self._turn = anyio.Lock()
-        self._history: tuple[object, list[Stretch]] | None = None
+        self._history: tuple[object, list[CommitRange]] | None = None
 
     async def warm(self) -> None:
         """Starts the child, which loads the rules and the secret scanner by itself. It does not wait."""
@@ -74,14 +74,14 @@ class Reviewer:
     def resident_pids(self) -> Sequence[int]:
         return [self._worker.pid] if self._worker and self._worker.running else []
 
-    async def _committed(self, request: ReviewRequest) -> list[Stretch]:
+    async def _committed(self, request: ReviewRequest) -> list[CommitRange]:
         if request.ref is not None:
-            return [await stretch_since(self._root, request.ref)]
+            return [await range_since(self._root, request.ref)]
         if request.since is None:
             return []
         asked = (request.since, history_stamp(self._root))
         if self._history is None or self._history[0] != asked:
-            self._history = asked, await own_stretches(self._root, request.since)
+            self._history = asked, await own_ranges(self._root, request.since)
         return self._history[1]
 
     def _start(self) -> Worker:

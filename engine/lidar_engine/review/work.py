@@ -10,7 +10,7 @@ from functools import cached_property
 
 from lidar_engine.core.text import MAX_SOURCE_BYTES, decode
 from lidar_engine.git import changes
-from lidar_engine.git.stretches import Stretch
+from lidar_engine.git.history import CommitRange
 from lidar_engine.matching.renames import find_renames
 from lidar_engine.review.diff import Diff
 from lidar_engine.review.notes import Notes
@@ -96,7 +96,7 @@ class Gatherer:
         texts = ((path, self._read(path)) for path in sorted(paths) if self._wanted(path))
         return Work([ChangedFile(path, text, [Edit(("",), text)]) for path, text in texts if text])
 
-    def from_git(self, committed: Sequence[Stretch]) -> Work:
+    def from_git(self, committed: Sequence[CommitRange]) -> Work:
         status = changes.status(self._root)
         past, starts = list(committed), (status.head, *status.merging)
         if past and past[-1].end == status.head and len(past[-1].starts) == len(starts) == 1:

@@ -112,6 +112,11 @@ def test_inherited_git_variables_aim_nothing_elsewhere(gated, projects):
     assert (picture(project.root), picture(other.root)) == before
 
 
+def test_a_guarded_command_keeps_the_users_git_settings(gated):
+    done = guard(gated({}), 'test "$GIT_SSH_COMMAND" = mine', env={"GIT_SSH_COMMAND": "mine"})
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_dry_run_of_the_guard_resets_nothing(gated):
     project = gated({})
     done = guard(project, "echo x >> a; false", "--attempts", "2", env={"LIDAR_HARNESS_DRY_RUN": "1"})

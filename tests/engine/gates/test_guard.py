@@ -11,7 +11,7 @@ import pytest
 
 from lidar_engine.gates import Gate, GateError, GuardError, capture_baseline, run_gate, with_self_mod_guard
 from lidar_engine.gates.rollback import store
-from lidar_engine.gates.rollback.keeper import guard_folder, keeping
+from lidar_engine.gates.rollback.locked_tree import guard_folder, lock_tree
 from support.guarding import files_of, picture, rolled_back, shell, undone
 
 pytestmark = pytest.mark.anyio
@@ -31,8 +31,8 @@ def doing(script, verdict):
 
 
 def saved_states(root):
-    with keeping(str(root)) as keeper:
-        return keeper.saved_states()
+    with lock_tree(str(root)) as tree:
+        return tree.saved_states()
 
 
 async def test_the_baseline_is_head(root):

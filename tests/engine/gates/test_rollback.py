@@ -214,7 +214,7 @@ async def test_a_wrecked_repository_comes_back(root, damage):
 
 
 async def test_a_lock_that_a_killed_git_left_is_removed(root, monkeypatch):
-    monkeypatch.setattr("lidar_engine.gates.rollback.keeper._LOCK_PATIENCE", 0.1)
+    monkeypatch.setattr("lidar_engine.gates.rollback.locked_tree._LOCK_PATIENCE", 0.1)
     start = picture(root)
     await rolled_back(root, f"{WRECK}; touch .git/index.lock .git/refs/heads/main.lock")
     assert picture(root) == start

@@ -9,8 +9,7 @@ import pytest
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.text import MAX_SOURCE_BYTES
-from lidar_engine.git.history import mark
-from lidar_engine.git.stretches import own_stretches
+from lidar_engine.git.history import mark, own_ranges
 from lidar_engine.review.judge import judge
 from lidar_engine.review.request import ReviewRequest
 from support.projects import Folder
@@ -27,7 +26,7 @@ def session(project):
     """Begins now, and gives a function that reviews all that was done since."""
     root = str(project.root)
     since = anyio.run(mark, root)
-    return lambda: places(judge(root, ReviewRequest(), anyio.run(own_stretches, root, since)))
+    return lambda: places(judge(root, ReviewRequest(), anyio.run(own_ranges, root, since)))
 
 
 def commit(project, files):

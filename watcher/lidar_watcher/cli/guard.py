@@ -13,9 +13,9 @@ from lidar_engine.core.errors import UserError
 from lidar_engine.core.places import find_root
 from lidar_engine.core.text import one_line, plural
 from lidar_engine.gates.attempts import GuardedCommand
-from lidar_engine.gates.guard import top_of, undo
+from lidar_engine.gates.guard import guarded_top, undo
 from lidar_engine.gates.model import GateResult, is_dry_run
-from lidar_engine.gates.rollback.keeper import keeping
+from lidar_engine.gates.rollback.locked_tree import lock_tree
 from lidar_watcher.cli.gates import add_gate_options, describe_event, describe_failures, on_stop_signal
 from lidar_watcher.cli.parser import complain
 
@@ -107,8 +107,8 @@ async def _undo(root: Path, number: int | None) -> int:
 
 
 async def _list(root: Path) -> int:
-    with keeping(await top_of(root)) as keeper:
-        records = keeper.saved_states()
+    with lock_tree(await guarded_top(root)) as tree:
+        records = tree.saved_states()
     for record in reversed(records):
         paths = sorted(path for path in record.move.paths if not os.path.isabs(path))
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record.time))

@@ -10,7 +10,7 @@ from lidar_engine.config import Config, load_config
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.places import find_root
 from lidar_engine.core.text import one_line
-from lidar_engine.git.stretches import stretch_since
+from lidar_engine.git.merge_base import range_since
 from lidar_engine.review.catalogue import check_ids
 from lidar_engine.review.findings import Finding, Review
 from lidar_engine.review.request import ReviewRequest
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     root = find_root(arguments.folder)
     config = load_config(Path(root))
     check_ids(config.review.disable)
-    committed = [] if arguments.since is None else [anyio.run(stretch_since, root, arguments.since)]
+    committed = [] if arguments.since is None else [anyio.run(range_since, root, arguments.since)]
     style, gaps = ([], []) if "lint" in config.review.disable else _from_daemon(root) or _here(root, config)
     request = ReviewRequest(
         style=style,

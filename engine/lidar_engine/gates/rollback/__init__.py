@@ -1,1 +1,1 @@
-"""Saving a work tree and putting it back. Private; `keeper` is the way in."""
+"""Saving a work tree and putting it back. Private; `locked_tree` is the way in."""

@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 import anyio
 
 from lidar_engine.core.stamps import stamp_of
-from lidar_engine.gates.rollback.state import Entry, Kind, Scope, State
+from lidar_engine.gates.rollback.listing import TreeListing
+from lidar_engine.gates.rollback.state import Kind, PathState, Scope, State
 from lidar_engine.gates.rollback.store import Store
-from lidar_engine.gates.rollback.survey import Survey
 from lidar_engine.git.command import GitError
-from lidar_engine.git.standing import Repository, Standing
+from lidar_engine.git.repository import RefState, Repository
 
 Identity = tuple[int, int, int]
 
@@ -37,34 +37,36 @@ async def save_tree(
     """The paths of `earlier` states count even if they are ignored."""
     store.begin_state()
     with TemporaryDirectory(prefix="lidar-guard-") as scratch:
-        survey = Survey(top, scope, earlier, Path(scratch))
-        await survey.run()
+        listing = TreeListing(top, scope, earlier, Path(scratch))
+        await listing.run()
     unsaved = {path: e for state in earlier for path, e in state.files.items() if e.kind == "unsaved"}
-    files = await anyio.to_thread.run_sync(_save_files, top, survey, store, unsaved)
-    standings, packs = {}, {}
+    files = await anyio.to_thread.run_sync(_save_files, top, listing, store, unsaved)
+    ref_states, packs = {}, {}
     for prefix, repository in scope.repositories.items():
         try:
-            standing = await repository.standing()
+            ref_state = await repository.ref_state()
             if with_objects:
-                packs[prefix] = await _save_objects(repository, standing, store, prefix, earlier)
+                packs[prefix] = await _save_objects(repository, ref_state, store, prefix, earlier)
         except GitError:
             if not earlier:
                 raise
             continue
-        standings[prefix] = standing
+        ref_states[prefix] = ref_state
         index = f"{repository.git_folder}/index"
         if index in files and files[index].kind == "file":
             with contextlib.suppress(GitError):
                 files[index] = replace(files[index], meaning=await repository.staged())
-    ignored = {path: identity_of(status) for path, status in survey.ignored.items()}
-    return Saved(State(files, standings, packs), ignored)
+    ignored = {path: identity_of(status) for path, status in listing.ignored.items()}
+    return Saved(State(files, ref_states, packs), ignored)
 
 
-def _save_files(top: str, survey: Survey, store: Store, unsaved: Mapping[str, Entry]) -> dict[str, Entry]:
+def _save_files(
+    top: str, listing: TreeListing, store: Store, unsaved: Mapping[str, PathState]
+) -> dict[str, PathState]:
     files = {}
     # Smallest first, so that it is not source code that goes over the cap.
-    for path, status in sorted(survey.found.items(), key=lambda item: item[1].st_size):
-        if path in survey.unreadable:
+    for path, status in sorted(listing.found.items(), key=lambda item: item[1].st_size):
+        if path in listing.unreadable:
             files[path] = _unsaved(status, "it can't be read")
         elif path in unsaved and unsaved[path] == _unsaved(status, ""):
             files[path] = unsaved[path]
@@ -78,7 +80,7 @@ def _save_files(top: str, survey: Survey, store: Store, unsaved: Mapping[str, En
     return files
 
 
-def _save(path: str, status: os.stat_result, store: Store) -> Entry:
+def _save(path: str, status: os.stat_result, store: Store) -> PathState:
     if stat.S_ISDIR(status.st_mode):
         return _entry("folder", status, "", "")
     if stat.S_ISLNK(status.st_mode):
@@ -94,25 +96,25 @@ def _save(path: str, status: os.stat_result, store: Store) -> Entry:
     return _entry("file", status, key, key)
 
 
-def _unsaved(status: os.stat_result, why: str) -> Entry:
+def _unsaved(status: os.stat_result, why: str) -> PathState:
     return _entry("unsaved", status, why, str(stamp_of(status)))
 
 
-def _entry(kind: Kind, status: os.stat_result, content: str, meaning: str) -> Entry:
+def _entry(kind: Kind, status: os.stat_result, content: str, meaning: str) -> PathState:
     mode = 0 if kind == "link" else stat.S_IMODE(status.st_mode)
-    return Entry(kind, mode, content, meaning, identity_of(status), (status.st_uid, status.st_gid))
+    return PathState(kind, mode, content, meaning, identity_of(status), (status.st_uid, status.st_gid))
 
 
 async def _save_objects(
-    repository: Repository, standing: Standing, store: Store, prefix: str, earlier: Sequence[State]
+    repository: Repository, ref_state: RefState, store: Store, prefix: str, earlier: Sequence[State]
 ) -> list[str]:
-    """Packs that bring `standing` back after any `git gc`."""
-    base = earlier[0] if earlier and prefix in earlier[0].standings else None
+    """Packs that bring `ref_state` back after any `git gc`."""
+    base = earlier[0] if earlier and prefix in earlier[0].ref_states else None
     inherited = base.packs.get(prefix, []) if base else []
     # If the whole local history is too much, at least what is staged is kept.
-    for besides in (base.standings[prefix].tips if base else set(), standing.tips):
+    for besides in (base.ref_states[prefix].tips if base else set(), ref_state.tips):
         with contextlib.suppress(GitError):
-            pack = await repository.pack(standing, besides)
+            pack = await repository.pack(ref_state, besides)
             if key := store.put(io.BytesIO(pack), len(pack)):
                 return list(dict.fromkeys([*inherited, key]))
     return inherited

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
-from lidar_engine.git.ignore_rules import IgnoreRules
-from lidar_engine.git.standing import Repository, Standing, is_own_ref
+from lidar_engine.git.ignored import IgnoreRules
+from lidar_engine.git.repository import RefState, Repository, is_own_ref
 
 V = TypeVar("V")
 Kind = Literal["file", "link", "folder", "unsaved"]
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class PathState:
     """Equal entries mean the same; only git's index can do so with other bytes."""
 
     kind: Kind
@@ -42,10 +42,10 @@ class Scope:
 @dataclass(frozen=True)
 class State:
     # Paths are relative to the top of the tree, but git's own files have absolute ones.
-    files: dict[str, Entry]
+    files: dict[str, PathState]
     # A repository that git could not read is left out.
-    standings: dict[str, Standing]
-    # Store keys of the packs that hold each standing's objects.
+    ref_states: dict[str, RefState]
+    # Store keys of the packs that hold the objects behind each RefState.
     packs: dict[str, list[str]]
 
     def keys_in_store(self) -> Iterator[str]:
@@ -99,9 +99,9 @@ def differing(one: Mapping[str, V], other: Mapping[str, V]) -> set[str]:
 
 def differing_refs(one: State, other: State) -> set[tuple[str, str]]:
     """(repository, ref) pairs. The ref is "" where only one state has the repository."""
-    found = {(prefix, "") for prefix in one.standings.keys() ^ other.standings.keys()}
-    for prefix in one.standings.keys() & other.standings.keys():
-        first, second = one.standings[prefix], other.standings[prefix]
+    found = {(prefix, "") for prefix in one.ref_states.keys() ^ other.ref_states.keys()}
+    for prefix in one.ref_states.keys() & other.ref_states.keys():
+        first, second = one.ref_states[prefix], other.ref_states[prefix]
         found |= {(prefix, name) for name in differing(first.refs, second.refs)}
         if first.stash != second.stash:
             found.add((prefix, "refs/stash"))
@@ -111,9 +111,9 @@ def differing_refs(one: State, other: State) -> set[tuple[str, str]]:
 def rolled_back(scope: Scope, start: State, left: State, spared: Iterable[str] = ()) -> State:
     """`start`, plus the `spared` paths of `left` and what other work trees did meanwhile."""
     files = start.files | {path: left.files[path] for path in spared}
-    standings = dict(start.standings)
-    for prefix in start.standings.keys() & left.standings.keys():
-        was, now = start.standings[prefix], left.standings[prefix]
+    ref_states = dict(start.ref_states)
+    for prefix in start.ref_states.keys() & left.ref_states.keys():
+        was, now = start.ref_states[prefix], left.ref_states[prefix]
         theirs = set(now.elsewhere)
         stash = was.stash
         if scope.repositories[prefix].shared:
@@ -121,8 +121,8 @@ def rolled_back(scope: Scope, start: State, left: State, spared: Iterable[str] =
             theirs |= {name for name in now.refs if not is_own_ref(name) and name != now.branch}
             stash = was.stash | now.stash
         kept = {name: now.refs[name] for name in theirs if name in now.refs and name != was.branch}
-        standings[prefix] = Standing(was.refs | kept, stash, now.elsewhere)
-    return State(_coherent(files, start.files, left.files), standings, start.packs)
+        ref_states[prefix] = RefState(was.refs | kept, stash, now.elsewhere)
+    return State(_coherent(files, start.files, left.files), ref_states, start.packs)
 
 
 def replayed(present: State, old: State, new: State, *, overwrite: bool) -> State:
@@ -131,21 +131,21 @@ def replayed(present: State, old: State, new: State, *, overwrite: bool) -> Stat
     Without `overwrite`, whatever someone has changed since `old` stays as it is.
     """
     files = _overlay(present.files, old.files, new.files, overwrite)
-    standings = dict(present.standings)
-    for prefix in present.standings.keys() & new.standings.keys():
-        now, then = present.standings[prefix], new.standings[prefix]
-        was = old.standings.get(prefix, now)
+    ref_states = dict(present.ref_states)
+    for prefix in present.ref_states.keys() & new.ref_states.keys():
+        now, then = present.ref_states[prefix], new.ref_states[prefix]
+        was = old.ref_states.get(prefix, now)
         refs = _overlay(now.refs, was.refs, then.refs, overwrite)
         stash = (
             now.stash if was.stash == then.stash else _overlay(now.stash, was.stash, then.stash, overwrite)
         )
-        standings[prefix] = Standing(refs, stash, now.elsewhere)
+        ref_states[prefix] = RefState(refs, stash, now.elsewhere)
     brought = {path: files[path] for path in files if files[path] != present.files.get(path)}
     for folder in with_folders(brought) - brought.keys():
         fits = folder in files and files[folder].kind == "folder"
         if not fits and folder in new.files and (overwrite or folder not in files):
             files[folder] = new.files[folder]
-    return State(_coherent(files, files if overwrite else {}, present.files), standings, new.packs)
+    return State(_coherent(files, files if overwrite else {}, present.files), ref_states, new.packs)
 
 
 def _overlay(
@@ -160,8 +160,8 @@ def _overlay(
 
 
 def _coherent(
-    files: Mapping[str, Entry], winning: Mapping[str, Entry], present: Mapping[str, Entry]
-) -> dict[str, Entry]:
+    files: Mapping[str, PathState], winning: Mapping[str, PathState], present: Mapping[str, PathState]
+) -> dict[str, PathState]:
     """A tree that can exist. A file in `winning` displaces a folder's content; others give way to it."""
     result = dict(files)
     # A split index, ours or a later one, may lean on any of these.

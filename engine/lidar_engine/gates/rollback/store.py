@@ -12,9 +12,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, BinaryIO
 
 from lidar_engine.gates.model import GuardError
-from lidar_engine.gates.rollback.state import Entry, Move, Scope, State
-from lidar_engine.git.ignore_rules import IgnoreRules
-from lidar_engine.git.standing import Repository, Standing
+from lidar_engine.gates.rollback.state import Move, PathState, Scope, State
+from lidar_engine.git.ignored import IgnoreRules
+from lidar_engine.git.repository import RefState, Repository
 
 FORMAT_VERSION = 1
 MAX_SAVED_STATES = 10
@@ -37,7 +37,7 @@ COMMIT;
 
 
 @dataclass(frozen=True)
-class Record:
+class StoredMove:
     id: int
     time: float
     finished: bool
@@ -96,10 +96,10 @@ class Store:
                 raise OSError("its saved copy is damaged")
             yield rows[0][0]
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[StoredMove]:
         """Oldest first."""
         rows = self._run("SELECT id, time, finished, body FROM moves ORDER BY id")
-        return [Record(number, at, bool(finished), _decode(body)) for number, at, finished, body in rows]
+        return [StoredMove(number, at, bool(finished), _decode(body)) for number, at, finished, body in rows]
 
     def commit(self, move: Move, *, number: int | None = None, finished: bool = False) -> int:
         """Makes `move`, and all content put so far, durable. `number` replaces that record."""
@@ -157,8 +157,8 @@ def _encode(move: Move) -> bytes:
             path: (e.kind, e.mode, e.content, e.meaning, e.identity, e.owner)
             for path, e in state.files.items()
         }
-        standings = {prefix: asdict(standing) for prefix, standing in state.standings.items()}
-        return {"files": files, "standings": standings, "packs": state.packs}
+        ref_states = {prefix: asdict(ref_state) for prefix, ref_state in state.ref_states.items()}
+        return {"files": files, "standings": ref_states, "packs": state.packs}
 
     states = {"before": plain(move.before), "after": plain(move.after)}
     # As ASCII, JSON keeps the surrogates that stand for a name's non-UTF-8 bytes.
@@ -168,11 +168,11 @@ def _encode(move: Move) -> bytes:
 def _decode(body: bytes) -> Move:
     def state(plain: dict[str, Any]) -> State:
         files = {
-            path: Entry(kind, mode, content, meaning, tuple(identity), tuple(owner))
+            path: PathState(kind, mode, content, meaning, tuple(identity), tuple(owner))
             for path, (kind, mode, content, meaning, identity, owner) in plain["files"].items()
         }
-        standings = {prefix: Standing(**fields) for prefix, fields in plain["standings"].items()}
-        return State(files, standings, plain["packs"])
+        ref_states = {prefix: RefState(**fields) for prefix, fields in plain["standings"].items()}
+        return State(files, ref_states, plain["packs"])
 
     document = json.loads(zlib.decompress(body))
     scope = Scope(

@@ -9,11 +9,11 @@ import anyio
 
 from lidar_engine.gates.model import GuardError
 from lidar_engine.gates.rollback.saving import identity_of
-from lidar_engine.gates.rollback.state import Entry, Scope, State, differing, folders_of
+from lidar_engine.gates.rollback.state import PathState, Scope, State, differing, folders_of
 from lidar_engine.gates.rollback.store import Store
 from lidar_engine.git import worktree
 from lidar_engine.git.command import GitError
-from lidar_engine.git.standing import REASON
+from lidar_engine.git.repository import REASON
 
 # One name for all, so that finishing a killed rollback reuses what that left.
 DRAFT_NAME = ".lidar-harness-restoring"
@@ -26,8 +26,8 @@ async def write_state(top: str, scope: Scope, store: Store, saved: State, target
     """
     writer = _Writer(top, store, saved.files, target.files)
     await anyio.to_thread.run_sync(writer.run)
-    for prefix, wanted in target.standings.items():
-        repository, found = scope.repositories[prefix], saved.standings.get(prefix)
+    for prefix, wanted in target.ref_states.items():
+        repository, found = scope.repositories[prefix], saved.ref_states.get(prefix)
         index = f"{repository.git_folder}/index"
         try:
             if found is None:
@@ -63,7 +63,7 @@ def remove_stale_locks(locks: Iterable[str]) -> None:
 
 class _Writer:
     def __init__(
-        self, top: str, store: Store, saved: Mapping[str, Entry], target: Mapping[str, Entry]
+        self, top: str, store: Store, saved: Mapping[str, PathState], target: Mapping[str, PathState]
     ) -> None:
         self._top, self._store, self._saved, self._target = top, store, saved, target
         self.left_alone: dict[str, str] = {}
@@ -145,7 +145,7 @@ class _Writer:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(draft)
 
-    def _write_draft(self, entry: Entry, draft: str) -> None:
+    def _write_draft(self, entry: PathState, draft: str) -> None:
         if entry.kind == "link":
             os.symlink(entry.content, draft)
         else:
@@ -175,11 +175,11 @@ class _Writer:
                 os.chmod(place, mode)
 
 
-def _give_back(place: str, entry: Entry) -> None:
+def _give_back(place: str, entry: PathState) -> None:
     """Root in a container must not end up owning a user's files."""
     with contextlib.suppress(OSError):
         os.lchown(place, *entry.owner)
 
 
-def _is_folder(entry: Entry | None) -> bool:
+def _is_folder(entry: PathState | None) -> bool:
     return entry is not None and entry.kind == "folder"

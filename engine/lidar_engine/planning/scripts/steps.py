@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lidar_engine.checking.project import Project
-from lidar_engine.planning.scripts import syntax
+from lidar_engine.core import shell
 from lidar_engine.planning.scripts.launchers import leading_flags, unwrap
 from lidar_engine.planning.scripts.runners import Call, read_calls
 from lidar_engine.planning.scripts.workspaces import Workspaces
@@ -56,7 +56,7 @@ class Step:
 
     @property
     def text(self) -> str:
-        return syntax.join([self.words, *self.filters])
+        return shell.join([self.words, *self.filters])
 
     @property
     def manifest(self) -> str:
@@ -84,7 +84,7 @@ class Splitter:
         at = replace(at, via=(*at.via, name), package=at.folder)
         for part in (f"pre{name}", name, f"post{name}"):
             if part == name:
-                line = " ".join([self._behind_wireit(at, scripts[name]), *map(syntax.spelling, arguments)])
+                line = " ".join([self._behind_wireit(at, scripts[name]), *map(shell.spelling, arguments)])
                 yield from self._line(at, line)
             elif part in scripts:
                 yield from self._line(replace(at, via=(*at.via, part)), scripts[part])
@@ -110,13 +110,13 @@ class Splitter:
 
     def _line(self, at: Step, line: str) -> Iterator[Step]:
         try:
-            commands = syntax.parse(line)
-        except syntax.TooComplex:
+            commands = shell.parse(line)
+        except shell.TooComplex:
             yield replace(at, words=("sh", "-c", line))
         else:
             yield from self._sequence(at, commands)
 
-    def _sequence(self, at: Step, commands: Sequence[syntax.Command]) -> Iterator[Step]:
+    def _sequence(self, at: Step, commands: Sequence[shell.Command]) -> Iterator[Step]:
         after_work = False
         for command in commands:
             words = command.words
@@ -174,7 +174,7 @@ class Splitter:
             return at
         root = self._project.root
         folder = os.path.relpath(root / at.folder / path, root)
-        if folder.split("/")[0] == ".." or path in ("-", "~") or syntax.is_computed(path):
+        if folder.split("/")[0] == ".." or path in ("-", "~") or shell.is_computed(path):
             return replace(at, problem=f"`{path}` is no folder of the project")
         return replace(at, folder="" if folder == "." else folder)
 
@@ -197,7 +197,7 @@ def _with_variables(at: Step, words: Sequence[str]) -> tuple[Step, list[str]]:
         if _ASSIGNMENT.match(rest[0]):
             word = rest.pop(0)
             # A value that needs a shell most often extends the caller's own, which is inherited anyway.
-            if not syntax.is_computed(word):
+            if not shell.is_computed(word):
                 env[word.partition("=")[0]] = word.partition("=")[2]
         elif rest[0] in _SETS_VARIABLES:
             wrapper, rest = rest[0], leading_flags(rest[1:], ("-u", "--unset"))[1]

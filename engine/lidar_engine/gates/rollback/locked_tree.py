@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import anyio
 
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import HOME_VARIABLE, make_private, state_folder
 from lidar_engine.gates.model import GuardError
 from lidar_engine.gates.rollback import writing
@@ -22,7 +23,7 @@ from lidar_engine.gates.rollback.state import (
     replayed,
     rolled_back,
 )
-from lidar_engine.gates.rollback.store import Record, Store
+from lidar_engine.gates.rollback.store import Store, StoredMove
 from lidar_engine.git.command import GitError
 from lidar_engine.git.worktree import resolve_commit
 
@@ -30,53 +31,53 @@ _LOCK_PATIENCE = 2.0
 _NOTHING = State({}, {}, {})
 
 # What could not be restored -> why.
-Remains = dict[str, str]
+Unrestored = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Outcome:
     changed: bool
-    remains: Remains
+    remains: Unrestored
     # Branches that an undo took off commits made since, with those commits.
     overtaken: tuple[str, ...] = ()
 
 
 @contextlib.contextmanager
-def keeping(top: str) -> Iterator["Keeper"]:
+def lock_tree(top: str) -> Iterator["LockedTree"]:
     """Raises GuardError while another guard has the tree, or if the store can't be used."""
     path = os.path.join(guard_folder(top), "saved.sqlite3")
     with contextlib.ExitStack() as held:
         _lock(top, held)
-        yield Keeper(top, held.enter_context(contextlib.closing(Store(path))), held)
+        yield LockedTree(top, held.enter_context(contextlib.closing(Store(path))), held)
 
 
 def guard_folder(top: str) -> str:
     folder = make_private(os.path.join(state_folder(top), "guard"))
-    if os.path.realpath(folder).startswith(f"{top}/"):
+    if is_within(os.path.realpath(folder), top):
         raise GuardError(
             f"saved states would lie in the guarded tree; set {HOME_VARIABLE} to a folder outside"
         )
     return folder
 
 
-class Keeper:
+class LockedTree:
     def __init__(self, top: str, store: Store, held: contextlib.ExitStack) -> None:
         self._top, self._store, self._held = top, store, held
         self._scope = Scope()
         self._start = Saved(_NOTHING, {})
         self._start_number = 0
 
-    def saved_states(self) -> list[Record]:
+    def saved_states(self) -> list[StoredMove]:
         return [record for record in self._store.records() if record.move.kind != "start"]
 
-    async def finish_interrupted(self) -> tuple[str, Remains] | None:
+    async def finish_interrupted(self) -> tuple[str, Unrestored] | None:
         """Deals with what a killed guard left: its kind of move, and what is still not restored."""
         unfinished = [record for record in self._store.records() if not record.finished]
         if not unfinished:
             return None
         last, move = unfinished[-1], unfinished[-1].move
         await self._wait_for_git(move.scope, remove_stale=True)
-        remains: Remains = {}
+        remains: Unrestored = {}
         if move.kind == "start":
             present = await self._save(move.scope, move.before)
             target = rolled_back(move.scope, move.before, present)
@@ -96,7 +97,7 @@ class Keeper:
                 self._store.drop(record.id)
         return None if move.is_empty else (move.kind, remains)
 
-    async def begin(self) -> Remains:
+    async def begin(self) -> Unrestored:
         """Saves the tree as it is. Returns what could not be saved."""
         self._start = await save_tree(self._top, self._scope, self._store)
         for prefix in filter(None, self._scope.rules):
@@ -122,7 +123,7 @@ class Keeper:
         move = Move("rollback", scope, left, rolled_back(scope, start, left, spared))
         number = self._store.commit(move.trimmed())
         remains, present = await self._carry_out(move)
-        if left.standings.keys() != present.standings.keys():
+        if left.ref_states.keys() != present.ref_states.keys():
             # Git can read a repository again now that its files are back, so its refs can be saved too.
             present = await self._save(scope, start)
             target = rolled_back(scope, start, present, [path for path in spared if path in present.files])
@@ -139,7 +140,7 @@ class Keeper:
         self._conclude(number, move, remains)
         return Outcome(not move.is_empty, remains | strays)
 
-    async def undo(self, record: Record) -> Outcome:
+    async def undo(self, record: StoredMove) -> Outcome:
         """Takes back one move. Later changes to paths that it did not touch stay."""
         scope, taken = record.move.scope, record.move
         await self._wait_for_git(scope, remove_stale=False)
@@ -153,13 +154,13 @@ class Keeper:
         self._store.prune()
         moved_since = differing_refs(present, taken.after) & differing_refs(present, move.after)
         overtaken = tuple(
-            f"{prefix}{ref} at {present.standings[prefix].refs[ref][:12]}"
+            f"{prefix}{ref} at {present.ref_states[prefix].refs[ref][:12]}"
             for prefix, ref in sorted(moved_since)
-            if ref.startswith("refs/heads/") and ref in present.standings[prefix].refs
+            if ref.startswith("refs/heads/") and ref in present.ref_states[prefix].refs
         )
         return Outcome(not move.is_empty, remains, overtaken)
 
-    async def _resume(self, record: Record, present: State) -> Remains:
+    async def _resume(self, record: StoredMove, present: State) -> Unrestored:
         """Goes on where a move stopped. It overwrites only what that move has saved."""
         move = record.move
         target = replayed(present, move.before, move.after, overwrite=False)
@@ -171,7 +172,7 @@ class Keeper:
     async def _save(self, scope: Scope, *earlier: State) -> State:
         return (await save_tree(self._top, scope, self._store, earlier)).state
 
-    async def _carry_out(self, move: Move) -> tuple[Remains, State]:
+    async def _carry_out(self, move: Move) -> tuple[Unrestored, State]:
         saved, target = move.before, move.after
         if move.is_empty:
             return {}, saved
@@ -187,8 +188,8 @@ class Keeper:
         for prefix, ref in sorted(differing_refs(present, target) & differing_refs(saved, target)):
             why = "another work tree has it checked out, or git refused" if ref else "git can't read it"
             remains[f"{prefix}.git/{ref}".rstrip("/")] = reasons.get(f"{prefix}.git", why)
-        for prefix in {prefix for prefix, _ in differing_refs(saved, target)} & present.standings.keys():
-            if not await move.scope.repositories[prefix].has_history(present.standings[prefix]):
+        for prefix in {prefix for prefix, _ in differing_refs(saved, target)} & present.ref_states.keys():
+            if not await move.scope.repositories[prefix].has_history(present.ref_states[prefix]):
                 remains[f"{prefix}.git"] = "commits that came from a remote are missing; fetch them again"
         return remains, present
 
@@ -199,7 +200,7 @@ class Keeper:
         elif not any(_is_owed(move, path) for path in remains):
             self._store.finish(number)
 
-    def _moved_ignored_files(self, left: State, new: set[str]) -> Remains:
+    def _moved_ignored_files(self, left: State, new: set[str]) -> Unrestored:
         """New paths that are a user's ignored files under another name, and so their only copy."""
         origins = {identity: path for path, identity in self._start.ignored.items()}
         moved = {
@@ -230,9 +231,9 @@ def _is_owed(move: Move, path: str) -> bool:
 def _has_moved_on(present: State, move: Move) -> bool:
     """Whether someone has since committed, or gone to a commit that the move knows nothing of."""
     known = {
-        tip for state in (move.before, move.after) for each in state.standings.values() for tip in each.tips
+        tip for state in (move.before, move.after) for each in state.ref_states.values() for tip in each.tips
     }
-    return any(each.commit not in (None, *known) for each in present.standings.values())
+    return any(each.commit not in (None, *known) for each in present.ref_states.values())
 
 
 def _lock(folder: str, held: contextlib.ExitStack) -> None:

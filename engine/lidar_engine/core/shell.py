@@ -1,4 +1,4 @@
-"""As much of the shell's grammar as scripts use to chain their steps."""
+"""Reading a shell line: one command, or as much of the grammar as scripts use to chain their steps."""
 
 import re
 import shlex
@@ -14,10 +14,11 @@ _TOKEN = re.compile(
     rf"""|(?P<word>(?:{_QUOTED}|{_SUBSTITUTION}|[^\s;&|()>'"\\`])++)""",
     re.DOTALL,
 )
+_SPECIAL = ";&|<>$`"
 _KEYWORDS = frozenset({"if", "for", "while", "until", "case", "function", "!"})
 
 
-class TooComplex(Exception):
+class TooComplex(ValueError):
     """Loops, conditions or broken quoting: only a shell can make sense of it."""
 
 
@@ -67,6 +68,29 @@ class Command:
     filters: list[list[str]] = field(default_factory=list)
     # It follows `||`, so it runs only if the one before it fails.
     is_fallback: bool = False
+
+
+def split_command(line: str) -> list[str]:
+    """A user's command, written as one string. Only one that needs a shell gets one. Raises ValueError."""
+    words = _split(line, "has a quote that is never closed")
+    unquoted = re.sub(r"""'[^']*'|\\.""", "", re.sub(r'"(?:\\.|[^"\\$`])*"', "", line))
+    if "\u00a0" in unquoted:
+        raise ValueError("has a no-break space, as text copied from a web page does; type it again")
+    return ["sh", "-c", line] if re.search(rf"^\s*\w+=|[{_SPECIAL}*?]|\n\s*\S", unquoted.strip()) else words
+
+
+def plain_words(line: str) -> list[str]:
+    """A command that must never get a shell. Raises TooComplex for shell syntax, even inside quotes."""
+    if found := re.search(rf"[{_SPECIAL}\n\r\0]", line.strip()):
+        raise TooComplex(f"{found[0]!r} is shell syntax, and no shell is used; give one command per entry")
+    return _split(line, "its quotes do not pair up")
+
+
+def _split(line: str, complaint: str) -> list[str]:
+    try:
+        return shlex.split(line)
+    except ValueError:
+        raise TooComplex(complaint) from None
 
 
 def parse(script: str) -> list[Command]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from lidar_engine.core.places import is_work_tree
 from lidar_engine.gates.rollback.state import Scope, State, with_folders
 from lidar_engine.git.command import GitError
-from lidar_engine.git.ignore_rules import IgnoreRules, Judge
-from lidar_engine.git.standing import Repository
+from lidar_engine.git.ignored import IgnoreMatcher, IgnoreRules
+from lidar_engine.git.repository import Repository
 from lidar_engine.git.worktree import git_path, tracked_paths
 
 
@@ -21,7 +21,7 @@ class _Folder:
     repository: str | None
 
 
-class Survey:
+class TreeListing:
     """Without `earlier` states it is a tree's first, and fills in `scope`."""
 
     def __init__(self, top: str, scope: Scope, earlier: Iterable[State], scratch: Path) -> None:
@@ -34,7 +34,7 @@ class Survey:
         self._known = with_folders([*scope.absent, *(path for path, _ in entries)])
         # All of a folder that took a file's place is in that file's way.
         self._once_files = {path for path, entry in entries if entry.kind in ("file", "link")}
-        self._judges: dict[str, Judge] = {}
+        self._matchers: dict[str, IgnoreMatcher] = {}
 
     async def run(self) -> None:
         if self._is_first:
@@ -63,7 +63,7 @@ class Survey:
                     elif self._take(path):
                         deeper.append(_Folder(f"{path}/", None if whole else owner))
             for owner, paths in doubtful.items():
-                ignored = await self._judge(owner).ignored(paths)
+                ignored = await self._matcher(owner).ignored(paths)
                 for path in paths:
                     if self._take(owner + path, ignored=path in ignored):
                         deeper.append(_Folder(f"{owner}{path}/", owner))
@@ -121,7 +121,8 @@ class Survey:
         if not folder or repository.shared or repository.git_folder != f"{place}/.git":
             self._scope.repositories[folder] = repository
 
-    def _judge(self, owner: str) -> Judge:
-        if owner not in self._judges:
-            self._judges[owner] = Judge(self._scope.rules[owner], self._scratch / str(len(self._judges)))
-        return self._judges[owner]
+    def _matcher(self, owner: str) -> IgnoreMatcher:
+        if owner not in self._matchers:
+            scratch = self._scratch / str(len(self._matchers))
+            self._matchers[owner] = IgnoreMatcher(self._scope.rules[owner], scratch)
+        return self._matchers[owner]

@@ -31,7 +31,9 @@ _FILES_NAMING_COMMITS = (
 
 
 @dataclass(frozen=True)
-class Standing:
+class RefState:
+    """Its field names are part of the rollback's stored format."""
+
     # A ref's name -> its object. "HEAD" may hold "ref: " and a branch.
     refs: dict[str, str]
     # A commit -> its message, oldest first.
@@ -88,7 +90,7 @@ class Repository:
         """A digest of the index's meaning, which a mere `git status` does not change."""
         return hashlib.sha256(await self._git("ls-files", "--stage", "-v", "-z")).hexdigest()
 
-    async def standing(self) -> Standing:
+    async def ref_state(self) -> RefState:
         layout = "--format=%(refname) %(objectname) %(symref)"
         listed = os.fsdecode(await self._git("for-each-ref", layout, "refs/heads", "refs/tags", *_OWN_REFS))
         rows = (line.split(" ") for line in listed.split("\n") if line)
@@ -104,11 +106,11 @@ class Repository:
         checked_out = [line.removeprefix("branch ") for line in lines if line.startswith("branch ")]
         with contextlib.suppress(ValueError):
             checked_out.remove(branch)
-        return Standing(refs, dict(await self._stash()), checked_out)
+        return RefState(refs, dict(await self._stash()), checked_out)
 
-    async def pack(self, standing: Standing, besides: Collection[str]) -> bytes:
-        """The objects behind `standing` and the index, less what remotes and `besides` have."""
-        tips = standing.tips | set((await self._resolve(_FILES_NAMING_COMMITS)).values())
+    async def pack(self, ref_state: RefState, besides: Collection[str]) -> bytes:
+        """The objects behind `ref_state` and the index, less what remotes and `besides` have."""
+        tips = ref_state.tips | set((await self._resolve(_FILES_NAMING_COMMITS)).values())
         newest_first = ("--sort=-committerdate", "--format=%(objectname)", "refs/remotes")
         remote = (await self._git("for-each-ref", *newest_first)).decode().split()
         known = [*(await self._resolve(besides)).values(), *remote]
@@ -121,8 +123,8 @@ class Repository:
     async def unpack(self, pack: bytes) -> None:
         await self._git("unpack-objects", "-q", stdin=pack)
 
-    async def has_history(self, standing: Standing) -> bool:
-        asked = "".join(f"{tip}\n" for tip in standing.tips).encode()
+    async def has_history(self, ref_state: RefState) -> bool:
+        asked = "".join(f"{tip}\n" for tip in ref_state.tips).encode()
         try:
             await self._git("rev-list", "--quiet", "--stdin", "--not", "--remotes", stdin=asked)
         except GitError:
@@ -137,7 +139,7 @@ class Repository:
                 os.makedirs(f"{self.git_folder}/{name}", exist_ok=True)
             Path(self.git_folder, "HEAD").write_text(f"{_SYMBOLIC}refs/heads/main\n")
 
-    async def move(self, saved: Standing, target: Standing) -> None:
+    async def move(self, saved: RefState, target: RefState) -> None:
         """Changes only what still stands as `saved`. What git refuses stays, for the caller to find."""
         names = (saved.refs.keys() | target.refs.keys()) - {*saved.elsewhere, "HEAD"}
         # Deletions first: a branch "a/b" is in the way of a branch "a".
@@ -154,7 +156,7 @@ class Repository:
         if list(saved.stash.items()) != list(target.stash.items()):
             await self._move_stash(saved, target)
 
-    async def _move_stash(self, saved: Standing, target: Standing) -> None:
+    async def _move_stash(self, saved: RefState, target: RefState) -> None:
         present, wanted = await self._stash(), list(target.stash.items())
         if dict(present) != saved.stash:
             return

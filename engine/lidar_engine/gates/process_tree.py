@@ -11,41 +11,30 @@ from collections.abc import Mapping
 import anyio
 import psutil
 
-# These aim git at one repository. Inherited from a git hook, they would send a command's own git
-# calls to a place that the guard is not watching.
-_AIMING = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-    "GIT_PREFIX",
-)
-_MARKS = "LIDAR_HARNESS_STARTED_BY"
+from lidar_engine.git.command import without_git_variables
+
+_TOKENS = "LIDAR_HARNESS_STARTED_BY"
 
 
-class Family:
-    """One command's processes: its group, its descendants, and whatever inherited its mark."""
+class ProcessTree:
+    """One command's processes: its group, its descendants, and whatever inherited its token."""
 
     def __init__(self) -> None:
-        self._mark = secrets.token_hex(8)
-        self._born = math.inf
+        self._token = secrets.token_hex(8)
+        self._started = math.inf
         self._known: set[psutil.Process] = set()
         self._group: int | None = None
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:
-        kept = {name: value for name, value in base.items() if name not in _AIMING}
-        return kept | {_MARKS: f"{base.get(_MARKS, '')} {self._mark}".strip()}
+        kept = without_git_variables(base, keep_settings=True)
+        return kept | {_TOKENS: f"{base.get(_TOKENS, '')} {self._token}".strip()}
 
     def adopt(self, pid: int, *, leads_group: bool) -> None:
         self._group = pid if leads_group else None
         with contextlib.suppress(psutil.Error):
             first = psutil.Process(pid)
             self._known.add(first)
-            self._born = first.create_time() - 1
+            self._started = first.create_time() - 1
 
     async def end(self, grace: float, *, detached_too: bool = True) -> None:
         """SIGTERM, then SIGKILL after `grace` seconds. A detached process has a session of its own."""
@@ -68,7 +57,7 @@ class Family:
             with contextlib.suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 if (
-                    process.create_time() >= self._born
+                    process.create_time() >= self._started
                     and process not in self._known
                     and self._belongs(process)
                 ):
@@ -86,8 +75,12 @@ class Family:
             return True
         # An orphan goes to one of our own ancestors. Any other parent is a server that was handed the
         # command's environment, and its children are its own.
-        is_orphan = process.ppid() in (1, os.getpid(), *(elder.pid for elder in psutil.Process().parents()))
-        return is_orphan and self._mark in process.environ().get(_MARKS, "")
+        is_orphan = process.ppid() in (
+            1,
+            os.getpid(),
+            *(each.pid for each in psutil.Process().parents()),
+        )
+        return is_orphan and self._token in process.environ().get(_TOKENS, "")
 
 
 def _signal(processes: list[psutil.Process], number: int) -> None:
