@@ -7,9 +7,10 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine.checking.base import Job, Spec
+from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.runner import Runner
+from lidar_engine.checking.spec import Spec
 from lidar_engine.config import Config
 from lidar_engine.core import globs
 from lidar_engine.core.model import Run, Sighting, Snapshot

@@ -3,7 +3,7 @@
 import os
 from contextlib import asynccontextmanager
 
-from lidar_engine.checking.base import Job
+from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.runner import Runner
 from lidar_engine.config import load_config

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import anyio
 
 from lidar_engine import process
-from lidar_engine.checking.base import Checker, Inputs, Job, Spec
+from lidar_engine.checking.checker import Checker, Job
 from lidar_engine.checking.command_inputs import inputs_of
 from lidar_engine.checking.formats.common import Locator, Unreadable
 from lidar_engine.checking.formats.gnu import read_gnu
@@ -18,6 +18,7 @@ from lidar_engine.checking.formats.sarif import read_sarif
 from lidar_engine.checking.formats.usual import read_usual
 from lidar_engine.checking.programs import find_program, project_path, why_not_found
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.text import one_line, strip_escapes
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import pairwise
 from weakref import WeakKeyDictionary
 
-from lidar_engine.checking.base import Inputs
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Inputs
 from lidar_engine.core import globs
 from lidar_engine.ecosystems import node
 from lidar_engine.git.command import GitError, git_now, split_paths

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine.checking.base import Checker, Job, Setup, Spec
+from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.model import Run
 from lidar_engine.core.places import make_private

@@ -4,16 +4,23 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from lidar_engine.checking.base import Spec, checker_name
 from lidar_engine.checking.command import command_spec, failed_spec
 from lidar_engine.checking.project import Project
+<<<<<<< HEAD
 from lidar_engine.core import shell
 from lidar_engine.core.text import one_line
 from lidar_engine.planning import known
+=======
+from lidar_engine.checking.spec import Spec, checker_name
+from lidar_engine.core.text import one_line
+from lidar_engine.planning import detection
+from lidar_engine.planning.scripts import syntax
+>>>>>>> b592682 (Split specs from checkers, and name things for what they are)
 from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
 from lidar_engine.planning.scripts.writers import programs_of, why_left_out
+from lidar_engine.tools import registry
 
 # Their --cache leaves a file in the project and changes no result.
 _CACHE_IN_PROJECT = ("stylelint", "cspell")
@@ -21,7 +28,7 @@ _NEEDS_SHELL = "its arguments need a shell"
 
 
 @dataclass(slots=True)
-class Draft:
+class PlanBuilder:
     project: Project
     workspaces: Workspaces
     # What the tools find by themselves. It stands in for steps that we can't follow.
@@ -45,7 +52,7 @@ class Draft:
         specs = self.specs_of(step)
         if step.fanned_from is not None:
             tools = [spec.tool for spec in specs if spec.folder != step.fanned_from]
-            self.fanned_out.update((step.fanned_from, known.family(tool)) for tool in tools)
+            self.fanned_out.update((step.fanned_from, detection.family(tool)) for tool in tools)
         self.add(specs)
 
     def specs_of(self, step: Step) -> list[Spec]:
@@ -55,25 +62,30 @@ class Draft:
         if step.problem:
             return [failed_spec(name, step.folder, step.text, f"`{step.text}` can't run: {step.problem}")]
         argv = by_name(step.words)
-        if argv[0] in known.programs() and argv[1:2] != ["run"]:
+        if argv[0] in registry.BY_PROGRAM and argv[1:2] != ["run"]:
             return self._known_tool(step, name, argv)
         if reason := why_left_out(step):
             return self._leave_out(step, name, reason)
-        if argv[0] not in known.programs() and (inside := known.programs().keys() & programs_of(step)):
+        if argv[0] not in registry.BY_PROGRAM and (inside := registry.BY_PROGRAM.keys() & programs_of(step)):
             return [
                 spec for program in sorted(inside) for spec in self._stand_ins(step, program, _NEEDS_SHELL)
             ]
         return [self._as_it_is(step, name)]
 
     def _known_tool(self, step: Step, name: str, argv: Sequence[str]) -> list[Spec]:
+<<<<<<< HEAD
         is_computed = any(map(shell.is_computed, argv))
         specs = None if is_computed else known.from_command(self.project, step.folder, argv)
+=======
+        is_computed = any(map(syntax.is_computed, argv))
+        specs = None if is_computed else detection.from_command(self.project, step.folder, argv)
+>>>>>>> b592682 (Split specs from checkers, and name things for what they are)
         if specs is not None:
             if step.filters:
                 self.notes.append(f"The output of `{_short(step.words)}` is read unfiltered.")
             if any("--formatter-enabled=false" in spec.argv for spec in specs):
                 self.notes.append(f"Left out the formatter of `{_short(step.words)}`.")
-            specs = [known.with_env(spec, dict(step.env)) for spec in specs]
+            specs = [detection.with_env(spec, dict(step.env)) for spec in specs]
             return [replace(spec, reason=_origin(step)) for spec in specs] if step.via else specs
         reason = why_left_out(step)
         flags = {word for word in argv if word.startswith("-")}
@@ -84,8 +96,8 @@ class Draft:
 
     def _stand_ins(self, step: Step, program: str, reason: str) -> list[Spec]:
         """Run as it is, a known tool would leave its caches and output in the project."""
-        family, text = known.family(program), one_line(step.text, 60)
-        if usual := [s for s in self._detected_within(step.folder) if known.family(s.tool) == family]:
+        family, text = detection.family(program), one_line(step.text, 60)
+        if usual := [s for s in self._detected_within(step.folder) if detection.family(s.tool) == family]:
             self.notes.append(f"`{text}` is replaced by the detected {usual[0].tool}: {reason}.")
             return usual
         name = checker_name(program, step.folder)

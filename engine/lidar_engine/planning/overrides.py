@@ -7,18 +7,29 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lidar_engine.checking.base import Spec, checker_name
 from lidar_engine.checking.command import command_spec, failed_spec
 from lidar_engine.checking.programs import find_program, why_not_found
 from lidar_engine.checking.project import Project
+<<<<<<< HEAD
 from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error
+=======
+from lidar_engine.checking.spec import Spec, checker_name
+from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error, split_command
+>>>>>>> b592682 (Split specs from checkers, and name things for what they are)
 from lidar_engine.config.mistakes import Key, did_you_mean
 from lidar_engine.core import globs, shell
 from lidar_engine.core.places import CONFIG_NAME
+<<<<<<< HEAD
 from lidar_engine.planning import known
 from lidar_engine.planning.builder import Draft, plain_name
+=======
+from lidar_engine.planning import detection
+from lidar_engine.planning.builder import PlanBuilder, plain_name
+from lidar_engine.planning.scripts import syntax
+>>>>>>> b592682 (Split specs from checkers, and name things for what they are)
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
+from lidar_engine.tools import registry
 
 _REWRITING_FLAGS = ("--fix", "--write")
 
@@ -28,21 +39,21 @@ def config_file(project: Project) -> str:
     return CONFIG_FILES[1] if in_pyproject else CONFIG_NAME
 
 
-def add_configured(draft: Draft) -> None:
+def add_configured(builder: PlanBuilder) -> None:
     """Adds the config's own commands in place of the checkers that they name. Raises ConfigError."""
-    tables = draft.project.config.checkers
-    faults = {name: fault for name in tables if (fault := _fault_in_name(draft, name))}
+    tables = builder.project.config.checkers
+    faults = {name: fault for name in tables if (fault := _fault_in_name(builder, name))}
     mistakes: list[tuple[Key, str]] = [(("checkers", name), fault) for name, fault in faults.items()]
     added: list[Spec] = []
     for name, settings in tables.items():
-        covered = [spec for spec in draft.specs if applies(name, spec)]
+        covered = [spec for spec in builder.specs if applies(name, spec)]
         is_asked_for = "enabled" in settings.model_fields_set and not covered
         if not settings.enabled or name in faults:
             continue
         if settings.command:
-            specs = configured_specs(draft, name, settings)
-        elif name.partition(":")[0] in known.names() and (settings.cwd is not None or is_asked_for):
-            specs = [s for s in covered if s.folder == settings.cwd] or _by_default(draft, name, settings)
+            specs = configured_specs(builder, name, settings)
+        elif name.partition(":")[0] in detection.names() and (settings.cwd is not None or is_asked_for):
+            specs = [s for s in covered if s.folder == settings.cwd] or _by_default(builder, name, settings)
             if not specs:
                 mistakes.append((("checkers", name), "nothing is detected there; give it a `command`"))
         elif settings.cwd is not None and covered:
@@ -50,18 +61,18 @@ def add_configured(draft: Draft) -> None:
             mistakes.append((("checkers", name, "cwd"), "a script's step moves only with a `command`"))
         else:
             if not covered and ":" in name:
-                draft.notes.append(f"No checker is named {name}, so its settings have no effect.")
+                builder.notes.append(f"No checker is named {name}, so its settings have no effect.")
             continue
-        draft.specs = [spec for spec in draft.specs if spec not in covered]
+        builder.specs = [spec for spec in builder.specs if spec not in covered]
         added += specs
     if mistakes:
-        file = config_file(draft.project)
-        raise config_error(file, draft.project.read(file) or "", mistakes)
-    draft.add(added)
+        file = config_file(builder.project)
+        raise config_error(file, builder.project.read(file) or "", mistakes)
+    builder.add(added)
 
 
-def configured_specs(draft: Draft, name: str, settings: CheckerSettings) -> list[Spec]:
-    project, folder, argv = draft.project, _folder(draft, name, settings), list(settings.command or ())
+def configured_specs(builder: PlanBuilder, name: str, settings: CheckerSettings) -> list[Spec]:
+    project, folder, argv = builder.project, _folder(builder, name, settings), list(settings.command or ())
     file = config_file(project)
     reason = f"[checkers.{name}] in {file}"
     if len(argv) == 1 and " " in argv[0] and not project.exists(posixpath.join(folder, argv[0])):
@@ -69,7 +80,7 @@ def configured_specs(draft: Draft, name: str, settings: CheckerSettings) -> list
             argv = shell.split_command(argv[0])
     specs = None
     if not (settings.format or settings.pattern) and project.exists(folder):
-        specs = _warm(draft, folder, argv, settings)
+        specs = _warm(builder, folder, argv, settings)
     if specs is not None:
         # They all go by the table's name, so that its other keys reach them.
         elsewhere = len({spec.folder for spec in specs}) > 1
@@ -106,7 +117,7 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
         for _, settings in filter(lambda item: applies(item[0], spec), tables):
             if "enabled" in settings.model_fields_set or settings.command:
                 enabled = settings.enabled
-            spec = known.with_env(spec, settings.env)
+            spec = detection.with_env(spec, settings.env)
             more = [g for g in settings.include or () if not g.startswith("!")]
             sources = tuple(dict.fromkeys([*spec.inputs.sources, *globs.as_users_write(more)]))
             inputs = replace(spec.inputs, sources=sources)
@@ -121,57 +132,65 @@ def applies(table: str, spec: Spec) -> bool:
     tool, colon, folder = table.partition(":")
     own_folder = plain_name(spec).partition(":")[2] or "."
     is_here = not colon or posixpath.normpath(folder) == own_folder
-    return table == spec.name or (is_here and tool in known.names_of(spec))
+    return table == spec.name or (is_here and tool in detection.names_of(spec))
 
 
-def _folder(draft: Draft, name: str, settings: CheckerSettings) -> str:
+def _folder(builder: PlanBuilder, name: str, settings: CheckerSettings) -> str:
     if settings.cwd is not None:
         return settings.cwd
     named = posixpath.normpath(name.partition(":")[2])
-    is_folder = named != "." and draft.project.exists(named) and os.path.isdir(draft.project.root / named)
+    is_folder = named != "." and builder.project.exists(named) and os.path.isdir(builder.project.root / named)
     return named if is_folder and not named.startswith(("/", "..")) else ""
 
 
-def _warm(draft: Draft, folder: str, argv: Sequence[str], settings: CheckerSettings) -> list[Spec] | None:
+def _warm(
+    builder: PlanBuilder, folder: str, argv: Sequence[str], settings: CheckerSettings
+) -> list[Spec] | None:
     """None unless the command is a known tool's check, or a script."""
-    project, program = draft.project, posixpath.basename(argv[0])
-    if program in known.programs() and ("/" in argv[0] or "PATH" in settings.env):
+    project, program = builder.project, posixpath.basename(argv[0])
+    if program in registry.BY_PROGRAM and ("/" in argv[0] or "PATH" in settings.env):
         if (path := find_program(project, folder, argv[0], settings.env)) is None:
             return [failed_spec(program, folder, shlex.join(argv), why_not_found(project, folder, argv[0]))]
-        return known.from_command(project, folder, [path, *argv[1:]])
-    steps = list(Splitter(project, draft.workspaces).command(Step(folder), argv))
+        return detection.from_command(project, folder, [path, *argv[1:]])
+    steps = list(Splitter(project, builder.workspaces).command(Step(folder), argv))
     specs: list[Spec] = []
     for step in steps:
         if step.via or step.problem or not step.words:
-            specs += draft.specs_of(step)
+            specs += builder.specs_of(step)
             continue
         words = by_name(step.words)
         is_plain = (
+<<<<<<< HEAD
             words[0] in known.programs() and not step.filters and not any(map(shell.is_computed, words))
+=======
+            words[0] in registry.BY_PROGRAM and not step.filters and not any(map(syntax.is_computed, words))
+>>>>>>> b592682 (Split specs from checkers, and name things for what they are)
         )
-        if not is_plain or (found := known.from_command(project, step.folder, words)) is None:
+        if not is_plain or (found := detection.from_command(project, step.folder, words)) is None:
             return None
-        specs += [known.with_env(spec, dict(step.env)) for spec in found]
+        specs += [detection.with_env(spec, dict(step.env)) for spec in found]
     return specs if steps else None
 
 
-def _by_default(draft: Draft, name: str, settings: CheckerSettings) -> list[Spec]:
-    tool, folder = name.partition(":")[0], _folder(draft, name, settings)
+def _by_default(builder: PlanBuilder, name: str, settings: CheckerSettings) -> list[Spec]:
+    tool, folder = name.partition(":")[0], _folder(builder, name, settings)
     program = (
-        tool if tool in known.programs() else next(p for p in known.programs() if known.family(p) == tool)
+        tool
+        if tool in registry.BY_PROGRAM
+        else next(p for p in registry.BY_PROGRAM if detection.family(p) == tool)
     )
-    if detected := [s for s in draft.detected if s.folder == folder and tool in known.names_of(s)]:
+    if detected := [s for s in builder.detected if s.folder == folder and tool in detection.names_of(s)]:
         return detected
     for arguments in ([], ["check"]):
-        if specs := known.from_command(draft.project, folder, [program, *arguments]):
+        if specs := detection.from_command(builder.project, folder, [program, *arguments]):
             return [replace(spec, name=name) for spec in specs]
     return []
 
 
-def _fault_in_name(draft: Draft, name: str) -> str | None:
-    tables = draft.project.config.checkers
+def _fault_in_name(builder: PlanBuilder, name: str) -> str | None:
+    tables = builder.project.config.checkers
     commands = [other for other, settings in tables.items() if settings.command]
-    names = [*known.names(), *draft.left_out, *commands, *(plain_name(spec) for spec in draft.specs)]
+    names = [*detection.names(), *builder.left_out, *commands, *(plain_name(spec) for spec in builder.specs)]
     tools = {other.partition(":")[0] for other in names}
     tool = name.partition(":")[0].partition("#")[0]
     if tool in tools:

@@ -5,11 +5,11 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lidar_engine.checking.base import Spec, checker_name
 from lidar_engine.checking.command import failed_spec
 from lidar_engine.checking.project import Project
-from lidar_engine.planning import known
-from lidar_engine.planning.builder import Draft, plain_name
+from lidar_engine.checking.spec import Spec, checker_name
+from lidar_engine.planning import detection
+from lidar_engine.planning.builder import PlanBuilder, plain_name
 from lidar_engine.planning.overrides import add_configured, with_settings
 from lidar_engine.planning.requested import RefusedCommand, add_commands
 from lidar_engine.planning.scripts.steps import Splitter, Step
@@ -35,7 +35,7 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     specs = with_settings(project, usual.specs)
     if not commands:
         return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)))
-    asked = Draft(project, workspaces, usual.detected)
+    asked = PlanBuilder(project, workspaces, usual.detected)
     add_commands(asked, commands, usual)
     chosen = with_settings(project, asked.specs)
     names = {spec.name for spec in chosen}
@@ -47,26 +47,26 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     return Plan(tuple(chosen), tuple(dict.fromkeys(notes + asked.notes)))
 
 
-def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Draft:
-    draft = Draft(project, workspaces, known.detect_all(project))
+def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:
+    builder = PlanBuilder(project, workspaces, detection.detect_all(project))
     splitter = Splitter(project, workspaces)
     for folder in workspaces.packages:
         scripts = workspaces.scripts(folder)
         if not scripts:
-            draft.add(_unreadable_manifest(project, folder))
+            builder.add(_unreadable_manifest(project, folder))
         for name in filter(scripts.__contains__, _DETECTED_SCRIPTS):
             for step in splitter.script(Step(folder), name):
                 if step.words:  # what a task runner keeps to itself is left to detection
-                    draft.add_step(step)
-    scripted = set(map(_duty, draft.specs))
+                    builder.add_step(step)
+    scripted = set(map(_duty, builder.specs))
     # A root that hands a tool's work to its packages would report each of their errors again.
-    replaced = scripted | draft.fanned_out
-    draft.add(spec for spec in draft.detected if _duty(spec) not in replaced)
-    return draft
+    replaced = scripted | builder.fanned_out
+    builder.add(spec for spec in builder.detected if _duty(spec) not in replaced)
+    return builder
 
 
 def _duty(spec: Spec) -> tuple[str, str]:
-    return plain_name(spec).partition(":")[2], known.family(spec.tool)
+    return plain_name(spec).partition(":")[2], detection.family(spec.tool)
 
 
 def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:

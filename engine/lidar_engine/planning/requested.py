@@ -8,11 +8,12 @@ from lidar_engine.core.errors import UserError
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.shell import TooComplex, plain_words
 from lidar_engine.core.text import one_line
-from lidar_engine.planning import known
-from lidar_engine.planning.builder import Draft
+from lidar_engine.planning import detection
+from lidar_engine.planning.builder import PlanBuilder
 from lidar_engine.planning.overrides import config_file, configured_specs
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
+from lidar_engine.tools import registry
 
 _SCRIPT_STARTS = ("typecheck", "type-check", "tsc", "lint", "check")
 
@@ -25,7 +26,7 @@ class _Refusal(Exception):
     """Why, in a few words."""
 
 
-def add_commands(draft: Draft, commands: Sequence[str], usual: Draft) -> None:
+def add_commands(draft: PlanBuilder, commands: Sequence[str], usual: PlanBuilder) -> None:
     """`usual` is the plan without commands. Raises RefusedCommand, which names each that is refused."""
     refusals = []
     for command in commands:
@@ -41,7 +42,7 @@ def add_commands(draft: Draft, commands: Sequence[str], usual: Draft) -> None:
         )
 
 
-def _add_command(draft: Draft, command: str, usual: Draft) -> None:
+def _add_command(draft: PlanBuilder, command: str, usual: PlanBuilder) -> None:
     words = plain_words(command)
     if not words:
         raise _Refusal("it is empty")
@@ -49,19 +50,21 @@ def _add_command(draft: Draft, command: str, usual: Draft) -> None:
         if settings.command and (settings.command in (words, ["sh", "-c", command]) or words == [name]):
             draft.add(configured_specs(draft, name, settings))
             return
-    if named := [spec for spec in usual.specs if words == [spec.name] and spec.name not in known.programs()]:
+    if named := [
+        spec for spec in usual.specs if words == [spec.name] and spec.name not in registry.BY_PROGRAM
+    ]:
         draft.add(named)
         return
     for step in _permitted_steps(draft, words):
         if step.via or not step.words:
             draft.add_step(step)
-        elif specs := known.from_command(draft.project, step.folder, by_name(step.words)):
+        elif specs := detection.from_command(draft.project, step.folder, by_name(step.words)):
             draft.add(specs)
         else:
             raise _Refusal("this use of the program is no check, or has a flag not known to be harmless")
 
 
-def _permitted_steps(draft: Draft, words: Sequence[str]) -> list[Step]:
+def _permitted_steps(draft: PlanBuilder, words: Sequence[str]) -> list[Step]:
     splitter = Splitter(draft.project, draft.workspaces, trusted=False)
     steps = list(splitter.command(Step(""), words))
     if not steps and not splitter.started:
@@ -69,7 +72,7 @@ def _permitted_steps(draft: Draft, words: Sequence[str]) -> list[Step]:
     for step in steps:
         if not step.via and step.problem:
             raise _Refusal(step.problem)
-        if not step.via and step.words and by_name(step.words)[0] not in known.programs():
+        if not step.via and step.words and by_name(step.words)[0] not in registry.BY_PROGRAM:
             raise _Refusal(f"`{step.words[0]}` is no known checker, configured command or script")
     for at, name, arguments in splitter.started:
         if not name.startswith(_SCRIPT_STARTS):
@@ -84,14 +87,14 @@ def _permitted_steps(draft: Draft, words: Sequence[str]) -> list[Step]:
     return steps
 
 
-def _check_arguments(draft: Draft, at: Step, name: str, more: Sequence[str]) -> None:
+def _check_arguments(draft: PlanBuilder, at: Step, name: str, more: Sequence[str]) -> None:
     """More arguments may reach only a known tool, whose module sifts them."""
     plain, extended = (
         list(Splitter(draft.project, draft.workspaces).script(at, name, arguments))
         for arguments in ((), more)
     )
     if len(plain) != len(extended) or any(
-        step != before and not (step.words and by_name(step.words)[0] in known.programs())
+        step != before and not (step.words and by_name(step.words)[0] in registry.BY_PROGRAM)
         for before, step in zip(plain, extended, strict=True)
     ):
         raise _Refusal(f"the script `{name}` does not end in a known checker, so it takes no more arguments")

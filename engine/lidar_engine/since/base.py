@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lidar_engine import __version__
-from lidar_engine.checking.base import Spec
+from lidar_engine.checking.spec import Spec
 from lidar_engine.config import Config
 from lidar_engine.core.model import Diagnostic, Run, Sighting
 from lidar_engine.core.places import make_private

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lidar_engine.checking.base import Spec
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.places import HOME_VARIABLE
 from lidar_engine.core.text import read_source
 from lidar_engine.git.export import unversioned

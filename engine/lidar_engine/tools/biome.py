@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.base import Spec
 from lidar_engine.checking.formats.common import position
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.tools.native_linter import Linter, NativeLinter
 from lidar_engine.tools.typescript.configs import parse_jsonc

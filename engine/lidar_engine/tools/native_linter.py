@@ -13,8 +13,9 @@ from typing import Any
 
 from lidar_engine import process
 from lidar_engine.checking.arguments import Arguments
-from lidar_engine.checking.base import Checker, Inputs, Job, Setup, Spec, checker_name
+from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Inputs, Spec, checker_name
 from lidar_engine.core import globs
 from lidar_engine.core.model import Diagnostic, Run, Severity
 from lidar_engine.core.text import one_line, strip_escapes

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import cast
 
-from lidar_engine.checking.base import Tool
+from lidar_engine.checking.checker import Tool
 
 _MODULES = (
     "typescript",
@@ -22,3 +22,4 @@ _MODULES = (
 )
 
 TOOLS = tuple(cast(Tool, import_module(f"lidar_engine.tools.{name}")) for name in _MODULES)
+BY_PROGRAM = {program: tool for tool in TOOLS for program in tool.PROGRAMS}

@@ -7,8 +7,9 @@ from typing import Any
 
 from lidar_engine import process
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.base import Job, Spec
+from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.ecosystems.python import packages
 from lidar_engine.ecosystems.python.checker import PythonChecker, describe_failure

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from lidar_engine.checking.base import Inputs, Setup, Spec
+from lidar_engine.checking.checker import Setup
 from lidar_engine.checking.command import CommandChecker
 from lidar_engine.checking.formats import pattern as pattern_format
+from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.process import Finished
 from support.garble import assert_never_falsely_clean
 from support.projects import Folder

@@ -12,8 +12,8 @@ from pathlib import Path
 import anyio
 
 from lidar_engine import __version__, process
-from lidar_engine.checking.base import Spec
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.config import CONFIG_FILES, load_config
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask

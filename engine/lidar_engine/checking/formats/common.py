@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from lidar_engine.checking.base import Setup
+from lidar_engine.checking.checker import Setup
 from lidar_engine.core.model import Diagnostic, Severity
 
 NOTE_WORDS = frozenset({"note", "help", "hint", "info", "information", "notice", "remark", "style"})

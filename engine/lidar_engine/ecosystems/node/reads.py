@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from lidar_engine.checking.base import Setup
+from lidar_engine.checking.checker import Setup
 from lidar_engine.core.model import Snapshot
 
 # A package manager's work shows in `Inputs.installed`. These catch a package edited by hand or by a
@@ -15,7 +15,7 @@ _MODULES = "/node_modules/"
 
 
 @dataclass(slots=True)
-class Looked:
+class AccessedPaths:
     """Absolute paths."""
 
     files: list[str] = field(default_factory=list)
@@ -33,15 +33,15 @@ class Reads:
         self._paths: frozenset[str] = frozenset()
         self._missing: list[str] = []
 
-    def beyond_inputs(self, looked: Sequence[Looked], snapshot: Snapshot) -> frozenset[str]:
-        if self._asked != (looked, snapshot.keys()) or any(map(os.path.exists, self._missing)):
-            paths = self._select(looked, {self._prefix + path for path in snapshot})
-            self._asked = looked, set(snapshot)
+    def beyond_inputs(self, accessed: Sequence[AccessedPaths], snapshot: Snapshot) -> frozenset[str]:
+        if self._asked != (accessed, snapshot.keys()) or any(map(os.path.exists, self._missing)):
+            paths = self._select(accessed, {self._prefix + path for path in snapshot})
+            self._asked = accessed, set(snapshot)
             self._paths = frozenset(path for path in paths if not f"{path}/".startswith(self._skipped))
             self._missing = [path for path in self._paths if not os.path.exists(path)]
         return self._paths
 
-    def _select(self, looked: Sequence[Looked], inputs: set[str]) -> Iterator[str]:
+    def _select(self, accessed: Sequence[AccessedPaths], inputs: set[str]) -> Iterator[str]:
         watched = {self._prefix[:-1]}
         for path in inputs:
             while (path := os.path.dirname(path)) not in watched:
@@ -52,13 +52,13 @@ class Reads:
             return os.path.dirname(path) in watched and self._inputs.includes(path.removeprefix(self._prefix))
 
         taken: Counter[str] = Counter()
-        for path in dict.fromkeys(path for each in looked for path in each.files if path not in inputs):
+        for path in dict.fromkeys(path for each in accessed for path in each.files if path not in inputs):
             package = _installed_package(path)
             taken[package] += 1
             if taken[package] <= _FILES_PER_INSTALLED_PACKAGE if package else not is_declared(path):
                 yield path
-        yield from {folder for each in looked for folder in each.folders} - watched
-        missing = {_first_missing(path) for each in looked for path in each.missing}
+        yield from {folder for each in accessed for folder in each.folders} - watched
+        missing = {_first_missing(path) for each in accessed for path in each.missing}
         for path in missing:
             parent, name = os.path.split(path)
             if name == "node_modules":

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import anyio
 
 from lidar_engine import process
-from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.scope import belongs_to, is_within
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.ecosystems.python.reach import Reach

@@ -8,9 +8,10 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
-from lidar_engine.checking.base import Checker, Inputs, Setup, Spec, checker_name
+from lidar_engine.checking.checker import Checker, Setup
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import is_within
+from lidar_engine.checking.spec import Inputs, Spec, checker_name
 from lidar_engine.core import globs
 from lidar_engine.ecosystems.python import environments
 from lidar_engine.ecosystems.python.packages import MANIFESTS, Conventions, Package, strings_at

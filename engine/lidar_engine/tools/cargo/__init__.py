@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.base import Inputs, Spec, checker_name
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Inputs, Spec, checker_name
 from lidar_engine.core import globs
 from lidar_engine.tools.cargo.checker import Cargo
 

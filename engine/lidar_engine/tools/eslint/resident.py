@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.ecosystems.node.reads import Looked, Reads
+from lidar_engine.ecosystems.node.reads import AccessedPaths, Reads
 from lidar_engine.process import ProcessError
 from lidar_engine.process.worker import Worker
 
@@ -19,7 +19,7 @@ class ResidentEslint(Checker):
         super().__init__(setup)
         self._worker: Worker | None = None
         self._reads = Reads(setup, unchanging=self.spec.option("package"))
-        self._looked = Looked()
+        self._accessed = AccessedPaths()
         self._inputs: set[str] = set()
 
     async def check(self, job: Job) -> Run:
@@ -32,8 +32,8 @@ class ResidentEslint(Checker):
         if "failure" in reply:
             raise ProcessError(reply["failure"])
         if "paths" in reply:
-            self._looked = Looked(**reply["paths"])
-        reads = self._reads.beyond_inputs([self._looked], job.snapshot)
+            self._accessed = AccessedPaths(**reply["paths"])
+        reads = self._reads.beyond_inputs([self._accessed], job.snapshot)
         found = [self._read(raw) for raw in reply["messages"]]
         if unparsed := {diagnostic.file for diagnostic in found if diagnostic.early}:
             return Run.partial(

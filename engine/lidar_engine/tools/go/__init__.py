@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.base import Inputs, Spec, checker_name
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Inputs, Spec, checker_name
 from lidar_engine.core import globs
 from lidar_engine.tools.go import modules
 from lidar_engine.tools.go.checker import Go

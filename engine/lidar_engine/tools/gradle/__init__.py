@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from lidar_engine.checking.arguments import Flags
-from lidar_engine.checking.base import Inputs, Spec, checker_name
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Inputs, Spec, checker_name
 from lidar_engine.core import globs
 from lidar_engine.ecosystems.jvm import builds
 from lidar_engine.tools.gradle.checker import COMPILE_ALL, Gradle

@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 
 from lidar_engine import process
-from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.core.model import Run
 from lidar_engine.ecosystems.jvm import javac
 from lidar_engine.ecosystems.jvm.coverage import COMPILED, Coverage

@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio
 
 from lidar_engine import process
-from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.core.model import Run, Snapshot
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac

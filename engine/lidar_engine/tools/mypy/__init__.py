@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.base import Spec
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.ecosystems.python import packages
 from lidar_engine.ecosystems.python.specs import make_spec
 from lidar_engine.tools.mypy.checker import Mypy

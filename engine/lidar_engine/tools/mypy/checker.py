@@ -6,10 +6,10 @@ from dataclasses import replace
 import anyio
 
 from lidar_engine import process
-from lidar_engine.checking.base import Job, Setup
+from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Run
 from lidar_engine.ecosystems.python.checker import PythonChecker
-from lidar_engine.tools.mypy.ledger import Ledger
+from lidar_engine.tools.mypy.cache_guard import CacheGuard
 from lidar_engine.tools.mypy.output import modules_read, read_run
 
 # These override the config. The verbose log is how we learn which files the result depends on.
@@ -30,12 +30,12 @@ _JSON = "--output=json"
 class Mypy(PythonChecker):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._ledger = Ledger(setup.cache)
+        self._guard = CacheGuard(setup.cache)
         self._format = [_JSON]
 
     async def check(self, job: Job) -> Run:
         unwatched = await self.unwatched_sources(job)
-        copies = await anyio.to_thread.run_sync(self._ledger.begin)
+        copies = await anyio.to_thread.run_sync(self._guard.begin)
         done = await self._run(job, copies)
         if done.status == 2 and f"unrecognized arguments: {_JSON}" in done.stderr:
             self._format = []
@@ -47,7 +47,7 @@ class Mypy(PythonChecker):
             if "/mypy/typeshed/" not in path
         }
         if done.status in (0, 1, 2):
-            self._ledger.end(modules, all_cached=run.outcome == "complete")
+            self._guard.end(modules, all_cached=run.outcome == "complete")
         prefix = f"{self.setup.root}/"
         read = {path for path in modules if path.removeprefix(prefix) not in job.snapshot}
         # What it could import but did not only matters once it appears, which its folder shows.
@@ -56,7 +56,7 @@ class Mypy(PythonChecker):
 
     async def _run(self, job: Job, copies: list[str]) -> process.Finished:
         program, *words = self.spec.argv
-        flags = [*_FLAGS, *self._format, f"--cache-dir={self._ledger.mypy_cache}", *copies]
+        flags = [*_FLAGS, *self._format, f"--cache-dir={self._guard.mypy_cache}", *copies]
         if self.python and not program.startswith(f"{self.virtual_environment}/"):
             flags.append(f"--python-executable={self.python}")
         # Reports that the config asks for would be written in the project.

@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.base import Spec
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.ecosystems import node
 from lidar_engine.ecosystems.python import environments, packages
 from lidar_engine.ecosystems.python.specs import make_spec

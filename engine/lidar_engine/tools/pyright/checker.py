@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from lidar_engine.checking.base import Job, Setup
+from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems.python.checker import PythonChecker

@@ -4,8 +4,8 @@ import os
 import posixpath
 from collections.abc import Iterable, Sequence
 
-from lidar_engine.checking.base import Spec
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.ecosystems import node
 from lidar_engine.tools.typescript import configs, flags
 from lidar_engine.tools.typescript.compilers import PACKAGES

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lidar_engine.checking.base import Checker, Setup
+from lidar_engine.checking.checker import Checker, Setup
 from lidar_engine.checking.project import Project
 from lidar_engine.ecosystems import node
 from lidar_engine.tools.typescript.configs import parse_jsonc

@@ -6,9 +6,9 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lidar_engine.checking.base import Checker, Job, Setup
+from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.ecosystems.node.reads import Looked, Reads
+from lidar_engine.ecosystems.node.reads import AccessedPaths, Reads
 
 Stage = Literal["config", "syntax", "setup", "types", "declarations"]
 
@@ -25,7 +25,7 @@ class Findings:
 
     staged: list[tuple[Stage, Diagnostic]] = field(default_factory=list)
     stopped_at: Stage | None = None  # set where that came before the type errors
-    looked: Looked = field(default_factory=Looked)
+    accessed: AccessedPaths = field(default_factory=AccessedPaths)
 
 
 class TscChecker(Checker):
@@ -45,9 +45,9 @@ class TscChecker(Checker):
     async def check(self, job: Job) -> Run:
         results = {config: await self.check_config(config, job) for config in self.configs}
         diagnostics = [found for result in results.values() for _, found in result.staged]
-        awaited = Looked(missing=[root for root in self._roots if not os.path.exists(root)])
+        awaited = AccessedPaths(missing=[root for root in self._roots if not os.path.exists(root)])
         reads = self._reads.beyond_inputs(
-            [awaited, *(each.looked for each in results.values())], job.snapshot
+            [awaited, *(each.accessed for each in results.values())], job.snapshot
         )
         hidden = {path for config, result in results.items() for path in self._hidden(config, result)}
         stopped_at = next((result.stopped_at for result in results.values() if result.stopped_at), None)

@@ -9,18 +9,18 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine import process
-from lidar_engine.checking.base import Job, Setup
+from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Run
 from lidar_engine.core.text import read_source
-from lidar_engine.ecosystems.node.reads import Looked
+from lidar_engine.ecosystems.node.reads import AccessedPaths
 from lidar_engine.process import Child, Finished, ProcessError
 from lidar_engine.tools.typescript import configs
-from lidar_engine.tools.typescript.blind_spots import BlindSpots
 from lidar_engine.tools.typescript.buildinfo import BuildInfo
+from lidar_engine.tools.typescript.early_errors import EarlyErrors
 from lidar_engine.tools.typescript.findings import Findings, Stage, TscChecker
+from lidar_engine.tools.typescript.hidden_effects import HiddenEffects
 from lidar_engine.tools.typescript.output import Printed, read_errors, read_failed_lookups
 from lidar_engine.tools.typescript.references import Mirror
-from lidar_engine.tools.typescript.scout import Scout
 from lidar_engine.tools.typescript.signatures import Signer
 
 # A module, a type library or a file was not found.
@@ -52,8 +52,8 @@ class _State:
         folder.mkdir(exist_ok=True)
         self.path = folder / "check.json"
         self.signer = Signer(folder)
-        self.scout = Scout(folder)
-        self.blind_spots = BlindSpots()
+        self.early_errors = EarlyErrors(folder)
+        self.hidden_effects = HiddenEffects()
         self.info: BuildInfo | None = None
         self.settings: object = None
         self.not_found: set[tuple[str | None, str]] = set()
@@ -100,7 +100,7 @@ class IncrementalTsc(TscChecker):
             warm = warm and await self._prepare_warm(state, changed, strips_internals)
             errors = await self._compile(state, command, job, cold=not warm)
         files = state.info.files if state.info else {}
-        moved = await anyio.to_thread.run_sync(state.blind_spots.globals_came_or_went, files)
+        moved = await anyio.to_thread.run_sync(state.hidden_effects.globals_came_or_went, files)
         if warm and (moved or not (state.info and before) or state.info.reshapes_globals(before)):
             errors = await self._compile(state, command, job, cold=True)
         elif warm and state.info and before and (stranded := state.info.cut_off(before, changed)):
@@ -109,7 +109,7 @@ class IncrementalTsc(TscChecker):
         if self._native and state.info:
             if state.signer.is_wanted(state.info):
                 self._sign(state, command, job)
-            await anyio.to_thread.run_sync(state.scout.note, state.info, changed)
+            await anyio.to_thread.run_sync(state.early_errors.note, state.info, changed)
 
         not_found = {(error.file, error.message) for error in errors if error.code in _NOT_FOUND}
         if not_found != state.not_found or not warm or any(map(os.path.exists, state.failed_lookups)):
@@ -118,12 +118,12 @@ class IncrementalTsc(TscChecker):
             )
             state.not_found, state.failed_lookups = not_found, read_failed_lookups(traced) if traced else []
         findings = self._in_stages(config, errors, state.info)
-        findings.looked = self._looked(state, involved, upstream_reads)
+        findings.accessed = self._accessed(state, involved, upstream_reads)
         return findings
 
     async def _prepare_warm(self, state: _State, changed: set[str], strips_internals: bool) -> bool:
         """False if the state can't be trusted after these changes."""
-        if state.blind_spots.globals_edited(changed) or state.info is None:
+        if state.hidden_effects.globals_edited(changed) or state.info is None:
             return False
         for path in changed - state.info.files.keys():
             # tsc does not notice when an import without types starts or stops leading anywhere.
@@ -131,7 +131,7 @@ class IncrementalTsc(TscChecker):
             if path.endswith("/package.json") or (path.endswith(_JAVASCRIPT) and came_or_went):
                 return False
         await state.signer.hand_over(state.info, changed)
-        unsure = state.blind_spots.hidden_by_declarations(changed, strips_internals)
+        unsure = state.hidden_effects.hidden_by_declarations(changed, strips_internals)
         unsure |= changed & state.signer.unspellable
         # From its second edit on, a JSON file has a signature that never changes.
         unsure |= {path for path in changed if path.endswith(".json")}
@@ -158,9 +158,9 @@ class IncrementalTsc(TscChecker):
         state = self._states[config]
         # Whatever goes wrong here, the whole run says so.
         with suppress(ProcessError, OSError):
-            if state.info and state.scout.prepare(state.info, changed):
-                errors = await self._errors(state.scout.state, command, job)
-                staged = self._in_stages(config, errors, BuildInfo.read(state.scout.state)).staged
+            if state.info and state.early_errors.prepare(state.info, changed):
+                errors = await self._errors(state.early_errors.state, command, job)
+                staged = self._in_stages(config, errors, BuildInfo.read(state.early_errors.state)).staged
                 if found := [error for stage, error in staged if stage == "types"]:
                     job.report_early(Run.partial(found, "some users of the edited files are checked"))
 
@@ -208,7 +208,9 @@ class IncrementalTsc(TscChecker):
             findings.staged.append((stage, self.diagnostic(config, stage, path, at, code, message)))
         return findings
 
-    def _looked(self, state: _State, involved: list[configs.TsConfig], upstream_reads: list[str]) -> Looked:
+    def _accessed(
+        self, state: _State, involved: list[configs.TsConfig], upstream_reads: list[str]
+    ) -> AccessedPaths:
         program = [*state.info.manifests, *state.info.files] if state.info else []
         files = [*(path for config in involved for path in config.chain), *program, *upstream_reads]
         roots = [root for config in involved for root in config.roots()]
@@ -224,4 +226,4 @@ class IncrementalTsc(TscChecker):
         folders.update(filter(os.path.isdir, roots))
         above = (self.setup.cwd, *self.setup.cwd.parents)
         folders.update(filter(os.path.isdir, (f"{up}/node_modules/@types" for up in above)))
-        return Looked(files, sorted(folders), state.failed_lookups)
+        return AccessedPaths(files, sorted(folders), state.failed_lookups)

@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 
 import anyio
 
-from lidar_engine.checking.base import Setup
+from lidar_engine.checking.checker import Setup
 from lidar_engine.core.model import Snapshot
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source

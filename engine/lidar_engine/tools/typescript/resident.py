@@ -10,9 +10,9 @@ from typing import Any
 
 import anyio
 
-from lidar_engine.checking.base import Job, Setup
+from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.ecosystems.node.reads import Looked
+from lidar_engine.ecosystems.node.reads import AccessedPaths
 from lidar_engine.process import ProcessError, usable_cores
 from lidar_engine.process.worker import Worker
 from lidar_engine.tools.typescript.findings import Findings, TscChecker
@@ -86,7 +86,7 @@ class ResidentTsc(TscChecker):
         self._number = next(_numbers)
         self._shared = _shared.setdefault(self._key, _Shared())
         self._shared.users.add(self._number)
-        self._looked: dict[str, Looked] = {}
+        self._accessed: dict[str, AccessedPaths] = {}
 
     async def check_config(self, config: str, job: Job) -> Findings:
         def start() -> Worker:
@@ -107,18 +107,18 @@ class ResidentTsc(TscChecker):
             "cwd": str(self.setup.cwd),
             "flags": self.flags,
             "changed": [str(self.setup.root / path) for path in job.changed or ()],
-            "fresh": config not in self._looked,
+            "fresh": config not in self._accessed,
         }
         reply = await self._shared.ask(start, request, report_early)
         if "failure" in reply:
             raise ProcessError(reply["failure"])
         if "paths" in reply:
             kinds = ("files", "folders", "missing")
-            self._looked[config] = Looked(
+            self._accessed[config] = AccessedPaths(
                 *([p for each in reply["paths"] for p in each[kind]] for kind in kinds)
             )
         staged = [(each["stage"], self._read(config, each)) for each in reply["diagnostics"]]
-        return Findings(staged, reply.get("stoppedAt"), self._looked[config])
+        return Findings(staged, reply.get("stoppedAt"), self._accessed[config])
 
     async def close(self) -> None:
         self._shared.users.discard(self._number)

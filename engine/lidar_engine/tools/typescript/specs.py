@@ -8,8 +8,8 @@ import shlex
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
-from lidar_engine.checking.base import Inputs, Spec, checker_name
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Inputs, Spec, checker_name
 from lidar_engine.core import globs
 from lidar_engine.ecosystems import node
 from lidar_engine.tools.typescript import configs

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from lidar_engine.checking.base import Job, Setup
+from lidar_engine.checking.checker import Job, Setup
 from support.checking import places, plan_of, warm
 from support.garble import assert_never_falsely_clean
 from support.toolchains import node_modules

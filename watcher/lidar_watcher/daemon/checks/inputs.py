@@ -8,7 +8,7 @@ from operator import itemgetter
 
 import anyio.lowlevel
 
-from lidar_engine.checking.base import Spec
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.delta.evidence import Edits

@@ -9,8 +9,8 @@ from pathlib import Path
 import anyio
 from anyio.abc import TaskGroup
 
-from lidar_engine.checking.base import Spec
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.config import CONFIG_FILES, Config, load_config
 from lidar_engine.core import globs
 from lidar_engine.core.errors import ConfigError, UserError

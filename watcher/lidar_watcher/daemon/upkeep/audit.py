@@ -5,7 +5,7 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine.checking.base import Job
+from lidar_engine.checking.checker import Job
 from lidar_engine.checking.runner import Runner
 from lidar_engine.core.model import Run
 from lidar_watcher.daemon.checks.warm import Shared, Slot

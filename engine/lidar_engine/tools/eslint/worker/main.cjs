@@ -9,13 +9,13 @@
 const { createInterface } = require("node:readline");
 const { packageFolder, send } = require("../../../ecosystems/node/channel.cjs");
 const { Results } = require("./results.cjs");
-const spy = require("./spy.cjs");
+const fileAccess = require("./file_access.cjs");
 
 const home = packageFolder(process.argv[2]);
 const commandLine = process.argv.slice(3);
 process.argv = [process.argv[0], `${home}/bin/eslint.js`, ...commandLine];
 
-spy.start();
+fileAccess.start();
 const cli = require(`${home}/lib/cli.js`);
 const { ESLint, Linter } = require(home);
 const { FlatESLint, LegacyESLint } = Number.parseInt(ESLint.version) >= 8 ? require(`${home}/lib/unsupported-api.js`) : {};
@@ -38,14 +38,14 @@ for (const Engine of new Set([ESLint, FlatESLint, LegacyESLint].filter(Boolean))
 
 const { verify } = Linter.prototype;
 Linter.prototype.verify = function (text, config, options) {
-  if (spy.seen.linting || !options?.filename) return verify.call(this, text, config, options);
-  spy.seen.linting = options.filename;
+  if (fileAccess.seen.linting || !options?.filename) return verify.call(this, text, config, options);
+  fileAccess.seen.linting = options.filename;
   try {
     const messages = verify.call(this, text, config, options);
     results.noteLinted(options.filename, config, messages.some(({ fatal }) => fatal) ? undefined : this.getSourceCode());
     return messages;
   } finally {
-    spy.seen.linting = undefined;
+    fileAccess.seen.linting = undefined;
   }
 };
 
@@ -60,7 +60,7 @@ async function check(request) {
   const messages = reported.flatMap(({ filePath: file, messages }) =>
     messages.map(({ line, column, ruleId, message, severity, fatal }) => ({ file, line, column, ruleId, message, severity, fatal })),
   );
-  const count = Object.values(spy.seen).reduce((sum, set) => sum + (set?.size ?? 0), 0);
+  const count = Object.values(fileAccess.seen).reduce((sum, set) => sum + (set?.size ?? 0), 0);
   const paths = count === pathsTold && changed.length === request.edited.length ? undefined : results.paths();
   pathsTold = count;
   return { messages, paths };

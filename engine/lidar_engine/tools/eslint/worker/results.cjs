@@ -3,10 +3,10 @@
 
 const { existsSync, statSync } = require("node:fs");
 const { dirname, resolve } = require("node:path");
-const { loadedModules, seen } = require("./spy.cjs");
+const { loadedModules, seen } = require("./file_access.cjs");
 const { TypedFiles } = require("./typed.cjs");
 
-// These may resolve imports in native code, out of the spy's sight.
+// These may resolve imports in native code, where we can't see it.
 const RESOLVING_RULE = /^(?:import|import-x|n|boundaries|@nx)\//;
 
 class Results {

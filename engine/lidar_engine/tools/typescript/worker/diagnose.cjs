@@ -30,7 +30,7 @@ function diagnose(project, withDeclarations, reportEarly) {
 
   project.settle();
   checkFiles(project, reportEarly);
-  const entries = [...project.ledger.entries.values()];
+  const entries = [...project.fileResults.entries.values()];
   let found = entries.flatMap(({ file, results }) => [
     ...results.semantic,
     ...plain(ts, program.getProgramDiagnostics(file), "types"),
@@ -44,8 +44,8 @@ function diagnose(project, withDeclarations, reportEarly) {
   return { diagnostics: [...config, ...found] };
 }
 
-function checkFiles({ ts, program, ledger }, reportEarly) {
-  const { near, far } = ledger.unchecked();
+function checkFiles({ ts, program, fileResults }, reportEarly) {
+  const { near, far } = fileResults.unchecked();
   const checked = [];
   let untold = false;
   let toldAt = -Infinity;

@@ -3,7 +3,7 @@
 
 const { dirname, resolve } = require("node:path");
 const { Disk } = require("./disk.cjs");
-const { Ledger } = require("./ledger.cjs");
+const { FileResults } = require("./results.cjs");
 const { Outputs } = require("./outputs.cjs");
 const { declaration } = require("./shape.cjs");
 const { parsingKey, sharedSourceFile } = require("./sources.cjs");
@@ -21,7 +21,7 @@ class Project {
 
   reset() {
     this.disk = new Disk(this.ts);
-    this.ledger = new Ledger(this.ts);
+    this.fileResults = new FileResults(this.ts);
     this.files = new Map();
     this.parsed = this.program = undefined;
     this.configErrors = [];
@@ -46,7 +46,7 @@ class Project {
     const upstreams = this.syncUpstreams(request);
     const upstreamMoved = [...upstreams].some(([project, parsed]) => this.upstreams.get(project) !== parsed);
     if (upstreamMoved || upstreams.size !== this.upstreams.size) {
-      this.ledger = new Ledger(this.ts);
+      this.fileResults = new FileResults(this.ts);
       moved = true;
     }
     this.upstreams = upstreams;
@@ -115,10 +115,10 @@ class Project {
     }
   }
 
-  /** Brings the ledger up to date. Put off while a file does not parse, since its shape is then nonsense. */
+  /** Brings the results up to date. Put off while a file does not parse, since its shape is then nonsense. */
   settle() {
     this.findGlobalErrors();
-    this.ledger.advance(this.program, this.resolvedAnew);
+    this.fileResults.advance(this.program, this.resolvedAnew);
     this.resolvedAnew = false;
   }
 
@@ -129,18 +129,18 @@ class Project {
 
   /** Frees the type checker, which is most of a project's memory, and keeps the results. */
   rest() {
-    if (!this.program || this.program === this.rested || this.ledger.program !== this.program) return;
+    if (!this.program || this.program === this.rested || this.fileResults.program !== this.program) return;
     const { globalErrors } = this;
     this.build(this.program);
     this.globalErrors = globalErrors;
-    this.ledger.program = this.rested = this.program;
+    this.fileResults.program = this.rested = this.program;
   }
 
   declarationOf(source) {
     const file = this.program?.getSourceFile(source);
     if (!file) return undefined;
     this.settle();
-    const { results } = this.ledger.entries.get(file.path);
+    const { results } = this.fileResults.entries.get(file.path);
     return (results.output ??= declaration(this.program, file, { removeComments: true }).text);
   }
 

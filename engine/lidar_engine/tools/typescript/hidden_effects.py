@@ -25,7 +25,7 @@ class _Traits:
     has_internals: bool
 
 
-class BlindSpots:
+class HiddenEffects:
     def __init__(self) -> None:
         self._traits: dict[str, _Traits] = {}
         self._program: set[str] | None = None

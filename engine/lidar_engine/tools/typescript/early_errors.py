@@ -24,9 +24,9 @@ _MOST_SEARCHED = 300
 _SHARE = 1 / 40
 
 
-class Scout:
+class EarlyErrors:
     def __init__(self, folder: Path) -> None:
-        self.state = folder / "scout.json"
+        self.state = folder / "early.json"
         self._exports: dict[str, Exports] = {}
 
     def note(self, info: BuildInfo, changed: Collection[str]) -> None:

@@ -18,10 +18,10 @@ _FORMAT = 1
 _MOST_COPIES = 200
 
 
-class Ledger:
+class CacheGuard:
     def __init__(self, folder: Path) -> None:
         self.mypy_cache = folder / "mypy"
-        self._file = folder / "ledger.json"
+        self._file = folder / "stamps.json"
         self._copies = folder / "copies"
         # A file that still has this stamp is cached truly, if at all. None: never trust it.
         self._trusted: dict[str, int | None] = {}

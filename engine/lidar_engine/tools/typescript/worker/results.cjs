@@ -12,7 +12,7 @@ const { unmarkPrivateMembers } = require("./unused.cjs");
 // Files up to this many imports away from an edit are checked first, and reported early.
 const NEAR = 1;
 
-class Ledger {
+class FileResults {
   constructor(ts) {
     this.ts = ts;
     this.program = undefined;
@@ -160,4 +160,4 @@ function reach(starts, importers) {
   return reached;
 }
 
-module.exports = { Ledger };
+module.exports = { FileResults };

@@ -7,12 +7,12 @@ import posixpath
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-from lidar_engine.checking.base import Spec, Tool, checker_name
+from lidar_engine.checking.checker import Tool
 from lidar_engine.checking.command import failed_spec
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec, checker_name
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.shell import is_glob
 from lidar_engine.tools import registry
@@ -21,19 +21,14 @@ _log = logging.getLogger(__name__)
 _EXPAND_GLOBS_THEMSELVES = ("eslint", "biome", "oxlint")
 
 
-@cache
-def programs() -> dict[str, Tool]:
-    return {program: tool for tool in registry.TOOLS for program in tool.PROGRAMS}
-
-
 def family(program: str) -> str:
     """The name of its module. Programs of one family, such as tsc and vue-tsc, find the same errors."""
-    return str(getattr(programs().get(program), "__name__", program)).rpartition(".")[2]
+    return str(getattr(registry.BY_PROGRAM.get(program), "__name__", program)).rpartition(".")[2]
 
 
 def names() -> set[str]:
     """All that a config may call a known tool."""
-    return {*programs(), *map(family, programs())}
+    return {*registry.BY_PROGRAM, *map(family, registry.BY_PROGRAM)}
 
 
 def names_of(spec: Spec) -> set[str]:
@@ -43,9 +38,9 @@ def names_of(spec: Spec) -> set[str]:
         return {own}
     typed = posixpath.basename(spec.label.partition(" ")[0])
     found = {own, *([typed] if family(typed) == family(own) else [])}
-    if own not in programs():
-        found.update(program for program in programs() if family(program) == own)
-    return found if family(own) in programs() else {*found, family(own)}
+    if own not in registry.BY_PROGRAM:
+        found.update(program for program in registry.BY_PROGRAM if family(program) == own)
+    return found if family(own) in registry.BY_PROGRAM else {*found, family(own)}
 
 
 def detect_all(project: Project) -> list[Spec]:
@@ -61,7 +56,7 @@ def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spe
     view = project if name == argv[0] else _Pinned(project, argv[0])
     words = [name, *(str(path) for word in argv[1:] for path in _expanded(project, folder, name, word))]
     return _guarded(
-        name, folder, shlex.join(words), lambda: programs()[name].from_command(view, folder, words)
+        name, folder, shlex.join(words), lambda: registry.BY_PROGRAM[name].from_command(view, folder, words)
     )
 
 
