@@ -6,16 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from lidar_engine.checking.command import command_spec, failed_spec
 from lidar_engine.checking.project import Project
-<<<<<<< HEAD
+from lidar_engine.checking.spec import Spec, checker_name
 from lidar_engine.core import shell
 from lidar_engine.core.text import one_line
-from lidar_engine.planning import known
-=======
-from lidar_engine.checking.spec import Spec, checker_name
-from lidar_engine.core.text import one_line
 from lidar_engine.planning import detection
-from lidar_engine.planning.scripts import syntax
->>>>>>> b592682 (Split specs from checkers, and name things for what they are)
 from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
@@ -73,13 +67,8 @@ class PlanBuilder:
         return [self._as_it_is(step, name)]
 
     def _known_tool(self, step: Step, name: str, argv: Sequence[str]) -> list[Spec]:
-<<<<<<< HEAD
         is_computed = any(map(shell.is_computed, argv))
-        specs = None if is_computed else known.from_command(self.project, step.folder, argv)
-=======
-        is_computed = any(map(syntax.is_computed, argv))
         specs = None if is_computed else detection.from_command(self.project, step.folder, argv)
->>>>>>> b592682 (Split specs from checkers, and name things for what they are)
         if specs is not None:
             if step.filters:
                 self.notes.append(f"The output of `{_short(step.words)}` is read unfiltered.")

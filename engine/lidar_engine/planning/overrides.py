@@ -10,23 +10,13 @@ from dataclasses import replace
 from lidar_engine.checking.command import command_spec, failed_spec
 from lidar_engine.checking.programs import find_program, why_not_found
 from lidar_engine.checking.project import Project
-<<<<<<< HEAD
-from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error
-=======
 from lidar_engine.checking.spec import Spec, checker_name
-from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error, split_command
->>>>>>> b592682 (Split specs from checkers, and name things for what they are)
+from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error
 from lidar_engine.config.mistakes import Key, did_you_mean
 from lidar_engine.core import globs, shell
 from lidar_engine.core.places import CONFIG_NAME
-<<<<<<< HEAD
-from lidar_engine.planning import known
-from lidar_engine.planning.builder import Draft, plain_name
-=======
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder, plain_name
-from lidar_engine.planning.scripts import syntax
->>>>>>> b592682 (Split specs from checkers, and name things for what they are)
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.tools import registry
@@ -160,11 +150,7 @@ def _warm(
             continue
         words = by_name(step.words)
         is_plain = (
-<<<<<<< HEAD
-            words[0] in known.programs() and not step.filters and not any(map(shell.is_computed, words))
-=======
-            words[0] in registry.BY_PROGRAM and not step.filters and not any(map(syntax.is_computed, words))
->>>>>>> b592682 (Split specs from checkers, and name things for what they are)
+            words[0] in registry.BY_PROGRAM and not step.filters and not any(map(shell.is_computed, words))
         )
         if not is_plain or (found := detection.from_command(project, step.folder, words)) is None:
             return None
