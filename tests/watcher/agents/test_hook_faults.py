@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from lidar_watcher.agents import CLIENTS
 from support.hook_calls import PATIENT, Hooks, context_of
 from support.marks import Marks
 from support.projects import HARNESS, Folder
@@ -148,3 +149,14 @@ def test_a_hook_imports_only_the_quick_parts_of_the_standard_library(projects):
     assert extra.isdisjoint(
         {"argparse", "asyncio", "dataclasses", "pathlib", "socket", "subprocess", "typing"}
     )
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_hook_loads_its_own_clients_module_and_no_install_code(client):
+    script = f"import sys, lidar_watcher.agents.hooks as h; h.run_hook({client!r}); print(*sys.modules)"
+    event = json.dumps({"session_id": "one", "hook_event_name": "SomeFutureEvent"})
+    done = subprocess.run([sys.executable, "-c", script], input=event, capture_output=True, text=True)
+    loaded = set(done.stdout.split())
+    parts = {name.split(".")[2] for name in loaded if name.startswith("lidar_watcher.agents.")}
+    assert (parts, done.stderr) == ({client, "hooks"}, "")
+    assert loaded.isdisjoint({"dataclasses", "typing", "contextlib", "pathlib"})

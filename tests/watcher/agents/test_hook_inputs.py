@@ -4,9 +4,9 @@ import os
 
 import pytest
 
+from lidar_watcher.agents.hooks.events import written_files
 from lidar_watcher.agents.hooks.identity import announce_call, caller_of
-from lidar_watcher.agents.hooks.notes import Notes
-from lidar_watcher.agents.hooks.tool_calls import written_files
+from lidar_watcher.agents.hooks.state import HookState
 
 PATCH = """\
 *** Begin Patch
@@ -41,7 +41,7 @@ def test_only_a_tool_that_writes_claims_the_files_it_names(tool, arguments, file
 
 
 def test_a_call_belongs_to_the_session_whose_hook_announced_it():
-    Notes("before clear").add("homes", "/project")
+    HookState("before clear").add("homes", "/project")
     environ = {"CLAUDE_CODE_SESSION_ID": "before clear"}
     announce_call("call 1", "after clear", "")
     announce_call("call 2", "after clear", "helper")
@@ -57,10 +57,10 @@ def test_without_hooks_a_connection_is_its_own_session():
 
 
 def test_old_notes_are_pruned(tmp_path):
-    Notes("old").add("topic", "text")
+    HookState("old").add("topic", "text")
     for path in tmp_path.glob("state/*/*/*"):
         os.utime(path, (0, 0))
-    Notes("recent").add("topic", "text")
-    Notes("new").prune_others()
-    assert not Notes("old").exist()
-    assert Notes("recent").read("topic") == ["text"]
+    HookState("recent").add("topic", "text")
+    HookState("new").prune_others()
+    assert not HookState("old").exists()
+    assert HookState("recent").read("topic") == ["text"]

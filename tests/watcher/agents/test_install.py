@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lidar_watcher.agents.hooks import CLIENTS
+from lidar_watcher.agents import CLIENTS
 from lidar_watcher.agents.install.jsonc import Document
 from lidar_watcher.cli.parser import run
 from support.projects import Folder

@@ -1,1 +1,72 @@
-"""Agent clients: one module each, and the hook and install code that they share."""
+"""Agent clients: one module each, and the hook and install code that they share. On the hook path."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import ClassVar, Literal
+
+    from lidar_watcher.agents.install.setup import Setup as Setup
+
+    EventKind = Literal["start", "prompt", "shell", "tools", "stop"]
+else:
+    Setup = object  # a client's module names it in an annotation, and a hook must not load the install code
+
+CLIENTS = ("claude", "opencode", "codex", "gemini")
+SERVER_NAME = "lidar-harness"
+
+
+class Payload(dict[str, object]):
+    """A hook's event as the client sent it."""
+
+    def text(self, key: str) -> str:
+        value = self.get(key)
+        return value if isinstance(value, str) else ""
+
+
+class Agent:
+    """All that we know of one client. Its module makes `AGENT` of a subclass that says how it differs."""
+
+    name: str
+    shell_tools: tuple[str, ...]
+    approvals: tuple[str, ...]  # what is left for the user to do after an install
+    # Its names for the daemon's events. "shell" is for all that come before a tool call.
+    events: ClassVar[dict[str, EventKind]] = {
+        **dict.fromkeys(("SessionStart", "SubagentStart"), "start"),
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "shell",
+        **dict.fromkeys(("PostToolBatch", "PostToolUse", "PostToolUseFailure"), "tools"),
+        **dict.fromkeys(("Stop", "SubagentStop"), "stop"),
+    }
+    # The model does not get the context in an answer to these.
+    unheard_events: tuple[str, ...] = ("Stop", "SubagentStop")
+    can_refuse = True  # a stop
+    allows_comments = False  # in its JSON files
+    project_variable = ""  # gives a hook the folder that the client was started in
+    # What ties an MCP call to a session: keys of the call's `_meta`, and variables of the server.
+    call_id_key = session_key = session_variable = ""
+    marker_variable = ""  # shows that the server's parent is this client, whose calls have no id
+
+    def normalize(self, payload: Payload) -> Payload | None:
+        """With the fields that the shared code reads; None for an event to pass over."""
+        return payload
+
+    def render(self, payload: Payload, context: str, refusal: str, for_user: str) -> dict[str, object]:
+        """The hook's output. Each text may be "", and at most one of the first two is not."""
+        output: dict[str, object] = {"decision": "block", "reason": refusal} if refusal else {}
+        if context:
+            name = payload["hook_event_name"]
+            output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": context}
+        return output | ({"systemMessage": for_user} if for_user else {})
+
+    def project_files(self, setup: Setup) -> None:
+        """Tells `setup` what goes into which of a project's files."""
+        raise NotImplementedError
+
+
+def agent_named(name: str) -> Agent:
+    """Loads that client's module and no other."""
+    if name not in CLIENTS:
+        raise ValueError(f"unknown client {name!r}; use one of {', '.join(CLIENTS)}")
+    agent: Agent = __import__(f"{__name__}.{name}", fromlist=["AGENT"]).AGENT
+    return agent

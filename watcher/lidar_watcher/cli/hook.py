@@ -2,7 +2,8 @@
 
 import argparse
 
-from lidar_watcher.agents.hooks import CLIENTS, run_hook
+from lidar_watcher.agents import CLIENTS
+from lidar_watcher.agents.hooks import run_hook
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

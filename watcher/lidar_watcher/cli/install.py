@@ -3,12 +3,13 @@
 import argparse
 import difflib
 import os
+from collections.abc import Callable
 
 from lidar_engine.core.places import find_root
 from lidar_engine.core.text import printable
-from lidar_watcher.agents.hooks import CLIENTS
+from lidar_watcher.agents import CLIENTS, Agent, agent_named
 from lidar_watcher.agents.install import changes
-from lidar_watcher.agents.install.plan import Plan, plan_install
+from lidar_watcher.agents.install.plan import InstallPlan, plan_install
 from lidar_watcher.cli.parser import add_folder_argument
 
 
@@ -19,17 +20,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    root = find_root(arguments.folder)
-    plan = plan_install(arguments.client, root)
-    carry_out(plan, root, arguments.dry_run)
-    if not plan.changes:
-        print(printable(f"Already installed for {arguments.client} in {root}."))
+    plan = carry_out(plan_install, arguments, "Already installed")
     print("\nLeft for you to do:", *plan.approvals, sep="\n- ")
     print("\nChecking runs this project's own tools and configs as you, outside the agent's sandbox.")
     return 0
 
 
-def carry_out(plan: Plan, root: str, dry_run: bool) -> None:
+def carry_out(
+    make: Callable[[Agent, str], InstallPlan], arguments: argparse.Namespace, idle: str
+) -> InstallPlan:
+    root, dry_run = find_root(arguments.folder), arguments.dry_run
+    plan = make(agent_named(arguments.client), root)
     everything = plan.changes + plan.bookkeeping
     changes.check_writable(everything)
     if not dry_run:
@@ -41,6 +42,9 @@ def carry_out(plan: Plan, root: str, dry_run: bool) -> None:
         print(f"Would {verb} {name}" if dry_run else f"{verb.capitalize()}d {name}")
         if dry_run:
             _print_difference(change)
+    if not plan.changes:
+        print(printable(f"{idle} for {arguments.client} in {root}."))
+    return plan
 
 
 def _print_difference(change: changes.Change) -> None:

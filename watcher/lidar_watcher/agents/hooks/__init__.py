@@ -2,18 +2,15 @@
 
 import sys
 
-CLIENTS = ("claude", "opencode", "codex", "gemini")
-SERVER_NAME = "lidar-harness"
+from lidar_watcher.agents import agent_named
 
 
 def run_hook(client: str) -> int:
     """Answers the event on stdin. Never exits with 2, which clients take as an order to block the agent."""
     try:
-        if client not in CLIENTS:
-            raise ValueError(f"unknown client {client!r}; use one of {', '.join(CLIENTS)}")
         from lidar_watcher.agents.hooks.relay import answer
 
-        output = answer(client, sys.stdin.buffer.read())
+        output = answer(agent_named(client), sys.stdin.buffer.read())
         if output:
             print(output, flush=True)
     except KeyboardInterrupt:

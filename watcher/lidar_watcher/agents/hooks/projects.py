@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 
 from lidar_engine.core.errors import UserError
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import CONFIG_NAME, find_root, is_work_tree
 
 
@@ -25,10 +26,8 @@ def project_at(path: str) -> str | None:
 
 def checked_as(project: str, home: str) -> str | None:
     """The root whose daemon covers `project` for a client started in `home`; None if it is a stranger."""
-    if project == home:
-        return home
     tree, home_tree = _work_tree(project), _work_tree(home)
-    if tree == home_tree and project.startswith(home + os.sep):
+    if tree == home_tree and is_within(project, home):
         return home
     if tree is None:
         return None

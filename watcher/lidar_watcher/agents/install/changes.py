@@ -44,11 +44,6 @@ def check_writable(changes: Sequence[Change]) -> None:
             raise UserError(f"{folder} is not a folder that can be written. Nothing was changed.")
 
 
-def _missing_folders(path: Path) -> list[Path]:
-    """Those that writing `path` would make, innermost first."""
-    return [parent for parent in path.parents if not parent.exists()]
-
-
 def remove_if_empty(folders: Sequence[Path]) -> None:
     for folder in sorted(folders, reverse=True):
         with contextlib.suppress(OSError):
@@ -56,7 +51,7 @@ def remove_if_empty(folders: Sequence[Path]) -> None:
 
 
 def apply(changes: Sequence[Change]) -> None:
-    made = [folder for change in changes for folder in _missing_folders(change.path)]
+    made = [folder for change in changes for folder in change.path.parents if not folder.exists()]
     done: list[Change] = []
     try:
         for change in changes:

@@ -4,15 +4,19 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from lidar_engine.core.errors import ConfigError
-from lidar_watcher.agents.hooks import SERVER_NAME
+from lidar_watcher.agents import SERVER_NAME
 from lidar_watcher.agents.install.jsonc import Document
+
+SIGNATURE = "Written by `lidar-harness install`"
+Fields = Mapping[str, object]
 
 
 class Entry(Protocol):
@@ -23,12 +27,22 @@ class Entry(Protocol):
     def remove(self, text: str) -> str: ...
 
 
+@dataclass
+class Target:
+    """One file, and our entries in it."""
+
+    path: Path
+    blank: str = ""  # what a new file starts from
+    wanted: bool = True  # False: only taken out, in case an earlier install put it there
+    entries: list[Entry] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class JsonServer:
     """Fields that the user added to our server's entry stay."""
 
     table: str
-    fields: Mapping[str, object]
+    fields: Fields
 
     def add(self, text: str) -> str:
         document = Document(text)
@@ -119,7 +133,7 @@ class TomlServer:
     """As a table at the file's end. tomlkit takes over where the file has another layout."""
 
     table: str
-    fields: Mapping[str, object]
+    fields: Fields
 
     def add(self, text: str) -> str:
         settings = self._parse(text)
@@ -181,30 +195,29 @@ class TomlServer:
 
 @dataclass(frozen=True)
 class WholeFile:
-    """A file that is all ours, known by `mark`."""
+    """A file that is all ours, known by the signature."""
 
     content: str
-    mark: str
 
     def add(self, text: str) -> str:
-        if text and self.mark not in text:
+        if text and SIGNATURE not in text:
             raise ConfigError("this file was not written by lidar-harness; move it away")
         return text if text.replace("\r\n", "\n") == self.content else self.content
 
     def remove(self, text: str) -> str:
-        return "" if self.mark in text else text
+        return "" if SIGNATURE in text else text
 
 
 @dataclass(frozen=True)
-class Block:
-    """Whole lines at the end of a plain text file."""
+class IgnoreLine:
+    """A pattern at the end of one of git's ignore files."""
 
-    lines: str
+    pattern: str
 
     def add(self, text: str) -> str:
-        if self.lines in text:
+        if self.remove(text) != text:
             return text
-        return text + ("\n" if text and not text.endswith("\n") else "") + self.lines
+        return text + ("\n" if text and not text.endswith("\n") else "") + f"# {SIGNATURE}.\n{self.pattern}\n"
 
     def remove(self, text: str) -> str:
-        return text.replace(self.lines, "")
+        return text.replace(f"# {SIGNATURE}.\n{self.pattern}\n", "")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,15 +21,11 @@ class _Node:
     value: Any
     start: int
     end: int
-    items: list["_Item"] = field(default_factory=list)
-
-
-@dataclass
-class _Item:
-    key: Key
-    start: int
-    node: _Node
-    comma: int | None
+    items: list["_Node"] = field(default_factory=list)
+    # As an item of an object or a list.
+    key: Key = 0
+    key_start: int = 0
+    comma: int | None = None
 
 
 class Document:
@@ -69,11 +65,11 @@ class Document:
 
     def remove(self, path: Sequence[Key]) -> None:
         """Also removes each object and list above it that this leaves empty."""
-        parent = self._find(path[:-1])
-        if parent is None or (item := _item(parent, path[-1])) is None:
+        parent, item = self._find(path[:-1]), self._find(path)
+        if parent is None or item is None:
             return
-        start = len(self.text[: item.start].rstrip())
-        end = item.node.end
+        start = len(self.text[: item.key_start].rstrip())
+        end = item.end
         cuts = []
         if item.comma is not None:
             cuts.append((item.comma, item.comma + 1, ""))
@@ -82,8 +78,12 @@ class Document:
         # What follows on the item's line must not slide into a comment on the line above.
         rest_of_line = re.split(r"[\r\n]", self.text[end:], maxsplit=1)[0]
         line_above = self.text[self.text.rfind("\n", 0, start) + 1 : start]
-        if rest_of_line.strip(", \t") and "//" in line_above and self.text[start : item.start].strip(" \t"):
-            start = item.start
+        if (
+            rest_of_line.strip(", \t")
+            and "//" in line_above
+            and self.text[start : item.key_start].strip(" \t")
+        ):
+            start = item.key_start
         self._splice((start, end, ""), *cuts)
         emptied = self._find(path[:-1])
         if len(path) > 1 and emptied and not self.text[emptied.start + 1 : emptied.end - 1].strip():
@@ -97,8 +97,8 @@ class Document:
         if last and "\n" not in self.text[parent.start : closer]:
             text = f" {label}{json.dumps(value, ensure_ascii=False)}"
         else:
-            own_line = last and "\n" in self.text[parent.start : last.start]
-            indent = self._indent_at(last.start) if last and own_line else outer + self._step
+            own_line = last and "\n" in self.text[parent.start : last.key_start]
+            indent = self._indent_at(last.key_start) if last and own_line else outer + self._step
             text = f"{self._newline}{indent}{label}{self._render(value, indent)}"
         if last is None:
             ending = "" if "\n" in self.text[place:closer] else self._newline + outer
@@ -106,7 +106,7 @@ class Document:
         elif last.comma is not None:
             self._splice((place, place, text + ","))
         else:
-            self._splice((last.node.end, place, "," + self.text[last.node.end : place] + text))
+            self._splice((last.end, place, "," + self.text[last.end : place] + text))
 
     def _render(self, value: object, indent: str) -> str:
         return json.dumps(value, indent=self._step, ensure_ascii=False).replace("\n", self._newline + indent)
@@ -122,11 +122,10 @@ class Document:
         self._load(text)
 
     def _find(self, path: Sequence[Key]) -> _Node | None:
-        node = self._top
+        node: _Node | None = self._top
         for key in path:
-            if (item := _item(node, key)) is None:
-                return None
-            node = item.node
+            # Of two equal keys, readers take the last.
+            node = node and next((item for item in reversed(node.items) if item.key == key), None)
         return node
 
     def _container(self, path: Sequence[str], kind: type) -> _Node | None:
@@ -145,11 +144,6 @@ class Document:
             raise _fault(text, rest, "expected the end of the file")
 
 
-def _item(node: _Node, key: Key) -> _Item | None:
-    # Of two equal keys, readers take the last.
-    return next((item for item in reversed(node.items) if item.key == key), None)
-
-
 def _skip(text: str, position: int) -> int:
     gap = _GAP.match(text, position)
     return gap.end() if gap else position
@@ -165,37 +159,29 @@ def _parse(text: str, start: int, depth: int) -> _Node:
             raise _fault(text, start, "expected a JSON value") from None
     if depth > _MAX_DEPTH:
         raise _fault(text, start, "nested too deeply")
-    items = list(_parse_items(text, start, depth))
-    after = start + 1
-    if items:
-        after = items[-1].node.end if items[-1].comma is None else items[-1].comma + 1
-    closer = _skip(text, after)
-    if not text.startswith(_CLOSERS[opener], closer):
-        raise _fault(text, closer, f"expected `,` or `{_CLOSERS[opener]}`")
-    values = {item.key: item.node.value for item in items}
-    return _Node(values if opener == "{" else list(values.values()), start, closer + 1, items)
+    items: list[_Node] = []
+    position = _skip(text, start + 1)
+    while not text.startswith(_CLOSERS[opener], position):
+        if items and items[-1].comma is None:
+            raise _fault(text, position, f"expected `,` or `{_CLOSERS[opener]}`")
+        key, value_start = _parse_key(text, position) if opener == "{" else (len(items), position)
+        item = _parse(text, value_start, depth + 1)
+        item.key, item.key_start, position = key, position, _skip(text, item.end)
+        if text.startswith(",", position):
+            item.comma, position = position, _skip(text, position + 1)
+        items.append(item)
+    values = {item.key: item.value for item in items}
+    return _Node(values if opener == "{" else list(values.values()), start, position + 1, items)
 
 
-def _parse_items(text: str, opener: int, depth: int) -> Iterator[_Item]:
-    position, count = _skip(text, opener + 1), 0
-    while not text.startswith(_CLOSERS[text[opener]], position):
-        start = position
-        key: Key = count
-        if text[opener] == "{":
-            if not text.startswith('"', position):
-                raise _fault(text, position, "expected a key in double quotes")
-            name = _parse(text, position, depth)
-            key, position = name.value, _skip(text, name.end)
-            if not text.startswith(":", position):
-                raise _fault(text, position, "expected `:`")
-            position = _skip(text, position + 1)
-        node = _parse(text, position, depth + 1)
-        position = _skip(text, node.end)
-        comma = position if text.startswith(",", position) else None
-        yield _Item(key, start, node, comma)
-        if comma is None:
-            return
-        position, count = _skip(text, comma + 1), count + 1
+def _parse_key(text: str, start: int) -> tuple[Key, int]:
+    """With the start of its value."""
+    if not text.startswith('"', start):
+        raise _fault(text, start, "expected a key in double quotes")
+    name = _parse(text, start, 0)
+    if not text.startswith(":", colon := _skip(text, name.end)):
+        raise _fault(text, colon, "expected `:`")
+    return name.value, _skip(text, colon + 1)
 
 
 def _fault(text: str, position: int, problem: str) -> ConfigError:

@@ -15,11 +15,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from lidar_engine.config import Config, load_config
+from lidar_engine.config import load_config
 from lidar_engine.core.errors import ConfigError
+from lidar_engine.core.paths import is_within, relative_within
+from lidar_watcher.agents import Agent
 from lidar_watcher.agents.install.changes import Change, read
-from lidar_watcher.agents.install.clients import Target, setup_for
-from lidar_watcher.agents.install.launcher import Launcher
+from lidar_watcher.agents.install.entries import Target
+from lidar_watcher.agents.install.setup import Setup, launcher_script
 
 _BOM = "\ufeff"
 
@@ -36,21 +38,19 @@ class _Receipt(BaseModel):
 
 
 @dataclass
-class Plan:
+class InstallPlan:
     changes: list[Change] = field(default_factory=list)
     bookkeeping: list[Change] = field(default_factory=list)
     folders_to_prune: list[Path] = field(default_factory=list)
     approvals: list[str] = field(default_factory=list)
 
 
-def plan_install(client: str, root: str) -> Plan:
+def plan_install(agent: Agent, root: str) -> InstallPlan:
     config = load_config(Path(root))
-    launcher = Launcher.of(root)
-    setup = setup_for(client, launcher, max(config.wait, config.hook_wait))
-    receipt_path = _receipt_path(client, launcher)
-    receipt = _read_receipt(receipt_path)
-    plan = Plan(approvals=list(setup.approvals))
-    for target in (target for target in setup.targets if target.wanted):
+    setup = Setup(agent, root, max(config.wait, config.hook_wait))
+    receipt_path, receipt = _read_receipt(setup)
+    plan = InstallPlan(approvals=list(agent.approvals))
+    for target in (target for target in setup.targets.values() if target.wanted):
         name = os.path.relpath(target.path, root)
         with _naming(target.path):
             before = read(target.path)
@@ -61,25 +61,23 @@ def plan_install(client: str, root: str) -> Plan:
             receipt.kept_folders += sorted(os.path.relpath(folder, root) for folder in empty)
         receipt.files[name] = _Original(text=original, installed=_digest(after))
         _note(plan.changes, Change(target.path, before, after))
-        if name.endswith(".json") and not setup.allows_comments and not _is_plain_json(after):
+        if name.endswith(".json") and not agent.allows_comments and not _is_plain_json(after):
             plan.approvals.insert(0, f"Take comments and trailing commas out of {name}, or it is ignored.")
-    if launcher.git_folder:
-        _note(plan.changes, Change(launcher.path, read(launcher.path), launcher.script(), 0o700))
+    if setup.git_folder:
+        _note(plan.changes, Change(setup.launcher, read(setup.launcher), launcher_script(), 0o700))
     _note(plan.bookkeeping, Change(receipt_path, read(receipt_path), receipt.model_dump_json(), 0o600))
     return plan
 
 
-def plan_uninstall(client: str, root: str) -> Plan:
-    launcher = Launcher.of(root)
-    receipt_path = _receipt_path(client, launcher)
-    receipt = _read_receipt(receipt_path)
-    others = [path for path in launcher.folder.glob("*.json") if path != receipt_path]
-    plan = Plan(folders_to_prune=[launcher.folder])
-    for target in setup_for(client, launcher, Config().wait).targets:
-        # The git folder is shared with the repository's other work trees.
-        if target.path.is_relative_to(launcher.folder.parent) and any(
-            other.name.startswith(client) for other in others
-        ):
+def plan_uninstall(agent: Agent, root: str) -> InstallPlan:
+    setup = Setup(agent, root)
+    receipt_path, receipt = _read_receipt(setup)
+    others = [path for path in setup.folder.glob("*.json") if path != receipt_path]
+    plan = InstallPlan(folders_to_prune=[setup.folder])
+    # The git folder is shared with the repository's other work trees.
+    used_elsewhere = any(other.name.startswith(agent.name) for other in others)
+    for target in setup.targets.values():
+        if used_elsewhere and is_within(target.path, setup.folder.parent):
             continue
         with _naming(target.path):
             before = read(target.path)
@@ -91,7 +89,7 @@ def plan_uninstall(client: str, root: str) -> Plan:
                 f for f in folders if os.path.relpath(f, root) not in receipt.kept_folders
             ]
     if not others:
-        _note(plan.changes, Change(launcher.path, read(launcher.path), None, 0o700))
+        _note(plan.changes, Change(setup.launcher, read(setup.launcher), None, 0o700))
     _note(plan.bookkeeping, Change(receipt_path, read(receipt_path), None, 0o600))
     return plan
 
@@ -126,7 +124,7 @@ def _is_plain_json(text: str) -> bool:
 
 
 def _folders_of(target: Target, root: str) -> list[Path]:
-    return [folder for folder in target.path.parents if Path(root) in folder.parents]
+    return [folder for folder in target.path.parents if relative_within(folder, root)]
 
 
 def _note(changes: list[Change], change: Change) -> None:
@@ -134,17 +132,14 @@ def _note(changes: list[Change], change: Change) -> None:
         changes.append(change)
 
 
-def _receipt_path(client: str, launcher: Launcher) -> Path:
+def _read_receipt(setup: Setup) -> tuple[Path, _Receipt]:
     # Relative, so that it still fits after the repository is moved.
-    place = os.path.relpath(launcher.root, launcher.git_folder or launcher.root)
-    return launcher.folder / f"{client}-{_digest(place)[:12]}.json"
-
-
-def _read_receipt(path: Path) -> _Receipt:
+    place = os.path.relpath(setup.root, setup.git_folder or setup.root)
+    path = setup.folder / f"{setup.agent.name}-{_digest(place)[:12]}.json"
     try:
-        return _Receipt.model_validate_json(path.read_bytes())
+        return path, _Receipt.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):
-        return _Receipt()
+        return path, _Receipt()
 
 
 def _digest(text: str) -> str:

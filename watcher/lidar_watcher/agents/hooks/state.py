@@ -1,6 +1,6 @@
 """What one hook process leaves for the next: a folder of small files for each session.
 
-Hooks run side by side, so a note is only ever added to, replaced whole or taken whole. A note that can't
+Hooks run side by side, so a topic's file is only ever added to, replaced whole or taken whole. One that can't
 be kept costs a repeated sentence at worst, so nothing here raises.
 """
 
@@ -13,15 +13,19 @@ import zlib
 
 from lidar_engine.core.places import make_private, state_home
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _FOLDER = "hooks-v1"  # the name carries the format's version
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
-class Notes:
+class HookState:
     def __init__(self, owner: str) -> None:
         self._folder = os.path.join(state_home(), _FOLDER, _file_name(owner))
 
-    def exist(self) -> bool:
+    def exists(self) -> bool:
         return os.path.isdir(self._folder)
 
     def read(self, topic: str) -> list[str]:
@@ -33,38 +37,39 @@ class Notes:
     def replace(self, topic: str, *entries: str) -> None:
         draft = self._private_path(topic)
         if self._write(draft, "w", entries):
-            _move(draft, self._path(topic))
+            _attempt(os.replace, draft, self._path(topic))
 
     def take(self, topic: str) -> list[str]:
         """Its entries, which no other process then gets."""
         taken = self._private_path(topic)
-        if not _move(self._path(topic), taken):
+        if not _attempt(os.replace, self._path(topic), taken):
             return []
         entries = _read(taken)
-        _remove(taken)
+        _attempt(os.unlink, taken)
         return entries
 
     def is_first(self, topic: str) -> bool:
         """True for one caller, until `forget`."""
-        try:
-            make_private(self._folder)
-            return _create(self._path(topic))
-        except OSError:
-            pass
-        try:
-            return _create(self._spare_path(topic))
-        except OSError:
-            return True
+        _attempt(make_private, self._folder)
+        for path in self._marker_paths(topic):
+            try:
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+                break
+            except FileExistsError:
+                return False
+            except OSError:
+                continue
+        return True
 
     def is_marked(self, topic: str) -> bool:
-        return os.path.exists(self._path(topic)) or os.path.exists(self._spare_path(topic))
+        return any(map(os.path.exists, self._marker_paths(topic)))
 
     def forget(self, topic: str) -> None:
-        _remove(self._path(topic))
-        _remove(self._spare_path(topic))
+        for path in self._marker_paths(topic):
+            _attempt(os.unlink, path)
 
     def prune_others(self) -> None:
-        """Removes every note that is older than a session gets, and the folders that this empties."""
+        """Removes every file that is older than a session gets, and the folders that this empties."""
         oldest = time.time() - _KEPT_SECONDS
         for folder, _, names in os.walk(os.path.dirname(self._folder)):
             try:
@@ -83,10 +88,10 @@ class Notes:
     def _private_path(self, topic: str) -> str:
         return f"{self._path(topic)}.{os.getpid()}"
 
-    def _spare_path(self, topic: str) -> str:
-        """For an empty marker, when the state folder itself is what is broken."""
+    def _marker_paths(self, topic: str) -> tuple[str, str]:
+        """The second is for when the state folder itself is what is broken."""
         name = f"lidar-harness-{os.getuid()}-{_file_name(self._path(topic))}"
-        return os.path.join(os.environ.get("TMPDIR") or "/tmp", name)
+        return self._path(topic), os.path.join(os.environ.get("TMPDIR") or "/tmp", name)
 
     def _write(self, path: str, mode: str, entries: tuple[str, ...]) -> bool:
         try:
@@ -112,24 +117,9 @@ def _read(path: str) -> list[str]:
         return []
 
 
-def _create(path: str) -> bool:
+def _attempt(action: Callable[..., object], *paths: str) -> bool:
     try:
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except FileExistsError:
-        return False
-    return True
-
-
-def _move(path: str, target: str) -> bool:
-    try:
-        os.replace(path, target)
+        action(*paths)
     except OSError:
         return False
     return True
-
-
-def _remove(path: str) -> None:
-    try:
-        os.unlink(path)
-    except OSError:
-        return
