@@ -9,10 +9,10 @@ import anyio
 
 from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
+from lidar_engine.checking.result import file_reports
 from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.spec import Spec
 from lidar_engine.config import Config
-from lidar_engine.core import globs
 from lidar_engine.core.model import Run, Sighting, Snapshot
 from lidar_engine.core.stamps import digest
 from lidar_engine.core.text import read_source
@@ -45,7 +45,6 @@ async def scan(
     """
     files = set(list_files(str(root)))
     specs = list(filter(None, map(adapt, make_plan(Project(root, files, config, environ)).specs)))
-    excluded = globs.matcher(globs.as_users_write(config.exclude))
     cores = anyio.Semaphore(usable_cores())
     results: dict[str, Checked] = {}
 
@@ -57,9 +56,8 @@ async def scan(
                 run = await runner.run(Job(snapshot, None, True, environ))
             finally:
                 await runner.close()
-        reported = [found for found in run.diagnostics if not excluded(found.file)]
-        texts = {path: read_source(root / path) or "" for path in {found.file for found in reported}}
-        sightings = tuple(Sighting(found, texts[found.file]) for found in reported)
+        reports = file_reports(run, root, config.is_excluded).values()
+        sightings = tuple(Sighting(found, report.text) for report in reports for found in report.diagnostics)
         results[spec.name] = Checked(spec, run, sightings, snapshot)
 
     async with anyio.create_task_group() as tasks:

@@ -5,6 +5,7 @@ import os
 import signal
 
 from lidar_watcher import client
+from lidar_watcher.protocol.requests import Status
 from support.projects import is_alive, wait_until
 
 _sessions = itertools.count()
@@ -15,13 +16,13 @@ class Asker:
         self.root, self.session = str(folder.root), f"asker-{next(_sessions)}"
 
     def ask(self, op, **arguments):
-        return client.ask(self.root, op, {"session": self.session} | arguments, timeout=120)
+        return client.exchange(self.root, {"op": op, "session": self.session} | arguments, timeout=120)
 
     def pgo(self, **arguments):
         return self.ask("pgo", **arguments)
 
     def daemon(self):
-        return client.ask(self.root, "status", start=False)
+        return client.ask(self.root, Status(), start=False)
 
     def kill_daemon(self):
         pid = self.daemon()["pid"]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from lidar_watcher.protocol.requests import Stop
 from support.toolchains import MYPY_AND_RUFF, TYPESCRIPT, node_modules, sh, venv
 
 HARNESS = str(Path(sys.executable).with_name("lidar-harness"))
@@ -127,6 +128,6 @@ class Projects:
 
         for folder in self.made:
             try:
-                client.ask(str(folder.root), "stop", start=False, timeout=20)
+                client.ask(str(folder.root), Stop(), start=False, timeout=20)
             except client.DaemonError:
                 continue

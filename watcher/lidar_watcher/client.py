@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping
     from typing import Any
 
+    from lidar_watcher.protocol.requests import Answer, Request
+
 _START_SECONDS = 30
 _ATTEMPTS = 4
 
@@ -42,12 +44,10 @@ class ConnectionLost(DaemonError):
 class Connection:
     """One request and its replies. `close`, from any thread, cancels it."""
 
-    def __init__(self, root: str, op: str, arguments: Mapping[str, Any], *, start: bool = True) -> None:
-        began = time.time_ns()
+    def __init__(self, root: str, message: Mapping[str, object], *, start: bool = True) -> None:
         self._socket = _connect(root) or _start_and_connect(root, start)
         self._buffer = bytearray()
-        header = {"protocol": PROTOCOL, "version": __version__, "op": op, "environ": dict(os.environ)}
-        self._send({"askedAt": began, **arguments, **header})
+        self._send({**message, "protocol": PROTOCOL, "version": __version__})
 
     def __enter__(self) -> Connection:
         return self
@@ -102,10 +102,14 @@ class Connection:
             pass  # `receive` finds the daemon's refusal, or that it is gone
 
 
-def ask(
+def ask(root: str, request: Request[Answer], *, start: bool = True, timeout: float | None = None) -> Answer:
+    answer: Answer = exchange(root, request.as_message(), start=start, timeout=timeout)
+    return answer
+
+
+def exchange(
     root: str,
-    op: str,
-    arguments: Mapping[str, Any] | None = None,
+    message: Mapping[str, object],
     *,
     start: bool = True,
     timeout: float | None = None,
@@ -113,10 +117,10 @@ def ask(
     on_progress: Callable[[str], None] | None = None,
 ) -> Any:
     """The result of one request; `timeout` bounds each silence. A daemon that dies meanwhile is replaced."""
-    arguments = {"askedAt": time.time_ns(), **(arguments or {})}
+    message = {"askedAt": time.time_ns(), "environ": dict(os.environ), **message}
     for attempt in range(_ATTEMPTS):
         try:
-            with Connection(root, op, arguments, start=start) as connection:
+            with Connection(root, message, start=start) as connection:
                 if on_connect:
                     on_connect(connection)
                 while "result" not in (reply := connection.receive(timeout)):

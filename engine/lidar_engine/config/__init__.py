@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +20,7 @@ from pydantic import (
 )
 
 from lidar_engine.config.mistakes import describe_mistakes, describe_syntax, did_you_mean, explain
+from lidar_engine.core import globs
 from lidar_engine.core.errors import ConfigError
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import CONFIG_NAME
@@ -131,6 +133,10 @@ class Config(_Table):
     review: ReviewSettings = ReviewSettings()
     # Checked by `lidar_engine.gates`, since a gate may be completed by another layer.
     gates: dict[str, Any] = {}
+
+    @property
+    def is_excluded(self) -> Callable[[str], object]:
+        return globs.matcher(globs.as_users_write(self.exclude))
 
 
 _KEYS = {

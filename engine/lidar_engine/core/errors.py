@@ -7,3 +7,8 @@ class UserError(Exception):
 
 class ConfigError(UserError):
     """A settings file can't be used."""
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """The exception inside the groups that task groups wrap it in."""
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

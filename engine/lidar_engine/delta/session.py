@@ -159,6 +159,9 @@ class Session:
     def baseline_count(self) -> int:
         return self.total - len(self.beyond_baseline())
 
+    def awaits_baseline(self, checker: str) -> bool:
+        return checker not in self.tracks or not self.tracks[checker].settled
+
     def errors(self) -> list[Tracked]:
         return [e for track in self.tracks.values() for e in track.errors() if e.id not in self.echoes]
 

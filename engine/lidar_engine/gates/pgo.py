@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from lidar_engine import oneshot
+from lidar_engine.checking.trust import unreached
 from lidar_engine.config import Config
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask
@@ -56,13 +57,12 @@ def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator
             yield f"{name} failed: {now.run.message}"
             continue
         # Its reach may be as short as it was, but not over anything that the command touched.
-        missed = [
+        changed = (
             path
-            for path in sorted({*now.snapshot, *(was.snapshot if was else ())})
-            if not now.run.covers(path)
-            and (was is None or was.run.covers(path) or was.snapshot.get(path) != now.snapshot.get(path))
-        ]
-        if missed:
+            for path in {*now.snapshot, *(was.snapshot if was else ())}
+            if was is None or was.run.covers(path) or was.snapshot.get(path) != now.snapshot.get(path)
+        )
+        if missed := unreached(now.run, changed):
             more = f" and {len(missed) - 3} more" if len(missed) > 3 else ""
             yield f"{name} could not check {', '.join(missed[:3])}{more}: {now.run.message}"
         for sighting in oneshot.introduced(was.sightings if was else (), now.sightings, root):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line
 from lidar_engine.delta.session import Tracked, reading_order
 from lidar_engine.delta.telling import Told
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import ANSWER_LIMIT, compact, entry, fit, take_within
-from lidar_engine.report.sentences import Condition
 
 Answer = dict[str, Any]
 

@@ -2,20 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Diagnostic
-from lidar_engine.core.text import one_line, plural
+from lidar_engine.core.text import plural
 from lidar_engine.delta.session import Tracked
 from lidar_engine.delta.telling import Told
 from lidar_engine.report import sentences
-from lidar_engine.report.entries import ANSWER_LIMIT, fit, take_within
+from lidar_engine.report.entries import ANSWER_LIMIT, fit
 
-if TYPE_CHECKING:
-    from lidar_engine.review.findings import Finding
-
-_FINDINGS_LIMIT = 1200
 _UNUSED_CODE = re.compile(
     r"TS(6133|6138|6192|6196|6198|6199|6205)|F401|F841|RUF059|ARG00\d|U1000|dead_code"
     r"|.*unused[-_]?(var|import|mut|local|function-?param|private).*",
@@ -49,16 +43,6 @@ def refusal(errors: Sequence[Tracked]) -> str:
         return ""
     opening = f"lidar-harness: before you finish, fix the {plural(len(errors), 'error')} that you made:"
     return _listing(opening, errors, [], summary=False)
-
-
-def finding_lines(findings: Sequence["Finding"]) -> list[str]:
-    """The first that fit; the others are told at the next review."""
-
-    def line(finding: "Finding") -> str:
-        place = ":".join(str(part) for part in (finding.file, finding.line) if part)
-        return one_line(mask(f"{place} {finding.category}: {finding.message}"), 400)
-
-    return take_within(map(line, findings), _FINDINGS_LIMIT)
 
 
 def _listing(opening: str, errors: Sequence[Tracked], closing: Sequence[str], *, summary: bool) -> str:

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
+from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line, plural
 from lidar_engine.delta.session import News, Tracked
@@ -15,21 +14,6 @@ REVIEW_DUE = "A review is due: call harness_review."
 BASELINE_LOST = "The baseline was lost with its store; errors in files with uncommitted changes are open."
 _MESSAGE_LIMIT, _SENTENCE_LIMIT = 1800, 400
 _EXPLAINED = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Condition:
-    """How far one checker's part of an answer can be trusted."""
-
-    name: str
-    state: Literal["ok", "partial", "running", "failed"]
-    message: str = ""
-    # A partial run that did not reach a file which the session has changed.
-    misses_edits: bool = False
-
-    @property
-    def finished(self) -> bool:
-        return self.state in ("ok", "partial") and not self.misses_edits
 
 
 def join(sentences: Iterable[str]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from lidar_engine.checking.trust import may_hide_effects
 from lidar_engine.config import Config
 from lidar_engine.core.model import Sighting
 from lidar_engine.core.text import decode, read_source
@@ -48,7 +49,9 @@ async def compare(
     changed = await files_between(str(root), commit, "HEAD") | await uncommitted_files(str(root))
     result = Comparison(list(now))
     for checked in now:
-        if _may_hide_new_errors(checked, changed):
+        inputs, is_lint = checked.spec.inputs, checked.spec.kind == "lint"
+        touched = inputs.select(changed)
+        if may_hide_effects(checked.run, touched, per_file=is_lint, is_environment=inputs.is_environment):
             result.doubts.append(
                 f"{checked.spec.name} stopped early, so new errors may be hidden: {checked.run.message}"
             )
@@ -77,16 +80,6 @@ async def compare(
         ]
     _add_caveats(result, base, before, lists)
     return result
-
-
-def _may_hide_new_errors(checked: Checked, changed: Collection[str]) -> bool:
-    if checked.run.outcome != "partial":
-        return False
-    touched = checked.spec.inputs.select(changed)
-    if checked.spec.kind == "lint":
-        # A file's lints depend on that file and the settings alone.
-        return any(checked.spec.inputs.is_environment(p) or not checked.run.covers(p) for p in touched)
-    return bool(touched)
 
 
 def _distinct(sightings: Iterable[Sighting]) -> tuple[Sighting, ...]:

@@ -13,6 +13,7 @@ from lidar_engine.git.history import mark
 from lidar_engine.review import scanner
 from lidar_engine.review.reviewer import Finding, Review, Reviewer, ReviewRequest
 from lidar_watcher import client
+from lidar_watcher.protocol.requests import Errors
 from support.projects import is_alive
 from support.reviewing import places, token
 
@@ -96,7 +97,7 @@ def test_the_command_in_each_format(projects):
 def test_the_command_takes_lint_findings_on_added_lines(projects, with_daemon):
     project = projects.python({"a.py": "import os\n"}).write({"a.py": "import os\nimport sys\nn: int = ''\n"})
     if with_daemon:
-        client.ask(str(project.root), "errors")
+        client.ask(str(project.root), Errors())
     answer = json.loads(project.cli("review", "--format", "json").stdout)
     assert answer["ok"]
     assert [(row["category"], row["file"], row["line"]) for row in answer["findings"]] == [

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from lidar_watcher import client
+from lidar_watcher.protocol.requests import Errors, Status
 from support.marks import Marks
 from support.projects import HARNESS, is_alive, wait_until
 
@@ -20,7 +21,7 @@ def test_exit_statuses(projects):
     assert (done.returncode, done.stdout) == (2, "Could not tell.\n")
     assert "marks failed" in done.stderr and "gave up" in done.stderr
     with pytest.raises(client.NotRunning):
-        client.ask(str(folder.root), "status", start=False)
+        client.ask(str(folder.root), Status(), start=False)
 
 
 def test_no_checker_is_not_clean(projects):
@@ -54,7 +55,7 @@ def test_a_running_daemon_gives_the_same_answer_without_a_run(projects):
         "message": "found BAD",
         "checker": "marks",
     }
-    client.ask(str(marks.folder.root), "errors")
+    client.ask(str(marks.folder.root), Errors())
     runs = marks.runs()
     shared = marks.folder.cli("check", "--format", "json")
     assert (shared.returncode, json.loads(shared.stdout)) == (1, json.loads(alone.stdout))

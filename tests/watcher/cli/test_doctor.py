@@ -1,5 +1,6 @@
 from lidar_watcher import client
 from lidar_watcher.cli import examination
+from lidar_watcher.protocol.requests import Errors, Status
 from support.marks import Marks
 from support.toolchains import MYPY_AND_RUFF
 
@@ -43,9 +44,9 @@ def test_a_tool_that_does_not_start(projects):
 
 def test_it_asks_a_running_daemon(projects):
     folder = Marks(projects, {"a.txt": "CRASH\n"}).folder
-    client.ask(str(folder.root), "errors")
+    client.ask(str(folder.root), Errors())
     done = folder.cli("doctor")
-    assert f"running as process {client.ask(str(folder.root), 'status')['pid']}" in done.stdout
+    assert f"running as process {client.ask(str(folder.root), Status())['pid']}" in done.stdout
     assert done.returncode == 2 and "marks failed its last run" in done.stdout
 
 

@@ -15,6 +15,7 @@ from lidar_engine.core import places
 from lidar_watcher import client
 from lidar_watcher.daemon.upkeep.pruning import bound_log, prune_unused
 from lidar_watcher.protocol import MAX_REQUEST_BYTES, SocketAddress
+from lidar_watcher.protocol.requests import Attach, Pgo
 from support.asking import Asker, listed, started, tally
 from support.marks import Marks
 from support.projects import is_alive, wait_until
@@ -59,7 +60,7 @@ def test_an_answer_that_was_not_taken_tells_nothing(projects):
     folder = Marks(projects, {}).folder
     asker = started(folder)
     folder.write({"a.txt": "BAD"})
-    with client.Connection(asker.root, "pgo", {"session": asker.session}) as connection:
+    with client.Connection(asker.root, Pgo(session=asker.session).as_message()) as connection:
         while "result" not in (reply := connection.receive(60)):
             pass
         assert listed(reply["result"]) == ["a.txt:1"]
@@ -80,7 +81,7 @@ def test_a_corrupt_store_is_set_aside_and_the_answer_says_so(projects):
 
 def test_an_idle_daemon_ends_but_not_while_a_client_is_attached(projects):
     asker = Asker(Marks(projects, {}, "idle_exit = 0.1").folder)
-    with client.Connection(asker.root, "attach", {"session": asker.session}) as connection:
+    with client.Connection(asker.root, Attach(session=asker.session).as_message()) as connection:
         connection.receive(60)
         pid = asker.daemon()["pid"]
         time.sleep(1.5)
@@ -108,7 +109,7 @@ def test_only_a_newer_client_replaces_the_daemon(projects, monkeypatch):
     assert is_alive(pid)
     with monkeypatch.context() as newer, pytest.raises(client.ConnectionLost):
         newer.setattr(client, "__version__", "99.0.0")
-        with client.Connection(asker.root, "pgo", {"session": asker.session}) as connection:
+        with client.Connection(asker.root, Pgo(session=asker.session).as_message()) as connection:
             connection.receive(60)
     wait_until(lambda: not is_alive(pid))
     assert tally(asker.pgo()) == (0, 1, True)
@@ -123,7 +124,14 @@ def test_a_deleted_and_recreated_project(projects):
 
 
 @pytest.mark.parametrize(
-    ("line", "named"), [(b"[1]", "JSON object"), (b"x" * MAX_REQUEST_BYTES, "limit")], ids=["list", "huge"]
+    ("line", "named"),
+    [
+        (b"[1]", "JSON object"),
+        (b"x" * MAX_REQUEST_BYTES, "limit"),
+        (b'{"protocol": 1, "op": "dance"}', "dance"),
+        (b'{"protocol": 1, "op": "pgo", "session": "one", "waitSeconds": []}', "waitSeconds"),
+    ],
+    ids=["list", "huge", "unknown", "mistyped"],
 )
 def test_a_bad_request_is_refused_and_the_daemon_carries_on(projects, line, named):
     asker = started(Marks(projects, {}).folder)

@@ -6,10 +6,10 @@ from pathlib import Path
 from lidar_engine.config import load_config
 from lidar_engine.core.places import find_root
 from lidar_engine.core.text import one_line, plural
-from lidar_watcher import client
 from lidar_watcher.cli import formats
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain
-from lidar_watcher.cli.verdict import Verdict
+from lidar_watcher.embedded.checking import check_project
+from lidar_watcher.embedded.verdict import Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     root = find_root(arguments.folder)
     config = load_config(Path(root))
-    verdict = _from_daemon(root) if arguments.since is None else None
-    if verdict is None:
-        from lidar_watcher.cli.in_process import check_here
-
-        verdict = check_here(Path(root), config, arguments.since)
+    verdict = check_project(root, config, complain, arguments.since)
     verdict.errors.sort(key=lambda row: (row["severity"], row["file"], row["line"], row["column"]))
     failing = any(row["severity"] in ("error", config.fail_on) for row in verdict.errors)
     doubts = verdict.all_doubts(failing)
@@ -37,14 +33,6 @@ def run(arguments: argparse.Namespace) -> int:
     for line in dict.fromkeys([*verdict.all_notes(doubts), *doubts]):
         complain(one_line(line))
     return COULD_NOT_TELL if doubts else int(failing)
-
-
-def _from_daemon(root: str) -> Verdict | None:
-    try:
-        answer = client.ask(root, "errors", start=False)
-    except client.DaemonError:  # there is none, a sandbox is in the way, or it can't serve us
-        return None
-    return Verdict(answer["errors"], answer["checkers"])
 
 
 def _render(verdict: Verdict, doubts: list[str], arguments: argparse.Namespace, root: str) -> str:

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from lidar_engine.core.places import find_root
-from lidar_watcher.mcp_server.presence import Presence
+from lidar_watcher.mcp_server.attachment import Attachment
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,12 +18,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     session = f"mcp-{os.urandom(12).hex()}"
     root = None if arguments.root is None else find_root(arguments.root)
-    presence = None if root is None else Presence(root, session, "MCP client", begin=True)
+    attachment = None if root is None else Attachment(root, session, "MCP client", begin=True)
 
     # These take a second, which the daemon spends starting.
     import anyio
 
     from lidar_watcher.mcp_server.server import serve
 
-    anyio.run(serve, session, root, presence)
+    anyio.run(serve, session, root, attachment)
     return 0

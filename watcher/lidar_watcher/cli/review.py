@@ -1,7 +1,6 @@
 """`review`: the change from three sides, once, in this process."""
 
 import argparse
-import tempfile
 from pathlib import Path
 
 import anyio
@@ -14,13 +13,10 @@ from lidar_engine.git.merge_base import range_since
 from lidar_engine.review.catalogue import check_ids
 from lidar_engine.review.findings import Finding, Review
 from lidar_engine.review.request import ReviewRequest
-from lidar_watcher import client
 from lidar_watcher.cli import formats
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain
+from lidar_watcher.embedded.checking import check_project
 from lidar_watcher.protocol.answers import ErrorRow
-
-# The lint findings, and a sentence for each linter whose result can't be trusted.
-_Lint = tuple[list[Diagnostic], list[str]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     config = load_config(Path(root))
     check_ids(config.review.disable)
     committed = [] if arguments.since is None else [anyio.run(range_since, root, arguments.since)]
-    style, gaps = ([], []) if "lint" in config.review.disable else _from_daemon(root) or _here(root, config)
+    style, gaps = ([], []) if "lint" in config.review.disable else _lint(root, config)
     request = ReviewRequest(
         style=style,
         style_on_added_lines=True,
@@ -52,32 +48,14 @@ def run(arguments: argparse.Namespace) -> int:
     return int(bool(review.findings)) if review.ok else COULD_NOT_TELL
 
 
-def _from_daemon(root: str) -> _Lint | None:
-    try:
-        answer = client.ask(root, "errors", start=False)
-    except (client.NotRunning, client.SocketsRefused):
-        return None
-    linters = {row["name"]: row for row in answer["checkers"] if row["kind"] == "lint"}
+def _lint(root: str, config: Config) -> tuple[list[Diagnostic], list[str]]:
+    """The lint findings, and a sentence for each linter whose result can't be trusted."""
+    verdict = check_project(root, config, complain, kind="lint")
     found = [
         Diagnostic(row["file"], row["line"], row["column"], row["code"], row["message"], row["severity"])
-        for row in answer["errors"]
-        if row["checker"] in linters
+        for row in verdict.errors
     ]
-    return found, [_gap(name, row["message"]) for name, row in linters.items() if row["state"] != "ok"]
-
-
-def _here(root: str, config: Config) -> _Lint:
-    from lidar_engine.oneshot import Checked, scan
-
-    async def lint(caches: Path) -> list[Checked]:
-        return await scan(
-            Path(root), config, caches, adapt=lambda spec: spec if spec.kind == "lint" else None
-        )
-
-    with tempfile.TemporaryDirectory(prefix="lidar-harness-") as caches:
-        results = anyio.run(lint, Path(caches))
-    found = [sighting.diagnostic for checked in results for sighting in checked.sightings]
-    return found, [_gap(c.spec.name, c.run.message) for c in results if c.run.outcome != "complete"]
+    return found, [_gap(row["name"], row["message"]) for row in verdict.unfinished()]
 
 
 def _gap(linter: str, why: str) -> str:

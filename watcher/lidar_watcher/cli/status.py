@@ -7,7 +7,8 @@ from lidar_engine.core.places import find_root
 from lidar_engine.core.text import plural, printable
 from lidar_watcher import client
 from lidar_watcher.cli.parser import add_folder_argument
-from lidar_watcher.protocol.answers import Status
+from lidar_watcher.protocol.answers import DaemonStatus
+from lidar_watcher.protocol.requests import Status
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     root = find_root(arguments.folder)
     try:
-        status: Status | None = client.ask(root, "status", start=False, timeout=60)
+        status: DaemonStatus | None = client.ask(root, Status(), start=False, timeout=60)
     except client.NotRunning:
         status = None
     if arguments.format == "json":
@@ -28,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _lines(status: Status) -> list[str]:
+def _lines(status: DaemonStatus) -> list[str]:
     watcher = status["watcher"]
     return [
         f"Daemon {status['pid']} (version {status['version']}) serves {status['root']}",

@@ -4,26 +4,32 @@ import logging
 import os
 import signal
 import socket
+import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import anyio
+from anyio.abc import SocketListener
 
 from lidar_engine import __version__
 from lidar_engine.core import places
-from lidar_engine.core.errors import UserError
+from lidar_engine.core.errors import UserError, first_cause
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import printable
-from lidar_watcher.daemon.handlers.channel import Request
-from lidar_watcher.daemon.peer import Peer
-from lidar_watcher.daemon.service import Service, open_service
+from lidar_watcher.daemon.connection import SocketChannel
+from lidar_watcher.daemon.handlers.context import Service
+from lidar_watcher.daemon.service import answer, open_service, read_request
 from lidar_watcher.daemon.upkeep.pruning import bound_log, prune_unused
 from lidar_watcher.protocol import PROTOCOL, version_order
+from lidar_watcher.protocol.requests import Attach, Status, Stop, Watch
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 1.0
 _REQUEST_SECONDS = 30
+# The event loop waits this long for a busy thread after each of its system calls. Python's own is 5 ms.
+_THREAD_SWITCH_SECONDS = 0.0002
 
 
 class _MaskingFormatter(logging.Formatter):
@@ -38,6 +44,7 @@ def serve(root: str, listener: socket.socket) -> None:
     logging.getLogger("watchfiles").setLevel(logging.WARNING)
     logging.raiseExceptions = False  # a full disk
     _log.info("lidar-harness %s serves %s as process %d", __version__, root, os.getpid())
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:
         anyio.run(_Server(root, listener).run)
     except Exception:
@@ -52,7 +59,7 @@ class _Server:
         self._clients = 0
         self._last_client = time.monotonic()
         # Connections that stay open, and what each is told when the daemon ends.
-        self._farewells: dict[Peer, object] = {}
+        self._farewells: dict[SocketChannel, object] = {}
         self._stopped_by_user = False
 
     async def run(self) -> None:
@@ -65,16 +72,15 @@ class _Server:
             tasks.start_soon(self._end_on_signal)
             tasks.start_soon(self._end_when_unwanted, service)
             tasks.start_soon(self._prune)
-            self._listener.setblocking(False)
+            listener = await SocketListener.from_socket(self._listener)
             while True:
-                await anyio.wait_readable(self._listener)
                 try:
-                    tasks.start_soon(self._serve, service, Peer(self._listener.accept()[0]))
-                except OSError:
+                    tasks.start_soon(self._serve, service, SocketChannel(await listener.accept()))
+                except anyio.BrokenResourceError:
                     await anyio.sleep(0.05)  # out of descriptors, or the client has gone already
-        for peer, farewell in self._farewells.items():
-            if self._stopped_by_user:
-                peer.say_last(farewell)
+        for channel, farewell in self._farewells.items() if self._stopped_by_user else ():
+            with anyio.move_on_after(0.1):
+                await channel.send(farewell)
 
     def _end(self, reason: str) -> None:
         _log.info("ending: %s", reason)
@@ -82,63 +88,53 @@ class _Server:
             (self._state / "socket").unlink(missing_ok=True)
         self._tasks.cancel_scope.cancel()
 
-    async def _serve(self, service: Service, peer: Peer) -> None:
+    async def _serve(self, service: Service, channel: SocketChannel) -> None:
         try:
-            with peer.scope:
-                await self._answer(service, peer)
+            with channel.scope:
+                await self._answer(service, channel)
+        except* UserError as errors:
+            await channel.send({"error": mask(str(first_cause(errors)))})
+        except* Exception as errors:
+            _log.exception("could not answer a request")
+            kind = type(first_cause(errors)).__name__
+            await channel.send({"error": f"internal error ({kind}); see {places.log_file(self._root)}"})
         finally:
-            if not (peer in self._farewells and self._tasks.cancel_scope.cancel_called):
-                self._farewells.pop(peer, None)
-                peer.close()
+            if not (channel in self._farewells and self._tasks.cancel_scope.cancel_called):
+                self._farewells.pop(channel, None)
+                await anyio.aclose_forcefully(channel.stream)
 
-    async def _answer(self, service: Service, peer: Peer) -> None:
-        try:
-            with anyio.fail_after(_REQUEST_SECONDS):
-                request = await peer.read_request()
-        except (UserError, TimeoutError) as error:
-            await peer.send({"error": str(error)})
+    async def _answer(self, service: Service, channel: SocketChannel) -> None:
+        message = None
+        with anyio.move_on_after(_REQUEST_SECONDS):
+            message = await channel.read_message()
+        if message is None or await self._turned_away(message, channel):
             return
-        if request is None or await self._turned_away(request, peer):
-            return
-        if request.get("op") in ("watch", "attach"):
-            self._farewells[peer] = {"frame": {"stopped": True}}
-        is_client = request.get("op") != "status"
+        request = read_request(message)
+        if isinstance(request, Watch | Attach):
+            self._farewells[channel] = {"frame": {"stopped": True}}
+        is_client = not isinstance(request, Status)
         self._clients += is_client
         try:
             async with anyio.create_task_group() as tasks:
-                if not request.get("detach"):
-                    tasks.start_soon(peer.follow)
-                await self._handle(service, request, peer)
+                tasks.start_soon(channel.follow)
+                await answer(service, request, channel)
                 tasks.cancel_scope.cancel()
         finally:
             self._clients -= is_client
             self._last_client = time.monotonic() if is_client else self._last_client
 
-    async def _handle(self, service: Service, request: Request, peer: Peer) -> None:
-        try:
-            await service.handle(request, peer)
-        except UserError as error:
-            await peer.send({"error": mask(str(error))})
-        except Exception as error:
-            _log.exception("could not answer %s", request.get("op"))
-            await peer.send(
-                {"error": f"internal error ({type(error).__name__}); see {places.log_file(self._root)}"}
-            )
-
-    async def _turned_away(self, request: Request, peer: Peer) -> bool:
-        """The handshake. `stop` works across all versions."""
-        theirs = str(request.get("version", ""))
-        if request.get("op") == "stop":
+    async def _turned_away(self, message: Mapping[str, object], channel: SocketChannel) -> bool:
+        """The handshake. It reads the bare message, since another version's requests may differ from ours."""
+        op, theirs = message.get("op"), str(message.get("version", ""))
+        if op == Stop.op:
             self._stopped_by_user = True
-            self._farewells[peer] = {"result": {}}
+            self._farewells[channel] = {"result": {}}
             self._end("asked to stop")
-        elif version_order(theirs) > version_order(__version__) and request.get("op") != "status":
-            peer.say_last({"error": "the daemon is making way for a newer one", "retry": True})
+        elif version_order(theirs) > version_order(__version__) and op != Status.op:
+            await channel.send({"error": "the daemon is making way for a newer one", "retry": True})
             self._end(f"a client of version {theirs} has come")
-        elif request.get("protocol") != PROTOCOL and request.get("op") != "status":
-            await peer.send(
-                {"error": f"lidar-harness was upgraded to {__version__}; restart this client ({theirs})"}
-            )
+        elif message.get("protocol") != PROTOCOL and op != Status.op:
+            raise UserError(f"lidar-harness was upgraded to {__version__}; restart this client ({theirs})")
         else:
             return False
         return True
@@ -153,10 +149,7 @@ class _Server:
             await anyio.sleep(_TICK_SECONDS)
             if self._identify_socket() != self._socket_id:
                 self._end("its socket is gone")
-            elif (
-                not self._clients
-                and time.monotonic() - self._last_client > service.workspace.config.idle_exit
-            ):
+            elif not self._clients and time.monotonic() - self._last_client > service.config.idle_exit:
                 self._end("idle")
 
     async def _prune(self) -> None:

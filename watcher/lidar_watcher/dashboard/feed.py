@@ -8,6 +8,7 @@ from collections.abc import Callable
 from lidar_engine.core.places import log_file
 from lidar_watcher import client
 from lidar_watcher.dashboard.events import Inbox, Lost, Notice, Stopped, Update
+from lidar_watcher.protocol.requests import JsonObject, Recheck, Request, Reset, Watch
 
 _LOSSES_IN_A_ROW = 6
 _STEADY_SECONDS = 10
@@ -32,18 +33,18 @@ class Feed:
             connection.close()
 
     def recheck(self) -> None:
-        self._request("recheck", {}, "Every checker runs again, cold.")
+        self._request(Recheck(), "Every checker runs again, cold.")
 
     def reset(self) -> None:
-        self._request("reset", {"session": self._session}, "New baseline taken. Agents keep their own.")
+        self._request(Reset(session=self._session), "New baseline taken. Agents keep their own.")
 
-    def _request(self, op: str, arguments: dict[str, str], done: str) -> None:
+    def _request(self, request: Request[JsonObject], done: str) -> None:
         def ask() -> None:
             try:
-                answer = client.ask(self._root, op, arguments, start=False)
+                answer = client.ask(self._root, request, start=False)
                 self._inbox.post(Notice(done if answer.get("ok", True) else answer["message"]))
             except client.DaemonError as error:
-                self._inbox.post(Notice(f"Could not {op}: {error}"))
+                self._inbox.post(Notice(f"Could not {request.op}: {error}"))
 
         self._in_thread(ask)
 
@@ -72,8 +73,8 @@ class Feed:
     def _read_frames(self) -> bool:
         """True when the daemon was stopped on purpose; False when we want other frames."""
         with_baseline = self._with_baseline
-        arguments = {"session": self._session, "baseline": with_baseline}
-        with client.Connection(self._root, "watch", arguments) as connection:
+        request = Watch(session=self._session, baseline=with_baseline)
+        with client.Connection(self._root, request.as_message()) as connection:
             self._connection = connection
             if with_baseline != self._with_baseline:
                 return False

@@ -8,19 +8,21 @@ from typing import Any
 
 from lidar_engine.classify import classify
 from lidar_engine.core.errors import UserError
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import CONFIG_NAME, find_root, is_work_tree
 from lidar_engine.core.text import read_source
 from lidar_engine.git.history import common_folder
 from lidar_watcher.agents.hooks.identity import caller_of
 from lidar_watcher.mcp_server.catalogue import checked_arguments
-from lidar_watcher.mcp_server.links import Links, Progress
+from lidar_watcher.mcp_server.routing import Progress, Router
+from lidar_watcher.protocol.requests import Init, ListErrors, Pgo, Reset, ReviewWork
 
-_OPS = {"init": "init", "pgo": "pgo", "reset": "reset", "status": "list", "review": "review"}
+_REQUESTS = {"init": Init, "pgo": Pgo, "reset": Reset, "status": ListErrors, "review": ReviewWork}
 
 
 class Calls:
-    def __init__(self, links: Links, session: str, root: str | None) -> None:
-        self._links, self._session, self._root = links, session, root
+    def __init__(self, router: Router, session: str, root: str | None) -> None:
+        self._router, self._session, self._root = router, session, root
         self._last_project = root
 
     async def answer(
@@ -37,8 +39,8 @@ class Calls:
 
             result = await gates_answer(Path(project), arguments.get("names"), progress)
         else:
-            request = arguments | {"session": session, "agent": agent, "label": label}
-            result = await self._links.ask(project, _OPS[name], request, progress)
+            request = _REQUESTS[name](session=session, agent=agent, label=label, **arguments)
+            result = await self._router.ask(project, request, progress)
         return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
 
     def _project(self, cwd: str) -> str:
@@ -48,7 +50,7 @@ class Calls:
         if self._root is None or project == self._root or _is_linked_worktree(project, self._root):
             return project
         # Outside git, and with no config, each folder counts as a project of its own.
-        if project.startswith(f"{self._root}/") and not _is_marked(project):
+        if is_within(project, self._root) and not _is_marked(project):
             return self._root
         raise UserError(f"cwd {cwd!r} is outside {self._root}, which this server was started for (--root)")
 
@@ -64,5 +66,5 @@ def _is_linked_worktree(project: str, root: str) -> bool:
         return False
     links = (read_source(link) or "" for link in Path(common).glob("worktrees/*/gitdir"))
     tops = [os.path.dirname(common), *(os.path.realpath(os.path.dirname(link.strip())) for link in links)]
-    own_top = max((top for top in tops if f"{root}/".startswith(f"{top}/")), key=len, default=root)
+    own_top = max((top for top in tops if is_within(root, top)), key=len, default=root)
     return project in (top + root[len(own_top) :] for top in tops)

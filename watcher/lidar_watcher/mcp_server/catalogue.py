@@ -1,7 +1,10 @@
 """The tools' definitions, and the checks on their arguments. They are in every prompt, so they are terse."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic.alias_generators import to_snake
 
 from lidar_engine.core.errors import UserError
 
@@ -12,95 +15,82 @@ INSTRUCTIONS = (
     "A task that changes no file needs none of this."
 )
 
-_TEXT = {"type": "string"}
-_TEXTS = {"type": "array", "items": _TEXT}
+_Amount = Annotated[float, Field(ge=0, lt=2**53)]
+_Count = Annotated[_Amount, Field(multiple_of=1), AfterValidator(int), WithJsonSchema({"type": "integer"})]
+_Shown = Literal["open", "baseline", "all"]
+_WANTED: dict[Any, str] = {
+    str: "a string",
+    bool: "true or false",
+    list[str]: "a list of strings",
+    _Amount: "a number, 0 or more",
+    _Count: "a whole number, 0 or more",
+    _Shown: f"one of {', '.join(get_args(_Shown))}",
+}
+_ADAPTERS: dict[object, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in _WANTED}
 _READ_ONLY = {"readOnlyHint": True}
 _HARMLESS = {"destructiveHint": False, "openWorldHint": False}
 
 
-def _tool(name: str, description: str, hints: dict[str, bool], **arguments: object) -> dict[str, Any]:
-    schema = {"type": "object", "properties": arguments}
-    return {
-        "name": f"harness_{name}",
-        "description": description,
-        "inputSchema": schema,
-        "annotations": hints,
-    }
+class McpTool:
+    def __init__(self, description: str, hints: dict[str, bool], *required: str, **arguments: object) -> None:
+        self.required, self.arguments = required, arguments
+        schema = {"type": "object", "properties": {name: _schema(kind) for name, kind in arguments.items()}}
+        needed = {"required": list(required)} if required else {}
+        self.definition = {"description": description, "inputSchema": schema | needed, "annotations": hints}
 
 
-TOOLS = [
-    _tool(
-        "init",
+def _schema(kind: object) -> dict[str, object]:
+    whole = _ADAPTERS[kind].json_schema()
+    return {key: whole[key] for key in ("type", "items", "enum") if key in whole}
+
+
+TOOLS = {
+    "harness_init": McpTool(
         "Call before editing: takes the baseline of errors. commands replaces the detected checkers.",
         _READ_ONLY,
-        cwd=_TEXT,
-        taskMessage=_TEXT,
-        commands=_TEXTS,
+        cwd=str,
+        taskMessage=str,
+        commands=list[str],
     ),
-    _tool(
-        "pgo",
+    "harness_pgo": McpTool(
         "Call after edits: only new type and lint errors. Done when converged.",
         _READ_ONLY,
-        cwd=_TEXT,
-        waitSeconds={"type": "number"},
+        cwd=str,
+        waitSeconds=_Amount,
     ),
-    _tool("classify", "Is a task simple (no checks) or complex?", _READ_ONLY, message=_TEXT),
-    _tool(
-        "review",
+    "harness_classify": McpTool(
+        "Is a task simple (no checks) or complex?", _READ_ONLY, "message", message=str
+    ),
+    "harness_review": McpTool(
         "Review your changes for security, correctness and style.",
         _READ_ONLY,
-        cwd=_TEXT,
-        scanGitDiff={"type": "boolean"},
-        files=_TEXTS,
+        cwd=str,
+        scanGitDiff=bool,
+        files=list[str],
     ),
-    _tool("reset", "Forgive all open errors: take a new baseline.", _HARMLESS, cwd=_TEXT, commands=_TEXTS),
-    _tool(
-        "status",
-        "Page through standing errors.",
-        _READ_ONLY,
-        cwd=_TEXT,
-        show={"type": "string", "enum": ["open", "baseline", "all"]},
-        path=_TEXT,
-        offset={"type": "integer"},
+    "harness_reset": McpTool(
+        "Forgive all open errors: take a new baseline.", _HARMLESS, cwd=str, commands=list[str]
     ),
-    _tool("gates", "Run the quality gates. Never rolls back.", _HARMLESS, cwd=_TEXT, names=_TEXTS),
-]
-_SCHEMAS = {tool["name"]: tool["inputSchema"] for tool in TOOLS}
-_SCHEMAS["harness_classify"]["required"] = ["message"]
+    "harness_status": McpTool(
+        "Page through standing errors.", _READ_ONLY, cwd=str, show=_Shown, path=str, offset=_Count
+    ),
+    "harness_gates": McpTool("Run the quality gates. Never rolls back.", _HARMLESS, cwd=str, names=list[str]),
+}
 
 
 def checked_arguments(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Without those that are null, which some models send for "not given"."""
-    if tool not in _SCHEMAS:
-        raise UserError(f"unknown tool {tool!r}; the tools are {', '.join(_SCHEMAS)}")
-    known = _SCHEMAS[tool]["properties"]
-    arguments = {name: value for name, value in given.items() if value is not None}
-    for name, value in arguments.items():
+    """By their names in snake_case, and without those that are null, as some models send "not given"."""
+    if tool not in TOOLS:
+        raise UserError(f"unknown tool {tool!r}; the tools are {', '.join(TOOLS)}")
+    known, arguments = TOOLS[tool].arguments, {}
+    for name in (name for name, value in given.items() if value is not None):
         if name not in known:
             raise UserError(f"{tool} has no argument {name!r}; it takes {', '.join(known)}")
-        if wanted := _mismatch(known[name], value):
-            raise UserError(f"{name} must be {wanted}")
-    for name in _SCHEMAS[tool].get("required", ()):
+        try:
+            arguments[to_snake(name)] = _ADAPTERS[known[name]].validate_python(given[name], strict=True)
+        except ValidationError:
+            raise UserError(f"{name} must be {_WANTED[known[name]]}") from None
+    for name in TOOLS[tool].required:
         if name not in arguments:
             raise UserError(f"{tool} needs {name}")
-    return {
-        name: int(value) if known[name]["type"] == "integer" else value for name, value in arguments.items()
-    }
-
-
-def _mismatch(schema: Mapping[str, Any], value: Any) -> str:
-    """What the value should have been; "" if it is."""
-    is_amount = type(value) in (int, float) and 0 <= value < 2**53
-    fits, wanted = {
-        "string": (isinstance(value, str), "a string"),
-        "boolean": (isinstance(value, bool), "true or false"),
-        "number": (is_amount, "a number, 0 or more"),
-        "integer": (is_amount and value == int(value), "a whole number, 0 or more"),
-        "array": (
-            isinstance(value, list) and all(isinstance(item, str) for item in value),
-            "a list of strings",
-        ),
-    }[schema["type"]]
-    if "enum" in schema:
-        fits, wanted = value in schema["enum"], f"one of {', '.join(schema['enum'])}"
-    return "" if fits else wanted
+    return arguments

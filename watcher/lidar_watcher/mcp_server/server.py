@@ -13,23 +13,23 @@ from mcp.server.stdio import stdio_server
 from lidar_engine import __version__
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.text import one_line
+from lidar_watcher.mcp_server.attachment import Attachment
 from lidar_watcher.mcp_server.calls import Calls
 from lidar_watcher.mcp_server.catalogue import INSTRUCTIONS, TOOLS
-from lidar_watcher.mcp_server.links import Links
-from lidar_watcher.mcp_server.presence import Presence
+from lidar_watcher.mcp_server.routing import Router
 from lidar_watcher.mcp_server.transport import Wire
 
 _ERROR_LIMIT = 4000
 
 
-async def serve(session: str, root: str | None, presence: Presence | None) -> None:
+async def serve(session: str, root: str | None, attachment: Attachment | None) -> None:
     wire = cast(anyio.AsyncFile[str], Wire())
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_end_with_parent, tasks.cancel_scope)
-        links = Links(tasks)
-        if root is not None and presence is not None:
-            await links.adopt(root, session, presence)
-        server = _make_server(Calls(links, session, root))
+        router = Router(tasks)
+        if root is not None and attachment is not None:
+            await router.adopt(root, attachment)
+        server = _make_server(Calls(router, session, root))
         async with stdio_server(wire, wire) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
         tasks.cancel_scope.cancel()
@@ -37,7 +37,8 @@ async def serve(session: str, root: str | None, presence: Presence | None) -> No
 
 def _make_server(calls: Calls) -> Server[Any]:
     async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in TOOLS])
+        named = ({"name": name, **tool.definition} for name, tool in TOOLS.items())
+        return types.ListToolsResult(tools=list(map(types.Tool.model_validate, named)))
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams

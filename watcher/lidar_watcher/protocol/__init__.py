@@ -1,4 +1,4 @@
-"""How clients and the daemon talk. Standard library only; `messages` has the shapes.
+"""How clients and the daemon talk. Standard library only; `requests` and `answers` have the shapes.
 
 Each request has a connection of its own, and each message is one line of JSON. Closing the connection
 cancels the request. The daemon sends any number of `progress` lines (and, for `watch`, `frame` lines),

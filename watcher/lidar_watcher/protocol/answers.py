@@ -1,15 +1,4 @@
-"""The shapes of the daemon's requests and results. Private. The hook path imports it for typing only.
-
-| op | arguments | result |
-|---|---|---|
-| status | | Status |
-| stop | | {} |
-| attach | session, label, begin | none; the open connection keeps the daemon alive |
-| init, reset, pgo, list, review | session, and the MCP tool's arguments | the MCP tool's answer |
-| errors | | Errors, once every checker has finished |
-| recheck | | {}; every checker runs again, cold |
-| watch | session, baseline (whether frames list it) | a Frame now and after each change |
-| hook | HookEvent | HookAnswer |
+"""The shapes of the daemon's answers. The hook path imports this for typing only.
 
 Text in results is already printable, and its secrets are masked. `file` is the exact path.
 """
@@ -52,7 +41,7 @@ class ErrorDetail(ErrorRow):
     hidden: bool
 
 
-class Errors(TypedDict):
+class AllErrors(TypedDict):
     errors: list[ErrorRow]
     checkers: list[CheckerRow]
 
@@ -64,7 +53,7 @@ class WatcherHealth(TypedDict):
     problem: str  # with its fix; "" if none
 
 
-class Status(TypedDict):
+class DaemonStatus(TypedDict):
     pid: int
     version: str
     root: str
@@ -103,6 +92,8 @@ class Frame(TypedDict):
 
 
 class HookEvent(TypedDict):
+    """The Hook request as the hook path writes it, which has no time to import dataclasses."""
+
     # "shell" comes before a shell command, and "tools" after any tool calls.
     event: Literal["start", "prompt", "shell", "tools", "stop"]
     session: str  # an MCP connection that sends the same id shares the session
@@ -112,7 +103,6 @@ class HookEvent(TypedDict):
     prompt: NotRequired[str]
     files: NotRequired[list[str]]  # tools: absolute paths that the calls wrote
     shell: NotRequired[bool]  # tools: whether one was a shell command
-    detach: NotRequired[bool]  # go on if the client closes the connection without waiting
     canRefuse: NotRequired[bool]  # stop: false where the client has no blocking stop
 
 

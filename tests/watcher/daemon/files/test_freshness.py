@@ -13,9 +13,19 @@ from support.marks import Marks
 from support.projects import is_alive, wait_until
 
 
-@pytest.mark.parametrize("sweep", ["", "1"])
-def test_a_question_right_after_a_same_size_write_with_a_kept_mtime(projects, monkeypatch, sweep):
-    monkeypatch.setenv("LIDAR_HARNESS_SWEEP", sweep)
+@pytest.fixture(autouse=True, params=["inotify", "sweep"])
+def proof(request, monkeypatch):
+    monkeypatch.setenv("LIDAR_HARNESS_SWEEP", "1" if request.param == "sweep" else "")
+
+
+def test_a_write_starts_a_run_with_nobody_asking(projects):
+    marks = Marks(projects, {"a.txt": "fine"})
+    started(marks.folder)
+    marks.folder.write({"new/deep/b.txt": "BAD"})
+    wait_until(lambda: len(marks.runs()) == 2)
+
+
+def test_a_question_right_after_a_same_size_write_with_a_kept_mtime(projects):
     folder = Marks(projects, {"a.txt": "ok."}).folder
     asker = started(folder)
     for text, expected in [("BAD", (1, 1, False)), ("ok.", (0, 0, True))] * 5:

@@ -4,38 +4,46 @@ import errno
 import os
 import random
 import shutil
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import anyio
 import pytest
+import watchfiles
+from inotify_simple import INotify
 
 from lidar_engine.core.stamps import digest
 from lidar_engine.source.tree import list_files
 from lidar_watcher.daemon.files import inotify
-from lidar_watcher.daemon.files.events import follow_changes
+from lidar_watcher.daemon.files.events import FileEvents
 from lidar_watcher.daemon.files.index import FileIndex
+from lidar_watcher.daemon.files.scanner import Scanner
+from lidar_watcher.daemon.files.sweep import Sweep
+
+pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture(params=["inotify", "sweep"])
-def watch(request, tmp_path):
+async def watch(request, tmp_path):
     if request.param == "inotify" and not inotify.sees_every_write(str(tmp_path)):
         pytest.skip("this disk has no inotify that sees every write")
-    indexes = []
+    async with AsyncExitStack() as stack:
+        yield lambda folder: stack.enter_async_context(
+            FileIndex(str(folder.root), use_inotify=request.param == "inotify")
+        )
 
-    def start(folder):
-        indexes.append(FileIndex(str(folder.root), use_inotify=request.param == "inotify"))
-        return indexes[-1]
 
-    yield start
-    for index in indexes:
-        index.close()
+async def sync(index):
+    feed = index.subscribe()
+    await index.sync()
+    return feed.take()
 
 
 only_inotify = pytest.mark.parametrize("watch", ["inotify"], indirect=True)
 
 
-def assert_equals_disk(index):
-    index.sync()
+async def assert_equals_disk(index):
+    await index.sync()
     on_disk = {path: digest(f"{index.root}/{path}") for path in list_files(index.root)}
     assert {path: index.digest(path) for path in index.files} == on_disk
 
@@ -60,19 +68,19 @@ def random_change(rng, root):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_changes_are_never_missed(projects, watch, seed):
+async def test_random_changes_are_never_missed(projects, watch, seed):
     folder, rng = projects.plain({}, git=False), random.Random(seed)
-    index = watch(folder)
+    index = await watch(folder)
     for _ in range(150):
         for _ in range(rng.randint(1, 6)):
             try:
                 random_change(rng, folder.root)
             except OSError:
                 continue
-        assert_equals_disk(index)
+        await assert_equals_disk(index)
 
 
-def test_dependencies_and_build_output_are_left_out_but_generated_code_is_not(projects, watch):
+async def test_dependencies_and_build_output_are_left_out_but_generated_code_is_not(projects, watch):
     files = [
         "node_modules/a/b/i.js",
         "env/pyvenv.cfg",
@@ -83,96 +91,158 @@ def test_dependencies_and_build_output_are_left_out_but_generated_code_is_not(pr
     ]
     folder = projects.plain({".gitignore": "node_modules\ndist/\ngen\nenv\n"} | dict.fromkeys(files, ""))
     folder.git("worktree", "add", "--quiet", "other")
-    index = watch(folder)
+    index = await watch(folder)
     assert set(index.files) == {".gitignore", "gen/api.ts", "src/build/b.ts"}
     assert not any(
         name.startswith(("node_modules", "dist", "env/lib", "other/src")) for name in index.folders
     )
     folder.write({"env/late.py": "", "other/late.ts": ""})
-    assert not index.sync().touched
+    assert not (await sync(index)).touched
     folder.write({".gitignore": "node_modules\n"})
-    assert "dist/o.js" in index.sync().touched
+    assert "dist/o.js" in (await sync(index)).touched
 
 
-def test_writes_through_links_from_outside_are_seen(projects, watch):
+async def test_writes_through_links_from_outside_are_seen(projects, watch):
     outside = projects.plain({"soft": "1", "hard": "1", "folder/inner": "1"}, git=False)
     folder = projects.plain(
         {"soft": outside.root / "soft", "linked": outside.root / "folder", "loop": Path(".")}
     )
     os.link(outside.root / "hard", folder.root / "hard")
-    index = watch(folder)
+    index = await watch(folder)
     outside.write({"soft": "22", "hard": "22", "folder/inner": "22"})
-    assert index.sync().touched == {"soft", "hard", "linked/inner"}
+    assert (await sync(index)).touched == {"soft", "hard", "linked/inner"}
 
 
-def test_a_deleted_and_recreated_root(projects, watch):
+async def test_a_deleted_and_recreated_root(projects, watch):
     folder = projects.plain({"src/old": ""}, git=False)
-    index = watch(folder)
+    index = await watch(folder)
     shutil.rmtree(folder.root)
-    assert "src/old" in index.sync().touched
+    assert "src/old" in (await sync(index)).touched
     folder.write({"src/new": ""})
-    assert index.sync().root_replaced
+    assert (await sync(index)).root_replaced
     folder.write({"src/newer": ""})
-    assert index.sync().touched == {"src/newer"}
+    assert (await sync(index)).touched == {"src/newer"}
 
 
-def test_a_root_that_returns_with_its_old_inode(projects, watch, monkeypatch):
-    monkeypatch.setattr(FileIndex, "_identify_root", lambda self: (1, 1))
+async def test_a_root_that_returns_with_its_old_inode(projects, watch, monkeypatch):
+    monkeypatch.setattr(Scanner, "_identify_root", lambda self: (1, 1))
     folder = projects.plain({"old": ""}, git=False)
-    index = watch(folder)
+    index = await watch(folder)
     shutil.rmtree(folder.root)
-    index.sync()
+    await index.sync()
     folder.write({"new": ""})
-    assert index.sync().touched == {"new"}
+    assert (await sync(index)).touched == {"new"}
 
 
-def test_a_pipe_and_a_name_that_is_not_utf8(projects, watch):
+async def test_a_pipe_and_a_name_that_is_not_utf8(projects, watch):
     folder = projects.plain({}, git=False)
-    index = watch(folder)
+    index = await watch(folder)
     os.mkfifo(folder.root / "pipe")
     folder.write({os.fsdecode(b"caf\xe9/\xff"): "x"})
-    assert_equals_disk(index)
+    await assert_equals_disk(index)
     assert len(index.files) == 3
 
 
 @only_inotify
-def test_an_overflowing_queue_loses_nothing(projects, watch):
+async def test_an_overflowing_queue_loses_nothing(projects, watch):
     folder = projects.plain({"a": "", "b": "", "last": "1"}, git=False)
-    index = watch(folder)
+    index = await watch(folder)
     for count in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 10):
         os.utime(folder.root / "ab"[count % 2])
     folder.write({"last": "22"})
-    assert "last" in index.sync().touched
+    assert "last" in (await sync(index)).touched
 
 
 @only_inotify
-def test_used_up_watches_fall_back_to_polling_and_say_so(projects, watch, monkeypatch):
+async def test_used_up_watches_fall_back_to_polling_and_say_so(projects, watch, monkeypatch):
     folder = projects.plain({}, git=False)
-    index = watch(folder)
+    index = await watch(folder)
 
-    def refuse(self, path):
+    def refuse(self, path, mask):
         raise OSError(errno.ENOSPC, "no watches left")
 
-    monkeypatch.setattr(inotify.Inotify, "watch", refuse)
+    monkeypatch.setattr(INotify, "add_watch", refuse)
     for name in ("new/a", "new/b"):
         folder.write({name: ""})
-        assert name in index.sync().touched
+        assert name in (await sync(index)).touched
     assert "max_user_watches" in index.problem
 
 
-@pytest.mark.anyio
+@asynccontextmanager
+async def following(index):
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon((events := FileEvents(index)).run)
+        yield events
+        tasks.cancel_scope.cancel()
+
+
+async def write_until_heard(folder, index, place):
+    """Events are hints: a write may fall before its folder's watch is up."""
+    with anyio.fail_after(30):
+        for count in range(10_000):
+            known = set(index.files)
+            folder.write({f"{place}{count}": ""})
+            await anyio.sleep(0.2)
+            if any(path.startswith(place) for path in index.files.keys() - known):
+                return
+
+
 async def test_events_wake_the_daemon_also_in_new_folders_and_after_an_odd_name(projects, watch):
     folder = projects.plain({}, git=False)
-    index = watch(folder)
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(follow_changes, index, index.sync)
-        for place in ("", os.fsdecode(b"\xe9"), "new/deep/", "new/deep/again"):
-            before = len(index.files)
-            with anyio.fail_after(30):
-                for count in range(10_000):
-                    folder.write({f"{place}{count}": ""})
-                    await anyio.sleep(0.1)
-                    if len(index.files) > before:
-                        break
-            index.sync()
-        tasks.cancel_scope.cancel()
+    index = await watch(folder)
+    async with following(index):
+        for place in ("", "new/deep/", "new/deep/again"):
+            await write_until_heard(folder, index, place)
+            await index.sync()
+        folder.write({os.fsdecode(b"\xe9"): ""})
+        await write_until_heard(folder, index, "after")
+
+
+async def test_events_come_from_a_folder_that_was_made_again(projects, watch):
+    folder = projects.plain({"src/deep/a": ""}, git=False)
+    index = await watch(folder)
+    async with following(index):
+        await write_until_heard(folder, index, "src/deep/first")
+        folder.write({"src": None, "src/deep/b": ""})
+        await anyio.sleep(0.5)
+        await index.sync()
+        await write_until_heard(folder, index, "src/deep/second")
+
+
+async def test_an_event_costs_no_sweep_and_a_dependency_folder_no_watch(projects, watch, monkeypatch):
+    folder = projects.plain({"src/a": "", "node_modules/a/b/i.js": ""}, git=False)
+    index, watched, real = await watch(folder), [], watchfiles.watch
+    monkeypatch.setattr(
+        watchfiles, "watch", lambda *paths, **how: watched.extend(paths) or real(*paths, **how)
+    )
+    monkeypatch.setattr(Sweep, "leads", lambda self: pytest.fail("it swept"))
+    async with following(index):
+        await write_until_heard(folder, index, "src/")
+    assert watched and not any("node_modules" in path for path in watched)
+
+
+@only_inotify
+async def test_where_watches_run_short_the_proof_gives_way_before_the_events(projects, watch, monkeypatch):
+    folder = projects.plain({}, git=False)
+    index, real = await watch(folder), watchfiles.watch
+
+    def with_room_for_one(*paths, **how):
+        if index.uses_inotify:
+            raise OSError("OS file watch limit reached. about [] (Error { kind: MaxFilesWatch })")
+        return real(*paths, **how)
+
+    monkeypatch.setattr(watchfiles, "watch", with_room_for_one)
+    async with following(index) as events:
+        await write_until_heard(folder, index, "heard")
+        assert events.running and not index.uses_inotify and "max_user_watches" in index.problem
+    folder.write({"swept": ""})
+    await assert_equals_disk(index)
+
+
+async def test_a_folder_that_is_new_when_a_plan_names_it_is_a_change(projects, watch):
+    folder = projects.plain({".gitignore": "dist\n", "dist/built": ""})
+    index = await watch(folder)
+    feed = index.subscribe()
+    folder.write({"src/new": ""})
+    await index.include({"src/", "dist/"})
+    assert feed.take().touched == {"src/new"} and "dist/built" in index.files

@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import anyio
@@ -12,45 +11,31 @@ import pytest
 from lidar_engine.process import usable_cores
 from lidar_watcher.daemon.upkeep import memory
 from lidar_watcher.daemon.upkeep.audit import audit
-from lidar_watcher.in_process import InProcess
 from support.asking import listed, tally
 from support.marks import Marks
 from support.projects import is_alive
+from support.serving import served
 
 pytestmark = pytest.mark.anyio
 WRONG = "export const n: string = 1;\n"
 
 
-@asynccontextmanager
-async def served(folder):
-    local = InProcess(str(folder.root))
-
-    async def ask(op, **arguments):
-        return await local.ask(op, {"session": "one", "environ": dict(os.environ)} | arguments, None)
-
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(local.run)
-        await ask("init")
-        yield ask, local._service.workspace
-        tasks.cancel_scope.cancel()
-
-
 async def test_a_worker_that_dies_or_swells_is_started_again(projects, monkeypatch):
     folder = projects.typescript({"src/a.ts": "export {};\n"})
-    async with served(folder) as (ask, workspace):
-        [slot] = workspace.slots.values()
-        [pid] = slot.runner.resident_pids()
+    async with served(folder) as (ask, service):
+        [checker] = service.pool.checkers.values()
+        [pid] = checker.runner.resident_pids()
         os.kill(pid, signal.SIGKILL)
         while is_alive(pid):
             await anyio.sleep(0.02)
         folder.write({"src/a.ts": WRONG})
         assert listed(await ask("pgo")) == ["src/a.ts:1"]
 
-        [pid], keeper = slot.runner.resident_pids(), memory.MemoryKeeper()
-        await keeper.enforce([slot], 10**6)
+        [pid], budget = checker.runner.resident_pids(), memory.MemoryBudget()
+        await budget.enforce(service.pool, 10**6)
         assert is_alive(pid)
         monkeypatch.setattr(memory, "resident_size", lambda pids: 2**34)
-        await keeper.enforce([slot], 10**6)
+        await budget.enforce(service.pool, 10**6)
         assert not is_alive(pid)
         folder.write({"src/a.ts": "export {};\n"})
         assert tally(await ask("pgo")) == (0, 0, True)
@@ -59,24 +44,24 @@ async def test_a_worker_that_dies_or_swells_is_started_again(projects, monkeypat
 async def test_over_the_budget_the_least_recently_used_worker_goes_and_its_result_stays(projects):
     files = {"src/a.ts": WRONG, "eslint.config.js": "export default [{ ignores: ['src'] }, {}];\n"}
     folder = projects.typescript(files, packages=["eslint@9"])
-    async with served(folder) as (ask, workspace):
+    async with served(folder) as (ask, service):
         folder.write({"src/a.ts": "\n" + WRONG})
         await ask("pgo")
-        older, latest = sorted(workspace.slots.values(), key=lambda slot: slot.schedule.ended)
-        await memory.MemoryKeeper().enforce([latest, older], 1)
+        older, latest = sorted(service.pool.checkers.values(), key=lambda checker: checker.schedule.ended)
+        await memory.MemoryBudget().enforce(service.pool, 1)
         assert not older.runner.resident_pids() and latest.runner.resident_pids()
         assert tally(await ask("pgo", waitSeconds=0)) == (0, 1, True)
 
 
 async def test_the_self_audit_trusts_the_cold_run(projects, caplog):
     caplog.set_level(logging.INFO)
-    async with served(projects.typescript({"src/a.ts": WRONG})) as (ask, workspace):
-        [slot] = workspace.slots.values()
-        await audit(slot, workspace.shared)
-        assert "agrees" in caplog.text and slot.runs == 1
-        slot.result = replace(slot.result, files={}, started=workspace.index.now())
+    async with served(projects.typescript({"src/a.ts": WRONG})) as (ask, service):
+        [checker] = service.pool.checkers.values()
+        await audit(checker, service.pool)
+        assert "agrees" in caplog.text and checker.runs == 1
+        checker.result = replace(checker.result, files={}, started=service.index.now())
         assert tally(await ask("pgo")) == (0, 0, True)
-        await audit(slot, workspace.shared)
+        await audit(checker, service.pool)
         assert "differs" in caplog.text
         assert listed(await ask("pgo")) == ["src/a.ts:1"]
 

@@ -11,7 +11,7 @@ from lidar_watcher.agents import SERVER_NAME, Agent, Payload
 from lidar_watcher.agents.hooks import projects
 from lidar_watcher.agents.hooks.events import event_of, new_event
 from lidar_watcher.agents.hooks.state import HookState
-from lidar_watcher.client import ask
+from lidar_watcher.client import exchange
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class _Relay:
         was_off = self.state.is_marked(f"off {root}")
         try:
             silence = _SILENCE_SECONDS_WHILE_OFF if was_off else _SILENCE_SECONDS
-            told: HookAnswer = ask(root, "hook", event, timeout=silence)
+            told: HookAnswer = exchange(root, {**event, "op": "hook"}, timeout=silence)
             if told["context"]:
                 self.context.append(heading + told["context"])
             if told["refusal"]:

@@ -6,23 +6,26 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from operator import itemgetter
 
-import anyio.lowlevel
+import anyio
 
 from lidar_engine.checking.spec import Spec
+from lidar_engine.core.paths import relative_within
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.delta.evidence import Edits
-from lidar_watcher.daemon.files.index import Changes, FileIndex
+from lidar_watcher.daemon.files.changes import Changes
+from lidar_watcher.daemon.files.index import FileIndex
 
 # File times come from a clock that may lag ours by a tick.
 _CLOCK_SLACK = 20_000_000
 _LARGEST_SETTINGS = 128 * 1024
 _DELETIONS_KEPT = 5000
 _SHORTEST_LOG = 1000
+_BOOKED_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Taken:
+class RunInputs:
     """What a run is about to check."""
 
     snapshot: dict[str, str]
@@ -30,11 +33,12 @@ class Taken:
     environment_changed: bool
 
 
-class Ledger:
+class InputTracker:
     """Paths are relative to the project, or absolute outside it."""
 
     def __init__(self, spec: Spec, index: FileIndex) -> None:
         self._inputs, self._index = spec.inputs, index
+        self.primed = False
         self.edits = Edits()
         self._log: list[tuple[str, int]] = []
         self._compact_at = _SHORTEST_LOG
@@ -67,11 +71,18 @@ class Ledger:
     async def prime(self) -> None:
         """Reads every input once, without holding up the questions that come meanwhile."""
         self._unwatched = {path: self._stamp(path) for path in self._installed}
-        for count, path in enumerate(self._inputs.select(list(self._index.files))):
-            self._pending.setdefault(path, self._index.touched_at(path))
-            self._index.digest(path)
-            if count % 200 == 199:
+        paths = await anyio.to_thread.run_sync(self._inputs.select, list(self._index.files))
+        await self._index.read_digests(paths)
+        for count, path in enumerate(paths, 1):
+            self._forced[path] = self._index.touched_at(path)
+            self._book(path)
+            if count % _BOOKED_AT_ONCE == 0:
                 await anyio.lowlevel.checkpoint()
+        self.primed = True
+
+    async def read_ahead(self) -> None:
+        """So that `has_changes` and `take` are quick after a checkout or a formatter's run."""
+        await self._index.read_digests(self._pending)
 
     def notice(self, changes: Changes) -> bool:
         """Whether any of these may matter."""
@@ -103,20 +114,24 @@ class Ledger:
             del self._pending[path]
         return False
 
-    def take(self) -> Taken:
+    def take(self) -> RunInputs:
         changed = {path: at for path, at in self._pending.items() if self._differs(path)}
         for path in changed:
             self._book(path)
-        changed |= self._forced
+        changed = self._forced | changed
         self._log_edits(changed)
         self._pending, self._forced, self.disturbed = {}, {}, set()
         self._installed_print = _fingerprint(
             "", ascii(sorted((p, self._unwatched[p]) for p in self._installed))
         )
+        return RunInputs(self.snapshot(), frozenset(changed), any(map(self.is_environment, changed)))
+
+    def snapshot(self) -> dict[str, str]:
+        """Of the declared inputs, as the last run took them."""
         declared = self._digests.copy()
         for path in self._read_here:
             declared.pop(path, None)
-        return Taken(declared, frozenset(changed), any(map(self.is_environment, changed)))
+        return declared
 
     def check_again(self, paths: Iterable[str]) -> None:
         self._forced.update((path, self._pending.get(path) or self._index.now()) for path in paths)
@@ -182,7 +197,8 @@ class Ledger:
             self.settings[path] = text
 
     def _name(self, path: str) -> str:
-        return "." if path == self._index.root else path.removeprefix(f"{self._index.root}/")
+        inside = relative_within(path, self._index.root)
+        return path if inside is None else inside or "."
 
     def _absolute(self, path: str) -> str:
         return path if path.startswith("/") else f"{self._index.root}/{path}"

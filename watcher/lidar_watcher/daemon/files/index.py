@@ -1,70 +1,66 @@
 """The project's files as they are on disk. Events only say where to look; the disk decides."""
 
-import errno
 import os
-import stat
 import time
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from typing import Self
+from weakref import WeakSet
 
-from lidar_engine.core.stamps import digest, stamp_of
-from lidar_engine.source import tree
-from lidar_watcher.daemon.files import inotify
-from lidar_watcher.daemon.files.inotify import Inotify
-from lidar_watcher.daemon.files.sweep import Sweeper
+import anyio
+from anyio.to_thread import run_sync
 
-# Some file systems keep times to the second or two, so a second write can leave a stamp as it was.
-_COARSEST_TICK = 2_000_000_000
+from lidar_engine.core.stamps import digest
+from lidar_watcher.daemon.files.changes import ChangeFeed, Changes
+from lidar_watcher.daemon.files.inotify import InotifyQueue
+from lidar_watcher.daemon.files.scanner import Differences, Scanner
+from lidar_watcher.daemon.files.sweep import Lead
+from lidar_watcher.daemon.notifier import Notifier
+
+# Looking at this many paths is quicker than handing the work to a thread.
+_FEW = 64
+_DIGESTS_AT_ONCE = 256
 _LIMIT_REACHED = (
     "The inotify limits are used up, so the project is polled. Raise fs.inotify.max_user_watches and "
     "fs.inotify.max_user_instances with sysctl, then run `lidar-harness stop`."
 )
 
 
-@dataclass(slots=True)
-class Changes:
-    touched: set[str] = field(default_factory=set)
-    came_or_went: set[str] = field(default_factory=set)
-    # Their stamps are the same, but too young to prove it.
-    suspect: set[str] = field(default_factory=set)
-    root_replaced: bool = False
-
-
-class FileIndex(tree.Walker):
+class FileIndex:
     def __init__(self, root: str, *, use_inotify: bool) -> None:
-        super().__init__(root)
+        self.root = root
         # Path -> its stamp, and when it was last touched.
         self.files: dict[str, tuple[int, int]] = {}
-        # Folder -> its inotify watch, if it has one.
-        self.folders: dict[str, int | None] = {}
-        self.problem = ""
-        self.last_change = 0
-        self.sweep_seconds = 0.0
-        self.events: Inotify | None = None
-        self._watched: dict[int, set[str]] = {}
-        self._sweeper = Sweeper(root)
-        self._foreign: set[str] = set()
-        # Links, hard or soft: they can be written through a folder that we don't watch.
-        self._linked: set[str] = set()
-        # Links to folders, with where each leads: no event says when that changes.
-        self._folder_links: dict[str, str] = {}
-        self._young: set[str] = set()
-        self._ignored: dict[str, bool] = {}
+        # Each ends in "/", but for the root, which is "".
+        self.folders: frozenset[str] = frozenset()
+        self.folders_changed = Notifier()
+        self.scanned_at = self.last_change = 0
+        self._scanner = Scanner(root, self.files, use_inotify=use_inotify)
+        self._lock = anyio.Lock(fast_acquire=True)
+        self._feeds: WeakSet[ChangeFeed] = WeakSet()
         self._digests: dict[str, str] = {}
-        self._clock = 0
-        self._root_identity = self._identify_root()
-        if use_inotify:
-            try:
-                self.events = Inotify()
-            except OSError:
-                self.problem = _LIMIT_REACHED
-        self._scan_quietly({""})
+        self._clock = self._syncs = 0
+
+    async def __aenter__(self) -> Self:
+        await self._add_quietly({""})
         # Anything may have changed while nobody watched.
         self.scanned_at = self.last_change = self.now()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._scanner.close()
 
     @property
-    def watches(self) -> int:
-        return len(self._watched)
+    def uses_inotify(self) -> bool:
+        return isinstance(self._scanner.proof, InotifyQueue)
+
+    @property
+    def problem(self) -> str:
+        return _LIMIT_REACHED if self._scanner.out_of_watches else ""
+
+    def subscribe(self) -> ChangeFeed:
+        """Every change from now on, for as long as the feed is held."""
+        self._feeds.add(feed := ChangeFeed())
+        return feed
 
     def now(self) -> int:
         """Wall time that never repeats or runs backwards."""
@@ -80,207 +76,79 @@ class FileIndex(tree.Walker):
             self._digests[path] = found
         return self._digests.get(path)
 
-    def sync(self) -> Changes:
-        """What changed since the last call, up to every write that has finished."""
-        changes = Changes()
-        identity = self._identify_root()
-        changes.root_replaced, self._root_identity = identity != self._root_identity, identity
-        began = time.monotonic()
-        folders = self._read_events(changes)
-        self.sweep_seconds = time.monotonic() - began
-        if not self._is_covered():
-            folders = {""}
-        if folders or changes.root_replaced:
-            self._rescan({""} if changes.root_replaced else folders, changes)
-        if any(path.endswith(".gitignore") for path in changes.touched):
-            self._ignored.clear()
-            self._rescan({""}, changes)
-        for path in changes.suspect:
+    async def read_digests(self, paths: Collection[str]) -> None:
+        """Where they are many, reads on a thread what `digest` would read on the event loop."""
+        unread = [p for p in paths if p not in self._digests and p in self.files] if len(paths) > _FEW else []
+        for start in range(0, len(unread), _DIGESTS_AT_ONCE):
+            async with self._lock:
+                await run_sync(list, map(self.digest, unread[start : start + _DIGESTS_AT_ONCE]))
+
+    async def sync(self, only: Sequence[Lead] | None = None, *, age: float = 0) -> None:
+        """Hands the feeds every write that has finished. With `only`, it may look at no more than those.
+
+        `age` is how long ago, at least, the writes happened.
+        """
+        syncs_before, scanner = self._syncs, self._scanner
+        async with self._lock:
+            if self._syncs > syncs_before:
+                return  # a whole one began after this call, and has ended
+            self._syncs += only is None
+            # A lead that was taken and then dropped would be a missed write.
+            with anyio.CancelScope(shield=True):
+                leads = scanner.proof.leads() if self.uses_inotify else only
+                if leads is not None and len(leads) + scanner.polled <= _FEW:
+                    found = scanner.examine(leads)
+                else:
+                    found = await run_sync(
+                        lambda: scanner.examine(scanner.proof.leads() if leads is None else leads)
+                    )
+                if found.folders:
+                    await run_sync(scanner.list_folders, found)
+                    self._publish_folders()
+            if changes := self._apply(found, time.monotonic() - age):
+                for feed in self._feeds:
+                    feed.add(changes)
+
+    async def include(self, folders: set[str]) -> None:
+        """Also indexes these, though they look like build output. What they hold now is no change."""
+        unknown = folders - self._scanner.named - self.folders
+        present = {folder for folder in unknown if os.path.isdir(f"{self.root}/{folder}")}
+        self._scanner.named |= folders - present
+        if present:
+            await self.sync()  # a folder that is merely new is a change like any other
+            await self._add_quietly(present)
+
+    async def give_up_inotify(self) -> None:
+        """Frees the proof's watches. From now on each question sweeps."""
+        async with self._lock:
+            self._scanner.give_up_inotify()
+
+    async def _add_quietly(self, folders: set[str]) -> None:
+        async with self._lock:
+            self._scanner.named |= folders
+            found = Differences()
+            await run_sync(self._scanner.list_below, folders - self.folders, found)
+            now = time.time_ns()
+            self.files.update((path, (it[0], min(it[1], now))) for path, it in found.files.items() if it)
+            self._publish_folders()
+
+    def _publish_folders(self) -> None:
+        self.folders = frozenset(self._scanner.folders)
+        self.folders_changed.fire()
+
+    def _apply(self, found: Differences, at: float) -> Changes:
+        changes = Changes(suspect=found.suspect, root_replaced=found.root_replaced, at=at)
+        for path, seen in found.files.items():
+            if seen is None and path not in self.files:
+                continue
+            if seen is None or path not in self.files:
+                changes.came_or_went.add(path)
+            changes.touched.add(path)
+            self.last_change = self.now()
+            if seen is None:
+                del self.files[path]
+            else:
+                self.files[path] = seen[0], self.last_change
+        for path in (*changes.touched, *changes.suspect):
             self._digests.pop(path, None)
         return changes
-
-    def take_in(self, folders: set[str]) -> None:
-        """Also watches these, though they look like build output. What they hold now is no change."""
-        unwatched = folders - self.named - self.folders.keys()
-        self.named |= folders
-        self._scan_quietly(unwatched)
-
-    def close(self) -> None:
-        if self.events:
-            self.events.close()
-        self.events = None
-        self._watched.clear()
-
-    def before_listing(self, folder: str) -> None:
-        self.folders[folder] = None
-        if self.events is None:
-            self._sweeper.remember(folder)
-            return
-        try:
-            watch = self.folders[folder] = self.events.watch(f"{self.root}/{folder}")
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.ENOMEM):
-                self.problem = _LIMIT_REACHED
-                self.close()
-        else:
-            self._watched.setdefault(watch, set()).add(folder)
-
-    def found_foreign(self, folder: str) -> None:
-        self._foreign.add(folder)
-
-    def found_link(self, folder: str) -> None:
-        self._folder_links[folder[:-1]] = self._destination(folder[:-1])
-
-    def ignored(self, folders: list[str]) -> set[str]:
-        # Remembered, so that a sweep starts no git.
-        unknown = [folder for folder in folders if folder not in self._ignored]
-        ignored = super().ignored(unknown)
-        self._ignored.update((folder, folder in ignored) for folder in unknown)
-        return {folder for folder in folders if self._ignored[folder]}
-
-    def _identify_root(self) -> tuple[int, int] | None:
-        try:
-            status = os.stat(self.root)
-        except OSError:
-            return None
-        return status.st_dev, status.st_ino
-
-    def _is_covered(self) -> bool:
-        """False once the root has gone, since nothing tells of its return, and when the watches run out."""
-        if self.events is not None:
-            return self.folders.get("") is not None
-        return "" in self.folders and self._sweeper.listings.keys() == self.folders.keys()
-
-    def _destination(self, link: str) -> str:
-        path = f"{self.root}/{link}"
-        return os.path.realpath(path) if os.path.isdir(path) else ""
-
-    def _events(self) -> Iterator[tuple[str, int, str]]:
-        """Each (folder, mask, name), from the kernel or from a sweep."""
-        if self.events is None:
-            yield from ((folder, 0, name) for folder, name in self._sweeper.differences())
-            return
-        for watch, mask, name in self.events.drain():
-            for folder in ("",) if mask & inotify.OVERFLOW else self._watched.get(watch, ()):
-                yield folder, mask, name
-
-    def _read_events(self, changes: Changes) -> set[str]:
-        """Looks at each file that an event names, and returns the folders to list again."""
-        changes.suspect, self._young = self._young, set()
-        masks = dict.fromkeys((*self._linked, *changes.suspect), 0)
-        for link, destination in list(self._folder_links.items()):
-            if self._destination(link) != destination:
-                del self._folder_links[link]
-                masks[link] = 0
-        folders: set[str] = set()
-        for folder, mask, name in self._events():
-            if mask & (inotify.FOLDER_LOST | inotify.OVERFLOW) or (folder and name in tree.MARKERS):
-                folders.add(folder)
-            # A new root may get the old one's inode.
-            changes.root_replaced |= bool(mask & inotify.FOLDER_LOST) and not folder
-            if name and folder not in self._foreign and not tree.is_never_source(name):
-                masks[folder + name] = masks.get(folder + name, 0) | mask
-        for path, mask in masks.items():
-            status = _status(f"{self.root}/{path}")
-            is_folder = status is not None and stat.S_ISDIR(status.st_mode)
-            if is_folder or f"{path}/" in self.folders:
-                folders.add(f"{path}/")
-            if status is None or is_folder:
-                self._remove([path] if path in self.files else [], changes)
-            else:
-                # A write within one clock tick of the last leaves the stamp as it was.
-                written = bool(mask & ~(inotify.CLOSE_WRITE | inotify.ATTRIB))
-                self._record(path, status, os.path.islink(f"{self.root}/{path}"), changes, written=written)
-        return folders
-
-    def _scan_quietly(self, folders: set[str]) -> None:
-        self._quiet = True
-        self._rescan(folders, Changes())
-        self._quiet = False
-
-    def _rescan(self, starts: Collection[str], changes: Changes) -> None:
-        outermost = _outermost(starts)
-        known = tuple(start for start in outermost if start in self.folders)
-        before = self._detach(known)
-        present: set[str] = set()
-        for path, entry in self.walk(start for start in outermost if self._is_reachable(start)):
-            try:
-                status: os.stat_result | None = entry.stat()
-            except OSError:
-                status = _status(entry.path)
-            if status is not None:
-                present.add(path)
-                self._record(path, status, entry.is_symlink(), changes, written=False)
-        if known:
-            self._remove([path for path in self.files.keys() - present if path.startswith(known)], changes)
-        for watch in before:
-            if self.events and not self._watched.get(watch):
-                self._watched.pop(watch, None)
-                self.events.unwatch(watch)
-
-    def _is_reachable(self, folder: str) -> bool:
-        parent = folder[: folder.rfind("/", 0, -1) + 1]
-        inside = not folder or (parent in self.folders and parent not in self._foreign)
-        return inside and os.path.isdir(f"{self.root}/{folder}")
-
-    def _detach(self, starts: tuple[str, ...]) -> set[int]:
-        """Forgets these folders and all below. Returns their watches, which the walk may take up again."""
-        watches: set[int] = set()
-        self._folder_links = {k: v for k, v in self._folder_links.items() if not f"{k}/".startswith(starts)}
-        for folder in [folder for folder in self.folders if folder.startswith(starts)] if starts else ():
-            self._foreign.discard(folder)
-            self._sweeper.listings.pop(folder, None)
-            if (watch := self.folders.pop(folder)) is not None:
-                self._watched.get(watch, set()).discard(folder)
-                watches.add(watch)
-        return watches
-
-    def _record(
-        self, path: str, status: os.stat_result, is_link: bool, changes: Changes, *, written: bool
-    ) -> None:
-        stamp, known = stamp_of(status), self.files.get(path)
-        if self.events is None and status.st_ctime_ns > time.time_ns() - _COARSEST_TICK:
-            self._young.add(path)
-        if known is not None and known[0] == stamp and not written:
-            return
-        if is_link or status.st_nlink > 1:
-            self._linked.add(path)
-        else:
-            self._linked.discard(path)
-        if self._quiet:
-            self.files[path] = stamp, min(status.st_ctime_ns, time.time_ns())
-            return
-        self.last_change = self.now()
-        self.files[path] = stamp, self.last_change
-        self._digests.pop(path, None)
-        changes.touched.add(path)
-        if known is None:
-            changes.came_or_went.add(path)
-
-    def _remove(self, paths: Iterable[str], changes: Changes) -> None:
-        for path in paths:
-            del self.files[path]
-            self._digests.pop(path, None)
-            self._linked.discard(path)
-            self._young.discard(path)
-            self.last_change = self.now()
-            changes.touched.add(path)
-            changes.came_or_went.add(path)
-
-
-def _status(path: str) -> os.stat_result | None:
-    """Of what a link leads to; of the link itself if it dangles."""
-    for follow in (True, False):
-        try:
-            return os.stat(path, follow_symlinks=follow)
-        except OSError:
-            continue
-    return None
-
-
-def _outermost(folders: Collection[str]) -> list[str]:
-    kept: list[str] = []
-    for folder in sorted(folders):
-        if not kept or not folder.startswith(kept[-1]):
-            kept.append(folder)
-    return kept

@@ -1,87 +1,76 @@
-"""An inotify descriptor that we read ourselves.
+"""Proof of freshness from an inotify queue that we read ourselves.
 
 The kernel queues an event before the write returns, and says when the queue overflowed. So a drained
 queue is proof that nothing was missed, which no library that reads on its own thread can give.
 """
 
-import ctypes
-import os
-import struct
+import errno
 import sys
-from collections.abc import Iterator
+from contextlib import suppress
 
 import psutil
+from inotify_simple import INotify, flags
 
-MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO = 0x2, 0x4, 0x8, 0x40, 0x80
-CREATE, DELETE, DELETE_SELF, MOVE_SELF = 0x100, 0x200, 0x400, 0x800
-UNMOUNT, OVERFLOW = 0x2000, 0x4000
-FOLDER_LOST = DELETE_SELF | MOVE_SELF | UNMOUNT
-_ONLY_FOLDERS = 0x1000000
-_WANTED = MODIFY | ATTRIB | CLOSE_WRITE | MOVED_FROM | MOVED_TO | CREATE | DELETE | DELETE_SELF | MOVE_SELF
-_HEADER = struct.Struct("iIII")
+from lidar_engine.core.paths import is_within
+from lidar_watcher.daemon.files.sweep import Lead
 
+_WRITTEN = flags.MODIFY | flags.MOVED_FROM | flags.MOVED_TO | flags.CREATE | flags.DELETE
+_FOLDER_LOST = flags.DELETE_SELF | flags.MOVE_SELF | flags.UNMOUNT
+_WANTED = _WRITTEN | _FOLDER_LOST | flags.ATTRIB | flags.CLOSE_WRITE | flags.ONLYDIR
 # On any other, a write may come from another machine, unannounced.
-_LOCAL_FILE_SYSTEMS = frozenset(
-    {
-        "ext2",
-        "ext3",
-        "ext4",
-        "xfs",
-        "btrfs",
-        "zfs",
-        "f2fs",
-        "bcachefs",
-        "tmpfs",
-        "ramfs",
-        "overlay",
-        "ecryptfs",
-    }
-)
+_LOCAL_FILE_SYSTEMS = "ext2 ext3 ext4 xfs btrfs zfs f2fs bcachefs tmpfs ramfs overlay ecryptfs"
 
 
 def sees_every_write(root: str) -> bool:
     if sys.platform != "linux":
         return False
-    mounts = {mount.mountpoint.rstrip("/") + "/": mount.fstype for mount in psutil.disk_partitions(all=True)}
-    holding = max((point for point in mounts if f"{root}/".startswith(point)), key=len, default="")
-    within = [kind for point, kind in mounts.items() if point.startswith(f"{root}/")]
-    return _LOCAL_FILE_SYSTEMS.issuperset([mounts.get(holding), *within])
+    mounts = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
+    holding = max((point for point in mounts if is_within(root, point)), key=len, default="")
+    within = (kind for point, kind in mounts.items() if is_within(point, root))
+    return {mounts.get(holding), *within} <= set(_LOCAL_FILE_SYSTEMS.split())
 
 
-class Inotify:
-    def __init__(self) -> None:
-        self._libc = ctypes.CDLL(None, use_errno=True)
-        self.fd = self._checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
+class InotifyQueue:
+    """It raises OSError where the inotify limits are used up."""
 
-    def watch(self, folder: str) -> int:
-        return self._checked(
-            self._libc.inotify_add_watch(self.fd, os.fsencode(folder), _WANTED | _ONLY_FOLDERS)
-        )
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._inotify = INotify(nonblocking=True)
+        self._watch_of: dict[str, int] = {}
+        # Links can give one folder several names.
+        self._folders_of: dict[int, set[str]] = {}
 
-    def unwatch(self, watch: int) -> None:
-        self._libc.inotify_rm_watch(self.fd, watch)
+    def __contains__(self, folder: str) -> bool:
+        return folder in self._watch_of
 
-    def drain(self) -> Iterator[tuple[int, int, str]]:
-        """Each queued (watch, mask, name)."""
-        while True:
-            try:
-                data = os.read(self.fd, 1 << 20)
-            except BlockingIOError:
-                return
-            offset = 0
-            while offset < len(data):
-                watch, mask, _, length = _HEADER.unpack_from(data, offset)
-                offset += _HEADER.size + length
-                yield watch, mask, os.fsdecode(data[offset - length : offset].rstrip(b"\0"))
-            # Room to spare means that the queue was empty; reading on could follow a busy writer for ever.
-            if len(data) < 1 << 19:
-                return
+    def add(self, folder: str) -> None:
+        try:
+            watch = self._watch_of[folder] = self._inotify.add_watch(f"{self._root}/{folder}", _WANTED)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.ENOMEM):
+                raise
+        else:
+            self._folders_of.setdefault(watch, set()).add(folder)
+
+    def discard(self, folder: str) -> None:
+        """Its watch stays until `release_unused`, so that adding it again leaves no gap."""
+        if (watch := self._watch_of.pop(folder, None)) is not None:
+            self._folders_of[watch].discard(folder)
+
+    def release_unused(self) -> None:
+        for watch in [watch for watch, folders in self._folders_of.items() if not folders]:
+            del self._folders_of[watch]
+            with suppress(OSError):  # the kernel drops the watch of a deleted folder
+                self._inotify.rm_watch(watch)
+
+    def leads(self) -> list[Lead]:
+        """Drains the queue."""
+        found = []
+        for watch, mask, _, name in self._inotify.read(timeout=0):
+            overflowed, lost = bool(mask & flags.Q_OVERFLOW), bool(mask & _FOLDER_LOST)
+            for folder in ("",) if overflowed else self._folders_of.get(watch, ()):
+                found.append(Lead(folder, name, bool(mask & _WRITTEN), overflowed or lost, lost))
+        return found
 
     def close(self) -> None:
-        os.close(self.fd)
-
-    @staticmethod
-    def _checked(result: int) -> int:
-        if result < 0:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-        return result
+        self._inotify.close()

@@ -1,7 +1,7 @@
-"""Finds changes by comparing each folder's listing with the last, where events can't be trusted."""
+"""Proof of freshness by comparing each folder's listing with the last, where events can't be trusted."""
 
 import os
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from lidar_engine.core.stamps import stamp
 
@@ -9,21 +9,41 @@ Listing = dict[str, int | None]
 _FOLDER = 0
 
 
-class Sweeper:
+class Lead(NamedTuple):
+    """A name in a folder that may have changed."""
+
+    folder: str
+    name: str
+    # Surely so: a write within one clock tick of the last leaves the stamp as it was.
+    written: bool = False
+    # Anything below the folder may have changed; the folder itself has gone.
+    list_again: bool = False
+    folder_lost: bool = False
+
+
+class Sweep:
     def __init__(self, root: str) -> None:
         self._root = root
-        self.listings: dict[str, Listing] = {}
+        self._listings: dict[str, Listing] = {}
 
-    def remember(self, folder: str) -> None:
-        self.listings[folder] = self._read(folder)
+    def __contains__(self, folder: str) -> bool:
+        return folder in self._listings
 
-    def differences(self) -> Iterator[tuple[str, str]]:
-        """Each (folder, name) that came, went or has another stamp."""
-        for folder, before in self.listings.items():
+    def add(self, folder: str) -> None:
+        self._listings[folder] = self._read(folder)
+
+    def discard(self, folder: str) -> None:
+        self._listings.pop(folder, None)
+
+    def leads(self) -> list[Lead]:
+        """Each name that came, went or has another stamp."""
+        found: list[Lead] = []
+        for folder, before in self._listings.items():
             now = self._read(folder)
             if now != before:
-                self.listings[folder] = now
-                yield from ((folder, name) for name in {name for name, _ in now.items() ^ before.items()})
+                self._listings[folder] = now
+                found += (Lead(folder, name) for name in {name for name, _ in now.items() ^ before.items()})
+        return found
 
     def _read(self, folder: str) -> Listing:
         path = f"{self._root}/{folder}"

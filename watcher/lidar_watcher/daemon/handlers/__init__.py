@@ -1,1 +1,1 @@
-"""The answer to each request."""
+"""The answer to each request: one module each, with a function `handle`."""

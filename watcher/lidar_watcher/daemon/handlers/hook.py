@@ -5,114 +5,116 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lidar_engine.classify import classify
+from lidar_engine.core.masking import mask
+from lidar_engine.core.paths import relative_within
+from lidar_engine.core.text import one_line
 from lidar_engine.delta.ownership import Turn, is_own
 from lidar_engine.delta.session import MAIN_READER, Session, Tracked, reading_order
 from lidar_engine.delta.telling import end_round, forget_telling, tell
 from lidar_engine.report import hook_text, sentences
-from lidar_watcher.daemon.handlers.channel import Channel, Request
-from lidar_watcher.daemon.handlers.review import Reviews
-from lidar_watcher.daemon.sessions.live import Desk, Seat, View
+from lidar_engine.report.entries import take_within
+from lidar_watcher.daemon.handlers.context import Channel, Service
+from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
 from lidar_watcher.protocol.answers import HookAnswer
+from lidar_watcher.protocol.requests import Hook
 
 _SILENCE: HookAnswer = {"context": "", "refusal": ""}
 _REVIEW_OVERDUE = "a review did not finish in time"
 _REMEMBERED = 200
+_FINDINGS_LIMIT = 1200
 
 
-class HookEvents:
-    def __init__(self, desk: Desk, reviews: Reviews) -> None:
-        self._desk, self._reviews, self._workspace = desk, reviews, desk.workspace
+async def handle(service: Service, request: Hook, channel: Channel) -> None:
+    # A session first seen after its edits has no baseline from before them.
+    live = await service.sessions.open(request, implicit=request.event in ("tools", "stop"))
+    live.hooked = True
+    await _HookCall(service, request, channel, live).run()
 
-    async def handle(self, request: Request, channel: Channel) -> None:
-        event = request["event"]
-        # A session first seen after its edits has no baseline from before them.
-        seat = await self._desk.seat(request, implicit=event in ("tools", "stop"))
-        seat.hooked = True
-        index, config = self._workspace.index, self._workspace.config
-        async with seat.lock:
-            before = seat.session.turn
-            self._desk.keep(seat, self._note(seat.session, request))
-        idle_question = before.simple and index.last_change <= before.began
-        if event == "shell" or (event == "start" and request.get("source") != "compact"):
-            await self._desk.warm_up(seat)
-            await channel.reply(_SILENCE)
+
+class _HookCall:
+    def __init__(self, service: Service, request: Hook, channel: Channel, live: LiveSession) -> None:
+        self._service, self._request, self._channel, self._live = service, request, channel, live
+        self._sessions, self._index, self._reader = service.sessions, service.index, request.agent
+        paths = (os.path.normpath(os.path.join(self._index.root, path)) for path in request.files)
+        self._named = [relative_within(path, self._index.root) or path for path in paths]
+
+    async def run(self) -> None:
+        request, live, config, event = self._request, self._live, self._service.config, self._request.event
+        async with live.lock:
+            before = live.session.turn
+            self._sessions.keep(live, self._note(live.session))
+        idle_question = before.simple and self._index.last_change <= before.began
+        if event == "shell" or (event == "start" and request.source != "compact"):
+            await self._sessions.warm_up(live, self._channel.progress)
+            await self._channel.reply(_SILENCE)
         elif event == "stop":
-            await self._answer(seat, request, channel, 0 if idle_question else config.wait)
+            await self._answer(0 if idle_question else config.wait)
         else:
             # Another event may have come between a write and the event that names it.
-            named = self._named(request)
-            since = min([before.last_event, *(before.named.get(path, before.began) for path in named)])
+            since = min([before.last_event, *(before.named.get(path, before.began) for path in self._named)])
             # A session that this event began can't tell the call's writes from older ones.
-            began_late = before.last_event == seat.session.began and bool(named or request.get("shell"))
-            wrote = began_late or index.last_change > since
-            seconds = config.hook_wait if wrote and event != "prompt" else 0
-            await self._answer(seat, request, channel, seconds, wrote=wrote)
+            began_late = before.last_event == live.session.began and bool(self._named or request.shell)
+            wrote = began_late or self._index.last_change > since
+            await self._answer(config.hook_wait if wrote and event != "prompt" else 0, wrote=wrote)
 
-    def _note(self, session: Session, request: Request) -> Session:
+    def _note(self, session: Session) -> Session:
         """Records what the event says of the agent's doings."""
-        event, reader = request["event"], request.get("agent") or MAIN_READER
-        turn, now = session.turn, self._workspace.index.now()
+        event, reader = self._request.event, self._reader
+        turn, now = session.turn, self._index.now()
         if event == "prompt":
-            turn = turn.next(now, simple=classify(request.get("prompt", "")) == "simple")
+            turn = turn.next(now, simple=classify(self._request.prompt) == "simple")
         elif event == "shell":
             # Of several calls at once, the first opens the window.
             turn = replace(turn, shell_started={reader: now} | dict(turn.shell_started))
-        elif event == "start" and request.get("source") == "compact":
+        elif event == "start" and self._request.source == "compact":
             session, turn = forget_telling(session, reader), replace(turn, said=frozenset())
         elif event == "tools":
-            turn = self._with_tool_calls(turn, request, reader, now)
+            turn = self._with_tool_calls(turn, now)
         elif event == "stop":
             turn = replace(turn, shell_started={r: at for r, at in turn.shell_started.items() if r != reader})
         return replace(session, turn=replace(turn, last_event=now))
 
-    def _named(self, request: Request) -> list[str]:
-        prefix = f"{self._workspace.root}/"
-        paths = (os.path.join(prefix, path) for path in request.get("files", ()))
-        return [os.path.normpath(path).removeprefix(prefix) for path in paths]
-
-    def _with_tool_calls(self, turn: Turn, request: Request, reader: str, now: int) -> Turn:
-        turn = replace(turn, named={**turn.named, **dict.fromkeys(self._named(request), now)})
-        if not request.get("shell"):
+    def _with_tool_calls(self, turn: Turn, now: int) -> Turn:
+        turn = replace(turn, named={**turn.named, **dict.fromkeys(self._named, now)})
+        if not self._request.shell:
             return turn
         started = dict(turn.shell_started)
-        window = (started.pop(reader, turn.last_event), now)
-        wrote = self._workspace.index.last_change > window[0]
+        window = (started.pop(self._reader, turn.last_event), now)
+        wrote = self._index.last_change > window[0]
         calls = (*turn.shell_calls, window)[-_REMEMBERED:] if wrote else turn.shell_calls
         return replace(turn, shell_started=started, shell_calls=calls)
 
-    async def _answer(
-        self, seat: Seat, request: Request, channel: Channel, seconds: float, *, wrote: bool = False
-    ) -> None:
-        event, reader = request["event"], request.get("agent") or MAIN_READER
-        async with self._desk.consult(seat, seconds, channel.progress) as view:
-            config = self._workspace.config
+    async def _answer(self, seconds: float, *, wrote: bool = False) -> None:
+        event, reader = self._request.event, self._reader
+        async with self._sessions.consult(self._live, seconds, self._channel.progress) as view:
+            config = self._service.config
             told = tell(view.session, config.auto_reset_threshold, reader, _due_at(event))
             session = told.session
             refused: tuple[Tracked, ...] = ()
-            if event == "stop" and reader == MAIN_READER and request.get("canRefuse", True):
-                session, refused = self._refuse(seat, session)
+            if event == "stop" and reader == MAIN_READER and self._request.can_refuse:
+                session, refused = self._refuse(session)
             # Errors that stood before any baseline could be taken are nothing for a hook to recite.
             shown = [error for error in told.errors if not error.predates_session]
             in_refusal = {error.id for error in refused}
             shown = [error for error in shown if error.id not in in_refusal]
-            session, remarks = self._remarks(view, session, reader, patient=seconds > 0, speaking=bool(shown))
+            session, remarks = self._remarks(view, session, patient=seconds > 0, speaking=bool(shown))
             findings: Sequence[str] = ()
             if event == "tools":
-                session, findings = await self._review_if_due(view, session, channel, wrote=wrote)
+                session, findings = await self._review_if_due(view, session, wrote=wrote)
             heading = "open" if event == "start" else "new"
             context = hook_text.context(replace(told, errors=tuple(shown)), heading, remarks, findings)
             answer: HookAnswer = {"context": context, "refusal": hook_text.refusal(refused)}
             if event == "stop" and reader == MAIN_READER and not refused:
-                turn = session.turn.next(self._workspace.index.now())
+                turn = session.turn.next(self._index.now())
                 session = replace(session, turn=replace(turn, said=session.turn.said))
-            await channel.reply(answer, confirm=answer != _SILENCE)
-            self._desk.keep(seat, session)
+            await self._channel.reply(answer, confirm=answer != _SILENCE)
+            self._sessions.keep(self._live, session)
             if seconds > 0:
-                self._desk.count_answer(seat, view, len(context))
+                self._sessions.count_answer(self._live, view, len(context))
 
-    def _refuse(self, seat: Seat, session: Session) -> tuple[Session, tuple[Tracked, ...]]:
-        others = [other.session.turn for other in self._desk.seats.values() if other is not seat]
-        standing_open = session.open_errors(self._workspace.config.fail_on)
+    def _refuse(self, session: Session) -> tuple[Session, tuple[Tracked, ...]]:
+        others = [other.session.turn for other in self._sessions.live.values() if other is not self._live]
+        standing_open = session.open_errors(self._service.config.fail_on)
         own = [e for e in standing_open if is_own(e.diagnostic.file, e.cause, session.turn, others)]
         ids = tuple(sorted(error.id for error in own))
         if not own or ids in session.turn.refused:
@@ -121,15 +123,17 @@ class HookEvents:
         return replace(session, turn=turn), tuple(sorted(own, key=reading_order))
 
     def _remarks(
-        self, view: View, session: Session, reader: str, *, patient: bool, speaking: bool
+        self, view: SessionView, session: Session, *, patient: bool, speaking: bool
     ) -> tuple[Session, list[str]]:
         """Silence must not pass for a clean result, so each kind of trouble is said, once a turn."""
         turn, remarks = session.turn, []
         troubled = [c for c in view.conditions if not c.finished and (patient or c.state == "failed")]
-        unsaid = {key: c for c in troubled if (key := f"{reader} {c.state} {c.name}") not in turn.said}
+        unsaid = {key: c for c in troubled if (key := f"{self._reader} {c.state} {c.name}") not in turn.said}
         if unsaid:
             remarks += sentences.trouble(list(unsaid.values()))
-        problems = [p for p in (*view.lineup.problems, self._desk.store.problem) if p and p not in turn.said]
+        problems = [
+            p for p in (*view.assigned.problems, self._sessions.store.problem) if p and p not in turn.said
+        ]
         turn = replace(turn, said=turn.said.union(unsaid, problems))
         if patient and not view.conditions and sentences.NO_CHECKER not in turn.reviewed:
             remarks.append(sentences.NO_CHECKER)
@@ -141,25 +145,28 @@ class HookEvents:
         return replace(session, turn=turn), [*problems, *remarks]
 
     async def _review_if_due(
-        self, view: View, session: Session, channel: Channel, *, wrote: bool
+        self, view: SessionView, session: Session, *, wrote: bool
     ) -> tuple[Session, list[str]]:
         """A round is any tool call that wrote, also to a file that no checker reads."""
-        config = self._workspace.config
+        config = self._service.config
         overdue = _REVIEW_OVERDUE in session.turn.reviewed
         session, due = end_round(
             replace(session, news=replace(session.news, changed=wrote)), config.review_every
         )
         if wrote and config.review_every:
-            self._reviews.warm()
+            self._service.reviews.warm()
         if not due and not overdue:
             return session, []
-        review = await self._reviews.within(
-            config.hook_wait, replace(view, session=session), channel.progress
+        review = await self._service.reviews.within(
+            config.hook_wait, replace(view, session=session), self._channel.progress
         )
         known, lines = session.turn.reviewed | {_REVIEW_OVERDUE}, []
         if review is not None:
             fresh = [finding for finding in review.findings if str(finding.key) not in known]
-            lines = hook_text.finding_lines(fresh)
+            # Those that don't fit are told at the next review.
+            places = (":".join(str(part) for part in (each.file, each.line) if part) for each in fresh)
+            said = (f"{place} {f.category}: {f.message}" for place, f in zip(places, fresh, strict=True))
+            lines = take_within((one_line(mask(line), 400) for line in said), _FINDINGS_LIMIT)
             known = known.union(str(finding.key) for finding in fresh[: len(lines)]) - {_REVIEW_OVERDUE}
         return replace(session, turn=replace(session.turn, reviewed=known)), lines
 

@@ -1,93 +1,14 @@
-"""The review of a session's work, fed from the cache. Nothing of it loads until one is wanted."""
+"""`harness_review`."""
 
-import logging
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-import anyio
-from anyio.abc import TaskGroup
-
-from lidar_watcher.daemon.checks.pool import Progress, Workspace
-from lidar_watcher.daemon.sessions.live import View
-
-if TYPE_CHECKING:
-    from lidar_engine.review.findings import Review
-    from lidar_engine.review.reviewer import Reviewer
-
-_log = logging.getLogger(__name__)
+from lidar_watcher.daemon.handlers.context import Channel, Service
+from lidar_watcher.protocol.requests import ReviewWork
 
 
-class Reviews:
-    def __init__(self, workspace: Workspace, tasks: TaskGroup) -> None:
-        self._workspace, self._tasks = workspace, tasks
-        self._reviewer: Reviewer | None = None
-
-    def warm(self) -> "Reviewer":
-        if self._reviewer is None:
-            from lidar_engine.review.reviewer import Reviewer
-
-            self._reviewer = Reviewer(Path(self._workspace.root))
-            self._tasks.start_soon(self._keep_open, self._reviewer)
-        return self._reviewer
-
-    async def of(
-        self,
-        view: View,
-        *,
-        files: Sequence[str] | None = None,
-        scan_secrets: bool = True,
-        with_style: bool = False,
-    ) -> "Review":
-        from lidar_engine.review.reviewer import ReviewRequest
-
-        config, session, index = self._workspace.config, view.session, self._workspace.index
-        linters = {slot.spec.name for slot in view.lineup.slots if with_style and slot.spec.kind == "lint"}
-        unfinished = [c for c in view.conditions if c.name in linters and c.state in ("running", "failed")]
-        in_git = bool(session.began_mark.head)
-        request = ReviewRequest(
-            since=session.began_mark,
-            files=files,
-            scan_secrets=scan_secrets,
-            style=[
-                e.diagnostic
-                for e in session.beyond_baseline()
-                if e.checker in linters and e.standing == "open"
-            ],
-            silenced=session.silenced,
-            disabled=config.review.disable,
-            exclude=config.exclude,
-            edited=None if in_git else [path for path, (_, at) in index.files.items() if at > session.began],
-            gaps=[
-                *view.lineup.problems,
-                *(f"{c.name} {'failed' if c.state == 'failed' else 'is still running'}" for c in unfinished),
-            ],
+async def handle(service: Service, request: ReviewWork, channel: Channel) -> None:
+    live = await service.sessions.open(request, implicit=True)
+    service.reviews.warm()
+    async with service.sessions.consult(live, service.config.wait, channel.progress) as view:
+        review = await service.reviews.of(
+            view, files=request.files, scan_secrets=request.scan_git_diff, with_style=True
         )
-        return await self.warm().review(request)
-
-    async def within(self, seconds: float, view: View, progress: Progress) -> "Review | None":
-        """None if it takes longer. It then runs on unheard, since cancelling would cost the warm reviewer."""
-        done = anyio.Event()
-        results: list[Review] = []
-
-        async def review() -> None:
-            try:
-                results.append(await self.of(view))
-            except Exception:
-                _log.exception("the review failed")
-            done.set()
-
-        self._tasks.start_soon(review)
-        with anyio.move_on_after(seconds):
-            while not done.is_set():
-                await progress("reviewing")
-                with anyio.move_on_after(1):
-                    await done.wait()
-        return results[0] if results else None
-
-    async def _keep_open(self, reviewer: "Reviewer") -> None:
-        try:
-            await reviewer.warm()
-            await anyio.sleep_forever()
-        finally:
-            await reviewer.close()
+    await channel.reply(review.as_answer())

@@ -1,18 +1,20 @@
 """Checkers and errors as the protocol's rows: printable, with secrets masked."""
 
+from collections.abc import Iterable
+
+from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
-from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.model import Diagnostic, Sighting
 from lidar_engine.core.text import one_line
 from lidar_engine.report.entries import safe_message
-from lidar_watcher.daemon.checks.warm import Slot
 from lidar_watcher.protocol.answers import CheckerRow, ErrorRow
 
 
-def checker_row(slot: Slot) -> CheckerRow:
-    condition = slot.condition
+def checker_row(spec: Spec, condition: Condition) -> CheckerRow:
     return {
         "name": one_line(condition.name),
-        "kind": slot.spec.kind,
+        "kind": spec.kind,
         "state": condition.state,
         "message": one_line(mask(condition.message)),
     }
@@ -28,3 +30,11 @@ def error_row(checker: str, found: Diagnostic, text: str) -> ErrorRow:
         "message": safe_message(found, text, limit=None),
         "checker": one_line(checker),
     }
+
+
+def error_rows(found: Iterable[tuple[Spec, Sighting]]) -> list[ErrorRow]:
+    """An error in a file that two packages share is listed once."""
+    rows: dict[tuple[str, Diagnostic], ErrorRow] = {}
+    for spec, each in found:
+        rows.setdefault((spec.tool, each.diagnostic), error_row(spec.name, each.diagnostic, each.text))
+    return list(rows.values())

@@ -1,8 +1,6 @@
 """The stream of frames behind a dashboard."""
 
 import time
-from collections import deque
-from collections.abc import Iterable
 from dataclasses import replace
 
 import anyio
@@ -14,27 +12,34 @@ from lidar_engine.delta.session import News, Tracked, reading_order
 from lidar_engine.delta.telling import tell
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import source_line
-from lidar_watcher.daemon.checks.pool import Lineup
-from lidar_watcher.daemon.checks.warm import Slot
-from lidar_watcher.daemon.handlers.channel import Channel
+from lidar_watcher.daemon.checks.assignments import CheckerSet
+from lidar_watcher.daemon.checks.planner import no_progress
+from lidar_watcher.daemon.checks.warm import WarmChecker
+from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.handlers.rows import checker_row, error_row
-from lidar_watcher.daemon.sessions.live import Desk, Seat, View
-from lidar_watcher.protocol.answers import Activity, AgentRow, CheckerDetail, ErrorDetail, Frame, Headline
+from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
+from lidar_watcher.protocol.answers import AgentRow, CheckerDetail, ErrorDetail, Frame, Headline
+from lidar_watcher.protocol.requests import Watch
 
 _ROWS = 10_000
 _PAUSE_SECONDS = 0.05
 
 
-class Framer:
-    def __init__(self, desk: Desk, seat: Seat, activity: Iterable[Activity], history: deque[int]) -> None:
-        self._desk, self._seat, self._activity, self._history = desk, seat, activity, history
-        self._workspace = desk.workspace
+async def handle(service: Service, request: Watch, channel: Channel) -> None:
+    with service.connected(live := await service.sessions.open(request, implicit=False)):
+        await _Frames(service, live).stream(channel, with_baseline=request.baseline)
+
+
+class _Frames:
+    def __init__(self, service: Service, live: LiveSession) -> None:
+        self._service, self._sessions, self._live = service, service.sessions, live
+        self._history = live.open_history
         self._round_under_way = False
         self._details: dict[int, tuple[Tracked, ErrorDetail]] = {}
-        self._open_counts: dict[Seat, tuple[object, int]] = {}
+        self._open_counts: dict[LiveSession, tuple[object, int]] = {}
 
     async def stream(self, channel: Channel, *, with_baseline: bool) -> None:
-        changed, last = self._workspace.changed, None
+        changed, last = self._service.changed, None
         while True:
             seen, began = changed.count, time.monotonic()
             frame = await self._frame(with_baseline)
@@ -48,48 +53,51 @@ class Framer:
             await anyio.sleep(pause)
 
     async def _frame(self, with_baseline: bool) -> Frame:
-        config = self._workspace.config
-        async with self._seat.lock:
-            before = self._seat.session
+        config = self._service.config
+        async with self._live.lock:
+            before = self._live.session
             try:
-                view = await self._desk.view(self._seat)
+                assigned = await self._service.assignments.assign(self._live.demand, no_progress)
+                view = await self._sessions.view(self._live, assigned)
             except UserError as error:
-                view = View(before, Lineup((), (), (str(error),)), ())
+                view = SessionView(before, CheckerSet(problems=(str(error),)), ())
             session = tell(view.session, config.auto_reset_threshold).session
             open_count = len(session.open_errors(config.fail_on))
             self._round_under_way |= session.news.changed or not self._history
             if self._round_under_way and all(condition.state != "running" for condition in view.conditions):
                 self._history.append(open_count)
                 self._round_under_way = False
-            self._desk.keep(self._seat, session if session.news == News() else replace(session, news=News()))
+            self._sessions.keep(
+                self._live, session if session.news == News() else replace(session, news=News())
+            )
         gone: list[Tracked] = []
         if session.tracks is not before.tracks:
             standing = {error.id for error in session.errors()}
             gone = [error for error in before.errors() if error.id not in standing]
         baseline = [e for e in session.errors() if e.standing == "baseline"] if with_baseline else []
         known, self._details = self._details, {}
-        problems = [*view.lineup.problems, self._workspace.index.problem, self._desk.store.problem]
-        if not view.conditions and not view.lineup.problems:
+        problems = [*view.assigned.problems, self._service.index.problem, self._sessions.store.problem]
+        if not view.conditions and not view.assigned.problems:
             problems.append(sentences.NO_CHECKER)
         return {
-            "root": printable(self._workspace.root),
+            "root": printable(self._service.index.root),
             "headline": _headline(view, open_count),
-            "checkers": [_checker_detail(slot) for slot in view.lineup.slots],
+            "checkers": [_checker_detail(checker) for checker in view.assigned.checkers],
             "open": self._rows(session.beyond_baseline(), view, known),
             "openCount": open_count,
             "baseline": self._rows(baseline, view, known),
             "baselineCount": session.baseline_count,
             "fixed": self._rows(gone, None, known),
             "history": list(self._history),
-            "activity": list(self._activity),
+            "activity": list(self._service.activity),
             "agents": await self._agents(),
             "problems": [one_line(mask(problem), 600) for problem in problems if problem],
         }
 
     def _rows(
-        self, errors: list[Tracked], view: View | None, known: dict[int, tuple[Tracked, ErrorDetail]]
+        self, errors: list[Tracked], view: SessionView | None, known: dict[int, tuple[Tracked, ErrorDetail]]
     ) -> list[ErrorDetail]:
-        results = {slot.spec.name: slot.result for slot in view.lineup.slots} if view else {}
+        results = {checker.spec.name: checker.result for checker in view.assigned.checkers} if view else {}
         rows: list[ErrorDetail] = []
         for error in sorted(errors, key=reading_order)[:_ROWS]:
             cached = known.get(error.id)
@@ -104,36 +112,34 @@ class Framer:
 
     async def _agents(self) -> list[AgentRow]:
         agents = [
-            seat for seat in self._desk.seats.values() if seat.label and (seat.connections or seat.hooked)
+            live for live in self._sessions.live.values() if live.label and (live.connections or live.hooked)
         ]
-        results = [slot.result for slot in self._workspace.slots.values()]
+        results = [checker.result for checker in self._service.pool.checkers.values()]
         known, self._open_counts = self._open_counts, {}
-        for seat in agents:
-            state = (id(seat.session), seat.session.next_id, results)
+        for live in agents:
+            state = (id(live.session), live.session.next_id, results)
             count = (
-                known[seat][1] if seat in known and known[seat][0] == state else await self._open_count(seat)
+                known[live][1] if live in known and known[live][0] == state else await self._open_count(live)
             )
-            self._open_counts[seat] = state, count
+            self._open_counts[live] = state, count
         return [
             {
-                "label": seat.label,
-                "open": self._open_counts[seat][1],
-                "answers": seat.answers,
-                "cached": seat.cached,
-                "tokensSaved": max(0, seat.tokens_saved),
+                "label": live.label,
+                "open": self._open_counts[live][1],
+                "answers": live.answers,
+                "cached": live.cached,
+                "tokensSaved": max(0, live.tokens_saved),
             }
-            for seat in agents
+            for live in agents
         ]
 
-    async def _open_count(self, seat: Seat) -> int:
-        try:
-            session = (await self._desk.view(seat)).session
-        except UserError:
-            session = seat.session
-        return len(session.open_errors(self._workspace.config.fail_on))
+    async def _open_count(self, live: LiveSession) -> int:
+        assigned = self._service.assignments.of(live.demand)
+        session = (await self._sessions.view(live, assigned)).session if assigned else live.session
+        return len(session.open_errors(self._service.config.fail_on))
 
 
-def _headline(view: View, open_count: int) -> Headline:
+def _headline(view: SessionView, open_count: int) -> Headline:
     states = {condition.state for condition in view.conditions}
     if not states:
         return "unchecked"
@@ -143,18 +149,18 @@ def _headline(view: View, open_count: int) -> Headline:
         return "checking"
     if open_count:
         return "open"
-    trusted = not view.lineup.problems and all(condition.finished for condition in view.conditions)
+    trusted = not view.assigned.problems and all(condition.finished for condition in view.conditions)
     return "converged" if trusted else "unchecked"
 
 
-def _checker_detail(slot: Slot) -> CheckerDetail:
-    files = slot.result.files.values() if slot.result else None
+def _checker_detail(checker: WarmChecker) -> CheckerDetail:
+    files = checker.result.files.values() if checker.result else None
     return {
-        **checker_row(slot),
+        **checker_row(checker.spec, checker.condition()),
         "count": None if files is None else sum(len(report.diagnostics) for report in files),
-        "duration": slot.duration,
-        "reason": slot.reason,
-        "startedAt": slot.running_since,
+        "duration": checker.duration,
+        "reason": checker.reason,
+        "startedAt": checker.running_since,
     }
 
 

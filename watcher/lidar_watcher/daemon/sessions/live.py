@@ -1,34 +1,39 @@
-"""The sessions in use, and bringing one up to date with the workspace."""
+"""The sessions in use, and bringing one up to date with its checkers."""
 
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import anyio
 
-from lidar_engine.core.errors import UserError
+from lidar_engine.checking.trust import Condition
 from lidar_engine.core.model import Mark, Movement
 from lidar_engine.core.text import one_line, read_source
 from lidar_engine.delta.absorb import absorb, has_news
 from lidar_engine.delta.evidence import Surroundings, Update
 from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Session
+from lidar_engine.git import history
 from lidar_engine.git.command import GitError
-from lidar_engine.git.history import uncommitted_files
 from lidar_engine.git.movement import movement_between
-from lidar_engine.report.sentences import BASELINE_LOST, Condition
+from lidar_engine.report.sentences import BASELINE_LOST
 from lidar_engine.silencing.silenced import how_silenced
-from lidar_watcher.daemon.checks.pool import Lineup, Progress, Workspace
-from lidar_watcher.daemon.checks.warm import Slot
-from lidar_watcher.daemon.handlers.channel import Request
+from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Demand
+from lidar_watcher.daemon.checks.planner import Progress, no_progress
+from lidar_watcher.daemon.checks.warm import WarmChecker
+from lidar_watcher.daemon.files.index import FileIndex
+from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.store import Store
+from lidar_watcher.protocol.requests import Attach, Reset, SessionRequest
 
 _CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(eq=False)
-class Seat:
+class LiveSession:
     """A session in memory, and who is using it."""
 
     id: str
@@ -44,113 +49,141 @@ class Seat:
     answers: int = 0
     cached: int = 0
     tokens_saved: int = 0
+    # For a dashboard's session: the open count after each round.
+    open_history: deque[int] = field(default_factory=lambda: deque(maxlen=120))
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(self.id, self.environ, (self.session.commands, *self.session.earlier_commands))
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class SessionView:
     """A session as it would be with the latest results taken in."""
 
     session: Session
-    lineup: Lineup
+    assigned: CheckerSet
     conditions: tuple[Condition, ...]
     waited: bool = False
 
     @property
     def baseline_is_whole(self) -> bool:
-        tracks = self.session.tracks
-        return all(c.name in tracks and tracks[c.name].settled for c in self.conditions)
+        return not any(self.session.awaits_baseline(condition.name) for condition in self.conditions)
+
+    def without_earlier_commands(self) -> Self:
+        names = self.assigned.wanted
+        tracks = {name: track for name, track in self.session.tracks.items() if name in names}
+        checkers = tuple(checker for checker in self.assigned.checkers if checker.spec.name in names)
+        return replace(
+            self,
+            session=replace(self.session, tracks=tracks, earlier_commands=()),
+            assigned=replace(self.assigned, checkers=checkers),
+            conditions=tuple(condition for condition in self.conditions if condition.name in names),
+        )
 
 
-class Desk:
-    def __init__(self, workspace: Workspace, store: Store) -> None:
-        self.workspace, self.store = workspace, store
-        self.seats: dict[str, Seat] = {}
+class Sessions:
+    def __init__(self, index: FileIndex, assignments: Assignments, store: Store, changed: Notifier) -> None:
+        self._index, self._assignments, self._changed = index, assignments, changed
+        self.store = store
+        self.live: dict[str, LiveSession] = {}
+        self._mark: tuple[object, Mark] | None = None
 
-    async def seat(self, request: Request, *, implicit: bool) -> Seat:
+    async def open(self, request: SessionRequest[Any], *, implicit: bool) -> LiveSession:
         """Syncs with the disk and finds the request's session; one that is new begins now."""
-        self.workspace.sync_all()
-        session_id = request["session"]
-        if session_id not in self.seats:
-            session = self.store.load(session_id) or await self._begin(request, implicit)
-            seat = self.seats.setdefault(session_id, Seat(session_id, session, request["environ"]))
-            self.store.save(session_id, seat.session)
-        seat = self.seats[session_id]
-        seat.environ, seat.last_seen = request["environ"], time.monotonic()
-        if request.get("label") and not (seat.label and request["op"] == "attach"):
-            seat.label = one_line(request["label"], 40)
-        return seat
+        await self._assignments.sync()
+        if request.session not in self.live:
+            session = self.store.load(request.session) or await self._begin(request, implicit)
+            live = self.live.setdefault(
+                request.session, LiveSession(request.session, session, request.environ)
+            )
+            self.store.save(live.id, live.session)
+        live = self.live[request.session]
+        live.environ, live.last_seen = request.environ, time.monotonic()
+        if request.label and not (live.label and isinstance(request, Attach)):
+            live.label = one_line(request.label, 40)
+        return live
 
-    def lineup(self, seat: Seat) -> Lineup:
-        commands = (seat.session.commands, *seat.session.earlier_commands)
-        return self.workspace.lineup(seat.id, seat.environ, commands)
+    def close(self, live: LiveSession) -> None:
+        del self.live[live.id]
+        self.store.unload(live.id)
+        self._assignments.release(live.id)
+        self._changed.fire()
 
     @asynccontextmanager
-    async def consult(self, seat: Seat, seconds: float, progress: Progress) -> AsyncIterator[View]:
+    async def consult(
+        self, live: LiveSession, seconds: float, progress: Progress
+    ) -> AsyncIterator[SessionView]:
         """Waits for the checkers, then holds the session. Nothing changes unless the caller `keep`s it."""
-        seat.questions += 1
+        live.questions += 1
         try:
-            _, waited = await self.workspace.settle(lambda: self.lineup(seat), seconds, progress)
-            async with seat.lock:
-                yield replace(await self.view(seat), waited=waited)
+            _, waited = await self._assignments.settle(lambda: live.demand, seconds, progress)
+            async with live.lock:
+                assigned = await self._assignments.assign(live.demand, progress)
+                yield replace(await self.view(live, assigned), waited=waited)
+                if self._assignments.of(live.demand) is None:  # it let go of earlier commands
+                    await self._assignments.assign(live.demand, no_progress)
         finally:
-            seat.questions -= 1
-            seat.last_seen = time.monotonic()
+            live.questions -= 1
+            live.last_seen = time.monotonic()
 
-    async def view(self, seat: Seat) -> View:
-        session, lineup = seat.session, self.lineup(seat)
-        conditions = tuple(_condition(slot, session) for slot in lineup.slots)
-        session = await self._absorb(session, [_update(slot) for slot in lineup.slots])
-        view = View(session, lineup, conditions)
-        return self._without_spent_commands(seat, view) if session.earlier_commands else view
+    async def view(self, live: LiveSession, assigned: CheckerSet) -> SessionView:
+        conditions = tuple(checker.condition(live.session.began) for checker in assigned.checkers)
+        session = await self._absorb(live.session, [_update(checker) for checker in assigned.checkers])
+        view = SessionView(session, assigned, conditions)
+        if not session.earlier_commands:
+            return view
+        # Checkers that later `commands` left out go on until nothing of theirs is open.
+        still_open = {error.checker for error in session.beyond_baseline()}
+        left_out = (condition for condition in conditions if condition.name not in assigned.wanted)
+        is_needed = any(each.name in still_open or each.state == "running" for each in left_out)
+        return view if is_needed else view.without_earlier_commands()
 
-    def keep(self, seat: Seat, session: Session) -> None:
-        if session is not seat.session:
-            seat.session = session
-            self.store.save(seat.id, session)
-            self.workspace.changed.fire()
+    def keep(self, live: LiveSession, session: Session) -> None:
+        if session is not live.session:
+            live.session = session
+            self.store.save(live.id, session)
+            self._changed.fire()
 
-    def count_answer(self, seat: Seat, view: View, characters: int) -> None:
+    def count_answer(self, live: LiveSession, view: SessionView, characters: int) -> None:
         pasted = sum(track.characters for track in view.session.tracks.values())
-        seat.answers += 1
-        seat.cached += not view.waited
-        seat.tokens_saved += (pasted - characters) // _CHARACTERS_PER_TOKEN
-        self.workspace.changed.fire()
+        live.answers += 1
+        live.cached += not view.waited
+        live.tokens_saved += (pasted - characters) // _CHARACTERS_PER_TOKEN
+        self._changed.fire()
 
-    async def warm_up(self, seat: Seat) -> None:
-        for slot in self.lineup(seat).slots:
-            slot.hurry(retry=False)
-        await self.take_baselines(seat)
+    async def warm_up(self, live: LiveSession, progress: Progress) -> None:
+        for checker in (await self._assignments.assign(live.demand, progress)).checkers:
+            await checker.hurry(retry=False)
+        await self.take_baselines(live)
 
-    async def take_baselines(self, seat: Seat) -> None:
+    async def take_baselines(self, live: LiveSession) -> None:
         """A baseline is a checker's first good run, whether or not anyone is asking then."""
-        with suppress(UserError):
-            async with seat.lock:
-                if self.seats.get(seat.id) is seat:
-                    updates = [_update(slot) for slot in self.lineup(seat).slots]
-                    due = {u.name: u for u in updates if awaits_baseline(seat.session, u.name)}
-                    names = {update.name for update in updates} | seat.session.tracks.keys()
-                    rest = [Update(name, "", None, current=False) for name in names - due.keys()]
-                    self.keep(seat, await self._absorb(seat.session, [*due.values(), *rest]))
+        async with live.lock:
+            if self.live.get(live.id) is live and (assigned := self._assignments.of(live.demand)):
+                session, updates = live.session, [_update(checker) for checker in assigned.checkers]
+                due = {update.name: update for update in updates if session.awaits_baseline(update.name)}
+                names = {update.name for update in updates} | session.tracks.keys()
+                rest = [Update(name, "", None, current=False) for name in names - due.keys()]
+                self.keep(live, await self._absorb(session, [*due.values(), *rest]))
 
-    def leave(self, seat: Seat) -> None:
-        del self.seats[seat.id]
-        self.store.unload(seat.id)
-        self.workspace.release(seat.id)
-        self.workspace.changed.fire()
+    async def mark(self) -> Mark:
+        stamp = history.history_stamp(self._index.root)
+        if self._mark is None or self._mark[0] != stamp:
+            self._mark = stamp, await history.mark(self._index.root)
+        return self._mark[1]
 
-    async def _begin(self, request: Request, implicit: bool) -> Session:
-        index = self.workspace.index
+    async def _begin(self, request: SessionRequest[Any], implicit: bool) -> Session:
         # A client that had to start the daemon began when it asked, not when we got to it.
-        began = min(request.get("askedAt", index.scanned_at), index.scanned_at)
-        began = began if began < index.scanned_at else index.now()
-        mark = await self.workspace.mark()
-        lost = request.get("resumed", False) or (implicit and self.store.was_lost)
+        began = request.asked_at if request.asked_at < self._index.scanned_at else self._index.now()
+        mark = await self.mark()
+        lost = request.resumed or (implicit and self.store.was_lost)
         news = News(notices=(BASELINE_LOST,) if lost else ())
-        implicit = implicit or (lost and request["op"] != "reset")
+        implicit = implicit or (lost and not isinstance(request, Reset))
         return Session(began, mark, mark, implicit, news=news, turn=Turn(began, last_event=began))
 
     async def _absorb(self, session: Session, updates: Sequence[Update]) -> Session:
-        root, mark = self.workspace.root, await self.workspace.mark()
+        root, mark = self._index.root, await self.mark()
         movements: dict[Mark, Movement | None] = {}
         uncommitted: set[str] = set()
         explained = []
@@ -161,9 +194,9 @@ class Desk:
                 if since not in movements:
                     movements[since] = await movement_between(root, session.began_mark, since, mark)
                 update = replace(update, movement=movements[since])
-                if session.implicit and awaits_baseline(session, update.name) and not uncommitted:
+                if session.implicit and session.awaits_baseline(update.name) and not uncommitted:
                     with suppress(GitError):
-                        uncommitted = await uncommitted_files(root)
+                        uncommitted = await history.uncommitted_files(root)
             explained.append(update)
         around = Surroundings(lambda path: read_source(f"{root}/{path}"), how_silenced, mark, uncommitted)
         if not movements:
@@ -171,36 +204,6 @@ class Desk:
         # After a formatter run matching takes seconds, and other clients must not wait for that.
         return await anyio.to_thread.run_sync(absorb, session, explained, around, abandon_on_cancel=True)
 
-    def _without_spent_commands(self, seat: Seat, view: View) -> View:
-        """Lets go of checkers that later `commands` left out, once nothing of theirs is open."""
-        session = view.session
-        wanted = {spec.name for spec in self.workspace.plan_for(seat.environ, session.commands).specs}
-        still_open = {error.checker for error in session.beyond_baseline()}
-        if any(c.name in still_open or c.state == "running" for c in view.conditions if c.name not in wanted):
-            return view
-        return only_checkers(view, wanted)
 
-
-def only_checkers(view: View, names: set[str]) -> View:
-    tracks = {name: track for name, track in view.session.tracks.items() if name in names}
-    return replace(
-        view,
-        session=replace(view.session, tracks=tracks, earlier_commands=()),
-        lineup=replace(view.lineup, slots=tuple(s for s in view.lineup.slots if s.spec.name in names)),
-        conditions=tuple(condition for condition in view.conditions if condition.name in names),
-    )
-
-
-def awaits_baseline(session: Session, checker: str) -> bool:
-    return checker not in session.tracks or not session.tracks[checker].settled
-
-
-def _update(slot: Slot) -> Update:
-    return Update(slot.spec.name, slot.spec.tool, slot.result, slot.current)
-
-
-def _condition(slot: Slot, session: Session) -> Condition:
-    condition, result = slot.condition, slot.result
-    if condition.state != "partial" or result is None:
-        return condition
-    return replace(condition, misses_edits=not all(map(result.covers, result.edits.after(session.began))))
+def _update(checker: WarmChecker) -> Update:
+    return Update(checker.spec.name, checker.spec.tool, checker.result, checker.current)

@@ -1,58 +1,69 @@
 """After a long idle spell, sets a warm checker's result against a cold run, and trusts the cold one."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 import anyio
 
 from lidar_engine.checking.checker import Job
+from lidar_engine.checking.result import file_reports
 from lidar_engine.checking.runner import Runner
-from lidar_engine.core.model import Run
-from lidar_watcher.daemon.checks.warm import Shared, Slot
+from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.delta.evidence import FileReport
+from lidar_watcher.daemon.checks.pool import CheckerPool
+from lidar_watcher.daemon.checks.warm import WarmChecker
 
 _log = logging.getLogger(__name__)
 
 
-async def audit(slot: Slot, shared: Shared) -> None:
+async def audit(checker: WarmChecker, pool: CheckerPool) -> None:
     """Runs beside the warm checker, so that answers stay instant, and gives way to any real run."""
-    result = slot.result
-    keeps_state = slot.runner.resident_pids() or any(slot.runner.cache.glob("*"))
-    if result is None or not slot.current or not keeps_state:
+    result = checker.result
+    keeps_state = checker.runner.resident_pids() or any(checker.runner.cache.glob("*"))
+    if result is None or not checker.current or not keeps_state:
         return
-    cold = await _cold_run(slot, shared)
-    shared.sync()
-    if cold is None or slot.result is not result or not slot.current:
+    cold = await _cold_run(checker, pool)
+    await pool.sync()
+    if cold is None or checker.result is not result or not checker.current:
         return
-    slot.warm_runs = 0
+    checker.warm_runs = 0
     if cold.outcome == "failed":
-        _log.warning("self-audit: the cold run of %s failed: %s", slot.spec.name, cold.message)
+        _log.warning("self-audit: the cold run of %s failed: %s", checker.spec.name, cold.message)
         return
-    warm = {found for report in result.files.values() for found in report.diagnostics}
-    different = warm ^ {found for found in cold.diagnostics if not result.is_excluded(found.file)}
+    reports = await anyio.to_thread.run_sync(file_reports, cold, Path(pool.index.root), result.is_excluded)
+    different = _diagnostics(result.files) ^ _diagnostics(reports)
     if not different:
-        _log.info("self-audit: %s agrees with a cold run", slot.spec.name)
+        _log.info("self-audit: %s agrees with a cold run", checker.spec.name)
         return
     places = ", ".join(f"{found.file}:{found.line} {found.code}" for found in sorted(different)[:5])
     _log.warning(
-        "self-audit: %s differs from a cold run in %d errors (%s)", slot.spec.name, len(different), places
+        "self-audit: %s differs from a cold run in %d errors (%s)", checker.spec.name, len(different), places
     )
-    slot.demand_run("the self-audit found a difference", cold=True)
+    checker.demand_run("the self-audit found a difference", cold=True)
 
 
-async def _cold_run(slot: Slot, shared: Shared) -> Run | None:
-    runner = Runner(slot.spec, Path(shared.index.root), shared.caches / "audit")
-    paths = slot.spec.inputs.select(shared.index.files)
-    job = Job({path: shared.index.digest(path) or "" for path in paths}, None, True, slot.environ)
+def _diagnostics(reports: Mapping[str, FileReport]) -> set[Diagnostic]:
+    return {found for report in reports.values() for found in report.diagnostics}
+
+
+async def _cold_run(checker: WarmChecker, pool: CheckerPool) -> Run | None:
+    runner = Runner(checker.spec, Path(pool.index.root), pool.caches / "audit")
+    job = Job(checker.inputs.snapshot(), None, True, checker.environ)
     run = None
 
     async def give_way() -> None:
-        while slot.current and not shared.cores.statistics().tasks_waiting and not slot.scope.cancel_called:
-            await shared.changed.wait(0.2)
+        while (
+            checker.current
+            and not pool.cores.statistics().tasks_waiting
+            and not checker.lifetime.cancel_called
+        ):
+            await anyio.sleep(0.05)
         tasks.cancel_scope.cancel()
 
     try:
         await runner.close(drop_cache=True)
-        async with shared.cores, anyio.create_task_group() as tasks:
+        async with pool.cores, anyio.create_task_group() as tasks:
             tasks.start_soon(give_way)
             run = await runner.run(job)
             tasks.cancel_scope.cancel()

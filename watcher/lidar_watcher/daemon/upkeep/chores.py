@@ -1,17 +1,25 @@
-"""What the daemon does unasked: polling, detecting anew, bounding memory and auditing itself."""
+"""The daemon's recurring work: polling, planning anew, bounding memory and auditing itself."""
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import TypeVarTuple
 
 import anyio
 
 from lidar_engine import process
-from lidar_watcher.daemon.sessions.live import Desk
+from lidar_watcher.daemon.checks.assignments import Assignments
+from lidar_watcher.daemon.checks.config import LiveConfig
+from lidar_watcher.daemon.checks.planner import no_progress
+from lidar_watcher.daemon.checks.pool import CheckerPool
+from lidar_watcher.daemon.files.index import FileIndex
+from lidar_watcher.daemon.notifier import Notifier
+from lidar_watcher.daemon.sessions.live import Sessions
 from lidar_watcher.daemon.upkeep.audit import audit
-from lidar_watcher.daemon.upkeep.memory import MemoryKeeper
+from lidar_watcher.daemon.upkeep.memory import MemoryBudget
 
 _log = logging.getLogger(__name__)
+_Arguments = TypeVarTuple("_Arguments")
 _TICK_SECONDS = 2.0
 # A poll's share of one core while idle.
 _POLL_SHARE = 0.004
@@ -19,76 +27,83 @@ _AUDIT_AFTER_IDLE = 300.0
 _AUDIT_NICENESS = 15
 _PRUNE_EVERY = 6 * 3600.0
 # How long a session stays in memory after its last word. Hooks have no connection to show that they live.
-_SEAT_KEPT, _HOOKED_SEAT_KEPT = 60.0, 1800.0
+_SESSION_KEPT, _HOOKED_SESSION_KEPT = 60.0, 1800.0
 
 
-class Housekeeping:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._workspace = desk, desk.workspace
-        self._memory = MemoryKeeper()
-        self._last_run = time.monotonic()
-        self._memory_checked = self._last_run
+async def survive(chore: Callable[[*_Arguments], Awaitable[None]], *arguments: *_Arguments) -> None:
+    """A chore's fault shows again, with its cause, in the next answer; it must not end the daemon."""
+    try:
+        await chore(*arguments)
+    except Exception:
+        _log.exception("%s failed", chore.__name__)
 
-    def note_run(self) -> None:
-        self._last_run = time.monotonic()
+
+class Chores:
+    def __init__(
+        self,
+        index: FileIndex,
+        config: LiveConfig,
+        pool: CheckerPool,
+        assignments: Assignments,
+        sessions: Sessions,
+        changed: Notifier,
+    ) -> None:
+        self._config, self._pool, self._assignments, self._sessions = config, pool, assignments, sessions
+        self._feed, self._changed = index.subscribe(), changed
+        self._memory = MemoryBudget()
+        self._memory_checked = time.monotonic()
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
-            for chore in (self._poll, self._replan, self._tidy, self._audit, self._prune):
+            for chore in (self._poll, self._follow_changes, self._tidy, self._audit, self._prune):
                 tasks.start_soon(chore)
+
+    @property
+    def _last_run(self) -> float:
+        return max((checker.schedule.ended for checker in self._pool.checkers.values()), default=0.0)
 
     async def _poll(self) -> None:
         took = 0.0
         while True:
             await anyio.sleep(max(_TICK_SECONDS, took / _POLL_SHARE))
-            began = time.thread_time()
-            _survive(self._workspace.sync_all)
-            took = time.thread_time() - began
+            began = time.process_time()
+            await survive(self._assignments.sync)
+            took = time.process_time() - began
+            await survive(self._assignments.replan, no_progress)
 
-    async def _replan(self) -> None:
-        outdated, seen = self._workspace.plans_outdated, 0
+    async def _follow_changes(self) -> None:
         while True:
-            if outdated.count == seen:
-                await outdated.wait()
-            await anyio.sleep(max(self._workspace.config.debounce, 0.2))
-            seen = outdated.count
-            _survive(self._workspace.replan)
+            await self._feed.wait()
+            await anyio.sleep(max(self._config.value.debounce, 0.2))
+            self._feed.take()
+            await survive(self._assignments.replan, no_progress)
+            self._changed.fire()  # the config may have broken
 
     async def _tidy(self) -> None:
         while True:
             await anyio.sleep(_TICK_SECONDS)
-            now = time.monotonic()
-            for seat in list(self._desk.seats.values()):
-                kept = _HOOKED_SEAT_KEPT if seat.hooked else _SEAT_KEPT
-                if not seat.connections and not seat.questions and now - seat.last_seen > kept:
-                    self._desk.leave(seat)
-            for holder in self._workspace.holders():
-                if holder not in self._desk.seats and self._desk.seats:
-                    self._workspace.release(holder)
+            now, in_use = time.monotonic(), self._sessions.live
+            for live in list(in_use.values()):
+                kept = _HOOKED_SESSION_KEPT if live.hooked else _SESSION_KEPT
+                if not live.connections and not live.questions and now - live.last_seen > kept:
+                    self._sessions.close(live)
+            for client in self._assignments.idle_clients():
+                if in_use and client not in in_use:
+                    self._assignments.release(client)
             if self._last_run > self._memory_checked:
                 self._memory_checked = now
-                await self._memory.enforce(
-                    self._workspace.slots.values(), self._workspace.config.memory_budget_mb
-                )
+                await survive(self._memory.enforce, self._pool, self._config.value.memory_budget_mb)
 
     async def _audit(self) -> None:
         process.niceness.set(_AUDIT_NICENESS)
         while True:
             await anyio.sleep(_AUDIT_AFTER_IDLE / 10)
-            for slot in list(self._workspace.slots.values()):
-                if time.monotonic() - self._last_run > _AUDIT_AFTER_IDLE and slot.warm_runs > 0:
-                    await audit(slot, self._workspace.shared)
+            for checker in list(self._pool.checkers.values()):
+                if checker.warm_runs > 0 and time.monotonic() - self._last_run > _AUDIT_AFTER_IDLE:
+                    await survive(audit, checker, self._pool)
 
     async def _prune(self) -> None:
         await anyio.sleep(10)
         while True:
-            self._desk.store.prune()
+            self._sessions.store.prune()
             await anyio.sleep(_PRUNE_EVERY)
-
-
-def _survive(chore: Callable[[], None]) -> None:
-    """A chore's fault shows again, with its cause, in the next answer; it must not end the daemon."""
-    try:
-        chore()
-    except Exception:
-        _log.exception("housekeeping failed")

@@ -2,18 +2,20 @@
 
 import threading
 import time
+from dataclasses import replace
 
 from lidar_watcher import client
+from lidar_watcher.protocol.requests import Attach
 
 _REVIVALS = 5
 
 
-class Presence:
+class Attachment:
     """Works on a thread, so that the daemon can start while the MCP library loads."""
 
     def __init__(self, root: str, session: str, label: str, *, begin: bool) -> None:
         self._root = root
-        self._request = {"session": session, "label": label, "begin": begin, "askedAt": time.time_ns()}
+        self.request = Attach(session=session, label=label, begin=begin)
         self.attached = threading.Event()
         self.began = self.refused = False
         self._thread = threading.Thread(target=self._hold, daemon=True)
@@ -29,11 +31,11 @@ class Presence:
         while failures < _REVIVALS:
             connected_at = time.monotonic()
             try:
-                with client.Connection(self._root, "attach", self._request) as connection:
+                with client.Connection(self._root, self.request.as_message()) as connection:
                     connection.receive()
-                    self.began |= bool(self._request["begin"])
+                    self.began |= self.request.begin
                     # If the session is lost later, the next answer must say so; no quiet new baseline.
-                    self._request = {**self._request, "begin": False}
+                    self.request = replace(self.request, begin=False)
                     self.attached.set()
                     connection.receive()
                     break

@@ -1,7 +1,8 @@
-"""What `check` found, and whether that is the whole truth."""
+"""What a check found, and whether that is the whole truth."""
 
 from dataclasses import dataclass, field
 
+from lidar_engine.checking.trust import Condition
 from lidar_watcher.protocol.answers import CheckerRow, ErrorRow
 
 NO_CHECKER = "no checker was found in this project; `lidar-harness doctor` says how to add one"
@@ -21,8 +22,15 @@ class Verdict:
         """Why we could not tell. Errors that fail the check anyway settle what a partial run leaves open."""
         if not self.checkers:
             return [NO_CHECKER]
-        harmless = ("ok", "partial") if failing or self.compared else ("ok",)
-        return [_describe(row) for row in self.checkers if row["state"] not in harmless] + self.doubts
+        return [*map(_describe, self.unfinished(excuse_partial=failing or self.compared)), *self.doubts]
+
+    def unfinished(self, *, excuse_partial: bool = False) -> list[CheckerRow]:
+        """Every file is in question here, so a partial run has missed some."""
+        return [
+            row
+            for row in self.checkers
+            if not Condition("", row["state"], "", row["state"] == "partial" and not excuse_partial).finished
+        ]
 
     def all_notes(self, doubts: list[str]) -> list[str]:
         partial = [row for row in self.checkers if row["state"] == "partial"]

@@ -3,7 +3,7 @@
 import anyio
 
 
-class Signal:
+class Notifier:
     def __init__(self) -> None:
         self.count = 0
         self._event: anyio.Event | None = None

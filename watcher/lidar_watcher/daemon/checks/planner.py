@@ -1,0 +1,113 @@
+"""Keeps each plan that a client asked for, and makes it anew, on a thread, when the project has changed."""
+
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+from anyio.abc import TaskGroup
+
+from lidar_engine.checking.project import Project
+from lidar_engine.core import globs
+from lidar_engine.core.errors import UserError
+from lidar_engine.delta.session import Commands
+from lidar_engine.planning.plan import Plan, make_plan
+from lidar_watcher.daemon.checks.config import LiveConfig
+from lidar_watcher.daemon.files.changes import ChangeFeed
+from lidar_watcher.daemon.files.index import FileIndex
+
+PROGRESS_SECONDS = 1.0
+# All of a client's environment that detection looks at, and the session's commands.
+PlanKey = tuple[str, str, Commands]
+Progress = Callable[[str], Awaitable[None]]
+
+
+def plan_key(environ: Mapping[str, str], commands: Commands) -> PlanKey:
+    return environ.get("PATH", ""), environ.get("VIRTUAL_ENV", ""), commands
+
+
+async def no_progress(text: str) -> None:
+    """For a caller with nobody to tell."""
+
+
+@dataclass(slots=True)
+class KeptPlan:
+    plan: Plan
+    # What detection looked at, and the changes since it began.
+    project: Project
+    feed: ChangeFeed
+    began: float
+    outdated: bool = False
+    # Why it could not be made anew; the last good plan stays in use.
+    problem: str = ""
+
+
+class Planner:
+    def __init__(self, index: FileIndex, config: LiveConfig, tasks: TaskGroup) -> None:
+        self._index, self._config, self._tasks = index, config, tasks
+        self.plans: dict[PlanKey, KeptPlan] = {}
+        # Each is set when its planning ends, after any error has been put beside it.
+        self._under_way: dict[PlanKey, tuple[anyio.Event, list[Exception]]] = {}
+
+    async def plan(self, environ: Mapping[str, str], commands: Commands, progress: Progress) -> KeptPlan:
+        """Raises UserError for commands that are refused, and for a config that can't be used."""
+        key, asked = plan_key(environ, commands), time.monotonic()
+        self._config.require()
+        while (kept := self.plans.get(key)) is None or (kept.outdated and kept.began < asked):
+            if key not in self._under_way:
+                # In a task of its own, so that it serves the next asker if this one leaves.
+                self._under_way[key] = anyio.Event(), []
+                self._tasks.start_soon(self._make, key, environ)
+            done, errors = self._under_way[key]
+            while not done.is_set():
+                with anyio.move_on_after(PROGRESS_SECONDS) as waiting:
+                    await done.wait()
+                if waiting.cancelled_caught:
+                    await progress("finding the project's checkers")
+            if errors:
+                raise errors[0]
+        return kept
+
+    def mark_outdated(self, *, only_touched: bool = False) -> None:
+        """Finds the plans that could now come out otherwise."""
+        for kept in self.plans.values():
+            if kept.feed or not only_touched:
+                self._review(kept)
+
+    def keep_only(self, keys: Collection[PlanKey]) -> None:
+        self.plans = {key: kept for key, kept in self.plans.items() if key in keys}
+
+    def _review(self, kept: KeptPlan) -> None:
+        changes = kept.feed.take()
+        kept.outdated = (
+            kept.outdated
+            or kept.project.config != self._config.value
+            or kept.project.is_outdated(changes.touched | changes.suspect, changes.came_or_went)
+        )
+
+    async def _make(self, key: PlanKey, environ: Mapping[str, str]) -> None:
+        done, errors = self._under_way[key]
+        try:
+            self.plans[key] = kept = await self._detect(key, environ)
+            self._review(kept)
+        except Exception as error:
+            errors.append(error)
+        del self._under_way[key]
+        done.set()
+
+    async def _detect(self, key: PlanKey, environ: Mapping[str, str]) -> KeptPlan:
+        began, feed, files = time.monotonic(), self._index.subscribe(), set(self._index.files)
+        root, config = Path(self._index.root), self._config.value
+        project = await anyio.to_thread.run_sync(Project, root, files, config, environ)
+        try:
+            plan = await anyio.to_thread.run_sync(make_plan, project, key[2], abandon_on_cancel=True)
+            kept = KeptPlan(plan, project, feed, began)
+        except UserError as error:
+            if key not in self.plans:
+                raise
+            kept = KeptPlan(self.plans[key].plan, project, feed, began, problem=str(error))
+        project.forget_listing()
+        files.clear()
+        await self._index.include(globs.folders_named({g for s in kept.plan.specs for g in s.inputs.sources}))
+        return kept

@@ -1,0 +1,26 @@
+"""`harness_status`."""
+
+from lidar_engine.checking.trust import Condition
+from lidar_engine.core import globs
+from lidar_engine.core.paths import relative_within
+from lidar_engine.report.answers import status_answer
+from lidar_watcher.daemon.handlers.context import Channel, Service
+from lidar_watcher.protocol.requests import (
+    ListErrors,
+)
+
+
+async def handle(service: Service, request: ListErrors, channel: Channel) -> None:
+    live = await service.sessions.open(request, implicit=True)
+    async with service.sessions.consult(live, service.config.wait, channel.progress) as view:
+        if request.show == "open":
+            errors = view.session.open_errors(service.config.fail_on)
+        else:
+            errors = [e for e in view.session.errors() if request.show == "all" or e.standing != "open"]
+        inside = relative_within(request.path, service.index.root)
+        inside = (request.path if inside is None else inside).removeprefix("./").strip("/")
+        if inside not in ("", "."):
+            matches = globs.matcher((inside, f"{inside}/**"))
+            errors = [e for e in errors if e.diagnostic.file == inside or matches(e.diagnostic.file)]
+        problems = [Condition("config", "failed", problem) for problem in view.assigned.problems]
+        await channel.reply(status_answer(errors, request.offset, [*problems, *view.conditions]))

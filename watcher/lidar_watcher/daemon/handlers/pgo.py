@@ -1,0 +1,34 @@
+"""`harness_pgo`."""
+
+from dataclasses import replace
+
+from lidar_engine.core.text import plural
+from lidar_engine.delta.session import News
+from lidar_engine.delta.telling import end_round, tell
+from lidar_engine.report import sentences
+from lidar_engine.report.answers import delta_answer
+from lidar_engine.report.entries import compact
+from lidar_watcher.daemon.handlers.context import Channel, Service
+from lidar_watcher.protocol.requests import (
+    Pgo,
+)
+
+
+async def handle(service: Service, request: Pgo, channel: Channel) -> None:
+    sessions, live = service.sessions, await service.sessions.open(request, implicit=True)
+    seconds = service.config.wait if request.wait_seconds is None else request.wait_seconds
+    async with sessions.consult(live, seconds, channel.progress) as view:
+        config, session = service.config, view.session
+        remarks = [sessions.store.problem]
+        if not session.counted and view.baseline_is_whole:
+            remarks.append(f"The baseline has {plural(session.baseline_count, 'error')}.")
+            session = replace(session, counted=True)
+        session, review_due = end_round(session, config.review_every)
+        if review_due:
+            remarks.append(sentences.REVIEW_DUE)
+        told = tell(session, config.auto_reset_threshold, request.agent)
+        answer = delta_answer(told, config.fail_on, view.conditions, view.assigned.problems, remarks)
+        session = told.session if told.session.news == News() else replace(told.session, news=News())
+        await channel.reply(answer, confirm=session is not live.session)
+        sessions.keep(live, session)
+        sessions.count_answer(live, view, len(compact(answer)))

@@ -1,0 +1,29 @@
+"""`lidar-harness status`."""
+
+import os
+
+from lidar_engine import __version__
+from lidar_watcher.daemon.handlers.context import Channel, Service
+from lidar_watcher.daemon.handlers.rows import checker_row
+from lidar_watcher.protocol.answers import DaemonStatus
+from lidar_watcher.protocol.requests import Status
+
+
+async def handle(service: Service, request: Status, channel: Channel) -> None:
+    await service.assignments.sync()
+    index = service.index
+    status: DaemonStatus = {
+        "pid": os.getpid(),
+        "version": __version__,
+        "root": index.root,
+        "log": str(service.state / "daemon.log"),
+        "watcher": {
+            "mode": "inotify" if index.uses_inotify else "events" if service.events.running else "polling",
+            "files": len(index.files),
+            "watches": len(index.folders) if service.events.running else 0,
+            "problem": index.problem,
+        },
+        "checkers": [checker_row(each.spec, each.condition()) for each in service.pool.checkers.values()],
+        "clients": sum(live.connections for live in service.sessions.live.values()),
+    }
+    await channel.reply(status)

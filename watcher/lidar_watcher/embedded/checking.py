@@ -1,0 +1,30 @@
+"""Every error of a project: asks its daemon, or else does the work in this process."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from lidar_engine.config import Config
+from lidar_watcher import client
+from lidar_watcher.embedded.verdict import Verdict
+from lidar_watcher.protocol.requests import Errors
+
+
+def check_project(
+    root: str,
+    config: Config,
+    notify: Callable[[str], None],
+    since: str | None = None,
+    kind: str | None = None,
+) -> Verdict:
+    """`kind` limits it to the "lint" or the "types" checkers. It starts no daemon."""
+    if since is None:
+        # There is none, a sandbox is in the way, or it can't serve us.
+        with suppress(client.DaemonError):
+            answer = client.ask(root, Errors(), start=False)
+            checkers = [row for row in answer["checkers"] if kind in (None, row["kind"])]
+            names = {row["name"] for row in checkers}
+            return Verdict([row for row in answer["errors"] if row["checker"] in names], checkers)
+    from lidar_watcher.embedded.oneshot import check_here  # slow to import
+
+    return check_here(Path(root), config, since, kind, notify)

@@ -1,0 +1,81 @@
+"""Checking with no daemon: runs the checkers from this process, and leaves none behind."""
+
+import contextlib
+import signal
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from pathlib import Path
+
+import anyio
+from filelock import FileLock, Timeout
+
+from lidar_engine.checking.trust import Condition
+from lidar_engine.config import Config
+from lidar_engine.core.masking import mask
+from lidar_engine.core.places import cache_folder, make_private
+from lidar_engine.core.text import one_line
+from lidar_engine.git.merge_base import merge_base
+from lidar_engine.oneshot import Checked, scan
+from lidar_engine.since.compare import compare
+from lidar_watcher.daemon.handlers.rows import checker_row, error_rows
+from lidar_watcher.embedded.verdict import Verdict
+from lidar_watcher.protocol.answers import ErrorRow
+
+
+def check_here(
+    root: Path, config: Config, since: str | None, kind: str | None, notify: Callable[[str], None]
+) -> Verdict:
+    with _own_caches(root, notify) as caches:
+        result = anyio.run(_until_told_to_end, lambda: _check(root, config, since, kind, caches))
+    if isinstance(result, int):
+        raise SystemExit(128 + result)
+    return result
+
+
+async def _until_told_to_end(check: Callable[[], Awaitable[Verdict]]) -> Verdict | int:
+    """Or the signal that came first. A cancelled CI job then leaves no checker and no copy."""
+    results: list[Verdict | int] = []
+    # Under `nohup` a hang-up stays ignored.
+    endings = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) != signal.SIG_IGN]
+
+    async def work() -> None:
+        results.append(await check())
+        tasks.cancel_scope.cancel()
+
+    with anyio.open_signal_receiver(*endings) as signals:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(work)
+            results.append(await anext(signals))
+            tasks.cancel_scope.cancel()
+    return results[0]
+
+
+async def _check(root: Path, config: Config, since: str | None, kind: str | None, caches: Path) -> Verdict:
+    commit = None if since is None else await merge_base(str(root), since)
+    now = await scan(root, config, caches / "tree", adapt=lambda s: s if kind in (None, s.kind) else None)
+    checkers = [checker_row(each.spec, Condition.after(each.spec.name, each.run)) for each in now]
+    if commit is None:
+        return Verdict(_rows(now), checkers)
+    result = await compare(root, commit, now, config, caches / "base")
+    doubts, notes = ([one_line(mask(line)) for line in lines] for lines in (result.doubts, result.notes))
+    return Verdict(_rows(result.checked), checkers, True, result.older, doubts, notes)
+
+
+def _rows(results: Iterable[Checked]) -> list[ErrorRow]:
+    return error_rows((checked.spec, sighting) for checked in results for sighting in checked.sightings)
+
+
+@contextlib.contextmanager
+def _own_caches(root: Path, notify: Callable[[str], None]) -> Iterator[Path]:
+    with contextlib.ExitStack() as stack:
+        try:
+            folder = Path(make_private(f"{cache_folder(root)}/check"))
+            lock = FileLock(folder / "lock")
+            try:
+                stack.enter_context(lock.acquire(timeout=1))
+            except Timeout:
+                notify("waiting for another check of this project to finish")
+                stack.enter_context(lock.acquire())
+        except OSError:  # a sandbox, or a home folder that is read-only
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lidar-harness-")))
+        yield folder
