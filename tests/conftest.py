@@ -1,10 +1,21 @@
 import pytest
 from hypothesis import settings
 
+from support import toolchains
 from support.projects import Projects
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-tools", action="store_true", help="skip the tests that need more than Python and git"
+    )
+
+
+def pytest_configure(config):
+    toolchains.allowed = not config.getoption("--no-tools")
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ import psutil
 
 from benchmarks.timing import scratch_projects
 from lidar_watcher import client
-from lidar_watcher.protocol.requests import Status
+from lidar_watcher.protocol.requests import GetStatus
 from support.marks import Marks
 from support.mcp_client import McpClient
 from support.projects import is_alive
@@ -110,7 +110,7 @@ class Auditor:
 
 def processes_of(folder):
     with contextlib.suppress(client.DaemonError, psutil.Error):
-        daemon = psutil.Process(client.ask(str(folder.root), Status(), start=False)["pid"])
+        daemon = psutil.Process(client.ask(str(folder.root), GetStatus(), start=False)["pid"])
         return [daemon, *daemon.children(recursive=True)]
     return []
 

@@ -5,7 +5,7 @@ import os
 import signal
 
 from lidar_watcher import client
-from lidar_watcher.protocol.requests import Status
+from lidar_watcher.protocol.requests import GetStatus
 from support.projects import is_alive, wait_until
 
 _sessions = itertools.count()
@@ -22,7 +22,7 @@ class Asker:
         return self.ask("pgo", **arguments)
 
     def daemon(self):
-        return client.ask(self.root, Status(), start=False)
+        return client.ask(self.root, GetStatus(), start=False)
 
     def kill_daemon(self):
         pid = self.daemon()["pid"]

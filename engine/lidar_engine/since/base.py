@@ -12,12 +12,13 @@ from lidar_engine import __version__
 from lidar_engine.checking.spec import Spec
 from lidar_engine.config import Config
 from lidar_engine.core.model import Diagnostic, Run, Sighting
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest
 from lidar_engine.git.export import export
 from lidar_engine.oneshot import Checked, scan
-from lidar_engine.since.borrowing import borrow, redirected_environment, with_editable_installs
-from lidar_engine.since.mirror import Mirror, temporary_mirror
+from lidar_engine.since.copy import TreeCopy, temporary_copy
+from lidar_engine.since.unversioned import add_unversioned, redirected_environment, with_editable_installs
 
 _FORMAT = 1
 _RESULTS_KEPT = 16
@@ -26,7 +27,7 @@ _STEERING = ("PATH", "VIRTUAL_ENV", "PYTHON", "MYPY", "RUFF", "NODE_", "ESLINT",
 
 
 @dataclass(frozen=True, slots=True)
-class Base:
+class BaseTree:
     root: Path
     top: Path
     commit: str
@@ -35,7 +36,7 @@ class Base:
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
+class BaseResult:
     """One checker's result on the base, with paths as the project has them."""
 
     name: str
@@ -45,8 +46,8 @@ class Earlier:
 
 
 async def errors_of(
-    base: Base, now: Sequence[Checked], config: Config, caches: Path, environ: Mapping[str, str]
-) -> list[Earlier]:
+    base: BaseTree, now: Sequence[Checked], config: Config, caches: Path, environ: Mapping[str, str]
+) -> list[BaseResult]:
     """Runs the tools of `now` on the base, unless a kept result still holds."""
     kept = Path(make_private(str(caches / "results"))) / f"{_key(base, now, config, environ)}.json"
     if (results := _load(kept)) is not None:
@@ -58,56 +59,56 @@ async def errors_of(
 
 
 async def _check(
-    base: Base, tools: Collection[str], config: Config, caches: Path, environ: Mapping[str, str]
-) -> list[Earlier]:
-    with temporary_mirror(base.top, caches / "copy") as mirror:
-        trees = await export(base.top, base.commit, mirror.copy_of(base.top))
-        copy = mirror.copy_of(base.root)
+    base: BaseTree, tools: Collection[str], config: Config, caches: Path, environ: Mapping[str, str]
+) -> list[BaseResult]:
+    with temporary_copy(base.top, caches / "copy") as tree_copy:
+        trees = await export(base.top, base.commit, tree_copy.copy_of(base.top))
+        copy = tree_copy.copy_of(base.root)
         if not copy.is_dir():
             return []  # the branch began the project
-        await borrow(mirror, trees, base.withheld)
-        redirected = redirected_environment(mirror, environ)
+        await add_unversioned(tree_copy, trees, base.withheld)
+        redirected = redirected_environment(tree_copy, environ)
 
         def adapt(spec: Spec) -> Spec | None:
-            return with_editable_installs(mirror, spec, copy, redirected) if spec.tool in tools else None
+            return with_editable_installs(tree_copy, spec, copy, redirected) if spec.tool in tools else None
 
         results = await scan(copy, config, caches / "checkers", redirected, adapt=adapt)
-        return [_as_in_project(checked, mirror, base.root) for checked in results]
+        return [_as_in_project(checked, tree_copy, base.root) for checked in results]
 
 
-def _as_in_project(checked: Checked, mirror: Mirror, root: Path) -> Earlier:
+def _as_in_project(checked: Checked, tree_copy: TreeCopy, root: Path) -> BaseResult:
     def moved(found: Diagnostic) -> Diagnostic:
-        absolute = mirror.as_in_project(os.path.normpath(mirror.copy_of(root) / found.file))
+        absolute = tree_copy.as_in_project(os.path.normpath(tree_copy.copy_of(root) / found.file))
         file = os.path.relpath(absolute, root) if found.file.startswith("../") else found.file
-        return replace(found, file=file, message=mirror.as_in_project(found.message))
+        return replace(found, file=file, message=tree_copy.as_in_project(found.message))
 
-    run = replace(checked.run, diagnostics=(), message=mirror.as_in_project(checked.run.message))
+    run = replace(checked.run, diagnostics=(), message=tree_copy.as_in_project(checked.run.message))
     sightings = tuple(Sighting(moved(each.diagnostic), each.text) for each in checked.sightings)
-    return Earlier(checked.spec.name, checked.spec.tool, run, sightings)
+    return BaseResult(checked.spec.name, checked.spec.tool, run, sightings)
 
 
-def _key(base: Base, now: Sequence[Checked], config: Config, environ: Mapping[str, str]) -> str:
-    """Of all that the result depends on: the commit, the config, the toolchain and what is borrowed."""
+def _key(base: BaseTree, now: Sequence[Checked], config: Config, environ: Mapping[str, str]) -> str:
+    """Of all that the result depends on: the commit, the config, the toolchain and the unversioned inputs."""
     ignored = tuple(f"{path}/" for path in base.ignored)
-    borrowed: set[str] = set()
+    unversioned: set[str] = set()
     for checked in now:
         inputs = checked.spec.inputs
-        borrowed.update(inputs.installed, checked.spec.argv[:1])
-        borrowed.update(f"{base.root}/{path}" for path in checked.snapshot if inputs.is_environment(path))
+        unversioned.update(inputs.installed, checked.spec.argv[:1])
+        unversioned.update(f"{base.root}/{path}" for path in checked.snapshot if inputs.is_environment(path))
         for path in (*(f"{base.root}/{path}" for path in checked.snapshot), *checked.run.reads):
-            if f"{path}/".startswith(ignored) or not f"{path}/".startswith(f"{base.top}/"):
-                borrowed.add(path)
+            if f"{path}/".startswith(ignored) or not is_within(path, base.top):
+                unversioned.add(path)
     facts = (
         (_FORMAT, __version__, base.commit, base.withheld),
         config.model_dump(include={"checkers", "exclude"}),
         [(c.spec.name, c.spec.argv, c.spec.options, c.spec.env) for c in now],
-        [(path, digest(path)) for path in sorted(borrowed)],
+        [(path, digest(path)) for path in sorted(unversioned)],
         sorted(pair for pair in environ.items() if pair[0].startswith(_STEERING)),
     )
     return hashlib.blake2b(ascii(facts).encode(), digest_size=16).hexdigest()
 
 
-def _save(path: Path, results: Sequence[Earlier]) -> None:
+def _save(path: Path, results: Sequence[BaseResult]) -> None:
     texts = {each.diagnostic.file: each.text for result in results for each in result.sightings}
     checkers = [
         {
@@ -128,7 +129,7 @@ def _save(path: Path, results: Sequence[Earlier]) -> None:
         old.unlink()
 
 
-def _load(path: Path) -> list[Earlier] | None:
+def _load(path: Path) -> list[BaseResult] | None:
     """None if it is missing or damaged."""
     try:
         stored = json.loads(path.read_bytes())
@@ -138,8 +139,8 @@ def _load(path: Path) -> list[Earlier] | None:
         return None
 
 
-def _restored(entry: Mapping[str, Any], texts: Mapping[str, str]) -> Earlier:
+def _restored(entry: Mapping[str, Any], texts: Mapping[str, str]) -> BaseResult:
     unreached, reached = frozenset(entry["unreached"]), frozenset(entry["reached"])
     run = Run(entry["outcome"], (), entry["message"], unreached, reached)
     found = (Diagnostic(*fields) for fields in entry["errors"])
-    return Earlier(entry["name"], entry["tool"], run, tuple(Sighting(d, texts[d.file]) for d in found))
+    return BaseResult(entry["name"], entry["tool"], run, tuple(Sighting(d, texts[d.file]) for d in found))

@@ -15,8 +15,8 @@ from lidar_engine.git.command import git
 from lidar_engine.git.export import top_of, unversioned
 from lidar_engine.git.history import files_between, uncommitted_files
 from lidar_engine.oneshot import Checked, introduced
-from lidar_engine.since.base import Base, Earlier, errors_of
-from lidar_engine.since.borrowing import built_from_changes
+from lidar_engine.since.base import BaseResult, BaseTree, errors_of
+from lidar_engine.since.unversioned import built_from_changes
 
 _DEPENDENCY_LIST = re.compile(
     r"package\.json|pyproject\.toml|requirements.*\.txt|.*\.lockb?|.*-lock\.(?:json|yaml)"
@@ -28,7 +28,7 @@ _QUOTED_PACKAGE = re.compile(r"""['"`](@[\w.-]+/[\w.-]+|\w[\w-]*)""")
 
 
 @dataclass(slots=True)
-class Comparison:
+class SinceBase:
     # The work tree's results, with only the sightings that the base did not have.
     checked: list[Checked]
     older: int = 0
@@ -44,10 +44,10 @@ async def compare(
     config: Config,
     caches: Path,
     environ: Mapping[str, str] = os.environ,
-) -> Comparison:
+) -> SinceBase:
     """`now` is a scan of `root`. No other process may be using `caches`."""
     changed = await files_between(str(root), commit, "HEAD") | await uncommitted_files(str(root))
-    result = Comparison(list(now))
+    result = SinceBase(list(now))
     for checked in now:
         inputs, is_lint = checked.spec.inputs, checked.spec.kind == "lint"
         touched = inputs.select(changed)
@@ -61,7 +61,7 @@ async def compare(
         return result
     top = await top_of(str(root))
     ignored = [top / entry for entry in (await unversioned(top))[0]]
-    base = Base(root, top, commit, ignored, built_from_changes(root, ignored, changed))
+    base = BaseTree(root, top, commit, ignored, built_from_changes(root, ignored, changed))
     before = await errors_of(base, [c for c in now if c.spec.tool in tools], config, caches, environ)
 
     lists = sorted(path for path in changed if _DEPENDENCY_LIST.fullmatch(posixpath.basename(path)))
@@ -106,7 +106,9 @@ def _misses(sighting: Sighting, packages: Collection[str]) -> bool:
     return named is not None and any(name in packages for name in _package_names(named[1]))
 
 
-def _add_caveats(result: Comparison, base: Base, before: Sequence[Earlier], lists: Sequence[str]) -> None:
+def _add_caveats(
+    result: SinceBase, base: BaseTree, before: Sequence[BaseResult], lists: Sequence[str]
+) -> None:
     listed = {checked.spec.name: checked.sightings for checked in result.checked}
     for earlier in before:
         if all(earlier.run.covers(each.diagnostic.file) for each in listed.get(earlier.name, ())):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import HOME_VARIABLE, is_work_tree
 from lidar_engine.core.text import read_source
 from lidar_engine.git.ignored import ignored_among
@@ -148,10 +149,10 @@ def _sort_folders(
 
 def _leads_back(root: str, link: str) -> bool:
     """Whether following the link would come round to it again."""
-    target = os.path.realpath(link).rstrip("/") + "/"
+    target = os.path.realpath(link)
     while len(link) > len(root):
         link = os.path.dirname(link)
-        if (os.path.realpath(link) + "/").startswith(target):
+        if is_within(os.path.realpath(link), target):
             return True
     return False
 

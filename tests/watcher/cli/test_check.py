@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from lidar_watcher import client
-from lidar_watcher.protocol.requests import Errors, Status
+from lidar_watcher.protocol.requests import Errors, GetStatus
 from support.marks import Marks
 from support.projects import HARNESS, is_alive, wait_until
 
@@ -21,7 +21,7 @@ def test_exit_statuses(projects):
     assert (done.returncode, done.stdout) == (2, "Could not tell.\n")
     assert "marks failed" in done.stderr and "gave up" in done.stderr
     with pytest.raises(client.NotRunning):
-        client.ask(str(folder.root), Status(), start=False)
+        client.ask(str(folder.root), GetStatus(), start=False)
 
 
 def test_no_checker_is_not_clean(projects):

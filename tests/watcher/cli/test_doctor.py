@@ -1,6 +1,6 @@
 from lidar_watcher import client
 from lidar_watcher.cli import examination
-from lidar_watcher.protocol.requests import Errors, Status
+from lidar_watcher.protocol.requests import Errors, GetStatus
 from support.marks import Marks
 from support.toolchains import MYPY_AND_RUFF
 
@@ -46,7 +46,7 @@ def test_it_asks_a_running_daemon(projects):
     folder = Marks(projects, {"a.txt": "CRASH\n"}).folder
     client.ask(str(folder.root), Errors())
     done = folder.cli("doctor")
-    assert f"running as process {client.ask(str(folder.root), Status())['pid']}" in done.stdout
+    assert f"running as process {client.ask(str(folder.root), GetStatus())['pid']}" in done.stdout
     assert done.returncode == 2 and "marks failed its last run" in done.stdout
 
 

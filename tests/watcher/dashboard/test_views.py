@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from lidar_engine.core.text import printable
 from lidar_watcher.dashboard.layout import draw
-from lidar_watcher.dashboard.plain import Narrator
-from lidar_watcher.dashboard.view import FIXED_SECONDS, View
+from lidar_watcher.dashboard.plain import PlainLines
+from lidar_watcher.dashboard.view import FIXED_SECONDS, ScreenState
 from support.frames import NOW, checker, error, frame
 
 
 def viewing(shown):
-    view = View("/shop")
+    view = ScreenState("/shop")
     view.take(shown, NOW)
     return view
 
@@ -90,7 +90,7 @@ def test_the_first_scan_shows_progress():
 
 
 def test_plain_lines_tell_each_thing_once():
-    narrator = Narrator()
+    narrator = PlainLines()
 
     def news(*errors, **fields):
         return [line.partition(" TS")[0] for line in narrator.news(frame(errors, baselineCount=0, **fields))]

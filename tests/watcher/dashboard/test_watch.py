@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from lidar_watcher import client
-from lidar_watcher.protocol.requests import Status
+from lidar_watcher.protocol.requests import GetStatus
 from support.marks import Marks
 from support.projects import HARNESS
 from support.terminal import Terminal
@@ -26,7 +26,7 @@ def dashboard(marks, **options):
 
 
 def kill_daemon(marks):
-    os.kill(client.ask(str(marks.folder.root), Status())["pid"], signal.SIGKILL)
+    os.kill(client.ask(str(marks.folder.root), GetStatus())["pid"], signal.SIGKILL)
 
 
 def test_a_working_day(marks):
@@ -65,7 +65,7 @@ def test_a_working_day(marks):
 
         terminal.type("q")
         assert terminal.exit_status() == 0 and terminal.restored
-    assert client.ask(str(folder.root), Status(), start=False)["pid"]
+    assert client.ask(str(folder.root), GetStatus(), start=False)["pid"]
 
 
 @pytest.mark.parametrize("ending", ["ctrl-c", "terminate", "stop"])

@@ -23,7 +23,7 @@ from lidar_engine.git.history import git_folder
 from lidar_engine.planning.plan import make_plan
 from lidar_engine.source.tree import Walker
 from lidar_watcher import client
-from lidar_watcher.protocol.requests import Status
+from lidar_watcher.protocol.requests import GetStatus
 
 _VERSION_SECONDS = 30
 _STATUS_SECONDS = 15
@@ -146,7 +146,7 @@ def _daemon(found: Examination, root: str, folders: int, specs: Sequence[Spec]) 
         fix = f"set {HOME_VARIABLE} to a folder that you can write in"
         return found.problems.append((f"the state folder can't be made: {error}", fix))
     try:
-        status = client.ask(root, Status(), start=False, timeout=_STATUS_SECONDS)
+        status = client.ask(root, GetStatus(), start=False, timeout=_STATUS_SECONDS)
     except client.DaemonError as error:
         state = "not running; `watch`, `mcp` or a hook starts it"
         if not isinstance(error, client.NotRunning):

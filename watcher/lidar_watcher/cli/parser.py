@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from lidar_engine import __version__
-from lidar_engine.core.errors import UserError
+from lidar_engine.core.errors import UserError, first_cause
 from lidar_engine.core.text import printable
 
 # name -> what it does, then examples of its arguments
@@ -123,9 +123,7 @@ def _make_streams_forgiving() -> None:
 
 
 def _explain(error: BaseException) -> int:
-    cause = error
-    while isinstance(cause, BaseExceptionGroup):
-        cause = cause.exceptions[0]
+    cause = first_cause(error)
     if isinstance(cause, KeyboardInterrupt):
         return 128 + signal.SIGINT
     if isinstance(cause, OSError):

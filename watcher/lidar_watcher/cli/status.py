@@ -8,7 +8,7 @@ from lidar_engine.core.text import plural, printable
 from lidar_watcher import client
 from lidar_watcher.cli.parser import add_folder_argument
 from lidar_watcher.protocol.answers import DaemonStatus
-from lidar_watcher.protocol.requests import Status
+from lidar_watcher.protocol.requests import GetStatus
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     root = find_root(arguments.folder)
     try:
-        status: DaemonStatus | None = client.ask(root, Status(), start=False, timeout=60)
+        status: DaemonStatus | None = client.ask(root, GetStatus(), start=False, timeout=60)
     except client.NotRunning:
         status = None
     if arguments.format == "json":

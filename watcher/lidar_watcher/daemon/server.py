@@ -23,7 +23,7 @@ from lidar_watcher.daemon.handlers.context import Service
 from lidar_watcher.daemon.service import answer, open_service, read_request
 from lidar_watcher.daemon.upkeep.pruning import bound_log, prune_unused
 from lidar_watcher.protocol import PROTOCOL, version_order
-from lidar_watcher.protocol.requests import Attach, Status, Stop, Watch
+from lidar_watcher.protocol.requests import Attach, GetStatus, Stop, Watch
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 1.0
@@ -112,7 +112,7 @@ class _Server:
         request = read_request(message)
         if isinstance(request, Watch | Attach):
             self._farewells[channel] = {"frame": {"stopped": True}}
-        is_client = not isinstance(request, Status)
+        is_client = not isinstance(request, GetStatus)
         self._clients += is_client
         try:
             async with anyio.create_task_group() as tasks:
@@ -130,10 +130,10 @@ class _Server:
             self._stopped_by_user = True
             self._farewells[channel] = {"result": {}}
             self._end("asked to stop")
-        elif version_order(theirs) > version_order(__version__) and op != Status.op:
+        elif version_order(theirs) > version_order(__version__) and op != GetStatus.op:
             await channel.send({"error": "the daemon is making way for a newer one", "retry": True})
             self._end(f"a client of version {theirs} has come")
-        elif message.get("protocol") != PROTOCOL and op != Status.op:
+        elif message.get("protocol") != PROTOCOL and op != GetStatus.op:
             raise UserError(f"lidar-harness was upgraded to {__version__}; restart this client ({theirs})")
         else:
             return False

@@ -36,7 +36,7 @@ from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.live import Sessions
 from lidar_watcher.daemon.sessions.reviews import Reviews
-from lidar_watcher.daemon.sessions.store import Store
+from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.daemon.upkeep.chores import Chores, survive
 from lidar_watcher.protocol import requests
 
@@ -52,7 +52,7 @@ _HANDLERS: dict[type, Callable[[Service, Any, Channel], Awaitable[None]]] = {
     requests.Recheck: recheck.handle,
     requests.Reset: reset.handle,
     requests.ReviewWork: review.handle,
-    requests.Status: status.handle,
+    requests.GetStatus: status.handle,
     requests.Watch: watch.handle,
 }
 
@@ -85,7 +85,7 @@ async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Se
             changed, events, config = Notifier(), FileEvents(index), LiveConfig(index)
             planner, pool = Planner(index, config, tasks), CheckerPool(index, config, caches, tasks, changed)
             assignments = Assignments(config, planner, pool, changed)
-            sessions = Sessions(index, assignments, Store(state / "sessions.sqlite"), changed)
+            sessions = Sessions(index, assignments, SessionStore(state / "sessions.sqlite"), changed)
             reviews = Reviews(index, config, tasks)
             service = Service(
                 state, index, events, config, planner, pool, assignments, sessions, reviews, changed

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from lidar_engine.core.text import printable
 from lidar_watcher.dashboard.pieces import FAINT, rule, spread, tail, text, wrap
-from lidar_watcher.dashboard.view import View
+from lidar_watcher.dashboard.view import ScreenState
 from lidar_watcher.protocol.answers import ErrorDetail, Frame
 from lidar_watcher.protocol.formats import place
 
@@ -18,7 +18,7 @@ _MANY = 15
 _TOKEN = re.compile(r"[\w$]+|\S")
 
 
-def error_pane(view: View, frame: Frame, width: int, height: int, roomy: bool) -> list[Text]:
+def error_pane(view: ScreenState, frame: Frame, width: int, height: int, roomy: bool) -> list[Text]:
     """Exactly `height` lines: open errors, then the just fixed, then the baseline or its fold."""
     below = _just_fixed(view, width, min(8, height // 4))
     if frame["baselineCount"] and not (view.show_baseline and frame["baseline"]):
@@ -36,7 +36,7 @@ def error_pane(view: View, frame: Frame, width: int, height: int, roomy: bool) -
 
 
 def _window(
-    view: View, listed: list[ErrorDetail], opened: int, width: int, room: int, roomy: bool
+    view: ScreenState, listed: list[ErrorDetail], opened: int, width: int, room: int, roomy: bool
 ) -> list[Text]:
     def entry(index: int, first: bool) -> list[Text]:
         lines = _entry(listed[index], view.root, width, old=index >= opened, most=4 if roomy else 2)
@@ -104,7 +104,7 @@ def _source(error: ErrorDetail, width: int, colour: str) -> Text:
     return text((gutter, FAINT), before, (token, f"underline {colour}"), rest[len(token) :].rstrip())
 
 
-def _just_fixed(view: View, width: int, most: int) -> list[Text]:
+def _just_fixed(view: ScreenState, width: int, most: int) -> list[Text]:
     errors = [error for error, _ in view.fixed[: max(1, most)]]
     lines = [
         text(
@@ -120,7 +120,7 @@ def _just_fixed(view: View, width: int, most: int) -> list[Text]:
     return lines
 
 
-def _digest(view: View, frame: Frame) -> Text:
+def _digest(view: ScreenState, frame: Frame) -> Text:
     cut = f"the first {len(frame['open']):,}, " if frame["openCount"] > len(frame["open"]) else ""
     codes = " · ".join(f"{count:,} × {code}" for code, count in view.codes)
     files = "one file" if view.files == 1 else f"{view.files:,} files"

@@ -12,7 +12,7 @@ from lidar_watcher.protocol.answers import Frame
 
 
 @dataclass(frozen=True, slots=True)
-class Update:
+class NewFrame:
     frame: Frame
 
 
@@ -36,7 +36,7 @@ class Readable:
     descriptor: int
 
 
-Event = Update | Lost | Stopped | Notice | Readable | signal.Signals
+Event = NewFrame | Lost | Stopped | Notice | Readable | signal.Signals
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
@@ -45,19 +45,21 @@ class Inbox:
 
     def __init__(self) -> None:
         self._queue: deque[Event | Exception] = deque()
-        self._bell, self._rope = os.pipe()
-        os.set_blocking(self._rope, False)
+        self._wake_reader, self._wake_writer = os.pipe()
+        os.set_blocking(self._wake_writer, False)
 
     def post(self, event: Event | Exception) -> None:
         self._queue.append(event)
         with contextlib.suppress(BlockingIOError):
-            os.write(self._rope, b"!")
+            os.write(self._wake_writer, b"!")
 
     def wait(self, descriptors: Sequence[int] = (), timeout: float | None = None) -> Iterator[Event]:
         """All that has happened, after at most `timeout` seconds. Raises what a thread posted."""
-        for ready in select.select([self._bell, *descriptors], [], [], 0 if self._queue else timeout)[0]:
-            if ready == self._bell:
-                os.read(self._bell, 65536)
+        for ready in select.select([self._wake_reader, *descriptors], [], [], 0 if self._queue else timeout)[
+            0
+        ]:
+            if ready == self._wake_reader:
+                os.read(self._wake_reader, 65536)
             else:
                 self._queue.append(Readable(ready))
         for _ in range(len(self._queue)):
@@ -72,7 +74,7 @@ class Inbox:
         wanted = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
         before = {n: signal.signal(n, lambda number, _: self.post(signal.Signals(number))) for n in wanted}
         # A signal may land on another thread, which would leave this one asleep.
-        wakeup = signal.set_wakeup_fd(self._rope, warn_on_full_buffer=False)
+        wakeup = signal.set_wakeup_fd(self._wake_writer, warn_on_full_buffer=False)
         try:
             yield
         finally:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from lidar_engine.core.places import log_file
 from lidar_watcher import client
-from lidar_watcher.dashboard.events import Inbox, Lost, Notice, Stopped, Update
+from lidar_watcher.dashboard.events import Inbox, Lost, NewFrame, Notice, Stopped
 from lidar_watcher.protocol.requests import JsonObject, Recheck, Request, Reset, Watch
 
 _LOSSES_IN_A_ROW = 6
@@ -82,7 +82,7 @@ class Feed:
                 for frame in connection.frames():
                     if frame.get("stopped"):
                         break
-                    self._inbox.post(Update(frame))
+                    self._inbox.post(NewFrame(frame))
             except client.ConnectionLost:
                 if self._connection is connection:
                     raise

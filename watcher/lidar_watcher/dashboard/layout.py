@@ -7,14 +7,14 @@ from rich.text import Text
 from lidar_watcher.dashboard import panels
 from lidar_watcher.dashboard.error_list import error_pane
 from lidar_watcher.dashboard.pieces import fit, text
-from lidar_watcher.dashboard.view import View
+from lidar_watcher.dashboard.view import ScreenState
 from lidar_watcher.protocol.answers import Frame
 
 _WIDE = 124
 _GUTTER = 3
 
 
-def draw(view: View, columns: int, rows: int, now: float) -> list[Text]:
+def draw(view: ScreenState, columns: int, rows: int, now: float) -> list[Text]:
     """`rows` lines of `columns` cells each."""
     width = max(1, columns - 2)
     wide = columns >= _WIDE and rows >= 24
@@ -29,7 +29,7 @@ def draw(view: View, columns: int, rows: int, now: float) -> list[Text]:
     return [fit(text(" ", fit(line, width)), columns) for line in lines[:rows]]
 
 
-def _stacked(view: View, frame: Frame, width: int, height: int, now: float) -> list[Text]:
+def _stacked(view: ScreenState, frame: Frame, width: int, height: int, now: float) -> list[Text]:
     above = panels.checkers(frame, width, max(3, height // 6), now) if height >= 10 else []
     below: list[Text] = []
     if height >= 16 and frame["agents"]:
@@ -41,7 +41,7 @@ def _stacked(view: View, frame: Frame, width: int, height: int, now: float) -> l
     return [*above, *error_pane(view, frame, width, room, roomy=room >= 28), *below]
 
 
-def _beside(view: View, frame: Frame, width: int, height: int, now: float) -> list[Text]:
+def _beside(view: ScreenState, frame: Frame, width: int, height: int, now: float) -> list[Text]:
     side_width = min(72, width * 3 // 8)
     main_width = width - side_width - _GUTTER
     side: list[Text] = []

@@ -8,7 +8,7 @@ from rich.text import Text
 from lidar_engine.core.text import plural
 from lidar_watcher.dashboard import words
 from lidar_watcher.dashboard.pieces import FAINT, bars, fit, rule, spinner, spread, tail, text, wrap
-from lidar_watcher.dashboard.view import View
+from lidar_watcher.dashboard.view import ScreenState
 from lidar_watcher.protocol.answers import AgentRow, CheckerDetail, Frame
 
 _BADGES = {
@@ -28,7 +28,7 @@ _REASON_CELLS = 30
 _KEYS = (("↑↓", "scroll"), ("b", "baseline"), ("r", "recheck cold"), ("R", "reset"), ("q", "quit"))
 
 
-def header(view: View, width: int, now: float, *, sparkline: bool) -> Text:
+def header(view: ScreenState, width: int, now: float, *, sparkline: bool) -> Text:
     project = (tail(os.path.basename(view.root), width // 4), "bold")
     frame = view.frame
     if frame is None or not view.connected:
@@ -157,7 +157,7 @@ def activity(frame: Frame, width: int, most: int, *, lines_each: int = 1) -> lis
     return [rule("Activity", width), *lines] if lines else []
 
 
-def footer(view: View, width: int) -> Text:
+def footer(view: ScreenState, width: int) -> Text:
     if view.notice:
         return text((view.notice, "bold yellow"))
     gap = "   " if width >= 64 else " "

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 from lidar_engine.core.text import printable
 from lidar_watcher.dashboard import words
-from lidar_watcher.dashboard.events import ENDINGS, Inbox, Lost, Readable, Stopped, Update
+from lidar_watcher.dashboard.events import ENDINGS, Inbox, Lost, NewFrame, Readable, Stopped
 from lidar_watcher.protocol.answers import Frame
 from lidar_watcher.protocol.formats import text_line
 
 STOPPED = "the daemon was stopped"
 
 
-class Narrator:
+class PlainLines:
     def __init__(self) -> None:
         self._open: set[int] = set()
         self._troubles: dict[str, str] = {}
@@ -67,12 +67,12 @@ def follow(root: str, inbox: Inbox) -> int:
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     # The writing end of a pipe turns readable when its reader goes, as `grep -m1` does.
     pipes = [sys.stdout.fileno()] if stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode) else []
-    narrator = Narrator()
+    narrator = PlainLines()
     _say([f"watching {root}"])
     while True:
         for event in inbox.wait(pipes):
             match event:
-                case Update(frame):
+                case NewFrame(frame):
                     _say(list(narrator.news(frame)))
                 case Lost():
                     _say(list(narrator.lost()))

@@ -5,11 +5,11 @@ import signal
 import time
 from typing import Literal
 
-from lidar_watcher.dashboard.events import ENDINGS, Event, Inbox, Lost, Notice, Readable, Stopped, Update
+from lidar_watcher.dashboard.events import ENDINGS, Event, Inbox, Lost, NewFrame, Notice, Readable, Stopped
 from lidar_watcher.dashboard.feed import Feed
 from lidar_watcher.dashboard.layout import draw
 from lidar_watcher.dashboard.terminal import Terminal, is_ours
-from lidar_watcher.dashboard.view import View
+from lidar_watcher.dashboard.view import ScreenState
 
 Ending = Literal["quit", "stopped", "backgrounded"]
 
@@ -24,7 +24,7 @@ class Screen:
     def __init__(self, root: str, inbox: Inbox, feed: Feed) -> None:
         self._inbox = inbox
         self._feed = feed
-        self._view = View(root)
+        self._view = ScreenState(root)
         self._terminal = Terminal()
 
     def show(self) -> Ending:
@@ -47,7 +47,7 @@ class Screen:
 
     def _handle(self, event: Event) -> Ending | None:
         match event:
-            case Update(frame):
+            case NewFrame(frame):
                 self._view.take(frame, time.time())
             case Lost():
                 self._view.connected = False

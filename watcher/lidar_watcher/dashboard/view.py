@@ -11,7 +11,7 @@ TICK_SECONDS = 0.2
 
 
 @dataclass(slots=True)
-class View:
+class ScreenState:
     root: str
     frame: Frame | None = None
     connected: bool = False

@@ -17,20 +17,20 @@ from lidar_watcher.mcp_server.attachment import Attachment
 from lidar_watcher.mcp_server.calls import Calls
 from lidar_watcher.mcp_server.catalogue import INSTRUCTIONS, TOOLS
 from lidar_watcher.mcp_server.routing import Router
-from lidar_watcher.mcp_server.transport import Wire
+from lidar_watcher.mcp_server.transport import Stdio
 
 _ERROR_LIMIT = 4000
 
 
 async def serve(session: str, root: str | None, attachment: Attachment | None) -> None:
-    wire = cast(anyio.AsyncFile[str], Wire())
+    stdio = cast(anyio.AsyncFile[str], Stdio())
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_end_with_parent, tasks.cancel_scope)
         router = Router(tasks)
         if root is not None and attachment is not None:
             await router.adopt(root, attachment)
         server = _make_server(Calls(router, session, root))
-        async with stdio_server(wire, wire) as (incoming, outgoing):
+        async with stdio_server(stdio, stdio) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
         tasks.cancel_scope.cancel()
 

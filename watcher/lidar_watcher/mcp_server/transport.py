@@ -24,7 +24,7 @@ _CLIENT = {
 }
 
 
-class Wire:
+class Stdio:
     """Stands in for both of the library's files: it reads lines from here, and writes lines to here."""
 
     def __init__(self) -> None:

@@ -39,7 +39,7 @@ class Request(Generic[Answer]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status(Request[DaemonStatus], op="status"):
+class GetStatus(Request[DaemonStatus], op="status"):
     """Like Stop, it works across all versions."""
 
 

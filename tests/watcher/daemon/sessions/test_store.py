@@ -10,7 +10,7 @@ from lidar_engine.core.model import Diagnostic, Mark, Silenced
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Record, Session, Track, Tracked
-from lidar_watcher.daemon.sessions.store import FORMAT, Store
+from lidar_watcher.daemon.sessions.store import FORMAT, SessionStore
 
 
 def full_session():
@@ -42,14 +42,14 @@ def full_session():
 
 
 def reopened(path, session_id="id"):
-    with closing(Store(path)) as store:
+    with closing(SessionStore(path)) as store:
         return store.load(session_id)
 
 
 def test_each_save_opens_whole(tmp_path):
     whole = full_session()
     fewer = replace(whole, tracks={"tsc": replace(whole.tracks["tsc"], records={})})
-    with closing(Store(tmp_path / "s")) as store:
+    with closing(SessionStore(tmp_path / "s")) as store:
         for session in (whole, fewer, whole, replace(whole, rounds=9), replace(whole, tracks={}), whole):
             store.save("id", session)
             assert reopened(tmp_path / "s") == session
@@ -65,7 +65,7 @@ def test_a_newer_store_is_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "s")) as database:
         database.execute(f"PRAGMA user_version = {FORMAT + 1}")
     before = (tmp_path / "s").read_bytes()
-    with closing(Store(tmp_path / "s")) as store:
+    with closing(SessionStore(tmp_path / "s")) as store:
         store.save("id", full_session())
         store.prune()
         assert "newer" in store.problem
@@ -76,7 +76,7 @@ def test_a_full_disk_keeps_the_last_state_and_the_next_save_catches_up(tmp_path)
     first = full_session()
     large = replace(first.parked[0], diagnostic=replace(first.parked[0].diagnostic, message="x" * 100_000))
     second = replace(first, parked=(large,), rounds=6)
-    with closing(Store(tmp_path / "s")) as store:
+    with closing(SessionStore(tmp_path / "s")) as store:
         store.save("id", first)
         store._database.execute("PRAGMA max_page_count = 1")
         store.save("id", second)
@@ -89,18 +89,18 @@ def test_a_full_disk_keeps_the_last_state_and_the_next_save_catches_up(tmp_path)
 
 
 def test_a_damaged_row_sets_the_store_aside(tmp_path):
-    with closing(Store(tmp_path / "s")) as store:
+    with closing(SessionStore(tmp_path / "s")) as store:
         store.save("id", full_session())
     with closing(sqlite3.connect(tmp_path / "s")) as database, database:
         database.execute("UPDATE texts SET packed = x'00'")
-    with closing(Store(tmp_path / "s")) as store:
+    with closing(SessionStore(tmp_path / "s")) as store:
         assert store.load("id") is None and store.was_lost
     assert (tmp_path / "s.corrupt").exists()
 
 
 def test_sessions_last_thirty_days(tmp_path, monkeypatch):
     now = time.time()
-    with closing(Store(tmp_path / "s")) as store:
+    with closing(SessionStore(tmp_path / "s")) as store:
         for name, days in (("old", 31), ("recent", 29)):
             monkeypatch.setattr(time, "time", lambda days=days: now - days * 86400)
             store.save(name, full_session())

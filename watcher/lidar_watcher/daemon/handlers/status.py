@@ -6,10 +6,10 @@ from lidar_engine import __version__
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.handlers.rows import checker_row
 from lidar_watcher.protocol.answers import DaemonStatus
-from lidar_watcher.protocol.requests import Status
+from lidar_watcher.protocol.requests import GetStatus
 
 
-async def handle(service: Service, request: Status, channel: Channel) -> None:
+async def handle(service: Service, request: GetStatus, channel: Channel) -> None:
     await service.assignments.sync()
     index = service.index
     status: DaemonStatus = {

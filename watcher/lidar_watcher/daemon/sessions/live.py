@@ -26,7 +26,7 @@ from lidar_watcher.daemon.checks.planner import Progress, no_progress
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
-from lidar_watcher.daemon.sessions.store import Store
+from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.protocol.requests import Attach, Reset, SessionRequest
 
 _CHARACTERS_PER_TOKEN = 4
@@ -83,7 +83,9 @@ class SessionView:
 
 
 class Sessions:
-    def __init__(self, index: FileIndex, assignments: Assignments, store: Store, changed: Notifier) -> None:
+    def __init__(
+        self, index: FileIndex, assignments: Assignments, store: SessionStore, changed: Notifier
+    ) -> None:
         self._index, self._assignments, self._changed = index, assignments, changed
         self.store = store
         self.live: dict[str, LiveSession] = {}

@@ -32,7 +32,7 @@ COMMIT;
 _DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, LookupError, zlib.error)
 
 
-class Store:
+class SessionStore:
     """Never raises: without a usable file, sessions live on in memory and `problem` says so."""
 
     def __init__(self, path: Path) -> None:

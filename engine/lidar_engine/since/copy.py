@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lidar_engine.core.errors import UserError
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import make_private
 
 
 @dataclass(frozen=True, slots=True)
-class Mirror:
+class TreeCopy:
     top: Path  # of the user's work tree
     folder: Path  # stands for "/"
 
@@ -25,7 +26,7 @@ class Mirror:
     def own_source(self, path: str | Path) -> Path | None:
         """The real path, if it is part of the repository rather than installed in it or outside it."""
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(self.top):
+        if not is_within(real, self.top):
             return None
         inside = real.relative_to(self.top)
         folders = (inside, *inside.parents[:-1]) if inside.parts else ()
@@ -47,28 +48,28 @@ def holds_dependencies(folder: Path) -> bool:
 
 
 @contextlib.contextmanager
-def temporary_mirror(top: Path, wanted: Path) -> Iterator[Mirror]:
+def temporary_copy(top: Path, wanted: Path) -> Iterator[TreeCopy]:
     """At `wanted` where that is outside the project: one path every time keeps checkers' caches of use."""
     folder = Path(os.path.realpath(wanted))
-    if folder.is_relative_to(top):
-        if Path(os.path.realpath(tempfile.gettempdir())).is_relative_to(top):
+    if is_within(folder, top):
+        if is_within(os.path.realpath(tempfile.gettempdir()), top):
             raise UserError("--since needs a folder outside the project; point TMPDIR at one")
         folder = Path(os.path.realpath(tempfile.mkdtemp(prefix="lidar-harness-")))
     _remove(folder)  # what a killed run left
-    mirror = Mirror(top, Path(make_private(str(folder))))
+    tree_copy = TreeCopy(top, Path(make_private(str(folder))))
     try:
-        mirror.copy_of(top).mkdir(parents=True)
-        _link_surroundings(mirror)
-        yield mirror
+        tree_copy.copy_of(top).mkdir(parents=True)
+        _link_surroundings(tree_copy)
+        yield tree_copy
     finally:
         _remove(folder)
 
 
-def _link_surroundings(mirror: Mirror) -> None:
-    for parent in mirror.top.parents:
+def _link_surroundings(tree_copy: TreeCopy) -> None:
+    for parent in tree_copy.top.parents:
         with contextlib.suppress(PermissionError):
             for name in os.listdir(parent):
-                link = mirror.copy_of(parent / name)
+                link = tree_copy.copy_of(parent / name)
                 if name != ".git" and not os.path.lexists(link):
                     link.symlink_to(parent / name)
 

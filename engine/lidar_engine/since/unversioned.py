@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from lidar_engine.checking.spec import Spec
+from lidar_engine.core.paths import is_within, relative_within
 from lidar_engine.core.places import HOME_VARIABLE
 from lidar_engine.core.text import read_source
 from lidar_engine.git.export import unversioned
-from lidar_engine.since.mirror import Mirror, holds_dependencies
+from lidar_engine.since.copy import TreeCopy, holds_dependencies
 from lidar_engine.source.tree import is_never_source, list_files
 
 # Code is always copied, because its imports start from where it really lies.
@@ -28,16 +29,16 @@ _BUILDERS = {"target": ("pom.xml", "Cargo.toml"), "build": ("build.gradle", "bui
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "MYPYPATH", "NODE_PATH")
 
 
-async def borrow(mirror: Mirror, trees: Iterable[Path], withheld: Collection[Path]) -> None:
-    lender = _Lender(mirror, withheld)
+async def add_unversioned(tree_copy: TreeCopy, trees: Iterable[Path], withheld: Collection[Path]) -> None:
+    linker = _Linker(tree_copy, withheld)
     for tree in trees:
         ignored, untracked = await unversioned(tree)
         for path in (tree / entry for entry in ignored):
-            lender.lend(path)
+            linker.add(path)
         for path in filter(holds_dependencies, (tree / entry for entry in untracked)):
-            lender.lend(path)
-    if lender.module_folders:
-        _link_departed_packages(mirror, min(lender.module_folders, key=lambda folder: len(folder.parts)))
+            linker.add(path)
+    if linker.module_folders:
+        _link_departed_packages(tree_copy, min(linker.module_folders, key=lambda folder: len(folder.parts)))
 
 
 def built_from_changes(root: Path, ignored: Iterable[Path], changed: Collection[str]) -> list[Path]:
@@ -47,7 +48,7 @@ def built_from_changes(root: Path, ignored: Iterable[Path], changed: Collection[
     """
     stale = []
     for folder in ignored:
-        if folder.parent != root and folder.parent.is_relative_to(root) and not holds_dependencies(folder):
+        if relative_within(folder.parent, root) and not holds_dependencies(folder):
             manifest = _manifest(folder.parent)
             entries = json.dumps([manifest.get(key) for key in ("types", "typings", "main", "exports")])
             package = f"{folder.parent.relative_to(root)}/"
@@ -57,11 +58,11 @@ def built_from_changes(root: Path, ignored: Iterable[Path], changed: Collection[
     return stale
 
 
-def redirected_environment(mirror: Mirror, environ: Mapping[str, str]) -> dict[str, str]:
-    return {k: _redirect_list(mirror, v) if k in _SEARCH_PATHS else v for k, v in environ.items()}
+def redirected_environment(tree_copy: TreeCopy, environ: Mapping[str, str]) -> dict[str, str]:
+    return {k: _redirect_list(tree_copy, v) if k in _SEARCH_PATHS else v for k, v in environ.items()}
 
 
-def with_editable_installs(mirror: Mirror, spec: Spec, root: Path, environ: Mapping[str, str]) -> Spec:
+def with_editable_installs(tree_copy: TreeCopy, spec: Spec, root: Path, environ: Mapping[str, str]) -> Spec:
     """An editable install names the user's tree. PYTHONPATH comes before it, so there we name the copy."""
     prefixes = [os.path.dirname(os.path.dirname(program)) for program in spec.argv[:1]]
     prefixes += [environ.get("VIRTUAL_ENV", ""), str(root / spec.folder / ".venv"), str(root / ".venv")]
@@ -75,22 +76,22 @@ def with_editable_installs(mirror: Mirror, spec: Spec, root: Path, environ: Mapp
         for line in (read_source(listing) or "").split("\n")
         if line.strip() and not line.startswith(("#", "import ", "import\t"))
     )
-    copies = [mirror.redirect(entry) for entry in entries if mirror.own_source(entry)]
-    env = redirected_environment(mirror, dict(spec.env))
+    copies = [tree_copy.redirect(entry) for entry in entries if tree_copy.own_source(entry)]
+    env = redirected_environment(tree_copy, dict(spec.env))
     if copies:
         before = env.get("PYTHONPATH", environ.get("PYTHONPATH", ""))
         env["PYTHONPATH"] = os.pathsep.join(filter(None, dict.fromkeys([before, *copies])))
     return replace(spec, env=tuple(env.items()))
 
 
-class _Lender:
-    def __init__(self, mirror: Mirror, withheld: Collection[Path]) -> None:
-        self._mirror = mirror
+class _Linker:
+    def __init__(self, tree_copy: TreeCopy, withheld: Collection[Path]) -> None:
+        self._mirror = tree_copy
         self._withheld = {*withheld, Path(os.path.realpath(os.environ.get(HOME_VARIABLE) or "/"))}
         self._budget = _COPY_BUDGET
         self.module_folders: list[Path] = []
 
-    def lend(self, path: Path) -> None:
+    def add(self, path: Path) -> None:
         copy = self._mirror.copy_of(path)
         # Where the base has a link for a parent folder, a write could land outside the copy.
         if path not in self._withheld and os.path.realpath(copy.parent) == str(copy.parent):
@@ -111,7 +112,7 @@ class _Lender:
             return
         elif is_folder and not path.is_symlink():
             for name in os.listdir(path):
-                self.lend(path / name)
+                self.add(path / name)
         else:
             copy.parent.mkdir(parents=True, exist_ok=True)
             self._place_file(path, copy)
@@ -149,17 +150,17 @@ def _is_scratch(path: Path) -> bool:
     )
 
 
-def _link_departed_packages(mirror: Mirror, modules: Path) -> None:
+def _link_departed_packages(tree_copy: TreeCopy, modules: Path) -> None:
     """A workspace package that the branch moved, renamed or removed has no link left to follow."""
-    copy = mirror.copy_of(mirror.top)
+    copy = tree_copy.copy_of(tree_copy.top)
     for manifest in (Path(path) for path in list_files(str(copy)) if path.endswith("/package.json")):
         name = _manifest(copy / manifest.parent).get("name")
-        if not isinstance(name, str) or name == _manifest(mirror.top / manifest.parent).get("name"):
+        if not isinstance(name, str) or name == _manifest(tree_copy.top / manifest.parent).get("name"):
             continue
         link = modules / name
         if os.path.realpath(link.parent) not in (str(modules), f"{modules}/{name.partition('/')[0]}"):
             continue
-        if link.is_symlink() and Path(os.path.realpath(link)).is_relative_to(copy):
+        if link.is_symlink() and is_within(os.path.realpath(link), copy):
             link.unlink()
         if not os.path.lexists(link):
             link.parent.mkdir(exist_ok=True)
@@ -173,5 +174,5 @@ def _manifest(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _redirect_list(mirror: Mirror, paths: str) -> str:
-    return os.pathsep.join(map(mirror.redirect, paths.split(os.pathsep)))
+def _redirect_list(tree_copy: TreeCopy, paths: str) -> str:
+    return os.pathsep.join(map(tree_copy.redirect, paths.split(os.pathsep)))
