@@ -1,8 +1,10 @@
 """Sifting a tool's command line. It may come from a model, so only listed flags get through."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from lidar_engine.checking.writing import WRITING_FLAG
 from lidar_engine.core import globs
 
 
@@ -11,6 +13,7 @@ class Arguments:
     # Each flag with its value; None for a switch.
     options: tuple[tuple[str, str | None], ...] = ()
     targets: tuple[str, ...] = ()
+    verb: tuple[str, ...] = ()
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -18,7 +21,7 @@ class Arguments:
 
     @property
     def words(self) -> tuple[str, ...]:
-        return self.flags + self.targets
+        return self.verb + self.flags + self.targets
 
     def has(self, *names: str) -> bool:
         return any(flag in names for flag, _ in self.options)
@@ -29,22 +32,32 @@ class Arguments:
     def last(self, *names: str) -> str:
         return "".join(self.values(*names)[-1:])
 
+    def without(self, *names: str) -> "Arguments":
+        return replace(self, options=tuple(option for option in self.options if option[0] not in names))
+
 
 @dataclass(frozen=True, slots=True)
 class Flags:
-    """What a tool may be told. Each field holds flags, or globs of them, with spaces between."""
+    """What a tool may be told. Each list holds flags, or globs of them, with spaces between."""
 
     switches: str = ""
     valued: str = ""
     # What writes, watches, installs, runs another program or only shapes the output. These win.
     dropped_switches: str = ""
     dropped_valued: str = ""
+    # Where it has subcommands: each that checks -> the words that we run for it. Detection takes the first.
+    verbs: Mapping[str, str] = field(default_factory=dict)
+    # A pattern and its replacement, which bring each word to the form that the lists have.
+    respell: tuple[str, str] = ("", "")
+
+    def usual(self, *targets: str) -> Arguments:
+        return Arguments((), targets, tuple(next(iter(self.verbs.values()), "").split()))
 
     def sift(self, words: Sequence[str]) -> Arguments | None:
         """None if a flag is unknown or lacks its value: we can't tell that it is only a check."""
         options: list[tuple[str, str | None]] = []
         targets: list[str] = []
-        rest = iter(words)
+        rest = (re.sub(*self.respell, word) for word in words)
         for word in rest:
             if word.startswith("@"):  # a file of further arguments, which we have not sifted
                 return None
@@ -60,11 +73,12 @@ class Flags:
                     return None
                 if not _among(flag, self.dropped_valued):
                     options.append((flag, value))
-            elif _among(flag, self.switches):
+            elif _among(flag, self.switches) and not WRITING_FLAG.fullmatch(word):  # a glob may be too wide
                 options.append((flag, value if equals else None))
             else:
                 return None
-        return Arguments(tuple(options), tuple(targets))
+        verb = self.verbs.get(targets.pop(0) if targets else "") if self.verbs else ""
+        return None if verb is None else Arguments(tuple(options), tuple(targets), tuple(verb.split()))
 
 
 def _among(flag: str, patterns: str) -> bool:

@@ -5,15 +5,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import Generic, TypeVar, cast
 
+from lidar_engine import process
 from lidar_engine.checking.spec import Spec
-from lidar_engine.core.model import Run, Snapshot
+from lidar_engine.core.model import Diagnostic, Run, Snapshot
+from lidar_engine.core.paths import relative_within
 from lidar_engine.git.command import without_git_variables
+from lidar_engine.process.worker import Worker
 
-if TYPE_CHECKING:
-    from lidar_engine.checking.project import Project
-
+Options = TypeVar("Options")
 _FORCED_COLOUR = ("FORCE_COLOR", "CLICOLOR_FORCE", "MYPY_FORCE_COLOR", "LANGUAGE")
 
 
@@ -30,13 +31,12 @@ class Setup:
 
     def relative(self, path: str, base: str | os.PathLike[str] | None = None) -> str:
         """A path that the tool printed (relative to `base`, else to its folder) as the project names it."""
-        prefix = f"{self.root}/"
         # Not `cwd`: making a Path would take longer than all the rest, for each error.
-        absolute = os.path.normpath(os.path.join(base or os.path.join(prefix, self.spec.folder), path))
-        if not absolute.startswith(prefix) and os.path.realpath(absolute).startswith(prefix):
-            absolute = os.path.realpath(absolute)
+        absolute = os.path.normpath(os.path.join(base or os.path.join(self.root, self.spec.folder), path))
         return (
-            absolute[len(prefix) :] if absolute.startswith(prefix) else os.path.relpath(absolute, self.root)
+            relative_within(absolute, self.root)
+            or relative_within(os.path.realpath(absolute), self.root)
+            or os.path.relpath(absolute, self.root)
         )
 
 
@@ -55,7 +55,7 @@ class Job:
     report_early: Callable[[Run], None] = lambda run: None
 
 
-class Checker(ABC):
+class Checker(ABC, Generic[Options]):
     """A resident worker and a one-shot command look alike from outside.
 
     The caller owns the timeout. After a failed or cancelled run, or any exception, it closes the
@@ -66,22 +66,20 @@ class Checker(ABC):
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.spec = setup.spec
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
+        self.options = cast(Options, setup.spec.options)
+        # Idle unless the checker asks it something.
+        self.worker = Worker()
 
     @abstractmethod
     async def check(self, job: Job) -> Run: ...
 
-    async def close(self) -> None:  # noqa: B027 - one-shot commands have nothing to close
+    async def close(self) -> None:
         """Ends whatever stays resident."""
+        self.worker.end()
 
     def resident_pids(self) -> Sequence[int]:
         """Processes that count against the memory budget."""
-        return ()
+        return self.worker.pids()
 
     def environment(self, job: Job, **extra: str) -> dict[str, str]:
         """The client's environment, set for plain English output, then `extra`, then the user's `env`."""
@@ -94,18 +92,18 @@ class Checker(ABC):
         }
         return inherited | plain | extra | dict(self.spec.env)
 
+    async def execute(self, job: Job, argv: Sequence[str], **extra: str) -> process.Finished:
+        return await process.run(argv, cwd=self.setup.cwd, env=self.environment(job, **extra))
 
-class Tool(Protocol):
-    """A module in the registry."""
 
-    # The program names that it answers to in scripts and commands.
-    PROGRAMS: tuple[str, ...]
+def run_of(
+    found: Sequence[Diagnostic], reads: Iterable[str], why: str, unparsed: Iterable[str] | None = None
+) -> Run:
+    """For a tool that gets past a syntax error, marked as early, and loses only the rest of that file.
 
-    def detect(self, project: "Project") -> Iterable[Spec]:
-        """The checkers that the project's manifests and config files call for."""
-
-    def from_command(self, project: "Project", folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
-        """The checkers for `argv` (launchers such as `npx` already removed) run in `folder`.
-
-        Flags that write are dropped. None if this use of the program is no check (`ruff format`, `go run`).
-        """
+    `why` is the message if there is one, with {} for the first such file.
+    """
+    broken = sorted((each.file for each in found if each.early) if unparsed is None else unparsed)
+    if broken:
+        return Run.partial(found, why.format(broken[0]), unreached=broken, reads=reads)
+    return Run.complete(found, reads=reads)

@@ -1,130 +1,82 @@
-"""Any command as a checker: run it, read its output, and judge how it ended."""
+"""The one runner of commands, built in or the user's: run it, parse its output, and judge how it ended."""
 
-import os
-import re
-import shlex
-import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
 
 import anyio
 
 from lidar_engine import process
-from lidar_engine.checking.checker import Checker, Job
-from lidar_engine.checking.command_inputs import inputs_of
-from lidar_engine.checking.formats.common import Locator, Unreadable
-from lidar_engine.checking.formats.gnu import read_gnu
-from lidar_engine.checking.formats.pattern import read_pattern
-from lidar_engine.checking.formats.sarif import read_sarif
-from lidar_engine.checking.formats.usual import read_usual
-from lidar_engine.checking.programs import find_program, project_path, why_not_found
-from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Inputs, Spec
-from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.core.text import one_line, strip_escapes
-
-# What Python, Node, the JVM, Rust, Go and the shell print as they die, with a status that findings have too.
-_CRASH = re.compile(
-    r"^(?:Traceback \(most recent call last\):|Node\.js v\d+\.\S+$|Exception in thread \""
-    r"|thread '[^'\n]*+'(?: \(\d+\))? panicked at |goroutine \d+ \[running\]:"
-    r"|\S*sh: (?:line )?\d+: \S+: (?:command )?not found$)",
-    re.MULTILINE,
-)
-# How a shell or launcher reports a program that it could not start, or that a signal ended.
-_RELAYED_DEATH = frozenset(
-    [126, 127] + [128 + number for number in (signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM)]
-)
+from lidar_engine.checking.checker import Checker, Job, Setup, run_of
+from lidar_engine.checking.output import Output, Parser, Unreadable
+from lidar_engine.core.model import Run
+from lidar_engine.core.paths import is_within
 
 
-def command_spec(
-    project: Project,
-    name: str,
-    folder: str,
-    argv: Sequence[str],
-    *,
-    output: str = "usual",
-    pattern: str = "",
-    config_file: str,
-    include: Sequence[str] | None = None,
-    reach: Sequence[str] = ("",),
-    env: Mapping[str, str],
-    reason: str,
-) -> Spec:
-    """`output` names the reader. An error with no file goes to `config_file`.
-
-    With no `include`, the result depends on what lies in the folders of `reach`, and directly above them.
-    """
-    program = find_program(project, folder, argv[0], env)
-    problem = "" if program else why_not_found(project, folder, argv[0])
-    if not project.exists(folder):
-        problem = f"its folder `{folder}` does not exist; correct `cwd` in {config_file}"
-    resolved = (program or argv[0], *argv[1:])
-    options = {
-        "output": output,
-        "pattern": pattern,
-        "config_file": config_file,
-        "path": os.pathsep.join(project_path(project, folder)),
-    }
-    return Spec(
-        name=name,
-        tool=name.partition(":")[0],
-        folder=folder,
-        kind="lint",
-        label=shlex.join(argv),
-        inputs=inputs_of(project, folder, resolved, include, reach),
-        open=CommandChecker,
-        argv=resolved,
-        options=tuple(options.items()),
-        env=tuple(sorted(env.items())),
-        problem=problem,
-        reason=reason,
-    )
+@dataclass(frozen=True, slots=True)
+class Command:
+    # With spaces between. They follow the project's own, and say how to report, and to write nothing.
+    arguments: str
+    parser: Parser
+    # Any but 0 also needs an entry from the parser that explains it.
+    ok_codes: Container[int] = (0, 1)
+    # Findings that it only mentions in passing. They explain no status.
+    remarks: Parser = lambda output: ()
+    # Variables that would send its report elsewhere, or change the paths in it.
+    unset: str = ""
 
 
-def failed_spec(name: str, folder: str, label: str, problem: str) -> Spec:
-    """A checker that we know to be wanted and can't set up, so that no answer passes for clean."""
-    tool = name.partition(":")[0]
-    return Spec(name, tool, folder, "lint", label, Inputs(), CommandChecker, problem=one_line(problem, 300))
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CommandOptions:
+    # Where an error with no file belongs.
+    config: str
+    warnings_fail: bool = False
 
 
-class CommandChecker(Checker):
+Options = TypeVar("Options", bound=CommandOptions)
+
+
+class CommandChecker(Checker[Options]):
+    """A subclass adds what all commands of its kind need: an environment, targets, further reads."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        assert self.spec.command is not None
+        self.command = self.spec.command
+
     async def check(self, job: Job) -> Run:
-        # What the command starts in turn is found in the same order as the command was.
-        active = job.environ.get("VIRTUAL_ENV")
-        folders = (self.spec.option("path"), active and f"{active}/bin", job.environ.get("PATH", os.defpath))
-        env = self.environment(job, PATH=os.pathsep.join(filter(None, folders)))
-        done = await process.run(self.spec.argv, cwd=self.setup.cwd, env=env)
-        return await anyio.to_thread.run_sync(self.read, done)
+        return await anyio.to_thread.run_sync(self.read, await self.run_tool(job))
+
+    async def run_tool(self, job: Job) -> process.Finished:
+        argv = [*self.spec.argv, *self.command.arguments.split(), *self.targets()]
+        env = {
+            name: value
+            for name, value in self.environment(job).items()
+            if name not in self.command.unset.split()
+        }
+        return await process.run(argv, cwd=self.setup.cwd, env=env)
 
     def read(self, done: process.Finished) -> Run:
-        # A shell line has only the status of its last command.
-        may_have_died = done.status or self.spec.argv[1:2] == ("-c",)
-        if done.status < 0 or (may_have_died and _CRASH.search(_plain(done.stderr))):
-            return Run.failed(done.describe())
+        output = Output(done, self.setup, self.options.config, self.options.warnings_fail)
         try:
-            found = self._diagnostics(_plain(done.stdout), _plain(done.stderr))
+            entries = list(self.command.parser(output)) if done.status in self.command.ok_codes else []
         except Unreadable as error:
-            silent = done.status and not done.out.strip()
-            return Run.failed(done.describe() if silent else str(error))
-        own = {diagnostic.file for diagnostic in found if not diagnostic.file.startswith("../")}
-        # Some tools exit with the number of their findings.
-        if (done.status and not own) or (done.status in _RELAYED_DEATH and done.status != len(found)):
-            return Run.failed(done.describe())
-        # A file that it reports on is one that it reads, whatever `include` says.
-        unlisted = (path for path in own if not self.spec.inputs.includes(path))
-        return Run.complete(found, reads=(str(self.setup.root / path) for path in unlisted))
+            is_silent = done.status and not done.out.strip()
+            return Run.failed(str(error) if error.args and not is_silent else self.explain(done))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return Run.failed(self.explain(done))
+        if done.status and not entries:
+            return Run.failed(self.explain(done))
+        found = [*filter(None, [*entries, *self.command.remarks(output)])]
+        # A file that it reports on is one that it reads, whatever its inputs say.
+        own = {each.file for each in found if is_within(each.file, "")}
+        reads = (str(self.setup.root / path) for path in own if not self.spec.inputs.includes(path))
+        return run_of(found, reads, "a syntax error hides a file's lints")
 
-    def _diagnostics(self, out: str, err: str) -> list[Diagnostic]:
-        locator = Locator(self.setup, self.spec.option("config_file"))
-        match self.spec.option("output"):
-            case "sarif":
-                return read_sarif(out, locator)
-            case "pattern":
-                return read_pattern(self.spec.option("pattern"), f"{out}\n{err}", locator)
-            case "gnu":
-                return read_gnu(f"{out}\n{err}", locator)
-            case _:
-                return read_usual(f"{out}\n{err}", locator)
+    def targets(self) -> Iterable[str]:
+        """Last on the command line, and worked out anew for each run."""
+        return ()
 
-
-def _plain(text: str) -> str:
-    return strip_escapes(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    def explain(self, done: process.Finished) -> str:
+        """Why it failed."""
+        return done.describe()

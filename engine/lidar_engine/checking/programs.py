@@ -5,26 +5,26 @@ import posixpath
 from collections.abc import Mapping
 
 from lidar_engine.checking.project import Project
+from lidar_engine.core.paths import upward
 
 _TOOL_FOLDERS = ("node_modules/.bin", ".venv/bin", "venv/bin")
 
 
 def project_path(project: Project, folder: str) -> list[str]:
     """The project's own folders of programs that `folder` sees, nearest first."""
-    nearby = (posixpath.join(parent, tools) for parent in project.upward(folder) for tools in _TOOL_FOLDERS)
-    return [str(project.root / path) for path in nearby if project.exists(path)]
+    nearby = (posixpath.join(parent, tools) for parent in upward(folder) for tools in _TOOL_FOLDERS)
+    return [project.absolute(path) for path in nearby if project.exists(path)]
 
 
 def find_program(project: Project, folder: str, program: str, env: Mapping[str, str]) -> str | None:
     """Its absolute path. `env` is what the config sets, and a PATH there is searched first."""
-    cwd = project.root / folder
     if "/" in program:
         candidates = [os.path.expanduser(program)]
     else:
         configured = filter(None, env.get("PATH", "").split(os.pathsep))
         candidates = [f"{tools}/{program}" for tools in (*configured, *project_path(project, folder))]
     for candidate in candidates:
-        path = os.path.normpath(cwd / candidate)
+        path = project.absolute(folder, candidate)
         if project.exists(path) and os.path.isfile(path) and os.access(path, os.X_OK):
             return path
     found = None if "/" in program else project.which(program)

@@ -3,12 +3,13 @@
 import os
 import posixpath
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from lidar_engine.config import Config
 from lidar_engine.core import globs
+from lidar_engine.core.paths import relative_within, upward
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.git.ignored import ignored_among
@@ -35,6 +36,24 @@ _NOT_PACKAGES = frozenset(
 )
 
 
+_Answer = TypeVar("_Answer")
+_Rest = ParamSpec("_Rest")
+
+
+def once_per_plan(
+    ask: "Callable[Concatenate[Project, _Rest], _Answer]",
+) -> "Callable[Concatenate[Project, _Rest], _Answer]":
+    """Keeps the answers on the project, so plans share nothing. A caller must not change one."""
+
+    def remembered(project: "Project", /, *rest: _Rest.args, **named: _Rest.kwargs) -> _Answer:
+        key = (ask, rest, *named.items())
+        if key not in project.answers:
+            project.answers[key] = ask(project, *rest, **named)
+        return cast(_Answer, project.answers[key])
+
+    return remembered
+
+
 class Project:
     """Paths are relative to the root, and "" is the root. Detection reads the disk only through this."""
 
@@ -44,6 +63,7 @@ class Project:
         self.root = root
         self.config = config
         self.environ = environ
+        self.answers: dict[object, object] = {}
         self._files = files
         self._by_name: dict[str, list[str]] = {}
         for path in files:
@@ -55,6 +75,7 @@ class Project:
         self._ignored = {"/": False}
         self._holds_packages = {"": True}
 
+    @once_per_plan
     def find(self, *names: str) -> list[str]:
         """Files with one of these names (globs), shallowest first, in folders that can be packages."""
         self._names_sought.update(names)
@@ -66,22 +87,53 @@ class Project:
         kept = (path for path in found if not self._ignored[posixpath.dirname(path) + "/"])
         return sorted(kept, key=lambda path: (path.count("/"), path))
 
+    def folders_with(self, *names: str) -> list[str]:
+        """The folders of what `find` gives."""
+        return list(dict.fromkeys(map(posixpath.dirname, self.find(*names))))
+
+    def find_below(self, folder: str, *names: str) -> list[str]:
+        """Those of `find` that lie in the folder, at any depth."""
+        return self._by_folder(*names).get(folder, [])
+
+    @once_per_plan
+    def _by_folder(self, *names: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.find(*names):
+            for folder in upward(path)[1:]:
+                found.setdefault(folder, []).append(path)
+        return found
+
+    def nearest(self, folder: str, *names: str) -> str | None:
+        """The first of `folder` and those above it to have a file of one of these names."""
+        return next(
+            (up for up in upward(folder) if any(self.has(posixpath.join(up, n)) for n in names)), None
+        )
+
+    def locate(self, *parts: str) -> str | None:
+        """The joined path as the project names it; None if it lies outside."""
+        return relative_within(self.absolute(*parts), self.root)
+
+    def absolute(self, *parts: str) -> str:
+        return os.path.normpath(os.path.join(self.root, *parts))
+
     def has(self, path: str) -> bool:
         """Whether this is a file of the project, outside its dependency and build folders."""
         self._paths_sought.add(path)
         return path in self._files
 
-    def read(self, path: str | Path) -> str | None:
+    @once_per_plan
+    def read(self, path: str) -> str | None:
         """Any file's text, by a relative or absolute path; None if it is missing."""
-        absolute = os.path.normpath(self.root / path)
-        relative = os.path.relpath(absolute, self.root)
+        absolute = self.absolute(path)
+        relative = self.locate(path) or os.path.relpath(absolute, self.root)
         if relative not in self._texts:
             if not self.has(relative):
                 self.exists(absolute)
             self._texts[relative] = read_source(absolute)
         return self._texts[relative]
 
-    def read_toml(self, path: str | Path) -> dict[str, Any] | None:
+    @once_per_plan
+    def read_toml(self, path: str) -> dict[str, Any] | None:
         """None if it is missing or broken; `read` tells which."""
         text = self.read(path)
         try:
@@ -91,7 +143,7 @@ class Project:
 
     def exists(self, path: str | Path) -> bool:
         """For what is not watched: tools, `node_modules`, virtual environments. Costs a stat per question."""
-        absolute = str(self.root / path)
+        absolute = os.path.join(self.root, path)
         if absolute not in self._probes:
             self._probes[absolute] = _probe(absolute)
         return self._probes[absolute] is not None
@@ -107,16 +159,9 @@ class Project:
                 return path
         return None
 
-    def upward(self, folder: str) -> Iterator[str]:
-        """`folder`, then each of its parents up to the project itself."""
-        while folder:
-            yield folder
-            folder = posixpath.dirname(folder)
-        yield ""
-
     def forget_listing(self) -> None:
-        """Frees the name index once detection is over."""
-        self._by_name = {}
+        """Frees the name index and the remembered answers once detection is over."""
+        self._by_name, self.answers = {}, {}
 
     def is_outdated(self, touched: Collection[str], came_or_went: Collection[str]) -> bool:
         """Whether detection could now come out otherwise."""

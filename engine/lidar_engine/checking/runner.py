@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import anyio
 
@@ -25,7 +26,7 @@ class Runner:
         key = hashlib.blake2b(spec.identity.encode(), digest_size=6)
         tool = "".join(char for char in spec.tool if char.isalnum())[:20]
         self._setup = Setup(spec, root, caches / f"{tool}-{key.hexdigest()}")
-        self._checker: Checker | None = None
+        self._checker: Checker[Any] | None = None
 
     @property
     def cache(self) -> Path:
@@ -65,8 +66,8 @@ class Runner:
             await self.close()
         if self._checker is None:
             Path(make_private(str(self.cache))).touch()  # its time says when it was last of use
+            assert self._setup.spec.open is not None
             self._checker = self._setup.spec.open(self._setup)
-            await self._checker.__aenter__()
             return await self._checker.check(replace(job, changed=None))
         was_resident = bool(self._checker.resident_pids())
         try:

@@ -2,12 +2,29 @@
 
 from collections.abc import Iterable
 
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or (path.startswith(f"{folder}/") if folder else not path.startswith("../"))
+from lidar_engine.core.paths import is_within, upward
 
 
 def belongs_to(path: str, folder: str, others: Iterable[str]) -> bool:
     """False if one of the same tool's `others` is nearer to the file, and so reports on it."""
     holders = [candidate for candidate in (folder, *others) if is_within(path, candidate)]
     return max(holders, key=len, default=folder) == folder
+
+
+def inside(folder: str, others: Iterable[str]) -> list[str]:
+    """Those that lie strictly below it."""
+    return [other for other in others if other != folder and is_within(other, folder)]
+
+
+def nesting(folders: Iterable[str]) -> dict[str, list[str]]:
+    """Each, with those that lie strictly below it."""
+    nested: dict[str, list[str]] = {folder: [] for folder in folders}
+    for folder in nested:
+        for above in nested.keys() & upward(folder)[1:]:
+            nested[above].append(folder)
+    return nested
+
+
+def outermost(folders: Iterable[str]) -> list[str]:
+    unique = dict.fromkeys(folders)
+    return [folder for folder in unique if unique.keys().isdisjoint(upward(folder)[1:])]

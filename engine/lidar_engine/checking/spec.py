@@ -1,13 +1,15 @@
 """What planning finds: one checker of one project, and what its result depends on."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from lidar_engine.core import globs
+from lidar_engine.core.text import one_line
 
 if TYPE_CHECKING:
     from lidar_engine.checking.checker import Checker, Setup
+    from lidar_engine.checking.command import Command
 
 DEFAULT_TIMEOUT = 600.0
 
@@ -24,6 +26,9 @@ class Inputs:
     # Absolute paths that are not watched but looked at with each question, as environment:
     # the tool itself, `node_modules`, `site-packages`. A folder or missing path stands for its listing.
     installed: tuple[str, ...] = ()
+
+    def __add__(self, other: "Inputs") -> "Inputs":
+        return Inputs(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
 
     def includes(self, path: str) -> bool:
         return bool(globs.matcher(self.sources + self.environment)(path)) and not self._ignores(path)
@@ -53,15 +58,18 @@ class Spec:
     # The command that a person would type for the same errors.
     label: str
     inputs: Inputs
-    open: "Callable[[Setup], Checker]"
+    # None only beside a `problem`.
+    open: "Callable[[Setup], Checker[Any]] | None"
     # The absolute path of the program, then its arguments.
     argv: tuple[str, ...] = ()
-    # Anything more that the tool's module wants to hand to its checker.
-    options: tuple[tuple[str, str], ...] = ()
+    # What else its checker needs: a frozen dataclass of text, numbers and tuples, so that `identity` holds.
+    options: Hashable = None
     env: tuple[tuple[str, str], ...] = ()
     timeout: float = DEFAULT_TIMEOUT
     # If set, the checker can't run: this says why, with the command that installs it.
     problem: str = ""
+    # For a CommandChecker. It follows from the tool and the options.
+    command: "Command | None" = field(default=None, compare=False)
     # For `doctor`: why it was detected, and the command that prints its version.
     reason: str = field(default="", compare=False)
     version_argv: tuple[str, ...] = field(default=(), compare=False)
@@ -71,8 +79,14 @@ class Spec:
         """All that decides what it runs, as text that is the same in every process."""
         return ascii((self.name, self.argv, self.options, self.env))
 
-    def option(self, key: str, default: str = "") -> str:
-        return dict(self.options).get(key, default)
+    def with_env(self, env: Mapping[str, str]) -> "Spec":
+        return replace(self, env=tuple(sorted({**dict(self.env), **env}.items()))) if env else self
+
+
+def failed_spec(name: str, folder: str, label: str, problem: str) -> Spec:
+    """A checker that we know to be wanted and can't set up, so that no answer passes for clean."""
+    tool = name.partition(":")[0]
+    return Spec(name, tool, folder, "lint", label, Inputs(), None, problem=one_line(problem, 300))
 
 
 def checker_name(tool: str, folder: str) -> str:

@@ -14,7 +14,12 @@ def escape(path: str) -> str:
 
 def under(folder: str, *patterns: str) -> tuple[str, ...]:
     """`patterns` moved into `folder`, which is "" for the project itself."""
-    return tuple(f"{escape(folder)}/{pattern}" if folder else pattern for pattern in patterns)
+    start = f"{escape(folder)}/" if folder else ""
+    return tuple(start + pattern for pattern in patterns)
+
+
+def under_each(folders: Iterable[str], *patterns: str) -> tuple[str, ...]:
+    return tuple(moved for folder in folders for moved in under(folder, *patterns))
 
 
 def folders_named(patterns: Iterable[str]) -> set[str]:

@@ -18,3 +18,17 @@ def relative_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]
 def is_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> bool:
     """A folder lies within itself."""
     return relative_within(path, folder) is not None
+
+
+def upward(path: str) -> list[str]:
+    """A normalised path, then each folder that it lies within, up to "/" or "" for a relative one."""
+    found = [path]
+    while (path := os.path.dirname(path)) != found[-1]:
+        found.append(path)
+    return found
+
+
+def joined(folder: str, path: str) -> str | None:
+    """`path`, given relative to `folder`, as seen from the same top; None if it leads out of that."""
+    result = os.path.normpath(os.path.join(folder, path))
+    return "" if result == "." else relative_within(result, "")

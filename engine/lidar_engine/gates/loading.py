@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import json5
-
 from lidar_engine.config import Config, load_config
 from lidar_engine.core.errors import ConfigError
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.core.text import decode
 from lidar_engine.gates.model import Gate, is_amount, is_command
+from lidar_engine.source.jsonc import parse_jsonc
 
 # Our key for each of flowcast's.
 _JSON_KEYS = {
@@ -63,7 +62,7 @@ def merge_gates(builtin: Iterable[Gate] = (), project: Iterable[Gate] = ()) -> l
 def _read_json(file: Path) -> Mapping[str, Any]:
     try:
         text = decode(file.read_bytes())
-        document = json5.loads(text) if text.strip() else {}
+        document = parse_jsonc(text) if text.strip() else {}
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:

@@ -4,12 +4,15 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from lidar_engine.checking.command import command_spec, failed_spec
+from lidar_engine.checking.any_command import AnyOptions
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Spec, checker_name
+from lidar_engine.checking.spec import Spec, checker_name, failed_spec
 from lidar_engine.core import shell
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
+from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
+from lidar_engine.planning.commands import command_spec
 from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
@@ -33,20 +36,27 @@ class PlanBuilder:
     left_out: set[str] = field(default_factory=set)
     # (folder, family of tools) where a command in the folder fanned out to other packages.
     fanned_out: set[tuple[str, str]] = field(default_factory=set)
+    _by_name: dict[str, list[Spec]] = field(default_factory=dict)
 
     def add(self, specs: Iterable[Spec]) -> None:
         """Skips a repeat, and numbers a second checker of one name: `tsc`, `tsc#2`."""
         for spec in specs:
             name = plain_name(spec)
-            namesakes = [other for other in self.specs if plain_name(other) == name]
+            namesakes = self._by_name.setdefault(name, [])
             if not any(_is_same_work(spec, other) for other in namesakes):
                 self.specs.append(replace(spec, name=f"{name}#{len(namesakes) + 1}" if namesakes else name))
+                namesakes.append(self.specs[-1])
+
+    def remove(self, specs: Iterable[Spec]) -> None:
+        for spec in specs:
+            self.specs.remove(spec)
+            self._by_name[plain_name(spec)].remove(spec)
 
     def add_step(self, step: Step) -> None:
         specs = self.specs_of(step)
         if step.fanned_from is not None:
             tools = [spec.tool for spec in specs if spec.folder != step.fanned_from]
-            self.fanned_out.update((step.fanned_from, detection.family(tool)) for tool in tools)
+            self.fanned_out.update((step.fanned_from, registry.family(tool)) for tool in tools)
         self.add(specs)
 
     def specs_of(self, step: Step) -> list[Spec]:
@@ -72,9 +82,10 @@ class PlanBuilder:
         if specs is not None:
             if step.filters:
                 self.notes.append(f"The output of `{_short(step.words)}` is read unfiltered.")
-            if any("--formatter-enabled=false" in spec.argv for spec in specs):
+            lint_only = registry.BY_PROGRAM[argv[0]].without_formatter
+            if lint_only and any(lint_only in spec.argv for spec in specs):
                 self.notes.append(f"Left out the formatter of `{_short(step.words)}`.")
-            specs = [detection.with_env(spec, dict(step.env)) for spec in specs]
+            specs = [spec.with_env(dict(step.env)) for spec in specs]
             return [replace(spec, reason=_origin(step)) for spec in specs] if step.via else specs
         reason = why_left_out(step)
         flags = {word for word in argv if word.startswith("-")}
@@ -85,8 +96,8 @@ class PlanBuilder:
 
     def _stand_ins(self, step: Step, program: str, reason: str) -> list[Spec]:
         """Run as it is, a known tool would leave its caches and output in the project."""
-        family, text = detection.family(program), one_line(step.text, 60)
-        if usual := [s for s in self._detected_within(step.folder) if detection.family(s.tool) == family]:
+        family, text = registry.family(program), one_line(step.text, 60)
+        if usual := [s for s in self._detected_within(step.folder) if registry.family(s.tool) == family]:
             self.notes.append(f"`{text}` is replaced by the detected {usual[0].tool}: {reason}.")
             return usual
         name = checker_name(program, step.folder)
@@ -107,8 +118,8 @@ class PlanBuilder:
             name,
             step.folder,
             ["sh", "-c", line] if needs_shell else [str(word) for word in words],
-            config_file=step.manifest,
-            reach=[""] if ".." in line else self.workspaces.with_dependencies(package),
+            AnyOptions(config=step.manifest),
+            reach=[""] if ".." in line else node.with_dependencies(self.project, package),
             # An `npx` that we could not see must not download.
             env={"npm_config_yes": "false", **dict(step.env)},
             reason=_origin(step),
@@ -117,7 +128,7 @@ class PlanBuilder:
         return replace(spec, label=line, kind="types" if about_types else "lint")
 
     def _detected_within(self, folder: str) -> list[Spec]:
-        return [spec for spec in self.detected if not folder or f"{spec.folder}/".startswith(f"{folder}/")]
+        return [spec for spec in self.detected if is_within(spec.folder, folder)]
 
     def _leave_out(self, step: Step, name: str, reason: str) -> list[Spec]:
         self.left_out.add(name)

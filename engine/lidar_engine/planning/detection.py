@@ -5,47 +5,22 @@ import logging
 import os
 import posixpath
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from lidar_engine.checking.checker import Tool
-from lidar_engine.checking.command import failed_spec
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Spec, checker_name
+from lidar_engine.checking.spec import Spec, checker_name, failed_spec
+from lidar_engine.checking.tool import Tool
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.shell import is_glob
 from lidar_engine.tools import registry
 
 _log = logging.getLogger(__name__)
-_EXPAND_GLOBS_THEMSELVES = ("eslint", "biome", "oxlint")
-
-
-def family(program: str) -> str:
-    """The name of its module. Programs of one family, such as tsc and vue-tsc, find the same errors."""
-    return str(getattr(registry.BY_PROGRAM.get(program), "__name__", program)).rpartition(".")[2]
-
-
-def names() -> set[str]:
-    """All that a config may call a known tool."""
-    return {*registry.BY_PROGRAM, *map(family, registry.BY_PROGRAM)}
-
-
-def names_of(spec: Spec) -> set[str]:
-    """What a config may call this checker's tool: `maven` is also `mvn`, and `tsc` also `typescript`."""
-    own = spec.name.partition(":")[0].partition("#")[0]
-    if own not in names():
-        return {own}
-    typed = posixpath.basename(spec.label.partition(" ")[0])
-    found = {own, *([typed] if family(typed) == family(own) else [])}
-    if own not in registry.BY_PROGRAM:
-        found.update(program for program in registry.BY_PROGRAM if family(program) == own)
-    return found if family(own) in registry.BY_PROGRAM else {*found, family(own)}
 
 
 def detect_all(project: Project) -> list[Spec]:
     def detect(tool: Tool) -> list[Spec]:
-        return _guarded(tool.PROGRAMS[0], "", tool.PROGRAMS[0], lambda: tool.detect(project)) or []
+        return _guarded(tool.programs[0], "", tool.programs[0], lambda: tool.detect(project)) or []
 
     return [spec for tool in registry.TOOLS for spec in detect(tool)]
 
@@ -60,13 +35,9 @@ def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spe
     )
 
 
-def with_env(spec: Spec, env: Mapping[str, str]) -> Spec:
-    return replace(spec, env=tuple(sorted({**dict(spec.env), **env}.items()))) if env else spec
-
-
 def _expanded(project: Project, folder: str, program: str, word: str) -> list[str]:
     """What a script's shell would make of an unquoted glob."""
-    if program in _EXPAND_GLOBS_THEMSELVES or word.startswith("-") or not is_glob(word):
+    if registry.BY_PROGRAM[program].expands_globs or word.startswith("-") or not is_glob(word):
         return [word]
     project.find(posixpath.basename(word) or "*")  # so that a new match makes a new plan
     return sorted(glob.glob(word, root_dir=project.root / folder)) or [word]

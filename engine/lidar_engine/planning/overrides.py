@@ -7,21 +7,21 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lidar_engine.checking.command import command_spec, failed_spec
+from lidar_engine.checking.any_command import AnyOptions
 from lidar_engine.checking.programs import find_program, why_not_found
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Spec, checker_name
+from lidar_engine.checking.spec import Spec, checker_name, failed_spec
+from lidar_engine.checking.writing import REWRITING_FLAGS
 from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error
 from lidar_engine.config.mistakes import Key, did_you_mean
 from lidar_engine.core import globs, shell
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder, plain_name
+from lidar_engine.planning.commands import command_spec
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.tools import registry
-
-_REWRITING_FLAGS = ("--fix", "--write")
 
 
 def config_file(project: Project) -> str:
@@ -42,7 +42,7 @@ def add_configured(builder: PlanBuilder) -> None:
             continue
         if settings.command:
             specs = configured_specs(builder, name, settings)
-        elif name.partition(":")[0] in detection.names() and (settings.cwd is not None or is_asked_for):
+        elif name.partition(":")[0] in registry.BY_NAME and (settings.cwd is not None or is_asked_for):
             specs = [s for s in covered if s.folder == settings.cwd] or _by_default(builder, name, settings)
             if not specs:
                 mistakes.append((("checkers", name), "nothing is detected there; give it a `command`"))
@@ -53,7 +53,7 @@ def add_configured(builder: PlanBuilder) -> None:
             if not covered and ":" in name:
                 builder.notes.append(f"No checker is named {name}, so its settings have no effect.")
             continue
-        builder.specs = [spec for spec in builder.specs if spec not in covered]
+        builder.remove(covered)
         added += specs
     if mistakes:
         file = config_file(builder.project)
@@ -78,22 +78,14 @@ def configured_specs(builder: PlanBuilder, name: str, settings: CheckerSettings)
             replace(spec, name=checker_name(name, spec.folder if elsewhere else ""), reason=reason)
             for spec in specs
         ]
-    if flag := next((word for part in argv for word in part.split() if word in _REWRITING_FLAGS), None):
+    if flag := next((word for part in argv for word in part.split() if word in REWRITING_FLAGS), None):
         problem = f"{flag} rewrites files, and checking never does; take it out of {reason}"
         return [failed_spec(name, folder, shlex.join(argv), problem)]
-    output = "pattern" if settings.pattern else settings.format or "usual"
+    form = "pattern" if settings.pattern else settings.format or "usual"
+    options = AnyOptions(config=file, format=form, pattern=settings.pattern or "")
     return [
         command_spec(
-            project,
-            name,
-            folder,
-            argv,
-            output=output,
-            pattern=settings.pattern or "",
-            config_file=file,
-            include=settings.include,
-            env=settings.env,
-            reason=reason,
+            project, name, folder, argv, options, include=settings.include, env=settings.env, reason=reason
         )
     ]
 
@@ -107,7 +99,7 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
         for _, settings in filter(lambda item: applies(item[0], spec), tables):
             if "enabled" in settings.model_fields_set or settings.command:
                 enabled = settings.enabled
-            spec = detection.with_env(spec, settings.env)
+            spec = spec.with_env(settings.env)
             more = [g for g in settings.include or () if not g.startswith("!")]
             sources = tuple(dict.fromkeys([*spec.inputs.sources, *globs.as_users_write(more)]))
             inputs = replace(spec.inputs, sources=sources)
@@ -122,7 +114,18 @@ def applies(table: str, spec: Spec) -> bool:
     tool, colon, folder = table.partition(":")
     own_folder = plain_name(spec).partition(":")[2] or "."
     is_here = not colon or posixpath.normpath(folder) == own_folder
-    return table == spec.name or (is_here and tool in detection.names_of(spec))
+    return table == spec.name or (is_here and tool in _names_of(spec))
+
+
+def _names_of(spec: Spec) -> set[str]:
+    """What a config may call this checker's tool: `maven` is also `mvn`, and `tsc` also `typescript`."""
+    own = spec.name.partition(":")[0].partition("#")[0]
+    if (tool := registry.BY_NAME.get(own)) is None:
+        return {own}
+    typed = posixpath.basename(spec.label.partition(" ")[0])
+    found = {own, *([typed] if registry.family(typed) == tool.name else [])}
+    found.update(() if own in tool.programs else tool.programs)
+    return found if tool.name in tool.programs else {*found, tool.name}
 
 
 def _folder(builder: PlanBuilder, name: str, settings: CheckerSettings) -> str:
@@ -154,18 +157,14 @@ def _warm(
         )
         if not is_plain or (found := detection.from_command(project, step.folder, words)) is None:
             return None
-        specs += [detection.with_env(spec, dict(step.env)) for spec in found]
+        specs += [spec.with_env(dict(step.env)) for spec in found]
     return specs if steps else None
 
 
 def _by_default(builder: PlanBuilder, name: str, settings: CheckerSettings) -> list[Spec]:
     tool, folder = name.partition(":")[0], _folder(builder, name, settings)
-    program = (
-        tool
-        if tool in registry.BY_PROGRAM
-        else next(p for p in registry.BY_PROGRAM if detection.family(p) == tool)
-    )
-    if detected := [s for s in builder.detected if s.folder == folder and tool in detection.names_of(s)]:
+    program = tool if tool in registry.BY_PROGRAM else registry.BY_NAME[tool].programs[0]
+    if detected := [s for s in builder.detected if s.folder == folder and tool in _names_of(s)]:
         return detected
     for arguments in ([], ["check"]):
         if specs := detection.from_command(builder.project, folder, [program, *arguments]):
@@ -176,7 +175,7 @@ def _by_default(builder: PlanBuilder, name: str, settings: CheckerSettings) -> l
 def _fault_in_name(builder: PlanBuilder, name: str) -> str | None:
     tables = builder.project.config.checkers
     commands = [other for other, settings in tables.items() if settings.command]
-    names = [*detection.names(), *builder.left_out, *commands, *(plain_name(spec) for spec in builder.specs)]
+    names = [*registry.BY_NAME, *builder.left_out, *commands, *(plain_name(spec) for spec in builder.specs)]
     tools = {other.partition(":")[0] for other in names}
     tool = name.partition(":")[0].partition("#")[0]
     if tool in tools:

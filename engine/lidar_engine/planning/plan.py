@@ -5,15 +5,16 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lidar_engine.checking.command import failed_spec
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Spec, checker_name
+from lidar_engine.checking.spec import Spec, checker_name, failed_spec
+from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder, plain_name
 from lidar_engine.planning.overrides import add_configured, with_settings
 from lidar_engine.planning.requested import RefusedCommand, add_commands
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
+from lidar_engine.tools import registry
 
 __all__ = ["Plan", "RefusedCommand", "make_plan"]
 
@@ -50,8 +51,8 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
 def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:
     builder = PlanBuilder(project, workspaces, detection.detect_all(project))
     splitter = Splitter(project, workspaces)
-    for folder in workspaces.packages:
-        scripts = workspaces.scripts(folder)
+    for folder in node.NODE.packages(project):
+        scripts = node.scripts(project, folder)
         if not scripts:
             builder.add(_unreadable_manifest(project, folder))
         for name in filter(scripts.__contains__, _DETECTED_SCRIPTS):
@@ -66,7 +67,7 @@ def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Pla
 
 
 def _duty(spec: Spec) -> tuple[str, str]:
-    return plain_name(spec).partition(":")[2], detection.family(spec.tool)
+    return plain_name(spec).partition(":")[2], registry.family(spec.tool)
 
 
 def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:

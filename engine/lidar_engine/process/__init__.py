@@ -4,9 +4,9 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 import anyio
@@ -39,8 +39,10 @@ class Finished:
     def stderr(self) -> str:
         return self.err.decode("utf-8", "surrogateescape")
 
-    def describe(self) -> str:
-        """How it ended and its last words, for a failed run's message."""
+    def describe(self, cause: Iterable[bytes] | None = None) -> str:
+        """How it ended and its last words, for a failed run's message. `cause` is lines to quote instead."""
+        if cause is not None:
+            return replace(self, err=b" ".join(cause)).describe()
         ending = f"exit status {self.status}"
         if self.status < 0:
             ending = f"ended by a signal ({signal.strsignal(-self.status)})"

@@ -1,9 +1,8 @@
-"""A resident process that speaks JSON, one message a line."""
+"""The life of a resident process that speaks JSON, one message a line."""
 
 import contextlib
 import json
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import anyio
@@ -15,32 +14,74 @@ _KEPT_STDERR = 4096
 
 
 class Worker:
-    """After an error or a cancelled call it is out of step: end it and start another."""
+    """It starts when first asked, serves one request at a time, and is replaced once it is out of step.
 
-    def __init__(self, argv: Sequence[str], *, cwd: str | os.PathLike[str], env: Mapping[str, str]) -> None:
-        self._child = Child(argv, cwd=cwd, env=env)
-        self._buffer = bytearray()
-        self._stderr = b""
-        self.pid = self._child.pid
+    Three keys of a reply mean something here: `early` (more follows), `restart` (only a new process can
+    answer) and `crash`.
+    """
 
-    @property
-    def running(self) -> bool:
-        return self._child.running
+    def __init__(self, *, answers_at_start: bool = False, retries: bool = True) -> None:
+        """With `answers_at_start`, a new process gives its first reply unasked."""
+        self._answers_at_start, self._retries = answers_at_start, retries
+        self._child: Child | None = None
+        self._buffer, self._stderr = bytearray(), b""
+        self._turn = anyio.Lock()
 
-    async def send(self, message: object) -> None:
-        # If it has died, `receive` says how.
-        with contextlib.suppress(BrokenPipeError):
-            await self._child.send(json.dumps(message).encode() + b"\n")
+    def pids(self) -> list[int]:
+        return [self._child.pid] if self._child and self._child.running else []
 
-    async def receive(self) -> Any:
+    def start(self, launch: Callable[[], Child]) -> Child:
+        """Keeps a process that still runs."""
+        if self._child is None or not self._child.running:
+            self.end()
+            self._child = launch()
+        return self._child
+
+    async def ask(
+        self, launch: Callable[[], Child], request: object, on_early: Callable[[Any], None] = lambda _: None
+    ) -> Any:
+        """Raises ProcessError. With `retries`, only if a new process fails too."""
+        async with self._turn:
+            if self._child and self._child.running:
+                try:
+                    if not (reply := await self._exchange(self._child, request, on_early)).get("restart"):
+                        return reply
+                except ProcessError:  # perhaps of what it did earlier, or for another checker
+                    if not self._retries:
+                        raise
+            self.end()
+            return await self._exchange(
+                self.start(launch), None if self._answers_at_start else request, on_early
+            )
+
+    def end(self) -> None:
+        if self._child is not None:
+            self._child.end()
+        self._child, self._buffer, self._stderr = None, bytearray(), b""
+
+    async def _exchange(self, child: Child, request: object, on_early: Callable[[Any], None]) -> Any:
+        try:
+            if request is not None:
+                with contextlib.suppress(BrokenPipeError):  # if it has died, `_receive` says how
+                    await child.send(json.dumps(request).encode() + b"\n")
+            while "early" in (reply := await self._receive(child)):
+                on_early(reply)
+            if "crash" in reply:
+                raise ProcessError(f"crashed: {reply['crash']}")
+        except BaseException:
+            self.end()
+            raise
+        return reply
+
+    async def _receive(self, child: Child) -> Any:
         if b"\n" not in self._buffer:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._keep_stderr)
-                await self._fill_line()
+                tasks.start_soon(self._keep_stderr, child)
+                await self._fill_line(child)
                 tasks.cancel_scope.cancel()
         end = self._buffer.find(b"\n")
         if end < 0:
-            raise ProcessError(await self._why_silent())
+            raise ProcessError(await self._why_silent(child))
         line = bytes(self._buffer[:end])
         del self._buffer[: end + 1]
         try:
@@ -49,24 +90,21 @@ class Worker:
             shown = one_line(line[:400].decode(errors="replace"), 120)
             raise ProcessError(f"printed something unreadable: {shown}") from None
 
-    def end(self) -> None:
-        self._child.end()
-
-    async def _fill_line(self) -> None:
-        assert self._child.stdout is not None
-        while len(self._buffer) <= MAX_OUTPUT_BYTES and (chunk := await receive(self._child.stdout)):
+    async def _fill_line(self, child: Child) -> None:
+        assert child.stdout is not None
+        while len(self._buffer) <= MAX_OUTPUT_BYTES and (chunk := await receive(child.stdout)):
             self._buffer += chunk
             if b"\n" in chunk:
                 return
 
-    async def _keep_stderr(self) -> None:
-        assert self._child.stderr is not None
-        while chunk := await receive(self._child.stderr):
+    async def _keep_stderr(self, child: Child) -> None:
+        assert child.stderr is not None
+        while chunk := await receive(child.stderr):
             self._stderr = (self._stderr + chunk)[-_KEPT_STDERR:]
 
-    async def _why_silent(self) -> str:
-        assert self._child.stderr is not None
+    async def _why_silent(self, child: Child) -> str:
+        assert child.stderr is not None
         if len(self._buffer) > MAX_OUTPUT_BYTES:
             return f"printed more than the limit of {MAX_OUTPUT_BYTES // 2**20} MiB"
-        status = await self._child.wait()
-        return Finished(status, b"", self._stderr + read_waiting(self._child.stderr)).describe()
+        status = await child.wait()
+        return Finished(status, b"", self._stderr + read_waiting(child.stderr)).describe()

@@ -12,6 +12,7 @@ from lidar_engine.core import globs
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Diagnostic, Silenced
+from lidar_engine.core.paths import is_within, relative_within, upward
 from lidar_engine.core.text import one_line, plural, read_source
 from lidar_engine.git.changes import is_under_git
 from lidar_engine.git.command import GitError
@@ -23,7 +24,7 @@ from lidar_engine.review.inspection import Inspector
 from lidar_engine.review.notes import Notes
 from lidar_engine.review.removals import deleted_tests, loosened
 from lidar_engine.review.request import ReviewRequest
-from lidar_engine.review.work import ChangedFile, Gatherer, Wanted, Work, within
+from lidar_engine.review.work import ChangedFile, Gatherer, Wanted, Work
 from lidar_engine.silencing.loosening import standing
 from lidar_engine.silencing.silenced import suppressed
 from lidar_engine.source.lines import squeeze
@@ -50,7 +51,7 @@ def judge(root: str, request: ReviewRequest, committed: Sequence[CommitRange] = 
         work = Work([])
     known = {file.path for file in work.files}
     for path in _relative(root, request.files or ()):
-        if not os.path.lexists(os.path.join(root, path)) and not any(map(within([path]), known)):
+        if not os.path.lexists(os.path.join(root, path)) and not any(is_within(each, path) for each in known):
             raise UserError(f"files: no such file in the project or the change: {path!r}")
     findings = _Judge(root, request, work, wanted, notes).findings()
     return Review(notes.whole, findings, notes.sentences())
@@ -62,17 +63,17 @@ def _relative(root: str, paths: Sequence[str]) -> list[str]:
         if "\0" in path:
             raise UserError(f"files: {path!r} is no path")
         folder, name = os.path.split(os.path.normpath(os.path.join(root, path)))
-        relative = os.path.relpath(os.path.join(os.path.realpath(folder), name), root)
-        if relative == ".." or relative.startswith("../"):
+        relative = relative_within(os.path.join(os.path.realpath(folder), name), root)
+        if relative is None:
             raise UserError(f"files: {path!r} is outside the project")
-        found.append("" if relative == "." else relative)
+        found.append(relative)
     return found
 
 
 def _wanted(root: str, request: ReviewRequest) -> Wanted:
     excluded = globs.matcher(globs.as_users_write(request.exclude))
-    asked = within(set(_relative(root, request.files or [""])))
-    return lambda path: asked(path) and not excluded(path)
+    asked = set(_relative(root, request.files or [""]))
+    return lambda path: not asked.isdisjoint(upward(path)) and not excluded(path)
 
 
 def _gather(

@@ -11,7 +11,6 @@ from lidar_engine.git.history import Mark
 @dataclass(frozen=True, slots=True)
 class ReviewRequest:
     since: Mark | None = None  # commits made here after this moment are reviewed too
-    ref: str | None = None  # or all that is not in this commit
     files: Sequence[str] | None = None  # only these files or folders
     scan_secrets: bool = True
     style: Sequence[Diagnostic] = ()  # lint findings to pass on

@@ -4,7 +4,7 @@ import codecs
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -215,9 +215,3 @@ def _is_binary(data: bytes) -> bool:
 def _installed_folder(path: str) -> str:
     ends = (index + 1 for index, char in enumerate(path) if char == "/")
     return next(path[:end] for end in ends if is_installed(path[:end]))
-
-
-def within(paths: Collection[str]) -> Wanted:
-    """A test for being one of `paths`, or in one of them."""
-    folders = tuple(f"{path}/" if path else "" for path in paths)
-    return lambda path: path in paths or path.startswith(folders)

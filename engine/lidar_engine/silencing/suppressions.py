@@ -1,70 +1,31 @@
 """The comments, attributes and casts that tell a checker to look away, and the lines that each covers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ast_grep_py import SgNode
 
+from lidar_engine.checking.leniency import SLASHES, Directive, Reach
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.source.lines import squeeze
 from lidar_engine.source.syntax import SCRIPTS, Tree, lines_of
+from lidar_engine.tools import others, registry
 
+Audience = Literal["types", "lint", "any"]
+
+_TYPES_FIRST = sorted(registry.TOOLS, key=lambda tool: tool.kind != "types")
+# Each directive, its language and whom it speaks to.
+_DIRECTIVES: dict[Directive, tuple[str, Audience]] = {
+    **{each: (tool.ecosystem.language, tool.kind) for tool in _TYPES_FIRST for each in tool.suppressions},
+    **{each: (language, "any") for language, listed in others.SUPPRESSIONS.items() for each in listed},
+}
+# Each pattern as it shows in the whole file. Unanchored, a `.*` would take quadratic time.
+_STARTS = (each.pattern.removeprefix(SLASHES).lstrip("^").partition(".*")[0] for each in _DIRECTIVES)
+_IN_CODE_HINT = r"as\s+(?:any|unknown|never)\b|<any>|no_type_check|cast\(|allow\(|\[expect\(|SuppressWarn"
 # Text without any of these holds no suppression, and need not be parsed.
-HINT = re.compile(
-    r"@ts-|lint-disable|/\* *eslint |biome-ignore|as\s+(?:any|unknown|never)\b|<any>|: ?ignore|noqa|NOQA"
-    r"|: ?disable|# ?(?:mypy|pyright):|no_type_check|cast\(|nolint|build ignore|allow\(|\[expect\("
-    r"|SuppressWarn"
-)
-
-Reach = Literal["line", "next line", "line or next item", "next item", "rest", "file"]
-Checker = Literal["types", "lint", "any"]
-
-_CODES = r"(?P<codes>[\w@/:,. \t-]*)"
-_BRACKETED = r"(?:\s*\[(?P<codes>[^\]]*)\])?"
-_SLASHES = r"^/[/*][/*\s]*"
-_NOQA = r"(?i:noqa)\b(?::\s*(?P<codes>[A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?"
-# language -> (pattern in a comment, name, whom it speaks to, reach). The first match at a place wins.
-_DIRECTIVES: dict[str, list[tuple[str, str, Checker, Reach]]] = {
-    "script": [
-        (rf"{_SLASHES}@ts-ignore\b", "@ts-ignore", "types", "next line"),
-        (rf"{_SLASHES}@ts-expect-error\b", "@ts-expect-error", "types", "next line"),
-        (rf"{_SLASHES}@ts-nocheck\b", "@ts-nocheck", "types", "file"),
-        (rf"{_SLASHES}(?:es|ox)lint-disable-next-line{_CODES}", "eslint-disable", "lint", "next line"),
-        (rf"{_SLASHES}(?:es|ox)lint-disable-line{_CODES}", "eslint-disable", "lint", "line"),
-        (rf"{_SLASHES}(?:es|ox)lint-disable(?![\w-]){_CODES}", "eslint-disable", "lint", "rest"),
-        (r"^/\*\s*eslint\s+\"?(?P<codes>[\w@/-]+)\"?:\s*[\"']?(?:off|0)\b", "eslint off", "lint", "file"),
-        (rf"{_SLASHES}biome-ignore-(?:all|start) (?P<codes>lint[\w/]*)", "biome-ignore", "lint", "rest"),
-        (rf"{_SLASHES}biome-ignore (?P<codes>lint[\w/]*)", "biome-ignore", "lint", "next item"),
-    ],
-    "python": [
-        (rf"#\s*type:\s*ignore\b{_BRACKETED}", "# type: ignore", "types", "line"),
-        (r"#\s*pyright:\s*ignore\b" + _BRACKETED, "# pyright: ignore", "types", "line"),
-        (r"#\s*ty:\s*ignore\b" + _BRACKETED, "# ty: ignore", "types", "line"),
-        (r"#\s*pyrefly:\s*ignore-errors", "# pyrefly: ignore-errors", "types", "file"),
-        (r"#\s*pyrefly:\s*ignore\b" + _BRACKETED, "# pyrefly: ignore", "types", "line or next item"),
-        (r"^#\s*mypy:.*\bignore[-_]errors", "# mypy: ignore-errors", "types", "file"),
-        (rf"^#\s*mypy:.*disable[-_]error[-_]code\s*=\s*\"?{_CODES}", "# mypy: disable", "types", "file"),
-        (r"^#\s*pyright:.*?(?P<codes>report\w+)\s*=\s*(?:false|none)", "# pyright: off", "types", "file"),
-        (rf"^#\s*(?:ruff|flake8):\s*{_NOQA}", "# ruff: noqa", "lint", "file"),
-        (rf"^#\s*ruff:\s*disable{_BRACKETED}", "# ruff: disable", "lint", "rest"),
-        (rf"^#\s*ruff:\s*file-ignore{_BRACKETED}", "# ruff: file-ignore", "lint", "file"),
-        (rf"#\s*ruff:\s*ignore{_BRACKETED}", "# ruff: ignore", "lint", "line or next item"),
-        (rf"#\s*{_NOQA}", "# noqa", "lint", "line"),
-        (r"#\s*pylint:\s*disable(?:-next)?\s*=" + _CODES, "# pylint: disable", "any", "line or next item"),
-    ],
-    "go": [
-        (r"//\s?nolint\b", "//nolint", "any", "line or next item"),
-        (r"^//lint:ignore\b", "//lint:ignore", "any", "line or next item"),
-        (r"^//lint:file-ignore\b", "//lint:file-ignore", "any", "file"),
-        (r"^//go:build ignore\b", "//go:build ignore", "any", "file"),
-    ],
-}
-_COMPILED = {
-    language: [(re.compile(pattern), how, checker, reach) for pattern, how, checker, reach in directives]
-    for language, directives in _DIRECTIVES.items()
-}
+HINT = re.compile("|".join([*_STARTS, _IN_CODE_HINT]).replace("?P<codes>", ""))
 _RUST_GROUPS = re.compile(
     r"warnings|unused|nonstandard_style|rust_20\w+|future_incompatible|let_underscore"
     r"|clippy::(?:all|pedantic|style|complexity|perf|correctness|suspicious|nursery|restriction)"
@@ -79,31 +40,26 @@ class Suppression:
     line: int
     first: int  # the lines that it covers
     last: int
-    checker: Checker
+    audience: Audience
     codes: tuple[str, ...] = ()  # none: every code
     cuts: tuple[tuple[int, int], ...] = ()  # offsets of the text that it added to the code
     is_cast: bool = False
     variable: str = ""  # the name that a cast value is given: its uses go unchecked too
+    hides: Callable[[Sequence[str], str], bool] | None = None  # as a Directive's
 
     def applies_to(self, error: Diagnostic) -> bool:
-        if self.checker not in ("any", _checker_of(error)):
+        if self.audience not in ("any", _audience_of(error)):
             return False
         if not self.codes or error.code in self.codes:
             return True
-        if self.how == "#[allow]":
-            return any(_RUST_GROUPS.fullmatch(code) for code in self.codes)
-        # Only mypy minds the codes after `type: ignore`, and they have subcodes.
-        if self.how == "# type: ignore":
-            return error.code.startswith("report") or (error.code, *self.codes) in _SUBCODES
+        if self.hides:
+            return self.hides(self.codes, error.code)
         return any(rule_name(code) in (rule_name(error.code), "lint", "all") for code in self.codes)
-
-
-_SUBCODES = {("import-untyped", "import"), ("import-not-found", "import"), ("method-assign", "assignment")}
 
 
 def suppressions_in(tree: Tree, text: str) -> list[Suppression]:
     family = "script" if tree.language in SCRIPTS else tree.language
-    found = list(_comments(tree.root, family, text.split("\n"))) if family in _COMPILED else []
+    found = list(_comments(tree.root, family, text.split("\n")))
     if tree.language in ("typescript", "tsx"):
         found += _script_casts(tree)
     elif family in _IN_CODE:
@@ -111,7 +67,7 @@ def suppressions_in(tree: Tree, text: str) -> list[Suppression]:
     return sorted(found, key=lambda suppression: suppression.line)
 
 
-def _checker_of(error: Diagnostic) -> Checker:
+def _audience_of(error: Diagnostic) -> Audience:
     if error.file.endswith((".py", ".pyi")):
         return "lint" if re.fullmatch(r"[A-Z]+\d+", error.code) else "types"
     return "types" if re.fullmatch(r"TS\d+", error.code) else "lint"
@@ -132,30 +88,33 @@ def _offsets(node: SgNode) -> tuple[int, int]:
 
 
 def _comments(root: SgNode, family: str, lines: list[str]) -> Iterator[Suppression]:
-    for comment in root.find_all(kind="comment"):
+    directives = [
+        (each, audience) for each, (language, audience) in _DIRECTIVES.items() if language == family
+    ]
+    for comment in root.find_all(kind="comment") if directives else ():
         text = comment.text()
         if not HINT.search(text):
             continue
         places: set[int] = set()
-        for pattern, how, checker, reach in _COMPILED[family]:
-            if (found := pattern.search(text)) and found.start() not in places:
+        for (pattern, how, reach, hides), audience in directives:
+            if (found := re.search(pattern, text)) and found.start() not in places:
                 places.add(found.start())
                 codes = _split_codes(found.groupdict().get("codes") or "")
-                first, last = _covered(comment, reach, how, lines)
+                first, last = _covered(comment, reach, lines)
                 yield Suppression(
-                    how, lines_of(comment)[0], first, last, checker, codes, (_offsets(comment),)
+                    how, lines_of(comment)[0], first, last, audience, codes, (_offsets(comment),), hides=hides
                 )
 
 
-def _covered(comment: SgNode, reach: Reach, how: str, lines: list[str]) -> tuple[int, int]:
+def _covered(comment: SgNode, reach: Reach, lines: list[str]) -> tuple[int, int]:
     line, end = lines_of(comment)
     alone = not lines[line - 1][: comment.range().start.column].strip(" \t{")
-    if reach == "file" or (how == "# type: ignore" and alone and _heads_the_file(lines, line)):
+    if reach == "file" or (reach == "line or file" and alone and _heads_the_file(lines, line)):
         return 1, _END
     if reach == "rest":
         ends = (n for n in range(end, len(lines)) if re.search(r"lint-enable|ignore-end|: ?enable", lines[n]))
         return line, next(ends, _END)
-    if reach == "line" or (reach == "line or next item" and not alone):
+    if reach in ("line", "line or file") or (reach == "line or next item" and not alone):
         return line, line
     code = (n + 1 for n in range(end, len(lines)) if lines[n].strip()[:2] not in ("", "//", "# "))
     following = next(code, end + 1)
@@ -223,7 +182,12 @@ def _rust_attributes(root: SgNode) -> Iterator[Suppression]:
             line, parent = lines_of(node)[0], node.parent()
             inner = parent and node.kind() == "inner_attribute_item"
             first, last = lines_of(parent) if parent and inner else (line, _end_of_next_item(node))
-            yield Suppression("#[allow]", line, first, last, "any", _split_codes(found[1]), (_offsets(node),))
+            codes, cuts = _split_codes(found[1]), (_offsets(node),)
+            yield Suppression("#[allow]", line, first, last, "any", codes, cuts, hides=_names_a_group)
+
+
+def _names_a_group(codes: Sequence[str], code: str) -> bool:
+    return any(map(_RUST_GROUPS.fullmatch, codes))
 
 
 def _java_annotations(root: SgNode) -> Iterator[Suppression]:

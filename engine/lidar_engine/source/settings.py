@@ -9,6 +9,8 @@ from typing import Any
 
 from ast_grep_py import SgNode, SgRoot
 
+from lidar_engine.source.jsonc import parse_jsonc
+
 # In a list of tables, these keys say which files or modules a table is about.
 _SCOPE_KEYS = ("module", "files", "includes", "include", "root", "path")
 _MOST_SETTINGS = 20_000
@@ -39,8 +41,10 @@ def read_settings(path: str, text: str) -> list[Setting] | None:
             data = _yaml(text)
         elif name.endswith((".xml", ".gradle", ".kts")):
             data = {"flags": re.findall(r"-Werror|-Xlint[:\w,-]*|-nowarn|<failOn(?:Warning|Error)>\w+", text)}
+        elif name.endswith(("js", "ts")):
+            data = _script(text)
         else:
-            data = _script(text if name.endswith(("js", "ts")) else f"({text.strip() or '{}'}\n)")
+            data = parse_jsonc(text.strip() or "{}")
         # YAML's aliases can make a few lines stand for any number of settings.
         return [setting for setting, _ in zip(_flatten(data, (), ()), range(_MOST_SETTINGS), strict=False)]
     except (ValueError, RecursionError, configparser.Error):
@@ -87,7 +91,7 @@ def _ini(text: str) -> dict[str, Any]:
 
 
 def _script(text: str) -> Any:
-    """The object literals of JavaScript, which JSON with comments and trailing commas is too."""
+    """The object literals of JavaScript."""
     root = SgRoot(text.encode(errors="replace").decode(), "typescript").root()
     if root.find(kind="ERROR"):
         raise ValueError("broken syntax")

@@ -1,1 +1,1 @@
-"""One module a tool; `registry` lists them."""
+"""One record a tool; `registry` lists them."""

@@ -1,9 +1,8 @@
 """Every tool that is detected without configuration."""
 
 from importlib import import_module
-from typing import cast
 
-from lidar_engine.checking.checker import Tool
+from lidar_engine.checking.tool import Tool
 
 _MODULES = (
     "typescript",
@@ -21,5 +20,13 @@ _MODULES = (
     "gradle",
 )
 
-TOOLS = tuple(cast(Tool, import_module(f"lidar_engine.tools.{name}")) for name in _MODULES)
-BY_PROGRAM = {program: tool for tool in TOOLS for program in tool.PROGRAMS}
+TOOLS: tuple[Tool, ...] = tuple(import_module(f"lidar_engine.tools.{name}").TOOL for name in _MODULES)
+ECOSYSTEMS = tuple(dict.fromkeys(tool.ecosystem for tool in TOOLS))
+BY_PROGRAM = {program: tool for tool in TOOLS for program in tool.programs}
+# All that a config may call a tool.
+BY_NAME = {tool.name: tool for tool in TOOLS} | BY_PROGRAM
+
+
+def family(program: str) -> str:
+    """The name of its record. The programs of one, such as tsc and vue-tsc, find the same errors."""
+    return BY_PROGRAM[program].name if program in BY_PROGRAM else program

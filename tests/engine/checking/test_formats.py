@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from lidar_engine.checking.any_command import AnyCommand, AnyOptions
 from lidar_engine.checking.checker import Setup
-from lidar_engine.checking.command import CommandChecker
 from lidar_engine.checking.formats import pattern as pattern_format
 from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.process import Finished
@@ -26,9 +26,19 @@ def folder(tmp_path):
 
 
 def reader(folder, output, pattern="", cwd=""):
-    options = (("output", output), ("pattern", pattern), ("config_file", "lidar-harness.toml"))
-    spec = Spec("tool", "tool", cwd, "lint", "tool", Inputs(("**",)), CommandChecker, options=options)
-    return CommandChecker(Setup(spec, folder.root, folder.root)).read
+    options = AnyOptions(config="lidar-harness.toml", format=output, pattern=pattern)
+    spec = Spec(
+        "tool",
+        "tool",
+        cwd,
+        "lint",
+        "tool",
+        Inputs(("**",)),
+        AnyCommand,
+        options=options,
+        command=options.command,
+    )
+    return AnyCommand(Setup(spec, folder.root, folder.root)).read
 
 
 def ended(out, status=1, err=""):

@@ -193,7 +193,7 @@ def test_a_half_edited_manifest_is_a_failed_checker(projects):
 
 
 def test_a_tool_that_breaks_in_detection_fails_alone(projects, monkeypatch):
-    monkeypatch.setattr(biome, "detect", lambda project: [][0])
+    monkeypatch.setitem(vars(biome.TOOL), "detect", lambda project: [][0])
     specs = {spec.name: spec for spec in plan_of(with_lint(projects, "oxlint src")).specs}
     assert list(specs) == ["oxlint", "biome"] and "IndexError" in specs["biome"].problem
 

@@ -7,12 +7,13 @@ import subprocess
 import anyio
 import pytest
 
+from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.project import Project
 from lidar_engine.config import Config
 from lidar_engine.core.model import Run
 from lidar_engine.process import run
 from lidar_engine.tools import cargo
-from lidar_engine.tools.cargo.output import Unreadable, read_build
+from lidar_engine.tools.cargo.output import read_build
 from support.checking import places, plan_of, warm
 from support.garble import assert_never_falsely_clean
 from support.python_projects import edit_keeping_times
@@ -218,7 +219,7 @@ async def test_damaged_output_is_never_clean(projects):
     ],
 )
 def test_a_command_keeps_only_the_flags_that_check(tmp_path, command, label):
-    specs = cargo.from_command(Project(tmp_path, [], Config(), {}), "", command.split())
+    specs = cargo.TOOL.from_command(Project(tmp_path, [], Config(), {}), "", command.split())
     assert (specs and specs[0].label) == label
 
 

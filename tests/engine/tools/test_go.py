@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.project import Project
 from lidar_engine.config import Config
 from lidar_engine.process import Finished, run
 from lidar_engine.tools import go
-from lidar_engine.tools.go.output import LIST_FIELDS, Unreadable, read_packages, read_vet
+from lidar_engine.tools.go.output import LIST_FIELDS, read_packages, read_vet
 from support.checking import places, plan_of, warm
 from support.garble import garbled_results
 from support.python_projects import edit_keeping_times
@@ -217,7 +218,7 @@ def test_vet_before_go_1_26_reports_on_stderr():
     ],
 )
 def test_a_command_keeps_only_the_flags_that_check(tmp_path, command, label):
-    specs = go.from_command(Project(tmp_path, [], Config(), {}), "", command.split())
+    specs = go.TOOL.from_command(Project(tmp_path, [], Config(), {}), "", command.split())
     assert (specs and specs[0].label) == label
 
 

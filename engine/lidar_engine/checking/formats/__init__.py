@@ -1,1 +1,1 @@
-"""Readers for the output of tools that have no module of their own."""
+"""Parsers for the forms of output that many tools share."""

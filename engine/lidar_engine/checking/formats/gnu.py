@@ -1,8 +1,9 @@
 """`path:line[:column]: message`, with the severity words and rule codes that tools add to it."""
 
 import re
+from collections.abc import Iterable
 
-from lidar_engine.checking.formats.common import NOTE_WORDS, Locator
+from lidar_engine.checking.output import NOTE_WORDS, Output
 from lidar_engine.core.model import Diagnostic
 
 # Each repeat is bounded or possessive, since a line may be megabytes of anything.
@@ -22,27 +23,27 @@ _TRAILING_CODE = re.compile(r" (?:\[([\w@./=+-]{2,80})\]|\(([a-z]++(?:[/-][a-z]+
 _PATH_LIKE = re.compile(r"(?!\w+://)(?=.*[./])(?=.*[^\W\d])[^\s()\"']+")
 
 
-def read_gnu(text: str, locator: Locator) -> list[Diagnostic]:
+def read_gnu(output: Output, lines: Iterable[str] | None = None) -> list[Diagnostic]:
     found: list[Diagnostic] = []
-    for line in text.split("\n"):
+    for line in output.text.split("\n") if lines is None else lines:
         place = _PLACE.match(line)
-        if place is None or not (path := _path(place, locator)):
+        if place is None or not (path := _path(place, output)):
             continue
         level, code, message = _parts(line[place.end() :].rstrip())
         # A note explains the finding above it, unless a code makes it a finding of its own.
         if level in NOTE_WORDS and found and not code:
             continue
-        found.append(locator.diagnostic(path, place["line"], place["column"], code, message, level))
+        found.append(output.diagnostic(path, place["line"], place["column"], code, message, level))
     return found
 
 
-def _path(place: re.Match[str], locator: Locator) -> str | None:
+def _path(place: re.Match[str], output: Output) -> str | None:
     """None for what only looks like a place: a time of day, a URL, a stack frame."""
     path = place["path"]
-    if locator.is_file(path):
+    if output.is_file(path):
         return path
     # The GNU standard lets a program put its own name first.
-    if ":" in path and locator.is_file(after_name := path.partition(":")[2].lstrip()):
+    if ":" in path and output.is_file(after_name := path.partition(":")[2].lstrip()):
         return after_name
     return path if place["gap"].startswith(":") and _PATH_LIKE.fullmatch(path) else None
 

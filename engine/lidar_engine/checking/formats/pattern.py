@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import regex
 
-from lidar_engine.checking.formats.common import Locator, Unreadable
+from lidar_engine.checking.output import Output, Unreadable
 from lidar_engine.core.model import Diagnostic
 
 MATCHING_SECONDS = 5.0
 
 
-def read_pattern(pattern: str, text: str, locator: Locator) -> list[Diagnostic]:
+def read_pattern(pattern: str, output: Output) -> list[Diagnostic]:
     try:
-        return [_diagnostic(match, locator) for match in _matches(pattern, text) if match[0].strip()]
+        return [_diagnostic(match, output) for match in _matches(pattern, output.text) if match[0].strip()]
     except TimeoutError:
         raise Unreadable(
             f"its `pattern` took more than the limit of {MATCHING_SECONDS:g} s to match; "
@@ -32,9 +32,9 @@ def _matches(pattern: str, text: str) -> Iterator["regex.Match[str]"]:
         yield from compiled.finditer(part, timeout=left, concurrent=True)
 
 
-def _diagnostic(match: "regex.Match[str]", locator: Locator) -> Diagnostic:
+def _diagnostic(match: "regex.Match[str]", output: Output) -> Diagnostic:
     group = {name: value.strip() for name, value in match.groupdict().items() if value}.get
-    return locator.diagnostic(
+    return output.diagnostic(
         group("file") or group("path"),
         group("line"),
         group("column") or group("col"),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from lidar_engine.checking.formats.common import Locator, Unreadable
+from lidar_engine.checking.output import Output, Unreadable, plain
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.text import one_line
 
@@ -15,7 +15,8 @@ _Json = dict[str, Any]
 _NO_FINDING = ("pass", "notApplicable", "informational")
 
 
-def read_sarif(text: str, locator: Locator) -> list[Diagnostic]:
+def read_sarif(output: Output) -> list[Diagnostic]:
+    text = plain(output.done.stdout)
     # Launchers and tools print banners around the log.
     start = re.search(r"^[ \t\ufeff]*+(?=\{)", text, re.MULTILINE)
     if start is None:
@@ -24,12 +25,12 @@ def read_sarif(text: str, locator: Locator) -> list[Diagnostic]:
         runs = json.JSONDecoder().raw_decode(text, start.end())[0]["runs"]
         if not isinstance(runs, list):
             raise TypeError
-        return [found for run in runs for found in _findings(run, locator)]
+        return [found for run in runs for found in _findings(run, output)]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Unreadable("printed a SARIF log that is cut short or malformed") from error
 
 
-def _findings(run: _Json, locator: Locator) -> Iterator[Diagnostic]:
+def _findings(run: _Json, output: Output) -> Iterator[Diagnostic]:
     for invocation in run.get("invocations") or ():
         if invocation.get("executionSuccessful") is False:
             said = [
@@ -53,7 +54,7 @@ def _findings(run: _Json, locator: Locator) -> Iterator[Diagnostic]:
         level = result.get("level") or rule.get("defaultConfiguration", {}).get("level", "warning")
         place = (result.get("locations") or [{}])[0].get("physicalLocation") or {}
         region = place.get("region") or {}
-        yield locator.diagnostic(
+        yield output.diagnostic(
             _path(place.get("artifactLocation") or {}, run),
             region.get("startLine"),
             region.get("startColumn"),

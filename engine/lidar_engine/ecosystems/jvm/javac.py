@@ -6,7 +6,10 @@ from dataclasses import replace
 from itertools import takewhile
 from urllib.parse import unquote
 
+from lidar_engine.checking.leniency import Strictness
 from lidar_engine.core.model import Diagnostic, Severity
+from lidar_engine.core.text import strip_escapes
+from lidar_engine.process import Finished
 
 DEFAULT_LIMIT = 100
 NO_LIMITS = ("-Xmaxerrs", "1000000", "-Xmaxwarns", "1000000")
@@ -38,6 +41,14 @@ _FLOW = re.compile(
     r"|must be final or effectively final|does not cover all possible|not initialized in the default"
     r"|must be able to complete normally"
 )
+
+
+def strictness(build_files: str) -> Strictness:
+    return Strictness(errors=r"\.java ", files={build_files: ""}, keys={"flags": "flag"})
+
+
+def log_lines(done: Finished) -> list[str]:
+    return strip_escapes(done.stdout).replace("\r\n", "\n").split("\n")
 
 
 def is_flow_error(diagnostic: Diagnostic) -> bool:

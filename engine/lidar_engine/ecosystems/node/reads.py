@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from lidar_engine.checking.checker import Setup
 from lidar_engine.core.model import Snapshot
+from lidar_engine.core.paths import is_within
 
 # A package manager's work shows in `Inputs.installed`. These catch a package edited by hand or by a
 # generator, whose first files read are its manifest and entry points.
@@ -28,7 +29,7 @@ class Reads:
         """Files under `unchanging` are the tool's own, and change only with its version."""
         self._inputs = setup.spec.inputs
         self._prefix = f"{setup.root}/"
-        self._skipped = tuple(f"{folder}/" for folder in (unchanging, setup.cache.parent) if folder)
+        self._skipped = [folder for folder in (unchanging, str(setup.cache.parent)) if folder]
         self._asked: object = None
         self._paths: frozenset[str] = frozenset()
         self._missing: list[str] = []
@@ -37,7 +38,9 @@ class Reads:
         if self._asked != (accessed, snapshot.keys()) or any(map(os.path.exists, self._missing)):
             paths = self._select(accessed, {self._prefix + path for path in snapshot})
             self._asked = accessed, set(snapshot)
-            self._paths = frozenset(path for path in paths if not f"{path}/".startswith(self._skipped))
+            self._paths = frozenset(
+                path for path in paths if not any(is_within(path, up) for up in self._skipped)
+            )
             self._missing = [path for path in self._paths if not os.path.exists(path)]
         return self._paths
 

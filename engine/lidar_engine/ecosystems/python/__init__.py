@@ -1,1 +1,83 @@
-"""What the Python tools share: virtual environments, packages, and where imports lead."""
+"""What the Python tools share: virtual environments, the programs in them, and what is installed there."""
+
+import glob
+import os
+import shlex
+from collections.abc import Iterator
+
+from lidar_engine.checking.ecosystem import Ecosystem
+from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.checking.spec import Inputs
+from lidar_engine.core import globs
+from lidar_engine.core.paths import upward
+
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements*.txt", ".python-version")
+# A type checker's errors, as "path CODE": linters' codes are letters and a number.
+TYPE_ERRORS = r"\.pyi? (?![A-Z]+\d+$)"
+_NAMES = (".venv", "venv")
+_INSTALLERS = {
+    "uv.lock": "uv add --dev",
+    "poetry.lock": "poetry add --group dev",
+    "pdm.lock": "pdm add --dev",
+}
+
+
+def own_environment(project: Project, folder: str) -> str | None:
+    """The absolute path of the virtual environment in `folder`. It may be a link."""
+    candidates = (project.absolute(folder, name) for name in _NAMES)
+    return next((path for path in candidates if project.exists(f"{path}/bin/python")), None)
+
+
+def environments(project: Project, folder: str) -> Iterator[str]:
+    """Nearest first, and last the one that the client has active."""
+    yield from filter(None, (own_environment(project, parent) for parent in upward(folder)))
+    active = project.environ.get("VIRTUAL_ENV", "")
+    if os.path.isabs(active) and project.exists(f"{active}/bin/python"):
+        yield active
+
+
+def find_program(project: Project, folder: str, name: str) -> str | None:
+    candidates = (f"{environment}/bin/{name}" for environment in environments(project, folder))
+    return next(filter(project.exists, candidates), None) or project.which(name)
+
+
+def install_advice(project: Project, folder: str, name: str) -> str:
+    for parent in upward(folder):
+        for lock, command in _INSTALLERS.items():
+            if project.exists(os.path.join(parent, lock)):
+                return f"run `{command} {name}`"
+    own = project.locate(next(environments(project, folder), "/"))
+    return f"run `{f'{own}/bin/python' if own else 'python3'} -m pip install {name}`"
+
+
+@once_per_plan
+def site_folders(project: Project, prefix: str) -> list[str]:
+    return sorted(glob.glob(f"{glob.escape(prefix)}/lib/*/site-packages"))
+
+
+def _inputs(project: Project, folder: str) -> Inputs:
+    return Inputs(environment=globs.under_each(upward(folder), "pyproject.toml", "setup.cfg", *_LOCKS))
+
+
+def _gates(project: Project) -> dict[str, str]:
+    # One that is missing stays in the command, so that the gate fails and says so.
+    black, ruff, pytest = (
+        shlex.quote(find_program(project, "", n) or n) for n in ("black", "ruff", "pytest")
+    )
+    uses_black = "[tool.black]" in (project.read("pyproject.toml") or "")
+    return {
+        "format": f"{black} --check ." if uses_black else f"{ruff} format --check --no-cache .",
+        "lint": f"{ruff} check --no-cache --no-fix .",
+        "test": f"{pytest} -q",
+    }
+
+
+PYTHON = Ecosystem(
+    language="python",
+    manifests=(*MANIFESTS, "requirements.txt"),
+    find_program=find_program,
+    inputs=_inputs,
+    install_advice=install_advice,
+    gates=_gates,
+)

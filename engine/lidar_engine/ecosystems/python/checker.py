@@ -1,14 +1,15 @@
 """What every Python checker does around its tool."""
 
-import json
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import anyio
 
 from lidar_engine import process
-from lidar_engine.checking.checker import Checker, Job, Setup
-from lidar_engine.checking.scope import belongs_to, is_within
+from lidar_engine.checking.checker import Checker, Job, Setup, run_of
+from lidar_engine.checking.command import CommandChecker, CommandOptions
+from lidar_engine.checking.scope import belongs_to, inside
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.ecosystems.python.reach import Reach
 
@@ -16,52 +17,53 @@ from lidar_engine.ecosystems.python.reach import Reach
 _PRINT_PATH = "import sys; sys.path[:] = filter(None, sys.path); print('\\0'.join(sys.path), end='')"
 
 
-class PythonChecker(Checker):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PythonOptions(CommandOptions):
+    is_configured: bool  # else `config` is only a place for errors
+    package: str
+    environment: str  # the package's virtual environment, or ""
+    others: tuple[str, ...]  # the folders of the same tool's other checkers that it may meet
+    roots: tuple[str, ...]  # absolute paths beyond the package that it checks or imports from
+    says_no_files: str = ""
+    # Flags for the reports that its settings ask for, which must not be written in the project.
+    reports: tuple[str, ...] = ()
+
+
+class PythonChecker(Checker[PythonOptions]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.package = self.spec.option("package")
-        self.config = self.spec.option("config")
-        self.virtual_environment = self.spec.option("environment")
-        self.others: list[str] = json.loads(self.spec.option("others"))
-        self._roots: list[str] = json.loads(self.spec.option("roots"))
-        nested = [str(setup.root / other) for other in self.others if is_within(other, self.package)]
-        self._reach = Reach(str(setup.root), str(setup.root / self.package), nested)
+        nested = [str(setup.root / other) for other in inside(self.options.package, self.options.others)]
+        self._reach = Reach(str(setup.root), str(setup.root / self.options.package), nested)
         self._import_path: list[str] | None = None
 
     @property
     def python(self) -> str:
         """The interpreter of the package's environment; "" if it has none."""
-        return self.virtual_environment and f"{self.virtual_environment}/bin/python"
+        return self.options.environment and f"{self.options.environment}/bin/python"
 
     def environment(self, job: Job, **extra: str) -> dict[str, str]:
-        if self.virtual_environment:
-            search = f"{self.virtual_environment}/bin{os.pathsep}{job.environ.get('PATH', os.defpath)}"
-            extra = {"VIRTUAL_ENV": self.virtual_environment, "PATH": search} | extra
+        if self.options.environment:
+            search = f"{self.options.environment}/bin{os.pathsep}{job.environ.get('PATH', os.defpath)}"
+            extra = {"VIRTUAL_ENV": self.options.environment, "PATH": search} | extra
         return super().environment(job, PYTHONIOENCODING="utf-8", UV_OFFLINE="1", **extra)
 
     def owns(self, path: str) -> bool:
-        return belongs_to(path, self.package, self.others)
+        return belongs_to(path, self.options.package, self.options.others)
 
     def own(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         return [found for found in diagnostics if self.owns(found.file)]
 
-    def conclude(self, run: Run, reads: Iterable[str] = ()) -> Run:
-        """For a tool that gets past a syntax error, marked as early, and loses only the rest of that file."""
-        if run.outcome == "failed":
-            return run
-        found = self.own(run.diagnostics)
+    def conclude(self, diagnostics: Iterable[Diagnostic], reads: Iterable[str]) -> Run:
+        found = self.own(diagnostics)
         # Syntax that is only too new for the target version still parses.
-        broken = sorted({d.file for d in found if d.early and " on Python 3." not in d.message})
-        if broken:
-            return Run.partial(found, f"it could not parse {broken[0]}", unreached=broken, reads=reads)
-        return Run.complete(found, reads=reads)
+        broken = (d.file for d in found if d.early and " on Python 3." not in d.message)
+        return run_of(found, reads, "it could not parse {}", broken)
 
     async def import_path(self, job: Job) -> list[str]:
         """The interpreter's own search path: site-packages, editable installs and PYTHONPATH."""
         if self._import_path is None or job.environment_changed or self.sites_changed(job):
             try:
-                argv = [self.python or "python3", "-c", _PRINT_PATH]
-                done = await process.run(argv, cwd=self.setup.cwd, env=self.environment(job))
+                done = await self.execute(job, [self.python or "python3", "-c", _PRINT_PATH])
                 entries = done.stdout.split("\0") if done.status == 0 else []
             except process.ProcessError:
                 entries = []  # the tool has no interpreter either, and checks without one
@@ -74,16 +76,33 @@ class PythonChecker(Checker):
         sites = {path for path in entries if is_site(path)}
         watched = {f"{self.setup.root}/{path}" for path in job.snapshot}
         editable = (path for path in entries if path not in sites)
-        return sites | await anyio.to_thread.run_sync(self._reach.unwatched, watched, self._roots, editable)
+        return sites | await anyio.to_thread.run_sync(
+            self._reach.unwatched, watched, self.options.roots, editable
+        )
 
     def sites_changed(self, job: Job) -> bool:
         return any(map(is_site, job.changed or ()))
 
 
-def describe_failure(done: process.Finished) -> str:
-    """For tools that give the cause first, and then a picture of the place."""
-    lines = (line for line in done.err.splitlines() if not line.startswith((b" INFO", b" WARN")))
-    return process.Finished(done.status, done.out, b" ".join(lines)).describe()
+class PythonCommand(PythonChecker, CommandChecker[PythonOptions]):
+    async def check(self, job: Job) -> Run:
+        reads = await self.unwatched_sources(job) if self.spec.kind == "types" else set()
+        done, no_files = await self.run_tool(job), self.options.says_no_files
+        sources = (path for path in job.snapshot if path.endswith((".py", ".pyi")))
+        if no_files and no_files in done.stderr and not any(map(self.owns, sources)):
+            return Run.complete([], reads=reads)
+        run = await anyio.to_thread.run_sync(self.read, done)
+        if self.spec.kind == "lint":
+            # Outside git, or when told to, it also lints folders that are not watched.
+            unwatched = {found.file for found in run.diagnostics} - job.snapshot.keys()
+            reads = {os.path.normpath(self.setup.root / file) for file in unwatched}
+        return run if run.outcome == "failed" else self.conclude(run.diagnostics, reads)
+
+    def explain(self, done: process.Finished) -> str:
+        """They give the cause first, and then a picture of the place."""
+        return done.describe(
+            line for line in done.err.splitlines() if not line.startswith((b" INFO", b" WARN"))
+        )
 
 
 def is_site(path: str) -> bool:

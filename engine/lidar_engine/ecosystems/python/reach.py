@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.source.tree import MARKERS, is_never_source
@@ -49,7 +50,7 @@ class Reach:
 
     def _walk(self, root: str, watched: set[str]) -> Iterator[str]:
         # A build folder is not watched, so nothing else would tell us of its making.
-        tops = (root, f"{root}/build") if self._is_inside(root) else (root,)
+        tops = (root, f"{root}/build") if is_within(root, self._project) else (root,)
         yield from (path for path in tops if not os.path.isdir(path) and path not in watched)
         for folder, subfolders, names in os.walk(root):
             if folder != root and (folder in self._nested or not MARKERS.isdisjoint(subfolders + names)):
@@ -62,9 +63,6 @@ class Reach:
             is_watched_root = root == self._package or len(unwatched) < len(paths)
             if unwatched or folder.endswith("/build") or not is_watched_root:
                 yield folder
-
-    def _is_inside(self, path: str) -> bool:
-        return f"{path}/".startswith(f"{self._project}/")
 
 
 def _top_names(root: str) -> set[str]:

@@ -1,6 +1,5 @@
 """Follows a script through the scripts that it calls, down to the programs that do the work."""
 
-import os
 import posixpath
 import re
 import shlex
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
+from lidar_engine.ecosystems import node
 from lidar_engine.planning.scripts.launchers import leading_flags, unwrap
 from lidar_engine.planning.scripts.runners import Call, read_calls
 from lidar_engine.planning.scripts.workspaces import Workspaces
@@ -80,7 +80,7 @@ class Splitter:
         self._entered.add(key)
         if not at.via:
             self.started.append((at, name, arguments))
-        scripts = self._workspaces.scripts(at.folder)
+        scripts = node.scripts(self._project, at.folder)
         at = replace(at, via=(*at.via, name), package=at.folder)
         for part in (f"pre{name}", name, f"post{name}"):
             if part == name:
@@ -165,22 +165,21 @@ class Splitter:
 
     def _named(self, package: str, pattern: str) -> list[str]:
         try:
-            return [name for name in self._workspaces.scripts(package) if re.fullmatch(pattern, name)]
+            return [name for name in node.scripts(self._project, package) if re.fullmatch(pattern, name)]
         except re.error:
             return []
 
     def _moved(self, at: Step, path: str) -> Step:
         if not path:
             return at
-        root = self._project.root
-        folder = os.path.relpath(root / at.folder / path, root)
-        if folder.split("/")[0] == ".." or path in ("-", "~") or shell.is_computed(path):
+        folder = self._project.locate(at.folder, path)
+        if folder is None or path in ("-", "~") or shell.is_computed(path):
             return replace(at, problem=f"`{path}` is no folder of the project")
-        return replace(at, folder="" if folder == "." else folder)
+        return replace(at, folder=folder)
 
     def _behind_wireit(self, at: Step, line: str) -> str:
         """wireit keeps a script's command and the scripts that it needs in a table of its own."""
-        tasks = self._workspaces.manifest(at.folder).get("wireit") if line.strip() == "wireit" else None
+        tasks = node.manifest(self._project, at.folder).get("wireit") if line.strip() == "wireit" else None
         task = tasks.get(at.via[-1]) if isinstance(tasks, dict) else None
         if not isinstance(task, dict):
             return line

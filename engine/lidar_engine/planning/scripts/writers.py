@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from lidar_engine.checking.writing import writing_flag
 from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 
@@ -20,20 +21,6 @@ _WRITING_VERBS = "fix|write|generate|gen|codegen|typegen|types|sync|build|clean|
 # Words in the name of a script, or of a script's file, that give its purpose away.
 _WRITING_NAME = re.compile(r"(?:pre|post)?(?:build|generate|gen|codegen|typegen|clean)\b|.*\b(?:fix|write)\b")
 _FORMATTING_NAME = re.compile(r"(?:format|fmt|prettier)\b")
-_WRITING_FLAG = re.compile(
-    r"--?(?:fix|autofix|auto-fix|write|apply|in-place|auto-?correct|update|output-file)(?:-[\w-]+)?(?:=(?!false$).*)?"
-)
-_SHORT_WRITING_FLAGS = {
-    "sed": "i",
-    "perl": "i",
-    "markdownlint": "fo",
-    "remark": "o",
-    "rubocop": "aAx",
-    "jest": "u",
-    "vitest": "u",
-    "ast-grep": "U",
-    "sg": "U",
-}
 
 
 def programs_of(step: Step) -> list[str]:
@@ -52,7 +39,7 @@ def why_left_out(step: Step) -> str | None:
     names = [*step.via, step_name(step.words)]
     if {*programs, names[-1]}.intersection(_FORMATTERS.split()) or verb in ("format", "fmt"):
         return "a formatter"
-    if flag := next(filter(_WRITING_FLAG.fullmatch, pieces), None) or _short_writing_flag(programs, pieces):
+    if flag := writing_flag(programs, pieces):
         return f"{flag} writes files"
     if "--watch" in pieces:
         return "it never ends"
@@ -67,13 +54,6 @@ def why_left_out(step: Step) -> str | None:
     ):
         return "it writes files"
     return None
-
-
-def _short_writing_flag(programs: set[str], pieces: Sequence[str]) -> str | None:
-    # Whichever of "write" and "watch" a program means by -w, we can't run it.
-    letters = "".join(_SHORT_WRITING_FLAGS.get(program, "") for program in programs)
-    bundle = re.compile(rf"-w|-[a-z]{{0,3}}[{letters}](?:[a-z]{{0,3}}|\..*)" if letters else "-w")
-    return next(filter(bundle.fullmatch, pieces), None)
 
 
 def _pieces(words: Sequence[str]) -> list[str]:

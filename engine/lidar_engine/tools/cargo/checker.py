@@ -1,37 +1,44 @@
 """One `cargo check` a run, in a build folder of our own. cargo knows which crates an edit reaches."""
 
-import json
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import anyio
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
 from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.paths import is_within, upward
 from lidar_engine.tools.cargo import sources
 from lidar_engine.tools.cargo.freshness import Freshness
-from lidar_engine.tools.cargo.output import Build, Target, Unreadable, read_build
-from lidar_engine.tools.cargo.workspace import Workspace, describe_failure, make_mirror, read_workspace
+from lidar_engine.tools.cargo.metadata import Metadata, describe_failure, make_mirror, read_metadata
+from lidar_engine.tools.cargo.output import Build, Target, read_build
 
 _CLIPPY_MISSING = ("no such command: `clippy`", "'cargo-clippy' is not installed")
+NO_CLIPPY = "clippy is not installed; run `rustup component add clippy`"
 
 
-class Cargo(Checker):
+@dataclass(frozen=True, slots=True)
+class CargoOptions:
+    others: tuple[str, ...]  # the folders of the workspaces that have checkers of their own
+
+
+class CargoChecker(Checker[CargoOptions]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         program, *words = self.spec.argv
         self._cargo = [program, words.pop(0)] if words[0].startswith("+") else [program]
         self._verb, *self._words = words
-        self._others: list[str] = json.loads(self.spec.option("others"))
         self._build_folder = setup.cache / "target"
         self._freshness = Freshness(setup.cache / "sources.json", self._build_folder)
         self._mirror = setup.cache / "mirror"
         self._lock_is_behind = False
 
     async def check(self, job: Job) -> Run:
-        workspace = read_workspace(await self._run(job, "metadata", "--no-deps", "--format-version=1"))
+        workspace = read_metadata(await self._run(job, "metadata", "--no-deps", "--format-version=1"))
         known = {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()}
         await anyio.to_thread.run_sync(self._freshness.begin, known, [m.name for m in workspace.members])
         if job.environment_changed or not self._lock_is_behind:
@@ -44,7 +51,7 @@ class Cargo(Checker):
             base = f"{self._mirror}{base}"
             done = await self._build(job, f"--manifest-path={self._mirror}{self._nearest_manifest()}")
         if any(text in done.stderr for text in _CLIPPY_MISSING):
-            return Run.failed("clippy is not installed; run `rustup component add clippy`")
+            return Run.failed(NO_CLIPPY)
         manifest = self.setup.relative(f"{workspace.folder}/Cargo.toml")
         try:
             build = read_build(done, lambda path: self._locate(os.path.join(base, path), job), manifest)
@@ -58,8 +65,9 @@ class Cargo(Checker):
         )
 
     async def _run(self, job: Job, *words: str) -> process.Finished:
-        environment = self.environment(
+        return await self.execute(
             job,
+            [*self._cargo, *words],
             # With either of these left to the project, we would wait on the user's builds, and they on us.
             CARGO_TARGET_DIR=str(self._build_folder),
             CARGO_BUILD_BUILD_DIR=str(self._build_folder),
@@ -67,7 +75,6 @@ class Cargo(Checker):
             CARGO_TERM_PROGRESS_WHEN="never",
             RUSTUP_AUTO_INSTALL="0",
         )
-        return await process.run([*self._cargo, *words], cwd=self.setup.cwd, env=environment)
 
     def _nearest_manifest(self) -> str:
         candidates = (folder / "Cargo.toml" for folder in (self.setup.cwd, *self.setup.cwd.parents))
@@ -79,10 +86,12 @@ class Cargo(Checker):
     def _locate(self, path: str, job: Job) -> str | None:
         real = self._real(path)
         home = job.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo")
-        foreign = real.startswith((f"{self.setup.cache}/", f"{home}/", "/rustc/")) or "/lib/rustlib/" in real
+        foreign = (
+            any(is_within(real, up) for up in (self.setup.cache, home, "/rustc")) or "/lib/rustlib/" in real
+        )
         return None if foreign or real.endswith(">") else self.setup.relative(real)
 
-    def _conclude(self, build: Build, workspace: Workspace, base: str, job: Job) -> Run:
+    def _conclude(self, build: Build, workspace: Metadata, base: str, job: Job) -> Run:
         compiled = sources.compiled_files(self._build_folder, base, build.local)
         files = {target: set(map(self._real, paths)) for target, paths in compiled.items()}
         found = list(build.diagnostics)
@@ -96,7 +105,7 @@ class Cargo(Checker):
             manifest = self.setup.relative(f"{members.get(name, workspace.folder)}/Cargo.toml")
             found.append(Diagnostic(manifest, 1, 1, "build-script", message))
             reads.update(sources.everything_at(members[name]) if name in members else ())
-        reads = {path for path in reads if not path.startswith(f"{self.setup.cache}/")}
+        reads = {path for path in reads if not is_within(path, self.setup.cache)}
         # A module that is declared but missing may turn up in a folder that is not among the inputs.
         reads.update(
             os.path.dirname(path)
@@ -107,7 +116,9 @@ class Cargo(Checker):
         self._freshness.end(set(filter(os.path.isfile, reads)), build.local_packages)
         reads = {path for path in reads if self._unwatched(path, job)}
         own = [
-            diagnostic for diagnostic in found if belongs_to(diagnostic.file, self.spec.folder, self._others)
+            diagnostic
+            for diagnostic in found
+            if belongs_to(diagnostic.file, self.spec.folder, self.options.others)
         ]
         unreached = self._unreached(build, workspace, files, job)
         if not unreached:
@@ -119,7 +130,7 @@ class Cargo(Checker):
         return Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
 
     def _unreached(
-        self, build: Build, workspace: Workspace, files: Mapping[Target, set[str]], job: Job
+        self, build: Build, workspace: Metadata, files: Mapping[Target, set[str]], job: Job
     ) -> set[str]:
         """The files of each package with a stopped or unbuilt target, less those of its sound targets."""
         if build.succeeded:
@@ -138,7 +149,7 @@ class Cargo(Checker):
         }
         hidden -= {path for target in sound for path in files.get(target, ())}
         hidden |= {path for target in build.stopped for path in files.get(target, ())}
-        return {self.setup.relative(path) for path in hidden if not path.startswith(f"{self.setup.cache}/")}
+        return {self.setup.relative(path) for path in hidden if not is_within(path, self.setup.cache)}
 
     def _unwatched(self, path: str, job: Job) -> bool:
         return path.removeprefix(f"{self.setup.root}/") not in job.snapshot
@@ -146,8 +157,4 @@ class Cargo(Checker):
 
 def _nearest(path: str, folders: Mapping[str, bool]) -> bool:
     """The value for the innermost of `folders` that holds `path`; true if none does."""
-    while path != "/":
-        path = os.path.dirname(path)
-        if path in folders:
-            return folders[path]
-    return True
+    return next((folders[up] for up in upward(path)[1:] if up in folders), True)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from lidar_engine.checking.output import Unreadable
 from lidar_engine.core.model import Diagnostic, Severity
 from lidar_engine.core.text import one_line
 from lidar_engine.process import Finished
@@ -25,10 +26,6 @@ _PACKAGE_NAME = re.compile(r"^([\w-]+) |#([\w-]+)@|/([\w-]+)#[^@]*$")
 _SUMMARY = re.compile(r"aborting due to|\d+ warnings? emitted")
 _UNREAD_FILE = re.compile(r"couldn't read `?(.+?)`?: ")
 _BUILD_SCRIPT = re.compile(r"^error: (failed to run custom build command for `(\S+) )", re.MULTILINE)
-
-
-class Unreadable(ValueError):
-    """The output is not that of a build that ran to its end."""
 
 
 @dataclass(slots=True)

@@ -1,18 +1,20 @@
 """ESLint, with flat or legacy config."""
 
-import json
 import posixpath
-import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 
 from lidar_engine.checking.arguments import Arguments, Flags
+from lidar_engine.checking.leniency import CODES, SLASHES, Directive, Kind, Strictness
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Inputs, Spec, checker_name
+from lidar_engine.checking.scope import nesting
+from lidar_engine.checking.spec import Inputs, Spec
+from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs
+from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
-from lidar_engine.tools.eslint.resident import ResidentEslint
-
-PROGRAMS = ("eslint",)
+from lidar_engine.source.settings import Setting
+from lidar_engine.tools.eslint.resident import EslintOptions, ResidentEslint
 
 _FLAT = "eslint.config.{js,mjs,cjs,ts,mts,cts}"
 _LEGACY = ".eslintrc{,.js,.cjs,.yaml,.yml,.json}"
@@ -27,95 +29,95 @@ _SOURCES = (
     "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro,gjs,gts,"
     "html,css,md,mdx,json,jsonc,json5,yaml,yml,toml,graphql,gql}"
 )
-_FLAGS = Flags(
-    switches="--quiet --no-eslintrc --no-config-lookup --no-ignore --no-inline-config --no-warn-ignored "
-    "--report-unused-disable-directives --no-error-on-unmatched-pattern "
-    "--pass-on-no-patterns --pass-on-unpruned-suppressions",
-    valued="-c --config --ext --env --global --parser --parser-options --plugin --rule --rulesdir --flag "
-    "--resolve-plugins-relative-to --ignore-path --ignore-pattern --max-warnings --suppressions-location "
-    "--report-unused-disable-directives-severity --report-unused-inline-configs",
-    dropped_switches="--fix --no-fix --fix-dry-run --cache --no-cache --color --no-color --debug --stats "
-    "--suppress-all --prune-suppressions --exit-on-fatal-error",
-    dropped_valued="-f --format -o --output-file --fix-type --cache-file --cache-location --cache-strategy "
-    "--suppress-rule --concurrency",
+
+
+class Eslint(Tool):
+    def detect(self, project: Project) -> Iterable[Spec]:
+        found = {posixpath.dirname(path): path for path in project.find(_FLAT)}
+        inline = (up for up in node.NODE.packages(project) if "eslintConfig" in node.manifest(project, up))
+        manifests = (posixpath.join(folder, "package.json") for folder in inline)
+        for path in sorted([*project.find(_LEGACY), *manifests], key=lambda path: path.count("/")):
+            # Legacy configs cascade, so a run from above already obeys this one.
+            if found.keys().isdisjoint(upward(folder := posixpath.dirname(path))):
+                found[folder] = path
+        for folder, nested in nesting(found).items():
+            below = (globs.escape(posixpath.relpath(other, folder or ".")) for other in nested)
+            skipped = tuple(("--ignore-pattern", f"{path}/") for path in below)
+            lenient = (("--no-error-on-unmatched-pattern", None),) if nested else ()
+            spec = self.for_arguments(project, folder, Arguments(skipped + lenient))
+            inputs = spec.inputs + Inputs(ignore=globs.under_each(nested, "**"))
+            yield replace(spec, inputs=inputs, reason=f"found {found[folder]}")
+
+    def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec:
+        arguments = replace(arguments, targets=arguments.targets or (".",))
+        runtime = project.which("node")
+        archived = node.find_plug_and_play(project, folder, "eslint")
+        package = None if archived else node.find_package(project, folder, "eslint", "eslint")
+        problem = "" if runtime else node.NO_RUNTIME
+        if not (package or archived):
+            problem = node.not_installed(project, folder, "eslint")
+        where, install = (archived.package, archived.install) if archived else (package or "", "")
+        outside = [
+            posixpath.normpath(posixpath.join(folder, p)) for p in arguments.targets if p.startswith("..")
+        ]
+        below = globs.under(folder, *(f"**/{glob}" for glob in _SETTINGS))
+        inputs = Inputs(
+            sources=(*globs.under(folder, _SOURCES), *outside, *(f"{path}/{_SOURCES}" for path in outside)),
+            environment=globs.under_each(upward(folder), *_SETTINGS) + below,
+            installed=(f"{package}/package.json",) if package else (),
+        )
+        return self.spec(
+            folder,
+            None,
+            arguments.words,
+            inputs + self.ecosystem.inputs(project, folder),
+            argv=(runtime or "node", *(archived.node_flags if archived else ())),
+            options=EslintOptions(where, install, arguments),
+            problem=problem,
+            reason="the command eslint",
+            version_argv=(runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else (),
+        )
+
+
+def _only_levels(setting: Setting, kind: Kind) -> Setting | None:
+    """A rule's own options lie under its name too."""
+    is_option = setting.value in ("true", "false") or not setting.key.endswith(f"s.{setting.name}")
+    return None if kind == "level" and is_option else setting
+
+
+STRICTNESS = Strictness(
+    errors=node.LINT_ERRORS,
+    files={
+        r"eslint\.config\.[cm]?[jt]s|\.eslintrc(\.\w+)?|\.eslintignore": "",
+        r"package\.json": r"eslintConfig\.",
+    },
+    keys={r"(overrides\.)?(rules|categories)\..+": "level", "ignores|ignorePatterns": "excludes"},
+    normalise=_only_levels,
 )
-
-
-def detect(project: Project) -> Iterable[Spec]:
-    found = {posixpath.dirname(path): path for path in project.find(_FLAT)}
-    manifests = (
-        posixpath.join(f, "package.json")
-        for f in node.packages(project)
-        if "eslintConfig" in node.manifest(project, f)
-    )
-    for path in sorted([*project.find(_LEGACY), *manifests], key=lambda path: path.count("/")):
-        folder = posixpath.dirname(path)
-        # Legacy configs cascade, so a run from above already obeys this one.
-        if not any(parent in found for parent in project.upward(folder)):
-            found[folder] = path
-    for folder, path in found.items():
-        nested = [other for other in found if other != folder and folder in project.upward(other)]
-        skipped = (
-            ("--ignore-pattern", f"{globs.escape(posixpath.relpath(other, folder or '.'))}/")
-            for other in nested
-        )
-        arguments = Arguments(
-            (*skipped, *([("--no-error-on-unmatched-pattern", None)] if nested else [])), (".",)
-        )
-        yield _spec(project, folder, arguments, f"found {path}", nested)
-
-
-def from_command(project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
-    arguments = _FLAGS.sift(argv[1:])
-    if arguments is None:
-        return None
-    return [
-        _spec(
-            project, folder, Arguments(arguments.options, arguments.targets or (".",)), "the command eslint"
-        )
-    ]
-
-
-def _spec(
-    project: Project, folder: str, arguments: Arguments, reason: str, nested: Sequence[str] = ()
-) -> Spec:
-    runtime = project.which("node")
-    archived = node.find_plug_and_play(project, folder, "eslint")
-    package = None if archived else node.find_package(project, folder, "eslint", "eslint")
-    problem = "" if runtime else node.NO_RUNTIME
-    if not (package or archived):
-        problem = node.not_installed(project, folder, "eslint")
-    options = {
-        "package": archived.package if archived else package or "",
-        "install": archived.install if archived else "",
-        "arguments": json.dumps(arguments.words),
-        "max-warnings": "".join(arguments.values("--max-warnings")[-1:]),
-    }
-    return Spec(
-        name=checker_name("eslint", folder),
-        tool="eslint",
-        folder=folder,
-        kind="lint",
-        label=shlex.join(["eslint", *arguments.words]),
-        inputs=_inputs(project, folder, arguments.targets, nested, package),
-        open=ResidentEslint,
-        argv=(runtime or "node", *(archived.node_flags if archived else ())),
-        options=tuple(options.items()),
-        problem=problem,
-        reason=reason,
-        version_argv=(runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else (),
-    )
-
-
-def _inputs(
-    project: Project, folder: str, targets: Sequence[str], nested: Sequence[str], package: str | None
-) -> Inputs:
-    outside = [posixpath.normpath(posixpath.join(folder, path)) for path in targets if path.startswith("..")]
-    above = (glob for parent in project.upward(folder) for glob in globs.under(parent, *_SETTINGS))
-    below = globs.under(folder, *(f"**/{glob}" for glob in _SETTINGS))
-    return Inputs(
-        sources=(*globs.under(folder, _SOURCES), *outside, *(f"{path}/{_SOURCES}" for path in outside)),
-        environment=(*above, *below, *node.environment_globs(folder)),
-        ignore=tuple(glob for other in nested for glob in globs.under(other, "**")),
-        installed=(*([f"{package}/package.json"] if package else []), *node.installed_paths(project, folder)),
-    )
+TOOL = Eslint(
+    name="eslint",
+    kind="lint",
+    ecosystem=node.NODE,
+    flags=Flags(
+        switches="""--quiet --no-eslintrc --no-config-lookup --no-ignore --no-inline-config --no-warn-ignored
+            --report-unused-disable-directives --no-error-on-unmatched-pattern --pass-on-no-patterns
+            --pass-on-unpruned-suppressions""",
+        valued="""-c --config --ext --env --global --parser --parser-options --plugin --rule --rulesdir --flag
+            --resolve-plugins-relative-to --ignore-path --ignore-pattern --max-warnings
+            --suppressions-location --report-unused-disable-directives-severity
+            --report-unused-inline-configs""",
+        dropped_switches="""--fix --no-fix --fix-dry-run --cache --no-cache --color --no-color --debug --stats
+            --suppress-all --prune-suppressions --exit-on-fatal-error""",
+        dropped_valued="""-f --format -o --output-file --fix-type --cache-file --cache-location
+            --cache-strategy --suppress-rule --concurrency""",
+    ),
+    expands_globs=True,
+    checker=ResidentEslint,
+    suppressions=(
+        Directive(rf"{SLASHES}(?:es|ox)lint-disable-next-line{CODES}", "eslint-disable", "next line"),
+        Directive(rf"{SLASHES}(?:es|ox)lint-disable-line{CODES}", "eslint-disable", "line"),
+        Directive(rf"{SLASHES}(?:es|ox)lint-disable(?![\w-]){CODES}", "eslint-disable", "rest"),
+        Directive(r"^/\*\s*eslint\s+\"?(?P<codes>[\w@/-]+)\"?:\s*[\"']?(?:off|0)\b", "eslint off", "file"),
+    ),
+    strictness=STRICTNESS,
+)

@@ -1,38 +1,37 @@
 """`go list -export` gives every compile error, where vet gives one; vet then runs on what compiled."""
 
-import json
 import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
 from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.tools.go.output import (
-    LIST_FIELDS,
-    Package,
-    ReportsMissing,
-    Unreadable,
-    read_packages,
-    read_vet,
-)
+from lidar_engine.core.paths import is_within, relative_within
+from lidar_engine.tools.go.output import LIST_FIELDS, Package, ReportsMissing, read_packages, read_vet
 
 _BUILD_FLAGS = ("-tags", "-race")
 _SETTINGS = ("GOROOT", "GOFLAGS", "GOCACHE", "GOENV")
 
 
-class Go(Checker):
+@dataclass(frozen=True, slots=True)
+class GoOptions:
+    module: str  # its folder
+    owners: tuple[str, ...]  # the modules that it can see and that have checkers of their own
+    local_modules: tuple[tuple[str, str], ...]  # import path and folder
+
+
+class GoChecker(Checker[GoOptions]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._go, self._verb, *words = self.spec.argv
         self._flags = [word for word in words if word.startswith("-")]
         self._build_flags = [flag for flag in self._flags if flag.startswith(_BUILD_FLAGS)]
         self._patterns = [word for word in words if not word.startswith("-")]
-        self._module = self.spec.option("module")
-        self._owners: list[str] = json.loads(self.spec.option("owners"))
-        self._local_modules: dict[str, str] = json.loads(self.spec.option("paths"))
         self._settings: dict[str, str] = {}
 
     async def check(self, job: Job) -> Run:
@@ -49,7 +48,7 @@ class Go(Checker):
             *self._build_flags,
         ]
         done = await self._run(job, "list", *listing, *self._patterns)
-        manifest = posixpath.join(self._module, "go.mod")
+        manifest = posixpath.join(self.options.module, "go.mod")
         try:
             packages = read_packages(done, self.setup.relative, manifest)
         except Unreadable:
@@ -62,7 +61,7 @@ class Go(Checker):
         broken.update(map(self._folder_of, stops))
         found = [*(error for package in packages for error in package.errors), *findings, *stops]
         reads = {*self._reads(packages, job), *filter(os.path.isabs, [self._settings["GOENV"]])}
-        own = [error for error in found if belongs_to(error.file, self._module, self._owners)]
+        own = [error for error in found if belongs_to(error.file, self.options.module, self.options.owners)]
         if not broken:
             return Run.complete(own, reads=reads)
         causes = sorted(error.file for error in found if error.early)
@@ -86,26 +85,25 @@ class Go(Checker):
     async def _run(self, job: Job, verb: str, *words: str) -> process.Finished:
         cache = self._settings["GOCACHE"]
         # Go's own cache goes by content and takes no lock, and it spares us compiling the standard library.
-        usable = os.path.isabs(cache) and not cache.startswith(f"{self.setup.root}/")
-        environment = self.environment(
+        usable = os.path.isabs(cache) and not is_within(cache, self.setup.root)
+        # -mod=mod would edit go.mod.
+        readonly = ["-mod=readonly"] if "-mod=mod" in self._settings["GOFLAGS"] else []
+        toolchain = f"{self._settings['GOROOT']}/bin/go"
+        return await self.execute(
             job,
+            [
+                toolchain if os.path.exists(toolchain) else self._go,
+                verb,
+                "-buildvcs=false",
+                *readonly,
+                *words,
+            ],
             GOTOOLCHAIN="local",
             GOROOT=self._settings["GOROOT"],
             GOCACHE=cache if usable else str(self.setup.cache / "build"),
             # Its index of imports goes by size and mtime.
             GODEBUG=",".join(filter(None, [job.environ.get("GODEBUG"), "goindex=0"])),
         )
-        # -mod=mod would edit go.mod.
-        readonly = ["-mod=readonly"] if "-mod=mod" in self._settings["GOFLAGS"] else []
-        toolchain = f"{self._settings['GOROOT']}/bin/go"
-        argv = [
-            toolchain if os.path.exists(toolchain) else self._go,
-            verb,
-            "-buildvcs=false",
-            *readonly,
-            *words,
-        ]
-        return await process.run(argv, cwd=self.setup.cwd, env=environment)
 
     async def _vet(
         self, job: Job, wanted: Sequence[Package], broken: set[str]
@@ -151,6 +149,6 @@ class Go(Checker):
                 yield os.path.normpath(f"{package.folder}/{before_glob}")
 
     def _where_it_would_be(self, import_path: str) -> Iterator[str]:
-        for path, folder in self._local_modules.items():
-            if f"{import_path}/".startswith(f"{path}/"):
-                yield os.path.normpath(f"{self.setup.root / folder}/{import_path[len(path) :]}")
+        for path, folder in self.options.local_modules:
+            if (rest := relative_within(import_path, path)) is not None:
+                yield os.path.normpath(self.setup.root / folder / rest)

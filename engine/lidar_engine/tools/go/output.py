@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from lidar_engine.checking.output import Unreadable
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.process import Finished
 
@@ -25,10 +26,6 @@ LIST_FIELDS = ",".join(
 )
 _PLACED = re.compile(r"(?:vet: )?(\S.*?):(\d{1,9})(?::(\d{1,9}))?(?:\[.*?\])?(?:: (.*))?")
 _SPACE = re.compile(r"(?:\s+|#.*)*")
-
-
-class Unreadable(ValueError):
-    """The output is not what the go command prints."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,7 +40,7 @@ _FLAGS = (
 )
 
 
-class Gradle(Checker):
+class GradleChecker(Checker[None]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._coverage = Coverage()

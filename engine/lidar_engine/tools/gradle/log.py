@@ -7,7 +7,6 @@ from itertools import takewhile
 
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems.jvm import javac
-from lidar_engine.ecosystems.jvm.builds import plain_lines
 from lidar_engine.ecosystems.jvm.coverage import Compilation
 from lidar_engine.process import Finished, ProcessError
 
@@ -23,7 +22,7 @@ def read_compilations(
 
     Raises ProcessError unless the build ran to its end, and failed on nothing but errors in sources.
     """
-    lines = plain_lines(done.stdout)
+    lines = javac.log_lines(done)
     verdict = next((found[1] for line in reversed(lines) if (found := _VERDICT.match(line))), None)
     # What follows this line tells every error a second time.
     end = next((n for n, line in enumerate(lines) if line.startswith("FAILURE: ")), len(lines))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
@@ -10,9 +11,9 @@ import anyio
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.core.model import Run, Snapshot
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac
-from lidar_engine.ecosystems.jvm.builds import ENGLISH, appended, is_below
 from lidar_engine.ecosystems.jvm.coverage import Compilation, Coverage
 from lidar_engine.tools.maven.log import read_steps
 from lidar_engine.tools.maven.reactor import Module, read_reactor, upstream_of
@@ -36,20 +37,29 @@ _FLAGS = (
     *(f"-D{name}=true" for name in _SKIPPED.split()),
 )
 # javac prints past Maven, whose older plug-ins lose some messages and run others together.
-_JAVAC_OPTIONS = (*javac.NO_LIMITS, "-Xstdout", "/dev/stdout")
+_APPENDED = {
+    "JDK_JAVAC_OPTIONS": " ".join((*javac.NO_LIMITS, "-Xstdout", "/dev/stdout")),
+    "_JAVA_OPTIONS": "-Duser.language=en -Duser.country=US",  # wins over any other setting
+    "MAVEN_OPTS": "-XX:TieredStopAtLevel=1",  # starts sooner
+}
 
 # A module's main sources (False) or its test sources (True).
 _Unit = tuple[Module, bool]
 
 
-class Maven(Checker):
+@dataclass(frozen=True, slots=True)
+class MavenOptions:
+    pom: str
+
+
+class MavenChecker(Checker[MavenOptions]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._coverage = Coverage()
         self._compiled: dict[_Unit, int] = {}  # the fingerprint at which each last compiled without errors
 
     async def check(self, job: Job) -> Run:
-        modules = read_reactor(self.spec.option("pom"), lambda path: read_source(self.setup.root / path))
+        modules = read_reactor(self.options.pom, lambda path: read_source(self.setup.root / path))
         files = _files_by_unit(modules, job.snapshot)
         fingerprints = _fingerprints(modules, files, job.snapshot)
         if job.environment_changed:
@@ -60,9 +70,9 @@ class Maven(Checker):
             await anyio.to_thread.run_sync(self._force_compilation, unit)
 
         environment = self.environment(job)
-        environment |= appended(environment, "JDK_JAVAC_OPTIONS", _JAVAC_OPTIONS)
-        environment |= appended(environment, "_JAVA_OPTIONS", ENGLISH)  # wins over any other setting
-        environment |= appended(environment, "MAVEN_OPTS", ["-XX:TieredStopAtLevel=1"])  # starts sooner
+        environment |= {
+            name: f"{environment.get(name, '')} {more}".strip() for name, more in _APPENDED.items()
+        }
         done = await process.run([*self.spec.argv, *_FLAGS], cwd=self.setup.cwd, env=environment)
 
         compilations = []
@@ -87,7 +97,7 @@ class Maven(Checker):
         for folder, _, names in os.walk(output):
             for path in (Path(folder, name) for name in names if name.endswith(".class")):
                 with contextlib.suppress(FileNotFoundError):
-                    if output.is_relative_to(home / "target"):
+                    if is_within(output, home / "target"):
                         path.unlink()
                     else:  # not ours to delete, but looking old is enough
                         os.utime(path, (1, 1))
@@ -97,7 +107,7 @@ def _files_by_unit(modules: list[Module], snapshot: Snapshot) -> defaultdict[_Un
     innermost_first = sorted(modules, key=lambda module: -len(module.folder))
     files = defaultdict(list)
     for path in snapshot:
-        if owner := next((module for module in innermost_first if is_below(path, module.folder)), None):
+        if owner := next((module for module in innermost_first if is_within(path, module.folder)), None):
             files[owner, owner.is_test(path)].append(path)
     return files
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems.jvm import javac
-from lidar_engine.ecosystems.jvm.builds import plain_lines
 from lidar_engine.process import Finished, ProcessError
 
 _STEP = re.compile(r"\[INFO\] --- (\S+?):\S+:(\S+) (?:\(.*\) )?@ (\S+) ---")
@@ -36,7 +35,7 @@ class Step:
 
 def read_steps(done: Finished, relative: Callable[[str], str]) -> list[Step]:
     """Raises ProcessError unless the build ran to its end, and failed on nothing but errors in sources."""
-    lines = plain_lines(done.stdout)
+    lines = javac.log_lines(done)
     end = next((n for n in reversed(range(len(lines))) if _VERDICT.fullmatch(lines[n])), None)
     if end is None or done.status != (0 if lines[end].endswith("SUCCESS") else 1):
         raise ProcessError(_complaint(lines) or done.describe())

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from lidar_engine.ecosystems.jvm.builds import is_below, joined
+from lidar_engine.core.graphs import reachable
+from lidar_engine.core.paths import is_within, joined
 
 _MODULE = re.compile(r"<(?:module|subproject)>\s*([^<]+?)\s*</")
 _PROPERTY = re.compile(r"\$\{([^}]+)\}")
@@ -29,7 +30,7 @@ class Module:
         return posixpath.dirname(self.pom)
 
     def is_test(self, path: str) -> bool:
-        return is_below(path, posixpath.normpath(posixpath.join(self.folder, self.test_sources)))
+        return is_within(path, posixpath.normpath(posixpath.join(self.folder, self.test_sources)))
 
 
 def read_reactor(pom: str, read: Callable[[str], str | None]) -> list[Module]:
@@ -46,11 +47,12 @@ def read_reactor(pom: str, read: Callable[[str], str | None]) -> list[Module]:
 
 def upstream_of(module: Module, modules: list[Module]) -> list[Module]:
     """The modules that it may depend on, at any distance."""
-    found = [module]
-    for each in found:
+
+    def needed(each: Module) -> Iterator[Module]:
         unclear = any("$" in name for name in each.mentions)
-        found += [m for m in modules if m not in found and (unclear or m.artifact in each.mentions)]
-    return found[1:]
+        return (other for other in modules if unclear or other.artifact in each.mentions)
+
+    return reachable([module], needed)[1:]
 
 
 def _poms(folder: str, names: list[str]) -> Iterator[str]:

@@ -1,78 +1,130 @@
 """mypy, on an incremental cache of our own."""
 
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import cast
 
 from lidar_engine.checking.arguments import Arguments, Flags
+from lidar_engine.checking.leniency import BRACKETED, CODES, Directive, Strictness
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec
-from lidar_engine.ecosystems.python import packages
-from lidar_engine.ecosystems.python.specs import make_spec
-from lidar_engine.tools.mypy.checker import Mypy
+from lidar_engine.ecosystems import python
+from lidar_engine.ecosystems.python.checker import PythonOptions
+from lidar_engine.ecosystems.python.packages import Package, relative_to, strings_at
+from lidar_engine.ecosystems.python.tool import PythonTool
+from lidar_engine.tools.mypy.checker import MypyChecker
 
-PROGRAMS = ("mypy",)
+# The options that `strict` turns on.
+_STRICT = {
+    "disallow_untyped_defs": "no-untyped-def ",
+    "disallow_incomplete_defs": "no-untyped-def ",
+    "disallow_untyped_calls": "no-untyped-call ",
+    "disallow_untyped_decorators": "untyped-decorator |misc Untyped decorator",
+    "disallow_any_generics": "type-arg ",
+    "disallow_subclassing_any": "misc Class cannot subclass",
+    "check_untyped_defs": r"(?!no-untyped|import|syntax)",
+    "warn_return_any": "no-any-return ",
+    "warn_unused_ignores": "unused-ignore ",
+    "warn_redundant_casts": "redundant-cast ",
+    "strict_equality": "comparison-overlap ",
+}
+_SUBCODES = {("import-untyped", "import"), ("import-not-found", "import"), ("method-assign", "assignment")}
 
-_MYPY = packages.Conventions(
-    "mypy",
-    ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"),
+
+class Mypy(PythonTool):
+    def detect(self, project: Project) -> Iterable[Spec]:
+        for package in self.packages(project):
+            nested = (relative_to(other, package.home) for other in package.nested)
+            whole = Arguments(
+                tuple(("--exclude", f"^{re.escape(path)}/") for path in nested), (package.target,)
+            )
+            yield self.package_spec(project, package, Arguments() if self.names_targets(package) else whole)
+
+    def package_spec(self, project: Project, package: Package, arguments: Arguments) -> Spec:
+        named = arguments.targets or arguments.has("-m", "--module", "-p", "--package")
+        if not named and not self.names_targets(package):
+            arguments = Arguments(arguments.options, (".",))
+        spec = super().package_spec(project, package, arguments)
+        keys = (key for key in package.settings if key.endswith("_report") or key == "junit_xml")
+        reports = tuple(f"--{key.replace('_', '-')}" for key in keys)
+        return replace(spec, options=replace(cast(PythonOptions, spec.options), reports=reports))
+
+    def named_paths(self, project: Project, package: Package) -> Iterable[str]:
+        listed = re.split("[,:]", ",".join(super().named_paths(project, package)))
+        plugins = re.findall(r"([^,:]+\.py)\s*(?=[,:]|$)", ",".join(strings_at(package.settings, "plugins")))
+        config_folder = project.absolute(posixpath.dirname(package.config))
+        for path in filter(None, (*listed, *plugins, *project.environ.get("MYPYPATH", "").split(":"))):
+            yield re.sub(r"\$\{?MYPY_CONFIG_FILE_DIR\}?", lambda _: config_folder, path)
+
+
+def _hides(codes: Sequence[str], code: str) -> bool:
+    """Only mypy minds the codes after `type: ignore`, and they have subcodes."""
+    return code.startswith("report") or (code, *codes) in _SUBCODES
+
+
+def _names_module(pattern: str, path: str) -> bool:
+    """The import root is unknown, so any tail of the path may be the module's name."""
+    parts = re.sub(r"(/__init__)?\.pyi?$", "", path).split("/")
+    modules = (".".join(parts[start:]) for start in range(len(parts)))
+    return any(fnmatchcase(module, pattern) or f"{module}.*" == pattern for module in modules)
+
+
+TOOL = Mypy(
+    name="mypy",
+    config_files=("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"),
+    config_flags=("--config-file",),
     target_keys=("files", "packages", "modules"),
     path_keys=("mypy_path", "custom_typeshed_dir"),
     environment_keys=("python_executable",),
+    flags=Flags(
+        switches="""--{,no-}{allow,disallow,warn,strict,check,implicit,explicit,ignore,follow,extra}*
+            --{,no-}{namespace-packages,local-partial-types,native-parser,exclude-gitignore,scripts-are-modules}
+            --no-{,silence-}site-packages --report-deprecated-as-note""",
+        valued="""--config-file --follow-imports --python-version --platform --always-{true,false} --exclude
+            --{enable,disable}-error-code --enable-incomplete-feature --{untyped,deprecated}-calls-exclude
+            --custom-typing-module --custom-typeshed-dir -m --module -p --package""",
+        dropped_switches="""--{,no-}{install-types,pretty,color-output,error-summary,incremental,sqlite-cache}
+            --{show,hide}-* --{,non-}interactive -v --verbose --pdb --tb --raise-exceptions --skip-*
+            --cache-fine-grained --{,no-}fixed-format-cache""",
+        dropped_valued="""--cache-dir --*-report --junit-{xml,format} --python-executable -O --output -n
+            --num-workers --soft-error-limit""",
+    ),
+    checker=MypyChecker,
+    suppressions=(
+        Directive(rf"#\s*type:\s*ignore\b{BRACKETED}", "# type: ignore", "line or file", _hides),
+        Directive(r"^#\s*mypy:.*\bignore[-_]errors", "# mypy: ignore-errors", "file"),
+        Directive(rf"^#\s*mypy:.*disable[-_]error[-_]code\s*=\s*\"?{CODES}", "# mypy: disable", "file"),
+    ),
+    strictness=Strictness(
+        errors=f"{python.TYPE_ERRORS}(?!report)",
+        files={
+            r"\.?mypy\.ini|setup\.cfg": r"(overrides\.)?mypy\.",
+            r"pyproject\.toml": r"tool\.mypy\.(overrides\.)?",
+        },
+        keys={
+            r"strict\w*|disallow_\w+|check_untyped_defs|warn_(?!unused_configs)\w+|no_implicit_\w+": "on",
+            r"ignore_errors|ignore_missing_imports|allow_\w+|implicit_optional": "off",
+            "disable_error_code": "skips",
+            "enable_error_code": "selects",
+            "exclude": "excludes",
+            "files": "includes",
+        },
+        decides={
+            **_STRICT,
+            "strict": "|".join(errors for name, errors in _STRICT.items() if name != "check_untyped_defs"),
+            "ignore_missing_imports": "import",
+            "strict_optional": r".*\b(None|Optional)\b",
+            "implicit_optional": r".*\bNone\b",
+            "warn_unreachable": "unreachable ",
+            "warn_no_return": "return ",
+        },
+        implied_by_strict=_STRICT,
+        on_by_default=("_optional", "warn_no_return"),
+        blanket="ignore_errors",
+        excludes_by_regex=True,
+        names_file=_names_module,
+    ),
 )
-_FLAGS = Flags(
-    switches="""--{,no-}{allow,disallow,warn,strict,check,implicit,explicit,ignore,follow,extra}*
-        --{,no-}{namespace-packages,local-partial-types,native-parser,exclude-gitignore,scripts-are-modules}
-        --no-{,silence-}site-packages --report-deprecated-as-note""",
-    valued="""--config-file --follow-imports --python-version --platform --always-{true,false} --exclude
-        --{enable,disable}-error-code --enable-incomplete-feature --{untyped,deprecated}-calls-exclude
-        --custom-typing-module --custom-typeshed-dir -m --module -p --package""",
-    dropped_switches="""--{,no-}{install-types,pretty,color-output,error-summary,incremental,sqlite-cache}
-        --{show,hide}-* --{,non-}interactive -v --verbose --pdb --tb --raise-exceptions --skip-*
-        --cache-fine-grained --{,no-}fixed-format-cache""",
-    dropped_valued="""--cache-dir --*-report --junit-{xml,format} --python-executable -O --output -n
-        --num-workers --soft-error-limit""",
-)
-
-
-def detect(project: Project) -> Iterator[Spec]:
-    for package in packages.find_packages(project, _MYPY):
-        options = []
-        if not packages.names_targets(_MYPY, package):
-            nested = (packages.relative_to(other, package.home) for other in package.nested)
-            options = [("--exclude", f"^{re.escape(folder)}/") for folder in nested]
-        targets = () if packages.names_targets(_MYPY, package) else (package.target,)
-        yield _spec(project, package, Arguments(tuple(options), targets))
-
-
-def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spec] | None:
-    arguments = _FLAGS.sift(argv[1:])
-    if arguments is None:
-        return None
-    config = arguments.last("--config-file")
-    package = packages.package_of_command(project, _MYPY, folder, config)
-    named = arguments.targets or arguments.has("-m", "--module", "-p", "--package")
-    if not named and not packages.names_targets(_MYPY, package):
-        arguments = Arguments(arguments.options, (".",))
-    return [_spec(project, package, arguments)]
-
-
-def _spec(project: Project, package: packages.Package, arguments: Arguments) -> Spec:
-    reports = [key for key in package.settings if key.endswith("_report") or key == "junit_xml"]
-    plugins = [
-        plugin.strip().partition(":")[0]
-        for text in packages.strings_at(package.settings, "plugins")
-        for plugin in text.split(",")
-    ]
-    return make_spec(
-        project,
-        _MYPY,
-        package,
-        arguments.words,
-        Mypy,
-        paths=[
-            *arguments.targets,
-            *(plugin for plugin in plugins if plugin.endswith(".py")),
-            *filter(None, project.environ.get("MYPYPATH", "").split(":")),
-        ],
-        options=[("reports", " ".join(f"--{key.replace('_', '-')}" for key in reports))],
-    )

@@ -8,6 +8,7 @@ import anyio
 from lidar_engine import process
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Run
+from lidar_engine.core.paths import is_within
 from lidar_engine.ecosystems.python.checker import PythonChecker
 from lidar_engine.tools.mypy.cache_guard import CacheGuard
 from lidar_engine.tools.mypy.output import modules_read, read_run
@@ -27,7 +28,7 @@ _FLAGS = (
 _JSON = "--output=json"
 
 
-class Mypy(PythonChecker):
+class MypyChecker(PythonChecker):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._guard = CacheGuard(setup.cache)
@@ -40,7 +41,7 @@ class Mypy(PythonChecker):
         if done.status == 2 and f"unrecognized arguments: {_JSON}" in done.stderr:
             self._format = []
             done = await self._run(job, copies)
-        run = read_run(done, self.setup.relative, self.config)
+        run = read_run(done, self.setup.relative, self.options.config if self.options.is_configured else "")
         modules = {
             os.path.normpath(os.path.join(self.setup.cwd, path))
             for path in modules_read(done)
@@ -57,8 +58,8 @@ class Mypy(PythonChecker):
     async def _run(self, job: Job, copies: list[str]) -> process.Finished:
         program, *words = self.spec.argv
         flags = [*_FLAGS, *self._format, f"--cache-dir={self._guard.mypy_cache}", *copies]
-        if self.python and not program.startswith(f"{self.virtual_environment}/"):
+        if self.python and not is_within(program, self.options.environment):
             flags.append(f"--python-executable={self.python}")
         # Reports that the config asks for would be written in the project.
-        flags += (f"{flag}={self.setup.cache}/{flag[2:]}" for flag in self.spec.option("reports").split())
-        return await process.run([program, *flags, *words], cwd=self.setup.cwd, env=self.environment(job))
+        flags += (f"{flag}={self.setup.cache}/{flag[2:]}" for flag in self.options.reports)
+        return await self.execute(job, [program, *flags, *words])

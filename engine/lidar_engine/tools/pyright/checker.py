@@ -1,9 +1,8 @@
 """Drives worker.cjs: one request, one report."""
 
-import contextlib
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems.python.checker import PythonChecker
-from lidar_engine.process import ProcessError
+from lidar_engine.process import Child
 from lidar_engine.process.worker import Worker
 
 _WORKER = str(Path(__file__).with_name("worker.cjs"))
@@ -23,13 +22,13 @@ _BAD_SETTING = re.compile(r'Config |File or directory ".*" does not exist|venv |
 _UNREAD_CONFIG = re.compile(r"could not be (parsed|read)|parse attempt")
 
 
-class Pyright(PythonChecker):
+class ResidentPyright(PythonChecker):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._worker: Worker | None = None
+        self.worker = Worker(answers_at_start=True)
         # All that could be imported at the last run; and what was wrong with the config, which is read once.
         self._present: set[str] = set()
-        self._bad_settings: list[Diagnostic] = []
+        self._bad_settings: list[Diagnostic] | None = None
 
     async def check(self, job: Job) -> Run:
         unwatched = await self.unwatched_sources(job)
@@ -42,41 +41,22 @@ class Pyright(PythonChecker):
         # A file that came or went can change where any import leads.
         reshaped = present != self._present
         self._present = present
-        reply = await self._ask({"changed": sorted(changed), "reshaped": reshaped})
-        if fresh := reply is None:
-            self._worker = self._start(job)
-            reply = await self._worker.receive()
+        reply = await self.worker.ask(
+            lambda: self._launch(job), {"changed": sorted(changed), "reshaped": reshaped}
+        )
         run = read_reply(reply, self.setup.relative)
         if run.outcome == "failed":
             return run
-        if fresh:
+        if self._bad_settings is None:
             remarks = (one_line(text) for text in reply["remarks"] if _BAD_SETTING.match(text))
-            config = self.config or "pyproject.toml"
-            self._bad_settings = [Diagnostic(config, 1, 1, "config", text) for text in remarks]
+            self._bad_settings = [Diagnostic(self.options.config, 1, 1, "config", text) for text in remarks]
         if not reply["resident"]:
             await self.close()
         installed = {path for path in reply["read"] if "-packages/" in path and path not in present}
-        return self.conclude(Run.complete([*run.diagnostics, *self._bad_settings]), unwatched | installed)
+        return self.conclude([*run.diagnostics, *self._bad_settings], unwatched | installed)
 
-    async def close(self) -> None:
-        if self._worker is not None:
-            self._worker.end()
-            self._worker = None
-
-    def resident_pids(self) -> Sequence[int]:
-        return [self._worker.pid] if self._worker else []
-
-    async def _ask(self, request: object) -> Any:
-        """None if there is no worker, or it has died or lost track."""
-        if self._worker is not None:
-            with contextlib.suppress(ProcessError):
-                await self._worker.send(request)
-                if (reply := await self._worker.receive())["report"] is not None:
-                    return reply
-            await self.close()
-        return None
-
-    def _start(self, job: Job) -> Worker:
+    def _launch(self, job: Job) -> Child:
+        self._bad_settings = None
         runtime, entry, *words = self.spec.argv
         scratch = self.setup.cache / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
@@ -84,12 +64,9 @@ class Pyright(PythonChecker):
         english = {"LC_ALL": "en_US.UTF-8", "VSCODE_NLS_CONFIG": ""}
         # In CI, basedpyright takes a baseline that is out of date for a broken config.
         environment = self.environment(job, CI="false", TMPDIR=str(scratch), **english)
-        interpreter = ["--pythonpath", self.python] if self.python and not self._names_venv(words) else []
-        return Worker([runtime, _WORKER, entry, *interpreter, *words], cwd=self.setup.cwd, env=environment)
-
-    @staticmethod
-    def _names_venv(words: Sequence[str]) -> bool:
-        return any(word == "-v" or word.startswith("--venvpath") for word in words)
+        names_venv = any(word == "-v" or word.startswith("--venvpath") for word in words)
+        interpreter = ["--pythonpath", self.python] if self.python and not names_venv else []
+        return Child([runtime, _WORKER, entry, *interpreter, *words], cwd=self.setup.cwd, env=environment)
 
 
 def read_reply(reply: Any, relative: Callable[[str], str]) -> Run:

@@ -50,9 +50,9 @@ function answer() {
   if (answered) return;
   clearInterval(awaitingFirst);
   const read = report && sources();
-  // A file that was missing for a moment is never checked again. No report makes the caller start afresh.
+  // A file that was missing for a moment is never checked again.
   if (read && rechecking && isUnfinished()) report = null;
-  const message = { report, remarks, status: process.exitCode ?? 0, resident: !!read };
+  const message = { report, remarks, status: process.exitCode ?? 0, resident: !!read, restart: !report };
   process.stdout.write(JSON.stringify({ ...message, read: (read ?? []).map(([, path]) => path) }) + "\n");
   remarks = [];
   answered = true;

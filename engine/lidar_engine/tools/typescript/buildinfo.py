@@ -11,6 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from lidar_engine.core.graphs import reachable
+
 
 class BuildInfo:
     def __init__(self, path: Path, whole: dict[str, Any]) -> None:
@@ -65,15 +67,11 @@ class BuildInfo:
     def reshapes_globals(self, before: "BuildInfo") -> bool:
         """Whether a file that declares globals, or one that it imports, has another signature than before."""
         imports, paths = self._imports, self._paths
-        pending = [index for index in paths if self._info(index).get("affectsGlobalScope")]
-        seen = set(pending)
-        for index in pending:
+        declaring = (index for index in paths if self._info(index).get("affectsGlobalScope"))
+        for index in reachable(declaring, lambda i: (n - 1 for n in imports.get(i, ()) if n - 1 in paths)):
             old = before.files.get(paths[index])
             if old is None or before._signature(old) != self._signature(index):
                 return True
-            further = {number - 1 for number in imports.get(index, ())} & paths.keys() - seen
-            seen |= further
-            pending += further
         return False
 
     def cut_off(self, before: "BuildInfo", changed: Collection[str]) -> set[str]:
@@ -98,11 +96,7 @@ class BuildInfo:
         for index, imported in self._imports.items():
             for number in imported:
                 importers[number - 1].append(index)
-        found = [self.files[path] for path in paths]
-        seen = set(found)
-        for index in found:
-            found += (further := [other for other in importers[index] if other not in seen])
-            seen.update(further)
+        found = reachable((self.files[path] for path in paths), importers.__getitem__)
         return [self._paths[index] for index in found[len(paths) :] if index in self._paths]
 
     def version(self, path: str) -> str:

@@ -3,14 +3,12 @@
 import os
 import platform
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-from lidar_engine.checking.checker import Checker, Setup
 from lidar_engine.checking.project import Project
+from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
-from lidar_engine.tools.typescript.configs import parse_jsonc
+from lidar_engine.tools.typescript.findings import TscChecker
 from lidar_engine.tools.typescript.incremental import IncrementalTsc
 from lidar_engine.tools.typescript.resident import ResidentTsc
 
@@ -20,7 +18,7 @@ _NODE_ARCHITECTURES = {"x86_64": "x64", "aarch64": "arm64"}
 
 @dataclass(frozen=True, slots=True)
 class Compiler:
-    open: Callable[[Setup], Checker] = IncrementalTsc
+    open: type[TscChecker] = IncrementalTsc
     argv: tuple[str, ...] = ()
     package: str = ""
     version: str = ""
@@ -38,7 +36,7 @@ def find_compiler(project: Project, folder: str, program: str) -> Compiler:
     package = node.find_package(project, folder, PACKAGES[program], program) or ""
     if launcher is None and not package:
         return Compiler(problem=node.not_installed(project, folder, PACKAGES[program]))
-    manifest = parse_jsonc(project.read(f"{package}/package.json")) if package else {}
+    manifest = node.manifest(project, package) if package else {}
     version = str(manifest.get("version", ""))
     if binary := _native_binary(project, package, str(manifest.get("name")), program):
         return Compiler(IncrementalTsc, (binary,), package, version, (binary, "--version"))
@@ -56,7 +54,5 @@ def _native_binary(project: Project, package: str, name: str, program: str) -> s
         return None
     architecture = _NODE_ARCHITECTURES.get(platform.machine(), platform.machine())
     provider = f"@typescript/{os.path.basename(name)}-{sys.platform}-{architecture}"
-    candidates = (
-        f"{up}/node_modules/{provider}/lib/{program}" for up in (Path(package), *Path(package).parents)
-    )
+    candidates = (f"{up}/node_modules/{provider}/lib/{program}" for up in upward(package))
     return next(filter(project.exists, candidates), None)

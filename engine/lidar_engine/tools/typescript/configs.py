@@ -1,18 +1,16 @@
 """As much of a tsconfig as it takes to know what it covers. Judging it is left to the compiler."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
+
+from lidar_engine.core.paths import upward
+from lidar_engine.source.jsonc import read_table, table
 
 Read = Callable[[str], str | None]
 
-_STRING = r'("(?:\\.|[^"\\\n])*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
 _PATH_OPTIONS = ("outDir", "declarationDir", "rootDir", "baseUrl")
 _PATH_LIST_OPTIONS = ("typeRoots", "rootDirs")
 
@@ -67,7 +65,7 @@ def load(path: str, read: Read) -> TsConfig:
             return os.path.normpath(os.path.join(base, value.replace("${configDir}", folder, 1)))
 
         chain.append(layer)
-        raw = parse_jsonc(read(layer))
+        raw = read_table(read(layer))
         for name in _strings(raw.get("extends")):
             base = _find_base(name, os.path.dirname(layer), read, chain)
             if base is not None and base not in (*above, layer):
@@ -110,19 +108,6 @@ def with_references(paths: Iterable[str], load_one: Callable[[str], TsConfig]) -
     return ordered
 
 
-def parse_jsonc(text: str | None) -> dict[str, Any]:
-    """Empty if it is missing or broken."""
-    bare = _COMMENT.sub(lambda found: found[1] or " ", text or "")
-    try:
-        return table(json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", bare), strict=False))
-    except (ValueError, RecursionError):
-        return {}
-
-
-def table(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _strings(value: object) -> list[str]:
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
 
@@ -131,8 +116,8 @@ def _find_base(name: str, folder: str, read: Read, sought: list[str]) -> str | N
     if name.startswith(("./", "../", "/")):
         path = os.path.normpath(os.path.join(folder, name))
         return path if path.endswith(".json") or read(path) else f"{path}.json"
-    for parent in (Path(folder), *Path(folder).parents):
-        path = f"{parent}/node_modules/{name}"
+    for parent in upward(folder):
+        path = os.path.join(parent, "node_modules", name)
         for candidate in [path] if name.endswith(".json") else [f"{path}.json", f"{path}/tsconfig.json"]:
             if read(candidate):
                 return os.path.realpath(candidate)

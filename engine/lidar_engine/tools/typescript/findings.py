@@ -1,6 +1,5 @@
 """What both routes have in common: a checker's configs, one after the other, make one run."""
 
-import json
 import os
 from abc import abstractmethod
 from dataclasses import dataclass, field
@@ -28,15 +27,21 @@ class Findings:
     accessed: AccessedPaths = field(default_factory=AccessedPaths)
 
 
-class TscChecker(Checker):
+@dataclass(frozen=True, slots=True)
+class TscOptions:
+    configs: tuple[str, ...]  # as seen from its folder; "" where the command names its files
+    flags: tuple[str, ...]
+    roots: tuple[str, ...]  # where the configs look for sources
+    package: str
+    version: str
+
+
+class TscChecker(Checker[TscOptions]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.flags: list[str] = json.loads(self.spec.option("flags"))
-        named: list[str] = json.loads(self.spec.option("configs"))
-        # "" where the command names its files.
-        self.configs = [path and os.path.normpath(setup.cwd / path) for path in named]
-        self._roots = [os.path.normpath(setup.root / path) for path in json.loads(self.spec.option("roots"))]
-        self._reads = Reads(setup, unchanging=self.spec.option("package"))
+        self.configs = [path and os.path.normpath(setup.cwd / path) for path in self.options.configs]
+        self._roots = [os.path.normpath(setup.root / path) for path in self.options.roots]
+        self._reads = Reads(setup, unchanging=self.options.package)
         self._files_with_declaration_errors: dict[str, set[str]] = {}
 
     @abstractmethod

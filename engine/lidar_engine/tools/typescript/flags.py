@@ -3,33 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lidar_engine.checking.arguments import Flags
 
-def _names(words: str) -> frozenset[str]:
-    return frozenset(words.lower().split())
-
-
-_NO_CHECK = _names("init version v help h ? all showConfig listFilesOnly noCheck clean dry lsp api")
-_DROPPED_SWITCHES = _names(
-    "watch w incremental i emitDeclarationOnly pretty preserveWatchOutput listFiles listEmittedFiles "
-    "explainFiles traceResolution diagnostics extendedDiagnostics quiet q force f verbose "
-    "stopBuildOnErrors synchronousWatchDirectory assumeChangesOnlyAffectDirectDependencies"
+# Names alone, since tsc takes one dash or two, and any case. It has too many options to list those that
+# get through, so `parse` reads these in place of `Flags.sift`.
+FLAGS = Flags(
+    dropped_switches="""watch w incremental i emitDeclarationOnly pretty preserveWatchOutput listFiles
+        listEmittedFiles explainFiles traceResolution diagnostics extendedDiagnostics quiet q force f verbose
+        stopBuildOnErrors synchronousWatchDirectory assumeChangesOnlyAffectDirectDependencies""",
+    dropped_valued="""outDir outFile out declarationDir tsBuildInfoFile generateTrace generateCpuProfile
+        pprofDir locale watchFile watchDirectory watchInterval fallbackPolling excludeDirectories excludeFiles
+        builders""",
 )
-_DROPPED_WITH_VALUE = _names(
-    "outDir outFile out declarationDir tsBuildInfoFile generateTrace generateCpuProfile pprofDir locale "
-    "watchFile watchDirectory watchInterval fallbackPolling excludeDirectories excludeFiles builders"
-)
+_NO_CHECK = "init version v help h ? all showConfig listFilesOnly noCheck clean dry lsp api"
 _SHORT_IN_BUILD_MODE = {"v": "verbose", "d": "dry"}
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class TscArguments:
     build: bool
     projects: tuple[str, ...]
     # Compiler options, and the source files of a command that uses no config.
     flags: tuple[str, ...]
 
 
-def parse(arguments: Sequence[str]) -> Command | None:
+def parse(arguments: Sequence[str]) -> TscArguments | None:
     """None if the command checks nothing, or takes arguments from a file that we can't vouch for."""
     if any(argument.startswith("@") for argument in _outside_values(arguments)):
         return None
@@ -42,11 +40,11 @@ def parse(arguments: Sequence[str]) -> Command | None:
         name = _option(word)
         name = _SHORT_IN_BUILD_MODE.get(name, name) if build else name
         switch = [rest.pop(0)] if name and rest and rest[0] in ("true", "false", "null") else []
-        if name in _NO_CHECK and switch != ["false"]:
+        if name in _NO_CHECK.lower().split() and switch != ["false"]:
             return None
         if name in ("p", "project") and rest:
             projects.append(rest.pop(0))
-        elif name in _DROPPED_WITH_VALUE:
+        elif name in FLAGS.dropped_valued.lower().split():
             del rest[: not switch]
         elif name == "noemit":
             flags += [] if switch == ["false"] else ["--noEmit"]
@@ -54,9 +52,9 @@ def parse(arguments: Sequence[str]) -> Command | None:
             flags += [word, rest.pop(0)]
         elif build and not name:
             projects.append(word)
-        elif name not in _DROPPED_SWITCHES and name not in ("b", "build"):
+        elif name not in FLAGS.dropped_switches.lower().split() and name not in ("b", "build"):
             flags += [word, *switch]
-    return Command(build, tuple(projects), tuple(flags))
+    return TscArguments(build, tuple(projects), tuple(flags))
 
 
 def names_files(flags: Sequence[str]) -> bool:

@@ -11,6 +11,7 @@ from anyio.abc import TaskGroup
 from lidar_engine import process
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Run
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.node.reads import AccessedPaths
 from lidar_engine.process import Child, Finished, ProcessError
@@ -20,7 +21,7 @@ from lidar_engine.tools.typescript.early_errors import EarlyErrors
 from lidar_engine.tools.typescript.findings import Findings, Stage, TscChecker
 from lidar_engine.tools.typescript.hidden_effects import HiddenEffects
 from lidar_engine.tools.typescript.output import Printed, read_errors, read_failed_lookups
-from lidar_engine.tools.typescript.references import Mirror
+from lidar_engine.tools.typescript.references import BuiltReferences
 from lidar_engine.tools.typescript.signatures import Signer
 
 # A module, a type library or a file was not found.
@@ -45,7 +46,7 @@ async def _side_tasks() -> AsyncIterator[TaskGroup]:
         raise group.exceptions[0] from None
 
 
-class _State:
+class _ConfigState:
     """What is kept for one config between runs."""
 
     def __init__(self, folder: Path) -> None:
@@ -64,10 +65,10 @@ class IncrementalTsc(TscChecker):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._states = {
-            config: _State(setup.cache / str(number)) for number, config in enumerate(self.configs)
+            config: _ConfigState(setup.cache / str(number)) for number, config in enumerate(self.configs)
         }
-        self._mirror = Mirror(setup)
-        self._native = self.spec.tool == "tsc" and self.spec.option("version")[:1] in tuple("789")
+        self._references = BuiltReferences(setup, self.options.version)
+        self._native = self.spec.tool == "tsc" and self.options.version[:1] in tuple("789")
 
     async def close(self) -> None:
         for state in self._states.values():
@@ -82,11 +83,11 @@ class IncrementalTsc(TscChecker):
         target, upstream_reads = config, list[str]()
         if len(involved) > 1:
             unchecked = ["--noCheck"] if self._native else []
-            target, upstream_reads = await self._mirror.prepare(
+            target, upstream_reads = await self._references.prepare(
                 involved, job.snapshot, lambda arguments: self._run(job, [*arguments, *unchecked])
             )
             changed |= {path for path in (state.info.files if state.info else ()) if self._is_mirrored(path)}
-        command = [*(["-p", target] if target else []), *self.flags]
+        command = [*(["-p", target] if target else []), *self.options.flags]
 
         strips_internals = any(each.options.get("stripInternal") for each in involved[-1:])
         warm = not job.environment_changed and state.settings == involved
@@ -121,7 +122,7 @@ class IncrementalTsc(TscChecker):
         findings.accessed = self._accessed(state, involved, upstream_reads)
         return findings
 
-    async def _prepare_warm(self, state: _State, changed: set[str], strips_internals: bool) -> bool:
+    async def _prepare_warm(self, state: _ConfigState, changed: set[str], strips_internals: bool) -> bool:
         """False if the state can't be trusted after these changes."""
         if state.hidden_effects.globals_edited(changed) or state.info is None:
             return False
@@ -139,7 +140,9 @@ class IncrementalTsc(TscChecker):
             state.info.void_signatures(unsure)
         return True
 
-    async def _compile(self, state: _State, command: Sequence[str], job: Job, cold: bool) -> list[Printed]:
+    async def _compile(
+        self, state: _ConfigState, command: Sequence[str], job: Job, cold: bool
+    ) -> list[Printed]:
         if cold:
             state.path.unlink(missing_ok=True)
             if self._native:
@@ -170,23 +173,23 @@ class IncrementalTsc(TscChecker):
         # Ours go first, where a flag that lacks its value can't swallow --noEmit.
         return read_errors(await self._run(job, [*keep_state, *exact, *command]))
 
-    def _sign(self, state: _State, command: Sequence[str], job: Job) -> None:
+    def _sign(self, state: _ConfigState, command: Sequence[str], job: Job) -> None:
         def spawn(arguments: Sequence[str]) -> Child:
             return Child(
-                [*self.spec.argv, *command, *arguments], cwd=self.setup.cwd, env=self._environment(job)
+                [*self.spec.argv, *command, *arguments], cwd=self.setup.cwd, env=self.environment(job)
             )
 
         state.signer.start(spawn)
 
     async def _run(self, job: Job, arguments: Sequence[str]) -> Finished:
         argv = [*self.spec.argv, "--pretty", "false", *arguments]
-        return await process.run(argv, cwd=self.setup.cwd, env=self._environment(job))
+        return await self.execute(job, argv)
 
-    def _environment(self, job: Job) -> dict[str, str]:
-        return _LAZY_COLLECTOR | self.environment(job)
+    def environment(self, job: Job, **extra: str) -> dict[str, str]:
+        return _LAZY_COLLECTOR | super().environment(job, **extra)
 
     def _is_mirrored(self, path: str) -> bool:
-        return path.startswith(f"{self._mirror.folder}/")
+        return is_within(path, self._references.folder)
 
     def _in_stages(self, config: str, errors: list[Printed], info: BuildInfo | None) -> Findings:
         paths = [error.file and os.path.normpath(self.setup.cwd / error.file) for error in errors]
@@ -202,14 +205,14 @@ class IncrementalTsc(TscChecker):
                 stage = "config"
             elif stopped:
                 stage = findings.stopped_at = "syntax"
-            at, message = error.at, error.message.replace(str(self._mirror.folder), "")
+            at, message = error.at, error.message.replace(str(self._references.folder), "")
             if self._is_mirrored(path):
                 path, at = config, (1, 1)
             findings.staged.append((stage, self.diagnostic(config, stage, path, at, code, message)))
         return findings
 
     def _accessed(
-        self, state: _State, involved: list[configs.TsConfig], upstream_reads: list[str]
+        self, state: _ConfigState, involved: list[configs.TsConfig], upstream_reads: list[str]
     ) -> AccessedPaths:
         program = [*state.info.manifests, *state.info.files] if state.info else []
         files = [*(path for config in involved for path in config.chain), *program, *upstream_reads]

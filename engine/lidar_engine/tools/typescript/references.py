@@ -17,22 +17,24 @@ import anyio
 
 from lidar_engine.checking.checker import Setup
 from lidar_engine.core.model import Snapshot
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.process import Finished
+from lidar_engine.source.jsonc import read_table, table
 from lidar_engine.tools.typescript.buildinfo import BuildInfo
-from lidar_engine.tools.typescript.configs import TsConfig, parse_jsonc, table
+from lidar_engine.tools.typescript.configs import TsConfig
 from lidar_engine.tools.typescript.output import read_errors
 
 _locks: WeakValueDictionary[Path, anyio.Lock] = WeakValueDictionary()
 
 
-class Mirror:
+class BuiltReferences:
     """Shared by the checkers of a workspace, so that each package is built once for all its users."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, version: str) -> None:
         self._setup = setup
-        compiler = _digest((setup.spec.argv, setup.spec.option("version")))
+        compiler = _digest((setup.spec.argv, version))
         self.folder = setup.cache.parent / f"references-{compiler[:12]}"
         self._lock = _locks.setdefault(self.folder, anyio.Lock())
 
@@ -50,7 +52,7 @@ class Mirror:
             for config in filter(lambda config: os.path.exists(config.path), upstream):
                 stand_in = self._write_stand_in(config, upstream, emits=True)
                 record, state = Path(f"{stand_in}.built"), Path(f"{stand_in}.state")
-                built = parse_jsonc(read_source(record))
+                built = read_table(read_source(record))
                 base = (read_source(stand_in), [marks.get(path) for path in config.references])
                 listed = self._listed(config, snapshot)
                 stamps = {path: stamp(path) for path in [*listed, *built.get("read", [])]}
@@ -71,15 +73,13 @@ class Mirror:
             return self._write_stand_in(checked, upstream, emits=False), read
 
     def _listed(self, config: TsConfig, snapshot: Snapshot) -> dict[str, str]:
-        roots = tuple(f"{root}/" for root in config.roots())
+        roots = tuple(f"{root}/" for root in config.roots())  # one test for all, on each file of the project
         paths = ((f"{self._setup.root}/{path}", digest) for path, digest in snapshot.items())
         return dict(sorted(entry for entry in paths if f"{entry[0]}/".startswith(roots)))
 
     def _read_by(self, config: TsConfig, info: BuildInfo | None) -> list[str]:
         files = [*info.files, *info.manifests] if info else []
-        own = [
-            path for path in files if "/node_modules/" not in path and not path.startswith(str(self.folder))
-        ]
+        own = [path for path in files if "/node_modules/" not in path and not is_within(path, self.folder)]
         installs = [
             f"{up}/node_modules/.bin" for up in _upward(config.folder) if (up / "node_modules").is_dir()
         ]
@@ -126,7 +126,7 @@ def _aliases(config: TsConfig, upstream: Sequence[TsConfig]) -> dict[str, list[s
     aliases: dict[str, list[str]] = {}
     for project in upstream:
         package = next((up for up in _upward(project.folder) if (up / "package.json").exists()), None)
-        manifest = parse_jsonc(read_source(package / "package.json")) if package else {}
+        manifest = read_table(read_source(package / "package.json")) if package else {}
         name = manifest.get("name")
         links = (up / "node_modules" / str(name) for up in _upward(config.folder))
         if package is None or not any(os.path.realpath(link) == str(package) for link in links):
@@ -161,7 +161,7 @@ def _entry_points(manifest: dict[str, Any], project: TsConfig, package: Path) ->
 def _source_of(path: str, project: TsConfig) -> str | None:
     """None unless the path is in the project's output. The compiler reads `.js` as its source."""
     for output in filter(None, map(project.options.get, ("declarationDir", "outDir"))):
-        if f"{path}/".startswith(f"{output}/"):
+        if is_within(path, output):
             source = str(project.options.get("rootDir") or project.folder) + path[len(output) :]
             return re.sub(r"\.d\.([cm]?)ts$", r".\1js", source)
     return None

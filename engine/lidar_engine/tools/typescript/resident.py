@@ -1,19 +1,16 @@
 """TypeScript 5 and 6, kept in a Node process that the packages of a workspace share."""
 
-import contextlib
 import itertools
 import zlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-
-import anyio
 
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.ecosystems.node.reads import AccessedPaths
-from lidar_engine.process import ProcessError, usable_cores
+from lidar_engine.process import Child, ProcessError, usable_cores
 from lidar_engine.process.worker import Worker
 from lidar_engine.tools.typescript.findings import Findings, TscChecker
 
@@ -25,48 +22,15 @@ _MOST_PROCESSES = 4
 _numbers = itertools.count()
 
 
-class _Shared:
-    """A worker that serves its checkers one request at a time."""
-
-    def __init__(self) -> None:
-        self.users: set[int] = set()
-        self.closed: list[int] = []
-        self.worker: Worker | None = None
-        self._turn = anyio.Lock()
-
-    async def ask(
-        self, start: Callable[[], Worker], request: Mapping[str, Any], on_early: Callable[[Any], None]
-    ) -> Any:
-        async with self._turn:
-            if self.worker is not None:
-                # It may have died while idle, or of another package's work.
-                with contextlib.suppress(ProcessError):
-                    return await self._exchange(self.worker, request, on_early)
-            self.worker = start()
-            return await self._exchange(self.worker, request, on_early)
-
-    async def _exchange(
-        self, worker: Worker, request: Mapping[str, Any], on_early: Callable[[Any], None]
-    ) -> Any:
-        closed, self.closed = self.closed, []
-        try:
-            await worker.send({**request, "closed": closed})
-            while "early" in (reply := await worker.receive()):
-                on_early(reply)
-            if "crash" in reply:
-                raise ProcessError(f"crashed: {reply['crash']}")
-        except BaseException:
-            self.end()
-            raise
-        return reply
-
-    def end(self) -> None:
-        if self.worker is not None:
-            self.worker.end()
-            self.worker = None
+@dataclass(slots=True)
+class _SharedWorker:
+    worker: Worker = field(default_factory=Worker)
+    # The numbers of its checkers, and of those that have closed since it was last told.
+    users: set[int] = field(default_factory=set)
+    closed: set[int] = field(default_factory=set)
 
 
-_shared: dict[Hashable, _Shared] = {}
+_shared: dict[Hashable, _SharedWorker] = {}
 
 
 class ResidentTsc(TscChecker):
@@ -78,20 +42,21 @@ class ResidentTsc(TscChecker):
         self._key = (
             setup.cache.parent,
             spec.argv,
-            spec.option("package"),
-            spec.option("version"),
+            self.options.package,
+            self.options.version,
             spec.env,
             lane,
         )
         self._number = next(_numbers)
-        self._shared = _shared.setdefault(self._key, _Shared())
+        self._shared = _shared.setdefault(self._key, _SharedWorker())
+        self.worker = self._shared.worker
         self._shared.users.add(self._number)
         self._accessed: dict[str, AccessedPaths] = {}
 
     async def check_config(self, config: str, job: Job) -> Findings:
-        def start() -> Worker:
-            argv = [*self.spec.argv, *_NODE_FLAGS, _SCRIPT, self.spec.option("package")]
-            return Worker(argv, cwd="/", env=self.environment(job))
+        def launch() -> Child:
+            argv = [*self.spec.argv, *_NODE_FLAGS, _SCRIPT, self.options.package]
+            return Child(argv, cwd="/", env=self.environment(job))
 
         def report_early(reply: Any) -> None:
             found = [self._read(config, each) for each in reply["early"]]
@@ -101,15 +66,18 @@ class ResidentTsc(TscChecker):
                 Run.partial(found, "the edited files and their users are checked", reached=reached)
             )
 
+        closed = sorted(self._shared.closed)
         request = {
+            "closed": closed,
             "checker": self._number,
             "config": config,
             "cwd": str(self.setup.cwd),
-            "flags": self.flags,
+            "flags": self.options.flags,
             "changed": [str(self.setup.root / path) for path in job.changed or ()],
             "fresh": config not in self._accessed,
         }
-        reply = await self._shared.ask(start, request, report_early)
+        reply = await self.worker.ask(launch, request, report_early)
+        self._shared.closed.difference_update(closed)
         if "failure" in reply:
             raise ProcessError(reply["failure"])
         if "paths" in reply:
@@ -122,12 +90,9 @@ class ResidentTsc(TscChecker):
 
     async def close(self) -> None:
         self._shared.users.discard(self._number)
-        self._shared.closed.append(self._number)
+        self._shared.closed.add(self._number)
         if not self._shared.users and _shared.get(self._key) is self._shared:
-            _shared.pop(self._key).end()
-
-    def resident_pids(self) -> Sequence[int]:
-        return [self._shared.worker.pid] if self._shared.worker else []
+            _shared.pop(self._key).worker.end()
 
     def _read(self, config: str, raw: Mapping[str, Any]) -> Diagnostic:
         at = raw["line"], raw["column"]

@@ -1,121 +1,148 @@
 """From tsconfig files to checkers: one for each package, which depends on the packages that it uses."""
 
-import json
 import os
 import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
 
-from lidar_engine.checking.project import Project
+from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.checking.scope import nesting
 from lidar_engine.checking.spec import Inputs, Spec, checker_name
+from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs
+from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
 from lidar_engine.tools.typescript import configs
-from lidar_engine.tools.typescript.compilers import find_compiler
+from lidar_engine.tools.typescript.compilers import PACKAGES, find_compiler
 from lidar_engine.tools.typescript.configs import TsConfig
+from lidar_engine.tools.typescript.findings import TscOptions
+from lidar_engine.tools.typescript.flags import names_files, parse
 
 _EXTENSIONS = ("ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json")
 
 
-class Workspace:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.load = cache(lambda path: configs.load(path, project.read))
+class TypeScript(Tool):
+    def detect(self, project: Project) -> Iterable[Spec]:
+        paths = [project.absolute(path) for path in project.find("tsconfig.json") if "/." not in f"/{path}"]
+        found = _with_references(project, paths)
+        nested = nesting(config.folder for config in found)
+        extended = {path for config in found for path in config.chain[1:]}
+        checked = (c for c in found if not _is_only_a_base(project, c, nested[c.folder], c.path in extended))
+        for folder, own in _by_folder(project, checked).items():
+            reason = f"found {os.path.relpath(own[0].path, project.root)}"
+            yield self._spec(project, _usual_program(project, folder), folder, own, ["--noEmit"], reason)
 
-    def relative(self, path: str) -> str | None:
-        """None outside the project."""
-        relative = os.path.relpath(path, self.project.root)
-        return None if relative.split("/")[0] == ".." else "" if relative == "." else relative
+    def from_command(self, project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
+        if (command := parse(argv[1:])) is None:
+            return None
+        program, reason = os.path.basename(argv[0]), f"the command {argv[0]}"
+        if not command.projects and names_files(command.flags):
+            return [self._spec(project, program, folder, [], command.flags, reason)]
+        named = command.projects or ["." if command.build else _nearest_config(project, folder)]
+        asked = [
+            _load(project, configs.config_path(os.path.join(project.root, folder, path))) for path in named
+        ]
+        # Without -b, a solution-style config would check nothing, and pass.
+        if command.build or asked[0].is_solution:
+            asked = _with_references(project, [config.path for config in asked])
+        grouped = _by_folder(project, asked).items()
+        return [self._spec(project, program, home, own, command.flags, reason) for home, own in grouped]
 
-    def by_folder(self, found: Iterable[TsConfig]) -> dict[str, list[TsConfig]]:
-        """The configs that have sources, under the package that each belongs to."""
-        grouped: dict[str, list[TsConfig]] = {}
-        for config in found:
-            if not config.is_solution:
-                grouped.setdefault(self._home(config), []).append(config)
-        return grouped
-
-    def spec(self, program: str, folder: str, own: list[TsConfig], flags: Sequence[str], reason: str) -> Spec:
+    def _spec(
+        self,
+        project: Project,
+        program: str,
+        folder: str,
+        own: list[TsConfig],
+        flags: Sequence[str],
+        reason: str,
+    ) -> Spec:
         """`own` is empty for a command that names its files."""
         tool = "vue-tsc" if program == "vue-tsc" else "tsc"
-        compiler = find_compiler(self.project, folder, program)
-        paths = [os.path.relpath(config.path, self.project.root / folder) for config in own]
-        choices = [[]] if paths in ([], ["tsconfig.json"]) else [["-p", path] for path in paths]
+        compiler = find_compiler(project, folder, program)
+        paths = tuple(os.path.relpath(config.path, project.absolute(folder)) for config in own)
+        choices = [[]] if paths in ((), ("tsconfig.json",)) else [["-p", path] for path in paths]
         shown = [flag for flag in flags if flag != "--noEmit"]
-        involved = configs.with_references([config.path for config in own], self.load)
-        roots = [os.path.relpath(root, self.project.root) for config in involved for root in config.roots()]
+        # Only these versions find more errors, those in declarations, when they emit.
+        passed = flags if re.match(r"5\.[0-5]\.", compiler.version) else shown
+        involved = _with_references(project, [config.path for config in own])
+        roots = tuple(project.locate(root) or root for config in involved for root in config.roots())
         return Spec(
             name=checker_name(tool, folder),
             tool=tool,
             folder=folder,
-            kind="types",
+            kind=self.kind,
             label=" && ".join(shlex.join([program, "--noEmit", *choice, *shown]) for choice in choices),
-            inputs=self._inputs(tool, folder, own, compiler.argv),
+            inputs=Inputs(installed=compiler.argv[:1]) + _inputs(project, tool, folder, own),
             open=compiler.open,
             argv=compiler.argv,
-            options=(
-                ("configs", json.dumps(paths or [""])),
-                # Only these versions find more errors, those in declarations, when they emit.
-                ("flags", json.dumps(flags if re.match(r"5\.[0-5]\.", compiler.version) else shown)),
-                ("roots", json.dumps(roots)),
-                ("package", compiler.package),
-                ("version", compiler.version),
-            ),
+            options=TscOptions(paths or ("",), tuple(passed), roots, compiler.package, compiler.version),
             problem=compiler.problem,
             reason=reason,
             version_argv=compiler.version_argv,
         )
 
-    def _home(self, config: TsConfig) -> str:
-        """Generated configs (`.nuxt/tsconfig.app.json`) belong to the package around them."""
-        for folder in self.project.upward(self.relative(config.folder) or ""):
-            marked = (
-                self.project.has(posixpath.join(folder, name)) for name in ("tsconfig.json", "package.json")
-            )
-            if any(marked) and not posixpath.basename(folder).startswith("."):
-                return folder
-        return ""
 
-    def _inputs(self, tool: str, folder: str, own: list[TsConfig], argv: Sequence[str]) -> Inputs:
-        """What is known before a run. The run itself names whatever else it has read."""
-        used = self._packages_used_by(folder)
-        theirs = (str(self.project.root / package / "tsconfig.json") for package in used)
-        starts = [*(config.path for config in own), *filter(self.project.read, theirs)]
-        involved = configs.with_references(starts, self.load)
-        roots = (
-            [root for config in involved for root in config.roots()]
-            if own
-            else [str(self.project.root / folder)]
+@once_per_plan
+def _load(project: Project, path: str) -> TsConfig:
+    return configs.load(path, project.read)
+
+
+def _with_references(project: Project, paths: Iterable[str]) -> list[TsConfig]:
+    return configs.with_references(paths, lambda path: _load(project, path))
+
+
+def _by_folder(project: Project, found: Iterable[TsConfig]) -> dict[str, list[TsConfig]]:
+    """The configs that have sources, under the package that each belongs to."""
+    grouped: dict[str, list[TsConfig]] = {}
+    for config in (config for config in found if not config.is_solution):
+        # Generated configs (`.nuxt/tsconfig.app.json`) belong to the package around them.
+        plain = (
+            up
+            for up in upward(project.locate(config.folder) or "")
+            if not posixpath.basename(up).startswith(".")
         )
-        extensions = ",".join((*_EXTENSIONS, "vue") if tool == "vue-tsc" else _EXTENSIONS)
-        sources: list[str] = []
-        for root in map(self.relative, roots):
-            if root is not None:
-                sources += globs.under(root, f"**/*.{{{extensions}}}", "**/package.json")
-                sources.append(globs.escape(root))
-        settings = filter(None, (self.relative(path) for config in involved for path in config.chain))
-        environment = [*node.environment_globs(folder), *map(globs.escape, settings)]
-        environment += [glob for package in used for glob in globs.under(package, "package.json")]
-        return Inputs(
-            sources=tuple(dict.fromkeys(filter(None, sources))),
-            environment=tuple(dict.fromkeys(environment)),
-            installed=(*argv[:1], *node.installed_paths(self.project, folder)),
-        )
+        homes = (up for up in plain if project.nearest(up, "tsconfig.json", "package.json") == up)
+        grouped.setdefault(next(homes, ""), []).append(config)
+    return grouped
 
-    def _packages_used_by(self, folder: str) -> list[str]:
-        found = [folder]
-        for package in found:
-            named = (
-                self._folder_of_package.get(name) for name in sorted(node.dependencies(self.project, package))
-            )
-            found += [used for used in named if used is not None and used not in found]
-        return found[1:]
 
-    @cached_property
-    def _folder_of_package(self) -> dict[str, str]:
-        return {
-            str(node.manifest(self.project, folder).get("name")): folder
-            for folder in node.packages(self.project)
-        }
+def _inputs(project: Project, tool: str, folder: str, own: list[TsConfig]) -> Inputs:
+    """What is known before a run. The run itself names whatever else it has read."""
+    used = node.with_dependencies(project, folder)[1:]
+    theirs = (project.absolute(package, "tsconfig.json") for package in used)
+    involved = _with_references(project, [*(config.path for config in own), *filter(project.read, theirs)])
+    roots = [project.locate(root) for config in involved for root in config.roots()] if own else [folder]
+    homes = [root for root in dict.fromkeys(roots) if root is not None]
+    extensions = ",".join((*_EXTENSIONS, "vue") if tool == "vue-tsc" else _EXTENSIONS)
+    sources = globs.under_each(homes, f"**/*.{{{extensions}}}", "**/package.json")
+    settings = dict.fromkeys(project.locate(path) for config in involved for path in config.chain)
+    return node.inputs(project, folder) + Inputs(
+        sources=(*sources, *map(globs.escape, filter(None, homes))),
+        environment=(*map(globs.escape, filter(None, settings)), *globs.under_each(used, "package.json")),
+    )
+
+
+def _nearest_config(project: Project, folder: str) -> str:
+    candidates = (os.path.join(up, "tsconfig.json") for up in upward(project.absolute(folder)))
+    return next((path for path in candidates if project.read(path) is not None), ".")
+
+
+def _usual_program(project: Project, folder: str) -> str:
+    package = project.nearest(folder, "package.json") or ""
+    uses_vue = not node.dependencies(project, package).isdisjoint({"vue", "nuxt", "vue-tsc"})
+    if uses_vue and node.depends_on(project, folder, "vue-tsc"):
+        return "vue-tsc"
+    has_preview = node.depends_on(project, folder, PACKAGES["tsgo"])
+    return "tsgo" if has_preview and not node.depends_on(project, folder, "typescript") else "tsc"
+
+
+def _is_only_a_base(project: Project, config: TsConfig, nested: Sequence[str], is_extended: bool) -> bool:
+    """Shared settings would otherwise check every package again, under options that are not its own."""
+    if not config.takes_everything or not (nested or is_extended):
+        return False
+    folder, theirs = project.locate(config.folder), {project.locate(other) for other in nested}
+    sources = [] if folder is None else project.find_below(folder, "*.{ts,tsx,mts,cts,vue}")
+    own = (path for path in sources if theirs.isdisjoint(upward(path)))
+    return all(".config." in os.path.basename(path) or path.endswith(".d.ts") for path in own)

@@ -40,16 +40,16 @@ def test_one_checker_for_each_build(projects):
 )
 def test_the_wrapper_comes_first_and_a_missing_tool_is_named(projects, tool, manifest, wrapper):
     project = projects.plain({manifest: ""})
-    (missing,) = tool.detect(view(project, {"PATH": ""}))
+    (missing,) = tool.TOOL.detect(view(project, {"PATH": ""}))
     assert "not installed" in missing.problem and "brew install" in missing.problem
 
     project.write({wrapper: "#!/bin/sh\n"})
-    (spec,) = tool.detect(view(project))
+    (spec,) = tool.TOOL.detect(view(project))
     assert spec.argv[:2] == ("/bin/sh", str(project.root / wrapper)) and spec.label.startswith(
         f"./{wrapper} "
     )
     (project.root / wrapper).chmod(0o755)
-    (spec,) = tool.detect(view(project))
+    (spec,) = tool.TOOL.detect(view(project))
     assert spec.argv[0] == str(project.root / wrapper)
 
 
@@ -77,7 +77,7 @@ def test_the_wrapper_comes_first_and_a_missing_tool_is_named(projects, tool, man
 def test_only_commands_that_compile_are_checks(projects, command, words):
     argv = command.split()
     project = projects.plain({"mvnw": "", "gradlew": ""}, git=False)
-    specs = (maven if argv[0] == "mvn" else gradle).from_command(view(project), "", argv)
+    specs = (maven if argv[0] == "mvn" else gradle).TOOL.from_command(view(project), "", argv)
     assert (specs and " ".join(specs[0].argv[2:])) == words
 
 

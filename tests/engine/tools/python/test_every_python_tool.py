@@ -178,5 +178,5 @@ def test_the_packages_own_environment_comes_first(projects):
     ],
 )
 def test_a_command_keeps_only_the_flags_that_check(tmp_path, tool, command, label):
-    specs = tool.from_command(Project(tmp_path, [], Config(), {}), "", command.split())
+    specs = tool.TOOL.from_command(Project(tmp_path, [], Config(), {}), "", command.split())
     assert (specs and specs[0].label) == label

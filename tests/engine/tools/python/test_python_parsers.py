@@ -1,10 +1,14 @@
 """Each parser is fed cut and garbled copies of its tool's real output."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from lidar_engine import process
+from lidar_engine.checking.checker import Setup
+from lidar_engine.checking.project import Project
+from lidar_engine.config import Config
 from lidar_engine.core.model import Run
 from lidar_engine.tools import pyrefly, ruff, ty
 from lidar_engine.tools.mypy import output as mypy
@@ -23,11 +27,21 @@ def read_pyright(done):
     return read_reply({"report": report, "remarks": [], "status": done.status}, str)
 
 
+def reader_of(tool):
+    def read(done):
+        [spec] = tool.TOOL.from_command(
+            Project(Path("/project"), [], Config(), {}), "", [tool.TOOL.name, "check"]
+        )
+        return spec.open(Setup(spec, Path("/project"), Path("/cache"))).read(done)
+
+    return read
+
+
 READERS = {
     "mypy --verbose --output=json --cache-dir=/dev/null .": lambda done: mypy.read_run(done, str, "mypy.ini"),
-    "ruff check --output-format=json --select=F": lambda done: ruff.read_run(done, str),
-    "ty check --output-format=gitlab": lambda done: ty.read_run(done, str, "ty.toml"),
-    "pyrefly check --output-format=json": lambda done: pyrefly.read_run(done, str, "pyrefly.toml"),
+    "ruff check --output-format=json --select=F": reader_of(ruff),
+    "ty check --output-format=gitlab": reader_of(ty),
+    "pyrefly check --output-format=json": reader_of(pyrefly),
     "basedpyright --outputjson": read_pyright,
 }
 

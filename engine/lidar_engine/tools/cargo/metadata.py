@@ -25,16 +25,16 @@ class Member:
 
 
 @dataclass(frozen=True, slots=True)
-class Workspace:
+class Metadata:
     folder: str
     members: tuple[Member, ...]
 
 
-def read_workspace(done: Finished) -> Workspace:
+def read_metadata(done: Finished) -> Metadata:
     """From `cargo metadata --no-deps`, which is also the first to meet a broken manifest."""
     try:
         described = json.loads(done.stdout)
-        return Workspace(described["workspace_root"], tuple(map(_member, described["packages"])))
+        return Metadata(described["workspace_root"], tuple(map(_member, described["packages"])))
     except (ValueError, KeyError, TypeError):
         raise ProcessError(describe_failure(done)) from None
 
@@ -42,12 +42,11 @@ def read_workspace(done: Finished) -> Workspace:
 def describe_failure(done: Finished) -> str:
     """cargo gives the cause first, and then much else."""
     start = done.err.find(b"error: ")
-    if start < 0:
-        return Finished(done.status, b"", done.err).describe()
-    return Finished(done.status, b"", b" ".join(done.err[start:].splitlines())).describe()
+    done = Finished(done.status, b"", done.err)
+    return done.describe(None if start < 0 else done.err[start:].splitlines())
 
 
-def make_mirror(workspace: Workspace, project: Path, mirror: Path) -> None:
+def make_mirror(workspace: Metadata, project: Path, mirror: Path) -> None:
     """Links to all around the workspace, at the same paths below `mirror`, but a copy of Cargo.lock."""
     dependencies = [path for member in workspace.members for path in member.path_dependencies]
     top = Path(os.path.commonpath([workspace.folder, project, *dependencies]))

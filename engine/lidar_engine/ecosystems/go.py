@@ -1,4 +1,4 @@
-"""What go.mod and go.work files say about the modules of a project."""
+"""Go: its modules, as go.mod and go.work describe them, and its gates."""
 
 import os
 import posixpath
@@ -6,7 +6,25 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from lidar_engine.checking.project import Project
+from lidar_engine.checking.ecosystem import Ecosystem
+from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.checking.spec import Inputs
+from lidar_engine.core import globs
+from lidar_engine.core.paths import upward
+
+MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum", "vendor/modules.txt")
+GO = Ecosystem(
+    language="go",
+    manifests=("go.mod",),
+    inputs=lambda project, folder: Inputs(environment=globs.under_each(upward(folder), *MANIFESTS)),
+    install_advice=lambda *_: "install it from https://go.dev/dl/ or with `brew install go`",
+    gates=lambda project: {
+        # gofmt exits 0 whatever it lists.
+        "format": 'unformatted=$(gofmt -l .) && printf %s "$unformatted" && test -z "$unformatted"',
+        "lint": "go vet ./...",
+        "test": "go test ./...",
+    },
+)
 
 _WORD = re.compile(r'"([^"]*)"|`([^`]*)`|//.*|([()]|[^\s()]+)')
 
@@ -20,11 +38,11 @@ class Module:
     replacements: frozenset[str] = frozenset()
 
 
+@once_per_plan
 def find_modules(project: Project) -> dict[str, Module]:
     found = {}
-    for manifest in project.find("go.mod"):
-        folder = posixpath.dirname(manifest)
-        entries = list(_directives(project.read(manifest) or ""))
+    for folder in GO.packages(project):
+        entries = list(_directives(project.read(posixpath.join(folder, "go.mod")) or ""))
         found[folder] = Module(
             folder,
             next((words[0] for verb, words in entries if verb == "module"), ""),
@@ -38,13 +56,11 @@ def find_modules(project: Project) -> dict[str, Module]:
     return found
 
 
-def workspace_of(project: Project, folder: str) -> tuple[list[str], str]:
-    """The folders that the nearest go.work uses, and its path; "" if there is none."""
-    for parent in project.upward(folder):
-        if project.has(path := posixpath.join(parent, "go.work")):
-            entries = _directives(project.read(path) or "")
-            return [_folder(project, parent, words[0]) for verb, words in entries if verb == "use"], path
-    return [], ""
+@once_per_plan
+def modules_used_by(project: Project, work_folder: str) -> list[str]:
+    """The folders that the go.work in this folder lists."""
+    entries = _directives(project.read(posixpath.join(work_folder, "go.work")) or "")
+    return [_folder(project, work_folder, words[0]) for verb, words in entries if verb == "use"]
 
 
 def dependencies(module: Module, known: Mapping[str, Module], members: Collection[str]) -> set[str]:

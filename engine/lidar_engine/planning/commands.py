@@ -1,16 +1,19 @@
-"""What the result of a command that we know nothing about depends on."""
+"""The spec of a command that no record describes, and what its result depends on."""
 
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from weakref import WeakKeyDictionary
 
-from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Inputs
+from lidar_engine.checking.any_command import AnyCommand, AnyOptions
+from lidar_engine.checking.programs import find_program, project_path, why_not_found
+from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.core import globs
+from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
 from lidar_engine.git.command import GitError, git_now, split_paths
 
@@ -19,19 +22,49 @@ _SETTINGS = re.compile(r".*(?:\.(?:toml|ya?ml|ini|cfg|conf)|rc)", re.DOTALL)
 # A file that the command writes must not make it run again.
 _OUTPUT_FLAG = re.compile(r"-o|--(?:out|log|cache|report)[\w-]*")
 
-_IgnoreRules = dict[str, list[str]]
-# Each step of a monorepo's scripts needs them, and finding them starts git.
-_ignore_rules: WeakKeyDictionary[Project, _IgnoreRules] = WeakKeyDictionary()
+
+def command_spec(
+    project: Project,
+    name: str,
+    folder: str,
+    argv: Sequence[str],
+    options: AnyOptions,
+    *,
+    include: Sequence[str] | None = None,
+    reach: Sequence[str] = ("",),
+    env: Mapping[str, str],
+    reason: str,
+) -> Spec:
+    """With no `include`, it depends on what lies in the folders of `reach`, and directly above them."""
+    program = find_program(project, folder, argv[0], env)
+    problem = "" if program else why_not_found(project, folder, argv[0])
+    if not project.exists(folder):
+        problem = f"its folder `{folder}` does not exist; correct `cwd` in {options.config}"
+    resolved = (program or argv[0], *argv[1:])
+    return Spec(
+        name=name,
+        tool=name.partition(":")[0],
+        folder=folder,
+        kind="lint",
+        label=shlex.join(argv),
+        inputs=_inputs(project, folder, resolved, include, reach),
+        open=AnyCommand,
+        command=options.command,
+        argv=resolved,
+        options=replace(options, path=tuple(project_path(project, folder))),
+        problem=problem,
+        reason=reason,
+    ).with_env(env)
 
 
-def inputs_of(
+def _inputs(
     project: Project, folder: str, argv: Sequence[str], include: Sequence[str] | None, reach: Sequence[str]
 ) -> Inputs:
     """`argv` starts with the resolved program."""
     inputs = _all_not_ignored(project, folder, reach) if include is None else _included(include, folder)
     environment, installed = list(inputs.environment), list(inputs.installed)
     for word in dict.fromkeys(_named_files(argv)):
-        path = os.path.normpath(project.root / folder / word)
+        path = project.absolute(folder, word)
         relative = os.path.relpath(path, project.root)
         if project.has(relative) and not globs.matcher(inputs.ignore)(relative):
             if not inputs.includes(relative):
@@ -44,20 +77,15 @@ def inputs_of(
 
 
 def _all_not_ignored(project: Project, folder: str, reach: Sequence[str]) -> Inputs:
-    if project not in _ignore_rules:
-        _ignore_rules[project] = _ignored_by_git(project)
-    above = dict.fromkeys(parent for path in reach for parent in project.upward(path))
-    return Inputs(
-        sources=tuple(g for path in above for g in globs.under(path, "**" if path in reach else "*")),
-        environment=node.environment_globs(folder),
-        ignore=tuple(
-            rule
-            for home, rules in _ignore_rules[project].items()
-            if home in above or any(parent in reach for parent in project.upward(home))
-            for rule in rules
-        ),
-        installed=node.installed_paths(project, folder),
+    above = dict.fromkeys(parent for path in reach for parent in upward(path))
+    sources = tuple(g for path in above for g in globs.under(path, "**" if path in reach else "*"))
+    ignore = tuple(
+        rule
+        for home, rules in _ignored_by_git(project).items()
+        if home in above or any(parent in reach for parent in upward(home))
+        for rule in rules
     )
+    return Inputs(sources, ignore=ignore) + node.inputs(project, folder)
 
 
 def _included(include: Sequence[str], folder: str) -> Inputs:
@@ -81,12 +109,13 @@ def _named_files(argv: Sequence[str]) -> Iterator[str]:
             yield from filter(_SCRIPT.fullmatch, word.split())
 
 
-def _ignored_by_git(project: Project) -> _IgnoreRules:
+@once_per_plan
+def _ignored_by_git(project: Project) -> dict[str, list[str]]:
     """The ignore rules that globs can express, by folder. Any in doubt is dropped, which only costs a run."""
     rules: list[tuple[str, tuple[str, ...]]] = []
     for file in project.find(".gitignore"):
         home = posixpath.dirname(file)
-        above = set(project.upward(home))
+        above = set(upward(home))
         for line in (project.read(file) or "").split("\n"):
             rule = line.rstrip()
             if rule.startswith("!"):
@@ -95,7 +124,7 @@ def _ignored_by_git(project: Project) -> _IgnoreRules:
                 itself, below = globs.under(home, *globs.as_users_write([rule]))
                 rules.append((home, (below,) if rule.endswith("/") else (itself, below)))
     tracked = _tracked_though_ignored(project) if rules else []
-    by_folder: _IgnoreRules = {}
+    by_folder: dict[str, list[str]] = {}
     for home, patterns in rules:
         if not (tracked and any(map(globs.matcher(patterns), tracked))):
             by_folder.setdefault(home, []).extend(patterns)

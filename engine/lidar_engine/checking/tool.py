@@ -1,0 +1,89 @@
+"""All that we know of a tool, as one record."""
+
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from lidar_engine.checking.arguments import Arguments, Flags
+from lidar_engine.checking.checker import Checker
+from lidar_engine.checking.command import Command
+from lidar_engine.checking.ecosystem import Ecosystem
+from lidar_engine.checking.leniency import Directive, Strictness
+from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Inputs, Spec, checker_name
+from lidar_engine.core import globs
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tool(ABC):
+    """A subclass says how it is found. Most tools need none of their own: see Linter and PythonTool."""
+
+    name: str
+    # The names that it answers to in scripts and commands, if not its own. They all find the same errors.
+    aliases: tuple[str, ...] = ()
+    kind: Literal["types", "lint"] = "types"
+    ecosystem: Ecosystem
+    flags: Flags
+    # Whether a glob in a script reaches it as it is written.
+    expands_globs: bool = False
+    # A flag with which we run it although its command would check formatting too. The plan says so.
+    without_formatter: str = ""
+    # The checker that runs it, and for a CommandChecker what to run and how to read that.
+    checker: type[Checker[Any]]
+    command: Command | None = None
+    suppressions: tuple[Directive, ...] = ()
+    strictness: Strictness | None = None
+
+    @property
+    def programs(self) -> tuple[str, ...]:
+        return self.aliases or (self.name,)
+
+    @abstractmethod
+    def detect(self, project: Project) -> Iterable[Spec]:
+        """The checkers that the project's manifests and config files call for."""
+
+    def from_command(self, project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
+        """The checkers for `argv` (launchers such as `npx` already removed) run in `folder`.
+
+        Flags that write are dropped. None if this use of the program is no check (`ruff format`, `go run`).
+        """
+        arguments = self.flags.sift(argv[1:])
+        spec = arguments and self.for_arguments(project, folder, arguments)
+        return [spec] if spec else None
+
+    def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec | None:
+        """For a tool that leaves `from_command` as it is."""
+        raise NotImplementedError
+
+    def spec(
+        self, folder: str, program: str | None, words: Sequence[str], inputs: Inputs, **more: Any
+    ) -> Spec:
+        """Runs `program` with `words`; None if it is missing. `more` sets any field of the spec."""
+        usual = Spec(
+            name=checker_name(self.name, folder),
+            tool=self.name,
+            folder=folder,
+            kind=self.kind,
+            label=shlex.join([self.name, *words]),
+            inputs=Inputs(installed=(program,) if program else ()) + inputs,
+            open=self.checker,
+            command=self.command,
+            argv=(program or self.name, *words),
+            version_argv=(program, "--version") if program else (),
+        )
+        return replace(usual, **more)
+
+    def not_installed(self, project: Project, folder: str, package: str = "") -> str:
+        """For `Spec.problem`."""
+        advice = self.ecosystem.install_advice(project, folder, package or self.name)
+        return f"{self.name} is not installed; {advice}"
+
+
+def settings_files(project: Project, paths: Sequence[str]) -> Inputs:
+    """Each is watched if it is a file of the project, and else looked at with each question."""
+    return Inputs(
+        environment=tuple(globs.escape(path) for path in paths if project.has(path)),
+        installed=tuple(project.absolute(path) for path in paths if not project.has(path)),
+    )

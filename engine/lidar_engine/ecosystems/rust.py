@@ -1,0 +1,62 @@
+"""Rust: its workspaces, what their builds depend on, and its gates."""
+
+import os
+import posixpath
+from typing import Any
+
+from lidar_engine.checking.ecosystem import Ecosystem
+from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.checking.spec import Inputs
+from lidar_engine.core import globs
+from lidar_engine.core.paths import is_within, upward
+
+_SETTINGS = ("Cargo.{toml,lock}", "rust-toolchain{,.toml}", ".cargo/config{,.toml}", "{,.}clippy.toml")
+
+
+@once_per_plan
+def workspaces(project: Project) -> dict[str, list[str]]:
+    """Each workspace's or lone package's folder, with the folders of the manifests that belong to it."""
+    found: dict[str, list[str]] = {}
+    tables: dict[str, Any] = {}
+    for path in project.find("Cargo.toml"):
+        folder = posixpath.dirname(path)
+        if "{{" in folder:
+            continue
+        manifest = project.read_toml(path)
+        above = (up for up in upward(folder) if up in tables and not _excludes(tables[up], up, folder))
+        if manifest is not None and isinstance(manifest.get("workspace"), dict):
+            tables[folder] = manifest["workspace"]
+        elif manifest is None and "[workspace" in (project.read(path) or ""):  # broken; cargo will say how
+            tables[folder] = {}
+        found.setdefault(folder if folder in tables else next(above, folder), []).append(folder)
+    return found
+
+
+def _excludes(workspace: dict[str, Any], top: str, folder: str) -> bool:
+    excluded = workspace.get("exclude")
+    paths = (posixpath.normpath(posixpath.join(top, str(path))) for path in excluded or ())
+    return isinstance(excluded, list) and any(is_within(folder, path) for path in paths)
+
+
+def _inputs(project: Project, top: str) -> Inputs:
+    home = project.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo")
+    rustup = project.environ.get("RUSTUP_HOME") or os.path.expanduser("~/.rustup")
+    return Inputs(
+        environment=globs.under(top, *(f"**/{name}" for name in _SETTINGS))
+        + globs.under_each(upward(top), *_SETTINGS),
+        # Every update of a toolchain passes through `tmp`.
+        installed=(f"{home}/config.toml", f"{rustup}/settings.toml", f"{rustup}/tmp"),
+    )
+
+
+RUST = Ecosystem(
+    language="rust",
+    manifests=("Cargo.toml",),
+    inputs=_inputs,
+    install_advice=lambda *_: "get rustup from https://rustup.rs and run `rustup default stable`",
+    gates=lambda project: {
+        "format": "cargo fmt --all --check",
+        "lint": "cargo clippy --workspace --all-targets -- -D warnings",
+        "test": "cargo test --workspace",
+    },
+)

@@ -1,0 +1,48 @@
+"""The comments and settings of checks that have no record, since only a script or a command runs them."""
+
+from dataclasses import replace
+
+from lidar_engine.checking.leniency import CODES, Directive, Strictness
+
+# By language.
+SUPPRESSIONS = {
+    "python": (
+        Directive(rf"#\s*pylint:\s*disable(?:-next)?\s*={CODES}", "# pylint: disable", "line or next item"),
+    ),
+    "go": (
+        Directive(r"//\s?nolint\b", "//nolint", "line or next item"),
+        Directive(r"^//lint:ignore\b", "//lint:ignore", "line or next item"),
+        Directive(r"^//lint:file-ignore\b", "//lint:file-ignore", "file"),
+        Directive(r"^//go:build ignore\b", "//go:build ignore", "file"),
+    ),
+}
+_OUR_CONFIG = {r"lidar-harness\.toml": "", r"pyproject\.toml": r"tool\.lidar-harness\."}
+# For settings that remove a checker: none of its errors is seen to go.
+_NONE = "(?!)"
+STRICTNESS = (
+    Strictness(
+        errors=r"\.go ",
+        files={r"\.golangci\.(ya?ml|toml|json)": ""},
+        keys={
+            r"linters\.disable|(issues\.exclude-rules|linters\.exclusions\.rules)\.linters": "skips",
+            r"linters\.enable": "selects",
+            r"issues\.exclude-(dirs|files)|linters\.exclusions\.paths": "excludes",
+        },
+        excludes_by_regex=True,
+    ),
+    Strictness(
+        errors=_NONE,
+        files={r"package\.json": r"scripts\."},
+        keys={r"(type-?check|tsc|lint|check|test).*": "script"},
+    ),
+    Strictness(
+        errors=_NONE,
+        files=_OUR_CONFIG,
+        keys={r"checkers\..+\.enabled": "on"},
+        on_by_default=("enabled",),
+        normalise=lambda setting, kind: replace(
+            setting, name=setting.key.removeprefix("tool.lidar-harness.")
+        ),
+    ),
+    Strictness(errors="", files=_OUR_CONFIG, keys={"exclude": "excludes"}),
+)
