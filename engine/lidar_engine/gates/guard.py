@@ -83,9 +83,7 @@ class Guard:
     async def _finish(self, work: Awaitable[Outcome]) -> Outcome:
         outcome = await work
         self.rolling_back = False
-        if outcome.remains:
-            raise not_restored("the rollback", outcome.remains)
-        return outcome
+        return _complete("the rollback", outcome)
 
 
 @contextlib.asynccontextmanager
@@ -126,9 +124,7 @@ async def undo(repo: Folder, number: int | None, say: Say) -> Outcome:
         outcome = await uncancellable(tree.undo(chosen[-1]))
         for branch in outcome.overtaken:
             say(f"the undo moved {branch}, which had newer commits; another `--undo` returns to them")
-        if outcome.remains:
-            raise not_restored("the undo", outcome.remains)
-        return outcome
+        return _complete("the undo", outcome)
 
 
 async def guarded_top(repo: Folder) -> str:
@@ -161,8 +157,10 @@ async def uncancellable(work: Coroutine[Any, Any, T]) -> T:
     return result
 
 
-def not_restored(what: str, remains: Unrestored) -> GuardError:
-    return GuardError(f"{what} is not complete. These remain:\n{_with_reasons(remains)}", list(remains))
+def _complete(what: str, outcome: Outcome) -> Outcome:
+    if remains := outcome.remains:
+        raise GuardError(f"{what} is not complete. These remain:\n{_with_reasons(remains)}", list(remains))
+    return outcome
 
 
 def listed(lines: list[str]) -> str:

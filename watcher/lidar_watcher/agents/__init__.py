@@ -14,6 +14,7 @@ else:
 
 CLIENTS = ("claude", "opencode", "codex", "gemini")
 SERVER_NAME = "lidar-harness"
+_LOADED: dict[str, Agent] = {}
 
 
 class Payload(dict[str, object]):
@@ -25,7 +26,7 @@ class Payload(dict[str, object]):
 
 
 class Agent:
-    """All that we know of one client. Its module makes `AGENT` of a subclass that says how it differs."""
+    """All that we know of one client. Its module has a subclass, which says how it differs."""
 
     name: str
     shell_tools: tuple[str, ...]
@@ -46,6 +47,9 @@ class Agent:
     # What ties an MCP call to a session: keys of the call's `_meta`, and variables of the server.
     call_id_key = session_key = session_variable = ""
     marker_variable = ""  # shows that the server's parent is this client, whose calls have no id
+
+    def __init_subclass__(cls) -> None:
+        _LOADED[cls.name] = cls()
 
     def normalize(self, payload: Payload) -> Payload | None:
         """With the fields that the shared code reads; None for an event to pass over."""
@@ -68,5 +72,5 @@ def agent_named(name: str) -> Agent:
     """Loads that client's module and no other."""
     if name not in CLIENTS:
         raise ValueError(f"unknown client {name!r}; use one of {', '.join(CLIENTS)}")
-    agent: Agent = __import__(f"{__name__}.{name}", fromlist=["AGENT"]).AGENT
-    return agent
+    __import__(f"{__name__}.{name}")
+    return _LOADED[name]

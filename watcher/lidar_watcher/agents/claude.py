@@ -23,6 +23,3 @@ class Claude(Agent):
         events = "SessionStart UserPromptSubmit PostToolBatch Stop SubagentStart SubagentStop"
         # Claude Code has git ignore this file only when it creates the file itself.
         setup.hooks(_SETTINGS, events, {"PreToolUse": setup.tool_matcher()}, personal=True)
-
-
-AGENT = Claude()

@@ -21,6 +21,3 @@ class Codex(Agent):
         setup.server(".codex/config.toml", "mcp_servers", server)
         events = "SessionStart UserPromptSubmit PostToolUse Stop SubagentStart SubagentStop"
         setup.hooks(".codex/hooks.json", events, {"PreToolUse": setup.tool_matcher()})
-
-
-AGENT = Codex()

@@ -55,6 +55,3 @@ class Gemini(Agent):
         setup.server(settings, "mcpServers", setup.server_fields())
         matchers = {"BeforeTool": setup.tool_matcher(_DELEGATING_TOOL), "PreCompress": "manual"}
         setup.hooks(settings, events, matchers, per_second=1000)
-
-
-AGENT = Gemini()

@@ -23,6 +23,3 @@ class OpenCode(Agent):
         setup.server("opencode.jsonc", "mcp", server, blank, wanted=commented)
         hook = json.dumps({"command": setup.argv("hook", self.name), "timeoutMs": setup.timeout * 1000})
         setup.plugin(".opencode/plugins/lidar-harness.js", f"const hook = {hook};", "opencode_plugin.js")
-
-
-AGENT = OpenCode()

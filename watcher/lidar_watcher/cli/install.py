@@ -31,18 +31,18 @@ def carry_out(
 ) -> InstallPlan:
     root, dry_run = find_root(arguments.folder), arguments.dry_run
     plan = make(agent_named(arguments.client), root)
-    everything = plan.changes + plan.bookkeeping
-    changes.check_writable(everything)
+    needed = [change for change in plan.changes if change.before != change.after]
+    changes.check_writable(needed)
     if not dry_run:
-        changes.apply(everything)
+        changes.apply(needed)
         changes.remove_if_empty(plan.folders_to_prune)
-    for change in plan.changes:
+    for change in (shown := [change for change in needed if change.shown]):
         verb = "create" if change.before is None else "remove" if change.after is None else "update"
         name = printable(os.path.relpath(change.path, root))
         print(f"Would {verb} {name}" if dry_run else f"{verb.capitalize()}d {name}")
         if dry_run:
             _print_difference(change)
-    if not plan.changes:
+    if not shown:
         print(printable(f"{idle} for {arguments.client} in {root}."))
     return plan
 

@@ -17,6 +17,11 @@ class Change:
     before: str | None  # None: no such file
     after: str | None
     mode: int = 0o666  # of a new file, before the umask
+    shown: bool = True  # False for our own bookkeeping
+
+
+def unusable(path: Path, why: object) -> ConfigError:
+    return ConfigError(f"{path}: {why}. Nothing was changed.")
 
 
 def read(path: Path) -> str | None:
@@ -24,13 +29,13 @@ def read(path: Path) -> str | None:
     if not os.path.lexists(path):
         return None
     if not path.is_file():
-        raise ConfigError("a link to a file that is missing" if not path.exists() else "not a regular file")
+        raise unusable(path, "not a regular file" if path.exists() else "a link to a file that is missing")
     try:
         return path.read_bytes().decode()
     except UnicodeDecodeError:
-        raise ConfigError("not UTF-8 text") from None
+        raise unusable(path, "not UTF-8 text") from None
     except OSError as error:
-        raise ConfigError(str(error.strerror)) from error
+        raise unusable(path, error.strerror) from error
 
 
 def check_writable(changes: Sequence[Change]) -> None:

@@ -13,7 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from lidar_engine.core.errors import ConfigError
 from lidar_watcher.agents import SERVER_NAME
-from lidar_watcher.agents.install.jsonc import Document
+from lidar_watcher.agents.install.jsonc import Document, Key
 
 SIGNATURE = "Written by `lidar-harness install`"
 Fields = Mapping[str, object]
@@ -37,8 +37,19 @@ class Target:
     entries: list[Entry] = field(default_factory=list)
 
 
+class _JsonEntry:
+    def places(self, document: Document) -> list[list[Key]]:
+        raise NotImplementedError
+
+    def remove(self, text: str) -> str:
+        while places := self.places(document := Document(text)):
+            document.remove(places[-1])
+            text = document.text
+        return text
+
+
 @dataclass(frozen=True)
-class JsonServer:
+class JsonServer(_JsonEntry):
     """Fields that the user added to our server's entry stay."""
 
     table: str
@@ -46,42 +57,34 @@ class JsonServer:
 
     def add(self, text: str) -> str:
         document = Document(text)
-        if document.get([self.table, SERVER_NAME]) is None:
+        if not self.places(document):
             document.set([self.table, SERVER_NAME], self.fields)
         for key, value in self.fields.items():
             document.set([self.table, SERVER_NAME, key], value)
         return document.text
 
-    def remove(self, text: str) -> str:
-        document = Document(text)
-        if document.get([self.table, SERVER_NAME]) is None:
-            return text
-        document.remove([self.table, SERVER_NAME])
-        return document.text
+    def places(self, document: Document) -> list[list[Key]]:
+        return [] if document.get([self.table, SERVER_NAME]) is None else [[self.table, SERVER_NAME]]
 
 
 @dataclass(frozen=True)
-class JsonListing:
+class JsonListing(_JsonEntry):
     """The server's name in a list."""
 
     key: str
 
     def add(self, text: str) -> str:
         document = Document(text)
-        if SERVER_NAME not in document.items([self.key]):
+        if not self.places(document):
             document.append([self.key], SERVER_NAME)
         return document.text
 
-    def remove(self, text: str) -> str:
-        document = Document(text)
-        while SERVER_NAME in (names := document.items([self.key])):
-            document.remove([self.key, names.index(SERVER_NAME)])
-            text = document.text
-        return text
+    def places(self, document: Document) -> list[list[Key]]:
+        return [[self.key, at] for at, name in enumerate(document.items([self.key])) if name == SERVER_NAME]
 
 
 @dataclass(frozen=True)
-class JsonHooks:
+class JsonHooks(_JsonEntry):
     client: str
     command: str
     timeout: int
@@ -94,8 +97,8 @@ class JsonHooks:
             event: ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
             for event, matcher in self.matchers.items()
         }
-        # A hook that is already right stays where it is: Codex ties its trust to the position.
-        present = [(place[1], document.get(place[:3])) for place in self._places(document)]
+        # A hook that is already right stays where it is: a client may tie its trust to the position.
+        present = [(place[1], document.get(place[:3])) for place in self.places(document)]
         if len(present) == len(wanted) and dict(present) == wanted:
             return text
         document = Document(self.remove(text))
@@ -103,19 +106,12 @@ class JsonHooks:
             document.append(["hooks", event], group)
         return document.text
 
-    def remove(self, text: str) -> str:
-        document = Document(text)
-        for place in reversed(self._places(document)):
-            alone = len(document.get(place[:4])) == 1
-            document.remove(place[:3] if alone else place)
-            text = document.text
-        return text
-
-    def _places(self, document: Document) -> list[list[Any]]:
+    def places(self, document: Document) -> list[list[Key]]:
+        """Of each of our handlers, or of its whole group where it is alone there."""
         ours = re.compile(rf"{SERVER_NAME}.* hook {self.client}$")
         events = document.get(["hooks"])
         return [
-            ["hooks", event, group_index, "hooks", index]
+            ["hooks", event, group_index, *(("hooks", index) if len(group["hooks"]) > 1 else ())]
             for event, groups in (events.items() if isinstance(events, dict) else ())
             for group_index, group in _objects(groups)
             for index, handler in _objects(group.get("hooks"))

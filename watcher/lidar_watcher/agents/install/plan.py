@@ -4,11 +4,9 @@ A receipt records each file as it was before the install. While nobody has edite
 uninstall brings back those very bytes; otherwise it takes out just our entries.
 """
 
-import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -19,7 +17,7 @@ from lidar_engine.config import load_config
 from lidar_engine.core.errors import ConfigError
 from lidar_engine.core.paths import is_within, relative_within
 from lidar_watcher.agents import Agent
-from lidar_watcher.agents.install.changes import Change, read
+from lidar_watcher.agents.install.changes import Change, read, unusable
 from lidar_watcher.agents.install.entries import Target
 from lidar_watcher.agents.install.setup import Setup, launcher_script
 
@@ -39,8 +37,7 @@ class _Receipt(BaseModel):
 
 @dataclass
 class InstallPlan:
-    changes: list[Change] = field(default_factory=list)
-    bookkeeping: list[Change] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)  # with those that change nothing
     folders_to_prune: list[Path] = field(default_factory=list)
     approvals: list[str] = field(default_factory=list)
 
@@ -52,20 +49,21 @@ def plan_install(agent: Agent, root: str) -> InstallPlan:
     plan = InstallPlan(approvals=list(agent.approvals))
     for target in (target for target in setup.targets.values() if target.wanted):
         name = os.path.relpath(target.path, root)
-        with _naming(target.path):
-            before = read(target.path)
-            after = _edited(target, target.blank if before is None else before, "add")
-            original = _original(target, before, receipt.files.get(name))
+        before = read(target.path)
+        after = _edited(target, target.blank if before is None else before, "add")
+        original = _original(target, before, receipt.files.get(name))
         if name not in receipt.files and original is None:
             empty = (f for f in _folders_of(target, root) if f.is_dir() and not any(f.iterdir()))
             receipt.kept_folders += sorted(os.path.relpath(folder, root) for folder in empty)
         receipt.files[name] = _Original(text=original, installed=_digest(after))
-        _note(plan.changes, Change(target.path, before, after))
+        plan.changes.append(Change(target.path, before, after))
         if name.endswith(".json") and not agent.allows_comments and not _is_plain_json(after):
             plan.approvals.insert(0, f"Take comments and trailing commas out of {name}, or it is ignored.")
     if setup.git_folder:
-        _note(plan.changes, Change(setup.launcher, read(setup.launcher), launcher_script(), 0o700))
-    _note(plan.bookkeeping, Change(receipt_path, read(receipt_path), receipt.model_dump_json(), 0o600))
+        plan.changes.append(Change(setup.launcher, read(setup.launcher), launcher_script(), 0o700))
+    plan.changes.append(
+        Change(receipt_path, read(receipt_path), receipt.model_dump_json(), 0o600, shown=False)
+    )
     return plan
 
 
@@ -79,18 +77,17 @@ def plan_uninstall(agent: Agent, root: str) -> InstallPlan:
     for target in setup.targets.values():
         if used_elsewhere and is_within(target.path, setup.folder.parent):
             continue
-        with _naming(target.path):
-            before = read(target.path)
-            after = _original(target, before, receipt.files.get(os.path.relpath(target.path, root)))
-        _note(plan.changes, Change(target.path, before, after))
+        before = read(target.path)
+        after = _original(target, before, receipt.files.get(os.path.relpath(target.path, root)))
+        plan.changes.append(Change(target.path, before, after))
         if before is not None and after is None:
             folders = _folders_of(target, root)
             plan.folders_to_prune += [
                 f for f in folders if os.path.relpath(f, root) not in receipt.kept_folders
             ]
     if not others:
-        _note(plan.changes, Change(setup.launcher, read(setup.launcher), None, 0o700))
-    _note(plan.bookkeeping, Change(receipt_path, read(receipt_path), None, 0o600))
+        plan.changes.append(Change(setup.launcher, read(setup.launcher), None, 0o700))
+    plan.changes.append(Change(receipt_path, read(receipt_path), None, 0o600, shown=False))
     return plan
 
 
@@ -110,8 +107,11 @@ def _original(target: Target, text: str | None, recorded: _Original | None) -> s
 
 def _edited(target: Target, text: str, action: Literal["add", "remove"]) -> str:
     body = text.removeprefix(_BOM)
-    for entry in target.entries:
-        body = entry.add(body) if action == "add" else entry.remove(body)
+    try:
+        for entry in target.entries:
+            body = entry.add(body) if action == "add" else entry.remove(body)
+    except ConfigError as error:
+        raise unusable(target.path, error) from error
     return (_BOM if text.startswith(_BOM) else "") + body
 
 
@@ -127,11 +127,6 @@ def _folders_of(target: Target, root: str) -> list[Path]:
     return [folder for folder in target.path.parents if relative_within(folder, root)]
 
 
-def _note(changes: list[Change], change: Change) -> None:
-    if change.before != change.after:
-        changes.append(change)
-
-
 def _read_receipt(setup: Setup) -> tuple[Path, _Receipt]:
     # Relative, so that it still fits after the repository is moved.
     place = os.path.relpath(setup.root, setup.git_folder or setup.root)
@@ -144,11 +139,3 @@ def _read_receipt(setup: Setup) -> tuple[Path, _Receipt]:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
-
-
-@contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ConfigError as error:
-        raise ConfigError(f"{path}: {error}. Nothing was changed.") from error
