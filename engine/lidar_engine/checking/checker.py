@@ -14,7 +14,7 @@ from lidar_engine.core.paths import relative_within
 from lidar_engine.git.command import without_git_variables
 from lidar_engine.process.worker import Worker
 
-Options = TypeVar("Options")
+_Options = TypeVar("_Options")
 _FORCED_COLOUR = ("FORCE_COLOR", "CLICOLOR_FORCE", "MYPY_FORCE_COLOR", "LANGUAGE")
 
 
@@ -55,7 +55,7 @@ class Job:
     report_early: Callable[[Run], None] = lambda run: None
 
 
-class Checker(ABC, Generic[Options]):
+class Checker(ABC, Generic[_Options]):
     """A resident worker and a one-shot command look alike from outside.
 
     The caller owns the timeout. After a failed or cancelled run, or any exception, it closes the
@@ -66,7 +66,7 @@ class Checker(ABC, Generic[Options]):
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.spec = setup.spec
-        self.options = cast(Options, setup.spec.options)
+        self.options = cast(_Options, setup.spec.options)
         # Idle unless the checker asks it something.
         self.worker = Worker()
 

@@ -33,10 +33,10 @@ class CommandOptions:
     warnings_fail: bool = False
 
 
-Options = TypeVar("Options", bound=CommandOptions)
+_Options = TypeVar("_Options", bound=CommandOptions)
 
 
-class CommandChecker(Checker[Options]):
+class CommandChecker(Checker[_Options]):
     """A subclass adds what all commands of its kind need: an environment, targets, further reads."""
 
     def __init__(self, setup: Setup) -> None:

@@ -9,7 +9,9 @@ from lidar_engine.source.settings import Setting
 Reach = Literal["line", "line or file", "next line", "line or next item", "next item", "rest", "file"]
 # on/off: true is strict / true is lax. level: error, warning or off. skips/selects: a list of rule codes.
 # excludes/includes: a list of paths. mode: a word of `modes`. script: a command that checks. flag: javac's.
-Kind = Literal["on", "off", "level", "skips", "selects", "excludes", "includes", "mode", "script", "flag"]
+SettingKind = Literal[
+    "on", "off", "level", "skips", "selects", "excludes", "includes", "mode", "script", "flag"
+]
 
 CODES = r"(?P<codes>[\w@/:,. \t-]*)"
 BRACKETED = r"(?:\s*\[(?P<codes>[^\]]*)\])?"
@@ -30,7 +32,7 @@ class Directive(NamedTuple):
 class Strictness:
     errors: str  # the errors that these settings bear on, as "path CODE"
     files: Mapping[str, str]  # a file's name -> how the keys in it start
-    keys: Mapping[str, Kind]
+    keys: Mapping[str, SettingKind]
     # A switch -> the errors that it finds, as "CODE message". One that is not here may hide any.
     decides: Mapping[str, str] = field(default_factory=dict)
     only_in: Mapping[str, str] = field(default_factory=dict)  # a switch -> the files that it is about
@@ -42,4 +44,4 @@ class Strictness:
     # Whether a pattern names a file otherwise than as a glob.
     names_file: Callable[[str, str], bool] = lambda pattern, path: False
     # Brings a setting into the usual form. None if it only looks like one of `keys`.
-    normalise: Callable[[Setting, Kind], Setting | None] = lambda setting, kind: setting
+    normalise: Callable[[Setting, SettingKind], Setting | None] = lambda setting, kind: setting

@@ -30,7 +30,7 @@ _WORD = re.compile(r'"([^"]*)"|`([^`]*)`|//.*|([()]|[^\s()]+)')
 
 
 @dataclass(frozen=True, slots=True)
-class Module:
+class GoModule:
     # Relative to the project, as are the replacements, which may lie outside it.
     folder: str
     path: str = ""
@@ -39,11 +39,11 @@ class Module:
 
 
 @once_per_plan
-def find_modules(project: Project) -> dict[str, Module]:
+def find_modules(project: Project) -> dict[str, GoModule]:
     found = {}
     for folder in GO.packages(project):
         entries = list(_directives(project.read(posixpath.join(folder, "go.mod")) or ""))
-        found[folder] = Module(
+        found[folder] = GoModule(
             folder,
             next((words[0] for verb, words in entries if verb == "module"), ""),
             frozenset(words[0] for verb, words in entries if verb == "require"),
@@ -63,7 +63,7 @@ def modules_used_by(project: Project, work_folder: str) -> list[str]:
     return [_folder(project, work_folder, words[0]) for verb, words in entries if verb == "use"]
 
 
-def dependencies(module: Module, known: Mapping[str, Module], members: Collection[str]) -> set[str]:
+def dependencies(module: GoModule, known: Mapping[str, GoModule], members: Collection[str]) -> set[str]:
     """The folders of the local modules that it declares. A run finds those that it only imports."""
     required = (path for path in members if path in known and known[path].path in module.requires)
     return {*module.replacements, *required}

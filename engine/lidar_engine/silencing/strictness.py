@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lidar_engine.checking.leniency import Kind, Strictness
+from lidar_engine.checking.leniency import SettingKind, Strictness
 from lidar_engine.source.settings import Setting
 from lidar_engine.tools import others, registry
 
@@ -22,7 +22,7 @@ class RankedSetting:
     """A setting that bears on strictness. At rank 0 it hides errors; a higher rank finds more."""
 
     of: Strictness
-    kind: Kind
+    kind: SettingKind
     name: str  # the option, the rule, or the list
     item: str  # in a list: the code or the path
     scope: tuple[str, ...]
@@ -69,7 +69,7 @@ def ranked_settings(path: str, settings: list[Setting]) -> Iterator[RankedSettin
                     yield ranked
 
 
-def _ranked(known: Strictness, kind: Kind, setting: Setting) -> RankedSetting | None:
+def _ranked(known: Strictness, kind: SettingKind, setting: Setting) -> RankedSetting | None:
     name, value = setting.name, setting.value
     item, rank = "", None
     if kind in ("on", "off") and value.lower() in ("true", "false"):

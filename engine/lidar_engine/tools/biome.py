@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lidar_engine.checking.arguments import Flags
 from lidar_engine.checking.command import Command
-from lidar_engine.checking.leniency import SLASHES, Directive, Kind, Strictness
+from lidar_engine.checking.leniency import SLASHES, Directive, SettingKind, Strictness
 from lidar_engine.checking.output import Output
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.ecosystems import node
@@ -38,7 +38,7 @@ def _has_own_run(text: str, is_covered: bool) -> bool:
     return not (is_nested and is_covered) and table(settings.get("linter")).get("enabled") is not False
 
 
-def _only_exclusions(setting: Setting, kind: Kind) -> Setting | None:
+def _only_exclusions(setting: Setting, kind: SettingKind) -> Setting | None:
     return None if setting.name == "includes" and not setting.value.startswith("!") else setting
 
 

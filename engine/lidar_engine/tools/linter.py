@@ -107,7 +107,7 @@ class Linter(Tool):
         options = LinterOptions(
             config=configs[0] if configs else posixpath.join(folder, "package.json"),
             warnings_fail=not given.isdisjoint(self.strict_flags),
-            targets=arguments.targets or (".",),
+            targets=tuple("." if path == "./" else path for path in arguments.targets) or (".",),
         )
         return self.spec(
             folder,

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.command import Command
-from lidar_engine.checking.leniency import BRACKETED, Directive, Kind, Strictness
+from lidar_engine.checking.leniency import BRACKETED, Directive, SettingKind, Strictness
 from lidar_engine.checking.output import Output
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Inputs, Spec
@@ -67,7 +67,7 @@ def _unread_files(output: Output) -> Iterator[Diagnostic]:
         yield output.diagnostic(path, 1, 1, "E902", reason, "error", early=True)
 
 
-def _per_file(setting: Setting, kind: Kind) -> Setting:
+def _per_file(setting: Setting, kind: SettingKind) -> Setting:
     is_for_files = kind == "skips" and "ignores." in setting.key
     return replace(setting, name="per-file-ignores", scope=(setting.name,)) if is_for_files else setting
 

@@ -11,7 +11,7 @@ from lidar_engine.checking.checker import Checker, Job, Setup, run_of
 from lidar_engine.checking.command import CommandChecker, CommandOptions
 from lidar_engine.checking.scope import belongs_to, inside
 from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.ecosystems.python.reach import Reach
+from lidar_engine.ecosystems.python.reach import ImportReach
 
 # -S would lose the .pth files. The first entry, the current folder, goes before anything is imported.
 _PRINT_PATH = "import sys; sys.path[:] = filter(None, sys.path); print('\\0'.join(sys.path), end='')"
@@ -33,7 +33,7 @@ class PythonChecker(Checker[PythonOptions]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         nested = [str(setup.root / other) for other in inside(self.options.package, self.options.others)]
-        self._reach = Reach(str(setup.root), str(setup.root / self.options.package), nested)
+        self._reach = ImportReach(str(setup.root), str(setup.root / self.options.package), nested)
         self._import_path: list[str] | None = None
 
     @property

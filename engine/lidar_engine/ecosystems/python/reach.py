@@ -13,7 +13,7 @@ _IMPORT = re.compile(r"(?:\bfrom[\s\\]+(\w[\w.]*)[\s\\]+)?\bimport\b((?:\\\n|[^\
 _ENDINGS = (".py", ".pyi", "py.typed")
 
 
-class Reach:
+class ImportReach:
     """All paths are absolute. `nested` are the packages in `package` that have checkers of their own."""
 
     def __init__(self, project: str, package: str, nested: Collection[str]) -> None:

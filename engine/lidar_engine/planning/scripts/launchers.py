@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-Flags = list[tuple[str, str]]
+GivenFlags = list[tuple[str, str]]
 
 _UV_VALUED = (
     "--with --with-editable --with-requirements --from --python -p --group --only-group --no-group "
@@ -39,9 +39,9 @@ _INSTALLED = re.compile(
 _PYTHON = re.compile(r"python[\d.]*")
 
 
-def leading_flags(words: Sequence[str], valued: Collection[str]) -> tuple[Flags, list[str]]:
+def leading_flags(words: Sequence[str], valued: Collection[str]) -> tuple[GivenFlags, list[str]]:
     """The flags before the first other word, each with its value or "", and the words that remain."""
-    flags: Flags = []
+    flags: GivenFlags = []
     rest = list(words)
     while rest and rest[0].startswith("-"):
         flag, equals, value = rest.pop(0).partition("=")

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from lidar_engine.planning.scripts.launchers import Flags, leading_flags, program_of_package
+from lidar_engine.planning.scripts.launchers import GivenFlags, leading_flags, program_of_package
 
 _FOLDER = ("--prefix", "-C", "--dir", "--cwd")
 _FILTER = ("--workspace", "--filter", "-F", "--scope", "--include", "--from", "--projects")
@@ -37,7 +37,7 @@ class Call:
     # Whether it is an error that the script does not exist.
     required: bool = False
 
-    def placed_by(self, flags: Flags) -> "Call":
+    def placed_by(self, flags: GivenFlags) -> "Call":
         for flag, value in flags:
             if flag in _FOLDER:
                 self.folder = value
@@ -55,10 +55,10 @@ def read_calls(words: Sequence[str]) -> list[Call] | None:
     return reader(list(words[1:])) if reader else None
 
 
-def _mixed(words: Sequence[str], valued: Sequence[str]) -> tuple[Flags, list[str], list[str]]:
+def _mixed(words: Sequence[str], valued: Sequence[str]) -> tuple[GivenFlags, list[str], list[str]]:
     """Flags, other words, and what follows `--`, for programs that take flags anywhere."""
     end = words.index("--") if "--" in words else len(words)
-    flags: Flags = []
+    flags: GivenFlags = []
     others: list[str] = []
     rest = list(words[:end])
     while rest:

@@ -15,7 +15,7 @@ from lidar_engine.core.paths import is_within, upward
 from lidar_engine.tools.cargo import sources
 from lidar_engine.tools.cargo.freshness import Freshness
 from lidar_engine.tools.cargo.metadata import Metadata, describe_failure, make_mirror, read_metadata
-from lidar_engine.tools.cargo.output import Build, Target, read_build
+from lidar_engine.tools.cargo.output import Build, CrateTarget, read_build
 
 _CLIPPY_MISSING = ("no such command: `clippy`", "'cargo-clippy' is not installed")
 NO_CLIPPY = "clippy is not installed; run `rustup component add clippy`"
@@ -130,7 +130,7 @@ class CargoChecker(Checker[CargoOptions]):
         return Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
 
     def _unreached(
-        self, build: Build, workspace: Metadata, files: Mapping[Target, set[str]], job: Job
+        self, build: Build, workspace: Metadata, files: Mapping[CrateTarget, set[str]], job: Job
     ) -> set[str]:
         """The files of each package with a stopped or unbuilt target, less those of its sound targets."""
         if build.succeeded:

@@ -13,7 +13,7 @@ from lidar_engine.core.text import one_line
 from lidar_engine.process import Finished
 
 # A compiled thing: its package's manifest, and its root source file.
-Target = tuple[str, str]
+CrateTarget = tuple[str, str]
 
 _COMPILER_CODE = re.compile(r"E\d{4}")
 # After one of these, or an error with no code, rustc may stop before it checks types.
@@ -33,12 +33,12 @@ class Build:
     succeeded: bool = False
     diagnostics: list[Diagnostic] = field(default_factory=list)
     # Every target of a package on disk that was built or tried, with its crate name.
-    local: dict[Target, str] = field(default_factory=dict)
+    local: dict[CrateTarget, str] = field(default_factory=dict)
     local_packages: set[str] = field(default_factory=set)
     # Targets in which the compiler got to the lints, and those in which an error stopped it before.
-    linted: set[Target] = field(default_factory=set)
-    stopped: set[Target] = field(default_factory=set)
-    stopped_before_types: set[Target] = field(default_factory=set)
+    linted: set[CrateTarget] = field(default_factory=set)
+    stopped: set[CrateTarget] = field(default_factory=set)
+    stopped_before_types: set[CrateTarget] = field(default_factory=set)
     # A local package's id -> the folder in which its build script's output is kept.
     script_runs: dict[str, str] = field(default_factory=dict)
     missing_files: list[str] = field(default_factory=list)

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from lidar_engine.core.text import read_source
 from lidar_engine.source.tree import list_files
-from lidar_engine.tools.cargo.output import Target
+from lidar_engine.tools.cargo.output import CrateTarget
 
 _RECORDS = ("*/deps/*.d", "*/examples/*.d", "*/build/*/*.d", "*/*/deps/*.d", "*/build/*/*/out/*.d")
 _RERUN = re.compile(r"^cargo::?rerun-if-(changed|env-changed)=(.*)$", re.MULTILINE)
@@ -16,8 +16,8 @@ _PACKAGE_FOLDER = re.compile(r"path\+file://([^#)]*)")
 
 
 def compiled_files(
-    build_folder: Path, workspace: str, crates: Mapping[Target, str]
-) -> dict[Target, set[str]]:
+    build_folder: Path, workspace: str, crates: Mapping[CrateTarget, str]
+) -> dict[CrateTarget, set[str]]:
     """Each target's modules and included files."""
     names = set(crates.values())
     by_root: dict[str, set[str]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.leniency import CODES, SLASHES, Directive, Kind, Strictness
+from lidar_engine.checking.leniency import CODES, SLASHES, Directive, SettingKind, Strictness
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import nesting
 from lidar_engine.checking.spec import Inputs, Spec
@@ -79,7 +79,7 @@ class Eslint(Tool):
         )
 
 
-def _only_levels(setting: Setting, kind: Kind) -> Setting | None:
+def _only_levels(setting: Setting, kind: SettingKind) -> Setting | None:
     """A rule's own options lie under its name too."""
     is_option = setting.value in ("true", "false") or not setting.key.endswith(f"s.{setting.name}")
     return None if kind == "level" and is_option else setting

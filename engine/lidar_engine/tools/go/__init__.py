@@ -28,11 +28,11 @@ class Go(Tool):
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec:
         known = go.find_modules(project)
-        nearest = next((known[up] for up in upward(folder) if up in known), go.Module(folder))
+        nearest = next((known[up] for up in upward(folder) if up in known), go.GoModule(folder))
         return self._spec(project, folder, nearest, replace(arguments, targets=arguments.targets or (".",)))
 
     def _spec(
-        self, project: Project, folder: str, module: go.Module, arguments: Arguments, shared: bool = False
+        self, project: Project, folder: str, module: go.GoModule, arguments: Arguments, shared: bool = False
     ) -> Spec:
         """`shared`: the other modules have checkers of their own."""
         program, known = self.ecosystem.find_program(project, folder, "go"), go.find_modules(project)
@@ -40,7 +40,7 @@ class Go(Tool):
         members = [] if work_folder is None else go.modules_used_by(project, work_folder)
         used = go.dependencies(module, known, members)
         visible = {
-            path: known.get(path, go.Module(path)) for path in sorted({module.folder, *used, *members})
+            path: known.get(path, go.GoModule(path)) for path in sorted({module.folder, *used, *members})
         }
         own = [path for path in visible if is_within(path, "")]
         watched = [path for path in own if path in used or path == module.folder]

@@ -12,7 +12,7 @@ from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within, relative_within
-from lidar_engine.tools.go.output import LIST_FIELDS, Package, ReportsMissing, read_packages, read_vet
+from lidar_engine.tools.go.output import LIST_FIELDS, ListedPackage, ReportsMissing, read_packages, read_vet
 
 _BUILD_FLAGS = ("-tags", "-race")
 _SETTINGS = ("GOROOT", "GOFLAGS", "GOCACHE", "GOENV")
@@ -106,7 +106,7 @@ class GoChecker(Checker[GoOptions]):
         )
 
     async def _vet(
-        self, job: Job, wanted: Sequence[Package], broken: set[str]
+        self, job: Job, wanted: Sequence[ListedPackage], broken: set[str]
     ) -> tuple[list[Diagnostic], list[Diagnostic]]:
         """One package that does not load makes vet give up on all, so it is told only of sound ones."""
         plain = (p for p in wanted if not p.test_of and not p.import_path.endswith(".test"))
@@ -127,14 +127,14 @@ class GoChecker(Checker[GoOptions]):
                 raise process.ProcessError(done.describe()) from None
         raise process.ProcessError("go vet gave no report on some packages; run `go clean -cache`")
 
-    def _files_in(self, folders: set[str], packages: Sequence[Package]) -> set[str]:
+    def _files_in(self, folders: set[str], packages: Sequence[ListedPackage]) -> set[str]:
         chosen = (package for package in packages if package.folder in folders)
         return {self.setup.relative(path) for package in chosen for path in package.sources}
 
     def _folder_of(self, error: Diagnostic) -> str:
         return os.path.dirname(os.path.normpath(self.setup.root / error.file))
 
-    def _reads(self, packages: Sequence[Package], job: Job) -> Iterator[str]:
+    def _reads(self, packages: Sequence[ListedPackage], job: Job) -> Iterator[str]:
         for package in packages:
             if not package.folder:
                 yield from self._where_it_would_be(package.import_path)

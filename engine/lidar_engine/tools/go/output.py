@@ -29,7 +29,7 @@ _SPACE = re.compile(r"(?:\s+|#.*)*")
 
 
 @dataclass(frozen=True, slots=True)
-class Package:
+class ListedPackage:
     """A package, or the variant of one that is compiled for a test."""
 
     import_path: str
@@ -53,7 +53,7 @@ class ReportsMissing(Unreadable):
     """vet was silent about a package, where it should have printed at least an empty report."""
 
 
-def read_packages(done: Finished, relative: Relative, manifest: str) -> list[Package]:
+def read_packages(done: Finished, relative: Relative, manifest: str) -> list[ListedPackage]:
     """Raises Unreadable. An error with no place goes to a file of its package, else to `manifest`."""
     try:
         packages = [_package(entry, relative, manifest) for entry in _json_values(done.stdout)]
@@ -108,7 +108,7 @@ def _findings(analyzer: str, entries: Any, relative: Relative) -> Iterator[Diagn
         yield _diagnostic(place, relative, analyzer, str(entry["message"]))
 
 
-def _package(entry: Any, relative: Relative, manifest: str) -> Package:
+def _package(entry: Any, relative: Relative, manifest: str) -> ListedPackage:
     folder = entry.get("Dir", "")
     module = entry.get("Module", {})
     # A test's main package is generated, and the path of its one file is absolute.
@@ -128,7 +128,7 @@ def _package(entry: Any, relative: Relative, manifest: str) -> Package:
         raise Unreadable
     by_compiler = bool(own) and own["Err"].startswith("# ") and ": syntax error: " not in own["Err"]
     given = (*entry.get("GoFiles", ()), *entry.get("CgoFiles", ()))
-    return Package(
+    return ListedPackage(
         entry["ImportPath"],
         folder,
         wanted=not entry.get("DepOnly"),

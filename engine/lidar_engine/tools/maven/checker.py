@@ -16,7 +16,7 @@ from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac
 from lidar_engine.ecosystems.jvm.coverage import Compilation, Coverage
 from lidar_engine.tools.maven.log import read_steps
-from lidar_engine.tools.maven.reactor import Module, read_reactor, upstream_of
+from lidar_engine.tools.maven.reactor import MavenModule, read_reactor, upstream_of
 
 # Plug-ins that are often bound to an early phase, and that rewrite files or are no compile check.
 _SKIPPED = """spotless.apply.skip spotless.check.skip formatter.skip fmt.skip impsort.skip sort.skip
@@ -44,7 +44,7 @@ _APPENDED = {
 }
 
 # A module's main sources (False) or its test sources (True).
-_Unit = tuple[Module, bool]
+_Unit = tuple[MavenModule, bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +103,7 @@ class MavenChecker(Checker[MavenOptions]):
                         os.utime(path, (1, 1))
 
 
-def _files_by_unit(modules: list[Module], snapshot: Snapshot) -> defaultdict[_Unit, list[str]]:
+def _files_by_unit(modules: list[MavenModule], snapshot: Snapshot) -> defaultdict[_Unit, list[str]]:
     innermost_first = sorted(modules, key=lambda module: -len(module.folder))
     files = defaultdict(list)
     for path in snapshot:
@@ -113,7 +113,7 @@ def _files_by_unit(modules: list[Module], snapshot: Snapshot) -> defaultdict[_Un
 
 
 def _fingerprints(
-    modules: list[Module], files: defaultdict[_Unit, list[str]], snapshot: Snapshot
+    modules: list[MavenModule], files: defaultdict[_Unit, list[str]], snapshot: Snapshot
 ) -> dict[_Unit, int]:
     """Of all that each compilation can depend on."""
     own = {

@@ -23,7 +23,7 @@ _NOISE = re.compile(r"^(?:\[(?:ERROR|FATAL)\] *)+|-> \[Help \d+\]")
 
 
 @dataclass(slots=True)
-class Step:
+class CompilerStep:
     """One execution of a compiler plug-in."""
 
     artifact: str
@@ -33,7 +33,7 @@ class Step:
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
 
-def read_steps(done: Finished, relative: Callable[[str], str]) -> list[Step]:
+def read_steps(done: Finished, relative: Callable[[str], str]) -> list[CompilerStep]:
     """Raises ProcessError unless the build ran to its end, and failed on nothing but errors in sources."""
     lines = javac.log_lines(done)
     end = next((n for n in reversed(range(len(lines))) if _VERDICT.fullmatch(lines[n])), None)
@@ -48,7 +48,9 @@ def read_steps(done: Finished, relative: Callable[[str], str]) -> list[Step]:
             part = lines[start:stop]
             up_to_date = any(line.startswith("[INFO] Nothing to compile") for line in part)
             found = javac.read_diagnostics(part, relative)
-            steps.append(Step(artifact, _COMPILERS[plugin], goal.startswith("test"), up_to_date, found))
+            steps.append(
+                CompilerStep(artifact, _COMPILERS[plugin], goal.startswith("test"), up_to_date, found)
+            )
     if done.status:
         explained = {step.artifact for step in steps if any(d.severity == "error" for d in step.diagnostics)}
         failures = [(n, goal[1]) for n in range(end, len(lines)) if (goal := _FAILED_GOAL.match(lines[n]))]

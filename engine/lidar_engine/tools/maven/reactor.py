@@ -14,7 +14,7 @@ _PROPERTY = re.compile(r"\$\{([^}]+)\}")
 
 
 @dataclass(frozen=True, slots=True)
-class Module:
+class MavenModule:
     pom: str
     artifact: str = ""
     # Every other artifact that the POM names: dependencies, its parent, annotation processors.
@@ -33,9 +33,9 @@ class Module:
         return is_within(path, posixpath.normpath(posixpath.join(self.folder, self.test_sources)))
 
 
-def read_reactor(pom: str, read: Callable[[str], str | None]) -> list[Module]:
+def read_reactor(pom: str, read: Callable[[str], str | None]) -> list[MavenModule]:
     """This POM's module and all those below it, in any profile."""
-    modules: dict[str, Module] = {}
+    modules: dict[str, MavenModule] = {}
     pending = [pom]
     for path in pending:
         text = None if path in modules else read(path)
@@ -45,10 +45,10 @@ def read_reactor(pom: str, read: Callable[[str], str | None]) -> list[Module]:
     return list(modules.values())
 
 
-def upstream_of(module: Module, modules: list[Module]) -> list[Module]:
+def upstream_of(module: MavenModule, modules: list[MavenModule]) -> list[MavenModule]:
     """The modules that it may depend on, at any distance."""
 
-    def needed(each: Module) -> Iterator[Module]:
+    def needed(each: MavenModule) -> Iterator[MavenModule]:
         unclear = any("$" in name for name in each.mentions)
         return (other for other in modules if unclear or other.artifact in each.mentions)
 
@@ -61,12 +61,12 @@ def _poms(folder: str, names: list[str]) -> Iterator[str]:
             yield path
 
 
-def _parse(path: str, text: str) -> tuple[Module, list[str]]:
+def _parse(path: str, text: str) -> tuple[MavenModule, list[str]]:
     try:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError:
         # Maven will say what is wrong. Meanwhile its modules must not turn into builds of their own.
-        return Module(path), _MODULE.findall(text)
+        return MavenModule(path), _MODULE.findall(text)
 
     def texts(where: str) -> list[str]:
         found = root.iterfind(re.sub(r"\w+", r"{*}\g<0>", where))
@@ -83,7 +83,7 @@ def _parse(path: str, text: str) -> tuple[Module, list[str]]:
     mentions = texts(".//artifactId")
     for name in managed:  # a version that is only managed here is no dependency
         mentions.remove(name)
-    module = Module(
+    module = MavenModule(
         path,
         artifact,
         frozenset(mentions) - {artifact},

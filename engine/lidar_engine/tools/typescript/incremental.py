@@ -22,7 +22,7 @@ from lidar_engine.tools.typescript.findings import Findings, Stage, TscChecker
 from lidar_engine.tools.typescript.hidden_effects import HiddenEffects
 from lidar_engine.tools.typescript.output import Printed, read_errors, read_failed_lookups
 from lidar_engine.tools.typescript.references import BuiltReferences
-from lidar_engine.tools.typescript.signatures import Signer
+from lidar_engine.tools.typescript.signatures import SignatureBuild
 
 # A module, a type library or a file was not found.
 _NOT_FOUND = frozenset({2307, 2688, 2732, 2792, 2875, 2882, 6053, 7016})
@@ -52,7 +52,7 @@ class _ConfigState:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         self.path = folder / "check.json"
-        self.signer = Signer(folder)
+        self.signatures = SignatureBuild(folder)
         self.early_errors = EarlyErrors(folder)
         self.hidden_effects = HiddenEffects()
         self.info: BuildInfo | None = None
@@ -72,7 +72,7 @@ class IncrementalTsc(TscChecker):
 
     async def close(self) -> None:
         for state in self._states.values():
-            state.signer.stop()
+            state.signatures.stop()
 
     async def check_config(self, config: str, job: Job) -> Findings:
         state = self._states[config]
@@ -108,7 +108,7 @@ class IncrementalTsc(TscChecker):
             state.info.void_signatures(stranded, as_edited=True)
             errors = await self._compile(state, command, job, cold=False)
         if self._native and state.info:
-            if state.signer.is_wanted(state.info):
+            if state.signatures.is_wanted(state.info):
                 self._sign(state, command, job)
             await anyio.to_thread.run_sync(state.early_errors.note, state.info, changed)
 
@@ -131,9 +131,9 @@ class IncrementalTsc(TscChecker):
             came_or_went = path in state.failed_lookups or not os.path.exists(path)
             if path.endswith("/package.json") or (path.endswith(_JAVASCRIPT) and came_or_went):
                 return False
-        await state.signer.hand_over(state.info, changed)
+        await state.signatures.hand_over(state.info, changed)
         unsure = state.hidden_effects.hidden_by_declarations(changed, strips_internals)
-        unsure |= changed & state.signer.unspellable
+        unsure |= changed & state.signatures.unspellable
         # From its second edit on, a JSON file has a signature that never changes.
         unsure |= {path for path in changed if path.endswith(".json")}
         if unsure:
@@ -152,7 +152,7 @@ class IncrementalTsc(TscChecker):
         if state.info is None and not errors:
             raise ProcessError("ended without checking anything")
         if cold and state.info:
-            await state.signer.hand_over(state.info, None)
+            await state.signatures.hand_over(state.info, None)
         return errors
 
     async def _report_first_errors(
@@ -179,7 +179,7 @@ class IncrementalTsc(TscChecker):
                 [*self.spec.argv, *command, *arguments], cwd=self.setup.cwd, env=self.environment(job)
             )
 
-        state.signer.start(spawn)
+        state.signatures.start(spawn)
 
     async def _run(self, job: Job, arguments: Sequence[str]) -> Finished:
         argv = [*self.spec.argv, "--pretty", "false", *arguments]

@@ -17,7 +17,7 @@ _EMIT = (
 )
 
 
-class Signer:
+class SignatureBuild:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._state = folder / "signatures.json"

@@ -7,7 +7,7 @@
 const { createInterface } = require("node:readline");
 const { diagnose, plain } = require("./diagnose.cjs");
 const { beginRequest, digest } = require("./disk.cjs");
-const { Project } = require("./project.cjs");
+const { TsProject } = require("./project.cjs");
 const { packageFolder, send } = require("../../../ecosystems/node/channel.cjs");
 
 // How many projects keep their type checker. The others rebuild it when a file of theirs is edited.
@@ -20,7 +20,7 @@ const checkers = new Map(); // checker -> config -> {project, pathsDigest}
 function projectFor(config, commandLine, cwd) {
   const key = JSON.stringify([config, commandLine.options, commandLine.fileNames, cwd]);
   const upstream = (path) => projectFor(path, { options: {}, fileNames: [] }, ts.getDirectoryPath(path));
-  if (!projects.has(key)) projects.set(key, Object.assign(new Project(ts, config, commandLine, cwd, upstream), { key }));
+  if (!projects.has(key)) projects.set(key, Object.assign(new TsProject(ts, config, commandLine, cwd, upstream), { key }));
   return projects.get(key);
 }
 

@@ -10,7 +10,7 @@ const { parsingKey, sharedSourceFile } = require("./sources.cjs");
 
 const STRUCTURE_REUSED = 2;
 
-class Project {
+class TsProject {
   /** `config` is "" where the command names its files. `upstream` gives a referenced config's project. */
   constructor(ts, config, commandLine, cwd, upstream) {
     Object.assign(this, { ts, config, commandLine, cwd, upstream });
@@ -196,4 +196,4 @@ class Project {
   }
 }
 
-module.exports = { Project };
+module.exports = { TsProject };

@@ -1,0 +1,94 @@
+"""What holds for every record, and that a new one needs nothing but itself."""
+
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from lidar_engine.checking.arguments import Flags
+from lidar_engine.checking.command import Command
+from lidar_engine.checking.formats.gnu import read_gnu
+from lidar_engine.checking.leniency import Directive
+from lidar_engine.checking.project import Project
+from lidar_engine.config import Config
+from lidar_engine.ecosystems.python.tool import PythonTool
+from lidar_engine.tools import registry
+from support.checking import places, plan_of, warm
+from support.planning import BARE, manifest
+from support.toolchains import venv
+
+EVERY_TOOL = {
+    "package.json": manifest({"lint": "eslint --max-warnings 0 . && stylelint src"}),
+    "pyproject.toml": "[tool.mypy]\n[tool.ruff]\n[tool.pyright]\n[tool.ty]\n[tool.pyrefly]\n",
+    "go.mod": "module example.com/a\n",
+    "go.work": "use (\n.\n./b\n./c\n)\n",
+    "b/go.mod": "module example.com/b\n",
+    "c/go.mod": "module example.com/c\n",
+    "pom.xml": "<project/>",
+    **dict.fromkeys(["Cargo.toml", "build.gradle", "b/Cargo.toml", "b/ruff.toml", "c/ruff.toml"], ""),
+    **dict.fromkeys(["tsconfig.json", "biome.json", ".oxlintrc.json"], "{}"),
+}
+PRINT_PLAN = """
+import sys, types, pathlib
+from support.checking import plan_of
+from support.planning import BARE
+for spec in plan_of(types.SimpleNamespace(root=pathlib.Path(sys.argv[1])), environ=BARE).specs:
+    print(spec.identity)
+"""
+
+
+@pytest.mark.anyio
+async def test_the_record_in_the_docs_checks_real_code(projects, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs/checkers.md").read_text()
+    names = {each.__name__: each for each in (PythonTool, Flags, Command, Directive, read_gnu)}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    monkeypatch.setattr(registry, "TOOLS", (*registry.TOOLS, names["TOOL"]))
+    project = projects.plain({".flake8": "[flake8]\n", "a.py": "import os\n", ".venv": venv("flake8==7.1.1")})
+    async with warm(project, "flake8") as checker:
+        assert [(found.file, found.code) for found in (await checker.check()).diagnostics] == [
+            ("a.py", "F401")
+        ]
+        project.write({".flake8": "[flake8]\nignore = F401\n", "b.py": "\nprint(nowhere)\n"})
+        assert places(await checker.check()) == ["b.py:2"]
+        project.write({".flake8": "[flake8]\nmax-line-length = many\n"})
+        assert (await checker.check()).outcome == "failed"
+
+
+def test_a_spec_has_one_identity_in_every_process(projects):
+    project = projects.plain(EVERY_TOOL)
+    specs = plan_of(project, environ=BARE).specs
+    assert {registry.family(spec.tool) for spec in specs} == {"stylelint", *(t.name for t in registry.TOOLS)}
+    for seed in ("1", "2"):
+        env = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": str(Path(__file__).parents[2])}
+        printed = subprocess.check_output(
+            [sys.executable, "-c", PRINT_PLAN, project.root], env=env, text=True
+        )
+        assert printed.splitlines() == [spec.identity for spec in specs]
+
+
+def test_plans_made_at_once_equal_those_made_in_turn(projects):
+    folders = [projects.plain(EVERY_TOOL), projects.plain(EVERY_TOOL | {"b/tsconfig.json": "{}"})] * 4
+    in_turn = [set(plan_of(folder, environ=BARE).specs) for folder in folders]
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(lambda folder: set(plan_of(folder, environ=BARE).specs), folders)) == in_turn
+
+
+@pytest.mark.parametrize(
+    "tool", [tool for tool in registry.TOOLS if tool.name != "typescript"], ids=lambda tool: tool.name
+)
+@pytest.mark.parametrize("flag", ["--fix", "--write", "--apply", "--fix-plugin"])
+def test_no_record_passes_on_a_flag_that_writes(tmp_path, tool, flag):
+    goal = {"maven": ["compile"], "gradle": ["classes"]}.get(tool.name, [])
+    argv = [tool.programs[0], *tool.flags.usual().verb, *goal]
+    project = Project(tmp_path, [], Config(), {})
+    [plain] = tool.from_command(project, "", argv)
+    assert tool.from_command(project, "", [*argv, flag]) in (None, [plain])
+
+
+def test_a_glob_of_switches_lets_none_through_that_writes():
+    assert Flags(switches="--*").sift(["--strict"]).flags == ("--strict",)
+    assert Flags(switches="--*").sift(["--strict", "--fix"]) is None
