@@ -1,11 +1,12 @@
 """Checking a tree once, with no daemon, and comparing two such scans."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
+from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
@@ -36,6 +37,7 @@ async def scan(
     config: Config,
     caches: Path,
     environ: Mapping[str, str] = os.environ,
+    commands: Sequence[str] | None = None,
     *,
     adapt: Callable[[Spec], Spec | None] = lambda spec: spec,
 ) -> list[Checked]:
@@ -43,20 +45,23 @@ async def scan(
 
     `adapt` may change a checker, or leave it out by returning None.
     """
-    files = set(list_files(str(root)))
-    specs = list(filter(None, map(adapt, make_plan(Project(root, files, config, environ)).specs)))
+    files = set(await run_sync(list_files, str(root)))
+    plan = await run_sync(lambda: make_plan(Project(root, files, config, environ), commands))
+    specs = list(filter(None, map(adapt, plan.specs)))
     cores = anyio.Semaphore(usable_cores())
     results: dict[str, Checked] = {}
 
     async def check(spec: Spec) -> None:
         async with cores:
-            snapshot = {path: digest(f"{root}/{path}") or "" for path in spec.inputs.select(files)}
+            snapshot = await run_sync(
+                lambda: {p: digest(f"{root}/{p}") or "" for p in spec.inputs.select(files)}
+            )
             runner = Runner(spec, root, caches)
             try:
                 run = await runner.run(Job(snapshot, None, True, environ))
             finally:
                 await runner.close()
-        reports = file_reports(run, root, config.is_excluded).values()
+        reports = (await run_sync(file_reports, run, root, config.is_excluded)).values()
         sightings = tuple(Sighting(found, report.text) for report in reports for found in report.diagnostics)
         results[spec.name] = Checked(spec, run, sightings, snapshot)
 

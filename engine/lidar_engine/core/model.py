@@ -1,7 +1,7 @@
 """The frozen values that pass between layers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 Severity = Literal["error", "warning"]
@@ -90,6 +90,15 @@ class Mark:
     head: str = ""
     reflog_length: int = 0
     stash: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SavedTree:
+    """A work tree at one moment: a commit, and the files that differed from it."""
+
+    commit: str
+    # Path from the repository's top -> what it was, as `since.saved` writes it.
+    files: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,10 @@ def stamp(path: str) -> int | None:
         return None
 
 
+def digest_of(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=12).hexdigest()
+
+
 def digest(path: str) -> str | None:
     """Of the content; None if there is no such file. What can't or shouldn't be read goes by its stamp."""
     try:
@@ -27,7 +31,7 @@ def digest(path: str) -> str | None:
     if stat.S_ISREG(status.st_mode) and status.st_size <= 16 * 1024 * 1024:
         try:
             with open(path, "rb", buffering=0) as file:
-                return hashlib.blake2b(file.read(), digest_size=12).hexdigest()
+                return digest_of(file.read())
         except OSError:
             pass
     return f"stamp{stamp_of(status)}"

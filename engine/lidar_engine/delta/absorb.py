@@ -9,7 +9,7 @@ from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.delta.arrivals import Circumstances
 from lidar_engine.delta.comparison import Comparison, carry_over, compare, rewrite_records
 from lidar_engine.delta.evidence import Surroundings, Update
-from lidar_engine.delta.session import Session, Track, Tracked
+from lidar_engine.delta.session import Record, Session, Standing, Track, Tracked
 
 _PARKED_KEPT = 20_000
 _SILENCED_KEPT = 500
@@ -94,8 +94,19 @@ class _Absorption:
     def _compare(self, update: Update) -> _Step:
         assert update.result is not None
         track = self._session.tracks.get(update.name) or Track(update.tool, mark=self._session.mark)
+        if not track.settled and update.start.run is not None:
+            track = replace(track, records=self._records_at_start(update))
         known = Circumstances(self._session, track, update, update.result, self._around)
         return _Step(known, compare(track, update.result, known.edits, self._around.read))
+
+    def _records_at_start(self, update: Update) -> dict[str, Record]:
+        standing: Standing = "joining" if self._session.implicit else "baseline"
+        by_file: dict[str, list[Tracked]] = {}
+        for each in update.start.errors:
+            error = Tracked(self._next_id, update.name, each.diagnostic, each.text, standing, "start")
+            by_file.setdefault(each.diagnostic.file, []).append(error)
+            self._next_id += 1
+        return {path: Record(tuple(errors), None) for path, errors in by_file.items()}
 
     def _drop(self, name: str, track: Track) -> None:
         self._parked += track.errors()
@@ -140,21 +151,17 @@ class _Absorption:
         unblocked = any(error.standing == "baseline" for error in step.found.gone)
         for sighting in step.found.appeared:
             standing, origin = known.judge(sighting, sources_edited=sources_edited, unblocked=unblocked)
-            cause = known.cause_of(sighting.diagnostic.file) if origin in ("edit", "environment") else ()
+            cause = known.cause_of(sighting.diagnostic.file) if standing == "open" else ()
             name, found = known.update.name, sighting.diagnostic
             step.found.standing.append(
                 Tracked(self._next_id, name, found, sighting.text, standing, origin, cause=cause)
             )
             self._next_id += 1
-        if (
-            not known.track.settled
-            and not self._session.implicit
-            and (known.local_edits or known.result.torn)
-        ):
-            self._notice(
-                f"The baseline of {known.update.name} is uncertain: files changed before its first run "
-                "ended, so errors in them are open."
-            )
+            if origin == "uncertain":
+                why = known.update.start.why_unknown
+                self._notice(
+                    f"The baseline of {name} is uncertain: files changed before its first run, and {why}."
+                )
 
     def _see_off(self, step: _Step) -> None:
         known, news = step.known, self._news

@@ -24,11 +24,13 @@ class Circumstances:
     around: Surroundings
 
     @cached_property
-    def edits(self) -> dict[str, int]:
-        return self.result.edits.after(self.track.seen_at if self.track.settled else self.session.began)
+    def edits(self) -> Mapping[str, int]:
+        return (
+            self.result.edits.after(self.track.seen_at) if self.track.settled else self.update.start.changed
+        )
 
     @cached_property
-    def local_edits(self) -> dict[str, int]:
+    def local_edits(self) -> Mapping[str, int]:
         moved = self.update.movement
         if moved is None:
             return self.edits
@@ -57,13 +59,17 @@ class Circumstances:
         path = sighting.diagnostic.file
         if self._came_from_elsewhere(path, sources_edited):
             return "joining", "elsewhere"
-        if not self.track.settled:
-            if self.session.implicit:
-                return (
-                    "open" if path in self.around.uncommitted or path in self.edits else "joining"
-                ), "start"
-            return ("open", "uncertain") if path in self.edits else ("baseline", "start")
-        if path in self.track.blind and (unblocked or self.result.covers(path)) and self._untouched(sighting):
+        start = self.update.start.run
+        if not self.track.settled and not (start and (start.covers(path) or path in self.edits)):
+            return self._judge_without_start(path)
+        if not self.track.settled and self.session.implicit:
+            return "open", "start"
+        if (
+            self.track.settled
+            and path in self.track.blind
+            and (unblocked or self.result.covers(path))
+            and self._untouched(sighting)
+        ):
             return "joining", "surfaced"
         return "open", ("environment" if self.environment_changed and not sources_edited else "edit")
 
@@ -71,12 +77,18 @@ class Circumstances:
         if self.track.settled:
             kept = {path: text for path, text in self.track.blind.items() if not self.result.covers(path)}
             return self.track.blind if len(kept) == len(self.track.blind) else kept
-        if self.result.run.outcome == "complete":
+        start = self.update.start.run
+        if self.result.run.outcome == "complete" or (start and start.outcome == "complete"):
             return {}
         blind: dict[str, str | None] = {}
         budget = _BLIND_TEXT_BUDGET
         for path in (*self.result.files, *self.result.edits.after(-1)):
-            known = path in blind or path in self.edits or path in self.result.torn
+            known = (
+                path in blind
+                or path in self.edits
+                or path in self.result.torn
+                or (start and start.covers(path))
+            )
             if not (known or self.result.run.covers(path) or self.result.is_environment(path)):
                 blind[path] = self._text_at_baseline(path) if budget > 0 else None
                 budget -= len(blind[path] or "")
@@ -89,6 +101,20 @@ class Circumstances:
     @cached_property
     def _latest_edits(self) -> tuple[tuple[str, int], ...]:
         return tuple(self.local_edits.items())[:_CAUSES_KEPT]
+
+    def _judge_without_start(self, path: str) -> tuple[Standing, Origin]:
+        """No run on the start reached this file."""
+        if self.session.implicit:
+            return ("open" if path in self.edits else "joining"), "start"
+        if path in self.edits:
+            return "open", "uncertain"
+        if self.update.start.run is not None:
+            return "joining", "surfaced"
+        return (
+            ("baseline", "start")
+            if all(map(self.result.is_environment, self.edits))
+            else ("joining", "uncertain")
+        )
 
     def _text_at_baseline(self, path: str) -> str | None:
         report = self.result.files.get(path)

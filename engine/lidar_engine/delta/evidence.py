@@ -52,9 +52,23 @@ class Result:
     settings: Mapping[str, str] = field(default_factory=dict)
     is_environment: Callable[[str], object] = lambda path: False
     is_excluded: Callable[[str], object] = lambda path: False
+    # Whether the run found anything, in a torn file too.
+    found_errors: bool = False
 
     def covers(self, path: str) -> bool:
         return path not in self.torn and self.run.covers(path)
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """What is known of one checker at the session's start, when its first result comes."""
+
+    # Its inputs whose content differs from the start's, and when each last changed, the latest first.
+    changed: Mapping[str, int] = field(default_factory=dict)
+    # What it finds in a copy of the start. None if nothing changed, or if no copy could be checked.
+    run: Run | None = None
+    errors: Sequence[Sighting] = ()
+    why_unknown: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +81,7 @@ class Update:
     # Whether the result is of the files as they are now.
     current: bool = True
     movement: Movement | None = None
+    start: Start = field(default_factory=Start)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,5 +91,3 @@ class Surroundings:
     # Given an error that went, its file's text now, and its checker's settings then and now.
     how_silenced: Callable[[Sighting, str, Mapping[str, str], Mapping[str, str]], Silenced | None]
     mark: Mark = field(default_factory=Mark)
-    # Needed only while a session that never asked for a baseline gets one.
-    uncommitted: Collection[str] = ()

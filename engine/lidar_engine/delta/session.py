@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from lidar_engine.core.model import Diagnostic, Mark, Sighting, Silenced
+from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Sighting, Silenced
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
 
@@ -15,7 +15,7 @@ from lidar_engine.delta.ownership import Turn
 Standing = Literal["baseline", "open", "joining"]
 Origin = Literal[
     "start",  # stood when the session began
-    "uncertain",  # in a file that changed before the baseline was taken
+    "uncertain",  # came after edits, and nothing shows whether it stood before them
     "edit",
     "environment",
     "elsewhere",  # came with commits made elsewhere
@@ -132,6 +132,8 @@ class Session:
     rounds: int = 0
     next_id: int = 0
     turn: Turn = field(default_factory=Turn)
+    # The tree when it began; None outside git.
+    start: SavedTree | None = None
 
     @property
     def total(self) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from lidar_engine.core.model import Mark
+from lidar_engine.core.model import Mark, SavedTree
 from lidar_engine.delta.session import MAIN_READER, News, Session, Track, Tracked, reading_order
 
 Flood = Literal["environment", "edit"] | None
@@ -50,7 +50,9 @@ def forget_telling(session: Session, reader: str) -> Session:
     return _with_errors(session, (replace(error, told=error.told - {reader}) for error in told))
 
 
-def start_over(session: Session, now: int, mark: Mark, up_to_date: Iterable[str]) -> Session:
+def start_over(
+    session: Session, now: int, mark: Mark, start: SavedTree | None, up_to_date: Iterable[str]
+) -> Session:
     """Forgives all that stands. A checker that is not `up_to_date` takes its baseline from its next run."""
     session = _with_errors(session, (replace(e, standing="baseline") for e in session.beyond_baseline()))
     settled = set(up_to_date)
@@ -59,6 +61,7 @@ def start_over(session: Session, now: int, mark: Mark, up_to_date: Iterable[str]
         began=now,
         began_mark=mark,
         mark=mark,
+        start=start,
         implicit=False,
         earlier_commands=(),
         tracks={name: replace(t, settled=name in settled, mark=mark) for name, t in session.tracks.items()},

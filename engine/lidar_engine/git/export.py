@@ -12,6 +12,7 @@ from lidar_engine.git.worktree import git_path, resolve_commit
 # Each of these would write in the user's repository, or run something of theirs.
 _QUIET = switching_off("core.splitIndex") | {"GIT_LFS_SKIP_SMUDGE": "1"}
 _SUBMODULE_MODE = "160000"
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
 
 
 async def top_of(root: str) -> Path:
@@ -28,12 +29,15 @@ async def export(top: Path, commit: str, copy: Path) -> list[Path]:
 
 async def unversioned(top: Path) -> tuple[list[str], list[str]]:
     """What git ignores, and what it merely does not track. A folder ends in "/" and stands for all in it."""
-    listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+    return await ignored_entries(top), split_paths(await git(top, *_UNTRACKED))
+
+
+async def ignored_entries(top: Path) -> list[str]:
     ignored: list[str] = []
-    for entry in sorted(split_paths(await git(top, *listing, "--ignored"))):
+    for entry in sorted(split_paths(await git(top, *_UNTRACKED, "--ignored"))):
         if not (ignored and ignored[-1].endswith("/") and entry.startswith(ignored[-1])):
             ignored.append(entry)
-    return ignored, split_paths(await git(top, *listing))
+    return ignored
 
 
 async def _export(top: Path, commit: str, copy: Path, repository: Path) -> list[Path]:

@@ -11,7 +11,7 @@ from lidar_engine.delta.telling import Told
 
 NO_CHECKER = "No checker was found, so nothing is checked; `lidar-harness doctor` says why."
 REVIEW_DUE = "A review is due: call harness_review."
-BASELINE_LOST = "The baseline was lost with its store; errors in files with uncommitted changes are open."
+BASELINE_LOST = "The baseline was lost with its store; errors that HEAD does not have are open."
 _MESSAGE_LIMIT, _SENTENCE_LIMIT = 1800, 400
 _EXPLAINED = 2
 
@@ -69,7 +69,11 @@ def explain(told: Told) -> list[str]:
     if origins["surfaced"]:
         sentences.append(f"{origins['surfaced']} were hidden when the baseline was taken and join it.")
     if origins["start"]:
-        sentences.append(f"There was no baseline; {origins['start']} in unchanged files now form it.")
+        sentences.append(f"There was no baseline; {origins['start']} older ones now form it.")
+    if origins["uncertain"]:
+        sentences.append(
+            f"{origins['uncertain']} in unchanged files may be your own doing; they join the baseline."
+        )
     return sentences
 
 

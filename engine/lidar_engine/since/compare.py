@@ -9,14 +9,13 @@ from pathlib import Path
 
 from lidar_engine.checking.trust import may_hide_effects
 from lidar_engine.config import Config
-from lidar_engine.core.model import Sighting
+from lidar_engine.core.model import SavedTree, Sighting
 from lidar_engine.core.text import decode, read_source
 from lidar_engine.git.command import git
-from lidar_engine.git.export import top_of, unversioned
 from lidar_engine.git.history import files_between, uncommitted_files
 from lidar_engine.oneshot import Checked, introduced
-from lidar_engine.since.base import BaseResult, BaseTree, errors_of
-from lidar_engine.since.unversioned import built_from_changes
+from lidar_engine.since.base import BaseTree, Checking, errors_of
+from lidar_engine.since.results import BaseResult
 
 _DEPENDENCY_LIST = re.compile(
     r"package\.json|pyproject\.toml|requirements.*\.txt|.*\.lockb?|.*-lock\.(?:json|yaml)"
@@ -59,11 +58,10 @@ async def compare(
     tools = {checked.spec.tool for checked in now if checked.sightings}
     if not tools:
         return result
-    top = await top_of(str(root))
-    ignored = [top / entry for entry in (await unversioned(top))[0]]
-    base = BaseTree(root, top, commit, ignored, built_from_changes(root, ignored, changed))
-    before = await errors_of(base, [c for c in now if c.spec.tool in tools], config, caches, environ)
-
+    base = await BaseTree.of(root, SavedTree(commit), changed)
+    how = Checking(config, caches, environ, [checked.spec.name for checked in now])
+    found = await errors_of(base, [checked for checked in now if checked.spec.tool in tools], how)
+    before = list({each.name: each for results in found.values() for each in results}.values())
     lists = sorted(path for path in changed if _DEPENDENCY_LIST.fullmatch(posixpath.basename(path)))
     dropped = await _dropped_names(root, commit, lists)
     # By tool, not by checker: a package that was moved or split gives its checker another name.

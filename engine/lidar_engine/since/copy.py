@@ -6,9 +6,11 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
+
+import anyio
 
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.paths import is_within
@@ -47,22 +49,25 @@ def holds_dependencies(folder: Path) -> bool:
     )
 
 
-@contextlib.contextmanager
-def temporary_copy(top: Path, wanted: Path) -> Iterator[TreeCopy]:
+@contextlib.asynccontextmanager
+async def temporary_copy(top: Path, wanted: Path) -> AsyncIterator[TreeCopy]:
     """At `wanted` where that is outside the project: one path every time keeps checkers' caches of use."""
     folder = Path(os.path.realpath(wanted))
     if is_within(folder, top):
         if is_within(os.path.realpath(tempfile.gettempdir()), top):
-            raise UserError("--since needs a folder outside the project; point TMPDIR at one")
+            raise UserError(
+                "checking an earlier tree needs a folder outside the project; point TMPDIR at one"
+            )
         folder = Path(os.path.realpath(tempfile.mkdtemp(prefix="lidar-harness-")))
-    _remove(folder)  # what a killed run left
+    await anyio.to_thread.run_sync(_remove, folder)  # what a killed run left
     tree_copy = TreeCopy(top, Path(make_private(str(folder))))
     try:
         tree_copy.copy_of(top).mkdir(parents=True)
-        _link_surroundings(tree_copy)
+        await anyio.to_thread.run_sync(_link_surroundings, tree_copy)
         yield tree_copy
     finally:
-        _remove(folder)
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(_remove, folder)
 
 
 def _link_surroundings(tree_copy: TreeCopy) -> None:

@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from anyio.to_thread import run_sync
+
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.paths import is_within, relative_within
 from lidar_engine.core.places import HOME_VARIABLE
@@ -33,12 +35,12 @@ async def add_unversioned(tree_copy: TreeCopy, trees: Iterable[Path], withheld: 
     linker = _Linker(tree_copy, withheld)
     for tree in trees:
         ignored, untracked = await unversioned(tree)
-        for path in (tree / entry for entry in ignored):
-            linker.add(path)
-        for path in filter(holds_dependencies, (tree / entry for entry in untracked)):
-            linker.add(path)
+        paths = [tree / entry for entry in ignored]
+        paths += filter(holds_dependencies, (tree / entry for entry in untracked))
+        await run_sync(list, map(linker.add, paths))
     if linker.module_folders:
-        _link_departed_packages(tree_copy, min(linker.module_folders, key=lambda folder: len(folder.parts)))
+        modules = min(linker.module_folders, key=lambda folder: len(folder.parts))
+        await run_sync(_link_departed_packages, tree_copy, modules)
 
 
 def built_from_changes(root: Path, ignored: Iterable[Path], changed: Collection[str]) -> list[Path]:

@@ -36,6 +36,7 @@ from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.live import Sessions
 from lidar_watcher.daemon.sessions.reviews import Reviews
+from lidar_watcher.daemon.sessions.starts import Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.daemon.upkeep.chores import Chores, survive
 from lidar_watcher.protocol import requests
@@ -85,7 +86,11 @@ async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Se
             changed, events, config = Notifier(), FileEvents(index), LiveConfig(index)
             planner, pool = Planner(index, config, tasks), CheckerPool(index, config, caches, tasks, changed)
             assignments = Assignments(config, planner, pool, changed)
-            sessions = Sessions(index, assignments, SessionStore(state / "sessions.sqlite"), changed)
+            store, starts = (
+                SessionStore(state / "sessions.sqlite"),
+                Starts(pool, config, state / "saved", tasks),
+            )
+            sessions = Sessions(index, assignments, store, starts, changed)
             reviews = Reviews(index, config, tasks)
             service = Service(
                 state, index, events, config, planner, pool, assignments, sessions, reviews, changed
@@ -94,6 +99,7 @@ async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Se
             tasks.start_soon(pool.follow_changes)
             tasks.start_soon(Chores(index, config, pool, assignments, sessions, changed).run)
             tasks.start_soon(_follow_runs, service)
+            tasks.start_soon(_follow_start_checks, service)
             try:
                 yield service
             finally:
@@ -114,4 +120,13 @@ async def _follow_runs(service: Service) -> None:
             service.log_activity(f"{name}: {outcome} in {checker.duration or 0:.2f} s ({checker.reason})")
             for live in service.sessions.live.values():
                 if not failed and live.session.awaits_baseline(name):
+                    tasks.start_soon(survive, service.sessions.take_baselines, live)
+
+
+async def _follow_start_checks(service: Service) -> None:
+    async with service.sessions.starts.finished as events, anyio.create_task_group() as tasks:
+        async for checks in events:
+            service.log_activity("checked a copy of a session's start")
+            for live in service.sessions.live.values():
+                if live.start_checks is checks:
                     tasks.start_soon(survive, service.sessions.take_baselines, live)

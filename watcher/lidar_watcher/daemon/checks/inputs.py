@@ -21,6 +21,7 @@ _CLOCK_SLACK = 20_000_000
 _LARGEST_SETTINGS = 128 * 1024
 _DELETIONS_KEPT = 5000
 _SHORTEST_LOG = 1000
+_DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "dist-packages"})
 _BOOKED_AT_ONCE = 500
 
 
@@ -51,7 +52,7 @@ class InputTracker:
         self._digests: dict[str, str] = {}
         self._unwatched: dict[str, int | None] = {}
         self._installed = {self._name(path) for path in spec.inputs.installed}
-        self._reads: frozenset[str] = frozenset()
+        self.reads: frozenset[str] = frozenset()
         self._read_here: set[str] = set()
         # Path -> when it was touched. `_forced` count as changed whatever their content.
         self._pending: dict[str, int] = {}
@@ -62,11 +63,17 @@ class InputTracker:
         return self._environment ^ self._installed_print
 
     def is_environment(self, path: str) -> bool:
-        dependency = "node_modules" in path or "site-packages" in path
+        dependency = not _DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
         return dependency or path in self._installed or self._inputs.is_environment(path)
 
     def has_input(self, path: str) -> bool:
         return path in self._digests
+
+    def depends_on(self, path: str) -> bool:
+        known = path in self._read_here or path in self._unwatched
+        return (
+            known or self._inputs.includes(path) or os.path.normpath(self._absolute(path)) in self._unwatched
+        )
 
     async def prime(self) -> None:
         """Reads every input once, without holding up the questions that come meanwhile."""
@@ -138,22 +145,22 @@ class InputTracker:
 
     def learn_reads(self, reads: frozenset[str], run_started: int) -> None:
         """Takes on the further inputs that a run reported; one written during that run counts as changed."""
-        if reads == self._reads:
+        if reads == self.reads:
             return
-        for path in map(self._name, self._reads - reads):
+        for path in map(self._name, self.reads - reads):
             if path not in self._installed:
                 self._unwatched.pop(path, None)
             if path in self._read_here:
                 self._read_here.remove(path)
                 self._digests.pop(path, None)
-        for path in map(self._name, reads - self._reads):
+        for path in map(self._name, reads - self.reads):
             if path in self._index.files:
                 self._watch_too(path, run_started)
             elif path not in self._unwatched:
                 self._unwatched[path] = self._stamp(path)
                 if self._written_after(path, run_started - _CLOCK_SLACK):
                     self.check_again([path])
-        self._reads = reads
+        self.reads = reads
 
     def _log_edits(self, changed: dict[str, int]) -> None:
         self._log += sorted(changed.items(), key=itemgetter(1))

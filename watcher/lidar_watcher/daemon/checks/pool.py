@@ -19,9 +19,6 @@ from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
 
-# Enough to yield to the user's own builds, but not to starve on a busy machine.
-_NICENESS = 5
-
 
 @dataclass(frozen=True, slots=True)
 class RunFinished:
@@ -100,7 +97,6 @@ class CheckerPool:
                 checker.demand_run("`exclude` changed")
 
     async def _serve(self, checker: WarmChecker) -> None:
-        process.niceness.set(_NICENESS)
         try:
             with checker.lifetime:
                 while True:

@@ -128,6 +128,7 @@ class WarmChecker:
             settings=inputs.settings,
             is_environment=inputs.is_environment,
             is_excluded=is_excluded,
+            found_errors=any(not is_excluded(found.file) for found in run.diagnostics),
         )
 
     def show_early(self, result: Result) -> None:

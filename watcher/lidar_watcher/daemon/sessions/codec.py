@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import astuple
 from typing import Any
 
-from lidar_engine.core.model import Diagnostic, Mark, Silenced
+from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Silenced
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import Commands, News, Record, Session, Track, Tracked
@@ -18,6 +18,7 @@ NameText = Callable[[str], str]
 def parts_of(session: Session, unless_in: Session | None = None) -> dict[PartKey, Any]:
     """Leaves out the tracks and records that `unless_in` shares."""
     parts: dict[PartKey, Any] = {("", "parked", ""): session.parked, ("", "silenced", ""): session.silenced}
+    parts["", "start", ""] = session.start
     for name, track in session.tracks.items():
         other = unless_in.tracks.get(name) if unless_in else None
         if other is not track:
@@ -67,6 +68,8 @@ def encode_head(session: Session) -> dict[str, Any]:
 
 
 def encode_part(kind: str, value: Any, name_text: NameText) -> Any:
+    if kind == "start":
+        return value and [value.commit, value.files]
     if kind == "silenced":
         return [[_diagnostic(each.diagnostic), each.file, each.line, each.how, each.anchor] for each in value]
     if kind in ("blind", "settings"):
@@ -114,6 +117,7 @@ def decode(head: dict[str, Any], parts: dict[PartKey, Any], text_of: NameText) -
         rounds=head["rounds"],
         next_id=head["next_id"],
         turn=_turn(head["turn"]),
+        start=SavedTree(*start) if (start := parts.get(("", "start", ""))) else None,
     )
 
 

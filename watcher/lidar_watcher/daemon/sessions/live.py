@@ -3,33 +3,34 @@
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import anyio
 
 from lidar_engine.checking.trust import Condition
-from lidar_engine.core.model import Mark, Movement
+from lidar_engine.core.model import Mark, Movement, SavedTree
 from lidar_engine.core.text import one_line, read_source
 from lidar_engine.delta.absorb import absorb, has_news
 from lidar_engine.delta.evidence import Surroundings, Update
 from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Session
 from lidar_engine.git import history
-from lidar_engine.git.command import GitError
 from lidar_engine.git.movement import movement_between
 from lidar_engine.report.sentences import BASELINE_LOST
 from lidar_engine.silencing.silenced import how_silenced
 from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Demand
-from lidar_watcher.daemon.checks.planner import Progress, no_progress
+from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress, no_progress
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
+from lidar_watcher.daemon.sessions.starts import StartChecks
 from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.protocol.requests import Attach, Reset, SessionRequest
 
 _CHARACTERS_PER_TOKEN = 4
+_ON_THE_START = "on the session's start, to tell old errors from new"
 
 
 @dataclass(eq=False)
@@ -41,6 +42,7 @@ class LiveSession:
     environ: Mapping[str, str]
     label: str = ""
     lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
+    start_checks: StartChecks = field(default_factory=StartChecks)
     connections: int = 0
     questions: int = 0
     last_seen: float = 0.0
@@ -84,10 +86,15 @@ class SessionView:
 
 class Sessions:
     def __init__(
-        self, index: FileIndex, assignments: Assignments, store: SessionStore, changed: Notifier
+        self,
+        index: FileIndex,
+        assignments: Assignments,
+        store: SessionStore,
+        starts: Starts,
+        changed: Notifier,
     ) -> None:
         self._index, self._assignments, self._changed = index, assignments, changed
-        self.store = store
+        self.store, self.starts = store, starts
         self.live: dict[str, LiveSession] = {}
         self._mark: tuple[object, Mark] | None = None
 
@@ -119,7 +126,7 @@ class Sessions:
         """Waits for the checkers, then holds the session. Nothing changes unless the caller `keep`s it."""
         live.questions += 1
         try:
-            _, waited = await self._assignments.settle(lambda: live.demand, seconds, progress)
+            waited = await self._settle(live, time.monotonic() + seconds, progress)
             async with live.lock:
                 assigned = await self._assignments.assign(live.demand, progress)
                 yield replace(await self.view(live, assigned), waited=waited)
@@ -130,8 +137,8 @@ class Sessions:
             live.last_seen = time.monotonic()
 
     async def view(self, live: LiveSession, assigned: CheckerSet) -> SessionView:
-        conditions = tuple(checker.condition(live.session.began) for checker in assigned.checkers)
-        session = await self._absorb(live.session, [_update(checker) for checker in assigned.checkers])
+        session = await self._absorb(live.session, await self._updates(live, assigned))
+        conditions = tuple(_condition(checker, live) for checker in assigned.checkers)
         view = SessionView(session, assigned, conditions)
         if not session.earlier_commands:
             return view
@@ -160,10 +167,10 @@ class Sessions:
         await self.take_baselines(live)
 
     async def take_baselines(self, live: LiveSession) -> None:
-        """A baseline is a checker's first good run, whether or not anyone is asking then."""
+        """A checker's first good run gives it a baseline, whether or not anyone is asking then."""
         async with live.lock:
             if self.live.get(live.id) is live and (assigned := self._assignments.of(live.demand)):
-                session, updates = live.session, [_update(checker) for checker in assigned.checkers]
+                session, updates = live.session, await self._updates(live, assigned)
                 due = {update.name: update for update in updates if session.awaits_baseline(update.name)}
                 names = {update.name for update in updates} | session.tracks.keys()
                 rest = [Update(name, "", None, current=False) for name in names - due.keys()]
@@ -175,6 +182,34 @@ class Sessions:
             self._mark = stamp, await history.mark(self._index.root)
         return self._mark[1]
 
+    async def _settle(self, live: LiveSession, deadline: float, progress: Progress) -> bool:
+        """Waits for the checkers, and for their runs on the session's start. Says whether it had to."""
+        waited = False
+        while True:
+            assigned, was_behind = await self._assignments.settle(
+                lambda: live.demand, deadline - time.monotonic(), progress
+            )
+            if any(live.session.awaits_baseline(checker.spec.name) for checker in assigned.checkers):
+                await self.take_baselines(live)
+            if not live.start_checks.waiting or time.monotonic() >= deadline:
+                return waited or was_behind
+            waited = True
+            while live.start_checks.waiting and (left := deadline - time.monotonic()) > 0:
+                await progress("checking the session's start")
+                await self._changed.wait(min(left, PROGRESS_SECONDS))
+
+    async def _updates(self, live: LiveSession, assigned: CheckerSet) -> list[Update]:
+        updates = []
+        for checker in assigned.checkers:
+            update = Update(checker.spec.name, checker.spec.tool, checker.result, checker.current)
+            if live.session.awaits_baseline(update.name) and has_news(live.session, update):
+                start = await self.starts.of(live.session, live.start_checks, checker, assigned)
+                update = (
+                    replace(update, start=start) if start else replace(update, result=None, current=False)
+                )
+            updates.append(update)
+        return updates
+
     async def _begin(self, request: SessionRequest[Any], implicit: bool) -> Session:
         # A client that had to start the daemon began when it asked, not when we got to it.
         began = request.asked_at if request.asked_at < self._index.scanned_at else self._index.now()
@@ -182,12 +217,16 @@ class Sessions:
         lost = request.resumed or (implicit and self.store.was_lost)
         news = News(notices=(BASELINE_LOST,) if lost else ())
         implicit = implicit or (lost and not isinstance(request, Reset))
-        return Session(began, mark, mark, implicit, news=news, turn=Turn(began, last_event=began))
+        # With no baseline from before its edits, the session starts from HEAD, and so does its turn.
+        start = (
+            (SavedTree(mark.head) if mark.head else None) if implicit else await self.starts.save(mark, began)
+        )
+        turn = Turn(0 if implicit else began, last_event=began)
+        return Session(began, mark, mark, implicit, news=news, turn=turn, start=start)
 
     async def _absorb(self, session: Session, updates: Sequence[Update]) -> Session:
         root, mark = self._index.root, await self.mark()
         movements: dict[Mark, Movement | None] = {}
-        uncommitted: set[str] = set()
         explained = []
         for update in updates:
             if has_news(session, update):
@@ -196,16 +235,15 @@ class Sessions:
                 if since not in movements:
                     movements[since] = await movement_between(root, session.began_mark, since, mark)
                 update = replace(update, movement=movements[since])
-                if session.implicit and session.awaits_baseline(update.name) and not uncommitted:
-                    with suppress(GitError):
-                        uncommitted = await history.uncommitted_files(root)
             explained.append(update)
-        around = Surroundings(lambda path: read_source(f"{root}/{path}"), how_silenced, mark, uncommitted)
+        around = Surroundings(lambda path: read_source(f"{root}/{path}"), how_silenced, mark)
         if not movements:
             return absorb(session, explained, around)
         # After a formatter run matching takes seconds, and other clients must not wait for that.
         return await anyio.to_thread.run_sync(absorb, session, explained, around, abandon_on_cancel=True)
 
 
-def _update(checker: WarmChecker) -> Update:
-    return Update(checker.spec.name, checker.spec.tool, checker.result, checker.current)
+def _condition(checker: WarmChecker, live: LiveSession) -> Condition:
+    if checker.spec in live.start_checks.waiting:
+        return Condition(checker.spec.name, "running", _ON_THE_START)
+    return checker.condition(live.session.began)

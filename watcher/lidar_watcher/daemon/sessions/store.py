@@ -1,6 +1,5 @@
 """Sessions in SQLite. A save is one transaction, so a kill at any moment leaves the state before or after."""
 
-import hashlib
 import json
 import logging
 import os
@@ -11,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from lidar_engine.core.stamps import digest_of
 from lidar_engine.delta.session import Session
 from lidar_watcher.daemon.sessions import codec
 
@@ -158,7 +158,7 @@ def _write(database: sqlite3.Connection, session_id: str, session: Session, save
     removed = [(session_id, json.dumps(key)) for key in before.keys() - after.keys()]
     database.executemany("DELETE FROM parts WHERE session = ? AND key = ?", removed)
     for key, value in after.items():
-        if before.get(key) is not value:
+        if key not in before or before[key] is not value:
             _write_part(database, session_id, key, value)
 
 
@@ -168,7 +168,7 @@ def _write_part(database: sqlite3.Connection, session_id: str, key: codec.PartKe
     def name_text(text: str) -> str:
         if text not in digests:
             data = text.encode(errors="replace")
-            digest = digests[text] = hashlib.blake2b(data, digest_size=12).hexdigest()
+            digest = digests[text] = digest_of(data)
             if not database.execute("SELECT 1 FROM texts WHERE digest = ?", (digest,)).fetchone():
                 database.execute("INSERT INTO texts VALUES (?, ?)", (digest, zlib.compress(data, 1)))
         return digests[text]

@@ -24,6 +24,8 @@ def prune_unused(state: Path, cache: Path) -> None:
         if folder != cache and _is_old(folder, *folder.glob("*"), *folder.glob("*/*")):
             shutil.rmtree(folder, ignore_errors=True)
     for folder in state.parent.iterdir():
+        for content in filter(_is_old, folder.glob("saved/*")):
+            content.unlink(missing_ok=True)
         # By name: saved rollbacks live here too, and are a user's work.
         files = [*folder.glob("sessions.sqlite*"), *folder.glob("daemon.log*")]
         if folder != state and not (folder / "socket").exists() and _is_old(*files):

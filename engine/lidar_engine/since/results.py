@@ -1,0 +1,101 @@
+"""Results on an earlier tree, kept by content, so that all worktrees of a repository share them."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lidar_engine import __version__
+from lidar_engine.core.model import Diagnostic, Run, Sighting
+from lidar_engine.core.places import cache_folder, make_private
+from lidar_engine.core.stamps import digest_of
+from lidar_engine.core.text import MAX_SOURCE_BYTES, read_source
+from lidar_engine.git.history import common_folder
+
+_RESULTS_KEPT = 512
+# Stands for the work tree's path, in JSON and in keys.
+_TOP = "\\u0000top"
+
+
+@dataclass(frozen=True, slots=True)
+class BaseResult:
+    """One checker's result on the base, with paths as the project has them."""
+
+    name: str
+    tool: str
+    run: Run  # without diagnostics
+    sightings: tuple[Sighting, ...]
+
+
+class ResultCache:
+    """It blocks. A result that is missing or damaged is none, and one that can't be saved is not kept."""
+
+    def __init__(self, top: Path, fallback: Path) -> None:
+        self._top, self._top_in_json = top, json.dumps(str(top))[1:-1]
+        self._content = cache(self._read_content)
+        try:
+            self._folder = Path(make_private(f"{cache_folder(common_folder(str(top)) or top)}/results"))
+        except OSError:  # a sandbox
+            self._folder = Path(make_private(str(fallback)))
+
+    def key(self, facts: object, paths: Iterable[str]) -> str:
+        """Of the facts, and of what lies at these absolute paths."""
+        every = (__version__, facts, [(path, self._content(path)) for path in sorted(paths)])
+        return digest_of(ascii(every).replace(ascii(str(self._top))[1:-1], _TOP).encode())
+
+    def load(self, key: str) -> list[BaseResult] | None:
+        try:
+            stored = json.loads((self._folder / key).read_text().replace(_TOP, self._top_in_json))
+            (self._folder / key).touch()
+            return [_restored(entry, stored["texts"]) for entry in stored["checkers"]]
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def save(self, key: str, results: Sequence[BaseResult]) -> None:
+        texts = {each.diagnostic.file: each.text for result in results for each in result.sightings}
+        checkers = [
+            {
+                "name": result.name,
+                "tool": result.tool,
+                "outcome": result.run.outcome,
+                "message": result.run.message,
+                "unreached": sorted(result.run.unreached),
+                "reached": sorted(result.run.reached),
+                "errors": [astuple(each.diagnostic) for each in result.sightings],
+            }
+            for result in results
+        ]
+        with suppress(OSError):
+            draft = self._folder / f"{key}.{os.getpid()}"
+            draft.write_text(
+                json.dumps({"texts": texts, "checkers": checkers}).replace(self._top_in_json, _TOP)
+            )
+            draft.replace(self._folder / key)
+            for old in sorted(self._folder.iterdir(), key=os.path.getmtime, reverse=True)[_RESULTS_KEPT:]:
+                old.unlink()
+
+    def _read_content(self, path: str) -> object:
+        """The same for an equal install in another worktree, so no inode and no time is in it."""
+        try:
+            if os.path.isdir(path):
+                names = sorted(os.listdir(path))
+                # A Python package's record has its files' hashes; its scripts' differ with their path.
+                records = (read_source(f"{path}/{n}/RECORD") or "" for n in names if n.endswith(".dist-info"))
+                lines = (line for text in records for line in text.split("\n") if not line.startswith("../"))
+                return digest_of(ascii([*names, *lines]).encode())
+            if (size := os.path.getsize(path)) > MAX_SOURCE_BYTES or not os.path.isfile(path):
+                return size
+            return digest_of(Path(path).read_bytes().replace(os.fsencode(self._top), b""))
+        except (OSError, ValueError):
+            return None
+
+
+def _restored(entry: Mapping[str, Any], texts: Mapping[str, str]) -> BaseResult:
+    unreached, reached = frozenset(entry["unreached"]), frozenset(entry["reached"])
+    run = Run(entry["outcome"], (), entry["message"], unreached, reached)
+    found = (Diagnostic(*fields) for fields in entry["errors"])
+    return BaseResult(entry["name"], entry["tool"], run, tuple(Sighting(d, texts[d.file]) for d in found))

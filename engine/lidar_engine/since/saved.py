@@ -1,0 +1,140 @@
+"""Saves how a work tree differs from HEAD, so that it can be rebuilt in a copy. It writes nothing there.
+
+A saved file is "file:DIGEST", "program:DIGEST", "link:TARGET" or "gone". One that is too large to keep is
+"stamp:STAMP", and the copy has it only for as long as it stays as it was.
+"""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
+from lidar_engine.core.model import SavedTree
+from lidar_engine.core.paths import relative_within
+from lidar_engine.core.places import make_private
+from lidar_engine.core.stamps import digest, digest_of, stamp_of
+from lidar_engine.core.text import MAX_SOURCE_BYTES
+from lidar_engine.git.export import ignored_entries, top_of
+from lidar_engine.git.history import files_between, uncommitted_files
+from lidar_engine.source.languages import source_language
+from lidar_engine.source.tree import is_never_source
+
+_LARGEST_OTHER_FILE = 1024 * 1024
+_BUDGET = 64 * 1024 * 1024
+_GONE = "gone"
+
+
+async def save_tree(root: str, commit: str, files: Collection[str], contents: Path, moment: int) -> SavedTree:
+    """`files` are the project's. What was written after `moment` is taken to have been as in the commit.
+
+    Raises GitError or OSError.
+    """
+    top = await top_of(root)
+    uncommitted, ignored = await uncommitted_files(str(top)), await ignored_entries(top)
+    prefix = f"{os.path.relpath(root, top)}/".removeprefix("./")
+
+    def save() -> dict[str, str]:
+        own = {prefix + path for path in files}
+        paths = {path for path in uncommitted if path in own or _is_gone_or_beyond(top, path, prefix)}
+        # Of what git can't list: generated code, and the inside of a submodule with changes.
+        unlisted = {*ignored, *(f"{path}/" for path in uncommitted - own)}
+        paths.update(path for path in own if unlisted and source_language(path) and _lies_in(path, unlisted))
+        return _save_files(top, paths, Path(make_private(str(contents))), moment)
+
+    return SavedTree(commit, await run_sync(save, abandon_on_cancel=True))
+
+
+async def changed_since(root: str, saved: SavedTree) -> set[str]:
+    """The files whose content differs now, as the project names them. Raises GitError."""
+    top = await top_of(root)
+    changed = await files_between(str(top), saved.commit, "HEAD") | await uncommitted_files(str(top))
+
+    def compare() -> set[str]:
+        differing = {path for path, was in saved.files.items() if not _is_still(top / path, was)}
+        return {os.path.relpath(top / path, root) for path in differing | (changed - saved.files.keys())}
+
+    return await run_sync(compare, abandon_on_cancel=True)
+
+
+def restore_files(saved: SavedTree, contents: Path, top: Path, copy: Path) -> None:
+    """Turns a copy of the commit into the saved tree."""
+    # Removals first: a file may stand where a folder was.
+    for path, was in sorted(saved.files.items(), key=lambda item: item[1] != _GONE):
+        target, (kind, _, content) = copy / path, was.partition(":")
+        if os.path.realpath(target.parent) != str(target.parent):
+            continue  # through a link, a write could land outside the copy
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            target.unlink()
+        if kind == _GONE:
+            with suppress(OSError):
+                os.removedirs(target.parent)  # to Python, even an empty folder is a package
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if kind == "link":
+            inside = relative_within(content, top) if os.path.isabs(content) else None
+            target.symlink_to(content if inside is None else copy / inside)
+        elif kind != "stamp":
+            shutil.copyfile(contents / content, target)
+            target.chmod(0o755 if kind == "program" else 0o644)
+        elif _is_still(top / path, was):
+            shutil.copy(top / path, target) if source_language(path) else target.symlink_to(top / path)
+
+
+def _is_gone_or_beyond(top: Path, path: str, prefix: str) -> bool:
+    is_dependency = any(map(is_never_source, path.split("/")))
+    return not is_dependency and not (path.startswith(prefix) and os.path.lexists(top / path))
+
+
+def _lies_in(path: str, entries: Collection[str]) -> bool:
+    return path in entries or any(path[: end + 1] in entries for end, char in enumerate(path) if char == "/")
+
+
+def _save_files(top: Path, paths: Iterable[str], contents: Path, moment: int) -> dict[str, str]:
+    saved: dict[str, str] = {}
+    room = _BUDGET
+    for path in sorted(paths, key=lambda path: (not source_language(path), path)):
+        file = top / path
+        status = os.lstat(next(each for each in (file, *file.parents) if os.path.lexists(each)))
+        if status.st_ctime_ns > moment:
+            continue
+        if not os.path.lexists(file) or stat.S_ISDIR(status.st_mode):
+            saved |= {} if file.is_dir() else {path: _GONE}
+        elif stat.S_ISLNK(status.st_mode):
+            saved[path] = f"link:{os.readlink(file)}"
+        elif stat.S_ISREG(status.st_mode):
+            saved[path] = f"stamp:{stamp_of(status)}"
+            if status.st_size <= min(
+                room, MAX_SOURCE_BYTES if source_language(path) else _LARGEST_OTHER_FILE
+            ):
+                with suppress(PermissionError, FileNotFoundError):
+                    saved[path] = f"{_kind(status)}:{_keep(file.read_bytes(), contents)}"
+                    room -= status.st_size
+    return saved
+
+
+def _kind(status: os.stat_result) -> str:
+    return "program" if status.st_mode & stat.S_IXUSR else "file"
+
+
+def _keep(data: bytes, contents: Path) -> str:
+    kept = contents / digest_of(data)
+    if not kept.exists():
+        (draft := contents / f"{kept.name}.{os.urandom(4).hex()}").write_bytes(data)
+        draft.replace(kept)
+    kept.touch()  # its time says when a session last began with it
+    return kept.name
+
+
+def _is_still(file: Path, was: str) -> bool:
+    kind, _, content = was.partition(":")
+    if not os.path.lexists(file):
+        return kind == _GONE
+    if file.is_symlink():
+        return was == f"link:{os.readlink(file)}"
+    return content == (str(stamp_of(file.stat())) if kind == "stamp" else digest(str(file)))
