@@ -1,8 +1,9 @@
 """Checking a tree once, with no daemon, and comparing two such scans."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import anyio
@@ -12,10 +13,12 @@ from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.result import file_reports
 from lidar_engine.checking.runner import Runner
+from lidar_engine.checking.side_effects import name_writes, written_between
 from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.variables import with_variables
 from lidar_engine.config import Config
 from lidar_engine.core.model import Run, Sighting, Snapshot
-from lidar_engine.core.stamps import digest
+from lidar_engine.core.stamps import digest, stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.matching import match
 from lidar_engine.planning.plan import make_plan
@@ -30,6 +33,8 @@ class Checked:
     # The run's diagnostics, less those that the config excludes.
     sightings: tuple[Sighting, ...]
     snapshot: Snapshot = field(default_factory=dict)
+    # The files that came, went or changed while it ran.
+    wrote: tuple[str, ...] = ()
 
 
 async def scan(
@@ -40,27 +45,32 @@ async def scan(
     commands: Sequence[str] | None = None,
     *,
     adapt: Callable[[Spec], Spec | None] = lambda spec: spec,
+    warn: Callable[[str], object] = lambda text: None,
 ) -> list[Checked]:
     """Runs each of the tree's checkers once. No other process may be using `caches`.
 
-    `adapt` may change a checker, or leave it out by returning None.
+    `adapt` may change a checker, or leave it out by returning None. `warn` hears of checkers that write.
     """
     files = set(await run_sync(list_files, str(root)))
     plan = await run_sync(lambda: make_plan(Project(root, files, config, environ), commands))
-    specs = list(filter(None, map(adapt, plan.specs)))
+    specs = [with_variables(spec, environ) for spec in map(adapt, plan.specs) if spec]
     cores = anyio.Semaphore(usable_cores())
     results: dict[str, Checked] = {}
+    may_write = any(spec.is_opaque for spec in specs)
+    stamps = await run_sync(_stamps, root, files if may_write else ())
+    spans: dict[str, tuple[int, int]] = {}
 
     async def check(spec: Spec) -> None:
         async with cores:
             snapshot = await run_sync(
                 lambda: {p: digest(f"{root}/{p}") or "" for p in spec.inputs.select(files)}
             )
-            runner = Runner(spec, root, caches)
+            runner, began = Runner(spec, root, caches), time.time_ns()
             try:
                 run = await runner.run(Job(snapshot, None, True, environ))
             finally:
                 await runner.close()
+            spans[spec.name] = began, time.time_ns()
         reports = (await run_sync(file_reports, run, root, config.is_excluded)).values()
         sightings = tuple(Sighting(found, report.text) for report in reports for found in report.diagnostics)
         results[spec.name] = Checked(spec, run, sightings, snapshot)
@@ -68,7 +78,18 @@ async def scan(
     async with anyio.create_task_group() as tasks:
         for spec in specs:
             tasks.start_soon(check, spec)
+    after = await run_sync(lambda: _stamps(root, list_files(str(root)) if may_write else ()))
+    touched = {path for path, _ in stamps.items() ^ after.items()}
+    for each in (results[spec.name] for spec in specs if spec.is_opaque):
+        changed = (path for path in touched if digest(f"{root}/{path}") != each.snapshot.get(path, ""))
+        results[each.spec.name] = replace(each, wrote=written_between(root, changed, *spans[each.spec.name]))
+    for warning in (*plan.warnings, *(name_writes(name, c.wrote) for name, c in results.items() if c.wrote)):
+        warn(warning)
     return [results[spec.name] for spec in specs]
+
+
+def _stamps(root: Path, paths: Iterable[str]) -> dict[str, int | None]:
+    return {path: stamp(f"{root}/{path}") for path in paths}
 
 
 def introduced(before: tuple[Sighting, ...], after: tuple[Sighting, ...], root: Path) -> list[Sighting]:

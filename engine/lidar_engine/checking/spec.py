@@ -65,6 +65,16 @@ class Spec:
     # What else its checker needs: a frozen dataclass of text, numbers and tuples, so that `identity` holds.
     options: Hashable = None
     env: tuple[tuple[str, str], ...] = ()
+    # The client's variables that its result depends on, as globs; then their values, once a client has asked.
+    variable_names: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    # As `source.languages` names them; empty if it may check any.
+    languages: tuple[str, ...] = ()
+    # The config lists its files, so it is taken to check them in full, whatever its kind.
+    is_declared: bool = False
+    # No record describes it, so it may write in the project. A script's step also has a key of its own.
+    is_opaque: bool = False
+    step_key: str = ""
     timeout: float = DEFAULT_TIMEOUT
     # If set, the checker can't run: this says why, with the command that installs it.
     problem: str = ""
@@ -77,7 +87,7 @@ class Spec:
     @property
     def identity(self) -> str:
         """All that decides what it runs, as text that is the same in every process."""
-        return ascii((self.name, self.argv, self.options, self.env))
+        return ascii((self.name, self.argv, self.options, self.env, self.variables))
 
     def with_env(self, env: Mapping[str, str]) -> "Spec":
         return replace(self, env=tuple(sorted({**dict(self.env), **env}.items()))) if env else self

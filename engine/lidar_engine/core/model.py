@@ -51,6 +51,8 @@ class Run:
     reads: frozenset[str] = frozenset()
     # Files for which not even the stage that finds `early` errors ran.
     unstarted: frozenset[str] = frozenset()
+    # The project's source files that it really checked. None if it can't say: then its inputs stand in.
+    checked: frozenset[str] | None = None
 
     @classmethod
     def complete(cls, diagnostics: Iterable[Diagnostic], *, reads: Iterable[str] = ()) -> Self:

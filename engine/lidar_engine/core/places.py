@@ -36,12 +36,16 @@ def state_home() -> str:
 
 def state_folder(root: str | os.PathLike[str]) -> str:
     """The project's folder for sessions, the log and the socket; made if need be."""
+    return make_private(state_path(root))
+
+
+def state_path(root: str | os.PathLike[str]) -> str:
     return _project_folder(root, state_home(), "projects")
 
 
 def cache_folder(root: str | os.PathLike[str]) -> str:
     """The project's folder for what can be rebuilt; made if need be."""
-    return _project_folder(root, _home("~/.cache/lidar-harness"), "caches")
+    return make_private(_project_folder(root, _home("~/.cache/lidar-harness"), "caches"))
 
 
 def log_file(root: str | os.PathLike[str]) -> str:
@@ -70,4 +74,4 @@ def _project_folder(root: str | os.PathLike[str], home: str, kind: str) -> str:
     # Two checksums, since hashlib takes longer to import than a cached hook takes to answer.
     key = f"{zlib.crc32(path):08x}{zlib.crc32(path[::-1]):08x}"
     name = "".join(char for char in os.path.basename(root) if char.isascii() and char.isalnum())[:12]
-    return make_private(os.path.join(home, kind, f"{name}-{key}"))
+    return os.path.join(home, kind, f"{name}-{key}")

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import stat
+from collections.abc import Sequence
 
 MAX_SOURCE_BYTES = 16 * 1024 * 1024
 
@@ -51,3 +52,8 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Sequence[str], shown: int = 4) -> str:
+    listed = ", ".join(one_line(name, 80) for name in names[:shown])
+    return listed if len(names) <= shown else f"{listed} and {len(names) - shown} more"

@@ -9,7 +9,7 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
 from lidar_engine.core import shell
 from lidar_engine.core.paths import is_within
-from lidar_engine.core.text import one_line
+from lidar_engine.core.text import one_line, some_of
 from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
 from lidar_engine.planning.commands import command_spec
@@ -17,6 +17,7 @@ from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
 from lidar_engine.planning.scripts.writers import programs_of, why_left_out
+from lidar_engine.planning.writing_steps import files_written_by, step_key
 from lidar_engine.tools import registry
 
 # Their --cache leaves a file in the project and changes no result.
@@ -32,6 +33,7 @@ class PlanBuilder:
     detected: Sequence[Spec]
     specs: list[Spec] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     # The names that left-out steps would have had, which a config may still mention.
     left_out: set[str] = field(default_factory=set)
     # (folder, family of tools) where a command in the folder fanned out to other packages.
@@ -74,7 +76,13 @@ class PlanBuilder:
             return [
                 spec for program in sorted(inside) for spec in self._stand_ins(step, program, _NEEDS_SHELL)
             ]
-        return [self._as_it_is(step, name)]
+        spec = self._as_it_is(step, name)
+        if written := files_written_by(self.project, spec.step_key):
+            self.left_out.add(name)
+            fix = "It runs again once it is changed, or is given a `command` in the config"
+            self.warnings.append(f"Left out `{_short(step.words)}`: it changed {some_of(written)}. {fix}.")
+            return []
+        return [spec]
 
     def _known_tool(self, step: Step, name: str, argv: Sequence[str]) -> list[Spec]:
         is_computed = any(map(shell.is_computed, argv))
@@ -125,7 +133,13 @@ class PlanBuilder:
             reason=_origin(step),
         )
         about_types = any(script.startswith(("type", "tsc")) for script in step.via) or "-check" in name
-        return replace(spec, label=line, kind="types" if about_types else "lint")
+        return replace(
+            spec,
+            label=line,
+            kind="types" if about_types else "lint",
+            languages=("typescript", "javascript"),
+            step_key=step_key(self.project, step.folder, words, line),
+        )
 
     def _detected_within(self, folder: str) -> list[Spec]:
         return [spec for spec in self.detected if is_within(spec.folder, folder)]

@@ -12,6 +12,7 @@ from lidar_engine.checking.any_command import AnyCommand, AnyOptions
 from lidar_engine.checking.programs import find_program, project_path, why_not_found
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.spec import Inputs, Spec
+from lidar_engine.checking.variables import ANY_VARIABLE
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
@@ -52,6 +53,9 @@ def command_spec(
         command=options.command,
         argv=resolved,
         options=replace(options, path=tuple(project_path(project, folder))),
+        variable_names=(ANY_VARIABLE,),
+        is_declared=include is not None,
+        is_opaque=True,
         problem=problem,
         reason=reason,
     ).with_env(env)

@@ -26,6 +26,8 @@ class Plan:
     specs: tuple[Spec, ...]  # with unique names
     # Short sentences on what was left out: formatters, and checkers that `commands` replaced.
     notes: tuple[str, ...] = ()
+    # On the steps that were left out since they were seen to write. Every front end shows these.
+    warnings: tuple[str, ...] = ()
 
 
 def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
@@ -35,7 +37,7 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     add_configured(usual)
     specs = with_settings(project, usual.specs)
     if not commands:
-        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)))
+        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), tuple(usual.warnings))
     asked = PlanBuilder(project, workspaces, usual.detected)
     add_commands(asked, commands, usual)
     chosen = with_settings(project, asked.specs)
@@ -45,7 +47,7 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
         for what, among in (("These commands leave out", specs), ("Turned off in the config", asked.specs))
         if (left_out := [spec.name for spec in among if spec.name not in names])
     ]
-    return Plan(tuple(chosen), tuple(dict.fromkeys(notes + asked.notes)))
+    return Plan(tuple(chosen), tuple(dict.fromkeys(notes + asked.notes)), tuple(asked.warnings))
 
 
 def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
-from lidar_engine.core.text import one_line
+from lidar_engine.core.text import one_line, printable
 from lidar_engine.delta.session import Tracked, reading_order
 from lidar_engine.delta.telling import Told
 from lidar_engine.report import sentences
@@ -60,7 +60,9 @@ def with_errors(
     return answer | {key: entries, "message": said if whole else f"{said} {rest}"}
 
 
-def status_answer(errors: Sequence[Tracked], offset: int, conditions: Sequence[Condition]) -> Answer:
+def status_answer(
+    errors: Sequence[Tracked], offset: int, conditions: Sequence[Condition], unchecked: Sequence[str]
+) -> Answer:
     """One page. In a large monorepo the checkers that are fine make way for the errors."""
     rows = [
         {"name": one_line(c.name, 120), "state": c.state, "message": one_line(mask(c.message), 200)}
@@ -73,6 +75,8 @@ def status_answer(errors: Sequence[Tracked], offset: int, conditions: Sequence[C
             {"name": more, "state": rows[shown]["state"], "message": "see `lidar-harness status`"}
         ]
     answer: Answer = {"checkers": rows, "total": len(errors), "errors": [], "nextOffset": 10**9}
+    named = take_within(map(printable, unchecked), ANSWER_LIMIT // 4)
+    answer["unchecked"] = named + [f"and {len(unchecked) - len(named)} more"] * (len(named) < len(unchecked))
     rest = sorted(errors, key=reading_order)[offset:]
     room = ANSWER_LIMIT - len(compact(answer))
     page = take_within(map(entry, rest), room) or [

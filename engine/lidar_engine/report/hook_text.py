@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from lidar_engine.checking.trust import Condition
 from lidar_engine.core.model import Diagnostic
-from lidar_engine.core.text import plural
+from lidar_engine.core.text import plural, some_of
 from lidar_engine.delta.session import Tracked
 from lidar_engine.delta.telling import Told
 from lidar_engine.report import sentences
@@ -43,6 +44,18 @@ def refusal(errors: Sequence[Tracked]) -> str:
         return ""
     opening = f"lidar-harness: before you finish, fix the {plural(len(errors), 'error')} that you made:"
     return _listing(opening, errors, [], summary=False)
+
+
+def refusal_to_wait(checkers: Sequence[str]) -> str:
+    return (
+        f"lidar-harness: your edits are not checked yet. Still checking: {some_of(checkers)}. "
+        "Finish again, and that will wait for the result."
+    )
+
+
+def left_unchecked(conditions: Sequence[Condition]) -> str:
+    said = sentences.join(sentences.trouble(conditions, "its result will come with the next prompt"))
+    return f"lidar-harness: the agent stopped with edits that are not fully checked. {said}"
 
 
 def _listing(opening: str, errors: Sequence[Tracked], closing: Sequence[str], *, summary: bool) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
-from lidar_engine.core.text import one_line, plural
+from lidar_engine.core.text import one_line, plural, some_of
 from lidar_engine.delta.session import News, Tracked
 from lidar_engine.delta.telling import Told
 
@@ -21,11 +21,6 @@ def join(sentences: Iterable[str]) -> str:
     return one_line(" ".join(one_line(each, _SENTENCE_LIMIT) for each in sentences), _MESSAGE_LIMIT)
 
 
-def some_of(names: Sequence[str], shown: int = 4) -> str:
-    listed = ", ".join(one_line(name, 80) for name in names[:shown])
-    return listed if len(names) <= shown else f"{listed} and {len(names) - shown} more"
-
-
 def counts(new: int, news: News, still_open: int) -> str:
     parts = [f"{new} new", f"{news.fixed} fixed"]
     if news.silenced:
@@ -37,7 +32,9 @@ def counts(new: int, news: News, still_open: int) -> str:
     return ", ".join(parts) + "."
 
 
-def trouble(conditions: Sequence[Condition]) -> list[str]:
+def trouble(
+    conditions: Sequence[Condition], meaning: str = "this answer may miss the latest edits"
+) -> list[str]:
     """Names each checker that the answer can't fully speak for."""
     if not conditions:
         return [NO_CHECKER]
@@ -45,7 +42,7 @@ def trouble(conditions: Sequence[Condition]) -> list[str]:
     sentences = []
     if running:
         names = some_of([c.name + (f" ({c.message})" if c.message else "") for c in running], 8)
-        sentences.append(f"Still checking: {names}; this answer may miss the latest edits.")
+        sentences.append(f"Still checking: {names}; {meaning}.")
     for state, verb in (("failed", "failed"), ("partial", "stopped early")):
         affected = [condition for condition in conditions if condition.state == state]
         for condition in affected[:_EXPLAINED]:
@@ -54,6 +51,14 @@ def trouble(conditions: Sequence[Condition]) -> list[str]:
         if len(affected) > _EXPLAINED:
             sentences.append(f"Also {verb}: {some_of([c.name for c in affected[_EXPLAINED:]], 8)}.")
     return sentences
+
+
+def unchecked(paths: Sequence[str]) -> str:
+    return (
+        f"Not checked, as no checker fully reads {'it' if len(paths) == 1 else 'them'}: {some_of(paths, 3)}."
+        if paths
+        else ""
+    )
 
 
 def explain(told: Told) -> list[str]:

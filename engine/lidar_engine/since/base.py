@@ -70,7 +70,8 @@ async def errors_of(base: BaseTree, now: Sequence[Checked], how: Checking) -> di
         return name == spec.name or (tool == spec.tool and name not in how.names)
 
     if due:
-        results = await _check(base, lambda old: any(stands_for(s, old.name, old.tool) for s in due), how)
+        checked = await check_copy(base, lambda old: any(stands_for(s, old.name, old.tool) for s in due), how)
+        results = [BaseResult(each.spec.name, each.spec.tool, each.run, each.sightings) for each in checked]
         for spec in due:
             own = known[spec.name] = [each for each in results if stands_for(spec, each.name, each.tool)]
             if all(each.run.outcome != "failed" for each in own):
@@ -78,7 +79,8 @@ async def errors_of(base: BaseTree, now: Sequence[Checked], how: Checking) -> di
     return known
 
 
-async def _check(base: BaseTree, is_wanted: Callable[[Spec], bool], how: Checking) -> list[BaseResult]:
+async def check_copy(base: BaseTree, is_wanted: Callable[[Spec], bool], how: Checking) -> list[Checked]:
+    """With paths as the project has them, and runs that hold no diagnostics."""
     async with temporary_copy(base.top, how.caches / "copy") as tree_copy:
         top, copy = tree_copy.copy_of(base.top), tree_copy.copy_of(base.root)
         trees = await export(base.top, base.saved.commit, top)
@@ -95,7 +97,7 @@ async def _check(base: BaseTree, is_wanted: Callable[[Spec], bool], how: Checkin
         return await run_sync(lambda: [_as_in_project(checked, tree_copy, base.root) for checked in results])
 
 
-def _as_in_project(checked: Checked, tree_copy: TreeCopy, root: Path) -> BaseResult:
+def _as_in_project(checked: Checked, tree_copy: TreeCopy, root: Path) -> Checked:
     def moved(found: Diagnostic) -> Diagnostic:
         file = found.file
         if file.startswith("../"):
@@ -106,7 +108,7 @@ def _as_in_project(checked: Checked, tree_copy: TreeCopy, root: Path) -> BaseRes
 
     run = replace(checked.run, diagnostics=(), message=tree_copy.as_in_project(checked.run.message))
     sightings = tuple(Sighting(moved(each.diagnostic), each.text) for each in checked.sightings)
-    return BaseResult(checked.spec.name, checked.spec.tool, run, sightings)
+    return replace(checked, run=run, sightings=sightings)
 
 
 def _key(cache: ResultCache, base: BaseTree, checked: Checked, how: Checking) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
+from lidar_engine.checking.side_effects import last_written
 from lidar_engine.core.model import SavedTree
 from lidar_engine.core.paths import relative_within
 from lidar_engine.core.places import make_private
@@ -75,6 +76,9 @@ def restore_files(saved: SavedTree, contents: Path, top: Path, copy: Path) -> No
             with suppress(OSError):
                 os.removedirs(target.parent)  # to Python, even an empty folder is a package
             continue
+        for parent in target.parents:
+            if parent.is_file():
+                parent.unlink()
         target.parent.mkdir(parents=True, exist_ok=True)
         if kind == "link":
             inside = relative_within(content, top) if os.path.isabs(content) else None
@@ -100,12 +104,14 @@ def _save_files(top: Path, paths: Iterable[str], contents: Path, moment: int) ->
     room = _BUDGET
     for path in sorted(paths, key=lambda path: (not source_language(path), path)):
         file = top / path
-        status = os.lstat(next(each for each in (file, *file.parents) if os.path.lexists(each)))
-        if status.st_ctime_ns > moment:
+        if last_written(file) > moment:
             continue
-        if not os.path.lexists(file) or stat.S_ISDIR(status.st_mode):
-            saved |= {} if file.is_dir() else {path: _GONE}
-        elif stat.S_ISLNK(status.st_mode):
+        try:
+            status = os.lstat(file)
+        except (FileNotFoundError, NotADirectoryError):
+            saved[path] = _GONE
+            continue
+        if stat.S_ISLNK(status.st_mode):
             saved[path] = f"link:{os.readlink(file)}"
         elif stat.S_ISREG(status.st_mode):
             saved[path] = f"stamp:{stamp_of(status)}"

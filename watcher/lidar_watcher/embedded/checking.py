@@ -24,7 +24,11 @@ def check_project(
             answer = client.ask(root, Errors(), start=False)
             checkers = [row for row in answer["checkers"] if kind in (None, row["kind"])]
             names = {row["name"] for row in checkers}
-            return Verdict([row for row in answer["errors"] if row["checker"] in names], checkers)
+            return Verdict(
+                [row for row in answer["errors"] if row["checker"] in names],
+                checkers,
+                notes=answer["warnings"],
+            )
     from lidar_watcher.embedded.oneshot import check_here  # slow to import
 
     return check_here(Path(root), config, since, kind, notify)

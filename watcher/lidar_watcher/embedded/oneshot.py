@@ -1,6 +1,7 @@
 """Checking with no daemon: runs the checkers from this process, and leaves none behind."""
 
 import contextlib
+import os
 import signal
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -16,7 +17,10 @@ from lidar_engine.core.places import cache_folder, make_private
 from lidar_engine.core.text import one_line
 from lidar_engine.git.merge_base import merge_base
 from lidar_engine.oneshot import Checked, scan
+from lidar_engine.since.base import Checking
 from lidar_engine.since.compare import compare
+from lidar_engine.since.writing_steps import leave_out_if_it_writes
+from lidar_engine.source.tree import list_files
 from lidar_watcher.daemon.handlers.rows import checker_row, error_rows
 from lidar_watcher.embedded.verdict import Verdict
 from lidar_watcher.protocol.answers import ErrorRow
@@ -52,13 +56,24 @@ async def _until_told_to_end(check: Callable[[], Awaitable[Verdict]]) -> Verdict
 
 async def _check(root: Path, config: Config, since: str | None, kind: str | None, caches: Path) -> Verdict:
     commit = None if since is None else await merge_base(str(root), since)
-    now = await scan(root, config, caches / "tree", adapt=lambda s: s if kind in (None, s.kind) else None)
+    warnings: list[str] = []
+    now = await scan(
+        root,
+        config,
+        caches / "tree",
+        adapt=lambda s: s if kind in (None, s.kind) else None,
+        warn=warnings.append,
+    )
+    for each in (each for each in now if each.wrote and each.spec.step_key):
+        how = Checking(config, caches / "writes", os.environ, ())
+        if await leave_out_if_it_writes(root, each.spec, each.wrote, list_files(str(root)), how):
+            warnings.append(f"{each.spec.name} does the same in a copy, so it is left out from now on.")
     checkers = [checker_row(each.spec, Condition.after(each.spec.name, each.run)) for each in now]
     if commit is None:
-        return Verdict(_rows(now), checkers)
+        return Verdict(_rows(now), checkers, notes=warnings)
     result = await compare(root, commit, now, config, caches / "base")
     doubts, notes = ([one_line(mask(line)) for line in lines] for lines in (result.doubts, result.notes))
-    return Verdict(_rows(result.checked), checkers, True, result.older, doubts, notes)
+    return Verdict(_rows(result.checked), checkers, True, result.older, doubts, warnings + notes)
 
 
 def _rows(results: Iterable[Checked]) -> list[ErrorRow]:

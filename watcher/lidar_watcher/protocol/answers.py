@@ -44,6 +44,7 @@ class ErrorDetail(ErrorRow):
 class AllErrors(TypedDict):
     errors: list[ErrorRow]
     checkers: list[CheckerRow]
+    warnings: list[str]  # on checkers that write
 
 
 class WatcherHealth(TypedDict):
@@ -109,3 +110,4 @@ class HookEvent(TypedDict):
 class HookAnswer(TypedDict):
     context: str  # for the model; "" for silence
     refusal: str  # stop: why the agent may not finish; "" lets it
+    warning: str  # stop: for the user, of work that is left unchecked

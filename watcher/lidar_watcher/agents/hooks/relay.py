@@ -58,6 +58,7 @@ class _Relay:
         self.reaches_model = not unheard and payload["hook_event_name"] not in agent.unheard_events
         self.context: list[str] = []
         self.refusals: list[str] = []
+        self.warnings: list[str] = []  # for the user alone
         self.notices: list[str] = []  # about us, not the code: for the user too, and never a cause to go on
 
     def run(self) -> dict[str, object]:
@@ -123,6 +124,8 @@ class _Relay:
                 self.context.append(heading + told["context"])
             if told["refusal"]:
                 self.refusals.append(heading + told["refusal"])
+            if told["warning"]:
+                self.warnings.append(heading + told["warning"])
         except Exception as error:
             self._say_off(root, error)
         else:
@@ -151,4 +154,6 @@ class _Relay:
             # The daemon counts it as told, so it waits here for an event whose answer the model reads.
             self.state.add(held, ("At the end of the last turn: " if stopping else "") + "\n".join(told))
             for_user = told if stopping else for_user
-        return self.agent.render(self.payload, *map("\n".join, (context, self.refusals, for_user)))
+        return self.agent.render(
+            self.payload, *map("\n".join, (context, self.refusals, for_user + self.warnings))
+        )

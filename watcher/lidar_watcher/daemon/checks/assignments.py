@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from lidar_engine.checking.variables import with_variables
 from lidar_engine.delta.session import Commands
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, KeptPlan, Planner, Progress, plan_key
@@ -31,6 +32,7 @@ class CheckerSet:
     problems: tuple[str, ...] = ()
     # The names that the first `commands` calls for.
     wanted: frozenset[str] = frozenset()
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,7 @@ class Assignments:
         problems = filter(None, (self._config.problem, *(each.problem for each in held.plans)))
         first = held.plans[0].plan
         wanted = frozenset(spec.name for spec in first.specs)
-        return CheckerSet(held.checkers, first.notes, tuple(dict.fromkeys(problems)), wanted)
+        return CheckerSet(held.checkers, first.notes, tuple(dict.fromkeys(problems)), wanted, first.warnings)
 
     async def assign(self, demand: Demand, progress: Progress) -> CheckerSet:
         """Raises UserError if there is no plan for it."""
@@ -72,8 +74,6 @@ class Assignments:
         self._hold(demand, plans)
         checkers = self.of(demand)
         assert checkers is not None
-        for checker in checkers.checkers:
-            checker.environ = demand.environ
         return checkers
 
     def release(self, client: str) -> None:
@@ -127,11 +127,12 @@ class Assignments:
 
     def _hold(self, demand: Demand, plans: Sequence[KeptPlan]) -> None:
         held = self._by_client.get(demand.client)
-        if held is not None and list(map(id, held.plans)) == list(map(id, plans)):
-            self._by_client[demand.client] = _Assignment(demand, plans, held.checkers)
+        if held is not None and held.demand == demand and list(map(id, held.plans)) == list(map(id, plans)):
             return
         specs = {spec.name: spec for each in reversed(plans) for spec in each.plan.specs}
-        checkers = tuple(self._pool.start(spec, demand.environ) for spec in specs.values())
+        checkers = tuple(
+            self._pool.start(with_variables(spec, demand.environ), demand.environ) for spec in specs.values()
+        )
         self._by_client[demand.client] = _Assignment(demand, plans, checkers)
         self._retire_unused()
         self._changed.fire()

@@ -2,22 +2,23 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import itemgetter
 
 import anyio
 
+from lidar_engine.checking.side_effects import CLOCK_SLACK
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.paths import relative_within
-from lidar_engine.core.stamps import stamp
-from lidar_engine.core.text import read_source
+from lidar_engine.core.stamps import digest, stamp
+from lidar_engine.core.text import MAX_SOURCE_BYTES, read_source
 from lidar_engine.delta.evidence import Edits
 from lidar_watcher.daemon.files.changes import Changes
 from lidar_watcher.daemon.files.index import FileIndex
 
-# File times come from a clock that may lag ours by a tick.
-_CLOCK_SLACK = 20_000_000
 _LARGEST_SETTINGS = 128 * 1024
 _DELETIONS_KEPT = 5000
 _SHORTEST_LOG = 1000
@@ -47,20 +48,26 @@ class InputTracker:
         # Inputs touched since the run began, whatever their content: it may have read any version.
         self.disturbed: set[str] = set()
         self.sources = 0
-        self._installed_print = 0
         self._environment = _fingerprint(spec.name, spec.identity)
         self._digests: dict[str, str] = {}
         self._unwatched: dict[str, int | None] = {}
+        # For those that are files: all that shows a change but the ctime, which a new hard link moves too.
+        self._contents: dict[str, str | None] = {}
         self._installed = {self._name(path) for path in spec.inputs.installed}
         self.reads: frozenset[str] = frozenset()
         self._read_here: set[str] = set()
         # Path -> when it was touched. `_forced` count as changed whatever their content.
         self._pending: dict[str, int] = {}
         self._forced: dict[str, int] = {}
+        # No edits, but the last run may have read another version of them.
+        self._again: set[str] = set()
 
     @property
     def environment(self) -> int:
-        return self._environment ^ self._installed_print
+        installed = sorted(
+            (path, self._contents.get(path) or self._unwatched[path]) for path in self._installed
+        )
+        return self._environment ^ _fingerprint("", ascii(installed))
 
     def is_environment(self, path: str) -> bool:
         dependency = not _DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
@@ -80,6 +87,7 @@ class InputTracker:
         self._unwatched = {path: self._stamp(path) for path in self._installed}
         paths = await anyio.to_thread.run_sync(self._inputs.select, list(self._index.files))
         await self._index.read_digests(paths)
+        await self.read_contents()
         for count, path in enumerate(paths, 1):
             self._forced[path] = self._index.touched_at(path)
             self._book(path)
@@ -107,13 +115,15 @@ class InputTracker:
             if path not in stamps:
                 stamps[path] = self._stamp(path)
             if stamps[path] != seen:
-                self._unwatched[path] = stamps[path]
-                self._forced[path] = self._index.now()
-                changed = True
+                self._unwatched[path], before = stamps[path], self._contents.pop(path, None)
+                if before is not None and before == _content(self._absolute(path), stamps[path]):
+                    self._contents[path] = before
+                else:
+                    self._forced[path], changed = self._index.now(), True
         return changed
 
     def has_changes(self) -> bool:
-        if self._forced:
+        if self._forced or self._again:
             return True
         for path in list(self._pending):
             if self._differs(path):
@@ -127,11 +137,9 @@ class InputTracker:
             self._book(path)
         changed = self._forced | changed
         self._log_edits(changed)
-        self._pending, self._forced, self.disturbed = {}, {}, set()
-        self._installed_print = _fingerprint(
-            "", ascii(sorted((p, self._unwatched[p]) for p in self._installed))
-        )
-        return RunInputs(self.snapshot(), frozenset(changed), any(map(self.is_environment, changed)))
+        paths = frozenset({*changed, *self._again})
+        self._pending, self._forced, self._again, self.disturbed = {}, {}, set(), set()
+        return RunInputs(self.snapshot(), paths, any(map(self.is_environment, paths)))
 
     def snapshot(self) -> dict[str, str]:
         """Of the declared inputs, as the last run took them."""
@@ -141,7 +149,7 @@ class InputTracker:
         return declared
 
     def check_again(self, paths: Iterable[str]) -> None:
-        self._forced.update((path, self._pending.get(path) or self._index.now()) for path in paths)
+        self._again.update(paths)
 
     def learn_reads(self, reads: frozenset[str], run_started: int) -> None:
         """Takes on the further inputs that a run reported; one written during that run counts as changed."""
@@ -150,6 +158,7 @@ class InputTracker:
         for path in map(self._name, self.reads - reads):
             if path not in self._installed:
                 self._unwatched.pop(path, None)
+                self._contents.pop(path, None)
             if path in self._read_here:
                 self._read_here.remove(path)
                 self._digests.pop(path, None)
@@ -158,9 +167,17 @@ class InputTracker:
                 self._watch_too(path, run_started)
             elif path not in self._unwatched:
                 self._unwatched[path] = self._stamp(path)
-                if self._written_after(path, run_started - _CLOCK_SLACK):
-                    self.check_again([path])
+                if self._written_after(path, run_started - CLOCK_SLACK):
+                    self._forced[path] = self._index.now()
         self.reads = reads
+
+    async def read_contents(self) -> None:
+        """Of the inputs beyond the index, so that `poll` can tell an edit from a mere touch."""
+        if unread := {path: seen for path, seen in self._unwatched.items() if path not in self._contents}:
+            found = await anyio.to_thread.run_sync(
+                lambda: {path: _content(self._absolute(path), seen) for path, seen in unread.items()}
+            )
+            self._contents.update((p, found[p]) for p in found if self._unwatched.get(p) == unread[p])
 
     def _log_edits(self, changed: dict[str, int]) -> None:
         self._log += sorted(changed.items(), key=itemgetter(1))
@@ -218,6 +235,19 @@ class InputTracker:
             return os.stat(self._absolute(path)).st_ctime_ns > time
         except (OSError, ValueError):
             return False
+
+
+@lru_cache(maxsize=4096)
+def _content(path: str, seen: int | None) -> str | None:
+    """None unless it is a file that still has that stamp. Checkers share many."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    text = digest(path) if status.st_size <= MAX_SOURCE_BYTES else ""
+    return f"{status.st_ino} {status.st_mtime_ns} {status.st_size} {text}" if stamp(path) == seen else None
 
 
 def _fingerprint(path: str, content: str | None) -> int:

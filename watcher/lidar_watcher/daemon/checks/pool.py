@@ -1,6 +1,7 @@
 """Runs the warm checkers. File changes go in, and finished runs come out as events."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,9 +12,14 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine import process
+from lidar_engine.checking.checker import Job
+from lidar_engine.checking.side_effects import written_between
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Run
+from lidar_engine.core.text import some_of
+from lidar_engine.since.base import Checking
+from lidar_engine.since.writing_steps import leave_out_if_it_writes
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
@@ -120,7 +126,11 @@ class CheckerPool:
             await self.sync()
         await checker.inputs.read_ahead()
         self._take_changes()
-        job, started = checker.begin_run(), self.index.now()
+        job, started, meanwhile = checker.begin_run(), self.index.now(), self.index.subscribe()
+        if checker.writes_in_a_copy:
+            run = Run.failed(f"it changed {some_of(checker.wrote)}, so it is left out from now on")
+            checker.finish_run(run, None)
+            return run
         async with anyio.create_task_group() as early:
 
             def report_early(first: Run) -> None:
@@ -128,13 +138,33 @@ class CheckerPool:
 
             run = await checker.runner.run(replace(job, report_early=report_early))
             early.cancel_scope.cancel()
-        result = None
+        result, ended = None, time.time_ns()
         if run.outcome != "failed":
             checker.inputs.learn_reads(run.reads, started)
+            await checker.inputs.read_contents()
             result = await checker.read_result(run, started, self._config.value)
+        if result is not None or checker.spec.is_opaque:
             await self.sync()
+        if checker.spec.is_opaque:
+            await self._look_for_writes(checker, job, meanwhile.take().touched, started, ended)
         checker.finish_run(run, result)
         return run
+
+    async def _look_for_writes(
+        self, checker: WarmChecker, job: Job, touched: set[str], start: int, end: int
+    ) -> None:
+        root, spec = Path(self.index.root), checker.spec
+        await self.index.read_digests(touched)
+        changed = [path for path in touched if self.index.digest(path) != job.snapshot.get(path, "")]
+        written = (
+            await anyio.to_thread.run_sync(written_between, root, changed, start, end) if changed else ()
+        )
+        checker.suspect_of(written)
+        if written and spec.step_key and checker.writes_in_a_copy is None:
+            how = Checking(self._config.value, checker.runner.cache / "writes", checker.environ, ())
+            checker.writes_in_a_copy = await leave_out_if_it_writes(
+                root, spec, written, list(self.index.files), how
+            )
 
     async def _show_early(self, checker: WarmChecker, run: Run) -> None:
         if checker.result is not None:

@@ -3,7 +3,7 @@
 import logging
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +16,8 @@ from lidar_engine.checking.spec import Spec
 from lidar_engine.checking.trust import Condition
 from lidar_engine.config import Config
 from lidar_engine.core.model import Run
+from lidar_engine.core.text import some_of
 from lidar_engine.delta.evidence import Result
-from lidar_engine.report.sentences import some_of
 from lidar_watcher.daemon.checks.inputs import InputTracker
 from lidar_watcher.daemon.checks.schedule import Schedule
 from lidar_watcher.daemon.files.changes import Changes
@@ -45,6 +45,10 @@ class WarmChecker:
         self.running_since: float | None = None
         self.runs = self.warm_runs = 0
         self.must_run_cold = False
+        # The files that it is suspected of writing, and for a script's step, whether it did so in a copy.
+        self.wrote: tuple[str, ...] = ()
+        self.writes_in_a_copy: bool | None = None
+        self._changed_during_last_run: Collection[str] = ()
         # These end it for good, and end only the run that is due or under way.
         self.lifetime, self.attempt = anyio.CancelScope(), anyio.CancelScope()
         self._index, self._changed = index, changed
@@ -129,6 +133,14 @@ class WarmChecker:
             is_environment=inputs.is_environment,
             is_excluded=is_excluded,
             found_errors=any(not is_excluded(found.file) for found in run.diagnostics),
+        )
+
+    def suspect_of(self, changed: Collection[str]) -> None:
+        """These changed during its run. The user chose a configured command, so there it takes a repeat."""
+        repeated = (path for path in changed if self.spec.step_key or path in self._changed_during_last_run)
+        self.wrote, self._changed_during_last_run = (
+            tuple(dict.fromkeys([*self.wrote, *repeated]))[:100],
+            changed,
         )
 
     def show_early(self, result: Result) -> None:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import Self
 from weakref import WeakSet
 
@@ -28,7 +29,7 @@ _LIMIT_REACHED = (
 class FileIndex:
     def __init__(self, root: str, *, use_inotify: bool) -> None:
         self.root = root
-        # Path -> its stamp, and when it was last touched.
+        # Path -> its stamp, and when it was last touched. The latest comes last.
         self.files: dict[str, tuple[int, int]] = {}
         # Each ends in "/", but for the root, which is "".
         self.folders: frozenset[str] = frozenset()
@@ -67,9 +68,19 @@ class FileIndex:
         self._clock = max(self._clock + 1, time.time_ns())
         return self._clock
 
+    def catch_up(self, moment: int) -> None:
+        """For a time from a stored session, in case the clock has been set back since."""
+        if moment > self.now():
+            self._clock = moment
+            self.last_change = self.now()
+
     def touched_at(self, path: str) -> int:
         known = self.files.get(path)
         return known[1] if known else self.last_change
+
+    def touched_after(self, moment: int) -> list[str]:
+        """Of the files that exist."""
+        return list(takewhile(lambda path: self.files[path][1] > moment, reversed(self.files)))
 
     def digest(self, path: str) -> str | None:
         if path not in self._digests and path in self.files and (found := digest(f"{self.root}/{path}")):
@@ -129,7 +140,12 @@ class FileIndex:
             found = Differences()
             await run_sync(self._scanner.list_below, folders - self.folders, found)
             now = time.time_ns()
-            self.files.update((path, (it[0], min(it[1], now))) for path, it in found.files.items() if it)
+            added = ((path, (it[0], min(it[1], now))) for path, it in found.files.items() if it)
+            ordered = await run_sync(
+                lambda: sorted([*self.files.items(), *added], key=lambda each: each[1][1])
+            )
+            self.files.clear()
+            self.files.update(ordered)
             self._publish_folders()
 
     def _publish_folders(self) -> None:
@@ -145,9 +161,8 @@ class FileIndex:
                 changes.came_or_went.add(path)
             changes.touched.add(path)
             self.last_change = self.now()
-            if seen is None:
-                del self.files[path]
-            else:
+            self.files.pop(path, None)
+            if seen is not None:
                 self.files[path] = seen[0], self.last_change
         for path in (*changes.touched, *changes.suspect):
             self._digests.pop(path, None)

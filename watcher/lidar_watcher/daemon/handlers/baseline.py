@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lidar_engine.core.masking import mask
-from lidar_engine.core.text import one_line
+from lidar_engine.core.text import one_line, some_of
 from lidar_engine.delta.session import Commands, Session
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import take_within
@@ -26,13 +26,15 @@ async def open_with_commands(service: Service, request: Init | Reset, progress: 
     live = await service.sessions.open(request, implicit=False)
     if request.commands is not None and commands != live.session.commands:
         async with live.lock:
-            service.sessions.keep(live, _with_commands(live.session, commands, service.index.last_change))
+            is_first = isinstance(request, Init) and live.session.counted and not live.session.listed
+            edited = not is_first and service.index.last_change > live.session.began
+            service.sessions.keep(live, _with_commands(live.session, commands, edited))
     return live
 
 
 def remarks(service: Service, view: SessionView) -> list[str]:
     pending = awaiting_first_run(view)
-    later = f"The baseline waits for {sentences.some_of(pending, 8)}; a later answer gives its size."
+    later = f"The baseline waits for {some_of(pending, 8)}; a later answer gives its size."
     others = [condition for condition in view.conditions if condition.name not in pending]
     return [
         *view.assigned.problems,
@@ -58,9 +60,9 @@ def labels(view: SessionView) -> list[str]:
     return shown if len(shown) == len(every) else [*shown, f"and {len(every) - len(shown)} more"]
 
 
-def _with_commands(session: Session, commands: Commands, last_change: int) -> Session:
-    # Leaving a checker out must not forgive what it has found, or would find.
-    if session.beyond_baseline() or last_change > session.began:
+def _with_commands(session: Session, commands: Commands, edited: bool) -> Session:
+    # Leaving a checker out must not forgive what it has found, nor, after a first init, what it would find.
+    if session.beyond_baseline() or edited:
         earlier = dict.fromkeys((session.commands, *session.earlier_commands))
         return replace(
             session, commands=commands, earlier_commands=tuple(c for c in earlier if c != commands)

@@ -4,8 +4,11 @@ import math
 
 import anyio
 
+from lidar_engine.checking.side_effects import name_writes
 from lidar_engine.core.errors import ConfigError
+from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Sighting
+from lidar_engine.core.text import one_line
 from lidar_watcher.daemon.checks.assignments import Demand
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.handlers.rows import checker_row, error_rows
@@ -30,5 +33,7 @@ async def handle(service: Service, request: Errors, channel: Channel) -> None:
         for diagnostic in report.diagnostics
     )
     checkers = [checker_row(checker.spec, checker.condition()) for checker in assigned.checkers]
+    written = (name_writes(each.spec.name, each.wrote) for each in assigned.checkers if each.wrote)
+    warnings = [one_line(mask(text)) for text in (*assigned.warnings, *written)]
     errors = await anyio.to_thread.run_sync(error_rows, list(found))
-    await channel.reply(AllErrors(errors=errors, checkers=checkers))
+    await channel.reply(AllErrors(errors=errors, checkers=checkers, warnings=warnings))

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from lidar_engine.checking.side_effects import WRITES_PREFIX
+from lidar_engine.checking.trust import Condition
 from lidar_engine.classify import classify
 from lidar_engine.core.masking import mask
 from lidar_engine.core.paths import relative_within
@@ -18,8 +20,11 @@ from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
 from lidar_watcher.protocol.answers import HookAnswer
 from lidar_watcher.protocol.requests import Hook
 
-_SILENCE: HookAnswer = {"context": "", "refusal": ""}
+_SILENCE: HookAnswer = {"context": "", "refusal": "", "warning": ""}
 _REVIEW_OVERDUE = "a review did not finish in time"
+_WAITED = "a stop was refused to wait"
+# The notices that are told even when there is nothing else to say, by how they begin.
+_URGENT = (sentences.BASELINE_LOST, WRITES_PREFIX, "Left out")
 _REMEMBERED = 200
 _FINDINGS_LIMIT = 1200
 
@@ -27,7 +32,6 @@ _FINDINGS_LIMIT = 1200
 async def handle(service: Service, request: Hook, channel: Channel) -> None:
     # A session first seen after its edits has no baseline from before them.
     live = await service.sessions.open(request, implicit=request.event in ("tools", "stop"))
-    live.hooked = True
     await _HookCall(service, request, channel, live).run()
 
 
@@ -48,14 +52,15 @@ class _HookCall:
             await self._sessions.warm_up(live, self._channel.progress)
             await self._channel.reply(_SILENCE)
         elif event == "stop":
-            await self._answer(0 if idle_question else config.wait)
+            await self._answer(0 if idle_question else config.wait, expected=not idle_question)
         else:
             # Another event may have come between a write and the event that names it.
             since = min([before.last_event, *(before.named.get(path, before.began) for path in self._named)])
             # A session that this event began can't tell the call's writes from older ones.
             began_late = before.last_event == live.session.began and bool(self._named or request.shell)
             wrote = began_late or self._index.last_change > since
-            await self._answer(config.hook_wait if wrote and event != "prompt" else 0, wrote=wrote)
+            expected = wrote and event != "prompt"
+            await self._answer(config.hook_wait if expected else 0, expected=expected)
 
     def _note(self, session: Session) -> Session:
         """Records what the event says of the agent's doings."""
@@ -84,62 +89,90 @@ class _HookCall:
         calls = (*turn.shell_calls, window)[-_REMEMBERED:] if wrote else turn.shell_calls
         return replace(turn, shell_started=started, shell_calls=calls)
 
-    async def _answer(self, seconds: float, *, wrote: bool = False) -> None:
-        event, reader = self._request.event, self._reader
+    async def _answer(self, seconds: float, *, expected: bool) -> None:
+        """`expected`: after a write and at a stop, silence would pass for a clean result."""
+        event = self._request.event
         async with self._sessions.consult(self._live, seconds, self._channel.progress) as view:
-            config = self._service.config
-            told = tell(view.session, config.auto_reset_threshold, reader, _due_at(event))
-            session = told.session
-            refused: tuple[Tracked, ...] = ()
-            if event == "stop" and reader == MAIN_READER and self._request.can_refuse:
-                session, refused = self._refuse(session)
+            is_due, is_outdated = _due_at(event), self._sessions.outdated_test(view)
+            threshold = self._service.config.auto_reset_threshold
+            told = tell(view.session, threshold, self._reader, lambda e: is_due(e) and not is_outdated(e))
+            session, answer = told.session, _SILENCE.copy()
+            is_last_word = event == "stop" and self._reader == MAIN_READER
+            refused: Sequence[Tracked] = ()
+            if is_last_word:
+                session, refused = self._judge_stop(view, session, is_outdated, answer)
             # Errors that stood before any baseline could be taken are nothing for a hook to recite.
-            shown = [error for error in told.errors if not error.predates_session]
             in_refusal = {error.id for error in refused}
-            shown = [error for error in shown if error.id not in in_refusal]
-            session, remarks = self._remarks(view, session, patient=seconds > 0, speaking=bool(shown))
+            shown = tuple(e for e in told.errors if not e.predates_session and e.id not in in_refusal)
             findings: Sequence[str] = ()
             if event == "tools":
-                session, findings = await self._review_if_due(view, session, wrote=wrote)
+                session, findings = await self._review_if_due(view, session, wrote=expected)
+            session, remarks = await self._remarks(
+                view,
+                session,
+                expected=expected and answer == _SILENCE,
+                listing=bool(shown or refused or findings),
+            )
             heading = "open" if event == "start" else "new"
-            context = hook_text.context(replace(told, errors=tuple(shown)), heading, remarks, findings)
-            answer: HookAnswer = {"context": context, "refusal": hook_text.refusal(refused)}
-            if event == "stop" and reader == MAIN_READER and not refused:
+            answer["context"] = hook_text.context(replace(told, errors=shown), heading, remarks, findings)
+            if is_last_word and not answer["refusal"]:
                 turn = session.turn.next(self._index.now())
-                session = replace(session, turn=replace(turn, said=session.turn.said))
+                session = replace(session, turn=replace(turn, said=session.turn.said - {_WAITED}))
             await self._channel.reply(answer, confirm=answer != _SILENCE)
             self._sessions.keep(self._live, session)
             if seconds > 0:
-                self._sessions.count_answer(self._live, view, len(context))
+                self._sessions.count_answer(self._live, view, len(answer["context"]))
 
-    def _refuse(self, session: Session) -> tuple[Session, tuple[Tracked, ...]]:
+    def _judge_stop(
+        self, view: SessionView, session: Session, is_outdated: Callable[[Tracked], bool], answer: HookAnswer
+    ) -> tuple[Session, Sequence[Tracked]]:
+        """Writes the refusal or the user's warning into `answer`. Returns the errors that it refuses for."""
+        turn, can_refuse = session.turn, self._request.can_refuse
         others = [other.session.turn for other in self._sessions.live.values() if other is not self._live]
-        standing_open = session.open_errors(self._service.config.fail_on)
-        own = [e for e in standing_open if is_own(e.diagnostic.file, e.cause, session.turn, others)]
+        # An error of a checker that is behind may be fixed already.
+        caught_up = {condition.name for condition in view.conditions if condition.state in ("ok", "partial")}
+        sure = (e for e in session.open_errors(self._service.config.fail_on) if e.checker in caught_up)
+        own = [e for e in sure if is_own(e.diagnostic.file, e.cause, turn, others) and not is_outdated(e)]
         ids = tuple(sorted(error.id for error in own))
-        if not own or ids in session.turn.refused:
-            return session, ()
-        turn = replace(session.turn, refused=(*session.turn.refused, ids)[-20:])
-        return replace(session, turn=turn), tuple(sorted(own, key=reading_order))
+        if can_refuse and own and ids not in turn.refused:
+            answer["refusal"] = hook_text.refusal(sorted(own, key=reading_order))
+            return replace(session, turn=replace(turn, refused=(*turn.refused, ids)[-20:])), own
+        behind = _behind_on_own_edits(view, turn)
+        running = [condition.name for condition in behind if condition.state == "running"]
+        if can_refuse and running and _WAITED not in turn.said:
+            answer["refusal"] = hook_text.refusal_to_wait(running)
+            return replace(session, turn=replace(turn, said=turn.said | {_WAITED})), ()
+        answer["warning"] = hook_text.left_unchecked(behind) if behind else ""
+        return session, ()
 
-    def _remarks(
-        self, view: SessionView, session: Session, *, patient: bool, speaking: bool
+    async def _remarks(
+        self, view: SessionView, session: Session, *, expected: bool, listing: bool
     ) -> tuple[Session, list[str]]:
-        """Silence must not pass for a clean result, so each kind of trouble is said, once a turn."""
+        """A checker that is behind is named each time that it matters; lasting trouble, once a turn."""
         turn, remarks = session.turn, []
-        troubled = [c for c in view.conditions if not c.finished and (patient or c.state == "failed")]
-        unsaid = {key: c for c in troubled if (key := f"{self._reader} {c.state} {c.name}") not in turn.said}
-        if unsaid:
-            remarks += sentences.trouble(list(unsaid.values()))
+        troubled = {f"{self._reader} {c.state} {c.name}": c for c in view.conditions if not c.finished}
+        named = {
+            key: each
+            for key, each in troubled.items()
+            if listing
+            or (expected and each.state == "running")
+            or ((expected or each.state == "failed") and key not in turn.said)
+        }
+        if named:
+            remarks += sentences.trouble(list(named.values()))
         problems = [
             p for p in (*view.assigned.problems, self._sessions.store.problem) if p and p not in turn.said
         ]
-        turn = replace(turn, said=turn.said.union(unsaid, problems))
-        if patient and not view.conditions and sentences.NO_CHECKER not in turn.reviewed:
-            remarks.append(sentences.NO_CHECKER)
-            turn = replace(turn, reviewed=turn.reviewed | {sentences.NO_CHECKER})
+        once = {sentences.NO_CHECKER: ""} if expected and not view.conditions else {}
+        if view.conditions and (expected or self._request.event == "stop"):
+            paths = await self._sessions.unchecked(self._live, view, self._service.config)
+            once = {f"{self._reader} unchecked {path}": path for path in paths}
+        unsaid = [path for key, path in once.items() if key not in turn.reviewed]
+        if unsaid:
+            remarks.append(sentences.unchecked(unsaid) if view.conditions else sentences.NO_CHECKER)
+        turn = replace(turn, said=turn.said.union(named, problems), reviewed=turn.reviewed.union(once))
         notices = session.news.notices
-        if speaking or sentences.BASELINE_LOST in notices:
+        if listing or any(notice.startswith(_URGENT) for notice in notices):
             remarks += notices
             session = replace(session, news=replace(session.news, notices=()))
         return replace(session, turn=turn), [*problems, *remarks]
@@ -169,6 +202,15 @@ class _HookCall:
             lines = take_within((one_line(mask(line), 400) for line in said), _FINDINGS_LIMIT)
             known = known.union(str(finding.key) for finding in fresh[: len(lines)]) - {_REVIEW_OVERDUE}
         return replace(session, turn=replace(session.turn, reviewed=known)), lines
+
+
+def _behind_on_own_edits(view: SessionView, turn: Turn) -> list[Condition]:
+    """What a shell command wrote is not on record, so it counts for every checker."""
+    return [
+        condition
+        for checker, condition in zip(view.assigned.checkers, view.conditions, strict=True)
+        if not condition.finished and (turn.shell_calls or any(map(checker.inputs.depends_on, turn.named)))
+    ]
 
 
 def _due_at(event: str) -> Callable[[Tracked], bool]:

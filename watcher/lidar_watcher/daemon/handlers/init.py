@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from lidar_engine import __version__
 from lidar_engine.classify import classify
-from lidar_engine.core.text import plural, printable
+from lidar_engine.core.text import plural, printable, some_of
 from lidar_engine.delta.session import reading_order
 from lidar_engine.delta.telling import tell
-from lidar_engine.report import sentences
 from lidar_engine.report.answers import with_errors
 from lidar_watcher.daemon.handlers import baseline
 from lidar_watcher.daemon.handlers.context import Channel, Service
@@ -31,7 +30,7 @@ async def handle(service: Service, request: Init, channel: Channel) -> None:
             "cwd": printable(service.index.root),
             "pgoConfigured": bool(view.conditions),
             "pgoCommands": baseline.labels(view),
-            "pgoLabel": sentences.some_of([condition.name for condition in view.conditions]) or "none",
+            "pgoLabel": some_of([condition.name for condition in view.conditions]) or "none",
             "complexity": complexity,
             "baselineErrorCount": None if pending else session.baseline_count,
             "baselineErrors": [],

@@ -23,4 +23,5 @@ async def handle(service: Service, request: ListErrors, channel: Channel) -> Non
             matches = globs.matcher((inside, f"{inside}/**"))
             errors = [e for e in errors if e.diagnostic.file == inside or matches(e.diagnostic.file)]
         problems = [Condition("config", "failed", problem) for problem in view.assigned.problems]
-        await channel.reply(status_answer(errors, request.offset, [*problems, *view.conditions]))
+        unchecked = await service.sessions.unchecked(live, view, service.config)
+        await channel.reply(status_answer(errors, request.offset, [*problems, *view.conditions], unchecked))

@@ -19,14 +19,16 @@ async def handle(service: Service, request: Pgo, channel: Channel) -> None:
     seconds = service.config.wait if request.wait_seconds is None else request.wait_seconds
     async with sessions.consult(live, seconds, channel.progress) as view:
         config, session = service.config, view.session
-        remarks = [sessions.store.problem]
+        unchecked = await sessions.unchecked(live, view, config) if view.conditions else []
+        remarks = [sentences.unchecked(unchecked), sessions.store.problem]
         if not session.counted and view.baseline_is_whole:
             remarks.append(f"The baseline has {plural(session.baseline_count, 'error')}.")
             session = replace(session, counted=True)
         session, review_due = end_round(session, config.review_every)
         if review_due:
             remarks.append(sentences.REVIEW_DUE)
-        told = tell(session, config.auto_reset_threshold, request.agent)
+        is_outdated = sessions.outdated_test(view)
+        told = tell(session, config.auto_reset_threshold, request.agent, lambda error: not is_outdated(error))
         answer = delta_answer(told, config.fail_on, view.conditions, view.assigned.problems, remarks)
         session = told.session if told.session.news == News() else replace(told.session, news=News())
         await channel.reply(answer, confirm=session is not live.session)

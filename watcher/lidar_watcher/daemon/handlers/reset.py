@@ -8,6 +8,7 @@ from lidar_engine.report import sentences
 from lidar_watcher.daemon.handlers import baseline
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.sessions.starts import StartChecks
+from lidar_watcher.daemon.sessions.unchecked import UncheckedFiles
 from lidar_watcher.protocol.requests import (
     Reset,
 )
@@ -32,5 +33,5 @@ async def handle(service: Service, request: Reset, channel: Channel) -> None:
         }
         await channel.reply(answer, confirm=True)
         sessions.keep(live, replace(view.session, counted=view.baseline_is_whole))
-        live.start_checks = StartChecks()
+        live.start_checks, live.unchecked = StartChecks(), UncheckedFiles()
     await sessions.take_baselines(live)

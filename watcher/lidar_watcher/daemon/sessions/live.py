@@ -1,21 +1,25 @@
 """The sessions in use, and bringing one up to date with its checkers."""
 
+import os
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Self
 
 import anyio
 
+from lidar_engine.checking.side_effects import name_writes
 from lidar_engine.checking.trust import Condition
+from lidar_engine.config import Config
 from lidar_engine.core.model import Mark, Movement, SavedTree
 from lidar_engine.core.text import one_line, read_source
 from lidar_engine.delta.absorb import absorb, has_news
 from lidar_engine.delta.evidence import Surroundings, Update
 from lidar_engine.delta.ownership import Turn
-from lidar_engine.delta.session import News, Session
+from lidar_engine.delta.session import News, Session, Tracked
 from lidar_engine.git import history
 from lidar_engine.git.movement import movement_between
 from lidar_engine.report.sentences import BASELINE_LOST
@@ -25,9 +29,10 @@ from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress, no_p
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
-from lidar_watcher.daemon.sessions.starts import StartChecks
+from lidar_watcher.daemon.sessions.starts import StartChecks, Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
-from lidar_watcher.protocol.requests import Attach, Reset, SessionRequest
+from lidar_watcher.daemon.sessions.unchecked import UncheckedFiles
+from lidar_watcher.protocol.requests import Attach, Hook, Reset, SessionRequest
 
 _CHARACTERS_PER_TOKEN = 4
 _ON_THE_START = "on the session's start, to tell old errors from new"
@@ -43,6 +48,7 @@ class LiveSession:
     label: str = ""
     lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     start_checks: StartChecks = field(default_factory=StartChecks)
+    unchecked: UncheckedFiles = field(default_factory=UncheckedFiles)
     connections: int = 0
     questions: int = 0
     last_seen: float = 0.0
@@ -103,12 +109,17 @@ class Sessions:
         await self._assignments.sync()
         if request.session not in self.live:
             session = self.store.load(request.session) or await self._begin(request, implicit)
+            seen = (track.seen_at for track in session.tracks.values())
+            self._index.catch_up(max(session.began, session.turn.last_event, *seen))
             live = self.live.setdefault(
                 request.session, LiveSession(request.session, session, request.environ)
             )
             self.store.save(live.id, live.session)
         live = self.live[request.session]
-        live.environ, live.last_seen = request.environ, time.monotonic()
+        live.hooked, live.last_seen = live.hooked or isinstance(request, Hook), time.monotonic()
+        # Some clients give their hooks the user's environment, and their MCP servers only a part of it.
+        if isinstance(request, Hook) or not live.hooked:
+            live.environ = request.environ
         if request.label and not (live.label and isinstance(request, Attach)):
             live.label = one_line(request.label, 40)
         return live
@@ -138,6 +149,7 @@ class Sessions:
 
     async def view(self, live: LiveSession, assigned: CheckerSet) -> SessionView:
         session = await self._absorb(live.session, await self._updates(live, assigned))
+        session = _with_write_notices(session, assigned)
         conditions = tuple(_condition(checker, live) for checker in assigned.checkers)
         view = SessionView(session, assigned, conditions)
         if not session.earlier_commands:
@@ -147,6 +159,16 @@ class Sessions:
         left_out = (condition for condition in conditions if condition.name not in assigned.wanted)
         is_needed = any(each.name in still_open or each.state == "running" for each in left_out)
         return view if is_needed else view.without_earlier_commands()
+
+    async def unchecked(self, live: LiveSession, view: SessionView, config: Config) -> list[str]:
+        """The source files that the session changed and that no checker read."""
+        return await live.unchecked.find(self._index, view.session, await self.mark(), view.assigned, config)
+
+    def outdated_test(self, view: SessionView) -> Callable[[Tracked], bool]:
+        """For an error whose file has changed since its checker saw it."""
+        behind = {condition.name for condition in view.conditions if condition.state != "ok"}
+        read = cache(lambda path: read_source(os.path.join(self._index.root, path)) or "")
+        return lambda error: error.checker in behind and read(error.diagnostic.file) != error.text
 
     def keep(self, live: LiveSession, session: Session) -> None:
         if session is not live.session:
@@ -241,6 +263,22 @@ class Sessions:
             return absorb(session, explained, around)
         # After a formatter run matching takes seconds, and other clients must not wait for that.
         return await anyio.to_thread.run_sync(absorb, session, explained, around, abandon_on_cancel=True)
+
+
+def _with_write_notices(session: Session, assigned: CheckerSet) -> Session:
+    """Each once a session, and none for a file that the agent's own tools named."""
+    turn, notices = session.turn, [each for each in assigned.warnings if each not in session.turn.reviewed]
+    said = set(notices)
+    for checker in assigned.checkers:
+        keys = {f"{checker.spec.name} wrote {path}": path for path in checker.wrote}
+        if fresh := [path for key, path in keys.items() if key not in turn.reviewed]:
+            said.update(keys)
+            if others := [path for path in fresh if path not in turn.named]:
+                notices.append(name_writes(checker.spec.name, others))
+    if not said:
+        return session
+    news = replace(session.news, notices=(*session.news.notices, *notices))
+    return replace(session, news=news, turn=replace(turn, reviewed=turn.reviewed | said))
 
 
 def _condition(checker: WarmChecker, live: LiveSession) -> Condition:
