@@ -9,13 +9,11 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--no-tools", action="store_true", help="skip the tests that need more than Python and git"
-    )
+    parser.addoption("--quick", action="store_true", help="skip the tests that need more than Python and git")
 
 
 def pytest_configure(config):
-    toolchains.allowed = not config.getoption("--no-tools")
+    toolchains.allowed = not config.getoption("--quick")
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def is_plain(text):
 def test_any_answer_fits_and_is_plain_text(found, checkers):
     told = told_of(found)
     answer = delta_answer(told, "error", checkers, (), ())
-    page = status_answer(told.errors, 0, checkers)
+    page = status_answer(told.errors, 0, checkers, [each.name for each in checkers])
     context = hook_text.context(told, "new", (), ())
     assert max(len(compact(answer)), len(compact(page)), len(context)) <= 4000
     assert all(

@@ -53,12 +53,13 @@ def test_the_start_does_not_wait_for_the_first_scan(projects):
     assert agent.stop() == {}
 
 
-def test_a_slow_checker_is_named_once_a_turn_and_its_result_comes_later(projects):
+def test_a_slow_checker_is_named_after_each_write_and_its_result_comes_later(projects):
     marks = Marks(projects, {}, "hook_wait = 0.1\nreview_every = 0")
     agent = Hooks(marks.folder).ready()
     marks.hold()
     assert "marks" in agent.write("a.txt", "BAD\n")
-    assert agent.write("b.txt", "fine\n") == ""
+    assert "marks" in agent.write("b.txt", "fine\n")
+    assert agent.read() == ""
     assert "marks" in agent.prompt() + agent.write("c.txt", "fine\n")
     marks.release()
     assert "a.txt:1" in wait_until(agent.read)
@@ -73,12 +74,13 @@ def test_the_stop_waits_for_a_slow_checker(projects):
     assert "a.txt:1" in agent.refusal()
 
 
-def test_a_stop_that_runs_out_of_time_says_so_and_lets_go(projects):
+def test_a_stop_that_runs_out_of_time_waits_once_more_then_says_so_and_lets_go(projects):
     marks = Marks(projects, {}, "hook_wait = 0")
     agent = Hooks(marks.folder).ready()
     marks.hold()
     marks.folder.write({"lidar-harness.toml": f"wait = 0.1\nhook_wait = 0\n{marks.config}"})
     agent.write("a.txt", "BAD\n")
+    assert "marks" in agent.refusal()
     output = agent.stop()
     assert "marks" in json.dumps(output) and "decision" not in output
     assert context_of(agent.stop(again=True)) == "", "context would give the model yet another go"
@@ -107,7 +109,7 @@ def test_an_unused_import_waits_for_the_stop(projects):
 
 def test_every_third_round_with_changes_brings_the_reviews_new_findings(projects):
     agent = Hooks(Marks(projects, {}, "hook_wait = 30").folder).ready()
-    assert agent.write("a.py", "count = 1  # type: ignore\n") == ""
+    assert "Review" not in agent.write("a.py", "count = 1  # type: ignore\n")
     assert agent.read() == ""
     assert agent.write("b.txt", "2\n") == ""
     # A review that is slow to load stays due.

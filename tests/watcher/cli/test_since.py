@@ -64,7 +64,7 @@ def test_the_base_is_checked_once_until_something_it_depends_on_changes(projects
     assert base_runs() == 2
     folder.write({"lidar-harness.toml": marks.config + 'env = { A = "1" }\n'})
     assert base_runs() == 3
-    for kept in projects.base.glob("state/caches/*/check/base/results/*.json"):
+    for kept in projects.base.glob("state/caches/*/results/*"):
         kept.write_text('{"format": 1')
     assert base_runs() == 4
 
@@ -73,7 +73,7 @@ def test_a_base_that_fails_is_not_trusted_or_kept(projects):
     folder = branch(Marks(projects, {"a.txt": "CRASH\n"}).folder).write({"a.txt": "BAD\n"})
     status, places, said = since(folder)
     assert (status, places) == (2, ["a.txt:1"]) and "marks failed on the base" in said
-    assert not list(projects.base.glob("state/caches/*/check/base/results/*"))
+    assert not list(projects.base.glob("state/caches/*/results/*"))
     assert since(folder.write({"a.txt": "fine\n"})) == (0, [], "")
 
 

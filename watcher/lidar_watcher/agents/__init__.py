@@ -6,11 +6,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import ClassVar, Literal
 
-    from lidar_watcher.agents.install.setup import Setup as Setup
+    from lidar_watcher.agents.install.setup import ClientInstall as ClientInstall
 
     EventKind = Literal["start", "prompt", "shell", "tools", "stop"]
 else:
-    Setup = object  # a client's module names it in an annotation, and a hook must not load the install code
+    ClientInstall = (
+        object  # a client's module names it in an annotation, and a hook must not load the install code
+    )
 
 CLIENTS = ("claude", "opencode", "codex", "gemini")
 SERVER_NAME = "lidar-harness"
@@ -63,7 +65,7 @@ class Agent:
             output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": context}
         return output | ({"systemMessage": for_user} if for_user else {})
 
-    def project_files(self, setup: Setup) -> None:
+    def project_files(self, setup: ClientInstall) -> None:
         """Tells `setup` what goes into which of a project's files."""
         raise NotImplementedError
 

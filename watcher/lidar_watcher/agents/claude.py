@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from lidar_watcher.agents import Agent, Setup
+from lidar_watcher.agents import Agent, ClientInstall
 
 _SETTINGS = ".claude/settings.local.json"
 
@@ -17,7 +17,7 @@ class Claude(Agent):
     call_id_key = "claudecode/toolUseId"
     session_variable = "CLAUDE_CODE_SESSION_ID"  # stays the first session's after `/clear`
 
-    def project_files(self, setup: Setup) -> None:
+    def project_files(self, setup: ClientInstall) -> None:
         setup.server(".mcp.json", "mcpServers", setup.server_fields(alwaysLoad=True))
         setup.list_server(_SETTINGS, "enabledMcpjsonServers")
         events = "SessionStart UserPromptSubmit PostToolBatch Stop SubagentStart SubagentStop"

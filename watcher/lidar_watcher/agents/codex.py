@@ -1,7 +1,7 @@
 """Codex."""
 
 from lidar_engine.core.places import HOME_VARIABLE
-from lidar_watcher.agents import Agent, Setup
+from lidar_watcher.agents import Agent, ClientInstall
 
 
 class Codex(Agent):
@@ -14,7 +14,7 @@ class Codex(Agent):
     call_id_key = "callId"
     session_key = "threadId"
 
-    def project_files(self, setup: Setup) -> None:
+    def project_files(self, setup: ClientInstall) -> None:
         # Codex strips a server's environment, but not a hook's. Both must find the same daemon and tools.
         passed = [HOME_VARIABLE, "VIRTUAL_ENV"]
         server = setup.server_fields(required=True, startup_timeout_sec=30, env_vars=passed)

@@ -2,7 +2,7 @@
 
 import os
 
-from lidar_watcher.agents import Agent, Payload, Setup
+from lidar_watcher.agents import Agent, ClientInstall, Payload
 from lidar_watcher.agents.hooks.state import HookState
 
 _DELEGATING_TOOL = "invoke_agent"
@@ -50,7 +50,7 @@ class Gemini(Agent):
             HookState(payload.text("session_id")).replace("refusal", refusal.strip())
         return super().render(payload, context, refusal, for_user)
 
-    def project_files(self, setup: Setup) -> None:
+    def project_files(self, setup: ClientInstall) -> None:
         settings, events = ".gemini/settings.json", "SessionStart BeforeAgent AfterTool AfterAgent"
         setup.server(settings, "mcpServers", setup.server_fields())
         matchers = {"BeforeTool": setup.tool_matcher(_DELEGATING_TOOL), "PreCompress": "manual"}

@@ -2,7 +2,7 @@
 
 import json
 
-from lidar_watcher.agents import Agent, Setup
+from lidar_watcher.agents import Agent, ClientInstall
 
 
 class OpenCode(Agent):
@@ -14,7 +14,7 @@ class OpenCode(Agent):
     allows_comments = True
     marker_variable = "OPENCODE_PID"
 
-    def project_files(self, setup: Setup) -> None:
+    def project_files(self, setup: ClientInstall) -> None:
         server = {"type": "local", "command": setup.server_argv()}
         # OpenCode adds `$schema` to a file that lacks it.
         blank = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'

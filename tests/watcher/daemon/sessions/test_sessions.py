@@ -30,7 +30,7 @@ def test_old_errors_are_shown_once_and_only_reset_forgives_new_ones(projects):
     assert listed(asker.pgo()) == ["0.txt:1"]
 
 
-def test_edits_during_the_first_scan_are_open_and_the_baseline_is_called_uncertain(projects):
+def test_edits_during_the_first_scan_are_open(projects):
     marks = Marks(projects, {"old.txt": "BAD old", "a.txt": "fine"}, "wait = 0.2")
     marks.hold()
     asker = Asker(marks.folder)
@@ -40,7 +40,7 @@ def test_edits_during_the_first_scan_are_open_and_the_baseline_is_called_uncerta
     marks.release()
     answer = asker.pgo(waitSeconds=60)
     assert (listed(answer), tally(answer)) == (["a.txt:1"], (1, 2, False))
-    assert "uncertain" in answer["message"] and "baseline has 1 error" in answer["message"]
+    assert "uncertain" not in answer["message"] and "baseline has 1 error" in answer["message"]
 
 
 def test_a_first_scan_that_ends_unasked_is_the_baseline(projects):

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from lidar_engine.core.model import Diagnostic, Mark, Silenced
+from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Silenced
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Record, Session, Track, Tracked
@@ -50,7 +50,16 @@ def test_each_save_opens_whole(tmp_path):
     whole = full_session()
     fewer = replace(whole, tracks={"tsc": replace(whole.tracks["tsc"], records={})})
     with closing(SessionStore(tmp_path / "s")) as store:
-        for session in (whole, fewer, whole, replace(whole, rounds=9), replace(whole, tracks={}), whole):
+        begun = replace(whole, start=SavedTree("a" * 40, {"caf\udce9.ts": "gone"}))
+        for session in (
+            whole,
+            begun,
+            fewer,
+            whole,
+            replace(whole, rounds=9),
+            replace(whole, tracks={}),
+            whole,
+        ):
             store.save("id", session)
             assert reopened(tmp_path / "s") == session
 

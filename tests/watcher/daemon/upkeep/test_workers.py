@@ -66,7 +66,7 @@ async def test_the_self_audit_trusts_the_cold_run(projects, caplog):
         assert listed(await ask("pgo")) == ["src/a.ts:1"]
 
 
-async def test_runs_at_once_are_bounded_by_the_cores(projects):
+async def test_runs_at_once_are_bounded_by_the_cores_and_not_niced(projects):
     marks = Marks(projects, {})
     copies = "".join(
         marks.config.replace("checkers.marks", f"checkers.m{n}") for n in range(usable_cores() + 2)
@@ -78,6 +78,7 @@ async def test_runs_at_once_are_bounded_by_the_cores(projects):
             await anyio.sleep(0.02)
         await anyio.sleep(0.5)
         assert len(marks.runs()) == usable_cores()
-        assert all(os.getpriority(os.PRIO_PROCESS, int(pid)) > 0 for pid, _ in marks.runs())
+        ours = os.getpriority(os.PRIO_PROCESS, 0)
+        assert all(os.getpriority(os.PRIO_PROCESS, int(pid)) == ours for pid, _ in marks.runs())
         marks.release()
         assert tally(await ask("pgo", waitSeconds=60)) == (0, 0, True)

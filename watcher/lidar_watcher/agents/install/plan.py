@@ -19,7 +19,7 @@ from lidar_engine.core.paths import is_within, relative_within
 from lidar_watcher.agents import Agent
 from lidar_watcher.agents.install.changes import Change, read, unusable
 from lidar_watcher.agents.install.entries import Target
-from lidar_watcher.agents.install.setup import Setup, launcher_script
+from lidar_watcher.agents.install.setup import ClientInstall, launcher_script
 
 _BOM = "\ufeff"
 
@@ -44,7 +44,7 @@ class InstallPlan:
 
 def plan_install(agent: Agent, root: str) -> InstallPlan:
     config = load_config(Path(root))
-    setup = Setup(agent, root, max(config.wait, config.hook_wait))
+    setup = ClientInstall(agent, root, max(config.wait, config.hook_wait))
     receipt_path, receipt = _read_receipt(setup)
     plan = InstallPlan(approvals=list(agent.approvals))
     for target in (target for target in setup.targets.values() if target.wanted):
@@ -68,7 +68,7 @@ def plan_install(agent: Agent, root: str) -> InstallPlan:
 
 
 def plan_uninstall(agent: Agent, root: str) -> InstallPlan:
-    setup = Setup(agent, root)
+    setup = ClientInstall(agent, root)
     receipt_path, receipt = _read_receipt(setup)
     others = [path for path in setup.folder.glob("*.json") if path != receipt_path]
     plan = InstallPlan(folders_to_prune=[setup.folder])
@@ -127,7 +127,7 @@ def _folders_of(target: Target, root: str) -> list[Path]:
     return [folder for folder in target.path.parents if relative_within(folder, root)]
 
 
-def _read_receipt(setup: Setup) -> tuple[Path, _Receipt]:
+def _read_receipt(setup: ClientInstall) -> tuple[Path, _Receipt]:
     # Relative, so that it still fits after the repository is moved.
     place = os.path.relpath(setup.root, setup.git_folder or setup.root)
     path = setup.folder / f"{setup.agent.name}-{_digest(place)[:12]}.json"

@@ -31,7 +31,7 @@ _FIND_LAUNCHER = (
 )
 
 
-class Setup:
+class ClientInstall:
     """One client's install in one project. A file's `name` is its path from the project's top."""
 
     def __init__(self, agent: Agent, root: str, wait: float = 0) -> None:
