@@ -120,8 +120,9 @@ class HookAuditor:
     def open_errors(self):
         asker = Asker(self.tree.folder)
         asker.session = self.hooks.fields["session_id"]
-        while any(row["state"] != "ok" for row in (page := asker.ask("list"))["checkers"]):
-            pass
+        page = asker.ask("list")
+        while any(row["state"] != "ok" for row in page["checkers"]):
+            page = asker.ask("list")
         found, wanted = marks_in("\n".join(page["errors"])).keys(), self.tree.faults() - self.baseline
         return "forgiven" if wanted - found else "old error open" if found - wanted else "open errors: right"
 
