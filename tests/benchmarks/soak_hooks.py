@@ -8,6 +8,7 @@ Some edits break a caller in a file that stays as it is. Exits 1 on any wrong an
 
 import argparse
 import copy
+import hashlib
 import random
 import re
 import sys
@@ -59,7 +60,9 @@ class TreeWithCallers(Tree):
             self.serial += 1
             self.exports.add(name := f"fault{self.serial}x")
             self.write_library()
-            self.write({f"src/callers/{name[5:]}.ts": f'export {{ {name} }} from "../library";\n'})
+            self.write(
+                {f"src/callers/{name[5:]}.ts": f'export {{ {export_name(name)} }} from "../library";\n'}
+            )
         else:
             before = copy.deepcopy(self.files)
             super().change()
@@ -69,7 +72,7 @@ class TreeWithCallers(Tree):
         return self.touched
 
     def write_library(self):
-        lines = (f"export const {name} = 1;\n" for name in sorted(self.exports))
+        lines = (f"export const {export_name(name)} = 1;\n" for name in sorted(self.exports))
         self.write({"src/library.ts": "export {};\n" + "".join(lines)})
 
     def write(self, files):
@@ -81,6 +84,11 @@ class TreeWithCallers(Tree):
         if "/callers/" in path:
             return (self.folder.root / path).exists()
         return mark in "".join(self.files.get(path, [])[int(line) - 1 : int(line)])
+
+
+def export_name(mark):
+    """Unlike any other, or tsc would suggest that one and so change the message."""
+    return f"{mark}_{hashlib.sha256(mark.encode()).hexdigest()[:24]}"
 
 
 class HookAuditor:
