@@ -9,11 +9,15 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="skip the tests that need more than Python and git")
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="skip the tests that start an outside tool, a daemon or our command",
+    )
 
 
 def pytest_configure(config):
-    toolchains.allowed = not config.getoption("--quick")
+    toolchains.quick = config.getoption("--quick")
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from compatibility.gates_api import signatures
 from compatibility.stage import RELEASES, Stage
 from support.hook_calls import context_of
 from support.projects import HARNESS
+from support.toolchains import skip_if_quick
 
 
 def each(pattern):
@@ -30,6 +31,7 @@ def places(hook_output):
 
 @pytest.fixture
 def stage(tmp_path):
+    skip_if_quick()
     made = Stage(tmp_path, HARNESS)
     yield made
     made.cli("stop")

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from lidar_watcher.protocol.requests import Stop
-from support.toolchains import MYPY_AND_RUFF, TYPESCRIPT, node_modules, sh, venv
+from support.toolchains import MYPY_AND_RUFF, TYPESCRIPT, node_modules, sh, skip_if_quick, venv
 
 HARNESS = str(Path(sys.executable).with_name("lidar-harness"))
 COMPILER_OPTIONS = {
@@ -86,6 +86,7 @@ class Folder:
         return self
 
     def cli(self, *args, stdin="", env=None):
+        skip_if_quick()
         return subprocess.run(
             [HARNESS, *map(str, args)],
             cwd=self.root,

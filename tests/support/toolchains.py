@@ -15,12 +15,12 @@ CACHE = Path(os.environ.get("LIDAR_TEST_CACHE") or Path.home() / ".cache" / "lid
 TYPESCRIPT = {"ts5": "typescript@5.9.3", "ts6": "typescript@6.0.3", "ts7": "typescript@7.0.2"}
 MYPY_AND_RUFF = ("mypy==2.5.0", "ruff==0.17.8")
 CORPORA = {"zod": "zod@4.6.7", "rxjs": "rxjs@7.8.2", "effect": "effect@3.22.6"}
-allowed = True
+quick = False
 
 
-def skip_unless_allowed():
-    if not allowed:
-        pytest.skip("needs an outside tool")
+def skip_if_quick():
+    if quick:
+        pytest.skip("starts an outside tool, a daemon or our command")
 
 
 def sh(*argv, cwd, **options):
@@ -31,7 +31,7 @@ def sh(*argv, cwd, **options):
 
 def cached(kind, parts, build):
     """A folder that `build` fills once for these `parts`, however many test processes ask."""
-    skip_unless_allowed()
+    skip_if_quick()
     folder = CACHE / f"{kind}-{hashlib.sha256(repr(sorted(parts)).encode()).hexdigest()[:10]}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
@@ -83,7 +83,7 @@ def corpus_sources(name):
 
 def require(program):
     """A missing program fails in CI, which installs them all, and skips elsewhere."""
-    skip_unless_allowed()
+    skip_if_quick()
     found = shutil.which(program)
     if found is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not on PATH")
