@@ -151,7 +151,9 @@ class _Absorption:
         unblocked = any(error.standing == "baseline" for error in step.found.gone)
         for sighting in step.found.appeared:
             standing, origin = known.judge(sighting, sources_edited=sources_edited, unblocked=unblocked)
-            cause = known.cause_of(sighting.diagnostic.file) if standing == "open" else ()
+            path = sighting.diagnostic.file
+            has_cause = standing == "open" and (origin != "uncertain" or path in known.edits)
+            cause = known.cause_of(path) if has_cause else ()
             name, found = known.update.name, sighting.diagnostic
             step.found.standing.append(
                 Tracked(self._next_id, name, found, sighting.text, standing, origin, cause=cause)
@@ -159,9 +161,9 @@ class _Absorption:
             self._next_id += 1
             if origin == "uncertain":
                 why = known.update.start.why_unknown
-                self._notice(
-                    f"The baseline of {name} is uncertain: files changed before its first run, and {why}."
-                )
+                self._notice(f"The baseline of {name} is uncertain: files changed first, and {why}.")
+                if known.update.start.failed:
+                    self._notice("So old errors may be open too; harness_reset accepts those that stand.")
 
     def _see_off(self, step: _Step) -> None:
         known, news = step.known, self._news

@@ -104,6 +104,8 @@ class Circumstances:
 
     def _judge_without_start(self, path: str) -> tuple[Standing, Origin]:
         """No run on the start reached this file."""
+        if self.update.start.failed:
+            return "open", "uncertain"
         if self.session.implicit:
             return ("open" if path in self.edits else "joining"), "start"
         if path in self.edits:

@@ -69,6 +69,8 @@ class Start:
     run: Run | None = None
     errors: Sequence[Sighting] = ()
     why_unknown: str = ""
+    # There is a start to check, but that went wrong.
+    failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

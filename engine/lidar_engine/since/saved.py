@@ -52,9 +52,10 @@ async def save_tree(root: str, commit: str, files: Collection[str], contents: Pa
 async def changed_since(root: str, saved: SavedTree) -> set[str]:
     """The files whose content differs now, as the project names them. Raises GitError."""
     top = await top_of(root)
-    changed = await files_between(str(top), saved.commit, "HEAD") | await uncommitted_files(str(top))
+    listed = await files_between(str(top), saved.commit, "HEAD") | await uncommitted_files(str(top))
 
     def compare() -> set[str]:
+        changed = {path for path in listed if not _is_dependency(path)}
         differing = {path for path, was in saved.files.items() if not _is_still(top / path, was)}
         return {os.path.relpath(top / path, root) for path in differing | (changed - saved.files.keys())}
 
@@ -90,9 +91,12 @@ def restore_files(saved: SavedTree, contents: Path, top: Path, copy: Path) -> No
             shutil.copy(top / path, target) if source_language(path) else target.symlink_to(top / path)
 
 
+def _is_dependency(path: str) -> bool:
+    return any(map(is_never_source, path.split("/")))
+
+
 def _is_gone_or_beyond(top: Path, path: str, prefix: str) -> bool:
-    is_dependency = any(map(is_never_source, path.split("/")))
-    return not is_dependency and not (path.startswith(prefix) and os.path.lexists(top / path))
+    return not _is_dependency(path) and not (path.startswith(prefix) and os.path.lexists(top / path))
 
 
 def _lies_in(path: str, entries: Collection[str]) -> bool:

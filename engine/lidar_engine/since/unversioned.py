@@ -35,8 +35,9 @@ async def add_unversioned(tree_copy: TreeCopy, trees: Iterable[Path], withheld: 
     linker = _Linker(tree_copy, withheld)
     for tree in trees:
         ignored, untracked = await unversioned(tree)
-        paths = [tree / entry for entry in ignored]
-        paths += filter(holds_dependencies, (tree / entry for entry in untracked))
+        # First, or what git ignores inside such a folder would take its place.
+        paths = [tree / entry for entry in untracked if holds_dependencies(tree / entry)]
+        paths += (tree / entry for entry in ignored)
         await run_sync(list, map(linker.add, paths))
     if linker.module_folders:
         modules = min(linker.module_folders, key=lambda folder: len(folder.parts))

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -153,16 +154,34 @@ def test_worktrees_first_seen_after_an_edit_refuse_the_stop_and_share_one_run_on
     assert copies_checked(marks) == 1
 
 
-@pytest.mark.parametrize("git", [False, True], ids=["no git", "the start crashes the checker"])
-def test_with_no_copy_errors_elsewhere_are_told_once_as_possibly_ones_own(projects, git):
+@pytest.mark.parametrize(
+    ("git", "why", "still_open"),
+    [
+        (False, ["git", "may be your own"], ["mine.rb:1"]),
+        (True, ["gave up", "harness_reset"], ["caller.rb:1", "mine.rb:1", "old.rb:1"]),
+    ],
+    ids=["no git", "the start crashes the checker"],
+)
+def test_where_the_start_cannot_be_checked_every_error_is_told_with_the_cause(projects, git, why, still_open):
     marks = uses(projects, FILES | {"mine.rb": "CRASH\n"}, git=git)
     asker = begun_before_the_first_scan(marks)
     marks.folder.write({"lib.rb": "define levy\n", "mine.rb": "use mine\n"})
     marks.release()
     answer = asker.pgo(waitSeconds=60)
     assert listed(answer) == ["caller.rb:1", "mine.rb:1", "old.rb:1"]
-    assert "may be your own" in answer["message"] and ("gave up" if git else "git") in answer["message"]
-    assert open_errors(asker) == ["mine.rb:1"]
+    assert all(words in answer["message"] for words in why)
+    assert open_errors(asker) == still_open
+
+
+def test_a_virtual_environment_that_git_does_not_ignore_is_in_the_copy(projects):
+    marks = uses(projects, FILES | {".gitignore": "dist\n"})
+    tool = f"#!/bin/sh\nexec {sys.executable} {marks.outside}/marks.py {marks.outside}\n"
+    installed = {"env/pyvenv.cfg": "", "env/bin/uses": tool, "env/lib/a.py": "", "env/lib/dist/b.py": ""}
+    config = 'wait = 0\n[checkers.marks]\ncommand = ["env/bin/uses"]\nformat = "gnu"\ninclude = ["*.rb"]\n'
+    marks.folder.write({"lidar-harness.toml": config}).commit()
+    (marks.folder.write(installed).root / "env/bin/uses").chmod(0o755)
+    marks.folder.write({"lib.rb": "define levy\n"})
+    assert open_errors(Asker(marks.folder)) == ["caller.rb:1"]
 
 
 def test_a_syntax_error_in_the_first_run_does_not_forgive_what_it_hid(projects):

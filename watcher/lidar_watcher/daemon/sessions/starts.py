@@ -84,12 +84,13 @@ class Starts:
                 return Start(edits, why_unknown="the start was not saved, which takes a git commit")
             every = await changed_since(self._index.root, session.start)
         except GitError as error:
-            return Start(edits, why_unknown=f"git can't tell what changed ({_short(error)})")
+            return Start(edits, why_unknown=f"git can't tell what changed ({_short(error)})", failed=True)
         # Git knows nothing of these, and the copy takes them as they are now.
         unversioned = await anyio.to_thread.run_sync(ignored_among, self._index.root, edits.keys() - every)
         # A result that is not current may be of a version that has been undone since.
         paths = every | (unversioned if checker.current else edits.keys())
-        times = ((path, self._index.touched_at(path)) for path in paths if self._concerns(checker, path))
+        concerning = await anyio.to_thread.run_sync(lambda: [p for p in paths if self._concerns(checker, p)])
+        times = ((path, self._index.touched_at(path)) for path in concerning)
         changed = dict(sorted(times, key=itemgetter(1), reverse=True))
         if not changed:
             return Start()
@@ -105,8 +106,8 @@ class Starts:
 
     def _concerns(self, checker: WarmChecker, path: str) -> bool:
         # What the checker read of a file that has gone, or lies beyond the project, is not on record.
-        unknown = path not in self._index.files and source_language(path)
-        return bool(unknown) or checker.inputs.depends_on(path)
+        unknown = path.startswith("../") or not os.path.lexists(f"{self._index.root}/{path}")
+        return bool(unknown and source_language(path)) or checker.inputs.depends_on(path)
 
     async def _check(
         self, session: Session, checks: StartChecks, assigned: CheckerSet, changed: Collection[str]
@@ -148,7 +149,7 @@ def _start_from(found: list[BaseResult] | str, changed: dict[str, int], unversio
         return Start(changed, why_unknown="the start did not have this checker")
     if isinstance(found, str) or (failed := [each for each in found if each.run.outcome == "failed"]):
         why = found if isinstance(found, str) else _short(failed[0].run.message)
-        return Start(changed, why_unknown=f"a copy of the start could not be checked ({why})")
+        return Start(changed, why_unknown=f"a copy of the start could not be checked ({why})", failed=True)
     run = next((each.run for each in found if each.run.outcome == "partial"), found[0].run)
     errors = {each.diagnostic: each for result in found for each in result.sightings}
     return Start(changed, run, [each for each in errors.values() if each.diagnostic.file not in unversioned])
