@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.runner import Runner
+from lidar_engine.checking.variables import with_variables
 from lidar_engine.config import load_config
 from lidar_engine.core.stamps import digest, stamp
 from lidar_engine.planning.plan import make_plan
@@ -58,7 +59,7 @@ class WarmChecker:
 async def warm(folder, name, commands=None, environ=os.environ):
     specs = {spec.name: spec for spec in plan_of(folder, commands, environ).specs}
     assert name in specs, f"{name} is not among {list(specs)}"
-    checker = WarmChecker(folder, specs[name], environ)
+    checker = WarmChecker(folder, with_variables(specs[name], environ), environ)
     try:
         yield checker
     finally:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar, cast
 
 from lidar_engine import process
+from lidar_engine.checking.checked_files import CheckedFiles
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Diagnostic, Run, Snapshot
 from lidar_engine.core.paths import relative_within
@@ -69,9 +70,14 @@ class Checker(ABC, Generic[_Options]):
         self.options = cast(_Options, setup.spec.options)
         # Idle unless the checker asks it something.
         self.worker = Worker()
+        self.checked = CheckedFiles(setup.relative, self.owns)
 
     @abstractmethod
     async def check(self, job: Job) -> Run: ...
+
+    def owns(self, path: str) -> bool:
+        """False for a file whose errors it leaves to another checker of the same tool."""
+        return True
 
     async def close(self) -> None:
         """Ends whatever stays resident."""

@@ -1,7 +1,7 @@
 """The one runner of commands, built in or the user's: run it, parse its output, and judge how it ended."""
 
-from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Sequence, Set
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import anyio
@@ -11,6 +11,17 @@ from lidar_engine.checking.checker import Checker, Job, Setup, run_of
 from lidar_engine.checking.output import Output, Parser, Unreadable
 from lidar_engine.core.model import Run
 from lidar_engine.core.paths import is_within
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """How a tool names the files that it checks."""
+
+    # None if the output has no list, as from a version that does not know how.
+    read: Callable[[process.Finished], Iterable[str] | None]
+    # For a second command, in place of the usual ones. With none, each run's own output has the list.
+    arguments: str = ""
+    verb: str = ""  # in place of its subcommand
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +35,8 @@ class Command:
     remarks: Parser = lambda output: ()
     # Variables that would send its report elsewhere, or change the paths in it.
     unset: str = ""
+    env: tuple[tuple[str, str], ...] = ()
+    listing: Listing | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,15 +56,37 @@ class CommandChecker(Checker[_Options]):
         super().__init__(setup)
         assert self.spec.command is not None
         self.command = self.spec.command
+        self._files: frozenset[str] | None = None
+        # The inputs that there were when the second command last ran.
+        self._listed_among: Set[str] | None = None
 
     async def check(self, job: Job) -> Run:
-        return await anyio.to_thread.run_sync(self.read, await self.run_tool(job))
+        done = await self.run_tool(job)
+        run = await anyio.to_thread.run_sync(self.read, done)
+        return run if run.outcome == "failed" else replace(run, checked=await self.files_checked(job, done))
 
     async def run_tool(self, job: Job) -> process.Finished:
-        argv = [*self.spec.argv, *self.command.arguments.split(), *self.targets()]
+        return await self._run(job, [*self.spec.argv, *self.command.arguments.split(), *self.targets()])
+
+    async def files_checked(self, job: Job, done: process.Finished) -> frozenset[str] | None:
+        """A second command runs only when files came or went, or settings changed."""
+        if (listing := self.command.listing) is None:
+            return None
+        if listing.arguments:
+            if not job.environment_changed and job.snapshot.keys() == self._listed_among:
+                return self._files
+            program, *words = self.spec.argv
+            words = [listing.verb, *words[1:]] if listing.verb else words
+            done = await self._run(job, [program, *words, *listing.arguments.split(), *self.targets()])
+            self._listed_among = set(job.snapshot)
+        paths = listing.read(done) if done.status in self.command.ok_codes else None
+        self._files = None if paths is None else self.checked.among(set(paths))
+        return self._files
+
+    async def _run(self, job: Job, argv: Sequence[str]) -> process.Finished:
         env = {
             name: value
-            for name, value in self.environment(job).items()
+            for name, value in (self.environment(job) | dict(self.command.env)).items()
             if name not in self.command.unset.split()
         }
         return await process.run(argv, cwd=self.setup.cwd, env=env)

@@ -13,6 +13,11 @@ class Ecosystem:
 
     # Whose comments its tools read: a grammar's name, or "script" for JavaScript and TypeScript.
     language: str = ""
+    # What its tools check, as `source.languages` names them.
+    source_languages: tuple[str, ...] = ()
+    # With spaces between: globs of the variables that any result depends on, and what is started by PATH.
+    variables: str = ""
+    starts: str = ""
     # Globs of the files that make a folder a package.
     manifests: tuple[str, ...] = ()
     # The absolute path of a program, as the package would find it.

@@ -27,9 +27,7 @@ def find_program(project: Project, folder: str, program: str, env: Mapping[str, 
         path = project.absolute(folder, candidate)
         if project.exists(path) and os.path.isfile(path) and os.access(path, os.X_OK):
             return path
-    found = None if "/" in program else project.which(program)
-    # /bin and /usr/bin are often one folder. The program's own link stays: a virtual environment needs it.
-    return found and os.path.join(os.path.realpath(os.path.dirname(found)), program)
+    return None if "/" in program else project.which(program)
 
 
 def why_not_found(project: Project, folder: str, program: str) -> str:

@@ -156,7 +156,7 @@ class Project:
         for folder in filter(os.path.isabs, folders):
             path = os.path.join(folder, program)
             if self.exists(path) and os.access(path, os.X_OK) and not os.path.isdir(path):
-                return path
+                return real_place(path)
         return None
 
     def forget_listing(self) -> None:
@@ -182,6 +182,11 @@ class Project:
             own = name not in _NOT_PACKAGES and self._can_be_package(parent)
             self._holds_packages[folder] = own and not is_submodule(f"{self.root}/{folder}")
         return self._holds_packages[folder]
+
+
+def real_place(program: str) -> str:
+    """Terminals reach one folder by many links. The program's own stays: a virtual environment needs it."""
+    return os.path.join(os.path.realpath(os.path.dirname(program)), os.path.basename(program))
 
 
 def _probe(path: str) -> int | None:

@@ -68,6 +68,8 @@ class Spec:
     # The client's variables that its result depends on, as globs; then their values, once a client has asked.
     variable_names: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
+    # The programs that it starts through PATH. Where they are is among `variables`, and PATH is not.
+    starts: tuple[str, ...] = ()
     # As `source.languages` names them; empty if it may check any.
     languages: tuple[str, ...] = ()
     # The config lists its files, so it is taken to check them in full, whatever its kind.

@@ -26,6 +26,10 @@ class Tool(ABC):
     kind: Literal["types", "lint"] = "types"
     ecosystem: Ecosystem
     flags: Flags
+    # Globs of the variables that its result depends on, after its ecosystem's. `!` takes some out again.
+    variables: str = ""
+    # Where it checks fewer languages than its ecosystem has.
+    languages: tuple[str, ...] = ()
     # Whether a glob in a script reaches it as it is written.
     expands_globs: bool = False
     # A flag with which we run it although its command would check formatting too. The plan says so.
@@ -58,9 +62,18 @@ class Tool(ABC):
         raise NotImplementedError
 
     def spec(
-        self, folder: str, program: str | None, words: Sequence[str], inputs: Inputs, **more: Any
+        self,
+        folder: str,
+        program: str | None,
+        words: Sequence[str],
+        inputs: Inputs,
+        mentioned: Iterable[str] = (),
+        **more: Any,
     ) -> Spec:
-        """Runs `program` with `words`; None if it is missing. `more` sets any field of the spec."""
+        """Runs `program` with `words`; None if it is missing.
+
+        `mentioned` are the variables that its settings read. `more` sets any field of the spec.
+        """
         usual = Spec(
             name=checker_name(self.name, folder),
             tool=self.name,
@@ -71,6 +84,9 @@ class Tool(ABC):
             open=self.checker,
             command=self.command,
             argv=(program or self.name, *words),
+            variable_names=(*f"{self.ecosystem.variables} {self.variables}".split(), *sorted(set(mentioned))),
+            starts=tuple(self.ecosystem.starts.split()),
+            languages=self.languages or self.ecosystem.source_languages,
             version_argv=(program, "--version") if program else (),
         )
         return replace(usual, **more)

@@ -1,8 +1,12 @@
 """Which of a client's environment variables are part of a checker's identity."""
 
-from collections.abc import Mapping
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from lidar_engine.checking.project import Project, once_per_plan, real_place
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core import globs
 
@@ -18,11 +22,49 @@ _INCIDENTAL = """
     CLAUDE* CODEX_* GEMINI_* OPENCODE* COPILOT_* QWEN_* AI_AGENT PYTEST_CURRENT_TEST
     NO_COLOR FORCE_COLOR CLICOLOR* LANG LANGUAGE LC_* PYTHONDONTWRITEBYTECODE
 """
+_is_incidental = globs.matcher(tuple(_INCIDENTAL.split()))
+# How JavaScript, a POM, a Gradle script and a Rust build script read a variable by its name, and in any way.
+_READ_BY_NAME = re.compile(
+    r"(?:\b(?:env|getenv\(\))\??\.(?=\w++(?!\())|rerun-if-env-changed="
+    r"|\b(?:env\[|getenv\(\)(?:\[|\.get\()|(?:getenv|environmentVariable|(?:option_)?env!|var(?:_os)?)\()"
+    r"""\s*["'])(\w+)"""
+)
+_READ = re.compile(r"process\.env\b|getenv\b|System\.env\b|environmentVariable|env::var")
 
 
 def with_variables(spec: Spec, environ: Mapping[str, str]) -> Spec:
     """Clients that agree on these variables get equal specs, and so share one warm checker."""
-    is_named = globs.matcher(tuple(name for name in spec.variable_names if name != ANY_VARIABLE))
-    is_incidental, takes_any = globs.matcher(tuple(_INCIDENTAL.split())), ANY_VARIABLE in spec.variable_names
-    names = (name for name in environ if is_named(name) or (takes_any and not is_incidental(name)))
-    return replace(spec, variables=tuple((name, environ[name]) for name in sorted(names)))
+    is_named = globs.last_match(tuple(name for name in spec.variable_names if name != ANY_VARIABLE))
+    takes_any, pinned = ANY_VARIABLE in spec.variable_names, dict(spec.env)
+    values = {
+        name: _real_folders(value) if name == "PATH" else value
+        for name, value in environ.items()
+        if name not in pinned and (is_named(name) or (takes_any and not _is_incidental(name)))
+    }
+    search = pinned.get("PATH", environ.get("PATH", os.defpath))
+    for program in spec.starts:
+        if found := shutil.which(program, path=search):
+            values[f"PATH:{program}"] = real_place(found)
+    return replace(spec, variables=tuple(sorted(values.items())))
+
+
+def mentioned_in(project: Project, paths: Iterable[str]) -> Iterator[str]:
+    """The variables that these settings files read."""
+    return (name for path in paths for name in _read_by(project, path))
+
+
+@once_per_plan
+def _read_by(project: Project, path: str) -> list[str]:
+    text = project.read(path) or ""
+    names = _READ_BY_NAME.findall(text)
+    # A name that is destructured, or passed to a function, is spelled out somewhere in the file.
+    if _READ.search(_READ_BY_NAME.sub("", text)):
+        names += (word for word in re.findall(r"\b[A-Z][A-Z\d_]+\b", text) if not _is_incidental(word))
+    return names
+
+
+def _real_folders(search: str) -> str:
+    """Terminals repeat folders, keep some that are gone, and reach others through links of their own."""
+    folders = search.split(os.pathsep)
+    real = (os.path.realpath(f) if os.path.isabs(f) else f for f in folders)
+    return os.pathsep.join(f for f in dict.fromkeys(real) if not os.path.isabs(f) or os.path.isdir(f))

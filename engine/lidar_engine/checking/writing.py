@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 
+_ANY_VALUE = r"(?:=(?![Ff]alse$).*)?"
 # They rewrite sources in whatever program has them, so not even the user's own command may.
-REWRITING_FLAGS = ("--fix", "--write")
+_REWRITING_FLAG = re.compile(rf"--(?:fix|write){_ANY_VALUE}")
 WRITING_FLAG = re.compile(
-    r"--?(?:fix|autofix|auto-fix|write|apply|in-place|auto-?correct|update|output-file)(?:-[\w-]+)?(?:=(?!false$).*)?"
+    r"--?(?:fix|autofix|auto-fix|write|apply|in-place|auto-?correct|update|output-file)(?:-[\w-]+)?"
+    + _ANY_VALUE
 )
 _SHORT_WRITING_FLAGS = {
     "sed": "i",
@@ -19,6 +21,16 @@ _SHORT_WRITING_FLAGS = {
     "ast-grep": "U",
     "sg": "U",
 }
+
+
+def pieces_of(words: Iterable[str]) -> list[str]:
+    """Any word may be a whole shell line."""
+    unquoted = (re.sub(r"""(?<==)['"]""", "", word) for word in words)
+    return [piece for word in unquoted for piece in re.split(r"""[\s;&|()<>'"`]+""", word) if piece]
+
+
+def rewriting_flag(argv: Sequence[str]) -> str | None:
+    return next(filter(_REWRITING_FLAG.fullmatch, pieces_of(argv)), None)
 
 
 def writing_flag(programs: Iterable[str], words: Sequence[str]) -> str | None:

@@ -49,11 +49,11 @@ def _inside(path: str) -> str:
 
 
 def _project_glob(pattern: str) -> str:
-    if not pattern.strip():
+    if not pattern.removeprefix("!").strip():
         raise ValueError('has an empty glob; "**" means every file')
     if re.search(r"\\[\w*]{2}", pattern):
         raise ValueError(f"{pattern!r} has a backslash between folders; write / instead")
-    if ".." in pattern.split("/"):
+    if ".." in pattern.removeprefix("!").split("/"):
         raise ValueError(f"{pattern!r} leaves the project; globs are relative to its top")
     return pattern
 
@@ -136,7 +136,7 @@ class Config(_Table):
 
     @property
     def is_excluded(self) -> Callable[[str], object]:
-        return globs.matcher(globs.as_users_write(self.exclude))
+        return globs.last_match(tuple(self.exclude))
 
 
 _KEYS = {

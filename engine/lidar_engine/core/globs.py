@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
+from lidar_engine.core.paths import upward
+
 _TOKEN = re.compile(r"\\.|\*\*/|\*\*|\[[^\]/]+\]|.", re.DOTALL)
 _WILD = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
@@ -47,6 +49,31 @@ def as_users_write(patterns: Iterable[str]) -> tuple[str, ...]:
             bare = f"**/{bare}"
         widened += [bare, f"{bare}/**"]
     return tuple(widened)
+
+
+@lru_cache(maxsize=256)
+def last_match(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    """A test for a list in the manner of .gitignore, where `!` takes back what earlier lines matched."""
+    if not any(pattern.startswith("!") for pattern in patterns):
+        return matcher(as_users_write(patterns))
+    rules = [
+        (number, matcher(as_users_write([pattern.removeprefix("!")])[:1]), pattern)
+        for number, pattern in enumerate(patterns)
+    ][::-1]
+
+    def is_listed(path: str) -> bool:
+        listed_by = -1
+        for part in upward(path)[-2::-1]:
+            for number, matches, pattern in rules:
+                if matches(part) and not (part == path and pattern.endswith("/")):
+                    if not pattern.startswith("!"):
+                        listed_by = max(listed_by, number)
+                    elif number > listed_by:
+                        listed_by = -1
+                    break
+        return listed_by >= 0
+
+    return is_listed
 
 
 def _translate(pattern: str) -> str:

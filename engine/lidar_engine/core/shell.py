@@ -16,6 +16,8 @@ _TOKEN = re.compile(
 )
 _SPECIAL = ";&|<>$`"
 _KEYWORDS = frozenset({"if", "for", "while", "until", "case", "function", "!"})
+_OPENERS, _CLOSERS = ("{", "if", "for", "while", "until"), ("}", "fi", "done")
+_BEFORE_COMMAND = ("!", "then", "elif", "else", "do")
 
 
 class TooComplex(ValueError):
@@ -141,3 +143,54 @@ def _sequence(tokens: Iterator[str], closer: str | None, depth: int = 0) -> list
         if closer:
             raise TooComplex
     return [command for command in commands if command.words or command.group]
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """A command of a pipeline, by its place in a shell line."""
+
+    start: int
+    end: int
+    # Where the pipe after it ends; 0 if it is the line's very last command.
+    pipe_end: int = 0
+
+
+def pipe_stages(line: str) -> list[Stage]:
+    """Each command before a pipe, at any depth, and the last one if a pipeline ends the line.
+
+    Raises TooComplex for `case`, `[[`, `<<` and `<&`, where an operator may mean something else.
+    """
+    stages: list[Stage] = []
+    # For each compound command that is open: where it starts, and whether it follows a pipe.
+    outer: list[tuple[int | None, bool]] = []
+    start: int | None = None
+    last, end, position, is_piped = None, 0, 0, False
+    while position < len(line):
+        token = _TOKEN.match(line, position)
+        if token is None or (start is None and token[0] in ("case", "[[")):
+            raise TooComplex
+        if token.lastgroup == "word" and (
+            "<<" in _unquoted(token[0]) or line.startswith("<&", token.end() - 1)
+        ):
+            raise TooComplex
+        text, position = token[0], token.end()
+        if token.lastgroup == "space" or (start is None and text in ("\n", *_BEFORE_COMMAND)):
+            continue
+        if text in ("|", "|&") and start is not None:
+            stages.append(Stage(start, end, position))
+            start, is_piped = None, True
+        elif text == "(" or (text in _OPENERS and (start is None or line[:end].endswith(")"))):
+            outer.append((token.start() if start is None else start, is_piped))
+            start, is_piped = None, False
+        elif outer and (text == ")" or (start is None and text in _CLOSERS)):
+            start, is_piped = outer.pop()
+        elif token.lastgroup == "operator":
+            start, is_piped = None, False
+            continue
+        elif start is None:
+            start = token.start()
+        end = position
+        last = Stage(start, end) if is_piped and start is not None else None
+    if outer:
+        raise TooComplex
+    return [*stages, last] if last else stages

@@ -15,6 +15,12 @@ from lidar_engine.core.paths import upward
 MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum", "vendor/modules.txt")
 GO = Ecosystem(
     language="go",
+    source_languages=("go",),
+    # Not GO*, which GOOGLE_API_KEY matches too.
+    variables="""GO{FLAGS,OS,ARCH,386,AMD64,ARM,ARM64,MIPS,MIPS64,PPC64,RISCV64,WASM,EXPERIMENT,FIPS140,DEBUG}
+        GO{111MODULE,ROOT,PATH,MODCACHE,WORK,ENV,TOOLCHAIN,PROXY,NOPROXY,PRIVATE,SUMDB,NOSUMDB,INSECURE,VCS}
+        CGO_* CC CXX FC CPATH C_INCLUDE_PATH PKG_CONFIG* HOME XDG_CONFIG_HOME""",
+    starts="gcc clang pkg-config",
     manifests=("go.mod",),
     inputs=lambda project, folder: Inputs(environment=globs.under_each(upward(folder), *MANIFESTS)),
     install_advice=lambda *_: "install it from https://go.dev/dl/ or with `brew install go`",

@@ -51,6 +51,11 @@ def _inputs(project: Project, top: str) -> Inputs:
 
 RUST = Ecosystem(
     language="rust",
+    source_languages=("rust",),
+    variables="""CARGO_* !CARGO_{TERM_*,LOG,INCREMENTAL,TARGET_DIR,BUILD_TARGET_DIR,BUILD_BUILD_DIR}
+        !CARGO_BUILD_JOBS RUSTFLAGS RUSTC RUSTC_* RUSTUP_{TOOLCHAIN,HOME} CLIPPY_* HOME
+        CC CXX AR CFLAGS CXXFLAGS PKG_CONFIG* OPENSSL_* LIBCLANG_PATH PROTOC PYO3_* SQLX_* DATABASE_URL""",
+    starts="rustc cargo-clippy cc pkg-config",
     manifests=("Cargo.toml",),
     inputs=_inputs,
     install_advice=lambda *_: "get rustup from https://rustup.rs and run `rustup default stable`",

@@ -1,9 +1,11 @@
 """The guard's built-in gate: no error that the tree did not have before."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+
+from anyio.to_thread import run_sync
 
 from lidar_engine import oneshot
 from lidar_engine.checking.trust import unreached
@@ -11,11 +13,16 @@ from lidar_engine.config import Config
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask
 from lidar_engine.core.places import cache_folder, make_private
+from lidar_engine.core.stamps import digest
 from lidar_engine.core.text import one_line
 from lidar_engine.gates.commands import Ended
+from lidar_engine.gates.guard import Say
 from lidar_engine.gates.output import HEAD_CHARACTERS, shorten
 from lidar_engine.gates.running import InProcessGate
 from lidar_engine.oneshot import Checked
+from lidar_engine.since.unchecked import name_unchecked
+from lidar_engine.source.languages import source_language
+from lidar_engine.source.tree import list_files
 
 NAME = "pgo"
 
@@ -23,29 +30,39 @@ NAME = "pgo"
 @dataclass(frozen=True)
 class Scan:
     checked: dict[str, Checked]
+    # The digest of every source file, whether or not a checker has it among its inputs.
+    sources: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
-    async def of(cls, root: Path, config: Config) -> Self:
+    async def of(cls, root: Path, config: Config, say: Say) -> Self:
         caches = Path(make_private(f"{cache_folder(root)}/guard"))
-        return cls({each.spec.name: each for each in await oneshot.scan(root, config, caches)})
+        checked = {each.spec.name: each for each in await oneshot.scan(root, config, caches, warn=say)}
+        return cls(checked, await run_sync(_source_digests, root) if checked else {})
 
     @property
     def failures(self) -> list[str]:
         return [f"{name}: {c.run.message}" for name, c in self.checked.items() if c.run.outcome == "failed"]
 
 
-def pgo_gate(root: Path, config: Config, before: Scan) -> InProcessGate:
+def pgo_gate(root: Path, config: Config, before: Scan, say: Say) -> InProcessGate:
     """`config` is the one from before the command, which can't switch a checker off this way."""
 
     async def test() -> Ended:
         try:
-            after = await Scan.of(root, config)
+            after = await Scan.of(root, config, say)
         except UserError as error:
             return Ended(2, f"the checkers could not run: {error}\n")
+        changed = [path for path, now in after.sources.items() if before.sources.get(path) != now]
+        if unread := await run_sync(name_unchecked, root, changed, after.checked.values(), config):
+            say(unread)
         lines = [one_line(mask(line), 500) for line in _problems(root, config, before, after)]
         return Ended(int(bool(lines)), shorten("".join(f"{line}\n" for line in lines), HEAD_CHARACTERS))
 
     return InProcessGate(NAME, "no new errors", test=test)
+
+
+def _source_digests(root: Path) -> dict[str, str | None]:
+    return {path: digest(f"{root}/{path}") for path in list_files(str(root)) if source_language(path)}
 
 
 def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator[str]:

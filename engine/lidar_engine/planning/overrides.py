@@ -11,7 +11,7 @@ from lidar_engine.checking.any_command import AnyOptions
 from lidar_engine.checking.programs import find_program, why_not_found
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
-from lidar_engine.checking.writing import REWRITING_FLAGS
+from lidar_engine.checking.writing import rewriting_flag
 from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error
 from lidar_engine.config.mistakes import Key, did_you_mean
 from lidar_engine.core import globs, shell
@@ -78,7 +78,7 @@ def configured_specs(builder: PlanBuilder, name: str, settings: CheckerSettings)
             replace(spec, name=checker_name(name, spec.folder if elsewhere else ""), reason=reason)
             for spec in specs
         ]
-    if flag := next((word for part in argv for word in part.split() if word in REWRITING_FLAGS), None):
+    if flag := rewriting_flag(argv):
         problem = f"{flag} rewrites files, and checking never does; take it out of {reason}"
         return [failed_spec(name, folder, shlex.join(argv), problem)]
     form = "pattern" if settings.pattern else settings.format or "usual"

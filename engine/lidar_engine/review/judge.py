@@ -71,7 +71,7 @@ def _relative(root: str, paths: Sequence[str]) -> list[str]:
 
 
 def _wanted(root: str, request: ReviewRequest) -> Wanted:
-    excluded = globs.matcher(globs.as_users_write(request.exclude))
+    excluded = globs.last_match(tuple(request.exclude))
     asked = set(_relative(root, request.files or [""]))
     return lambda path: not asked.isdisjoint(upward(path)) and not excluded(path)
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from anyio.to_thread import run_sync
+
 from lidar_engine.checking.trust import may_hide_effects
 from lidar_engine.config import Config
 from lidar_engine.core.model import SavedTree, Sighting
@@ -16,6 +18,7 @@ from lidar_engine.git.history import files_between, uncommitted_files
 from lidar_engine.oneshot import Checked, introduced
 from lidar_engine.since.base import BaseTree, Checking, errors_of
 from lidar_engine.since.results import BaseResult
+from lidar_engine.since.unchecked import name_unchecked
 
 _DEPENDENCY_LIST = re.compile(
     r"package\.json|pyproject\.toml|requirements.*\.txt|.*\.lockb?|.*-lock\.(?:json|yaml)"
@@ -47,6 +50,8 @@ async def compare(
     """`now` is a scan of `root`. No other process may be using `caches`."""
     changed = await files_between(str(root), commit, "HEAD") | await uncommitted_files(str(root))
     result = SinceBase(list(now))
+    if now and (unread := await run_sync(name_unchecked, root, changed, now, config)):
+        result.notes.append(unread)
     for checked in now:
         inputs, is_lint = checked.spec.inputs, checked.spec.kind == "lint"
         touched = inputs.select(changed)

@@ -1,18 +1,21 @@
 """Biome's linter, versions 1 and 2."""
 
+import re
 from collections.abc import Iterator
 
 from lidar_engine.checking.arguments import Flags
-from lidar_engine.checking.command import Command
+from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.leniency import SLASHES, Directive, SettingKind, Strictness
 from lidar_engine.checking.output import Output
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.ecosystems import node
+from lidar_engine.process import Finished
 from lidar_engine.source.jsonc import read_table, table
 from lidar_engine.source.settings import Setting
 from lidar_engine.tools.linter import Linter
 
 _LINT_ONLY = "--formatter-enabled=false"
+_PROCESSED = re.compile(r"^  i Files processed:$(.*?)^  i Files fixed:$", re.MULTILINE | re.DOTALL)
 
 
 def _parse(output: Output) -> Iterator[Diagnostic | None]:
@@ -30,6 +33,12 @@ def _parse(output: Output) -> Iterator[Diagnostic | None]:
             path, line, column, category, message, entry["severity"], early=category == "parse"
         )
         yield None if category == "format" else found  # an override can turn the formatter on again
+
+
+def _processed(done: Finished) -> list[str] | None:
+    """Only its report for people has the list."""
+    section = _PROCESSED.search(done.stdout) or _PROCESSED.search(done.stderr)
+    return re.findall(r"^  - (.+)", section[1], re.MULTILINE) if section else None
 
 
 def _has_own_run(text: str, is_covered: bool) -> bool:
@@ -65,7 +74,12 @@ TOOL = Linter(
         verbs={"lint": "lint", "check": f"check {_LINT_ONLY}", "ci": f"check {_LINT_ONLY}"},
     ),
     without_formatter=_LINT_ONLY,
-    command=Command("--reporter=json --max-diagnostics=none --colors=off", _parse),
+    variables="BIOME_* !BIOME_LOG_* !BIOME_THREADS",
+    command=Command(
+        "--reporter=json --max-diagnostics=none --colors=off",
+        _parse,
+        listing=Listing(_processed, "--verbose --max-diagnostics=0 --colors=off"),
+    ),
     suppressions=(
         Directive(rf"{SLASHES}biome-ignore-(?:all|start) (?P<codes>lint[\w/]*)", "biome-ignore", "rest"),
         Directive(rf"{SLASHES}biome-ignore (?P<codes>lint[\w/]*)", "biome-ignore", "next item"),

@@ -14,6 +14,7 @@ from lidar_engine.checking.command import CommandChecker, CommandOptions
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.checking.tool import Tool, settings_files
+from lidar_engine.checking.variables import mentioned_in
 from lidar_engine.core import globs
 from lidar_engine.core.graphs import reachable
 from lidar_engine.core.paths import upward
@@ -114,6 +115,7 @@ class Linter(Tool):
             program,
             arguments.words,
             inputs + self.ecosystem.inputs(project, folder) + settings_files(project, settings),
+            mentioned_in(project, settings),
             argv=(program or self.name, *arguments.verb, *arguments.flags),
             options=options,
             problem="" if program else self.not_installed(project, folder, self.package),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lidar_engine.checking.arguments import Flags
-from lidar_engine.checking.command import Command
+from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.output import Output
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.ecosystems import node
@@ -44,7 +44,12 @@ TOOL = Linter(
         dropped_valued="-f --format --threads",
         respell=(r"^(-[AWDcf])(?=[^=])", r"\1="),  # `-Dno-debugger` is `-D no-debugger`
     ),
-    command=Command("--format=json", _parse),
+    variables="OXLINT_* OXC_*",
+    command=Command(
+        "--format=json",
+        _parse,
+        listing=Listing(lambda done: None if done.status else done.stdout.split("\n"), "--debug=files"),
+    ),
     suppressions=eslint.TOOL.suppressions,
     strictness=replace(eslint.STRICTNESS, files={r"\.oxlintrc(\.\w+)?|oxlint\.config\.ts": ""}),
 )

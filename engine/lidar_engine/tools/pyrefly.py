@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from lidar_engine.checking.arguments import Flags
-from lidar_engine.checking.command import Command
+from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.leniency import BRACKETED, Directive, Strictness
 from lidar_engine.checking.output import Output, Unreadable
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.ecosystems import python
 from lidar_engine.ecosystems.python.tool import PythonTool
+from lidar_engine.process import Finished
 
 _BAD_SETTING = re.compile(r"^ *WARN .*?: (Extra keys found in config: .*)$", re.MULTILINE)
 
@@ -27,6 +28,11 @@ def _parse(output: Output) -> Iterator[Diagnostic | None]:
 def _bad_settings(output: Output) -> Iterator[Diagnostic]:
     for text in _BAD_SETTING.findall(output.done.stderr):
         yield output.diagnostic(None, 1, 1, "config", text, "warning")
+
+
+def _covered(done: Finished) -> list[str] | None:
+    lists = re.findall(r"^  Covered files:\n((?:    .+\n)*)", done.stdout, re.MULTILINE)
+    return [line[4:] for text in lists for line in text.split("\n")] if lists else None
 
 
 TOOL = PythonTool(
@@ -54,7 +60,13 @@ TOOL = PythonTool(
             --fallback-python-interpreter-name --conda-environment --script-command""",
         verbs={"check": "check"},
     ),
-    command=Command("--output-format=json", _parse, remarks=_bad_settings),
+    variables="PYREFLY_* !PYREFLY_{LOG,COLOR,THREADS,VERBOSE}",
+    command=Command(
+        "--output-format=json",
+        _parse,
+        remarks=_bad_settings,
+        listing=Listing(_covered, "--max-files=all", verb="dump-config"),
+    ),
     says_no_files="No Python files matched pattern",
     suppressions=(
         Directive(r"#\s*pyrefly:\s*ignore-errors", "# pyrefly: ignore-errors", "file"),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.command import Command
+from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.leniency import BRACKETED, Directive, SettingKind, Strictness
 from lidar_engine.checking.output import Output
 from lidar_engine.checking.project import Project
@@ -17,9 +17,11 @@ from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems.python.packages import Package, relative_to, strings_at
 from lidar_engine.ecosystems.python.tool import PythonTool
+from lidar_engine.process import Finished
 from lidar_engine.source.settings import Setting
 
 _UNREAD = re.compile(r"^(?:warning|error): Failed to (?:lint|read|parse) (.+?): (.*)$", re.MULTILINE)
+_CHECKING = re.compile(r"\[DEBUG\] Checking: (.+)")
 _NOQA = r"(?i:noqa)\b(?::\s*(?P<codes>[A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?"
 
 
@@ -67,6 +69,11 @@ def _unread_files(output: Output) -> Iterator[Diagnostic]:
         yield output.diagnostic(path, 1, 1, "E902", reason, "error", early=True)
 
 
+def _linted(done: Finished) -> list[str] | None:
+    """From its log, since `--show-files` also lists what `lint.exclude` leaves out."""
+    return _CHECKING.findall(done.stderr) if "Identified files to lint" in done.stderr else None
+
+
 def _per_file(setting: Setting, kind: SettingKind) -> Setting:
     is_for_files = kind == "skips" and "ignores." in setting.key
     return replace(setting, name="per-file-ignores", scope=(setting.name,)) if is_for_files else setting
@@ -87,12 +94,14 @@ TOOL = Ruff(
         dropped_valued="--output-format -o --output-file --cache-dir --color --{,extend-}{,un}fixable",
         verbs={"check": "check"},
     ),
+    variables="!PYTHON* RUFF_* !RUFF_{OUTPUT_*,CACHE_DIR,NO_CACHE}",
     # `fix = true` in a config would edit the sources.
     command=Command(
         "--output-format=json --no-cache --no-fix --no-fix-only",
         _parse,
         remarks=_unread_files,
         unset="RUFF_OUTPUT_FILE",
+        listing=Listing(_linted, "--verbose --select=E902 --no-cache --no-fix --no-fix-only"),
     ),
     suppressions=(
         Directive(rf"^#\s*(?:ruff|flake8):\s*{_NOQA}", "# ruff: noqa", "file"),

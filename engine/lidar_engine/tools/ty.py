@@ -1,14 +1,16 @@
 """ty, run cold each time: it is quick enough."""
 
+import re
 from collections.abc import Iterator
 
 from lidar_engine.checking.arguments import Flags
-from lidar_engine.checking.command import Command
+from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.leniency import BRACKETED, Directive, Strictness
 from lidar_engine.checking.output import Output, Unreadable
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.ecosystems import python
 from lidar_engine.ecosystems.python.tool import PythonTool
+from lidar_engine.process import Finished
 
 
 def _parse(output: Output) -> Iterator[Diagnostic]:
@@ -21,6 +23,11 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
         path, at = place["path"], place["positions"]["begin"]
         message, early = entry["description"].removeprefix(f"{code}: "), code in ("invalid-syntax", "io")
         yield output.diagnostic(path, at["line"], at["column"], code, message, entry["severity"], early=early)
+
+
+def _checked(done: Finished) -> list[str] | None:
+    paths = re.findall(r"^DEBUG Checking file '(.+)'$", done.stderr, re.MULTILINE)
+    return paths if paths or "Indexed 0 file" in done.stderr else None
 
 
 TOOL = PythonTool(
@@ -42,7 +49,15 @@ TOOL = PythonTool(
         dropped_valued="--output-format --color",
         verbs={"check": "check"},
     ),
-    command=Command("--output-format=gitlab --no-progress", _parse, (0, 1, 2), unset="CI_PROJECT_DIR"),
+    variables="TY_* !TY_{LOG*,OUTPUT_FORMAT,MAX_PARALLELISM} XDG_CONFIG_HOME",
+    command=Command(
+        "--output-format=gitlab --no-progress",
+        _parse,
+        (0, 1, 2),
+        unset="CI_PROJECT_DIR",
+        env=(("TY_LOG", "ty_project=info,ty_python_semantic::types=debug"),),
+        listing=Listing(_checked),
+    ),
     suppressions=(Directive(rf"#\s*ty:\s*ignore\b{BRACKETED}", "# ty: ignore", "line"),),
     strictness=Strictness(
         errors=python.TYPE_ERRORS,

@@ -172,3 +172,21 @@ def test_a_damaged_file_is_read_or_explained(tmp_path):
             outcomes.add(ConfigError)
             assert str(error).startswith("lidar-harness.toml") and "\x1b" not in str(error)
     assert outcomes == {Config, ConfigError}
+
+
+@pytest.mark.parametrize(
+    ("exclude", "reported"),
+    [
+        (["*.txt", "!keep.txt"], "keep.txt gen/keep.txt gen/a.py"),
+        (["!keep.txt", "*.txt"], "gen/a.py"),
+        (["*.txt", "!gen"], "gen/a.py"),
+        (["gen/", "!gen/keep.txt"], "a.txt keep.txt gen/keep.txt"),
+        (["!keep.txt", "gen"], "a.txt keep.txt"),
+        (["*", "!*/", "!*.py"], "gen/a.py"),
+        (["*.txt", "!keep.txt", "/keep.txt"], "gen/keep.txt gen/a.py"),
+    ],
+)
+def test_the_last_match_in_exclude_wins(exclude, reported):
+    is_excluded = Config(exclude=exclude).is_excluded
+    paths = ["a.txt", "keep.txt", "gen/keep.txt", "gen/a.py"]
+    assert [path for path in paths if not is_excluded(path)] == reported.split()

@@ -89,3 +89,21 @@ async def test_an_edit_that_a_syntax_error_hides_is_no_pass(projects, python_too
     kept, output = await verdict(project, "echo 'x: int = \"\"' > a.py")
     assert not kept and "mypy could not check a.py" in output
     assert (await verdict(project, "touch notes.md"))[0]
+
+
+async def test_changed_sources_that_no_checker_read_are_named_and_kept(projects):
+    files = {"src/a.ts": "", "tools/gone.ts": "", "tools/idle.ts": "", "tools/edited.ts": ""}
+    settings = {"lidar-harness.toml": "exclude = ['gen']", ".gitignore": "node_modules\nlocal.ts\n"}
+    project = projects.typescript(files | settings)
+    script = "mkdir gen; rm tools/gone.ts; echo ';' | tee src/a.ts tools/edited.ts gen/b.ts local.ts NOTES.md"
+    named = "Not checked, as no checker fully reads it: tools/edited.ts."
+    kept, output = await verdict(project, script)
+    assert kept and named in output
+    since = project.cli("check", "--since", "HEAD")
+    assert since.returncode == 0 and named in since.stderr
+
+
+async def test_what_a_checker_wrote_is_named(projects):
+    scripts = json.dumps({"scripts": {"lint": "sh lint.sh"}})
+    project = projects.plain({"package.json": scripts, "lint.sh": "date +%N > stamp.txt\n"})
+    assert "stamp.txt changed while" in (await verdict(project, "true"))[1]

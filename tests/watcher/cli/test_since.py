@@ -183,7 +183,9 @@ def test_an_editable_install_leads_into_the_copy(projects):
     folder.write({".venv/bin/mypy": launcher})
     (folder.root / ".venv/bin/mypy").chmod(0o755)
     branch(folder).write({"libs/prices/__init__.py": "price: str = ''\n"})
-    assert since(folder) == (1, ["app/use.py:2"], "")
+    # mypy only follows an installed module, and reports nothing in it.
+    named = "lidar-harness: Not checked, as no checker fully reads it: libs/prices/__init__.py.\n"
+    assert since(folder) == (1, ["app/use.py:2"], named)
 
 
 def test_an_old_syntax_error_cannot_hide_a_new_error(projects):

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import inside, outermost
 from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.checking.tool import Tool
+from lidar_engine.checking.variables import mentioned_in
 from lidar_engine.core import globs
 from lidar_engine.core.paths import is_within, upward
 
@@ -57,15 +58,17 @@ def build_spec(
     launcher: Launcher,
     words: Sequence[str],
     inputs: Inputs,
+    scripts: Iterable[str],
     *quiet: str,
 ) -> Spec:
-    """`quiet` are the flags with which to ask for its version."""
+    """`scripts` may read variables. `quiet` are the flags with which to ask for its version."""
     title = tool.name.title()
     return tool.spec(
         folder,
         "".join(launcher.argv[-1:]),
         words,
         inputs,
+        mentioned_in(project, scripts),
         label=shlex.join((launcher.typed, *words)),
         argv=(*launcher.argv, *words),
         problem=""
@@ -110,6 +113,9 @@ def _gates(project: Project) -> dict[str, str]:
 
 JVM = Ecosystem(
     language="java",
+    source_languages=("java", "kotlin"),
+    variables="JAVA_HOME JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA{,C}_OPTIONS HOME",
+    starts="java",
     manifests=("pom.xml", "*.gradle", "*.gradle.kts"),
     find_program=lambda project, folder, name: find_program(project, folder, name, {}),
     install_advice=lambda project, folder, name: _ADVICE[name],

@@ -197,6 +197,9 @@ def _package_manager(project: Project, folder: str) -> tuple[str, str]:
 
 NODE = Ecosystem(
     language="script",
+    source_languages=("typescript", "javascript"),
+    variables="NODE_OPTIONS NODE_PATH NODE_PRESERVE_SYMLINKS",
+    starts="node",
     manifests=("package.json",),
     find_program=find_bin,
     inputs=inputs,

@@ -75,6 +75,8 @@ def _gates(project: Project) -> dict[str, str]:
 
 PYTHON = Ecosystem(
     language="python",
+    source_languages=("python",),
+    variables="PYTHON{PATH,HOME,USERBASE,NOUSERSITE,SAFEPATH,PLATLIBDIR}",
     manifests=(*MANIFESTS, "requirements.txt"),
     find_program=find_program,
     inputs=_inputs,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import anyio
 
@@ -15,6 +15,7 @@ from lidar_engine.ecosystems.python.reach import ImportReach
 
 # -S would lose the .pth files. The first entry, the current folder, goes before anything is imported.
 _PRINT_PATH = "import sys; sys.path[:] = filter(None, sys.path); print('\\0'.join(sys.path), end='')"
+_LOG_LEVELS = (b" INFO", b" WARN", b"INFO ", b"DEBUG ")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +28,10 @@ class PythonOptions(CommandOptions):
     says_no_files: str = ""
     # Flags for the reports that its settings ask for, which must not be written in the project.
     reports: tuple[str, ...] = ()
+    # Patterns of modules, weakest first, each with whether its settings ignore all errors there.
+    ignored_modules: tuple[tuple[str, bool], ...] = ()
+    # Whether it keeps quiet about what it only follows into the interpreter's search path.
+    silences_installed: bool = True
 
 
 class PythonChecker(Checker[PythonOptions]):
@@ -53,11 +58,13 @@ class PythonChecker(Checker[PythonOptions]):
     def own(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         return [found for found in diagnostics if self.owns(found.file)]
 
-    def conclude(self, diagnostics: Iterable[Diagnostic], reads: Iterable[str]) -> Run:
+    def conclude(
+        self, diagnostics: Iterable[Diagnostic], reads: Iterable[str], checked: frozenset[str] | None
+    ) -> Run:
         found = self.own(diagnostics)
         # Syntax that is only too new for the target version still parses.
         broken = (d.file for d in found if d.early and " on Python 3." not in d.message)
-        return run_of(found, reads, "it could not parse {}", broken)
+        return replace(run_of(found, reads, "it could not parse {}", broken), checked=checked)
 
     async def import_path(self, job: Job) -> list[str]:
         """The interpreter's own search path: site-packages, editable installs and PYTHONPATH."""
@@ -90,19 +97,19 @@ class PythonCommand(PythonChecker, CommandChecker[PythonOptions]):
         done, no_files = await self.run_tool(job), self.options.says_no_files
         sources = (path for path in job.snapshot if path.endswith((".py", ".pyi")))
         if no_files and no_files in done.stderr and not any(map(self.owns, sources)):
-            return Run.complete([], reads=reads)
+            return self.conclude([], reads, frozenset())
         run = await anyio.to_thread.run_sync(self.read, done)
+        if run.outcome == "failed":
+            return run
         if self.spec.kind == "lint":
             # Outside git, or when told to, it also lints folders that are not watched.
             unwatched = {found.file for found in run.diagnostics} - job.snapshot.keys()
             reads = {os.path.normpath(self.setup.root / file) for file in unwatched}
-        return run if run.outcome == "failed" else self.conclude(run.diagnostics, reads)
+        return self.conclude(run.diagnostics, reads, await self.files_checked(job, done))
 
     def explain(self, done: process.Finished) -> str:
         """They give the cause first, and then a picture of the place."""
-        return done.describe(
-            line for line in done.err.splitlines() if not line.startswith((b" INFO", b" WARN"))
-        )
+        return done.describe(line for line in done.err.splitlines() if not line.startswith(_LOG_LEVELS))
 
 
 def is_site(path: str) -> bool:

@@ -160,10 +160,13 @@ class PythonTool(Tool):
         )
         problem = "" if program else self.not_installed(project, folder)
         reason = f"{package.config} configures it" if package.config else "a command names it"
-        spec = self.spec(
-            folder, program, arguments.words, inputs, options=options, problem=problem, reason=reason
-        )
-        return replace(spec, folder=package.home)
+        expanded = re.findall(r"\$\{?(\w+)", str(package.settings))
+        spec = self.spec(folder, program, arguments.words, inputs, expanded, options=options, problem=problem)
+        if self.kind == "types" and not environment:
+            # Imports then resolve in whichever interpreter the client would start.
+            names = (*spec.variable_names, "CONDA_PREFIX", "PYENV_VERSION")
+            spec = replace(spec, variable_names=names, starts=("python3", "python"))
+        return replace(spec, folder=package.home, reason=reason)
 
     def _configured_in(self, project: Project, folder: str) -> Package | None:
         for name in self.config_files:

@@ -96,7 +96,7 @@ class Splitter:
             if len(words) == 3 and words[0] in ("sh", "bash") and re.fullmatch(r"-\w*c", words[1]):
                 yield from self._line(at, words[2])
                 return
-            if words and words[0] in _IDLE:
+            if words and words[0] in _IDLE and not at.filters:
                 return
         if not words:
             return

@@ -2,9 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
 
-from lidar_engine.checking.writing import writing_flag
+from lidar_engine.checking.writing import pieces_of, writing_flag
 from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 
@@ -27,13 +26,13 @@ def programs_of(step: Step) -> list[str]:
     """Where a line is run whole, or hands its files to `xargs`, any word in it may be a program."""
     stages = [by_name(stage) for stage in (step.words, *step.filters)]
     is_opaque = any(stage[0] in ("sh", "bash", "xargs", "find") for stage in stages)
-    words = _pieces([word for stage in stages for word in stage]) if is_opaque else [s[0] for s in stages]
+    words = pieces_of([word for stage in stages for word in stage]) if is_opaque else [s[0] for s in stages]
     return [posixpath.basename(word) for word in words]
 
 
 def why_left_out(step: Step) -> str | None:
     words = by_name(step.words)
-    pieces = _pieces([*words, *(word for stage in step.filters for word in stage)])
+    pieces = pieces_of([*words, *(word for stage in step.filters for word in stage)])
     programs = set(programs_of(step))
     verb = next((word for word in words[1:] if not word.startswith("-")), "")
     names = [*step.via, step_name(step.words)]
@@ -54,7 +53,3 @@ def why_left_out(step: Step) -> str | None:
     ):
         return "it writes files"
     return None
-
-
-def _pieces(words: Sequence[str]) -> list[str]:
-    return [piece for word in words for piece in re.split(r"""[\s;&|()'"`]+""", word) if piece]

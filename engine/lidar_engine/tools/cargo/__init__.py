@@ -11,9 +11,11 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import inside
 from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.checking.tool import Tool
+from lidar_engine.checking.variables import mentioned_in
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import rust
+from lidar_engine.source.jsonc import table
 from lidar_engine.tools.cargo.checker import NO_CLIPPY, CargoChecker, CargoOptions
 
 _CLIPPY_LINTS = re.compile(r"^\s*(\[(workspace\.)?lints\.clippy\b|(lints\.)?clippy\s*[.=])", re.MULTILINE)
@@ -59,9 +61,17 @@ class Cargo(Tool):
         inputs = Inputs(globs.under(top, "**/*.rs"), ignore=globs.under_each(inside(top, others), "**"))
         inputs += self.ecosystem.inputs(project, top)
         reason = f"{posixpath.join(top, 'Cargo.toml')} makes it a Rust package or workspace"
+        scripts = (_build_script(project, package) for package in rust.workspaces(project).get(top, ()))
+        mentioned, options = mentioned_in(project, scripts), CargoOptions(others)
         return self.spec(
-            folder, program, words, inputs, options=CargoOptions(others), problem=problem, reason=reason
+            folder, program, words, inputs, mentioned, options=options, problem=problem, reason=reason
         )
+
+
+def _build_script(project: Project, folder: str) -> str:
+    manifest = project.read_toml(posixpath.join(folder, "Cargo.toml")) or {}
+    named = table(manifest.get("package")).get("build")
+    return posixpath.join(folder, named if isinstance(named, str) else "build.rs")
 
 
 def _wants_clippy(project: Project, folders: Sequence[str]) -> bool:

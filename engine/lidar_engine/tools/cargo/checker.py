@@ -1,8 +1,9 @@
 """One `cargo check` a run, in a build folder of our own. cargo knows which crates an edit reaches."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import anyio
 
@@ -13,6 +14,7 @@ from lidar_engine.checking.scope import belongs_to
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.tools.cargo import sources
+from lidar_engine.tools.cargo.conditions import conditions_of, is_dropped
 from lidar_engine.tools.cargo.freshness import Freshness
 from lidar_engine.tools.cargo.metadata import Metadata, describe_failure, make_mirror, read_metadata
 from lidar_engine.tools.cargo.output import Build, CrateTarget, read_build
@@ -36,8 +38,15 @@ class CargoChecker(Checker[CargoOptions]):
         self._freshness = Freshness(setup.cache / "sources.json", self._build_folder)
         self._mirror = setup.cache / "mirror"
         self._lock_is_behind = False
+        self._started = 0
+        # Path -> its digest, and the conditions that it begins with.
+        self._conditions: dict[str, tuple[str, list[str]]] = {}
+
+    def owns(self, path: str) -> bool:
+        return belongs_to(path, self.spec.folder, self.options.others)
 
     async def check(self, job: Job) -> Run:
+        self._started = time.time_ns()
         workspace = read_metadata(await self._run(job, "metadata", "--no-deps", "--format-version=1"))
         known = {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()}
         await anyio.to_thread.run_sync(self._freshness.begin, known, [m.name for m in workspace.members])
@@ -92,7 +101,7 @@ class CargoChecker(Checker[CargoOptions]):
         return None if foreign or real.endswith(">") else self.setup.relative(real)
 
     def _conclude(self, build: Build, workspace: Metadata, base: str, job: Job) -> Run:
-        compiled = sources.compiled_files(self._build_folder, base, build.local)
+        compiled = sources.compiled_files(self._build_folder, base, build, self._started)
         files = {target: set(map(self._real, paths)) for target, paths in compiled.items()}
         found = list(build.diagnostics)
         reads = {path for paths in files.values() for path in paths}
@@ -115,19 +124,33 @@ class CargoChecker(Checker[CargoOptions]):
         )
         self._freshness.end(set(filter(os.path.isfile, reads)), build.local_packages)
         reads = {path for path in reads if self._unwatched(path, job)}
-        own = [
-            diagnostic
-            for diagnostic in found
-            if belongs_to(diagnostic.file, self.spec.folder, self.options.others)
-        ]
+        own = [diagnostic for diagnostic in found if self.owns(diagnostic.file)]
+        checked = self.checked.among(set(self._not_dropped(build, files, job)))
         unreached = self._unreached(build, workspace, files, job)
         if not unreached:
-            return Run.complete(own, reads=reads)
+            return replace(Run.complete(own, reads=reads), checked=checked)
         cause = min(diagnostic.file for diagnostic in found if diagnostic.severity == "error")
         message = f"an error in {cause} kept it from some lints or crates"
         typed = build.stopped - build.stopped_before_types
         started = {self.setup.relative(path) for target in typed for path in files.get(target, ())}
-        return Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
+        run = Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
+        return replace(run, checked=checked)
+
+    def _not_dropped(self, build: Build, files: Mapping[CrateTarget, set[str]], job: Job) -> Iterator[str]:
+        names_target = any(word.startswith("--target=") for word in self._words)
+        for_host = not names_target and not any(self._build_folder.glob("*/*/deps"))
+        prefix = f"{self.setup.root}/"
+        for target, paths in files.items():
+            variants = None if target in build.stopped else build.variants.get(target)
+            for path in paths:
+                digest = job.snapshot.get(path.removeprefix(prefix), "")
+                if digest and self._conditions.get(path, ("",))[0] != digest:
+                    self._conditions[path] = digest, conditions_of(path)
+                conditions = self._conditions[path][1] if digest else []
+                if not (
+                    conditions and variants and all(is_dropped(conditions, *v, for_host) for v in variants)
+                ):
+                    yield path
 
     def _unreached(
         self, build: Build, workspace: Metadata, files: Mapping[CrateTarget, set[str]], job: Job

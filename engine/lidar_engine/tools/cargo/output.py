@@ -23,6 +23,7 @@ _EARLY = """E0023 E0026 E0027 E0046 E0061 E0063 E0069 E0106 E0107 E0271 E0277 E0
     E0422 E0423 E0424 E0425 E0428 E0432 E0433 E0560 E0599 E0600 E0603 E0604 E0608 E0609 E0614 E0616 E0618"""
 # `NAME 1.0 (path+file:///dir)` before 1.77; then `...dir#NAME@1.0`, or `.../NAME#1.0`.
 _PACKAGE_NAME = re.compile(r"^([\w-]+) |#([\w-]+)@|/([\w-]+)#[^@]*$")
+_HASH = re.compile(r"\b[0-9a-f]{16}\b")
 _SUMMARY = re.compile(r"aborting due to|\d+ warnings? emitted")
 _UNREAD_FILE = re.compile(r"couldn't read `?(.+?)`?: ")
 _BUILD_SCRIPT = re.compile(r"^error: (failed to run custom build command for `(\S+) )", re.MULTILINE)
@@ -39,6 +40,9 @@ class Build:
     linted: set[CrateTarget] = field(default_factory=set)
     stopped: set[CrateTarget] = field(default_factory=set)
     stopped_before_types: set[CrateTarget] = field(default_factory=set)
+    # The hashes in the names of what was built for local targets, and each one's features and `cfg(test)`.
+    hashes: set[str] = field(default_factory=set)
+    variants: dict[CrateTarget, set[tuple[frozenset[str], bool]]] = field(default_factory=dict)
     # A local package's id -> the folder in which its build script's output is kept.
     script_runs: dict[str, str] = field(default_factory=dict)
     missing_files: list[str] = field(default_factory=list)
@@ -82,6 +86,10 @@ def _take(build: Build, event: Any, locate: Callable[[str], str | None], manifes
         build.local[target] = event["target"]["name"].replace("-", "_")
     if event["reason"] == "compiler-artifact":
         build.linted.add(target)
+        if is_local:
+            build.hashes.update(_HASH.findall(" ".join(event["filenames"])))
+            variant = frozenset(event["features"]), bool(event["profile"]["test"])
+            build.variants.setdefault(target, set()).add(variant)
         return
     message = event["message"]
     level, text = message["level"], str(message["message"])

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from lidar_engine.core.text import read_source
 from lidar_engine.source.tree import list_files
-from lidar_engine.tools.cargo.output import CrateTarget
+from lidar_engine.tools.cargo.output import Build, CrateTarget
 
 _RECORDS = ("*/deps/*.d", "*/examples/*.d", "*/build/*/*.d", "*/*/deps/*.d", "*/build/*/*/out/*.d")
 _RERUN = re.compile(r"^cargo::?rerun-if-(changed|env-changed)=(.*)$", re.MULTILINE)
@@ -16,19 +16,24 @@ _PACKAGE_FOLDER = re.compile(r"path\+file://([^#)]*)")
 
 
 def compiled_files(
-    build_folder: Path, workspace: str, crates: Mapping[CrateTarget, str]
+    build_folder: Path, workspace: str, build: Build, started: int
 ) -> dict[CrateTarget, set[str]]:
-    """Each target's modules and included files."""
-    names = set(crates.values())
+    """Each target's modules and included files. `started` is when the build did, in nanoseconds."""
+    names = set(build.local.values())
     by_root: dict[str, set[str]] = {}
+    # Builds with other features leave their records too. A target that failed has no hash to go by.
+    earlier: dict[str, set[str]] = {}
     for record in (path for pattern in _RECORDS for path in build_folder.glob(pattern)):
-        if record.stem.rpartition("-")[0] in names:
+        name, _, suffix = record.stem.rpartition("-")
+        if name in names:
             # It ends with a line `FILE:` for each, the crate's root first.
             lines = [line[:-1] for line in (read_source(record) or "").split("\n") if line.endswith(":")]
             files = [os.path.normpath(os.path.join(workspace, line.replace("\\ ", " "))) for line in lines]
             if files:
-                by_root.setdefault(files[0], set()).update(files)
-    return {target: by_root.get(os.path.normpath(target[1]), set()) | {target[1]} for target in crates}
+                is_current = suffix in build.hashes or record.stat().st_mtime_ns >= started
+                (by_root if is_current else earlier).setdefault(files[0], set()).update(files)
+    by_root = earlier | by_root
+    return {target: by_root.get(os.path.normpath(target[1]), set()) | {target[1]} for target in build.local}
 
 
 def script_inputs(package_id: str, run_folder: str) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """ESLint, with flat or legacy config."""
 
 import posixpath
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from lidar_engine.checking.arguments import Arguments, Flags
@@ -10,8 +11,10 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import nesting
 from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.checking.tool import Tool
+from lidar_engine.checking.variables import mentioned_in
 from lidar_engine.core import globs
-from lidar_engine.core.paths import upward
+from lidar_engine.core.graphs import reachable
+from lidar_engine.core.paths import is_within, upward
 from lidar_engine.ecosystems import node
 from lidar_engine.source.settings import Setting
 from lidar_engine.tools.eslint.resident import EslintOptions, ResidentEslint
@@ -29,6 +32,8 @@ _SOURCES = (
     "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro,gjs,gts,"
     "html,css,md,mdx,json,jsonc,json5,yaml,yml,toml,graphql,gql}"
 )
+_RELATIVE_PATH = re.compile(r"""["'](\.\.?/[^"'*\s]+)["']""")
+_SCRIPT = re.compile(r".*\.[cm]?[jt]s")
 
 
 class Eslint(Tool):
@@ -71,12 +76,29 @@ class Eslint(Tool):
             None,
             arguments.words,
             inputs + self.ecosystem.inputs(project, folder),
+            mentioned_in(project, _config_code(project, folder, arguments)),
             argv=(runtime or "node", *(archived.node_flags if archived else ())),
             options=EslintOptions(where, install, arguments),
             problem=problem,
             reason="the command eslint",
             version_argv=(runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else (),
         )
+
+
+def _config_code(project: Project, folder: str, arguments: Arguments) -> list[str]:
+    """The configs that a run may obey, and the project's scripts that they load by a relative path."""
+
+    def loaded_by(path: str) -> Iterator[str]:
+        for name in _RELATIVE_PATH.findall(project.read(path) or ""):
+            start = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+            candidates = (start + ending for ending in ("", ".js", ".ts", "/index.js"))
+            yield from (each for each in candidates if _SCRIPT.fullmatch(each) and project.has(each))
+
+    configs = project.find_below(folder, _FLAT, _LEGACY) + [
+        path for path in project.find(_FLAT, _LEGACY) if is_within(folder, posixpath.dirname(path))
+    ]
+    named = (posixpath.normpath(posixpath.join(folder, p)) for p in arguments.values("-c", "--config"))
+    return reachable([*configs, *named], loaded_by)
 
 
 def _only_levels(setting: Setting, kind: SettingKind) -> Setting | None:
@@ -111,6 +133,7 @@ TOOL = Eslint(
         dropped_valued="""-f --format -o --output-file --fix-type --cache-file --cache-location
             --cache-strategy --suppress-rule --concurrency""",
     ),
+    variables="ESLINT_* TSESTREE_* !TSESTREE_SINGLE_RUN NODE_ENV BABEL_ENV BROWSERSLIST* CI",
     expands_globs=True,
     checker=ResidentEslint,
     suppressions=(

@@ -1,7 +1,7 @@
 """ESLint's own command line, kept in a Node process that lints again only what an edit can affect."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ class ResidentEslint(Checker[EslintOptions]):
         super().__init__(setup)
         self._reads = Reads(setup, unchanging=self.options.package)
         self._accessed = AccessedPaths()
+        self._linted: list[str] = []
         self._inputs: set[str] = set()
 
     async def check(self, job: Job) -> Run:
@@ -39,10 +40,11 @@ class ResidentEslint(Checker[EslintOptions]):
         if "failure" in reply:
             raise ProcessError(reply["failure"])
         if "paths" in reply:
-            self._accessed = AccessedPaths(**reply["paths"])
+            self._accessed, self._linted = AccessedPaths(**reply["paths"]), reply["linted"]
         reads = self._reads.beyond_inputs([self._accessed], job.snapshot)
         found = [self._read(raw) for raw in reply["messages"]]
-        return run_of(found, reads, "a file that does not parse is not linted")
+        run = run_of(found, reads, "a file that does not parse is not linted")
+        return replace(run, checked=self.checked.among(self._linted))
 
     def _launch(self, job: Job) -> Child:
         # Without --cache, ESLint deletes the file at this location, by default the user's .eslintcache.

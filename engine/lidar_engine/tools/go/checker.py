@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
@@ -61,16 +61,21 @@ class GoChecker(Checker[GoOptions]):
         broken.update(map(self._folder_of, stops))
         found = [*(error for package in packages for error in package.errors), *findings, *stops]
         reads = {*self._reads(packages, job), *filter(os.path.isabs, [self._settings["GOENV"]])}
-        own = [error for error in found if belongs_to(error.file, self.options.module, self.options.owners)]
+        own = [error for error in found if self.owns(error.file)]
+        checked = self.checked.among(*(package.built for package in packages))
         if not broken:
-            return Run.complete(own, reads=reads)
+            return replace(Run.complete(own, reads=reads), checked=checked)
         causes = sorted(error.file for error in found if error.early)
         if not causes:
             return Run.failed("a package did not compile, and go gave no reason")
         unreached = self._files_in(broken, wanted)
         started = {self.setup.relative(path) for package in wanted for path in package.type_checked}
         message = f"an error in {causes[0]} kept it from some packages"
-        return Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
+        run = Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
+        return replace(run, checked=checked)
+
+    def owns(self, path: str) -> bool:
+        return belongs_to(path, self.options.module, self.options.owners)
 
     async def _ask_settings(self, job: Job) -> dict[str, str]:
         """Finds the toolchain that go.mod asks for if it is on disk. With no proxy, none is fetched."""

@@ -43,6 +43,8 @@ class ListedPackage:
     type_checked: tuple[str, ...]
     errors: tuple[Diagnostic, ...]
     sources: tuple[str, ...]
+    # Those that a compiler is given: none behind a build tag, and tests only in a test's variant.
+    built: tuple[str, ...]
     # How many reports vet gives on it: one with its own tests, and one for external tests.
     vet_reports: int
     embed_patterns: tuple[str, ...]
@@ -128,6 +130,8 @@ def _package(entry: Any, relative: Relative, manifest: str) -> ListedPackage:
         raise Unreadable
     by_compiler = bool(own) and own["Err"].startswith("# ") and ": syntax error: " not in own["Err"]
     given = (*entry.get("GoFiles", ()), *entry.get("CgoFiles", ()))
+    in_c = (name for kind in ("C", "CXX", "H") for name in entry.get(f"{kind}Files", ()))
+    built = (*given, *(in_c if entry.get("CgoFiles") else ())) if local else ()
     return ListedPackage(
         entry["ImportPath"],
         folder,
@@ -138,6 +142,7 @@ def _package(entry: Any, relative: Relative, manifest: str) -> ListedPackage:
         type_checked=tuple(f"{folder}/{name}" for name in given) if compiled or by_compiler else (),
         errors=tuple(errors),
         sources=sources,
+        built=tuple(f"{folder}/{name}" for name in built if not name.startswith("/")),
         vet_reports=bool(given or entry.get("TestGoFiles")) + bool(entry.get("XTestGoFiles")),
         embed_patterns=tuple(text for kind in _EMBED_KINDS for text in entry.get(f"{kind}Patterns", ())),
         embedded=tuple(f"{folder}/{name}" for kind in _EMBED_KINDS for name in entry.get(f"{kind}Files", ())),

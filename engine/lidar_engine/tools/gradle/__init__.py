@@ -56,7 +56,8 @@ class Gradle(Tool):
             environment=globs.under_each(upward(folder), "gradle/wrapper/*"),
             installed=jvm.in_home(project, "GRADLE_USER_HOME", ".gradle", "gradle.properties", "init.d"),
         )
-        spec = jvm.build_spec(self, project, folder, launcher, words, inputs)
+        scripts = (path for home in homes for path in project.find_below(home, "*.gradle", "*.gradle.kts"))
+        spec = jvm.build_spec(self, project, folder, launcher, words, inputs, scripts)
         reason = f"found a Gradle build in {folder or 'the project'}"
         return replace(spec, label=f"{launcher.typed} {typed}", reason=reason)
 
@@ -93,6 +94,7 @@ TOOL = Gradle(
             --continuous --{,no-}{parallel,build-cache,configuration-cache,scan,watch-fs} --rerun-tasks""",
         dropped_valued="--console --warning-mode --max-workers",
     ),
+    variables="GRADLE_* ORG_GRADLE_PROJECT_* JAVA_OPTS ANDROID_{HOME,SDK_ROOT}",
     checker=GradleChecker,
     strictness=javac.strictness(r"build\.gradle(\.kts)?"),
 )

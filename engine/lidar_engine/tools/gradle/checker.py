@@ -4,6 +4,7 @@ import json
 import shutil
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -69,7 +70,9 @@ class GradleChecker(Checker[None]):
         compilations = read_compilations(done, sources, self.setup.relative)
         if not any(c.sources for c in compilations) and any(p.endswith(COMPILED) for p in job.snapshot):
             return Run.failed("the build compiles none of the Java or Kotlin sources here")
-        return self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
+        run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
+        compiled = {f"{self.setup.root}/{path}" for each in compilations for path in each.sources}
+        return replace(run, checked=self.checked.among(compiled))
 
     async def close(self) -> None:
         await self._daemons.stop()

@@ -44,8 +44,10 @@ class Maven(Tool):
             environment=(*map(globs.escape, poms), *globs.under_each(upward(folder), "pom.xml", ".mvn/**")),
             installed=jvm.in_home(project, "", ".m2", "settings.xml", "toolchains.xml"),
         )
+        above = (posixpath.join(up, n) for up in upward(folder) for n in ("pom.xml", ".mvn/maven.config"))
+        scripts = [*(module.pom for module in modules), *above, *inputs.installed]
         return replace(
-            jvm.build_spec(self, project, folder, launcher, words, inputs, "--batch-mode"),
+            jvm.build_spec(self, project, folder, launcher, words, inputs, scripts, "--batch-mode"),
             options=MavenOptions(pom),
             reason=f"found {pom}",
         )
@@ -89,6 +91,7 @@ TOOL = Maven(
         dropped_valued="-T --threads -l --log-file --color",
         respell=("^-pl$", "--projects"),
     ),
+    variables="MAVEN_* MVNW_* M2_HOME",
     checker=MavenChecker,
     strictness=javac.strictness(r"pom\.xml"),
 )

@@ -3,7 +3,8 @@
 import contextlib
 import os
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -15,7 +16,7 @@ from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac
 from lidar_engine.ecosystems.jvm.coverage import Compilation, Coverage
-from lidar_engine.tools.maven.log import read_steps
+from lidar_engine.tools.maven.log import CompilerStep, read_steps
 from lidar_engine.tools.maven.reactor import MavenModule, read_reactor, upstream_of
 
 # Plug-ins that are often bound to an early phase, and that rewrite files or are no compile check.
@@ -77,9 +78,12 @@ class MavenChecker(Checker[MavenOptions]):
 
         compilations = []
         failed: set[_Unit] = set()
+        given: set[str] = set()
         for step in read_steps(done, self.setup.relative):
             units = [(module, step.is_test) for module in modules if module.artifact == step.artifact]
             sources = {path for unit in units for path in files[unit] if path.endswith(step.extension)}
+            for unit in () if step.skipped else units:
+                given.update(self._given_to(step, unit, modules, sources))
             sources.update(found.file for found in step.diagnostics)
             compilations.append(Compilation(sources, step.diagnostics, step.up_to_date))
             if compilations[-1].errors:
@@ -87,10 +91,32 @@ class MavenChecker(Checker[MavenOptions]):
             self._compiled |= {unit: fingerprints[unit] for unit in units if unit in fingerprints}
         for unit in failed:
             self._compiled.pop(unit, None)
-        return self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
+        run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
+        return replace(run, checked=self.checked.among(given))
+
+    def _given_to(
+        self, step: CompilerStep, unit: _Unit, modules: list[MavenModule], candidates: set[str]
+    ) -> list[str]:
+        """The absolute paths of a compiler's sources: by its own list, else by the folders in the POMs."""
+        if step.extension == ".java" and (lists := list(self._input_lists(unit))):
+            return [path for each in lists for path in (read_source(each) or "").splitlines()]
+        module = unit[0]
+        parents = (other for other in upstream_of(module, modules) if not other.compiles)
+        named = (folder for each in (module, *parents) for folder in each.source_folders)
+        home = self.setup.root / module.folder
+        folders = tuple(f"{os.path.normpath(home / f)}/" for f in ("src/main/java", "src/test/java", *named))
+        paths = (f"{self.setup.root}/{path}" for path in candidates)
+        return [path for path in paths if path.startswith(folders)]
+
+    def _input_lists(self, unit: _Unit) -> Iterator[Path]:
+        module, is_test = unit
+        status = self.setup.root / module.folder / module.target / "maven-status/maven-compiler-plugin"
+        return status.glob(f"{'testCompile' if is_test else 'compile'}/*/inputFiles.lst")
 
     def _force_compilation(self, unit: _Unit) -> None:
         """Maven goes by file times, and says nothing about a module that the user's own build compiled."""
+        for listed in list(self._input_lists(unit)):
+            listed.unlink(missing_ok=True)  # one that exists is not always brought up to date
         module, is_test = unit
         home = (self.setup.root / module.folder).resolve()
         output = (home / (module.test_classes if is_test else module.classes)).resolve()

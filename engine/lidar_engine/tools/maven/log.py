@@ -16,6 +16,7 @@ _COMPILERS = {
     "kotlin-maven-plugin": ".kt",
     "kotlin": ".kt",
 }
+_SKIPPED = ("[INFO] Not compiling ", "[INFO] No sources to compile", "[INFO] Test compilation is skipped")
 _VERDICT = re.compile(r"\[INFO\] BUILD (SUCCESS|FAILURE)")
 _FAILED_GOAL = re.compile(r"\[ERROR\] Failed to execute goal (?:\S+ \(.*?\) )?on project (\S+): ")
 _LAST_WORDS = "[ERROR] To see the full stack trace"
@@ -31,6 +32,7 @@ class CompilerStep:
     is_test: bool
     up_to_date: bool = False
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    skipped: bool = False
 
 
 def read_steps(done: Finished, relative: Callable[[str], str]) -> list[CompilerStep]:
@@ -48,9 +50,8 @@ def read_steps(done: Finished, relative: Callable[[str], str]) -> list[CompilerS
             part = lines[start:stop]
             up_to_date = any(line.startswith("[INFO] Nothing to compile") for line in part)
             found = javac.read_diagnostics(part, relative)
-            steps.append(
-                CompilerStep(artifact, _COMPILERS[plugin], goal.startswith("test"), up_to_date, found)
-            )
+            is_test, skipped = goal.startswith("test"), any(line.startswith(_SKIPPED) for line in part)
+            steps.append(CompilerStep(artifact, _COMPILERS[plugin], is_test, up_to_date, found, skipped))
     if done.status:
         explained = {step.artifact for step in steps if any(d.severity == "error" for d in step.diagnostics)}
         failures = [(n, goal[1]) for n in range(end, len(lines)) if (goal := _FAILED_GOAL.match(lines[n]))]

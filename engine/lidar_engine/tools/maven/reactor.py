@@ -11,6 +11,14 @@ from lidar_engine.core.paths import is_within, joined
 
 _MODULE = re.compile(r"<(?:module|subproject)>\s*([^<]+?)\s*</")
 _PROPERTY = re.compile(r"\$\{([^}]+)\}")
+_SOURCE_FOLDERS = (
+    "build/sourceDirectory",
+    "build/testSourceDirectory",
+    ".//sourceDirs/*",
+    ".//compileSourceRoots/*",
+    ".//sources/source",
+    ".//sources/source/directory",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +28,13 @@ class MavenModule:
     # Every other artifact that the POM names: dependencies, its parent, annotation processors.
     mentions: frozenset[str] = frozenset()
     compiles: bool = True
-    # These three are relative to the module, or absolute.
+    # The rest are relative to the module, or absolute.
     test_sources: str = "src/test"
     classes: str = "target/classes"
     test_classes: str = "target/test-classes"
+    target: str = "target"
+    # All that the POM names, for main and test sources and for plug-ins.
+    source_folders: tuple[str, ...] = ()
 
     @property
     def folder(self) -> str:
@@ -83,6 +94,7 @@ def _parse(path: str, text: str) -> tuple[MavenModule, list[str]]:
     mentions = texts(".//artifactId")
     for name in managed:  # a version that is only managed here is no dependency
         mentions.remove(name)
+    by_extension = ("src/main/kotlin", "src/test/kotlin") if "true" in texts(".//plugin/extensions") else ()
     module = MavenModule(
         path,
         artifact,
@@ -91,5 +103,7 @@ def _parse(path: str, text: str) -> tuple[MavenModule, list[str]]:
         first("build/testSourceDirectory", "src/test"),
         first("build/outputDirectory", f"{target}/classes"),
         first("build/testOutputDirectory", f"{target}/test-classes"),
+        target,
+        (*(folder for where in _SOURCE_FOLDERS for folder in texts(where)), *by_extension),
     )
     return module, texts(".//modules/module") + texts(".//subprojects/subproject")

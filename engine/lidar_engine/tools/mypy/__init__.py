@@ -16,6 +16,7 @@ from lidar_engine.ecosystems.python.checker import PythonOptions
 from lidar_engine.ecosystems.python.packages import Package, relative_to, strings_at
 from lidar_engine.ecosystems.python.tool import PythonTool
 from lidar_engine.tools.mypy.checker import MypyChecker
+from lidar_engine.tools.mypy.ignored import ignored_modules, is_true
 
 # The options that `strict` turns on.
 _STRICT = {
@@ -50,7 +51,14 @@ class Mypy(PythonTool):
         spec = super().package_spec(project, package, arguments)
         keys = (key for key in package.settings if key.endswith("_report") or key == "junit_xml")
         reports = tuple(f"--{key.replace('_', '-')}" for key in keys)
-        return replace(spec, options=replace(cast(PythonOptions, spec.options), reports=reports))
+        is_loud = is_true(package.settings.get("no_silence_site_packages"))
+        options = replace(
+            cast(PythonOptions, spec.options),
+            reports=reports,
+            ignored_modules=ignored_modules(project, package),
+            silences_installed=not (is_loud or arguments.has("--no-silence-site-packages")),
+        )
+        return replace(spec, options=options)
 
     def named_paths(self, project: Project, package: Package) -> Iterable[str]:
         listed = re.split("[,:]", ",".join(super().named_paths(project, package)))
@@ -92,6 +100,7 @@ TOOL = Mypy(
         dropped_valued="""--cache-dir --*-report --junit-{xml,format} --python-executable -O --output -n
             --num-workers --soft-error-limit""",
     ),
+    variables="MYPYPATH MYPY_* !MYPY_{CACHE_DIR,FORCE_*,NUM_WORKERS}",
     checker=MypyChecker,
     suppressions=(
         Directive(rf"#\s*type:\s*ignore\b{BRACKETED}", "# type: ignore", "line or file", _hides),

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import cache, partial
 
 import anyio
 
@@ -11,7 +12,8 @@ from lidar_engine.core.model import Run
 from lidar_engine.core.paths import is_within
 from lidar_engine.ecosystems.python.checker import PythonChecker
 from lidar_engine.tools.mypy.cache_guard import CacheGuard
-from lidar_engine.tools.mypy.output import modules_read, read_run
+from lidar_engine.tools.mypy.ignored import is_ignored
+from lidar_engine.tools.mypy.output import modules_read, modules_silenced, read_run
 
 # These override the config. The verbose log is how we learn which files the result depends on.
 _FLAGS = (
@@ -33,6 +35,7 @@ class MypyChecker(PythonChecker):
         super().__init__(setup)
         self._guard = CacheGuard(setup.cache)
         self._format = [_JSON]
+        self._is_ignored = cache(partial(is_ignored, self.options.ignored_modules))
 
     async def check(self, job: Job) -> Run:
         unwatched = await self.unwatched_sources(job)
@@ -42,18 +45,20 @@ class MypyChecker(PythonChecker):
             self._format = []
             done = await self._run(job, copies)
         run = read_run(done, self.setup.relative, self.options.config if self.options.is_configured else "")
-        modules = {
-            os.path.normpath(os.path.join(self.setup.cwd, path))
-            for path in modules_read(done)
-            if "/mypy/typeshed/" not in path
-        }
+        names = {path: name for path, name in modules_read(done).items() if "/mypy/typeshed/" not in path}
+        cwd = str(self.setup.cwd)
+        modules = {os.path.normpath(os.path.join(cwd, path)) for path in names}
         if done.status in (0, 1, 2):
             self._guard.end(modules, all_cached=run.outcome == "complete")
         prefix = f"{self.setup.root}/"
         read = {path for path in modules if path.removeprefix(prefix) not in job.snapshot}
         # What it could import but did not only matters once it appears, which its folder shows.
         folders = {path for path in unwatched if not os.path.isfile(path)}
-        return replace(run, diagnostics=tuple(self.own(run.diagnostics)), reads=frozenset(read | folders))
+        reported = {path for path, name in names.items() if not self._is_ignored(name)}
+        installed = await self.import_path(job) if self.options.silences_installed else []
+        checked = self.checked.among(reported - modules_silenced(done, names, installed))
+        found = tuple(self.own(run.diagnostics))
+        return replace(run, diagnostics=found, reads=frozenset(read | folders), checked=checked)
 
     async def _run(self, job: Job, copies: list[str]) -> process.Finished:
         program, *words = self.spec.argv

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.text import one_line
@@ -11,18 +11,30 @@ from lidar_engine.process import Finished
 # Releases before 1.11 have no JSON, and some later ones print blocking errors as text all the same.
 _TEXT = re.compile(r"(.+?)(?::(\d+))?(?::(\d+))?(?::\d+:\d+)?: (error|note): (.*?)(?:  \[([\w-]+)\])?")
 _MODULE = re.compile(
-    r"^LOG:  (?:Metadata fresh for \S+: file (.+)|Parsing (.+) \(\S+\)"
-    r"|Found source: +BuildSource\(path='(.+?)', module=.*)$",
+    r"^LOG:  (?:Metadata fresh for (\S+): file (.+)|Parsing (.+) \((\S+)\)"
+    r"|Found source: +BuildSource\(path='(.+?)', module='?([^',]*).*)$",
     re.MULTILINE,
 )
+_GIVEN = re.compile(r"\nLOG:  Found source: +BuildSource\(path='(.+?)', module=")
+_SILENCED = re.compile(r"\nLOG:  Silencing (.+) \(\S+\)")
 _FINISHED = re.compile(r"^LOG:  Build finished in ", re.MULTILINE)
 _NOTHING_TO_CHECK = "There are no .py[i] files in directory"
 _BAD_SETTING = re.compile(r"\S.*?: (\[[^\]]+\]: .*)")
 
 
-def modules_read(done: Finished) -> set[str]:
-    """The path of each module in the build, as mypy wrote it."""
-    return {"".join(groups) for groups in _MODULE.findall(done.stderr)}
+def modules_read(done: Finished) -> dict[str, str]:
+    """The path of each module in the build, as mypy wrote it, with the module's name."""
+    return {
+        fresh or parsed or given: fresh_name or parsed_name or given_name
+        for fresh_name, fresh, parsed, parsed_name, given, given_name in _MODULE.findall(done.stderr)
+    }
+
+
+def modules_silenced(done: Finished, modules: Iterable[str], installed: Sequence[str]) -> set[str]:
+    """Those that it followed for their types alone. It logs none of those in the `installed` folders."""
+    folders = tuple(f"{folder}/" for folder in installed)
+    followed = {path for path in modules if path.startswith(folders)} - set(_GIVEN.findall(done.stderr))
+    return followed.union(_SILENCED.findall(done.stderr))
 
 
 def read_run(done: Finished, relative: Callable[[str], str], config: str) -> Run:

@@ -133,6 +133,7 @@ TOOL = Pyright(
             --writebaseline --lib""",
         dropped_valued="--pythonpath --gitlabcodequality --baselinemode",
     ),
+    variables="NODE_OPTIONS",
     checker=ResidentPyright,
     suppressions=(
         Directive(rf"#\s*pyright:\s*ignore\b{BRACKETED}", "# pyright: ignore", "line"),

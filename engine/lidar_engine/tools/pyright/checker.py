@@ -53,7 +53,8 @@ class ResidentPyright(PythonChecker):
         if not reply["resident"]:
             await self.close()
         installed = {path for path in reply["read"] if "-packages/" in path and path not in present}
-        return self.conclude([*run.diagnostics, *self._bad_settings], unwatched | installed)
+        checked = None if reply["checked"] is None else self.checked.among(reply["checked"])
+        return self.conclude([*run.diagnostics, *self._bad_settings], unwatched | installed, checked)
 
     def _launch(self, job: Job) -> Child:
         self._bad_settings = None

@@ -46,6 +46,17 @@ function sources() {
   }
 }
 
+// The files whose errors it reports: not those that are only imported, nor those under `ignore`.
+function checked() {
+  try {
+    const { ignore } = service().getConfigOptions();
+    const uris = program().getUserFiles().map((info) => info.sourceFile.getUri());
+    return uris.filter((uri) => !ignore.some(({ regExp }) => uri.matchesRegex(regExp))).map(pathOf);
+  } catch {
+    return null;
+  }
+}
+
 function answer() {
   if (answered) return;
   clearInterval(awaitingFirst);
@@ -53,7 +64,8 @@ function answer() {
   // A file that was missing for a moment is never checked again.
   if (read && rechecking && isUnfinished()) report = null;
   const message = { report, remarks, status: process.exitCode ?? 0, resident: !!read, restart: !report };
-  process.stdout.write(JSON.stringify({ ...message, read: (read ?? []).map(([, path]) => path) }) + "\n");
+  const paths = { read: (read ?? []).map(([, path]) => path), checked: read && checked() };
+  process.stdout.write(JSON.stringify({ ...message, ...paths }) + "\n");
   remarks = [];
   answered = true;
 }

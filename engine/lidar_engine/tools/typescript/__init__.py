@@ -25,6 +25,7 @@ TOOL = TypeScript(
     aliases=tuple(PACKAGES),
     ecosystem=node.NODE,
     flags=FLAGS,
+    languages=("typescript",),  # a linter is enough for a JavaScript file
     checker=IncrementalTsc,  # unless `find_compiler` has a faster route
     suppressions=(
         Directive(rf"{SLASHES}@ts-ignore\b", "@ts-ignore", "next line"),

@@ -2,7 +2,8 @@
 
 import os
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lidar_engine.checking.checker import Checker, Job, Setup
@@ -25,6 +26,7 @@ class Findings:
     staged: list[tuple[Stage, Diagnostic]] = field(default_factory=list)
     stopped_at: Stage | None = None  # set where that came before the type errors
     accessed: AccessedPaths = field(default_factory=AccessedPaths)
+    program: Collection[str] = ()  # the absolute paths of its files
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +59,12 @@ class TscChecker(Checker[TscOptions]):
         hidden = {path for config, result in results.items() for path in self._hidden(config, result)}
         stopped_at = next((result.stopped_at for result in results.values() if result.stopped_at), None)
         if stopped_at:
-            return Run.partial(diagnostics, _WHY_PARTIAL[stopped_at], reads=reads)
-        if hidden:
-            return Run.partial(diagnostics, _WHY_PARTIAL["types"], unreached=hidden, reads=reads)
-        return Run.complete(diagnostics, reads=reads)
+            run = Run.partial(diagnostics, _WHY_PARTIAL[stopped_at], reads=reads)
+        elif hidden:
+            run = Run.partial(diagnostics, _WHY_PARTIAL["types"], unreached=hidden, reads=reads)
+        else:
+            run = Run.complete(diagnostics, reads=reads)
+        return replace(run, checked=self.checked.among(*(each.program for each in results.values())))
 
     def diagnostic(
         self, config: str, stage: Stage, file: str | None, at: tuple[int, int], code: int, message: str

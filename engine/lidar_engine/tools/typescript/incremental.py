@@ -120,6 +120,7 @@ class IncrementalTsc(TscChecker):
             state.not_found, state.failed_lookups = not_found, read_failed_lookups(traced) if traced else []
         findings = self._in_stages(config, errors, state.info)
         findings.accessed = self._accessed(state, involved, upstream_reads)
+        findings.program = state.info.files if state.info else ()
         return findings
 
     async def _prepare_warm(self, state: _ConfigState, changed: set[str], strips_internals: bool) -> bool:

@@ -45,6 +45,7 @@ class ResidentTsc(TscChecker):
             self.options.package,
             self.options.version,
             spec.env,
+            spec.variables,
             lane,
         )
         self._number = next(_numbers)
@@ -52,6 +53,7 @@ class ResidentTsc(TscChecker):
         self.worker = self._shared.worker
         self._shared.users.add(self._number)
         self._accessed: dict[str, AccessedPaths] = {}
+        self._programs: dict[str, list[str]] = {}
 
     async def check_config(self, config: str, job: Job) -> Findings:
         def launch() -> Child:
@@ -81,12 +83,13 @@ class ResidentTsc(TscChecker):
         if "failure" in reply:
             raise ProcessError(reply["failure"])
         if "paths" in reply:
+            self._programs[config] = reply["program"]
             kinds = ("files", "folders", "missing")
             self._accessed[config] = AccessedPaths(
                 *([p for each in reply["paths"] for p in each[kind]] for kind in kinds)
             )
         staged = [(each["stage"], self._read(config, each)) for each in reply["diagnostics"]]
-        return Findings(staged, reply.get("stoppedAt"), self._accessed[config])
+        return Findings(staged, reply.get("stoppedAt"), self._accessed[config], self._programs[config])
 
     async def close(self) -> None:
         self._shared.users.discard(self._number)

@@ -68,13 +68,14 @@ class TypeScript(Tool):
         passed = flags if re.match(r"5\.[0-5]\.", compiler.version) else shown
         involved = _with_references(project, [config.path for config in own])
         roots = tuple(project.locate(root) or root for config in involved for root in config.roots())
-        return Spec(
+        return self.spec(
+            folder,
+            None,
+            (),
+            Inputs(installed=compiler.argv[:1]) + _inputs(project, tool, folder, own),
             name=checker_name(tool, folder),
             tool=tool,
-            folder=folder,
-            kind=self.kind,
             label=" && ".join(shlex.join([program, "--noEmit", *choice, *shown]) for choice in choices),
-            inputs=Inputs(installed=compiler.argv[:1]) + _inputs(project, tool, folder, own),
             open=compiler.open,
             argv=compiler.argv,
             options=TscOptions(paths or ("",), tuple(passed), roots, compiler.package, compiler.version),

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from dataclasses import replace
 
 import pytest
 
@@ -156,11 +157,11 @@ async def test_an_edit_elsewhere_breaks_and_mends_a_file(projects, version, case
     files, edit = FAR_REACHING[case]
     project = make(projects, version, files)
     async with warm(project, "tsc") as checker:
-        assert await checker.check() == Run.complete([], reads=checker.last.reads)
+        assert replace(await checker.check(), checked=None) == Run.complete([], reads=checker.last.reads)
         project.write(edit)
         assert [found.file for found in (await checker.check()).diagnostics] == ["src/use.ts"]
         project.write({path: files.get(path) for path in edit})
-        assert await checker.check() == Run.complete([], reads=checker.last.reads)
+        assert replace(await checker.check(), checked=None) == Run.complete([], reads=checker.last.reads)
 
 
 @both_routes
@@ -370,7 +371,7 @@ async def test_vue_tsc(projects):
     }
     project = projects.plain(files)
     async with warm(project, "vue-tsc") as checker:
-        assert await checker.check() == Run.complete([], reads=checker.last.reads)
+        assert replace(await checker.check(), checked=None) == Run.complete([], reads=checker.last.reads)
         assert written(project) == []
         project.edit("src/Child.vue", "number", "string")
         run = await checker.check()

@@ -1,7 +1,7 @@
 "use strict";
 // A resident ESLint. One JSON message a line:
 //   in:  {changed, edited}, where `edited` leaves out the files that came or went
-//   out: {messages, paths}, {restart} or {failure}; `paths` only when they may be others
+//   out: {messages, paths, linted}, {restart} or {failure}; `paths` and `linted` only when they may be others
 //
 // Each request goes through ESLint's own command line, so flags, the choice of config system and bulk
 // suppressions mean just what they mean there. Only the linting itself is answered from memory.
@@ -63,7 +63,7 @@ async function check(request) {
   const count = Object.values(fileAccess.seen).reduce((sum, set) => sum + (set?.size ?? 0), 0);
   const paths = count === pathsTold && changed.length === request.edited.length ? undefined : results.paths();
   pathsTold = count;
-  return { messages, paths };
+  return { messages, paths, linted: paths && results.linted() };
 }
 
 async function serve() {

@@ -83,6 +83,12 @@ class Results {
     }
   }
 
+  /** An ignored file that the command names gets a result too, which only says so. */
+  linted() {
+    const isIgnored = ({ ruleId, message }) => !ruleId && message.startsWith("File ignored ");
+    return [...this.byFile].filter(([, { messages }]) => !messages.some(isIgnored)).map(([path]) => path);
+  }
+
   paths() {
     const { byRules, byTypeScript, probed, listed } = seen;
     const files = [...this.modules, ...this.byFile.keys(), ...this.configReads, ...byTypeScript, ...byRules];

@@ -1,8 +1,8 @@
 "use strict";
 // A resident tsc for all packages that use one installed TypeScript. One JSON message a line:
 //   in:  {checker, config, cwd, flags, changed, fresh, closed}
-//   out: any number of {early, reached}, then {diagnostics, stoppedAt, paths}, {failure} or {crash}
-// `paths` is left out while it is what this checker was last told.
+//   out: any number of {early, reached}, then {diagnostics, stoppedAt, paths, program}, {failure} or {crash}
+// `paths` and `program` are left out while they are what this checker was last told.
 
 const { createInterface } = require("node:readline");
 const { diagnose, plain } = require("./diagnose.cjs");
@@ -47,7 +47,9 @@ function check({ checker, config, cwd, flags, changed, fresh }) {
   const paths = [project, ...project.upstreams.keys()].map(({ disk }) => disk.paths());
   const pathsDigest = digest(JSON.stringify(paths));
   if (!checkers.has(checker)) checkers.set(checker, new Map());
-  if (checkers.get(checker).get(config)?.pathsDigest !== pathsDigest) reply.paths = paths;
+  if (checkers.get(checker).get(config)?.pathsDigest !== pathsDigest) {
+    Object.assign(reply, { paths, program: project.sourcePaths() });
+  }
   checkers.get(checker).set(config, { project, pathsDigest });
   return reply;
 }

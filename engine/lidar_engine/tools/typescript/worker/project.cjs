@@ -136,6 +136,12 @@ class TsProject {
     this.fileResults.program = this.rested = this.program;
   }
 
+  /** The program's files, without the output of referenced projects. */
+  sourcePaths() {
+    const paths = this.program?.getSourceFiles().map(({ fileName }) => fileName) ?? [];
+    return paths.filter((path) => !this.files.get(path)?.built);
+  }
+
   declarationOf(source) {
     const file = this.program?.getSourceFile(source);
     if (!file) return undefined;

@@ -1,0 +1,98 @@
+"""Learns how each command of a pipeline ended. A shell tells only of the last, and dash has no pipefail."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lidar_engine.checking.writing import pieces_of
+from lidar_engine.core import shell
+from lidar_engine.core.text import read_source
+
+_SHELLS = ("sh", "dash", "bash", "zsh", "ksh", "ash")
+_SEARCH = re.compile(r"(?:\w+=\S* )*(?:\S*/)?(?:(xargs)(?: \S+)*? |git )?(?:[ef]?grep|rg)(?: |$)")
+_QUIET = re.compile(r"-[a-zA-Z]*q[a-zA-Z]*|--quiet|--silent")
+_NO_MATCH, _NO_MATCH_IN_XARGS = 1, 123
+BROKEN_PIPE = 141
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """A command that ended with a status other than 0."""
+
+    command: str
+    status: int
+    # What it wrote into its pipe; None for the line's last command.
+    piped: bytes | None
+
+    def is_harmless(self, stderr: bytes) -> bool:
+        """A search that found nothing, or input that its reader had no need of."""
+        words = pieces_of([self.command])
+        if search := _SEARCH.match(" ".join(words)):
+            if any(map(_QUIET.fullmatch, words)):  # there the status is the verdict
+                return False
+            if search[1]:
+                return self.status == _NO_MATCH_IN_XARGS and b"grep: " not in stderr and b"rg: " not in stderr
+            return self.status == _NO_MATCH
+        return self.status == BROKEN_PIPE and words[:1] in (["yes"], ["echo"], ["printf"])
+
+
+def line_index(argv: Sequence[str]) -> int | None:
+    """Which argument is a shell line, if one is."""
+    start = next((n for n, word in enumerate(argv) if os.path.basename(word) in _SHELLS), len(argv))
+    return next(
+        (n + 1 for n in range(start + 1, len(argv) - 1) if re.fullmatch(r"-[a-z]*c[a-z]*", argv[n])), None
+    )
+
+
+class Pipes:
+    """Has each command of a line's pipelines leave its status, and a copy of its output, in `folder`."""
+
+    def __init__(self, argv: Sequence[str], folder: Path) -> None:
+        self._folder, self.argv = folder, list(argv)
+        index = line_index(argv)
+        self._line = "" if index is None else argv[index]
+        try:
+            self._stages = shell.pipe_stages(self._line)
+        except shell.TooComplex:
+            self._stages = []
+            if index is not None and re.search(r"(?<!\|)\|(?!\|)", self._line):
+                self.argv[index] = f"(set -o pipefail) 2>/dev/null && set -o pipefail; {self._line}"
+        if index is not None and self._stages:
+            self.argv[index] = self._traced()
+
+    def clear(self) -> None:
+        if self._stages:
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder.mkdir()
+
+    def endings(self, status: int) -> list[Ending]:
+        """After a run in which the shell itself ended with `status`."""
+        found, is_explained = [], False
+        for number, stage in enumerate(self._stages):
+            statuses = (read_source(self._folder / f"{number}.status") or "").split()
+            copy = self._folder / f"{number}.out"
+            is_explained |= bool(statuses) and not stage.pipe_end
+            for each in sorted(set(map(int, statuses)) - {0}):
+                piped = copy.read_bytes() if copy.exists() else None
+                found.append(Ending(self._line[stage.start : stage.end], each, piped))
+        if status and not (is_explained and any(each.status == status for each in found)):
+            found.append(Ending("", status, None))
+        return found
+
+    def _traced(self) -> str:
+        insertions: list[tuple[int, str]] = []
+        for number, stage in enumerate(self._stages):
+            status, copy = (shlex.quote(f"{self._folder}/{number}.{kind}") for kind in ("status", "out"))
+            # A trap, since `exit` or `set -e` would skip a command that follows.
+            insertions += [(stage.start, f" ( trap {shlex.quote(f'echo $? >>{status}')} EXIT; ")]
+            insertions += [(stage.end, " )")]
+            if stage.pipe_end:
+                insertions += [(stage.pipe_end, f" command -p tee -a {copy} |")]
+        line = self._line
+        for position, text in sorted(insertions, key=lambda each: each[0])[::-1]:
+            line = line[:position] + text + line[position:]
+        return line
