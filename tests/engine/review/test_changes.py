@@ -249,6 +249,7 @@ def test_narrowing_and_switching_off(projects, review):
     assert places(review(project, files=["./src/"])) == [in_a]
     assert places(review(project, files=[str(project.root / "b.ts")])) == [in_b]
     assert places(review(project, exclude=["src"])) == [in_b]
+    assert places(review(project, exclude=["*.ts", "!a.ts"])) == [in_a]
     assert places(review(project, disabled=["eval"])) == [in_b]
     assert places(review(project, scan_secrets=False)) == [in_a]
     for bad, cause in [
