@@ -26,7 +26,6 @@ from lidar_engine.report.sentences import BASELINE_LOST
 from lidar_engine.silencing.silenced import how_silenced
 from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Demand
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress, no_progress
-from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.starts import StartChecks, Starts
@@ -148,9 +147,8 @@ class Sessions:
             live.last_seen = time.monotonic()
 
     async def view(self, live: LiveSession, assigned: CheckerSet) -> SessionView:
-        session = await self._absorb(live.session, await self._updates(live, assigned))
-        session = _with_write_notices(session, assigned)
-        conditions = tuple(_condition(checker, live) for checker in assigned.checkers)
+        updates, conditions = await self._latest(live, assigned)
+        session = _with_write_notices(await self._absorb(live.session, updates), assigned)
         view = SessionView(session, assigned, conditions)
         if not session.earlier_commands:
             return view
@@ -192,7 +190,7 @@ class Sessions:
         """A checker's first good run gives it a baseline, whether or not anyone is asking then."""
         async with live.lock:
             if self.live.get(live.id) is live and (assigned := self._assignments.of(live.demand)):
-                session, updates = live.session, await self._updates(live, assigned)
+                session, (updates, _) = live.session, await self._latest(live, assigned)
                 due = {update.name: update for update in updates if session.awaits_baseline(update.name)}
                 names = {update.name for update in updates} | session.tracks.keys()
                 rest = [Update(name, "", None, current=False) for name in names - due.keys()]
@@ -213,24 +211,30 @@ class Sessions:
             )
             if any(live.session.awaits_baseline(checker.spec.name) for checker in assigned.checkers):
                 await self.take_baselines(live)
-            if not live.start_checks.waiting or time.monotonic() >= deadline:
+            if not live.start_checks.hold_up(assigned) or time.monotonic() >= deadline:
                 return waited or was_behind
             waited = True
-            while live.start_checks.waiting and (left := deadline - time.monotonic()) > 0:
+            while live.start_checks.hold_up(assigned) and (left := deadline - time.monotonic()) > 0:
                 await progress("checking the session's start")
                 await self._changed.wait(min(left, PROGRESS_SECONDS))
 
-    async def _updates(self, live: LiveSession, assigned: CheckerSet) -> list[Update]:
-        updates = []
+    async def _latest(
+        self, live: LiveSession, assigned: CheckerSet
+    ) -> tuple[list[Update], tuple[Condition, ...]]:
+        """Each checker's result and condition, of one moment: a run may end at any await."""
+        updates, conditions = [], []
         for checker in assigned.checkers:
             update = Update(checker.spec.name, checker.spec.tool, checker.result, checker.current)
+            condition = checker.condition(live.session.began)
             if live.session.awaits_baseline(update.name) and has_news(live.session, update):
-                start = await self.starts.of(live.session, live.start_checks, checker, assigned)
-                update = (
-                    replace(update, start=start) if start else replace(update, result=None, current=False)
-                )
+                if start := await self.starts.of(live.session, live.start_checks, checker, assigned):
+                    update = replace(update, start=start)
+                else:
+                    update = replace(update, result=None, current=False)
+                    condition = Condition(update.name, "running", _ON_THE_START)
             updates.append(update)
-        return updates
+            conditions.append(condition)
+        return updates, tuple(conditions)
 
     async def _begin(self, request: SessionRequest[Any], implicit: bool) -> Session:
         # A client that had to start the daemon began when it asked, not when we got to it.
@@ -279,9 +283,3 @@ def _with_write_notices(session: Session, assigned: CheckerSet) -> Session:
         return session
     news = replace(session.news, notices=(*session.news.notices, *notices))
     return replace(session, news=news, turn=replace(turn, reviewed=turn.reviewed | said))
-
-
-def _condition(checker: WarmChecker, live: LiveSession) -> Condition:
-    if checker.spec in live.start_checks.waiting:
-        return Condition(checker.spec.name, "running", _ON_THE_START)
-    return checker.condition(live.session.began)

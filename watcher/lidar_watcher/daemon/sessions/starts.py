@@ -40,6 +40,9 @@ class StartChecks:
     # A checker's results there, or why there are none.
     done: dict[Spec, list[BaseResult] | str] = field(default_factory=dict)
 
+    def hold_up(self, assigned: CheckerSet) -> bool:
+        return any(checker in assigned.checkers for checker in self.waiting.values())
+
 
 class Starts:
     def __init__(self, pool: CheckerPool, config: LiveConfig, contents: Path, tasks: TaskGroup) -> None:
@@ -69,13 +72,13 @@ class Starts:
         self, session: Session, checks: StartChecks, checker: WarmChecker, assigned: CheckerSet
     ) -> Start | None:
         """For a checker's first result in this session. None while its run on the start is due."""
-        result, spec = checker.result, checker.spec
+        result, spec, is_current = checker.result, checker.spec, checker.current
         assert result is not None
         if spec in checks.waiting:
             return None
         edits = self._edits_after(session.began, result)
         unchanged = self._index.last_change <= session.began or (
-            checker.current and result.started < session.began
+            is_current and result.started < session.began
         )
         if not result.found_errors or (unchanged and not session.implicit):
             return Start(edits)
@@ -88,7 +91,7 @@ class Starts:
         # Git knows nothing of these, and the copy takes them as they are now.
         unversioned = await anyio.to_thread.run_sync(ignored_among, self._index.root, edits.keys() - every)
         # A result that is not current may be of a version that has been undone since.
-        paths = every | (unversioned if checker.current else edits.keys())
+        paths = every | (unversioned if is_current else edits.keys())
         concerning = await anyio.to_thread.run_sync(lambda: [p for p in paths if self._concerns(checker, p)])
         times = ((path, self._index.touched_at(path)) for path in concerning)
         changed = dict(sorted(times, key=itemgetter(1), reverse=True))
