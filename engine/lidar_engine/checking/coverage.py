@@ -8,7 +8,7 @@ from lidar_engine.core.model import Run
 from lidar_engine.source.languages import source_language
 
 
-class Coverage(NamedTuple):
+class LastRun(NamedTuple):
     spec: Spec
     # Its last run, and whether that is of the files as they are.
     run: Run | None
@@ -25,7 +25,7 @@ class Coverage(NamedTuple):
         return (not spec.languages or language in spec.languages) and spec.inputs.includes(path)
 
 
-def unchecked(paths: Iterable[str], checkers: Sequence[Coverage]) -> list[str]:
+def unchecked(paths: Iterable[str], checkers: Sequence[LastRun]) -> list[str]:
     """A linter alone is not enough where the project has a type checker for the language."""
     typed = {language for each in checkers if each.spec.kind == "types" for language in each.spec.languages}
     thorough = [each for each in checkers if each.spec.kind == "types" or each.spec.is_declared]

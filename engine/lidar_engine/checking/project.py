@@ -15,6 +15,16 @@ from lidar_engine.core.text import read_source
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.source.tree import is_submodule
 
+# All of a client's environment that detection sees. Clients that agree on these share a plan.
+PLANNING_VARIABLES = (
+    "PATH",
+    "VIRTUAL_ENV",
+    "HOME",
+    "MYPYPATH",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "GRADLE_USER_HOME",
+)
 _NOT_PACKAGES = frozenset(
     [
         "fixtures",
@@ -62,7 +72,7 @@ class Project:
     ) -> None:
         self.root = root
         self.config = config
-        self.environ = environ
+        self.environ = {name: environ[name] for name in PLANNING_VARIABLES if name in environ}
         self.answers: dict[object, object] = {}
         self._files = files
         self._by_name: dict[str, list[str]] = {}

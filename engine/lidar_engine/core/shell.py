@@ -61,11 +61,11 @@ def _unquoted(text: str) -> str:
 
 
 @dataclass(slots=True)
-class Command:
+class SimpleCommand:
     """A simple command, or a group in parentheses or braces."""
 
     words: list[str] = field(default_factory=list)
-    group: "list[Command]" = field(default_factory=list)
+    group: "list[SimpleCommand]" = field(default_factory=list)
     # The commands that its output is piped through.
     filters: list[list[str]] = field(default_factory=list)
     # It follows `||`, so it runs only if the one before it fails.
@@ -95,7 +95,7 @@ def _split(line: str, complaint: str) -> list[str]:
         raise TooComplex(complaint) from None
 
 
-def parse(script: str) -> list[Command]:
+def parse(script: str) -> list[SimpleCommand]:
     """Redirections of output are dropped: we want to read it, and to write nothing."""
     return _sequence(_tokens(script), None)
 
@@ -120,8 +120,8 @@ def _tokens(script: str) -> Iterator[str]:
             is_target = token.lastgroup == "output"
 
 
-def _sequence(tokens: Iterator[str], closer: str | None, depth: int = 0) -> list[Command]:
-    commands = [Command()]
+def _sequence(tokens: Iterator[str], closer: str | None, depth: int = 0) -> list[SimpleCommand]:
+    commands = [SimpleCommand()]
     for token in tokens:
         command = commands[-1]
         words = command.filters[-1] if command.filters else command.words
@@ -138,7 +138,7 @@ def _sequence(tokens: Iterator[str], closer: str | None, depth: int = 0) -> list
         elif token in ("|", "|&"):
             command.filters.append([])
         elif command.words or command.group:
-            commands.append(Command(is_fallback=token == "||"))
+            commands.append(SimpleCommand(is_fallback=token == "||"))
     else:
         if closer:
             raise TooComplex

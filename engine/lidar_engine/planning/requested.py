@@ -26,46 +26,46 @@ class _Refusal(Exception):
     """Why, in a few words."""
 
 
-def add_commands(draft: PlanBuilder, commands: Sequence[str], usual: PlanBuilder) -> None:
+def add_commands(builder: PlanBuilder, commands: Sequence[str], usual: PlanBuilder) -> None:
     """`usual` is the plan without commands. Raises RefusedCommand, which names each that is refused."""
     refusals = []
     for command in commands:
         try:
-            _add_command(draft, command, usual)
+            _add_command(builder, command, usual)
         except (_Refusal, TooComplex) as refusal:
             refusals.append(f"Refused `{one_line(command, 120)}`: {refusal}.")
     if refusals:
         raise RefusedCommand(
             f"{' '.join(refusals)} To allow a command, add it as `command` under [checkers.NAME] in "
-            f"{config_file(draft.project)}, or as a package.json script whose name starts with "
+            f"{config_file(builder.project)}, or as a package.json script whose name starts with "
             f"{', '.join(_SCRIPT_STARTS[:-1])} or {_SCRIPT_STARTS[-1]}."
         )
 
 
-def _add_command(draft: PlanBuilder, command: str, usual: PlanBuilder) -> None:
+def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> None:
     words = plain_words(command)
     if not words:
         raise _Refusal("it is empty")
-    for name, settings in draft.project.config.checkers.items():
+    for name, settings in builder.project.config.checkers.items():
         if settings.command and (settings.command in (words, ["sh", "-c", command]) or words == [name]):
-            draft.add(configured_specs(draft, name, settings))
+            builder.add(configured_specs(builder, name, settings))
             return
     if named := [
         spec for spec in usual.specs if words == [spec.name] and spec.name not in registry.BY_PROGRAM
     ]:
-        draft.add(named)
+        builder.add(named)
         return
-    for step in _permitted_steps(draft, words):
+    for step in _permitted_steps(builder, words):
         if step.via or not step.words:
-            draft.add_step(step)
-        elif specs := detection.from_command(draft.project, step.folder, by_name(step.words)):
-            draft.add(specs)
+            builder.add_step(step)
+        elif specs := detection.from_command(builder.project, step.folder, by_name(step.words)):
+            builder.add(specs)
         else:
             raise _Refusal("this use of the program is no check, or has a flag not known to be harmless")
 
 
-def _permitted_steps(draft: PlanBuilder, words: Sequence[str]) -> list[Step]:
-    splitter = Splitter(draft.project, draft.workspaces, trusted=False)
+def _permitted_steps(builder: PlanBuilder, words: Sequence[str]) -> list[Step]:
+    splitter = Splitter(builder.project, builder.workspaces, trusted=False)
     steps = list(splitter.command(Step(""), words))
     if not steps and not splitter.started:
         raise _Refusal("it names no script that exists")
@@ -78,19 +78,19 @@ def _permitted_steps(draft: PlanBuilder, words: Sequence[str]) -> list[Step]:
         if not name.startswith(_SCRIPT_STARTS):
             raise _Refusal(f"the script `{name}` is not named as a check")
         if arguments:
-            _check_arguments(draft, at, name, arguments)
+            _check_arguments(builder, at, name, arguments)
     for word in words[1:]:
         path = word.partition("=")[2] if word.startswith("-") and "=" in word else re.sub(r"^-\w", "", word)
-        absolute = os.path.normpath(draft.project.root / os.path.expanduser(path))
-        if not is_within(absolute, draft.project.root):
+        absolute = os.path.normpath(builder.project.root / os.path.expanduser(path))
+        if not is_within(absolute, builder.project.root):
             raise _Refusal(f"`{path}` is outside the project")
     return steps
 
 
-def _check_arguments(draft: PlanBuilder, at: Step, name: str, more: Sequence[str]) -> None:
+def _check_arguments(builder: PlanBuilder, at: Step, name: str, more: Sequence[str]) -> None:
     """More arguments may reach only a known tool, whose module sifts them."""
     plain, extended = (
-        list(Splitter(draft.project, draft.workspaces).script(at, name, arguments))
+        list(Splitter(builder.project, builder.workspaces).script(at, name, arguments))
         for arguments in ((), more)
     )
     if len(plain) != len(extended) or any(

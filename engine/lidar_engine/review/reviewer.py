@@ -42,7 +42,7 @@ class Reviewer:
             async with self._turn:
                 with anyio.fail_after(_TIMEOUT):
                     self._worker.start(self._launch)  # it loads while git is asked
-                    committed = [astuple(stretch) for stretch in await self._committed(request)]
+                    committed = [astuple(each) for each in await self._committed(request)]
                     reply = await self._worker.ask(
                         self._launch, {"request": to_message(request), "committed": committed}
                     )

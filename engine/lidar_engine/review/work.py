@@ -23,7 +23,7 @@ _HUGE = f"Skipped as larger than {MAX_SOURCE_BYTES // 2**20} MiB"
 _ON_DISK = "work tree"
 
 Wanted = Callable[[str], bool]
-# path -> its blob at each start of a stretch, and at its end.
+# path -> its blob at each start of a range of commits, and at its end.
 _Blobs = dict[str, tuple[tuple[str, ...], str]]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from lidar_engine.checking.coverage import Coverage, unchecked
+from lidar_engine.checking.coverage import LastRun, unchecked
 from lidar_engine.config import Config
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.oneshot import Checked
@@ -12,7 +12,7 @@ from lidar_engine.report import sentences
 
 def name_unchecked(root: Path, changed: Iterable[str], scanned: Iterable[Checked], config: Config) -> str:
     """One sentence, or "". It blocks."""
-    unread = unchecked(changed, [Coverage(each.spec, each.run) for each in scanned])
+    unread = unchecked(changed, [LastRun(each.spec, each.run) for each in scanned])
     present = [path for path in unread if not config.is_excluded(path) and (root / path).is_file()]
     ignored = ignored_among(str(root), present)
     return sentences.unchecked([path for path in present if path not in ignored])

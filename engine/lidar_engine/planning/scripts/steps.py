@@ -116,7 +116,7 @@ class Splitter:
         else:
             yield from self._sequence(at, commands)
 
-    def _sequence(self, at: Step, commands: Sequence[shell.Command]) -> Iterator[Step]:
+    def _sequence(self, at: Step, commands: Sequence[shell.SimpleCommand]) -> Iterator[Step]:
         after_work = False
         for command in commands:
             words = command.words

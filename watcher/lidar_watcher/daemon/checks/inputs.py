@@ -61,6 +61,7 @@ class InputTracker:
         self._forced: dict[str, int] = {}
         # No edits, but the last run may have read another version of them.
         self._again: set[str] = set()
+        self._last_booked: Collection[str] = ()
 
     @property
     def environment(self) -> int:
@@ -93,6 +94,7 @@ class InputTracker:
             self._book(path)
             if count % _BOOKED_AT_ONCE == 0:
                 await anyio.lowlevel.checkpoint()
+        self._forced |= self._pending  # a file that went before this would leave no other trace
         self.primed = True
 
     async def read_ahead(self) -> None:
@@ -135,7 +137,8 @@ class InputTracker:
         changed = {path: at for path, at in self._pending.items() if self._differs(path)}
         for path in changed:
             self._book(path)
-        changed = self._forced | changed
+        changed |= {path: max(at, self._pending.get(path, 0)) for path, at in self._forced.items()}
+        self._last_booked = changed.keys()
         self._log_edits(changed)
         paths = frozenset({*changed, *self._again})
         self._pending, self._forced, self._again, self.disturbed = {}, {}, set(), set()
@@ -149,7 +152,11 @@ class InputTracker:
         return declared
 
     def check_again(self, paths: Iterable[str]) -> None:
-        self._again.update(paths)
+        for path in paths:
+            # Its digest may have been read after this write, and then no later run would log the edit.
+            if path in self._last_booked:
+                self._forced[path] = self._index.touched_at(path)
+            self._again.add(path)
 
     def learn_reads(self, reads: frozenset[str], run_started: int) -> None:
         """Takes on the further inputs that a run reported; one written during that run counts as changed."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio
 from anyio.abc import TaskGroup
 
-from lidar_engine.checking.project import Project
+from lidar_engine.checking.project import PLANNING_VARIABLES, Project
 from lidar_engine.core import globs
 from lidar_engine.core.errors import UserError
 from lidar_engine.delta.session import Commands
@@ -19,12 +19,12 @@ from lidar_watcher.daemon.files.index import FileIndex
 
 PROGRESS_SECONDS = 1.0
 # All of a client's environment that detection looks at, and the session's commands.
-PlanKey = tuple[str, str, Commands]
+PlanKey = tuple[tuple[str, ...], Commands]
 Progress = Callable[[str], Awaitable[None]]
 
 
 def plan_key(environ: Mapping[str, str], commands: Commands) -> PlanKey:
-    return environ.get("PATH", ""), environ.get("VIRTUAL_ENV", ""), commands
+    return tuple(environ.get(name, "") for name in PLANNING_VARIABLES), commands
 
 
 async def no_progress(text: str) -> None:
@@ -101,7 +101,7 @@ class Planner:
         root, config = Path(self._index.root), self._config.value
         project = await anyio.to_thread.run_sync(Project, root, files, config, environ)
         try:
-            plan = await anyio.to_thread.run_sync(make_plan, project, key[2], abandon_on_cancel=True)
+            plan = await anyio.to_thread.run_sync(make_plan, project, key[1], abandon_on_cancel=True)
             kept = KeptPlan(plan, project, feed, began)
         except UserError as error:
             if key not in self.plans:

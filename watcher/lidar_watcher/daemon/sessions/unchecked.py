@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from lidar_engine.checking.coverage import Coverage, unchecked
+from lidar_engine.checking.coverage import LastRun, unchecked
 from lidar_engine.config import Config
 from lidar_engine.core.model import Mark
 from lidar_engine.delta.session import Session
@@ -32,7 +32,7 @@ class UncheckedFiles:
         state = (index.last_change, [(each, each.result, each.current) for each in assigned.checkers])
         if state != self._last[0]:
             checkers = [
-                Coverage(c.spec, c.result.run if c.result else None, c.current) for c in assigned.checkers
+                LastRun(c.spec, c.result.run if c.result else None, c.current) for c in assigned.checkers
             ]
             touched = await self._touched(index, session, mark, config)
             if sum(path not in self._is_own for path in touched) > _MANY:

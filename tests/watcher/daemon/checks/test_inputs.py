@@ -1,0 +1,26 @@
+"""An input tracker logs every edit, however it falls between the index's syncs and its own reading."""
+
+import pytest
+
+from lidar_engine.checking.spec import Inputs, Spec
+from lidar_watcher.daemon.checks.inputs import InputTracker
+from lidar_watcher.daemon.files.index import FileIndex
+
+pytestmark = pytest.mark.anyio
+SPEC = Spec("marks", "marks", "", "lint", "marks", Inputs(sources=("*.txt",)), None)
+
+
+@pytest.mark.parametrize("heard", ["before the run", "during the run"])
+async def test_an_edit_that_priming_reads_before_the_index_has_heard_of_it(projects, heard):
+    folder = projects.plain({"a.txt": "one", "b.txt": "one"}, git=False)
+    async with FileIndex(str(folder.root), use_inotify=False) as index:
+        inputs, feed, began = InputTracker(SPEC, index), index.subscribe(), index.now()
+        folder.write({"a.txt": "another"})
+        await inputs.prime()
+        if heard == "during the run":
+            inputs.take()
+        await index.sync()
+        inputs.notice(feed.take())
+        inputs.check_again(inputs.disturbed if heard == "during the run" else ())
+        inputs.take()
+        assert list(inputs.edits.after(began)) == ["a.txt"]
