@@ -117,7 +117,7 @@ def exchange(
     on_progress: Callable[[str], None] | None = None,
 ) -> Any:
     """The result of one request; `timeout` bounds each silence. A daemon that dies meanwhile is replaced."""
-    message = {"askedAt": time.time_ns(), "environ": dict(os.environ), **message}
+    message = {"askedAt": time.time_ns(), **message, "environ": message.get("environ") or dict(os.environ)}
     for attempt in range(_ATTEMPTS):
         try:
             with Connection(root, message, start=start) as connection:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import stat
 import tomllib
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from lidar_engine.config import Config
 from lidar_engine.core import globs
 from lidar_engine.core.paths import relative_within, upward
-from lidar_engine.core.stamps import stamp
+from lidar_engine.core.stamps import stamp_of
 from lidar_engine.core.text import read_source
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.source.tree import is_submodule
@@ -201,5 +202,8 @@ def real_place(program: str) -> str:
 
 def _probe(path: str) -> int | None:
     # A folder's own times change with every file made in it, which says nothing about detection.
-    found = stamp(path)
-    return 0 if found is not None and os.path.isdir(path) else found
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return 0 if stat.S_ISDIR(status.st_mode) else stamp_of(status)

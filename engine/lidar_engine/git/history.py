@@ -44,16 +44,18 @@ def git_folder(root: str) -> str | None:
 def common_folder(root: str) -> str | None:
     """The same for a repository and all of its linked worktrees."""
     folder = git_folder(root)
-    if folder is None:
-        return None
-    return os.path.realpath(os.path.join(folder, (read_source(f"{folder}/commondir") or ".").strip()))
+    return None if folder is None else os.path.realpath(_common(folder))
+
+
+def _common(folder: str) -> str:
+    return os.path.join(folder, (read_source(f"{folder}/commondir") or ".").strip())
 
 
 def history_stamp(root: str) -> tuple[int | None, ...]:
     """Changes whenever `mark` could, and starts no process."""
-    folder, common = git_folder(root), common_folder(root)
-    if folder is None:
+    if (folder := git_folder(root)) is None:
         return ()
+    common = _common(folder)
     branch = (read_source(f"{folder}/HEAD") or "").removeprefix("ref:").strip()
     own = (f"{folder}/{name}" for name in ("HEAD", "logs/HEAD", "reftable/tables.list"))
     shared = (f"{common}/{name}" for name in (branch, "logs/refs/stash", "reftable/tables.list"))

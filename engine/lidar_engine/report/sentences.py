@@ -18,7 +18,7 @@ _EXPLAINED = 2
 
 def join(sentences: Iterable[str]) -> str:
     """One long sentence is cut short, so that it can't crowd out the names of failed checkers."""
-    return one_line(" ".join(one_line(each, _SENTENCE_LIMIT) for each in sentences), _MESSAGE_LIMIT)
+    return one_line(" ".join(one_line(each, _SENTENCE_LIMIT) for each in sentences if each), _MESSAGE_LIMIT)
 
 
 def counts(new: int, news: News, still_open: int) -> str:

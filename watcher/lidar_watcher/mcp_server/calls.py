@@ -23,12 +23,12 @@ _REQUESTS = {"init": Init, "pgo": Pgo, "reset": Reset, "status": ListErrors, "re
 class Calls:
     def __init__(self, router: Router, session: str, root: str | None) -> None:
         self._router, self._session, self._root = router, session, root
-        self._last_project = root
+        self._last_project, self._environ = root, dict(os.environ)
 
     async def answer(
         self, tool: str, given: Mapping[str, Any], meta: Mapping[str, object], label: str, progress: Progress
     ) -> str:
-        session, agent = caller_of(os.environ, meta) or (self._session, "")
+        session, agent = caller_of(self._environ, meta) or (self._session, "")
         arguments = checked_arguments(tool, given)
         name = tool.removeprefix("harness_")
         if name == "classify":
@@ -39,7 +39,9 @@ class Calls:
 
             result = await gates_answer(Path(project), arguments.get("names"), progress)
         else:
-            request = _REQUESTS[name](session=session, agent=agent, label=label, **arguments)
+            request = _REQUESTS[name](
+                session=session, agent=agent, label=label, environ=self._environ, **arguments
+            )
             result = await self._router.ask(project, request, progress)
         return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
 

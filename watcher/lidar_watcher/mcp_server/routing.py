@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -40,7 +39,7 @@ class Router:
 
     async def ask(self, root: str, request: SessionRequest[JsonObject], progress: Progress) -> Any:
         key = (root, request.session)
-        message = replace(request, resumed=key in self._begun).as_message()
+        message = request.as_message() | {"resumed": key in self._begun}
         if root not in self._embedded:
             with suppress(client.SocketsRefused):
                 result = await _ask_daemon(root, message, progress)

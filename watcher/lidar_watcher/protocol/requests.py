@@ -6,6 +6,7 @@ On the wire a request is a JSON object: its fields in camelCase, beside `op` and
 import os
 import time
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from lidar_watcher.protocol.answers import AllErrors, DaemonStatus, HookAnswer
@@ -16,6 +17,7 @@ JsonObject = dict[str, Any]
 KINDS: dict[str, type["Request[Any]"]] = {}
 
 
+@cache
 def _camel_case(name: str) -> str:
     return name[0] + name.title().replace("_", "")[1:]
 

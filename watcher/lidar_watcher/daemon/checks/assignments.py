@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lidar_engine.checking.variables import with_variables
 from lidar_engine.delta.session import Commands
@@ -39,7 +39,7 @@ class CheckerSet:
 class _Assignment:
     demand: Demand
     plans: Sequence[KeptPlan]
-    checkers: tuple[WarmChecker, ...]
+    assigned: CheckerSet
 
 
 class Assignments:
@@ -63,10 +63,8 @@ class Assignments:
         """What `assign` last gave; None if it was never asked for this."""
         if (held := self._by_client.get(demand.client)) is None or held.demand.commands != demand.commands:
             return None
-        problems = filter(None, (self._config.problem, *(each.problem for each in held.plans)))
-        first = held.plans[0].plan
-        wanted = frozenset(spec.name for spec in first.specs)
-        return CheckerSet(held.checkers, first.notes, tuple(dict.fromkeys(problems)), wanted, first.warnings)
+        problem, found = self._config.problem, held.assigned
+        return replace(found, problems=(problem, *found.problems)) if problem else found
 
     async def assign(self, demand: Demand, progress: Progress) -> CheckerSet:
         """Raises UserError if there is no plan for it."""
@@ -133,7 +131,10 @@ class Assignments:
         checkers = tuple(
             self._pool.start(with_variables(spec, demand.environ), demand.environ) for spec in specs.values()
         )
-        self._by_client[demand.client] = _Assignment(demand, plans, checkers)
+        first, problems = plans[0].plan, tuple(dict.fromkeys(each.problem for each in plans if each.problem))
+        wanted = frozenset(spec.name for spec in first.specs)
+        assigned = CheckerSet(checkers, first.notes, problems, wanted, first.warnings)
+        self._by_client[demand.client] = _Assignment(demand, plans, assigned)
         self._retire_unused()
         self._changed.fire()
 
@@ -142,4 +143,4 @@ class Assignments:
         self._planner.keep_only(
             {plan_key(a.demand.environ, each) for a in held for each in a.demand.commands}
         )
-        self._pool.keep_only({checker for assignment in held for checker in assignment.checkers})
+        self._pool.keep_only({checker for assignment in held for checker in assignment.assigned.checkers})

@@ -43,7 +43,10 @@ class LiveConfig:
     def _load(self) -> None:
         before = self._problem
         try:
-            self._value, self._problem, self._ever_loaded = load_config(self._root), "", True
+            loaded = load_config(self._root)
+            # The same object while nothing differs, since every question compares it.
+            self._value = self._value if loaded == self._value else loaded
+            self._problem, self._ever_loaded = "", True
         except ConfigError as error:
             self._problem = str(error)
         if self._problem != before:

@@ -82,7 +82,7 @@ class Planner:
         changes = kept.feed.take()
         kept.outdated = (
             kept.outdated
-            or kept.project.config != self._config.value
+            or kept.project.config is not self._config.value
             or kept.project.is_outdated(changes.touched | changes.suspect, changes.came_or_went)
         )
 

@@ -138,7 +138,8 @@ class Sessions:
         try:
             waited = await self._settle(live, time.monotonic() + seconds, progress)
             async with live.lock:
-                assigned = await self._assignments.assign(live.demand, progress)
+                demand = live.demand
+                assigned = self._assignments.of(demand) or await self._assignments.assign(demand, progress)
                 yield replace(await self.view(live, assigned), waited=waited)
                 if self._assignments.of(live.demand) is None:  # it let go of earlier commands
                     await self._assignments.assign(live.demand, no_progress)
@@ -160,7 +161,7 @@ class Sessions:
 
     async def unchecked(self, live: LiveSession, view: SessionView, config: Config) -> list[str]:
         """The source files that the session changed and that no checker read."""
-        return await live.unchecked.find(self._index, view.session, await self.mark(), view.assigned, config)
+        return await live.unchecked.find(self._index, view.session, view.assigned, config)
 
     def outdated_test(self, view: SessionView) -> Callable[[Tracked], bool]:
         """For an error whose file has changed since its checker saw it."""
