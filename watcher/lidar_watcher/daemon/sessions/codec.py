@@ -1,7 +1,6 @@
 """A session as JSON, in store format 1. File texts are kept apart and named by their digests."""
 
 from collections.abc import Callable
-from dataclasses import astuple
 from typing import Any
 
 from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Silenced
@@ -32,8 +31,8 @@ def encode_head(session: Session) -> dict[str, Any]:
     turn = session.turn
     return {
         "began": session.began,
-        "began_mark": astuple(session.began_mark),
-        "mark": astuple(session.mark),
+        "began_mark": _values(session.began_mark),
+        "mark": _values(session.mark),
         "implicit": session.implicit,
         "counted": session.counted,
         "listed": session.listed,
@@ -44,13 +43,13 @@ def encode_head(session: Session) -> dict[str, Any]:
                 track.tool,
                 track.settled,
                 track.seen_at,
-                astuple(track.mark),
+                _values(track.mark),
                 track.sources,
                 track.environment,
             ]
             for name, track in session.tracks.items()
         },
-        "news": astuple(session.news),
+        "news": _values(session.news),
         "rounds": session.rounds,
         "next_id": session.next_id,
         "turn": {
@@ -119,6 +118,11 @@ def decode(head: dict[str, Any], parts: dict[PartKey, Any], text_of: NameText) -
         turn=_turn(head["turn"]),
         start=SavedTree(*start) if (start := parts.get(("", "start", ""))) else None,
     )
+
+
+def _values(flat: Mark | News) -> list[Any]:
+    """`astuple` without its deep copy, which each answer would wait for."""
+    return [getattr(flat, name) for name in flat.__slots__]
 
 
 def _diagnostic(found: Diagnostic) -> list[Any]:
