@@ -15,7 +15,7 @@ from lidar_engine.checking.result import file_reports
 from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.side_effects import name_writes, written_between
 from lidar_engine.checking.spec import Spec
-from lidar_engine.checking.variables import with_variables
+from lidar_engine.checking.variables import all_with_variables
 from lidar_engine.config import Config
 from lidar_engine.core.model import Run, Sighting, Snapshot
 from lidar_engine.core.stamps import digest, stamp
@@ -53,7 +53,7 @@ async def scan(
     """
     files = set(await run_sync(list_files, str(root)))
     plan = await run_sync(lambda: make_plan(Project(root, files, config, environ), commands))
-    specs = [with_variables(spec, environ) for spec in map(adapt, plan.specs) if spec]
+    specs = list(all_with_variables(filter(None, map(adapt, plan.specs)), environ))
     cores = anyio.Semaphore(usable_cores())
     results: dict[str, Checked] = {}
     may_write = any(spec.is_opaque for spec in specs)

@@ -104,7 +104,7 @@ class CommandChecker(Checker[_Options]):
             return Run.failed(self.explain(done))
         found = [*filter(None, [*entries, *self.command.remarks(output)])]
         # A file that it reports on is one that it reads, whatever its inputs say.
-        own = {each.file for each in found if is_within(each.file, "")}
+        own = [path for path in {each.file for each in found} if is_within(path, "")]
         reads = (str(self.setup.root / path) for path in own if not self.spec.inputs.includes(path))
         return run_of(found, reads, "a syntax error hides a file's lints")
 

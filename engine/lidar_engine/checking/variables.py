@@ -48,6 +48,15 @@ def with_variables(spec: Spec, environ: Mapping[str, str]) -> Spec:
     return replace(spec, variables=tuple(sorted(values.items())))
 
 
+def all_with_variables(specs: Iterable[Spec], environ: Mapping[str, str]) -> Iterator[Spec]:
+    """`with_variables`, worked out once for the many packages that ask for the same."""
+    known: dict[object, Spec] = {}
+    for spec in specs:
+        if (key := (spec.variable_names, spec.starts, spec.env)) not in known:
+            known[key] = with_variables(spec, environ)
+        yield replace(spec, variables=known[key].variables)
+
+
 def mentioned_in(project: Project, paths: Iterable[str]) -> Iterator[str]:
     """The variables that these settings files read."""
     return (name for path in paths for name in _read_by(project, path))

@@ -1,5 +1,6 @@
 """Serves a project on its Unix socket until it is stopped, replaced or idle."""
 
+import gc
 import logging
 import os
 import signal
@@ -44,6 +45,7 @@ def serve(root: str, listener: socket.socket) -> None:
     logging.getLogger("watchfiles").setLevel(logging.WARNING)
     logging.raiseExceptions = False  # a full disk
     _log.info("lidar-harness %s serves %s as process %d", __version__, root, os.getpid())
+    gc.freeze()  # or each full collection would walk all that was imported
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:
         anyio.run(_Server(root, listener).run)

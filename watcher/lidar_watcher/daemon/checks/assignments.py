@@ -4,10 +4,17 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from lidar_engine.checking.variables import with_variables
+from lidar_engine.checking.variables import all_with_variables
 from lidar_engine.delta.session import Commands
 from lidar_watcher.daemon.checks.config import LiveConfig
-from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, KeptPlan, Planner, Progress, plan_key
+from lidar_watcher.daemon.checks.planner import (
+    PAUSE_PLANNING,
+    PROGRESS_SECONDS,
+    KeptPlan,
+    Planner,
+    Progress,
+    plan_key,
+)
 from lidar_watcher.daemon.checks.pool import CheckerPool, failing_only
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.notifier import Notifier
@@ -53,8 +60,9 @@ class Assignments:
     async def sync(self) -> None:
         """The start of every question: after it, all that is out of date is known to be."""
         await self._pool.sync()
-        self._pool.poll()
-        self._planner.mark_outdated()
+        with PAUSE_PLANNING:
+            self._pool.poll()
+            self._planner.mark_outdated()
 
     def idle_clients(self) -> list[str]:
         return [client for client in self._by_client if client not in self._waiting]
@@ -128,9 +136,8 @@ class Assignments:
         if held is not None and held.demand == demand and list(map(id, held.plans)) == list(map(id, plans)):
             return
         specs = {spec.name: spec for each in reversed(plans) for spec in each.plan.specs}
-        checkers = tuple(
-            self._pool.start(with_variables(spec, demand.environ), demand.environ) for spec in specs.values()
-        )
+        complete = all_with_variables(specs.values(), demand.environ)
+        checkers = tuple(self._pool.start(spec, demand.environ) for spec in complete)
         first, problems = plans[0].plan, tuple(dict.fromkeys(each.problem for each in plans if each.problem))
         wanted = frozenset(spec.name for spec in first.specs)
         assigned = CheckerSet(checkers, first.notes, problems, wanted, first.warnings)

@@ -1,5 +1,6 @@
 """Keeps each plan that a client asked for, and makes it anew, on a thread, when the project has changed."""
 
+import threading
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -41,6 +42,17 @@ class KeptPlan:
     outdated: bool = False
     # Why it could not be made anew; the last good plan stays in use.
     problem: str = ""
+
+
+# The event loop holds this while it makes many system calls. After each, it would else wait for a planning
+# thread to give up the interpreter.
+PAUSE_PLANNING = threading.RLock()
+
+
+class _PausingProject(Project):
+    def has(self, path: str) -> bool:
+        with PAUSE_PLANNING:
+            return super().has(path)
 
 
 class Planner:
@@ -99,7 +111,7 @@ class Planner:
     async def _detect(self, key: PlanKey, environ: Mapping[str, str]) -> KeptPlan:
         began, feed, files = time.monotonic(), self._index.subscribe(), set(self._index.files)
         root, config = Path(self._index.root), self._config.value
-        project = await anyio.to_thread.run_sync(Project, root, files, config, environ)
+        project = await anyio.to_thread.run_sync(_PausingProject, root, files, config, environ)
         try:
             plan = await anyio.to_thread.run_sync(make_plan, project, key[1], abandon_on_cancel=True)
             kept = KeptPlan(plan, project, feed, began)
