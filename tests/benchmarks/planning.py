@@ -26,7 +26,7 @@ def main():
         )
         with McpClient(project) as agent:
             start_session(agent)
-            for number in range(3):
+            for number in range(8):
                 for _ in range(20):
                     with timed(quiet):
                         agent.pgo()

@@ -72,8 +72,9 @@ class _Absorption:
             )
             for step in steps
         )
+        with_losses = [step for step in steps if step.found.gone]
         for step in steps:
-            self._follow_moves_between_packages(step, steps)
+            self._follow_moves_between_packages(step, with_losses)
             self._bring_back_parked(step)
         for step in steps:
             self._admit(step, sources_edited)
