@@ -54,6 +54,11 @@ class _PausingProject(Project):
         with PAUSE_PLANNING:
             return super().has(path)
 
+    def exists(self, path: str | Path) -> bool:
+        with PAUSE_PLANNING:
+            pass  # not held over a system call, or the event loop would wait for that
+        return super().exists(path)
+
 
 class Planner:
     def __init__(self, index: FileIndex, config: LiveConfig, tasks: TaskGroup) -> None:
