@@ -4,6 +4,7 @@ import pytest
 
 from lidar_engine.checking.spec import Inputs, Spec
 from lidar_watcher.daemon.checks.inputs import InputTracker
+from lidar_watcher.daemon.files.changes import Changes
 from lidar_watcher.daemon.files.index import FileIndex
 
 pytestmark = pytest.mark.anyio
@@ -24,3 +25,13 @@ async def test_an_edit_that_priming_reads_before_the_index_has_heard_of_it(proje
         inputs.check_again(inputs.disturbed if heard == "during the run" else ())
         inputs.take()
         assert list(inputs.edits.after(began)) == ["a.txt"]
+
+
+async def test_a_file_that_is_merely_young_is_no_edit(projects):
+    folder = projects.plain({"a.txt": "one"}, git=False)
+    async with FileIndex(str(folder.root), use_inotify=False) as index:
+        inputs, began = InputTracker(SPEC, index), index.now()
+        inputs.notice(Changes(suspect={"a.txt"}))
+        await inputs.prime()
+        inputs.take()
+        assert not inputs.edits.after(began)

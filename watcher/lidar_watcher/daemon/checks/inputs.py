@@ -106,7 +106,8 @@ class InputTracker:
         touched = self._select(changes.touched)
         self.disturbed.update(touched)
         self._pending.update((path, self._index.touched_at(path)) for path in touched)
-        suspect = [path for path in self._select(changes.suspect) if self._differs(path)]
+        # One that has not been read yet can't differ from what was read.
+        suspect = [p for p in self._select(changes.suspect) if self.has_input(p) and self._differs(p)]
         self._pending.update((path, self._index.now()) for path in suspect if path not in self._pending)
         return bool(touched or suspect)
 
