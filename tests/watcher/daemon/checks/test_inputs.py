@@ -35,3 +35,16 @@ async def test_a_file_that_is_merely_young_is_no_edit(projects):
         await inputs.prime()
         inputs.take()
         assert not inputs.edits.after(began)
+
+
+async def test_a_write_that_a_run_reveals_late_keeps_its_own_time(projects):
+    folder = projects.plain({"a.txt": "one"}, git=False)
+    async with FileIndex(str(folder.root), use_inotify=False) as index:
+        inputs = InputTracker(SPEC, index)
+        await inputs.prime()
+        inputs.take()
+        run_started = index.now()
+        folder.write({"listed/new": ""})
+        began = index.now()
+        inputs.learn_reads(frozenset({f"{folder.root}/listed"}), run_started)
+        assert inputs.take().changed == {"listed"} and not inputs.edits.after(began)

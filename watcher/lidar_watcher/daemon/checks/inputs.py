@@ -175,8 +175,9 @@ class InputTracker:
                 self._watch_too(path, run_started)
             elif path not in self._unwatched:
                 self._unwatched[path] = self._stamp(path)
-                if self._written_after(path, run_started - CLOCK_SLACK):
-                    self._forced[path] = self._index.now()
+                if (written := self._written_at(path)) > run_started - CLOCK_SLACK:
+                    # Not now: a session that began since then would take it for an edit of its own time.
+                    self._forced[path] = min(max(written, run_started), self._index.now())
         self.reads = reads
 
     async def read_contents(self) -> None:
@@ -238,11 +239,11 @@ class InputTracker:
     def _stamp(self, path: str) -> int | None:
         return stamp(self._absolute(path))
 
-    def _written_after(self, path: str, time: int) -> bool:
+    def _written_at(self, path: str) -> int:
         try:
-            return os.stat(self._absolute(path)).st_ctime_ns > time
+            return os.stat(self._absolute(path)).st_ctime_ns
         except (OSError, ValueError):
-            return False
+            return 0
 
 
 @lru_cache(maxsize=4096)

@@ -80,7 +80,9 @@ class Starts:
         unchanged = self._index.last_change <= session.began or (
             is_current and result.started < session.began
         )
-        if not result.found_errors or (unchanged and not session.implicit):
+        if unchanged and not session.implicit:
+            return Start()
+        if not result.found_errors:
             return Start(edits)
         try:
             if session.start is None:
