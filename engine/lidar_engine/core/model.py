@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from lidar_engine.core.paths import is_listed
+
 Severity = Literal["error", "warning"]
 Outcome = Literal["complete", "partial", "failed"]
 
@@ -80,9 +82,7 @@ class Run:
         """Whether an error that this run does not list for `path` is really gone."""
         if not self.unreached or path in self.reached:
             return True
-        if "" in self.unreached or path in self.unreached:
-            return False
-        return not any(path[: end + 1] in self.unreached for end, char in enumerate(path) if char == "/")
+        return "" not in self.unreached and not is_listed(path, self.unreached)
 
 
 @dataclass(frozen=True, slots=True)

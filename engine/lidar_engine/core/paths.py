@@ -32,3 +32,8 @@ def joined(folder: str, path: str) -> str | None:
     """`path`, given relative to `folder`, as seen from the same top; None if it leads out of that."""
     result = os.path.normpath(os.path.join(folder, path))
     return "" if result == "." else relative_within(result, "")
+
+
+def is_listed(path: str, entries: frozenset[str] | set[str]) -> bool:
+    """Whether the entries name it, or a folder above it. A folder ends in "/"."""
+    return path in entries or any(path[: end + 1] in entries for end, char in enumerate(path) if char == "/")

@@ -15,7 +15,7 @@ from anyio.to_thread import run_sync
 
 from lidar_engine.checking.side_effects import last_written
 from lidar_engine.core.model import SavedTree
-from lidar_engine.core.paths import relative_within
+from lidar_engine.core.paths import is_listed, relative_within
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest, digest_of, stamp_of
 from lidar_engine.core.text import MAX_SOURCE_BYTES
@@ -43,7 +43,7 @@ async def save_tree(root: str, commit: str, files: Collection[str], contents: Pa
         paths = {path for path in uncommitted if path in own or _is_gone_or_beyond(top, path, prefix)}
         # Of what git can't list: generated code, and the inside of a submodule with changes.
         unlisted = {*ignored, *(f"{path}/" for path in uncommitted - own)}
-        paths.update(path for path in own if unlisted and source_language(path) and _lies_in(path, unlisted))
+        paths.update(path for path in own if unlisted and source_language(path) and is_listed(path, unlisted))
         return _save_files(top, paths, Path(make_private(str(contents))), moment)
 
     return SavedTree(commit, await run_sync(save, abandon_on_cancel=True))
@@ -97,10 +97,6 @@ def _is_dependency(path: str) -> bool:
 
 def _is_gone_or_beyond(top: Path, path: str, prefix: str) -> bool:
     return not _is_dependency(path) and not (path.startswith(prefix) and os.path.lexists(top / path))
-
-
-def _lies_in(path: str, entries: Collection[str]) -> bool:
-    return path in entries or any(path[: end + 1] in entries for end, char in enumerate(path) if char == "/")
 
 
 def _save_files(top: Path, paths: Iterable[str], contents: Path, moment: int) -> dict[str, str]:

@@ -56,8 +56,10 @@ class Starts:
     async def save(self, mark: Mark, moment: int) -> SavedTree | None:
         """The tree as it was at that moment, which has just passed. None outside git."""
         state, is_present = (self._index.last_change, mark), moment > self._index.last_change
-        if not mark.head or (is_present and self._saved and self._saved[0] == state):
-            return self._saved[1] if mark.head and self._saved else None
+        if not mark.head:
+            return None
+        if is_present and self._saved and self._saved[0] == state:
+            return self._saved[1]
         try:
             saved = await save_tree(
                 self._index.root, mark.head, list(self._index.files), self._contents, moment
