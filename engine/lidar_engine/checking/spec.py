@@ -80,6 +80,8 @@ class Spec:
     timeout: float = DEFAULT_TIMEOUT
     # If set, the checker can't run: this says why, with the command that installs it.
     problem: str = ""
+    # Beside a `problem` it is then "not run": named, but no failure, unless a lint script or the user asks.
+    is_optional: bool = field(default=False, compare=False)
     # For a CommandChecker. It follows from the tool and the options.
     command: "Command | None" = field(default=None, compare=False)
     # For `doctor`: why it was detected, and the command that prints its version.

@@ -26,6 +26,9 @@ class Tool(ABC):
     kind: Literal["types", "lint"] = "types"
     ecosystem: Ecosystem
     flags: Flags
+    # Where it is detected but can't run, as when it is not installed, it is "not run" and fails nothing.
+    # Set it on every new tool: a `check` that passed before must not begin to fail.
+    is_optional: bool = False
     # Globs of the variables that its result depends on, after its ecosystem's. `!` takes some out again.
     variables: str = ""
     # Where it checks fewer languages than its ecosystem has.
@@ -87,6 +90,7 @@ class Tool(ABC):
             variable_names=(*f"{self.ecosystem.variables} {self.variables}".split(), *sorted(set(mentioned))),
             starts=tuple(self.ecosystem.starts.split()),
             languages=self.languages or self.ecosystem.source_languages,
+            is_optional=self.is_optional,
             version_argv=(program, "--version") if program else (),
         )
         return replace(usual, **more)

@@ -13,6 +13,8 @@ from lidar_engine.core.text import one_line, some_of
 from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
 from lidar_engine.planning.commands import command_spec
+from lidar_engine.planning.formatting import Formatting, formats
+from lidar_engine.planning.not_run import NotRun
 from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
@@ -34,6 +36,8 @@ class PlanBuilder:
     specs: list[Spec] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    not_run: dict[str, NotRun] = field(default_factory=dict)
+    formatting: list[Formatting] = field(default_factory=list)
     # The names that left-out steps would have had, which a config may still mention.
     left_out: set[str] = field(default_factory=set)
     # (folder, family of tools) where a command in the folder fanned out to other packages.
@@ -48,6 +52,18 @@ class PlanBuilder:
             if not any(_is_same_work(spec, other) for other in namesakes):
                 self.specs.append(replace(spec, name=f"{name}#{len(namesakes) + 1}" if namesakes else name))
                 namesakes.append(self.specs[-1])
+
+    def offer(self, specs: Iterable[Spec]) -> None:
+        """As `add`, but an optional checker that can't run is only named."""
+        for spec in specs:
+            if spec.is_optional and spec.problem:
+                self.name_as_not_run(NotRun(spec.name, spec.label, spec.reason or "detected", spec.problem))
+            else:
+                self.add([spec])
+
+    def name_as_not_run(self, check: NotRun) -> None:
+        self.left_out.add(check.name)
+        self.not_run.setdefault(check.name, check)
 
     def remove(self, specs: Iterable[Spec]) -> None:
         for spec in specs:
@@ -68,6 +84,8 @@ class PlanBuilder:
         if step.problem:
             return [failed_spec(name, step.folder, step.text, f"`{step.text}` can't run: {step.problem}")]
         argv = by_name(step.words)
+        if formats(argv):
+            self.formatting.append(Formatting(step.folder, tuple(argv)))
         if argv[0] in registry.BY_PROGRAM and argv[1:2] != ["run"]:
             return self._known_tool(step, name, argv)
         if reason := why_left_out(step):

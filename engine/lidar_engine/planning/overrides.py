@@ -19,6 +19,7 @@ from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder, plain_name
 from lidar_engine.planning.commands import command_spec
+from lidar_engine.planning.not_run import NotRun
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.tools import registry
@@ -107,6 +108,17 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
         if enabled:
             kept.append(spec)
     return kept
+
+
+def still_not_run(builder: PlanBuilder) -> list[NotRun]:
+    """Without those that the config turns off, or runs after all."""
+    tables = builder.project.config.checkers
+    settled = [name for name, table in tables.items() if table.command or "enabled" in table.model_fields_set]
+    return [
+        check
+        for check in builder.not_run.values()
+        if not any(applies(name, failed_spec(check.name, "", check.command, "")) for name in settled)
+    ]
 
 
 def applies(table: str, spec: Spec) -> bool:

@@ -10,7 +10,9 @@ from lidar_engine.checking.spec import Spec, checker_name, failed_spec
 from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder, plain_name
-from lidar_engine.planning.overrides import add_configured, with_settings
+from lidar_engine.planning.formatting import Formatting
+from lidar_engine.planning.not_run import NotRun, describe
+from lidar_engine.planning.overrides import add_configured, still_not_run, with_settings
 from lidar_engine.planning.requested import RefusedCommand, add_commands
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
@@ -26,8 +28,11 @@ class Plan:
     specs: tuple[Spec, ...]  # with unique names
     # Short sentences on what was left out: formatters, and checkers that `commands` replaced.
     notes: tuple[str, ...] = ()
-    # On the steps that were left out since they were seen to write. Every front end shows these.
+    # On the checks that are not run, and the steps that were seen to write. Every front end shows these.
     warnings: tuple[str, ...] = ()
+    not_run: tuple[NotRun, ...] = ()
+    # The commands with which the project enforces formatting.
+    formatting: tuple[Formatting, ...] = ()
 
 
 def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
@@ -36,8 +41,11 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     usual = _from_scripts_and_detection(project, workspaces)
     add_configured(usual)
     specs = with_settings(project, usual.specs)
+    formatting = tuple(dict.fromkeys(usual.formatting))
     if not commands:
-        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), tuple(usual.warnings))
+        not_run = tuple(still_not_run(usual))
+        warnings = (*usual.warnings, *describe(not_run))
+        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), warnings, not_run, formatting)
     asked = PlanBuilder(project, workspaces, usual.detected)
     add_commands(asked, commands, usual)
     chosen = with_settings(project, asked.specs)
@@ -47,7 +55,9 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
         for what, among in (("These commands leave out", specs), ("Turned off in the config", asked.specs))
         if (left_out := [spec.name for spec in among if spec.name not in names])
     ]
-    return Plan(tuple(chosen), tuple(dict.fromkeys(notes + asked.notes)), tuple(asked.warnings))
+    return Plan(
+        tuple(chosen), tuple(dict.fromkeys(notes + asked.notes)), tuple(asked.warnings), (), formatting
+    )
 
 
 def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:
@@ -64,7 +74,7 @@ def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Pla
     scripted = set(map(_duty, builder.specs))
     # A root that hands a tool's work to its packages would report each of their errors again.
     replaced = scripted | builder.fanned_out
-    builder.add(spec for spec in builder.detected if _duty(spec) not in replaced)
+    builder.offer(spec for spec in builder.detected if _duty(spec) not in replaced)
     return builder
 
 

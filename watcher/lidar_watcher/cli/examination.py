@@ -92,6 +92,8 @@ def _checkers(found: Examination, root: Path, files: set[str]) -> Sequence[Spec]
         elif not works:
             fix = f"reinstall it, until `{shlex.join(spec.version_argv)}` works"
             found.problems.append((f"{spec.name} does not start: {version}", fix))
+    for check in plan.not_run:
+        found.add(f"Not run: {check.name}", why=check.origin, command=mask(check.command), fix=check.advice)
     if plan.notes:
         found.sections.append(("Left out", [("note", mask(note)) for note in plan.notes]))
     if not plan.specs:

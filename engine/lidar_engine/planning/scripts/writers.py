@@ -7,7 +7,7 @@ from lidar_engine.checking.writing import pieces_of, writing_flag
 from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Step
 
-_FORMATTERS = (
+FORMATTERS = (
     "prettier pretty-quick prettierd oxfmt dprint black isort yapf autopep8 gofmt goimports gofumpt rustfmt "
     "clang-format shfmt sort-package-json prettier-standard prettier-eslint"
 )
@@ -36,7 +36,7 @@ def why_left_out(step: Step) -> str | None:
     programs = set(programs_of(step))
     verb = next((word for word in words[1:] if not word.startswith("-")), "")
     names = [*step.via, step_name(step.words)]
-    if {*programs, names[-1]}.intersection(_FORMATTERS.split()) or verb in ("format", "fmt"):
+    if {*programs, names[-1]}.intersection(FORMATTERS.split()) or verb in ("format", "fmt"):
         return "a formatter"
     if flag := writing_flag(programs, pieces):
         return f"{flag} writes files"
