@@ -13,6 +13,7 @@ from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Diagnostic, Run, Snapshot
 from lidar_engine.core.paths import relative_within
 from lidar_engine.git.command import without_git_variables
+from lidar_engine.process.resident import Resident
 from lidar_engine.process.worker import Worker
 
 _Options = TypeVar("_Options")
@@ -68,8 +69,8 @@ class Checker(ABC, Generic[_Options]):
         self.setup = setup
         self.spec = setup.spec
         self.options = cast(_Options, setup.spec.options)
-        # Idle unless the checker asks it something.
-        self.worker = Worker()
+        # Idle unless the checker asks it something. A checker may put a JsonRpc in its place.
+        self.worker: Resident = Worker()
         self.checked = CheckedFiles(setup.relative, self.owns)
 
     @abstractmethod

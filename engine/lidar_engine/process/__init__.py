@@ -88,15 +88,19 @@ class Child:
     def running(self) -> bool:
         return self._popen.poll() is None
 
+    def send_now(self, data: bytes | memoryview) -> int:
+        """How many bytes the pipe took. Raises BrokenPipeError once the process has stopped reading."""
+        assert self.stdin is not None
+        try:
+            return os.write(self.stdin.fileno(), data)
+        except BlockingIOError:
+            return 0
+
     async def send(self, data: bytes) -> None:
-        """Raises BrokenPipeError once the process has stopped reading."""
         assert self.stdin is not None
         rest = memoryview(data)
-        while rest:
-            try:
-                rest = rest[os.write(self.stdin.fileno(), rest) :]
-            except BlockingIOError:
-                await anyio.wait_writable(self.stdin.fileno())
+        while rest and (rest := rest[self.send_now(rest) :]):
+            await anyio.wait_writable(self.stdin.fileno())
 
     async def wait(self) -> int:
         try:

@@ -10,6 +10,7 @@ from lidar_engine.checking.checker import Checker, Job, Setup, run_of
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.ecosystems.node.reads import AccessedPaths, Reads
 from lidar_engine.process import Child, ProcessError
+from lidar_engine.process.worker import Worker
 
 _SCRIPT = str(Path(__file__).with_name("worker") / "main.cjs")
 
@@ -22,6 +23,8 @@ class EslintOptions:
 
 
 class ResidentEslint(Checker[EslintOptions]):
+    worker: Worker
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._reads = Reads(setup, unchanging=self.options.package)

@@ -25,7 +25,7 @@ _UNREAD_CONFIG = re.compile(r"could not be (parsed|read)|parse attempt")
 class ResidentPyright(PythonChecker):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.worker = Worker(answers_at_start=True)
+        self.worker: Worker = Worker(answers_at_start=True)
         # All that could be imported at the last run; and what was wrong with the config, which is read once.
         self._present: set[str] = set()
         self._bad_settings: list[Diagnostic] | None = None

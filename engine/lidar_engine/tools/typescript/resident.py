@@ -50,7 +50,7 @@ class ResidentTsc(TscChecker):
         )
         self._number = next(_numbers)
         self._shared = _shared.setdefault(self._key, _SharedWorker())
-        self.worker = self._shared.worker
+        self.worker: Worker = self._shared.worker
         self._shared.users.add(self._number)
         self._accessed: dict[str, AccessedPaths] = {}
         self._programs: dict[str, list[str]] = {}
