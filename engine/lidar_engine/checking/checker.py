@@ -76,6 +76,21 @@ class Checker(ABC, Generic[_Options]):
     @abstractmethod
     async def check(self, job: Job) -> Run: ...
 
+    def cached_files(self, job: Job) -> Iterable[str] | None:
+        """For a tool with a cache: the files that this run may cache something about, as `Job` names them.
+
+        Those in `Run.reads` are added. Each costs two `stat` calls a run. None if it needs no `forget`.
+        """
+        return None
+
+    async def forget(self, torn: frozenset[str]) -> None:
+        """Repairs or drops what the tool cached about these absolute paths, which changed during a run.
+
+        It is called after that run. If that failed or was killed, it is called before the next, on a new
+        instance. What it does must outlive the instance, and be safe to do twice.
+        """
+        raise NotImplementedError
+
     def owns(self, path: str) -> bool:
         """False for a file whose errors it leaves to another checker of the same tool."""
         return True

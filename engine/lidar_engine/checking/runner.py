@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.torn import RunJournal
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.model import Run
 from lidar_engine.core.places import make_private
@@ -27,6 +30,7 @@ class Runner:
         tool = "".join(char for char in spec.tool if char.isalnum())[:20]
         self._setup = Setup(spec, root, caches / f"{tool}-{key.hexdigest()}")
         self._checker: Checker[Any] | None = None
+        self._journal = RunJournal(self.cache / "unsettled-run.json")
 
     @property
     def cache(self) -> Path:
@@ -59,7 +63,7 @@ class Runner:
             if checker is not None:
                 await checker.close()
             if drop_cache:
-                await anyio.to_thread.run_sync(lambda: shutil.rmtree(self.cache, ignore_errors=True))
+                await run_sync(lambda: shutil.rmtree(self.cache, ignore_errors=True))
 
     async def _check(self, job: Job) -> Run:
         if not self.cache.is_dir():
@@ -68,13 +72,32 @@ class Runner:
             Path(make_private(str(self.cache))).touch()  # its time says when it was last of use
             assert self._setup.spec.open is not None
             self._checker = self._setup.spec.open(self._setup)
-            return await self._checker.check(replace(job, changed=None))
+            return await self._check_and_repair(self._checker, replace(job, changed=None))
         was_resident = bool(self._checker.resident_pids())
         try:
-            return await self._checker.check(job)
+            return await self._check_and_repair(self._checker, job)
         except ProcessError as error:
             if not was_resident:
                 raise
             _log.warning("the worker of %s is started again: %s", self._setup.spec.name, error)
         await self.close()
         return await self._check(job)
+
+    async def _check_and_repair(self, checker: Checker[Any], job: Job) -> Run:
+        """A run whose files changed under it must leave nothing wrong in the tool's cache."""
+        if (files := checker.cached_files(job)) is None:
+            return await checker.check(job)
+        journal, root = self._journal, str(self._setup.root)
+        if torn := await run_sync(journal.recover):
+            await checker.forget(torn)
+        await run_sync(journal.begin, (os.path.join(root, path) for path in files))
+        run = await checker.check(job)
+        if run.outcome == "failed":
+            return run
+        if torn := await run_sync(journal.torn, run.reads):
+            await checker.forget(torn)
+        journal.settle(run.reads)
+        if journal.follows_unsettled and not torn.isdisjoint(run.reads):
+            # The killed run never said that it read these, so this one may have been served its results.
+            return await self._check_and_repair(checker, replace(job, changed=None))
+        return run
