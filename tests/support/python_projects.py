@@ -10,7 +10,11 @@ from pathlib import Path
 from support.toolchains import MYPY_AND_RUFF, cached, sh, venv
 
 OTHER_CHECKERS = ("pyright==1.1.414", "basedpyright==1.40.2", "ty==1.5.0", "pyrefly==1.5.3")
-REAL_PACKAGES = {"packaging": "packaging==25.0", "rich": "rich==14.1.0"}
+REAL_PACKAGES = {
+    "itsdangerous": "itsdangerous==2.2.0",
+    "packaging": "packaging==25.0",
+    "rich": "rich==14.1.0",
+}
 BAD, GOOD = 'count: int = "x"\n', "count: int = 123\n"
 
 _PYRIGHT_LINE = r"^ +(/\S+?)(?::(\d+):(\d+) -|:| -) (?:error|warning):"
