@@ -41,7 +41,7 @@ class WarmChecker:
                 self.spec.inputs.is_environment(path) or path in installed or "node_modules/" in path
                 for path in changed
             )
-            job = Job(snapshot, frozenset(changed), environment, self.environ, self.early.append)
+            job = Job(snapshot, frozenset(changed), environment, self.environ, self.early.append, True)
             self.last = await self.runner.run(job)
             self.runs += 1
             self._seen = self._unwatched() | snapshot
