@@ -63,12 +63,18 @@ def run_tool(folder: Folder, program, *arguments):
 
 def cold_tsc(folder, *arguments, program="tsc"):
     done = run_tool(folder, program, *(arguments or ["--noEmit"]), "--pretty", "false")
-    found = {
-        (file or "tsconfig.json", int(line or 1), int(column or 1), code, text)
-        for file, line, column, code, text in _TSC_ERROR.findall(done.stdout)
-    }
+    found = tsc_rows(done.stdout)
     assert bool(found) == bool(done.returncode), done
-    return sorted(found)
+    return found
+
+
+def tsc_rows(printed):
+    return sorted(
+        {
+            (file or "tsconfig.json", int(line or 1), int(column or 1), code, text)
+            for file, line, column, code, text in _TSC_ERROR.findall(printed)
+        }
+    )
 
 
 def cold_eslint(folder, *arguments):

@@ -12,9 +12,14 @@ import pytest
 from filelock import FileLock
 
 CACHE = Path(os.environ.get("LIDAR_TEST_CACHE") or Path.home() / ".cache" / "lidar-harness-tests")
-TYPESCRIPT = {"ts5": "typescript@5.9.3", "ts6": "typescript@6.0.3", "ts7": "typescript@7.0.2"}
+TYPESCRIPT = {
+    "ts5": "typescript@5.9.3",
+    "ts6": "typescript@6.0.3",
+    "ts7": "typescript@7.0.2",
+    "ts7.1": "typescript@7.1.2",
+}
 MYPY_AND_RUFF = ("mypy==2.5.0", "ruff==0.17.8")
-CORPORA = {"zod": "zod@4.6.7", "rxjs": "rxjs@7.8.2", "effect": "effect@3.22.6"}
+CORPORA = {"zod": "zod@4.6.7", "rxjs": "rxjs@7.8.2", "effect": "effect@3.22.6", "immer": "immer@10.1.1"}
 quick = False
 
 
