@@ -55,15 +55,10 @@ class Job:
     environ: Mapping[str, str]
     # Takes errors that are already sure while a long run goes on. They are shown as a partial result.
     report_early: Callable[[Run], None] = lambda run: None
-<<<<<<< Updated upstream
     # False where this is the instance's only run, so that nothing need be made ready for a next.
     will_run_again: bool = False
     # An input was written during the last run, which may have read any version of it, or found it missing.
     follows_torn_run: bool = False
-=======
-    # False where this is the instance's only run, so that it need not prepare for another.
-    will_run_again: bool = False
->>>>>>> Stashed changes
 
 
 class Checker(ABC, Generic[_Options]):

@@ -111,14 +111,8 @@ class WarmChecker:
         self.reason, self._demand, self.running_since = self._demand or changed or "retry", "", time.time()
         self._reschedule(self.schedule.started())
         self._changed.fire()
-<<<<<<< Updated upstream
         job = Job(taken.snapshot, taken.changed, taken.environment_changed, self.environ)
         return replace(job, will_run_again=True, follows_torn_run=bool(self._last_disturbed))
-=======
-        return Job(
-            taken.snapshot, taken.changed, taken.environment_changed, self.environ, will_run_again=True
-        )
->>>>>>> Stashed changes
 
     async def read_result(self, run: Run, started: int, config: Config) -> Result:
         """Sync after this, so that a text which is newer than its errors shows as torn."""
