@@ -4,6 +4,7 @@ import os
 import zlib
 
 from lidar_engine.core.errors import UserError
+from lidar_engine.core.paths import is_within
 
 CONFIG_NAME = "lidar-harness.toml"
 HOME_VARIABLE = "LIDAR_HARNESS_HOME"
@@ -45,7 +46,16 @@ def state_path(root: str | os.PathLike[str]) -> str:
 
 def cache_folder(root: str | os.PathLike[str]) -> str:
     """The project's folder for what can be rebuilt; made if need be."""
-    return make_private(_project_folder(root, _home("~/.cache/lidar-harness"), "caches"))
+    return make_private(_project_folder(root, _cache_home(), "caches"))
+
+
+def own_folders(root: str) -> list[str]:
+    """The real paths of the folders that we write in. Nothing in them is a checker's input."""
+    found = []
+    for home, kind in ((state_home(), "projects"), (_cache_home(), "caches")):
+        real = os.path.realpath(home)
+        found.append(_project_folder(root, real, kind) if is_within(root, real) else real)
+    return found
 
 
 def log_file(root: str | os.PathLike[str]) -> str:
@@ -62,6 +72,10 @@ def make_private(folder: str) -> str:
             if not os.path.isdir(folder):
                 raise
     return folder
+
+
+def _cache_home() -> str:
+    return _home("~/.cache/lidar-harness")
 
 
 def _home(default: str) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from lidar_engine.core.paths import is_within
-from lidar_engine.core.places import HOME_VARIABLE, is_work_tree
+from lidar_engine.core.places import is_work_tree, own_folders
 from lidar_engine.core.text import read_source
 from lidar_engine.git.ignored import ignored_among
 
@@ -127,7 +127,7 @@ def _sort_folders(
     root: str, folders: list[str], links: set[str], named: set[str]
 ) -> tuple[list[str], list[str]]:
     """Those to enter, and those to enter unless git ignores them."""
-    own_state = os.path.abspath(os.environ.get(HOME_VARIABLE) or "/")
+    own = own_folders(root)
     sure: list[str] = []
     doubtful: list[str] = []
     for folder in folders:
@@ -135,10 +135,10 @@ def _sort_folders(
         parent, name = os.path.split(path)
         if not folder:
             sure.append(folder)
-        elif name in _NEVER or path == own_state:
+        elif name in _NEVER or path in own:
             continue
         elif folder in links:
-            if not _leads_back(root, path):
+            if not _leads_back(root, path) and not any(is_within(os.path.realpath(path), it) for it in own):
                 doubtful.append(folder)
         elif name not in _USUALLY_BUILT or folder in named:
             sure.append(folder)

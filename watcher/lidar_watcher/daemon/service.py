@@ -81,7 +81,7 @@ async def answer(service: Service, request: requests.Request[Any], channel: Chan
 @asynccontextmanager
 async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Service]:
     use_inotify = not os.environ.get(_SWEEP_VARIABLE) and inotify.sees_every_write(root)
-    async with FileIndex(root, use_inotify=use_inotify) as index:
+    async with FileIndex(root, use_inotify=use_inotify, own=(str(state), str(caches))) as index:
         async with anyio.create_task_group() as tasks:
             changed, events, config = Notifier(), FileEvents(index), LiveConfig(index)
             planner, pool = Planner(index, config, tasks), CheckerPool(index, config, caches, tasks, changed)

@@ -46,5 +46,31 @@ async def test_a_write_that_a_run_reveals_late_keeps_its_own_time(projects):
         run_started = index.now()
         folder.write({"listed/new": ""})
         began = index.now()
-        inputs.learn_reads(frozenset({f"{folder.root}/listed"}), run_started)
+        await inputs.learn_reads(frozenset({f"{folder.root}/listed"}), run_started)
         assert inputs.take().changed == {"listed"} and not inputs.edits.after(began)
+
+
+async def test_a_read_file_is_followed_out_of_the_index_and_back_into_it(projects):
+    folder = projects.plain({"dist/types": "1"})
+    async with FileIndex(str(folder.root), use_inotify=False) as index:
+        inputs, feed = InputTracker(SPEC, index), index.subscribe()
+
+        async def run_after(files):
+            folder.write(files)
+            await index.sync()
+            inputs.notice(feed.take())
+            changed = inputs.take().changed
+            await inputs.learn_reads(frozenset({f"{folder.root}/dist/types"}), index.now())
+            return changed
+
+        await inputs.prime()
+        await run_after({})
+        folder.git("rm", "--cached", "--quiet", "dist/types")
+        await run_after({".gitignore": "dist\n"})
+        assert "dist/types" not in index.files
+        await run_after({})
+        assert await run_after({"dist/types": "22"}) == {"dist/types"}
+        await run_after({".gitignore": ""})
+        await run_after({})
+        assert not await run_after({"dist/types": "22"})
+        assert await run_after({"dist/types": "333"}) == {"dist/types"}

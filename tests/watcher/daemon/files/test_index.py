@@ -4,7 +4,7 @@ import errno
 import os
 import random
 import shutil
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import anyio
@@ -14,23 +14,11 @@ from inotify_simple import INotify
 
 from lidar_engine.core.stamps import digest
 from lidar_engine.source.tree import list_files
-from lidar_watcher.daemon.files import inotify
 from lidar_watcher.daemon.files.events import FileEvents
-from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.files.scanner import Scanner
 from lidar_watcher.daemon.files.sweep import Sweep
 
 pytestmark = pytest.mark.anyio
-
-
-@pytest.fixture(params=["inotify", "sweep"])
-async def watch(request, tmp_path):
-    if request.param == "inotify" and not inotify.sees_every_write(str(tmp_path)):
-        pytest.skip("this disk has no inotify that sees every write")
-    async with AsyncExitStack() as stack:
-        yield lambda folder: stack.enter_async_context(
-            FileIndex(str(folder.root), use_inotify=request.param == "inotify")
-        )
 
 
 async def sync(index):

@@ -61,7 +61,6 @@ class Assignments:
         """The start of every question: after it, all that is out of date is known to be."""
         await self._pool.sync()
         with PAUSE_PLANNING:
-            self._pool.poll()
             self._planner.mark_outdated()
 
     def idle_clients(self) -> list[str]:

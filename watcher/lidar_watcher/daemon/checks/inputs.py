@@ -5,19 +5,18 @@ import os
 import stat
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from operator import itemgetter
 
 import anyio
 
-from lidar_engine.checking.side_effects import CLOCK_SLACK
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.paths import relative_within
-from lidar_engine.core.stamps import digest, stamp
+from lidar_engine.core.stamps import digest, stamp_of
 from lidar_engine.core.text import MAX_SOURCE_BYTES, read_source
 from lidar_engine.delta.evidence import Edits
 from lidar_watcher.daemon.files.changes import Changes
 from lidar_watcher.daemon.files.index import FileIndex
+from lidar_watcher.daemon.files.paths import Past
 
 _LARGEST_SETTINGS = 128 * 1024
 _DELETIONS_KEPT = 5000
@@ -50,12 +49,14 @@ class InputTracker:
         self.sources = 0
         self._environment = _fingerprint(spec.name, spec.identity)
         self._digests: dict[str, str] = {}
-        self._unwatched: dict[str, int | None] = {}
-        # For those that are files: all that shows a change but the ctime, which a new hard link moves too.
-        self._contents: dict[str, str | None] = {}
         self._installed = {self._name(path) for path in spec.inputs.installed}
+        self._installed_fingerprint, self._installed_changed = 0, True
+        # The absolute paths that the index watches for it, beyond the project's files.
+        self._watched: set[str] = set()
         self.reads: frozenset[str] = frozenset()
         self._read_here: set[str] = set()
+        # Reads that have entered or left the index, and so have to be followed the other way.
+        self._moved: set[str] = set()
         # Path -> when it was touched. `_forced` count as changed whatever their content.
         self._pending: dict[str, int] = {}
         self._forced: dict[str, int] = {}
@@ -65,10 +66,7 @@ class InputTracker:
 
     @property
     def environment(self) -> int:
-        installed = sorted(
-            (path, self._contents.get(path) or self._unwatched[path]) for path in self._installed
-        )
-        return self._environment ^ _fingerprint("", ascii(installed))
+        return self._environment ^ self._installed_fingerprint
 
     def is_environment(self, path: str) -> bool:
         dependency = not _DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
@@ -78,17 +76,15 @@ class InputTracker:
         return path in self._digests
 
     def depends_on(self, path: str) -> bool:
-        known = path in self._read_here or path in self._unwatched
-        return (
-            known or self._inputs.includes(path) or os.path.normpath(self._absolute(path)) in self._unwatched
-        )
+        if path in self._read_here or self._inputs.includes(path):
+            return True
+        return os.path.normpath(self._absolute(path)) in self._watched
 
     async def prime(self) -> None:
         """Reads every input once, without holding up the questions that come meanwhile."""
-        self._unwatched = {path: self._stamp(path) for path in self._installed}
+        await self._watch({*self._inputs.installed}, self._index.now())
         paths = await anyio.to_thread.run_sync(self._inputs.select, list(self._index.files))
         await self._index.read_digests(paths)
-        await self.read_contents()
         for count, path in enumerate(paths, 1):
             self._forced[path] = self._index.touched_at(path)
             self._book(path)
@@ -109,21 +105,13 @@ class InputTracker:
         # One that has not been read yet can't differ from what was read.
         suspect = [p for p in self._select(changes.suspect) if self.has_input(p) and self._differs(p)]
         self._pending.update((path, self._index.now()) for path in suspect if path not in self._pending)
-        return bool(touched or suspect)
-
-    def poll(self, stamps: dict[str, int | None]) -> bool:
-        """Looks at the inputs that no watch covers. `stamps` shares the work between checkers."""
-        changed = False
-        for path, seen in self._unwatched.items():
-            if path not in stamps:
-                stamps[path] = self._stamp(path)
-            if stamps[path] != seen:
-                self._unwatched[path], before = stamps[path], self._contents.pop(path, None)
-                if before is not None and before == _content(self._absolute(path), stamps[path]):
-                    self._contents[path] = before
-                else:
-                    self._forced[path], changed = self._index.now(), True
-        return changed
+        changed = [self._name(path) for path in changes.paths_changed & self._watched]
+        self._forced.update((path, self._index.now()) for path in changed)
+        self.disturbed.update(changed, map(self._name, changes.paths_disturbed & self._watched))
+        self._moved.update(self.reads.intersection(map(self._absolute, changes.came_or_went)))
+        if not self._installed.isdisjoint(changed):
+            self._installed_changed = True
+        return bool(touched or suspect or changed)
 
     def has_changes(self) -> bool:
         if self._forced or self._again:
@@ -155,38 +143,53 @@ class InputTracker:
     def check_again(self, paths: Iterable[str]) -> None:
         for path in paths:
             # Its digest may have been read after this write, and then no later run would log the edit.
-            if path in self._last_booked:
+            if path in self._last_booked and self._absolute(path) not in self._watched:
                 self._forced[path] = self._index.touched_at(path)
             self._again.add(path)
 
-    def learn_reads(self, reads: frozenset[str], run_started: int) -> None:
+    async def learn_reads(self, reads: frozenset[str], run_started: int) -> None:
         """Takes on the further inputs that a run reported; one written during that run counts as changed."""
-        if reads == self.reads:
+        if not self._moved and (reads is self.reads or reads == self.reads):
+            self.reads = reads
             return
-        for path in map(self._name, self.reads - reads):
-            if path not in self._installed:
-                self._unwatched.pop(path, None)
-                self._contents.pop(path, None)
-            if path in self._read_here:
-                self._read_here.remove(path)
-                self._digests.pop(path, None)
-        for path in map(self._name, reads - self.reads):
-            if path in self._index.files:
-                self._watch_too(path, run_started)
-            elif path not in self._unwatched:
-                self._unwatched[path] = self._stamp(path)
-                if (written := self._written_at(path)) > run_started - CLOCK_SLACK:
-                    # Not now: a session that began since then would take it for an edit of its own time.
-                    self._forced[path] = min(max(written, run_started), self._index.now())
+        moved, self._moved = self._moved, set()
+        dropped, new = (self.reads - reads) | moved, (reads - self.reads) | (moved & reads)
+        prefix, files = f"{self._index.root}/", self._index.files
+        for path in self._read_here.intersection(path.removeprefix(prefix) for path in dropped):
+            self._read_here.remove(path)
+            self._digests.pop(path, None)
+        indexed = {path: name for path in new if (name := path.removeprefix(prefix)) in files}
         self.reads = reads
+        past = await self._watch(beyond := {*new} - indexed.keys(), run_started)
+        for path, written in past.written.items():
+            # Not now: a session that began since then would take it for an edit of its own time.
+            self._forced.setdefault(self._name(path), min(max(written, run_started), self._index.now()))
+        self.disturbed.update(map(self._name, (*past.written, *past.replaced)))
+        unwanted = (self._watched & dropped).difference(self._inputs.installed, beyond)
+        self._watched -= unwanted
+        self._index.unwatch(unwanted)
+        await self._index.read_digests(indexed.values())
+        for name in indexed.values():
+            self._watch_too(name, run_started)
 
-    async def read_contents(self) -> None:
-        """Of the inputs beyond the index, so that `poll` can tell an edit from a mere touch."""
-        if unread := {path: seen for path, seen in self._unwatched.items() if path not in self._contents}:
-            found = await anyio.to_thread.run_sync(
-                lambda: {path: _content(self._absolute(path), seen) for path, seen in unread.items()}
-            )
-            self._contents.update((p, found[p]) for p in found if self._unwatched.get(p) == unread[p])
+    async def read_installed(self) -> None:
+        """Brings `environment` up to date with the tool and its packages' records."""
+        if self._installed_changed:
+            self._installed_changed = False
+            paths = sorted((path, self._absolute(path)) for path in self._installed)
+            found = await anyio.to_thread.run_sync(lambda: [(name, _content(path)) for name, path in paths])
+            self._installed_fingerprint = _fingerprint("", ascii(found))
+
+    def close(self) -> None:
+        watched, self._watched = self._watched, set()
+        self._index.unwatch(watched)
+
+    async def _watch(self, paths: set[str], since: int) -> Past:
+        if not (paths := paths - self._watched):
+            return Past()
+        past = await self._index.watch(paths, since)
+        self._watched |= paths
+        return past
 
     def _log_edits(self, changed: dict[str, int]) -> None:
         self._log += sorted(changed.items(), key=itemgetter(1))
@@ -234,29 +237,19 @@ class InputTracker:
         return path if inside is None else inside or "."
 
     def _absolute(self, path: str) -> str:
-        return path if path.startswith("/") else f"{self._index.root}/{path}"
-
-    def _stamp(self, path: str) -> int | None:
-        return stamp(self._absolute(path))
-
-    def _written_at(self, path: str) -> int:
-        try:
-            return os.stat(self._absolute(path)).st_ctime_ns
-        except (OSError, ValueError):
-            return 0
+        return path if path.startswith("/") else f"{self._index.root}/{path}".removesuffix("/.")
 
 
-@lru_cache(maxsize=4096)
-def _content(path: str, seen: int | None) -> str | None:
-    """None unless it is a file that still has that stamp. Checkers share many."""
+def _content(path: str) -> str | int | None:
+    """For a file, all that shows a change but the ctime, which a new hard link moves too."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
     if not stat.S_ISREG(status.st_mode):
-        return None
+        return stamp_of(status)
     text = digest(path) if status.st_size <= MAX_SOURCE_BYTES else ""
-    return f"{status.st_ino} {status.st_mtime_ns} {status.st_size} {text}" if stamp(path) == seen else None
+    return f"{status.st_ino} {status.st_mtime_ns} {status.st_size} {text}"
 
 
 def _fingerprint(path: str, content: str | None) -> int:

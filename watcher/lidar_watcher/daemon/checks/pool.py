@@ -73,16 +73,9 @@ class CheckerPool:
                 self._take_changes()
 
     async def sync(self) -> None:
-        """Takes in every finished write to a file of the index."""
+        """Takes in every finished write to a file of the index, or to another input."""
         await self.index.sync()
         self._take_changes()
-
-    def poll(self) -> None:
-        """Looks at the inputs beyond the index: installed packages, tools, files outside the project."""
-        stamps: dict[str, int | None] = {}
-        for checker in self.checkers.values():
-            with failing_only(checker):
-                checker.poll(stamps)
 
     async def release_worker(self, checker: WarmChecker) -> None:
         """Frees its memory; the result stays good, and the next run starts it again."""
@@ -112,6 +105,7 @@ class CheckerPool:
                         async with self.cores, self._cache_locks[checker.runner.cache]:
                             self._events.send_nowait(RunFinished(checker, await self._run(checker)))
         finally:
+            checker.inputs.close()
             with failing_only(checker):
                 await checker.runner.close()
             self._changed.fire()
@@ -140,8 +134,8 @@ class CheckerPool:
             early.cancel_scope.cancel()
         result, ended = None, time.time_ns()
         if run.outcome != "failed":
-            checker.inputs.learn_reads(run.reads, started)
-            await checker.inputs.read_contents()
+            await checker.inputs.learn_reads(run.reads, started)
+            await checker.inputs.read_installed()
             result = await checker.read_result(run, started, self._config.value)
         if result is not None or checker.spec.is_opaque:
             await self.sync()

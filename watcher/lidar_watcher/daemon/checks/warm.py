@@ -79,10 +79,6 @@ class WarmChecker:
         if self.inputs.notice(changes):
             self._reschedule(self.schedule.changed(changes.at))
 
-    def poll(self, stamps: dict[str, int | None]) -> None:
-        if self.inputs.poll(stamps):
-            self._reschedule(self.schedule.changed(time.monotonic()))
-
     async def hurry(self, *, retry: bool) -> None:
         """A question is waiting."""
         await self._drop_idle_changes()
@@ -170,6 +166,7 @@ class WarmChecker:
         """For a fault of ours. What we knew of its inputs may be wrong now, so it starts from nothing."""
         _log.error("internal error in %s", self.spec.name, exc_info=error)
         self.attempt.cancel()
+        self.inputs.close()
         self.inputs, self.must_run_cold = InputTracker(self.spec, self._index), True
         why = f"internal error ({type(error).__name__}); `lidar-harness status` names the log"
         self._end_run(self.schedule.nothing_changed(), why, again=False)

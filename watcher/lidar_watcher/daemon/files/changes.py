@@ -12,11 +12,16 @@ class Changes:
     # Their stamps are the same, but too young to prove it.
     suspect: set[str] = field(default_factory=set)
     root_replaced: bool = False
+    # Of the absolute paths that the index was asked to `watch`: those that changed, and those that are as
+    # they were but may have been otherwise in between.
+    paths_changed: set[str] = field(default_factory=set)
+    paths_disturbed: set[str] = field(default_factory=set)
     # When the last of them happened, on the monotonic clock. The debounce counts from here.
     at: float = 0.0
 
     def __bool__(self) -> bool:
-        return bool(self.touched or self.suspect or self.root_replaced)
+        paths = self.paths_changed or self.paths_disturbed
+        return bool(self.touched or self.suspect or self.root_replaced or paths)
 
 
 class ChangeFeed:
@@ -29,6 +34,8 @@ class ChangeFeed:
         self._waiting.came_or_went |= changes.came_or_went
         self._waiting.suspect |= changes.suspect
         self._waiting.root_replaced |= changes.root_replaced
+        self._waiting.paths_changed |= changes.paths_changed
+        self._waiting.paths_disturbed |= changes.paths_disturbed
         self._waiting.at = max(self._waiting.at, changes.at)
         self._added.fire()
 

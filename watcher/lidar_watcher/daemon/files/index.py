@@ -10,9 +10,11 @@ from weakref import WeakSet
 import anyio
 from anyio.to_thread import run_sync
 
+from lidar_engine.core.places import own_folders
 from lidar_engine.core.stamps import digest
 from lidar_watcher.daemon.files.changes import ChangeFeed, Changes
 from lidar_watcher.daemon.files.inotify import InotifyQueue
+from lidar_watcher.daemon.files.paths import Past, PathChanges, WatchedPaths
 from lidar_watcher.daemon.files.scanner import Differences, Scanner
 from lidar_watcher.daemon.files.sweep import Lead
 from lidar_watcher.daemon.notifier import Notifier
@@ -24,10 +26,15 @@ _LIMIT_REACHED = (
     "The inotify limits are used up, so the project is polled. Raise fs.inotify.max_user_watches and "
     "fs.inotify.max_user_instances with sysctl, then run `lidar-harness stop`."
 )
+_FEW_WATCHES_LEFT = (
+    "There are too few inotify watches for the installed files that the checkers read, so some are polled. "
+    "Raise fs.inotify.max_user_watches with sysctl, then run `lidar-harness stop`."
+)
 
 
 class FileIndex:
-    def __init__(self, root: str, *, use_inotify: bool) -> None:
+    def __init__(self, root: str, *, use_inotify: bool, own: Collection[str] = ()) -> None:
+        """`own` names folders of ours besides the usual ones. Nothing in them is ever a change."""
         self.root = root
         # Path -> its stamp, and when it was last touched. The latest comes last.
         self.files: dict[str, tuple[int, int]] = {}
@@ -36,6 +43,7 @@ class FileIndex:
         self.folders_changed = Notifier()
         self.scanned_at = self.last_change = 0
         self._scanner = Scanner(root, self.files, use_inotify=use_inotify)
+        self._paths = WatchedPaths((*own_folders(root), *own))
         self._lock = anyio.Lock(fast_acquire=True)
         self._feeds: WeakSet[ChangeFeed] = WeakSet()
         self._digests: dict[str, str] = {}
@@ -43,6 +51,7 @@ class FileIndex:
 
     async def __aenter__(self) -> Self:
         await self._add_quietly({""})
+        await run_sync(self._paths.start, self._queue, self.root)
         # Anything may have changed while nobody watched.
         self.scanned_at = self.last_change = self.now()
         return self
@@ -52,11 +61,17 @@ class FileIndex:
 
     @property
     def uses_inotify(self) -> bool:
-        return isinstance(self._scanner.proof, InotifyQueue)
+        return self._queue is not None
+
+    @property
+    def _queue(self) -> InotifyQueue | None:
+        return proof if isinstance(proof := self._scanner.proof, InotifyQueue) else None
 
     @property
     def problem(self) -> str:
-        return _LIMIT_REACHED if self._scanner.out_of_watches else ""
+        if self._scanner.out_of_watches:
+            return _LIMIT_REACHED
+        return _FEW_WATCHES_LEFT if self._paths.out_of_watches else ""
 
     def subscribe(self) -> ChangeFeed:
         """Every change from now on, for as long as the feed is held."""
@@ -116,9 +131,25 @@ class FileIndex:
                 if found.folders:
                     await run_sync(scanner.list_folders, found)
                     self._publish_folders()
-            if changes := self._apply(found, time.monotonic() - age):
+                beyond = await self._examine_paths(poll=only is None)
+            if changes := self._apply(found, beyond, time.monotonic() - age):
                 for feed in self._feeds:
                     feed.add(changes)
+
+    async def watch(self, paths: Collection[str], since: int) -> Past:
+        """Tells the feeds of these absolute paths too, wherever they lie. A folder stands for its listing.
+
+        It can't be cancelled, so that the caller knows what it has to `unwatch`.
+        """
+        with anyio.CancelScope(shield=True):
+            async with self._lock:
+                self._paths.hear(self._queue)
+                past = await run_sync(self._paths.hold, paths, since)
+        return past
+
+    def unwatch(self, paths: Collection[str]) -> None:
+        if paths:
+            self._paths.release(paths)
 
     async def include(self, folders: set[str]) -> None:
         """Also indexes these, though they look like build output. What they hold now is no change."""
@@ -133,6 +164,12 @@ class FileIndex:
         """Frees the proof's watches. From now on each question sweeps."""
         async with self._lock:
             self._scanner.give_up_inotify()
+
+    async def _examine_paths(self, *, poll: bool) -> PathChanges:
+        self._paths.hear(self._queue)
+        if self._paths.is_quick(_FEW, poll=poll):
+            return self._paths.examine(poll=poll)
+        return await run_sync(lambda: self._paths.examine(poll=poll))
 
     async def _add_quietly(self, folders: set[str]) -> None:
         async with self._lock:
@@ -152,8 +189,9 @@ class FileIndex:
         self.folders = frozenset(self._scanner.folders)
         self.folders_changed.fire()
 
-    def _apply(self, found: Differences, at: float) -> Changes:
+    def _apply(self, found: Differences, beyond: PathChanges, at: float) -> Changes:
         changes = Changes(suspect=found.suspect, root_replaced=found.root_replaced, at=at)
+        changes.paths_changed, changes.paths_disturbed = beyond.changed, beyond.disturbed
         for path, seen in found.files.items():
             if seen is None and path not in self.files:
                 continue

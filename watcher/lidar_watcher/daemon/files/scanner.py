@@ -9,10 +9,7 @@ from dataclasses import dataclass, field
 from lidar_engine.core.stamps import stamp_of
 from lidar_engine.source import tree
 from lidar_watcher.daemon.files.inotify import InotifyQueue
-from lidar_watcher.daemon.files.sweep import Lead, Sweep
-
-# Some file systems keep times to the second or two, so a second write can leave a stamp as it was.
-_COARSEST_TICK = 2_000_000_000
+from lidar_watcher.daemon.files.sweep import COARSEST_TICK, Lead, Sweep
 
 
 @dataclass(slots=True)
@@ -168,7 +165,7 @@ class Scanner(tree.Walker):
         self, path: str, status: os.stat_result, is_link: bool, found: Differences, *, written: bool
     ) -> None:
         stamp, known = stamp_of(status), found.files.get(path, self._known.get(path))
-        if isinstance(self.proof, Sweep) and status.st_ctime_ns > time.time_ns() - _COARSEST_TICK:
+        if isinstance(self.proof, Sweep) and status.st_ctime_ns > time.time_ns() - COARSEST_TICK:
             self._young.add(path)
         if known is None or known[0] != stamp or written:
             (self._linked.add if is_link or status.st_nlink > 1 else self._linked.discard)(path)

@@ -7,6 +7,8 @@ from lidar_engine.core.stamps import stamp
 
 Listing = dict[str, int | None]
 _FOLDER = 0
+# Some file systems keep times to the second or two, so a second write can leave a stamp as it was.
+COARSEST_TICK = 2_000_000_000
 
 
 class Lead(NamedTuple):

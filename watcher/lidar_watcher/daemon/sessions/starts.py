@@ -109,7 +109,8 @@ class Starts:
 
     def _edits_after(self, moment: int, result: Result) -> dict[str, int]:
         torn = {path: self._index.touched_at(path) for path in result.torn}
-        return torn | {path: at for path, at in result.edits.after(moment).items() if not os.path.isabs(path)}
+        edits = torn | result.edits.after(moment)
+        return {path: at for path, at in edits.items() if not os.path.isabs(path)}
 
     def _concerns(self, checker: WarmChecker, path: str) -> bool:
         # What the checker read of a file that has gone, or lies beyond the project, is not on record.
