@@ -4,9 +4,20 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from lidar_engine.core.model import Diagnostic
 from lidar_engine.source.settings import Setting
 
-Reach = Literal["line", "line or file", "next line", "line or next item", "next item", "rest", "file"]
+Reach = Literal[
+    "line",
+    "line or file",
+    "next line",
+    "line or next item",
+    "line or block",
+    "next item",
+    "next item or file",
+    "rest",
+    "file",
+]
 # on/off: true is strict / true is lax. level: error, warning or off. skips/selects: a list of rule codes.
 # excludes/includes: a list of paths. mode: a word of `modes`. script: a command that checks. flag: javac's.
 SettingKind = Literal[
@@ -43,5 +54,7 @@ class Strictness:
     excludes_by_regex: bool = False
     # Whether a pattern names a file otherwise than as a glob.
     names_file: Callable[[str, str], bool] = lambda pattern, path: False
+    # Whether an item in a list of rules names an error otherwise than by its code, or the start of that.
+    names_error: Callable[[str, Diagnostic], bool] = lambda item, error: False
     # Brings a setting into the usual form. None if it only looks like one of `keys`.
     normalise: Callable[[Setting, SettingKind], Setting | None] = lambda setting, kind: setting

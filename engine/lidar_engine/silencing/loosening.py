@@ -46,7 +46,7 @@ class Loosening:
         if setting.kind in ("excludes", "includes"):
             return _covers(setting.item, path, setting.of, is_exclusion=setting.kind == "excludes")
         if setting.kind in ("skips", "selects"):
-            return _selects(setting.item, error.code)
+            return _selects(setting.item, error.code) or setting.of.names_error(setting.item, error)
         if setting.kind == "level":
             # An error that became a warning still stands, so one that went was fixed.
             return (self.removed or setting.rank == 0) and rule_name(setting.name) == rule_name(error.code)

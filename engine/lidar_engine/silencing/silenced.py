@@ -11,7 +11,7 @@ from lidar_engine.core.model import Diagnostic, Sighting, Silenced
 from lidar_engine.silencing.loosening import loosenings
 from lidar_engine.silencing.suppressions import HINT, Suppression, bare_lines, suppressions_in
 from lidar_engine.source.lines import LineMap
-from lidar_engine.source.syntax import parse
+from lidar_engine.source.syntax import parse_comments
 
 # A suppression that covers no more lines than this is listed under each of them.
 _NARROW = 60
@@ -54,7 +54,7 @@ class Suppressed:
 
 @lru_cache(maxsize=4)
 def suppressed(path: str, text: str) -> Suppressed:
-    tree = parse(path, text) if HINT.search(text) else None
+    tree = parse_comments(path, text) if HINT.search(text) else None
     return Suppressed(text, suppressions_in(tree, text) if tree else [])
 
 

@@ -109,8 +109,13 @@ def _comments(root: SgNode, family: str, lines: list[str]) -> Iterator[Suppressi
 def _covered(comment: SgNode, reach: Reach, lines: list[str]) -> tuple[int, int]:
     line, end = lines_of(comment)
     alone = not lines[line - 1][: comment.range().start.column].strip(" \t{")
-    if reach == "file" or (reach == "line or file" and alone and _heads_the_file(lines, line)):
+    if reach == "file" or (reach.endswith("or file") and alone and _heads_the_file(lines, line)):
         return 1, _END
+    if reach == "line or block":
+        # After a block's first line, it covers the block.
+        block = comment.parent()
+        is_wide = block and (alone or (lines_of(block)[0] == line and block.kind() != "module"))
+        return line, lines_of(block)[1] if block and is_wide else line
     if reach == "rest":
         ends = (n for n in range(end, len(lines)) if re.search(r"lint-enable|ignore-end|: ?enable", lines[n]))
         return line, next(ends, _END)

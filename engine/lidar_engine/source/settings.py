@@ -35,8 +35,10 @@ def read_settings(path: str, text: str) -> list[Setting] | None:
             data: Any = {"ignores": [line for line in text.split() if not line.startswith(("#", "!"))]}
         elif name.endswith(".toml"):
             data = tomllib.loads(text)
-        elif name.endswith((".ini", ".cfg", ".flake8")):
+        elif name.endswith((".ini", ".cfg", ".flake8", "pylintrc")):
             data = _ini(text)
+        elif name.endswith("shellcheckrc"):
+            data = {"disable": ",".join(re.findall(r"^\s*disable=(\S+)", text, re.MULTILINE)).split(",")}
         elif name.endswith((".yml", ".yaml")):
             data = _yaml(text)
         elif name.endswith((".xml", ".gradle", ".kts")):
@@ -75,6 +77,16 @@ def _yaml(text: str) -> Any:
         return yaml.load(text, yaml.BaseLoader)  # all strings: `off` is a level, not a boolean
     except yaml.YAMLError as error:
         raise ValueError(error) from error
+
+
+def ini_sections(text: str) -> dict[str, dict[str, str]]:
+    """None at all if it is broken."""
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read_string(text)
+    except configparser.Error:
+        return {}
+    return {name: dict(parser[name]) for name in parser.sections()}
 
 
 def _ini(text: str) -> dict[str, Any]:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from ast_grep_py import SgNode, SgRoot
 
+from lidar_engine.source.languages import source_language
 from lidar_engine.source.symbols import language_of
 
 MAX_PARSED_CHARACTERS = 1024 * 1024
 SCRIPTS = ("typescript", "tsx", "javascript")
 LANGUAGES = (*SCRIPTS, "python", "go", "rust", "java")
 
+_COMMENTS_ONLY = {"shell": "bash", "c": "cpp"}
 _COMPONENTS = (".vue", ".svelte")
 _SCRIPT_BLOCK = re.compile(r"^(<script\b[^>]*>)(.*?)(?=</script>)", re.DOTALL | re.MULTILINE)
 
@@ -35,6 +37,14 @@ def parse(path: str, text: str) -> Tree | None:
         # Markup, the opening tag and the script come in turns. Blanks keep the script in its place.
         pieces = _SCRIPT_BLOCK.split(text)
         text = "".join(piece if index % 3 == 2 else _blank(piece) for index, piece in enumerate(pieces))
+    return Tree(language, SgRoot(text.encode(errors="replace").decode(), language).root())
+
+
+def parse_comments(path: str, text: str) -> Tree | None:
+    """As `parse`, and also for the languages in which we read only comments."""
+    language = _COMMENTS_ONLY.get(source_language(path) or ("shell" if text.startswith("#!") else ""))
+    if language is None or len(text) > MAX_PARSED_CHARACTERS:
+        return parse(path, text)
     return Tree(language, SgRoot(text.encode(errors="replace").decode(), language).root())
 
 

@@ -2,13 +2,10 @@
 
 from dataclasses import replace
 
-from lidar_engine.checking.leniency import CODES, Directive, Strictness
+from lidar_engine.checking.leniency import Directive, Strictness
 
 # By language.
 SUPPRESSIONS = {
-    "python": (
-        Directive(rf"#\s*pylint:\s*disable(?:-next)?\s*={CODES}", "# pylint: disable", "line or next item"),
-    ),
     "go": (
         Directive(r"//\s?nolint\b", "//nolint", "line or next item"),
         Directive(r"^//lint:ignore\b", "//lint:ignore", "line or next item"),

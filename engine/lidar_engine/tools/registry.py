@@ -14,10 +14,14 @@ _MODULES = (
     "pyright",
     "ty",
     "pyrefly",
+    "flake8",
+    "pylint",
     "go",
     "cargo",
     "maven",
     "gradle",
+    "shellcheck",
+    "actionlint",
 )
 
 TOOLS: tuple[Tool, ...] = tuple(import_module(f"lidar_engine.tools.{name}").TOOL for name in _MODULES)

@@ -115,7 +115,6 @@ TOOL = Ruff(
         files={
             r"\.?ruff\.toml": "",
             r"pyproject\.toml": r"tool\.ruff\.",
-            r"\.flake8|setup\.cfg|tox\.ini": r"flake8\.",
         },
         keys={
             r"(lint\.)?(extend.)?(ignore|per.file.ignores(\..+)?)": "skips",

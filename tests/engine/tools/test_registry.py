@@ -18,8 +18,8 @@ from lidar_engine.config import Config
 from lidar_engine.ecosystems.python.tool import PythonTool
 from lidar_engine.tools import registry
 from support.checking import places, plan_of, warm
-from support.planning import BARE, manifest
-from support.toolchains import venv
+from support.linters import codes, python_linters
+from support.planning import BARE, add_programs, manifest
 
 EVERY_TOOL = {
     "package.json": manifest({"lint": "eslint --max-warnings 0 . && stylelint src"}),
@@ -31,6 +31,12 @@ EVERY_TOOL = {
     "pom.xml": "<project/>",
     **dict.fromkeys(["Cargo.toml", "build.gradle", "b/Cargo.toml", "b/ruff.toml", "c/ruff.toml"], ""),
     **dict.fromkeys(["tsconfig.json", "biome.json", ".oxlintrc.json"], "{}"),
+}
+LINTERS = {
+    "flake8": ".flake8",
+    "pylint": ".pylintrc",
+    "shellcheck": ".shellcheckrc",
+    "actionlint": ".github/actionlint.yaml",
 }
 PRINT_PLAN = """
 import sys, types, pathlib
@@ -47,19 +53,19 @@ async def test_the_record_in_the_docs_checks_real_code(projects, monkeypatch):
     names = {each.__name__: each for each in (PythonTool, Flags, Command, Directive, read_gnu)}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     monkeypatch.setattr(registry, "TOOLS", (*registry.TOOLS, names["TOOL"]))
-    project = projects.plain({".flake8": "[flake8]\n", "a.py": "import os\n", ".venv": venv("flake8==7.1.1")})
-    async with warm(project, "flake8") as checker:
-        assert [(found.file, found.code) for found in (await checker.check()).diagnostics] == [
-            ("a.py", "F401")
-        ]
-        project.write({".flake8": "[flake8]\nignore = F401\n", "b.py": "\nprint(nowhere)\n"})
+    settings = "[pycodestyle]\nexclude = .venv\n"
+    project = projects.plain({"setup.cfg": settings, "a.py": "import os;\n", ".venv": python_linters()})
+    async with warm(project, "pycodestyle") as checker:
+        assert codes(await checker.check()) == ["a.py:1 E703"]
+        project.write({"setup.cfg": settings + "ignore = E703\n", "b.py": "\nx=1\n"})
         assert places(await checker.check()) == ["b.py:2"]
-        project.write({".flake8": "[flake8]\nmax-line-length = many\n"})
+        project.write({"setup.cfg": settings + "max-line-length = many\n"})
         assert (await checker.check()).outcome == "failed"
 
 
 def test_a_spec_has_one_identity_in_every_process(projects):
-    project = projects.plain(EVERY_TOOL)
+    project = projects.plain(EVERY_TOOL | {path: "[flake8]\n" for path in LINTERS.values()})
+    add_programs(project, {f".venv/bin/{name}": "" for name in ("python", *LINTERS)})
     specs = plan_of(project, environ=BARE).specs
     assert {registry.family(spec.tool) for spec in specs} == {"stylelint", *(t.name for t in registry.TOOLS)}
     for seed in ("1", "2"):

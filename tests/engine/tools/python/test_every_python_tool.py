@@ -141,7 +141,7 @@ async def test_in_a_shared_environment_only_imported_packages_are_inputs(project
 
 def test_nothing_is_detected_without_a_config_or_in_fixtures(projects):
     every = "".join(f"[tool.{name}]\n" for name in TOOLS)
-    files = {"pyproject.toml": "[project]\nname = 'a'\n", "setup.cfg": "[flake8]\n", "a.py": GOOD}
+    files = {"pyproject.toml": "[project]\nname = 'a'\n", "setup.cfg": "[metadata]\n", "a.py": GOOD}
     project = projects.plain(files | {"tests/fixtures/one/pyproject.toml": every, ".venv": tools("mypy")})
     assert plan_of(project).specs == ()
 
