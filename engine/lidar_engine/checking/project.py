@@ -89,9 +89,19 @@ class Project:
     @once_per_plan
     def find(self, *names: str) -> list[str]:
         """Files with one of these names (globs), shallowest first, in folders that can be packages."""
+        return self._not_ignored(
+            [p for p in self._named(names) if self._can_be_package(posixpath.dirname(p))]
+        )
+
+    def find_anywhere(self, *names: str) -> list[str]:
+        """As `find`, with the files in fixtures and vendored code."""
+        return self._not_ignored(self._named(names))
+
+    def _named(self, names: tuple[str, ...]) -> list[str]:
         self._names_sought.update(names)
-        found = [path for name in filter(globs.matcher(names), self._by_name) for path in self._by_name[name]]
-        found = [path for path in found if self._can_be_package(posixpath.dirname(path))]
+        return [path for name in filter(globs.matcher(names), self._by_name) for path in self._by_name[name]]
+
+    def _not_ignored(self, found: list[str]) -> list[str]:
         unknown = {posixpath.dirname(path) + "/" for path in found} - self._ignored.keys()
         ignored = ignored_among(str(self.root), unknown)
         self._ignored.update((folder, folder in ignored) for folder in unknown)

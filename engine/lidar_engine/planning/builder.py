@@ -71,7 +71,9 @@ class PlanBuilder:
             self._by_name[plain_name(spec)].remove(spec)
 
     def add_step(self, step: Step) -> None:
-        specs = self.specs_of(step)
+        self.add_from(step, self.specs_of(step))
+
+    def add_from(self, step: Step, specs: Sequence[Spec]) -> None:
         if step.fanned_from is not None:
             tools = [spec.tool for spec in specs if spec.folder != step.fanned_from]
             self.fanned_out.update((step.fanned_from, registry.family(tool)) for tool in tools)
@@ -171,6 +173,11 @@ class PlanBuilder:
 def plain_name(spec: Spec) -> str:
     name, mark, number = spec.name.rpartition("#")
     return name if mark and number.isdecimal() else spec.name
+
+
+def duty(spec: Spec) -> tuple[str, str]:
+    """Its package and its family of tools. Checkers with one duty would report the same errors."""
+    return plain_name(spec).partition(":")[2], registry.family(spec.tool)
 
 
 def _is_same_work(one: Spec, other: Spec) -> bool:

@@ -20,7 +20,7 @@ from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder, plain_name
 from lidar_engine.planning.commands import command_spec
 from lidar_engine.planning.not_run import NotRun
-from lidar_engine.planning.scripts.launchers import by_name
+from lidar_engine.planning.scripts.launchers import by_name, step_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.tools import registry
 
@@ -114,6 +114,7 @@ def still_not_run(builder: PlanBuilder) -> list[NotRun]:
     """Without those that the config turns off, or runs after all."""
     tables = builder.project.config.checkers
     settled = [name for name, table in tables.items() if table.command or "enabled" in table.model_fields_set]
+    settled += (step_name(table.command) for table in tables.values() if table.command)
     return [
         check
         for check in builder.not_run.values()

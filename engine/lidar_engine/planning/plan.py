@@ -1,4 +1,4 @@
-"""Which checkers a project gets: from its config, its scripts, a session's commands, or detection."""
+"""Which checkers a project gets: from its config, its scripts and CI, a session's commands, or detection."""
 
 import json
 import posixpath
@@ -9,14 +9,14 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
 from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
-from lidar_engine.planning.builder import PlanBuilder, plain_name
+from lidar_engine.planning.builder import PlanBuilder, duty
+from lidar_engine.planning.declared.adoption import Adoption
 from lidar_engine.planning.formatting import Formatting
 from lidar_engine.planning.not_run import NotRun, describe
 from lidar_engine.planning.overrides import add_configured, still_not_run, with_settings
 from lidar_engine.planning.requested import RefusedCommand, add_commands
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
-from lidar_engine.tools import registry
 
 __all__ = ["Plan", "RefusedCommand", "make_plan"]
 
@@ -71,15 +71,14 @@ def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Pla
             for step in splitter.script(Step(folder), name):
                 if step.words:  # what a task runner keeps to itself is left to detection
                     builder.add_step(step)
-    scripted = set(map(_duty, builder.specs))
+    adoption = Adoption(builder)
+    adoption.adopt(splitter)
+    scripted = set(map(duty, builder.specs)) - adoption.kept
     # A root that hands a tool's work to its packages would report each of their errors again.
     replaced = scripted | builder.fanned_out
-    builder.offer(spec for spec in builder.detected if _duty(spec) not in replaced)
+    builder.offer(spec for spec in builder.detected if duty(spec) not in replaced)
+    adoption.name_the_rest()
     return builder
-
-
-def _duty(spec: Spec) -> tuple[str, str]:
-    return plain_name(spec).partition(":")[2], registry.family(spec.tool)
 
 
 def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:

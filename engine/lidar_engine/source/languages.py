@@ -1,6 +1,7 @@
 """Which files are source code, and in which language. Prose, data, markup and styles are none."""
 
 import posixpath
+from collections.abc import Collection
 
 _SUFFIXES = {
     "typescript": "ts tsx mts cts vue svelte astro",
@@ -19,3 +20,8 @@ _LANGUAGES = {f".{suffix}": name for name, suffixes in _SUFFIXES.items() for suf
 
 def source_language(path: str) -> str | None:
     return _LANGUAGES.get(posixpath.splitext(path)[1].lower())
+
+
+def names_in(languages: Collection[str]) -> list[str]:
+    """Globs of the names that their files have."""
+    return [f"*{suffix}" for suffix, language in _LANGUAGES.items() if language in languages]

@@ -64,7 +64,7 @@ async def test_the_record_in_the_docs_checks_real_code(projects, monkeypatch):
 
 
 def test_a_spec_has_one_identity_in_every_process(projects):
-    project = projects.plain(EVERY_TOOL | {path: "[flake8]\n" for path in LINTERS.values()})
+    project = projects.plain(EVERY_TOOL | dict.fromkeys(LINTERS.values(), "[flake8]\n"))
     add_programs(project, {f".venv/bin/{name}": "" for name in ("python", *LINTERS)})
     specs = plan_of(project, environ=BARE).specs
     assert {registry.family(spec.tool) for spec in specs} == {"stylelint", *(t.name for t in registry.TOOLS)}

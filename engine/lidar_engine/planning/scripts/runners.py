@@ -55,7 +55,7 @@ def read_calls(words: Sequence[str]) -> list[Call] | None:
     return reader(list(words[1:])) if reader else None
 
 
-def _mixed(words: Sequence[str], valued: Sequence[str]) -> tuple[GivenFlags, list[str], list[str]]:
+def split_flags(words: Sequence[str], valued: Sequence[str]) -> tuple[GivenFlags, list[str], list[str]]:
     """Flags, other words, and what follows `--`, for programs that take flags anywhere."""
     end = words.index("--") if "--" in words else len(words)
     flags: GivenFlags = []
@@ -70,7 +70,7 @@ def _mixed(words: Sequence[str], valued: Sequence[str]) -> tuple[GivenFlags, lis
 
 
 def _npm(words: list[str]) -> list[Call] | None:
-    flags, others, passed = _mixed(words, (*_VALUED, "-w"))
+    flags, others, passed = split_flags(words, (*_VALUED, "-w"))
     match [*others, *passed]:
         case ["run" | "run-script", name, *arguments] | [("test" as name), *arguments]:
             return [Call([re.escape(name)], arguments, required=True).placed_by(flags)]
@@ -115,7 +115,7 @@ def _node(words: list[str]) -> list[Call] | None:
 
 
 def _turbo(words: list[str]) -> list[Call] | None:
-    flags, others, passed = _mixed(words, _VALUED)
+    flags, others, passed = split_flags(words, _VALUED)
     calls = []
     for task in others[1:] if others[:1] == ["run"] else others:
         package, _, name = task.rpartition("#")
@@ -125,7 +125,7 @@ def _turbo(words: list[str]) -> list[Call] | None:
 
 
 def _lerna(words: list[str]) -> list[Call] | None:
-    flags, others, passed = _mixed(words, _VALUED)
+    flags, others, passed = split_flags(words, _VALUED)
     match others:
         case ["run", names, *_]:
             return [Call([*map(re.escape, names.split(","))], passed, fans_out=True).placed_by(flags)]
@@ -151,7 +151,7 @@ def _nx(words: list[str]) -> list[Call] | None:
 
 def _run_all(words: list[str]) -> list[Call] | None:
     calls = []
-    for task in _mixed(words, _VALUED)[1]:
+    for task in split_flags(words, _VALUED)[1]:
         try:
             name, *arguments = shlex.split(task)
         except ValueError:
@@ -165,7 +165,7 @@ def _run_all(words: list[str]) -> list[Call] | None:
 
 def _concurrently(words: list[str]) -> list[Call] | None:
     calls = []
-    for command in _mixed(words, _CONCURRENTLY_VALUED.split())[1]:
+    for command in split_flags(words, _CONCURRENTLY_VALUED.split())[1]:
         line = re.sub(r"^(?:npm|pnpm|yarn|bun|node):", "npm run ", command)
         if wild := re.fullmatch(r"(?:npm|pnpm|yarn|bun) run (\S*\*\S*?)(?:\(!(.*)\))?", line):
             omitted = f"(?!.*(?:{wild[2]}))" if wild[2] else ""

@@ -101,7 +101,7 @@ class Splitter:
         if not words:
             return
         if launched := unwrap(words):
-            yield from self.command(self._moved(at, launched[1]), launched[0])
+            yield from self.command(self.moved(at, launched[1]), launched[0])
         elif (calls := read_calls(words)) is not None:
             for call in calls:
                 yield from self._call(replace(at, filters=()), call)
@@ -126,7 +126,7 @@ class Splitter:
             if command.group:
                 yield from self._sequence(at, command.group)
             elif words[0] == "cd":
-                at = self._moved(at, words[-1] if len(words) > 1 else "~")
+                at = self.moved(at, words[-1] if len(words) > 1 else "~")
             elif words[0] == "export":
                 at = _with_variables(at, words)[0]
             else:
@@ -136,7 +136,7 @@ class Splitter:
                 yield from self.command(replace(at, filters=filters), words)
 
     def _call(self, at: Step, call: Call) -> Iterator[Step]:
-        at = self._moved(at, call.folder)
+        at = self.moved(at, call.folder)
         if at.problem:
             yield replace(at, words=tuple(call.program) or ("script",))
             return
@@ -169,7 +169,7 @@ class Splitter:
         except re.error:
             return []
 
-    def _moved(self, at: Step, path: str) -> Step:
+    def moved(self, at: Step, path: str) -> Step:
         if not path:
             return at
         folder = self._project.locate(at.folder, path)

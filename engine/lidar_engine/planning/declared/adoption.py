@@ -1,0 +1,198 @@
+"""Which of the declared checks run, each tool once, and which are only named."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lidar_engine.checking.spec import Spec, checker_name
+from lidar_engine.core import shell
+from lidar_engine.core.paths import is_within
+from lidar_engine.core.text import one_line
+from lidar_engine.planning import detection
+from lidar_engine.planning.builder import PlanBuilder, duty
+from lidar_engine.planning.declared import hook_files
+from lidar_engine.planning.declared.following import Declared, Follower
+from lidar_engine.planning.declared.lines import UNKNOWN
+from lidar_engine.planning.declared.programs import is_check
+from lidar_engine.planning.formatting import Formatting, formats
+from lidar_engine.planning.not_run import NotRun
+from lidar_engine.planning.scripts.launchers import step_name
+from lidar_engine.planning.scripts.steps import Splitter
+from lidar_engine.tools import registry
+
+# CI runs a compiler in many ways, of which detection's is the widest. Only one that lints says more.
+_COMPILERS = {
+    "cargo": r".*\bclippy\b.*",
+    "go": r"vet -.* \./\.\.\.",
+    "maven": "(?!)",
+    "gradle": "(?!)",
+}
+# The formatters whose verdict is told at the stop.
+_CHECKED_FORMATTERS = ("prettier", "biome", "ruff", "black", "gofmt", "go", "rustfmt", "cargo")
+# The variables of a workflow that say where code is, or how much memory a tool may take.
+_INHERITED = ("PYTHONPATH", "MYPYPATH", "DJANGO_SETTINGS_MODULE", "NODE_OPTIONS")
+
+
+class _Unfit(Exception):
+    """Why a known tool can't run as the project wrote it."""
+
+
+class Adoption:
+    """Adds to a plan that has the checkers of the lint and type scripts, and not yet the detected ones."""
+
+    def __init__(self, builder: PlanBuilder) -> None:
+        self._builder, self._project = builder, builder.project
+        # For each duty, the paths that its checkers cover.
+        self._covered = {duty(spec): [""] for spec in builder.specs}
+        self._unfit: list[tuple[Declared, str]] = []
+        self._unknown: list[Declared] = []
+        self._unreadable: dict[str, str] = {}
+        # The duties of detected checkers that stay, since the project's own command compiles less.
+        self.kept: set[tuple[str, str]] = set()
+
+    def adopt(self, splitter: Splitter) -> None:
+        follower = Follower(self._project, splitter)
+        for found in follower.everything():
+            for each in sorted(found, key=lambda each: _narrowness(each.step.words)):
+                self._consider(each)
+        self._unreadable = follower.unreadable
+
+    def name_the_rest(self) -> None:
+        """Once the plan has its detected checkers too."""
+        builder = self._builder
+        for each, why in self._unfit:
+            family = registry.family(each.step.words[0])
+            related = (spec for spec in builder.specs if _overlap([spec.folder], [each.step.folder]))
+            if usual := next((spec for spec in related if registry.family(spec.tool) == family), None):
+                if not each.line.is_plain and "not installed" not in why:
+                    builder.notes.append(f"`{_text(each, 60)}` is replaced by {usual.name}: {why}.")
+            else:
+                self._name(each, each.step.words[0], why)
+        for path, why in self._unreadable.items():
+            builder.name_as_not_run(NotRun(posixpath.basename(path), "", path, f"{why}; correct it"))
+        taken = {spec.name for spec in builder.specs} | builder.left_out
+        for each in sorted(self._unknown, key=lambda each: each.line.hook is not None):
+            name = _name_of(each)
+            if checker_name(name, each.step.folder) not in taken:
+                self._name(each, name, "")
+
+    def _consider(self, each: Declared) -> None:
+        words, line = each.step.words, each.line
+        is_enforced = line.is_enforced and "--exit-zero" not in words
+        if is_formatter := formats(words):
+            is_strict = line.is_check or {"--check", "--diff", "-l", "-d"}.intersection(words)
+            if not (is_strict and is_enforced) or "--version" in words:
+                return
+            self._builder.formatting.append(Formatting(each.step.folder, words))
+            if words[0] not in _CHECKED_FORMATTERS:
+                self._unknown.append(each)
+        if words[0] in registry.BY_PROGRAM and not (is_formatter and words[0] != "biome"):
+            try:
+                self._known_tool(each, is_enforced)
+            except _Unfit as unfit:
+                self._unfit.append((each, str(unfit)))
+        elif not is_formatter and is_enforced and (line.hook or is_check(words, line.is_check)):
+            self._unknown.append(each)
+
+    def _known_tool(self, each: Declared, is_enforced: bool) -> None:
+        step, tool = each.step, registry.BY_PROGRAM[each.step.words[0]]
+        # A toolchain is never downloaded, so the project's usual one stands in.
+        words = [word for word in step.words if not (tool.name == "cargo" and word.startswith("+"))]
+        if {"--version", "-version", "-V", "version", "--help", "--init"}.intersection(words):
+            return
+        if (lints := _COMPILERS.get(tool.name)) and not re.fullmatch(lints, " ".join(words[1:])):
+            verb = "".join(words[1:2])
+            if verb not in tool.flags.verbs and is_enforced and is_check(words, each.line.is_check):
+                self._unknown.append(each)
+            return
+        is_checking = each.line.is_check or tool.kind == "lint" or "--noEmit" in words
+        if tool.ecosystem.language == "script" and not is_checking:  # a build
+            return
+        if tool.flags.verbs and tool.flags.verbs.keys().isdisjoint(words) and "" not in tool.flags.verbs:
+            if is_enforced and is_check(words, each.line.is_check):
+                self._unknown.append(each)
+            return
+        if step.problem or not is_enforced:
+            raise _Unfit(step.problem.replace(UNKNOWN, "…") or "its failure is ignored there")
+        targets = self._files_of_hook(each)
+        if targets == []:
+            return
+        is_detected = any(
+            registry.family(spec.tool) == tool.name and is_within(spec.folder, step.folder)
+            for spec in self._builder.detected
+        )
+        if not (each.line.is_plain and targets is None and is_detected and not lints):
+            self._add(each, [*words, *(targets or ())])
+
+    def _files_of_hook(self, each: Declared) -> list[str] | None:
+        tool, hook = registry.BY_PROGRAM[each.step.words[0]], each.line.hook
+        try:
+            return hook_files.targets(self._project, tool, hook) if hook and not each.step.folder else None
+        except re.error as error:
+            raise _Unfit(f"its `files` or `exclude` is no regular expression ({error})") from None
+
+    def _add(self, each: Declared, words: Sequence[str]) -> None:
+        step, project = each.step, self._project
+        if any(map(shell.is_computed, words)):
+            raise _Unfit("its arguments need a shell")
+        if words[0] == "cargo" and any(re.match(r"--target(?:=|$)", word) for word in words):
+            raise _Unfit("it is for another platform")
+        paths = [project.locate(step.folder, target) for target in _targets(words)]
+        for path in (step.folder, *paths):
+            if path is None or not (project.has(path) or project.exists(path)):
+                raise _Unfit(f"`{path or 'its target'}` is not in the project")
+        specs = detection.from_command(project, step.folder, words)
+        if not specs:
+            raise _Unfit("its flags are not all known to be harmless")
+        if problem := next((spec.problem for spec in specs if spec.problem), ""):
+            raise _Unfit(problem)
+        covers = [path or "" for path in paths] or [""]
+        env = {k: v for k, v in each.line.variables.items() if k in _INHERITED and "$" not in v}
+        fresh = [spec for spec in specs if not _overlap(self._covered.get(duty(spec), ()), covers)]
+        if not fresh and not each.line.is_plain and not self._runs_already(specs):
+            raise _Unfit("a tool runs once")
+        for spec in fresh:
+            self._covered.setdefault(duty(spec), []).extend(covers)
+            if words[0] == "cargo" and not {"--all-targets", "--tests"}.intersection(words):
+                self.kept.add(duty(spec))
+        self._builder.add_from(
+            step, [replace(s.with_env(env | dict(step.env)), reason=each.line.origin) for s in fresh]
+        )
+
+    def _runs_already(self, specs: Sequence[Spec]) -> bool:
+        return {spec.label for spec in specs} <= {spec.label for spec in self._builder.specs}
+
+    def _name(self, each: Declared, name: str, why: str) -> None:
+        name = checker_name(name, each.step.folder)
+        table = name if re.fullmatch(r"[\w-]+", name) else f'"{name}"'
+        how = f"to run it, give [checkers.{table}] a `command` in lidar-harness.toml"
+        advice = why if "install" in why else "; ".join(filter(None, (why, how)))
+        self._builder.name_as_not_run(NotRun(name, _text(each, 200), each.line.origin, advice))
+
+
+def _targets(words: Sequence[str]) -> list[str]:
+    """Of a glob or a package pattern, the folder that it starts in."""
+    arguments = registry.BY_PROGRAM[words[0]].flags.sift(words[1:])
+    found = arguments.targets if arguments and words[0] not in _COMPILERS else ()
+    return [re.sub(r"[^/]*(?:[*?{\[]|\.\.\.).*", "", target) for target in found]
+
+
+def _narrowness(words: Sequence[str]) -> int:
+    """Of one file's commands for a tool, that with no target or with the most comes first."""
+    targets = _targets(words) if words[0] in registry.BY_PROGRAM else []
+    return -len(targets) if targets and "." not in targets else -1000
+
+
+def _overlap(some: Sequence[str], others: Sequence[str]) -> bool:
+    return any(is_within(one, other) or is_within(other, one) for one in some for other in others)
+
+
+def _name_of(each: Declared) -> str:
+    words, hook = each.step.words, each.line.hook
+    name = step_name([hook.name] if hook else words)
+    return f"{name}-{step_name(words[1:])}" if name in registry.BY_PROGRAM and words[1:] else name
+
+
+def _text(each: Declared, limit: int) -> str:
+    return one_line(each.step.text.replace(UNKNOWN, "…"), limit)
