@@ -36,6 +36,11 @@ class Runner:
     def cache(self) -> Path:
         return self._setup.cache
 
+    @property
+    def keeps_state(self) -> bool:
+        """Whether its next run builds on an earlier one."""
+        return bool(self.resident_pids()) or any(self.cache.glob("*"))
+
     def resident_pids(self) -> Sequence[int]:
         return self._checker.resident_pids() if self._checker else ()
 

@@ -12,6 +12,7 @@ from lidar_engine.delta.telling import Told
 NO_CHECKER = "No checker was found, so nothing is checked; `lidar-harness doctor` says why."
 REVIEW_DUE = "A review is due: call harness_review."
 BASELINE_LOST = "The baseline was lost with its store; errors that HEAD does not have are open."
+AUDIT_PREFIX = "A self-audit found"
 _MESSAGE_LIMIT, _SENTENCE_LIMIT = 1800, 400
 _EXPLAINED = 2
 
@@ -51,6 +52,13 @@ def trouble(
         if len(affected) > _EXPLAINED:
             sentences.append(f"Also {verb}: {some_of([c.name for c in affected[_EXPLAINED:]], 8)}.")
     return sentences
+
+
+def corrected(checker: str, difference: str) -> str:
+    return (
+        f"{AUDIT_PREFIX} that the warm result of {one_line(checker, 80)} was wrong, "
+        f"so a cold run replaces it: {one_line(mask(difference), 220)}."
+    )
 
 
 def unchecked(paths: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ import platform
 import shlex
 import shutil
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -169,6 +170,14 @@ def _daemon(found: Examination, root: str, folders: int, specs: Sequence[Spec]) 
     )
     if health["problem"]:
         found.problems.append((health["problem"], ""))
+    for audit in status.get("audits", ()):
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(audit["time"]))
+        found.add(f"Self-audit of {audit['name']}", time=when, outcome=audit["outcome"])
+        if audit["wrong"]:
+            fix = (
+                "a cold run replaced it; please report this with the log, and `lidar-harness stop` clears it"
+            )
+            found.problems.append((f"a warm result of {audit['name']} was wrong: {audit['outcome']}", fix))
     failed = {row["name"]: row["message"] for row in status["checkers"] if row["state"] == "failed"}
     for spec in specs:
         if spec.name in failed and not spec.problem:

@@ -54,6 +54,13 @@ class WatcherHealth(TypedDict):
     problem: str  # with its fix; "" if none
 
 
+class AuditRow(TypedDict):
+    name: str
+    time: float
+    outcome: str
+    wrong: bool
+
+
 class DaemonStatus(TypedDict):
     pid: int
     version: str
@@ -62,6 +69,8 @@ class DaemonStatus(TypedDict):
     watcher: WatcherHealth
     checkers: list[CheckerRow]
     clients: int
+    # Each checker's last self-audit that found it wrong, or else its last. An older daemon sends none.
+    audits: NotRequired[list[AuditRow]]
 
 
 class AgentRow(TypedDict):

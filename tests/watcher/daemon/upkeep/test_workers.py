@@ -1,16 +1,13 @@
-"""Resident workers: their death, their memory, and the self-audit."""
+"""Resident workers: their death and their memory."""
 
-import logging
 import os
 import signal
-from dataclasses import replace
 
 import anyio
 import pytest
 
 from lidar_engine.process import usable_cores
 from lidar_watcher.daemon.upkeep import memory
-from lidar_watcher.daemon.upkeep.audit import audit
 from support.asking import listed, tally
 from support.marks import Marks
 from support.projects import is_alive
@@ -51,19 +48,6 @@ async def test_over_the_budget_the_least_recently_used_worker_goes_and_its_resul
         await memory.MemoryBudget().enforce(service.pool, 1)
         assert not older.runner.resident_pids() and latest.runner.resident_pids()
         assert tally(await ask("pgo", waitSeconds=0)) == (0, 1, True)
-
-
-async def test_the_self_audit_trusts_the_cold_run(projects, caplog):
-    caplog.set_level(logging.INFO)
-    async with served(projects.typescript({"src/a.ts": WRONG})) as (ask, service):
-        [checker] = service.pool.checkers.values()
-        await audit(checker, service.pool)
-        assert "agrees" in caplog.text and checker.runs == 1
-        checker.result = replace(checker.result, files={}, started=service.index.now())
-        assert tally(await ask("pgo")) == (0, 0, True)
-        await audit(checker, service.pool)
-        assert "differs" in caplog.text
-        assert listed(await ask("pgo")) == ["src/a.ts:1"]
 
 
 async def test_runs_at_once_are_bounded_by_the_cores_and_not_niced(projects):

@@ -4,7 +4,7 @@ import logging
 import time
 import zlib
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -27,6 +27,12 @@ from lidar_watcher.daemon.notifier import Notifier
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, slots=True)
+class Audit:
+    time: int
+    outcome: str
+
+
 class WarmChecker:
     """The pool drives it. It fires `changed` when it wakes or comes to rest."""
 
@@ -43,7 +49,11 @@ class WarmChecker:
         self.reason = "first scan"
         self.duration: float | None = None
         self.running_since: float | None = None
-        self.runs = self.warm_runs = 0
+        # The runs since the last audit that built on earlier ones, those of an earlier daemon too.
+        self.runs, self.warm_runs = 0, int(self.runner.keeps_state)
+        # Its last self-audit, and the last that found its result wrong.
+        self.audit: Audit | None = None
+        self.correction: Audit | None = None
         self.must_run_cold = False
         # The files that it is suspected of writing, and for a script's step, whether it did so in a copy.
         self.wrote: tuple[str, ...] = ()

@@ -24,7 +24,7 @@ _SILENCE: HookAnswer = {"context": "", "refusal": "", "warning": ""}
 _REVIEW_OVERDUE = "a review did not finish in time"
 _WAITED = "a stop was refused to wait"
 # The notices that are told even when there is nothing else to say, by how they begin.
-_URGENT = (sentences.BASELINE_LOST, WRITES_PREFIX, "Left out")
+_URGENT = (sentences.BASELINE_LOST, sentences.AUDIT_PREFIX, WRITES_PREFIX, "Left out")
 _REMEMBERED = 200
 _FINDINGS_LIMIT = 1200
 

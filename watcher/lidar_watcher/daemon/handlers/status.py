@@ -3,6 +3,8 @@
 import os
 
 from lidar_engine import __version__
+from lidar_engine.core.masking import mask
+from lidar_engine.core.text import one_line
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.handlers.rows import checker_row
 from lidar_watcher.protocol.answers import DaemonStatus
@@ -25,5 +27,15 @@ async def handle(service: Service, request: GetStatus, channel: Channel) -> None
         },
         "checkers": [checker_row(each.spec, each.condition()) for each in service.pool.checkers.values()],
         "clients": sum(live.connections for live in service.sessions.live.values()),
+        "audits": [
+            {
+                "name": one_line(each.spec.name),
+                "time": audit.time / 1e9,
+                "outcome": one_line(mask(audit.outcome)),
+                "wrong": audit is each.correction,
+            }
+            for each in service.pool.checkers.values()
+            if (audit := each.correction or each.audit)
+        ],
     }
     await channel.reply(status)

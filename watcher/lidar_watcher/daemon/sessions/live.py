@@ -22,7 +22,7 @@ from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Session, Tracked
 from lidar_engine.git import history
 from lidar_engine.git.movement import movement_between
-from lidar_engine.report.sentences import BASELINE_LOST
+from lidar_engine.report.sentences import BASELINE_LOST, corrected
 from lidar_engine.silencing.silenced import how_silenced
 from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Demand
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress, no_progress
@@ -149,7 +149,7 @@ class Sessions:
 
     async def view(self, live: LiveSession, assigned: CheckerSet) -> SessionView:
         updates, conditions = await self._latest(live, assigned)
-        session = _with_write_notices(await self._absorb(live.session, updates), assigned)
+        session = _with_notices(await self._absorb(live.session, updates), assigned)
         view = SessionView(session, assigned, conditions)
         if not session.earlier_commands:
             return view
@@ -270,11 +270,15 @@ class Sessions:
         return await anyio.to_thread.run_sync(absorb, session, explained, around, abandon_on_cancel=True)
 
 
-def _with_write_notices(session: Session, assigned: CheckerSet) -> Session:
-    """Each once a session, and none for a file that the agent's own tools named."""
+def _with_notices(session: Session, assigned: CheckerSet) -> Session:
+    """Of writes and self-audits. Each once a session, and none for a file that the agent's tools named."""
     turn, notices = session.turn, [each for each in assigned.warnings if each not in session.turn.reviewed]
     said = set(notices)
     for checker in assigned.checkers:
+        wrong = checker.correction
+        if wrong and wrong.time > session.began and (key := f"audit {wrong.time}") not in turn.reviewed:
+            said.add(key)
+            notices.append(corrected(checker.spec.name, wrong.outcome))
         keys = {f"{checker.spec.name} wrote {path}": path for path in checker.wrote}
         if fresh := [path for key, path in keys.items() if key not in turn.reviewed]:
             said.update(keys)

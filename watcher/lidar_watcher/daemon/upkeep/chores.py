@@ -15,7 +15,7 @@ from lidar_watcher.daemon.checks.pool import CheckerPool
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.live import Sessions
-from lidar_watcher.daemon.upkeep.audit import audit
+from lidar_watcher.daemon.upkeep.audit import Auditor
 from lidar_watcher.daemon.upkeep.memory import MemoryBudget
 
 _log = logging.getLogger(__name__)
@@ -23,7 +23,6 @@ _Arguments = TypeVarTuple("_Arguments")
 _TICK_SECONDS = 2.0
 # A poll's share of one core while idle.
 _POLL_SHARE = 0.004
-_AUDIT_AFTER_IDLE = 300.0
 _AUDIT_NICENESS = 15
 _PRUNE_EVERY = 6 * 3600.0
 # How long a session stays in memory after its last word. Hooks have no connection to show that they live.
@@ -96,11 +95,10 @@ class Chores:
 
     async def _audit(self) -> None:
         process.niceness.set(_AUDIT_NICENESS)
+        auditor = Auditor(self._pool)
         while True:
-            await anyio.sleep(_AUDIT_AFTER_IDLE / 10)
-            for checker in list(self._pool.checkers.values()):
-                if checker.warm_runs > 0 and time.monotonic() - self._last_run > _AUDIT_AFTER_IDLE:
-                    await survive(audit, checker, self._pool)
+            await anyio.sleep(_TICK_SECONDS)
+            await survive(auditor.audit_if_due)
 
     async def _prune(self) -> None:
         await anyio.sleep(10)
