@@ -11,6 +11,14 @@ from lidar_engine.core import globs
 from lidar_engine.core.paths import is_within, upward
 
 _SETTINGS = ("Cargo.{toml,lock}", "rust-toolchain{,.toml}", ".cargo/config{,.toml}", "{,.}clippy.toml")
+_SETTINGS_ABOVE = (
+    ".cargo/config.toml",
+    ".cargo/config",
+    "rust-toolchain.toml",
+    "rust-toolchain",
+    "clippy.toml",
+    ".clippy.toml",
+)
 
 
 @once_per_plan
@@ -41,11 +49,19 @@ def _excludes(workspace: dict[str, Any], top: str, folder: str) -> bool:
 def _inputs(project: Project, top: str) -> Inputs:
     home = project.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo")
     rustup = project.environ.get("RUSTUP_HOME") or os.path.expanduser("~/.rustup")
+    # cargo, rustup and clippy also look above the project.
+    above = (str(folder / name) for folder in project.root.parents for name in _SETTINGS_ABOVE)
     return Inputs(
         environment=globs.under(top, *(f"**/{name}" for name in _SETTINGS))
         + globs.under_each(upward(top), *_SETTINGS),
         # Every update of a toolchain passes through `tmp`.
-        installed=(f"{home}/config.toml", f"{rustup}/settings.toml", f"{rustup}/tmp"),
+        installed=(
+            f"{home}/config.toml",
+            f"{home}/config",
+            f"{rustup}/settings.toml",
+            f"{rustup}/tmp",
+            *above,
+        ),
     )
 
 

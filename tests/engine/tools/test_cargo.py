@@ -83,6 +83,89 @@ async def test_an_edit_that_keeps_size_and_time_is_seen_also_by_the_next_daemon(
         assert places(await checker.check()) == ["src/lib.rs:2"]
 
 
+# Once, rustc reads another version of the file, and then the first is moved back with its old time.
+SWAPPING_RUSTC = """#!/bin/sh
+here=$(dirname "$0")
+case "$*" in *src/lib.rs*)
+    if [ -e "$here/armed" ]; then
+        rm "$here/armed"
+        mv src/lib.rs "$here/kept" && touch -r "$here/kept" src/lib.rs
+        "$@"
+        mv "$here/kept" src/lib.rs
+        exit
+    fi
+esac
+exec "$@"
+"""
+
+
+async def test_an_edit_during_a_run_leaves_no_clean_result_behind(projects, tmp_path):
+    project, script = projects.plain(crate("", BAD)), tmp_path / "swap.sh"
+    sh("cargo", "generate-lockfile", cwd=project.root)
+    script.write_text(SWAPPING_RUSTC)
+    script.chmod(0o755)
+    (tmp_path / "armed").touch()
+    for expected in ([], ["src/lib.rs:2"]):
+        async with warm(
+            project, "cargo", ["cargo check"], os.environ | {"RUSTC_WRAPPER": str(script)}
+        ) as checker:
+            assert places(await checker.check()) == expected
+
+
+async def test_tests_examples_and_benches_are_compiled(projects):
+    call = "fn main() { let _: i32 = app::count(); }\n"
+    unit = "#[test]\nfn unit() { let _: i32 = count(); }\n"
+    others = dict.fromkeys(["benches/b.rs", "examples/e.rs", "tests/t.rs"], call)
+    project = projects.plain(crate("", GOOD + unit) | others)
+    async with warm(project, "cargo") as checker:
+        assert places(await checker.check()) == []
+        project.edit("src/lib.rs", "-> i32", "-> i64")
+        assert places(await checker.check()) == [
+            "benches/b.rs:1",
+            "examples/e.rs:1",
+            "src/lib.rs:5",
+            "tests/t.rs:1",
+        ]
+        project.edit("src/lib.rs", "123", '"x"')
+        result = await checker.check()
+        assert not any(map(result.covers, others))
+
+
+async def test_a_broken_dev_dependency_hides_the_errors_in_tests(projects):
+    uses = '[dev-dependencies]\naid = { path = "../aid" }\n'
+    project = projects.plain(
+        workspace("aid", "lib") | crate("aid", BAD) | crate("lib", f"#[test]\n{BAD}", uses)
+    )
+    async with warm(project, "cargo") as checker:
+        result = await checker.check()
+    assert places(result) == ["aid/src/lib.rs:2"] and not result.covers("lib/src/lib.rs")
+
+
+PANIC_HANDLER = "#![no_std]\n#[panic_handler]\nfn panic(_: &core::panic::PanicInfo) -> ! { loop {} }\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "checked"),
+    [
+        ({"benches/b.rs": "#![feature(test)]\nextern crate test;\n"}, {"src/lib.rs", "tests/t.rs"}),
+        ({"src/lib.rs": PANIC_HANDLER}, {"src/lib.rs"}),
+    ],
+    ids=["benches for nightly", "no test harness"],
+)
+async def test_targets_that_cannot_be_built_here_are_unchecked_and_no_errors(projects, files, checked):
+    async with warm(projects.plain(crate("", GOOD) | {"tests/t.rs": ""} | files), "cargo") as checker:
+        result = await checker.check()
+    assert (result.outcome, places(result), result.checked) == ("complete", [], checked)
+
+
+async def test_settings_above_the_project_are_inputs(projects):
+    project = projects.plain(crate("", f'#[cfg(panic = "abort")]\n{BAD}'))
+    async with warm(project, "cargo", ["cargo check"]) as checker:
+        assert places(await checker.check()) == []
+        project.write({"../.cargo/config.toml": '[build]\nrustflags = ["-Cpanic=abort"]\n'})
+        assert places(await checker.check()) == ["src/lib.rs:3"]
+
+
 async def test_a_new_member_is_checked_and_the_lock_file_is_left_alone(projects):
     project = projects.plain(workspace("crates/*") | crate("crates/one", UNUSED))
     sh("cargo", "generate-lockfile", cwd=project.root)
@@ -179,7 +262,13 @@ async def test_planted_errors_in_a_real_crate_are_those_of_the_native_command(pr
     project = projects.plain({str(p.relative_to(top)): p.read_bytes() for p in top.rglob("*") if p.is_file()})
 
     def native(step):
-        argv = ["cargo", "check", "--message-format=short", f"--target-dir={tmp_path}/cold{step}"]
+        argv = [
+            "cargo",
+            "check",
+            "--all-targets",
+            "--message-format=short",
+            f"--target-dir={tmp_path}/cold{step}",
+        ]
         said = subprocess.run(argv, cwd=project.root, capture_output=True, text=True).stderr
         return set(re.findall(r"^(\S+\.rs:\d+):\d+: ", said, re.MULTILINE))
 

@@ -153,20 +153,22 @@ async def test_go(projects):
 async def test_cargo(projects):
     require("cargo")
     manifest = '[package]\nname = "a"\nversion = "0.1.0"\n[features]\ndefault = ["more"]\nmore = []\n'
-    files = dict.fromkeys(["src/more.rs", "src/tests.rs", "src/idle.rs", "tests/t.rs", "examples/e.rs"], "")
+    files = dict.fromkeys(["src/more.rs", "src/tests.rs", "src/idle.rs", "tests/t.rs"], "")
     files |= {
         "src/lib.rs": '#[cfg(feature = "more")]\nmod more;\n#[cfg(test)]\nmod tests;\nmod inner;\nmod win;\n',
         "src/inner.rs": '//! More.\n#![cfg(all(feature = "more", not(test)))]\n',
+        "examples/e.rs": "fn main() {}\n",
         "src/win.rs": "#![cfg(windows)]\n",
         "build.rs": "fn main() {}\n",
     }
     project = projects.plain(files | {"Cargo.toml": manifest})
     async with warm(project, "cargo") as checker:
-        assert await checked(checker) == {"build.rs", "src/lib.rs", "src/more.rs", "src/inner.rs"}
+        always = {"build.rs", "src/lib.rs", "src/tests.rs", "tests/t.rs", "examples/e.rs"}
+        assert await checked(checker) == always | {"src/more.rs", "src/inner.rs"}
         project.write({"src/more.rs": 'const N: i32 = "x";\n'})
         assert {"src/lib.rs", "src/more.rs"} <= await checked(checker)
         project.edit("Cargo.toml", '["more"]', "[]")
-        assert await checked(checker) == {"build.rs", "src/lib.rs"}
+        assert await checked(checker) == always
 
 
 EXCLUDING = "<configuration><excludes><exclude>**/Left.java</exclude></excludes></configuration></plugin>"

@@ -149,6 +149,66 @@ async def test_a_package_that_was_vetted_as_a_dependency_keeps_its_findings(proj
         assert places(await checker.check()) == ["lib/lib.go:2"]
 
 
+# Gives the first tool that is about to read lib.go another version of it, as an undo and a redo would.
+SWAPPING_TOOL = """#!/bin/sh
+here=$(dirname "$0")
+for last; do :; done
+if [ -e "$here/armed" ] && [ "${1##*/}" = "$(cat "$here/armed")" ] &&
+    { [ "${last##*/}" = lib.go ] || grep -qs '/lib[.]go"' "$last"; }; then
+    rm "$here/armed"
+    cp "$SWAPPED" "$here/kept" && echo 'package lib' > "$SWAPPED"
+    "$@"
+    status=$?
+    cp "$here/kept" "$SWAPPED"
+    exit $status
+fi
+exec "$@"
+"""
+
+
+@pytest.mark.parametrize(
+    ("tool", "fault", "command"),
+    [("vet", SELF_ASSIGNMENT, "go vet ./..."), ("compile", 'var N int = "x"\n', "go build ./app")],
+    ids=["vet", "compile, as a dependency"],
+)
+async def test_an_edit_during_a_run_poisons_neither_our_results_nor_the_users(
+    projects, tmp_path, tool, fault, command
+):
+    files = {
+        "lib/lib.go": f"package lib\n{fault}",
+        "app/app.go": 'package app\nimport _ "example.test/app/lib"\n',
+    }
+    project, script = projects.plain(module() | files), tmp_path / "swap.sh"
+    script.write_text(SWAPPING_TOOL)
+    script.chmod(0o755)
+    (tmp_path / "armed").write_text(tool)
+    environ = os.environ | {"GOFLAGS": f"-toolexec={script}", "SWAPPED": str(project.root / "lib/lib.go")}
+    for expected in ([], ["lib/lib.go:2"]):
+        async with warm(project, "go", [command], environ) as checker:
+            assert places(await checker.check()) == expected
+    assert (
+        "lib.go:2" in subprocess.run(command.split(), cwd=project.root, capture_output=True, text=True).stderr
+    )
+
+
+async def test_a_header_in_another_folder_reaches_the_package_that_includes_it(projects):
+    require("gcc")
+    source = 'package app\n// #include "include/a.h"\nimport "C"\nvar N C.int = C.count\n'
+    project = projects.plain(module() | {"a.go": source, "include/a.h": "int count;\n"})
+    async with warm(project, "go", ["go build ./..."]) as checker:
+        assert places(await checker.check()) == []
+        project.edit("include/a.h", "int", "double")
+        assert places(await checker.check()) == ["a.go:4"]
+
+
+async def test_a_workspace_above_the_project_is_an_input(projects):
+    project = projects.plain(module() | {"a.go": "package a\n"})
+    async with warm(project, "go") as checker:
+        assert (await checker.check()).outcome == "complete"
+        (project.root.parent / "go.work").write_text("nonsense\n")
+        assert "go.work" in (await checker.check()).message
+
+
 async def test_go_mod_is_never_edited(projects):
     project = projects.plain({"go.mod": "module example.test/app\n", "a.go": "package a\n"})
     async with warm(project, "go", environ=os.environ | {"GOFLAGS": "-mod=mod"}) as checker:

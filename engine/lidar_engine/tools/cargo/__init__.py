@@ -17,6 +17,7 @@ from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import rust
 from lidar_engine.source.jsonc import table
 from lidar_engine.tools.cargo.checker import NO_CLIPPY, CargoChecker, CargoOptions
+from lidar_engine.tools.cargo.targets import ALL_TARGETS
 
 _CLIPPY_LINTS = re.compile(r"^\s*(\[(workspace\.)?lints\.clippy\b|(lints\.)?clippy\s*[.=])", re.MULTILINE)
 _LINT_FLAGS = re.compile(r"((-[ADWF] ?|--(allow|deny|warn|forbid)[ =])[\w:-]+( |$))*")
@@ -28,7 +29,9 @@ class Cargo(Tool):
         for folder, packages in workspaces.items():
             verb = "clippy" if _wants_clippy(project, packages) else "check"
             others = tuple(other for other in workspaces if other != folder)
-            yield self._spec(project, folder, folder, [verb, "--workspace"], others)
+            yield self._spec(
+                project, folder, folder, [verb, "--workspace", ALL_TARGETS], CargoOptions(others, True)
+            )
 
     def from_command(self, project: Project, folder: str, argv: Sequence[str]) -> list[Spec] | None:
         words = list(argv[1:])
@@ -47,10 +50,10 @@ class Cargo(Tool):
             *arguments.without("--manifest-path").words,
             *(["--", *lints] if lints else []),
         ]
-        return [self._spec(project, home, top, command, ())]
+        return [self._spec(project, home, top, command, CargoOptions(()))]
 
     def _spec(
-        self, project: Project, folder: str, top: str, words: Sequence[str], others: tuple[str, ...]
+        self, project: Project, folder: str, top: str, words: Sequence[str], options: CargoOptions
     ) -> Spec:
         program, problem = self.ecosystem.find_program(project, folder, "cargo"), ""
         if program is None:
@@ -58,11 +61,13 @@ class Cargo(Tool):
         elif "clippy" in words and not project.which("cargo-clippy"):
             problem = NO_CLIPPY
         # If a nested one is a path dependency, the run says which of its files it read.
-        inputs = Inputs(globs.under(top, "**/*.rs"), ignore=globs.under_each(inside(top, others), "**"))
+        inputs = Inputs(
+            globs.under(top, "**/*.rs"), ignore=globs.under_each(inside(top, options.others), "**")
+        )
         inputs += self.ecosystem.inputs(project, top)
         reason = f"{posixpath.join(top, 'Cargo.toml')} makes it a Rust package or workspace"
         scripts = (_build_script(project, package) for package in rust.workspaces(project).get(top, ()))
-        mentioned, options = mentioned_in(project, scripts), CargoOptions(others)
+        mentioned = mentioned_in(project, scripts)
         return self.spec(
             folder, program, words, inputs, mentioned, options=options, problem=problem, reason=reason
         )

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 
 import anyio
@@ -13,7 +13,7 @@ from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within, upward
-from lidar_engine.tools.cargo import sources
+from lidar_engine.tools.cargo import sources, targets
 from lidar_engine.tools.cargo.conditions import conditions_of, is_dropped
 from lidar_engine.tools.cargo.freshness import Freshness
 from lidar_engine.tools.cargo.metadata import Metadata, describe_failure, make_mirror, read_metadata
@@ -26,6 +26,8 @@ NO_CLIPPY = "clippy is not installed; run `rustup component add clippy`"
 @dataclass(frozen=True, slots=True)
 class CargoOptions:
     others: tuple[str, ...]  # the folders of the workspaces that have checkers of their own
+    # Its `--all-targets` is our choice, so it gives way where some of them can't be built.
+    may_narrow: bool = False
 
 
 class CargoChecker(Checker[CargoOptions]):
@@ -39,26 +41,50 @@ class CargoChecker(Checker[CargoOptions]):
         self._mirror = setup.cache / "mirror"
         self._lock_is_behind = False
         self._started = 0
+        self._workspace: Metadata | None = None
+        self._described_among: Set[str] = frozenset()
+        self._unsupported: set[str] = set()
         # Path -> its digest, and the conditions that it begins with.
         self._conditions: dict[str, tuple[str, list[str]]] = {}
 
     def owns(self, path: str) -> bool:
         return belongs_to(path, self.spec.folder, self.options.others)
 
+    def cached_files(self, job: Job) -> Iterable[str]:
+        return job.snapshot
+
+    async def forget(self, torn: frozenset[str]) -> None:
+        await anyio.to_thread.run_sync(self._freshness.distrust, torn)
+
     async def check(self, job: Job) -> Run:
         self._started = time.time_ns()
-        workspace = read_metadata(await self._run(job, "metadata", "--no-deps", "--format-version=1"))
+        # The manifests and the names of the files decide which targets there are.
+        if self._workspace is None or job.environment_changed or job.snapshot.keys() != self._described_among:
+            self._workspace = read_metadata(
+                await self._run(job, "metadata", "--no-deps", "--format-version=1")
+            )
+            self._described_among, self._unsupported = set(job.snapshot), set()
+            self._lock_is_behind &= not job.environment_changed
+        workspace = self._workspace
+        changed = {os.path.join(self.setup.root, path) for path in job.changed or ()}
         known = {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()}
-        await anyio.to_thread.run_sync(self._freshness.begin, known, [m.name for m in workspace.members])
-        if job.environment_changed or not self._lock_is_behind:
-            done = await self._build(job, "--locked")
+        await anyio.to_thread.run_sync(
+            self._freshness.begin, known, changed, [m.name for m in workspace.members]
+        )
+        return await self._check(job, workspace)
+
+    async def _check(self, job: Job, workspace: Metadata) -> Run:
+        if not self._lock_is_behind:
+            done = await self._build(job, workspace, "--locked")
             self._lock_is_behind = bool(done.status) and not done.out and "--locked" in done.stderr
         base = workspace.folder
         if self._lock_is_behind:
             # The lock file is missing or behind the manifests, and it is not ours to write.
             make_mirror(workspace, self.setup.root, self._mirror)
             base = f"{self._mirror}{base}"
-            done = await self._build(job, f"--manifest-path={self._mirror}{self._nearest_manifest()}")
+            done = await self._build(
+                job, workspace, f"--manifest-path={self._mirror}{self._nearest_manifest()}"
+            )
         if any(text in done.stderr for text in _CLIPPY_MISSING):
             return Run.failed(NO_CLIPPY)
         manifest = self.setup.relative(f"{workspace.folder}/Cargo.toml")
@@ -66,12 +92,14 @@ class CargoChecker(Checker[CargoOptions]):
             build = read_build(done, lambda path: self._locate(os.path.join(base, path), job), manifest)
         except Unreadable:
             return Run.failed(describe_failure(done).replace(str(self._mirror), ""))
+        if self.options.may_narrow and not build.unsupported <= self._unsupported:
+            self._unsupported |= build.unsupported
+            return await self._check(job, workspace)
         return await anyio.to_thread.run_sync(self._conclude, build, workspace, base, job)
 
-    async def _build(self, job: Job, locking: str) -> process.Finished:
-        return await self._run(
-            job, self._verb, locking, "--keep-going", "--message-format=json", *self._words
-        )
+    async def _build(self, job: Job, workspace: Metadata, locking: str) -> process.Finished:
+        words = targets.without(self._words, self._unsupported, workspace)
+        return await self._run(job, self._verb, locking, "--keep-going", "--message-format=json", *words)
 
     async def _run(self, job: Job, *words: str) -> process.Finished:
         return await self.execute(
@@ -158,9 +186,14 @@ class CargoChecker(Checker[CargoOptions]):
         """The files of each package with a stopped or unbuilt target, less those of its sound targets."""
         if build.succeeded:
             return set()
-        sound = build.linted - build.stopped
+        kinds = targets.kinds_built(targets.without(self._words, self._unsupported, workspace))
+        wanted = {m.folder: [t for t in m.targets if t.kind in kinds] for m in workspace.members}
+        variants = {self._real(root): built for (_, root), built in build.variants.items()}
+        every = (target for each in wanted.values() for target in each)
+        waiting = {t.root for t in every if targets.lacks_unit_tests(t, kinds, variants.get(t.root, ()))}
+        sound = {target for target in build.linted - build.stopped if self._real(target[1]) not in waiting}
         finished = {self._real(root) for _, root in sound}
-        folders = {member.folder: finished.issuperset(member.roots) for member in workspace.members}
+        folders = {folder: all(t.root in finished for t in each) for folder, each in wanted.items()}
         folders |= {
             os.path.dirname(self._real(manifest)): False for manifest, _ in build.stopped & files.keys()
         }

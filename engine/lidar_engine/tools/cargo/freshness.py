@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from lidar_engine.core.stamps import digest
 
 _FORMAT = 1
 _SAVING_TAKES_NS = 100_000_000
+_UNKNOWN = "unknown"
 _FINGERPRINTS = ("*/.fingerprint/{}-" + "?" * 16, "*/*/.fingerprint/{}-" + "?" * 16, "*/build/{}")
 
 
@@ -33,9 +34,10 @@ class Freshness:
         self._build_folder = build_folder
         self._last = _LastBuild()
 
-    def begin(self, known: Mapping[str, str], packages: Iterable[str]) -> None:
+    def begin(self, known: Mapping[str, str], changed: Set[str], packages: Iterable[str]) -> None:
         """Makes cargo forget what it would wrongly take as fresh. `known`: digests by absolute path."""
         self._load()
+        self._last.digests |= dict.fromkeys(changed & self._last.digests.keys(), _UNKNOWN)
         now = {path: digest(path) for path in self._last.digests.keys() - known.keys()} | dict(known)
         if any(now[path] != was and self._looks_old(path) for path, was in self._last.digests.items()):
             self._forget_local_builds()
@@ -46,6 +48,12 @@ class Freshness:
         self._last.digests |= {path: digest(path) for path in files_read - self._last.digests.keys()}
         self._last.packages = sorted({*self._last.packages, *packages})
         self._last.ended = time.time_ns()
+        self._save()
+
+    def distrust(self, paths: Iterable[str]) -> None:
+        """A build may have read other versions of these than the ones noted."""
+        self._load()
+        self._last.digests |= dict.fromkeys(paths, _UNKNOWN)
         self._save()
 
     def _looks_old(self, path: str) -> bool:

@@ -8,15 +8,22 @@ from typing import Any
 
 from lidar_engine.process import Finished, ProcessError
 
-_CHECKED_BY_DEFAULT = frozenset({"lib", "rlib", "dylib", "cdylib", "staticlib", "proc-macro", "bin"})
+_LIBRARIES = frozenset({"lib", "rlib", "dylib", "cdylib", "staticlib", "proc-macro"})
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    root: str  # its source file
+    kind: str  # lib, bin, test, example, bench or custom-build
+    has_tests: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Member:
     name: str
     manifest: str
-    # The root source files of the targets that a plain `cargo check` builds.
-    roots: tuple[str, ...]
+    # Those that need no further features.
+    targets: tuple[Target, ...]
     path_dependencies: tuple[str, ...]
 
     @property
@@ -71,10 +78,14 @@ def make_mirror(workspace: Metadata, project: Path, mirror: Path) -> None:
 
 
 def _member(package: Any) -> Member:
-    targets = (t for t in package["targets"] if _CHECKED_BY_DEFAULT.intersection(t["kind"]))
+    targets = (
+        Target(t["src_path"], "lib" if t["kind"][0] in _LIBRARIES else t["kind"][0], t.get("test", False))
+        for t in package["targets"]
+        if not t.get("required-features")
+    )
     return Member(
         package["name"],
         package["manifest_path"],
-        tuple(target["src_path"] for target in targets if not target.get("required-features")),
+        tuple(targets),
         tuple(dependency["path"] for dependency in package["dependencies"] if "path" in dependency),
     )

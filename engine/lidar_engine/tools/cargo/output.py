@@ -26,6 +26,9 @@ _PACKAGE_NAME = re.compile(r"^([\w-]+) |#([\w-]+)@|/([\w-]+)#[^@]*$")
 _HASH = re.compile(r"\b[0-9a-f]{16}\b")
 _SUMMARY = re.compile(r"aborting due to|\d+ warnings? emitted")
 _UNREAD_FILE = re.compile(r"couldn't read `?(.+?)`?: ")
+_NEEDS_NIGHTLY = "E0554"
+# On bare metal, or in a crate with a panic handler of its own.
+_NO_TEST_HARNESS = re.compile(r"can't find crate for `test`|(?:found )?duplicate lang item .*`panic_impl`")
 _BUILD_SCRIPT = re.compile(r"^error: (failed to run custom build command for `(\S+) )", re.MULTILINE)
 
 
@@ -47,6 +50,8 @@ class Build:
     script_runs: dict[str, str] = field(default_factory=dict)
     missing_files: list[str] = field(default_factory=list)
     failed_scripts: dict[str, str] = field(default_factory=dict)
+    # What this toolchain or platform can't build at all: "benches", or "tests".
+    unsupported: set[str] = field(default_factory=set)
 
 
 def read_build(done: Finished, locate: Callable[[str], str | None], manifest: str) -> Build:
@@ -101,6 +106,10 @@ def _take(build: Build, event: Any, locate: Callable[[str], str | None], manifes
         (build.linted if is_lint else build.stopped).add(target)
         if not code or code in _UNRESOLVED:
             build.stopped_before_types.add(target)
+        if code == _NEEDS_NIGHTLY and event["target"]["kind"] == ["bench"]:
+            build.unsupported.add("benches")
+        elif _NO_TEST_HARNESS.match(text):
+            build.unsupported.add("tests")
         build.missing_files += _UNREAD_FILE.findall(text)
     primary = [span for span in message["spans"] if span["is_primary"]]
     if primary and primary[0]["label"] and primary[0]["label"] not in text:

@@ -57,6 +57,7 @@ class Go(Tool):
             module.folder,
             tuple(path for path in visible if shared and path in known),
             tuple({found.path: path for path, found in visible.items() if found.path}.items()),
+            tuple(visible),
         )
         return self.spec(
             folder,

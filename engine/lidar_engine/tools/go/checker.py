@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lidar_engine import process
@@ -12,10 +12,13 @@ from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within, relative_within
+from lidar_engine.core.stamps import digest_of
+from lidar_engine.tools.go.cache_keys import CacheKeys
 from lidar_engine.tools.go.output import LIST_FIELDS, ListedPackage, ReportsMissing, read_packages, read_vet
 
 _BUILD_FLAGS = ("-tags", "-race")
-_SETTINGS = ("GOROOT", "GOFLAGS", "GOCACHE", "GOENV")
+_SETTINGS = ("GOROOT", "GOFLAGS", "GOCACHE", "GOENV", "GOWORK")
+_VET_ATTEMPTS = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,7 @@ class GoOptions:
     module: str  # its folder
     owners: tuple[str, ...]  # the modules that it can see and that have checkers of their own
     local_modules: tuple[tuple[str, str], ...]  # import path and folder
+    visible: tuple[str, ...]  # the folders of all the modules on disk that it can see
 
 
 class GoChecker(Checker[GoOptions]):
@@ -33,26 +37,33 @@ class GoChecker(Checker[GoOptions]):
         self._build_flags = [flag for flag in self._flags if flag.startswith(_BUILD_FLAGS)]
         self._patterns = [word for word in words if not word.startswith("-")]
         self._settings: dict[str, str] = {}
+        modules = (os.path.normpath(setup.root / folder) for folder in self.options.visible)
+        self._keys = CacheKeys(setup.cache / "keys.json", setup.cwd, modules)
+
+    def cached_files(self, job: Job) -> Iterable[str]:
+        return job.snapshot
+
+    async def forget(self, torn: frozenset[str]) -> None:
+        self._keys.renew({os.path.dirname(path) for path in torn})
+        if not all(path.endswith(".go") for path in torn):
+            self._keys.note_headers("")
 
     async def check(self, job: Job) -> Run:
-        if not self._settings or job.environment_changed or self._settings["GOENV"] in (job.changed or ()):
+        changed = (os.path.join(self.setup.root, path) for path in job.changed or ())
+        if not self._settings or job.environment_changed or not self._settings_files().isdisjoint(changed):
             self._settings = await self._ask_settings(job)
+        not_go = (each for each in job.snapshot.items() if not each[0].endswith(".go"))
+        headers = sorted(each for each in not_go if not self.spec.inputs.is_environment(each[0]))
+        self._keys.note_headers(digest_of(ascii(headers).encode()))
         tests = ["-test"] if self._verb == "vet" else []
-        listing = [
-            "-e",
-            "-export",
-            "-deps",
-            *tests,
-            "-gcflags=-e",
-            f"-json={LIST_FIELDS}",
-            *self._build_flags,
-        ]
-        done = await self._run(job, "list", *listing, *self._patterns)
+        listing = ["-e", "-export", "-deps", *tests, f"-json={LIST_FIELDS}", *self._build_flags]
+        done = await self._run(job, "list", *listing, *self._keys.flags(), *self._patterns)
         manifest = posixpath.join(self.options.module, "go.mod")
         try:
             packages = read_packages(done, self.setup.relative, manifest)
         except Unreadable:
             return Run.failed(done.describe())
+        self._keys.note_including({package.folder for package in packages if package.includes_headers})
         wanted = [package for package in packages if package.wanted and package.folder]
         broken = {package.folder for package in wanted if not package.compiled}
         findings, stops = await self._vet(job, wanted, broken)
@@ -60,7 +71,7 @@ class GoChecker(Checker[GoOptions]):
         stops = [error for error in stops if self._folder_of(error) not in broken]
         broken.update(map(self._folder_of, stops))
         found = [*(error for package in packages for error in package.errors), *findings, *stops]
-        reads = {*self._reads(packages, job), *filter(os.path.isabs, [self._settings["GOENV"]])}
+        reads = {*self._reads(packages, job), *self._settings_files()}
         own = [error for error in found if self.owns(error.file)]
         checked = self.checked.among(*(package.built for package in packages))
         if not broken:
@@ -76,6 +87,12 @@ class GoChecker(Checker[GoOptions]):
 
     def owns(self, path: str) -> bool:
         return belongs_to(path, self.options.module, self.options.owners)
+
+    def _settings_files(self) -> set[str]:
+        """Those outside the project, where go looks for a go.work too."""
+        named = (self._settings["GOENV"], self._settings["GOWORK"], f"{self._settings['GOROOT']}/VERSION")
+        above = (str(folder / "go.work") for folder in self.setup.root.parents)
+        return {*filter(os.path.isabs, named), *above}
 
     async def _ask_settings(self, job: Job) -> dict[str, str]:
         """Finds the toolchain that go.mod asks for if it is on disk. With no proxy, none is fetched."""
@@ -104,6 +121,7 @@ class GoChecker(Checker[GoOptions]):
                 *words,
             ],
             GOTOOLCHAIN="local",
+            GOGC=job.environ.get("GOGC", "300"),  # saves a quarter of the time
             GOROOT=self._settings["GOROOT"],
             GOCACHE=cache if usable else str(self.setup.cache / "build"),
             # Its index of imports goes by size and mtime.
@@ -119,11 +137,10 @@ class GoChecker(Checker[GoOptions]):
         if self._verb != "vet" or not sound:
             return [], []
         names = [package.import_path for package in sound] if broken else self._patterns
-        # Go 1.26 caches a package that it vetted only as a dependency as one with no findings. Compiler
-        # flags go to the named packages alone and are part of the key, so they keep the two apart. Where
-        # that is not enough, a report is missing, and an idle flag gives a key that is still unused.
-        for salt in ("", *(f" -env=LIDAR_HARNESS_KEY={number}" for number in range(1, 9))):
-            done = await self._run(job, "vet", "-json", f"-gcflags=-e{salt}", *self._flags, *names)
+        folders = {package.folder for package in sound}
+        for attempt in range(_VET_ATTEMPTS):
+            keys = self._keys.flags(folders, attempt)
+            done = await self._run(job, "vet", "-json", *keys, *self._flags, *names)
             try:
                 return read_vet(done, self.setup.relative, sum(package.vet_reports for package in sound))
             except ReportsMissing:
@@ -145,7 +162,8 @@ class GoChecker(Checker[GoOptions]):
                 yield from self._where_it_would_be(package.import_path)
             if not package.local:
                 continue
-            unwatched = [path for path in package.sources if self.setup.relative(path) not in job.snapshot]
+            files = (*package.sources, *filter(None, [package.manifest]))
+            unwatched = [path for path in files if self.setup.relative(path) not in job.snapshot]
             yield from (*unwatched, package.folder) if unwatched else ()
             yield from package.embedded
             yield from map(os.path.dirname, package.embedded)

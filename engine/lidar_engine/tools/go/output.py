@@ -45,6 +45,9 @@ class ListedPackage:
     sources: tuple[str, ...]
     # Those that a compiler is given: none behind a build tag, and tests only in a test's variant.
     built: tuple[str, ...]
+    # Its module's go.mod, and whether it is on disk and has C or assembly.
+    manifest: str
+    includes_headers: bool
     # How many reports vet gives on it: one with its own tests, and one for external tests.
     vet_reports: int
     embed_patterns: tuple[str, ...]
@@ -143,6 +146,8 @@ def _package(entry: Any, relative: Relative, manifest: str) -> ListedPackage:
         errors=tuple(errors),
         sources=sources,
         built=tuple(f"{folder}/{name}" for name in built if not name.startswith("/")),
+        manifest=module.get("GoMod", ""),
+        includes_headers=local and bool(entry.get("CgoFiles") or entry.get("SFiles")),
         vet_reports=bool(given or entry.get("TestGoFiles")) + bool(entry.get("XTestGoFiles")),
         embed_patterns=tuple(text for kind in _EMBED_KINDS for text in entry.get(f"{kind}Patterns", ())),
         embedded=tuple(f"{folder}/{name}" for kind in _EMBED_KINDS for name in entry.get(f"{kind}Files", ())),
