@@ -117,7 +117,11 @@ def _covered(comment: SgNode, reach: Reach, lines: list[str]) -> tuple[int, int]
         is_wide = block and (alone or (lines_of(block)[0] == line and block.kind() != "module"))
         return line, lines_of(block)[1] if block and is_wide else line
     if reach == "rest":
-        ends = (n for n in range(end, len(lines)) if re.search(r"lint-enable|ignore-end|: ?enable", lines[n]))
+        ends = (
+            n
+            for n in range(end, len(lines))
+            if re.search(r"lint-enable|NOLINTEND|ignore-end|: ?enable", lines[n])
+        )
         return line, next(ends, _END)
     if reach in ("line", "line or file") or (reach == "line or next item" and not alone):
         return line, line

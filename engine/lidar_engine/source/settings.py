@@ -39,6 +39,8 @@ def read_settings(path: str, text: str) -> list[Setting] | None:
             data = _ini(text)
         elif name.endswith("shellcheckrc"):
             data = {"disable": ",".join(re.findall(r"^\s*disable=(\S+)", text, re.MULTILINE)).split(",")}
+        elif name == ".clang-tidy":
+            data = _by_sign("Checks", _yaml(text))
         elif name.endswith((".yml", ".yaml")):
             data = _yaml(text)
         elif name.endswith((".xml", ".gradle", ".kts")):
@@ -77,6 +79,17 @@ def _yaml(text: str) -> Any:
         return yaml.load(text, yaml.BaseLoader)  # all strings: `off` is a level, not a boolean
     except yaml.YAMLError as error:
         raise ValueError(error) from error
+
+
+def _by_sign(key: str, data: Any) -> dict[str, list[str]]:
+    """One list of rules, in which `-` turns a rule off, as two."""
+    rules = (
+        re.findall(r"[\w*.-]+", str(data.get(key, "")).replace("\\n", " ")) if isinstance(data, dict) else []
+    )
+    return {
+        key: [r for r in rules if r[0] != "-"],
+        "disabled": [r[1:] for r in rules if r[0] == "-" and r != "-*"],
+    }
 
 
 def ini_sections(text: str) -> dict[str, dict[str, str]]:

@@ -20,6 +20,8 @@ _MODULES = (
     "cargo",
     "maven",
     "gradle",
+    "cc",
+    "clang_tidy",
     "shellcheck",
     "actionlint",
 )

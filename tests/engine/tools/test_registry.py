@@ -28,6 +28,8 @@ EVERY_TOOL = {
     "go.work": "use (\n.\n./b\n./c\n)\n",
     "b/go.mod": "module example.com/b\n",
     "c/go.mod": "module example.com/c\n",
+    "a.c": "",
+    "compile_commands.json": '[{"directory": ".", "file": "a.c", "command": "sh a.c"}]',
     "pom.xml": "<project/>",
     **dict.fromkeys(["Cargo.toml", "build.gradle", "b/Cargo.toml", "b/ruff.toml", "c/ruff.toml"], ""),
     **dict.fromkeys(["tsconfig.json", "biome.json", ".oxlintrc.json"], "{}"),
@@ -35,6 +37,7 @@ EVERY_TOOL = {
 LINTERS = {
     "flake8": ".flake8",
     "pylint": ".pylintrc",
+    "clang-tidy": ".clang-tidy",
     "shellcheck": ".shellcheckrc",
     "actionlint": ".github/actionlint.yaml",
 }
