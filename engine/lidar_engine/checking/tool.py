@@ -29,6 +29,8 @@ class Tool(ABC):
     # Where it is detected but can't run, as when it is not installed, it is "not run" and fails nothing.
     # Set it on every new tool: a `check` that passed before must not begin to fail.
     is_optional: bool = False
+    # It leaves nothing in the project, so a script's step that the record can't follow runs as it is written.
+    runs_as_it_is: bool = False
     # Globs of the variables that its result depends on, after its ecosystem's. `!` takes some out again.
     variables: str = ""
     # Where it checks fewer languages than its ecosystem has.

@@ -88,7 +88,8 @@ class PlanBuilder:
         argv = by_name(step.words)
         if formats(argv):
             self.formatting.append(Formatting(step.folder, tuple(argv)))
-        if argv[0] in registry.BY_PROGRAM and argv[1:2] != ["run"]:
+        # `go run` and `cargo run` start the project's own programs.
+        if (tool := registry.BY_PROGRAM.get(argv[0])) and (argv[1:2] != ["run"] or "run" in tool.flags.verbs):
             return self._known_tool(step, name, argv)
         if reason := why_left_out(step):
             return self._leave_out(step, name, reason)
@@ -96,6 +97,9 @@ class PlanBuilder:
             return [
                 spec for program in sorted(inside) for spec in self._stand_ins(step, program, _NEEDS_SHELL)
             ]
+        return self._unless_it_writes(step, name)
+
+    def _unless_it_writes(self, step: Step, name: str) -> list[Spec]:
         spec = self._as_it_is(step, name)
         if written := files_written_by(self.project, spec.step_key):
             self.left_out.add(name)
@@ -125,6 +129,8 @@ class PlanBuilder:
     def _stand_ins(self, step: Step, program: str, reason: str) -> list[Spec]:
         """Run as it is, a known tool would leave its caches and output in the project."""
         family, text = registry.family(program), one_line(step.text, 60)
+        if registry.BY_PROGRAM[program].runs_as_it_is and not why_left_out(step):
+            return self._unless_it_writes(step, checker_name(step_name(step.words), step.folder))
         if usual := [s for s in self._detected_within(step.folder) if registry.family(s.tool) == family]:
             self.notes.append(f"`{text}` is replaced by the detected {usual[0].tool}: {reason}.")
             return usual

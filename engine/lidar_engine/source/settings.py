@@ -39,6 +39,8 @@ def read_settings(path: str, text: str) -> list[Setting] | None:
             data = _ini(text)
         elif name.endswith("shellcheckrc"):
             data = {"disable": ",".join(re.findall(r"^\s*disable=(\S+)", text, re.MULTILINE)).split(",")}
+        elif name == "staticcheck.conf":
+            data = _by_sign("checks", tomllib.loads(text))
         elif name == ".clang-tidy":
             data = _by_sign("Checks", _yaml(text))
         elif name.endswith((".yml", ".yaml")):

@@ -6,27 +6,12 @@ from lidar_engine.checking.leniency import Directive, Strictness
 
 # By language.
 SUPPRESSIONS = {
-    "go": (
-        Directive(r"//\s?nolint\b", "//nolint", "line or next item"),
-        Directive(r"^//lint:ignore\b", "//lint:ignore", "line or next item"),
-        Directive(r"^//lint:file-ignore\b", "//lint:file-ignore", "file"),
-        Directive(r"^//go:build ignore\b", "//go:build ignore", "file"),
-    ),
+    "go": (Directive(r"^//go:build ignore\b", "//go:build ignore", "file"),),
 }
 _OUR_CONFIG = {r"lidar-harness\.toml": "", r"pyproject\.toml": r"tool\.lidar-harness\."}
 # For settings that remove a checker: none of its errors is seen to go.
 _NONE = "(?!)"
 STRICTNESS = (
-    Strictness(
-        errors=r"\.go ",
-        files={r"\.golangci\.(ya?ml|toml|json)": ""},
-        keys={
-            r"linters\.disable|(issues\.exclude-rules|linters\.exclusions\.rules)\.linters": "skips",
-            r"linters\.enable": "selects",
-            r"issues\.exclude-(dirs|files)|linters\.exclusions\.paths": "excludes",
-        },
-        excludes_by_regex=True,
-    ),
     Strictness(
         errors=_NONE,
         files={r"package\.json": r"scripts\."},

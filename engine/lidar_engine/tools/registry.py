@@ -17,6 +17,8 @@ _MODULES = (
     "flake8",
     "pylint",
     "go",
+    "golangci_lint",
+    "staticcheck",
     "cargo",
     "maven",
     "gradle",

@@ -38,14 +38,16 @@ LINTERS = {
     "flake8": ".flake8",
     "pylint": ".pylintrc",
     "clang-tidy": ".clang-tidy",
+    "golangci-lint": ".golangci.yml",
+    "staticcheck": "staticcheck.conf",
     "shellcheck": ".shellcheckrc",
     "actionlint": ".github/actionlint.yaml",
 }
 PRINT_PLAN = """
 import sys, types, pathlib
 from support.checking import plan_of
-from support.planning import BARE
-for spec in plan_of(types.SimpleNamespace(root=pathlib.Path(sys.argv[1])), environ=BARE).specs:
+project = types.SimpleNamespace(root=pathlib.Path(sys.argv[1]))
+for spec in plan_of(project, environ={"PATH": sys.argv[2]}).specs:
     print(spec.identity)
 """
 
@@ -68,13 +70,14 @@ async def test_the_record_in_the_docs_checks_real_code(projects, monkeypatch):
 
 def test_a_spec_has_one_identity_in_every_process(projects):
     project = projects.plain(EVERY_TOOL | dict.fromkeys(LINTERS.values(), "[flake8]\n"))
-    add_programs(project, {f".venv/bin/{name}": "" for name in ("python", *LINTERS)})
-    specs = plan_of(project, environ=BARE).specs
+    add_programs(project, {f".venv/bin/{name}": "" for name in ("python", "go", *LINTERS)})
+    environ = {"PATH": f"{project.root}/.venv/bin:{BARE['PATH']}"}
+    specs = plan_of(project, environ=environ).specs
     assert {registry.family(spec.tool) for spec in specs} == {"stylelint", *(t.name for t in registry.TOOLS)}
     for seed in ("1", "2"):
         env = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": str(Path(__file__).parents[2])}
         printed = subprocess.check_output(
-            [sys.executable, "-c", PRINT_PLAN, project.root], env=env, text=True
+            [sys.executable, "-c", PRINT_PLAN, project.root, environ["PATH"]], env=env, text=True
         )
         assert printed.splitlines() == [spec.identity for spec in specs]
 

@@ -4,6 +4,7 @@ import pytest
 
 from support.checking import plan_of, warm
 from support.linters import codes, silenced_by
+from support.planning import manifest
 from support.toolchains import require
 
 pytestmark = pytest.mark.anyio
@@ -90,3 +91,10 @@ async def test_what_silences_actionlint(projects):
 def test_actionlint_starts_no_program_that_a_command_names(projects):
     [spec] = plan_of(projects.plain({}), ["actionlint -shellcheck=rm -pyflakes="]).specs
     assert spec.argv[3:] == ("-pyflakes=",)
+
+
+async def test_a_scripts_step_that_needs_a_shell_runs_as_it_is(projects):
+    require("shellcheck")
+    script = manifest({"lint": "shellcheck -f gcc $(git ls-files '*.sh')"})
+    async with warm(projects.plain({"package.json": script, "a.sh": UNQUOTED}), "shellcheck") as checker:
+        assert codes(await checker.check()) == ["a.sh:3 SC2086"]

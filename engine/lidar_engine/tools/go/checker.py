@@ -105,28 +105,26 @@ class GoChecker(Checker[GoOptions]):
         raise process.ProcessError(done.describe())
 
     async def _run(self, job: Job, verb: str, *words: str) -> process.Finished:
+        toolchain = f"{self._settings['GOROOT']}/bin/go"
+        program = toolchain if os.path.exists(toolchain) else self._go
+        return await self.execute(job, [program, verb, *self._usual_flags(), *words], **self._variables(job))
+
+    def _usual_flags(self) -> list[str]:
+        # -mod=mod would edit go.mod.
+        return ["-buildvcs=false", *(["-mod=readonly"] if "-mod=mod" in self._settings["GOFLAGS"] else [])]
+
+    def _variables(self, job: Job) -> dict[str, str]:
         cache = self._settings["GOCACHE"]
         # Go's own cache goes by content and takes no lock, and it spares us compiling the standard library.
         usable = os.path.isabs(cache) and not is_within(cache, self.setup.root)
-        # -mod=mod would edit go.mod.
-        readonly = ["-mod=readonly"] if "-mod=mod" in self._settings["GOFLAGS"] else []
-        toolchain = f"{self._settings['GOROOT']}/bin/go"
-        return await self.execute(
-            job,
-            [
-                toolchain if os.path.exists(toolchain) else self._go,
-                verb,
-                "-buildvcs=false",
-                *readonly,
-                *words,
-            ],
-            GOTOOLCHAIN="local",
-            GOGC=job.environ.get("GOGC", "300"),  # saves a quarter of the time
-            GOROOT=self._settings["GOROOT"],
-            GOCACHE=cache if usable else str(self.setup.cache / "build"),
+        return {
+            "GOTOOLCHAIN": "local",
+            "GOGC": job.environ.get("GOGC", "300"),  # saves a quarter of the time
+            "GOROOT": self._settings["GOROOT"],
+            "GOCACHE": cache if usable else str(self.setup.cache / "build"),
             # Its index of imports goes by size and mtime.
-            GODEBUG=",".join(filter(None, [job.environ.get("GODEBUG"), "goindex=0"])),
-        )
+            "GODEBUG": ",".join(filter(None, [job.environ.get("GODEBUG"), "goindex=0"])),
+        }
 
     async def _vet(
         self, job: Job, wanted: Sequence[ListedPackage], broken: set[str]
