@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
@@ -33,13 +34,18 @@ class Setup:
 
     def relative(self, path: str, base: str | os.PathLike[str] | None = None) -> str:
         """A path that the tool printed (relative to `base`, else to its folder) as the project names it."""
-        # Not `cwd`: making a Path would take longer than all the rest, for each error.
-        absolute = os.path.normpath(os.path.join(base or os.path.join(self.root, self.spec.folder), path))
+        absolute, inside = _place(str(self.root), os.fspath(base or self.spec.folder), path)
         return (
-            relative_within(absolute, self.root)
+            inside
             or relative_within(os.path.realpath(absolute), self.root)
             or os.path.relpath(absolute, self.root)
         )
+
+
+@lru_cache(maxsize=20_000)  # each run names the same files again, once for each error
+def _place(root: str, folder: str, path: str) -> tuple[str, str | None]:
+    absolute = os.path.normpath(os.path.join(root, folder, path))
+    return absolute, relative_within(absolute, root)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ import anyio
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup, run_of
+from lidar_engine.checking.memory import OutputMemory
 from lidar_engine.checking.output import Output, Parser, Unreadable
 from lidar_engine.core.model import Run
 from lidar_engine.core.paths import is_within
@@ -56,6 +57,7 @@ class CommandChecker(Checker[_Options]):
         super().__init__(setup)
         assert self.spec.command is not None
         self.command = self.spec.command
+        self._memory = OutputMemory(setup)
         self._files: frozenset[str] | None = None
         # The inputs that there were when the second command last ran.
         self._listed_among: Set[str] | None = None
@@ -92,7 +94,7 @@ class CommandChecker(Checker[_Options]):
         return await process.run(argv, cwd=self.setup.cwd, env=env)
 
     def read(self, done: process.Finished) -> Run:
-        output = Output(done, self.setup, self.options.config, self.options.warnings_fail)
+        output = Output(done, self.setup, self.options.config, self.options.warnings_fail, self._memory)
         try:
             entries = list(self.command.parser(output)) if done.status in self.command.ok_codes else []
         except Unreadable as error:
@@ -104,8 +106,9 @@ class CommandChecker(Checker[_Options]):
             return Run.failed(self.explain(done))
         found = [*filter(None, [*entries, *self.command.remarks(output)])]
         # A file that it reports on is one that it reads, whatever its inputs say.
-        own = [path for path in {each.file for each in found} if is_within(path, "")]
-        reads = (str(self.setup.root / path) for path in own if not self.spec.inputs.includes(path))
+        files = {each.file for each in found}
+        others = files.difference(self.spec.inputs.select(files))
+        reads = (str(self.setup.root / path) for path in others if is_within(path, ""))
         return run_of(found, reads, "a syntax error hides a file's lints")
 
     def targets(self) -> Iterable[str]:

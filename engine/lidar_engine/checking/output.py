@@ -1,15 +1,18 @@
 """What a parser is given, and how it makes diagnostics."""
 
-import json
-import os
-from collections.abc import Callable, Iterable
-from functools import cache, cached_property
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import Any, TypeVar
 
 from lidar_engine.checking.checker import Setup
+from lidar_engine.checking.json_items import Items, parse_item
+from lidar_engine.checking.memory import OutputMemory
 from lidar_engine.core.model import Diagnostic, Severity
 from lidar_engine.core.text import strip_escapes
 from lidar_engine.process import Finished
+
+_Piece = TypeVar("_Piece", bound=Hashable)
+_Meaning = TypeVar("_Meaning")
 
 NOTE_WORDS = frozenset({"note", "help", "hint", "info", "information", "notice", "remark", "style"})
 _MILD_WORDS = NOTE_WORDS | {
@@ -44,14 +47,20 @@ def position(value: object) -> int:
 class Output:
     """What a tool printed in one run."""
 
-    def __init__(self, done: Finished, setup: Setup, config_file: str, warnings_fail: bool = False) -> None:
+    def __init__(
+        self,
+        done: Finished,
+        setup: Setup,
+        config_file: str,
+        warnings_fail: bool = False,
+        memory: OutputMemory | None = None,
+    ) -> None:
         self.done, self.setup, self._warnings_fail = done, setup, warnings_fail
         # Where an error with no file belongs, relative to the project.
         self.config_file = config_file
-        # A path is printed with each of its errors.
-        folder = str(setup.cwd)
-        self.is_file = cache(lambda path: os.path.isfile(os.path.join(folder, path)))
-        self._relative = cache(setup.relative)
+        self._memory = memory = memory or OutputMemory(setup)
+        memory.revise()
+        self.is_file, self._relative = memory.is_file.__getitem__, memory.relative.__getitem__
 
     @cached_property
     def text(self) -> str:
@@ -60,11 +69,30 @@ class Output:
 
     def entries(self, key: str = "") -> list[Any]:
         """The list that a JSON report is, or has under `key`. A banner may come before an object."""
-        text = self.done.stdout
-        found = json.JSONDecoder().raw_decode(text, text.index("{"))[0][key] if key else json.loads(text)
-        if not isinstance(found, list):
-            raise Unreadable
-        return found
+        return list(map(parse_item, self._items(key)))
+
+    def each_entry(self, read: Callable[["Output", Any], _Meaning], key: str = "") -> list[_Meaning]:
+        """What `read` makes of each of the `entries`, remembered as by `each`."""
+        return self.each_item(read, self._items(key))
+
+    def each_item(self, read: Callable[..., _Meaning], items: Items, *context: object) -> list[_Meaning]:
+        known = self._memory.meanings(read, context)
+        return _recall(known, items, lambda item: read(self, parse_item(item), *context))
+
+    def each(
+        self, read: Callable[..., _Meaning], pieces: Iterable[_Piece], *context: object
+    ) -> list[_Meaning]:
+        """`read(output, piece, *context)` for each piece, unless that is known from an earlier run.
+
+        It may rest on nothing else, but for `is_file` and `diagnostic`.
+        """
+        return _recall(
+            self._memory.meanings(read, context), pieces, lambda piece: read(self, piece, *context)
+        )
+
+    def json(self, text: str, start: int, key: str) -> Any:
+        """The value at `start`. Each list under `key` is left as Items."""
+        return self._memory.json.in_object(text, start, key)
 
     def diagnostic(
         self,
@@ -82,6 +110,13 @@ class Output:
         code = str(code or self.setup.spec.tool)
         return Diagnostic(file, position(line), position(column), code, message.strip(), severity, early)
 
+    def _items(self, key: str) -> Items:
+        text = self.done.stdout
+        found = self.json(text, text.index("{"), key)[key] if key else self._memory.json.of_list(text)
+        if not isinstance(found, Items):
+            raise Unreadable
+        return found
+
 
 # It gives None for an entry that explains the exit status and is no finding. Whatever reading JSON of
 # another shape raises is a failed run.
@@ -89,4 +124,11 @@ Parser = Callable[[Output], Iterable[Diagnostic | None]]
 
 
 def plain(text: str) -> str:
-    return strip_escapes(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = strip_escapes(text).removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _recall(
+    known: dict[_Piece, _Meaning], pieces: Iterable[_Piece], read: Callable[[_Piece], _Meaning]
+) -> list[_Meaning]:
+    return [known[piece] if piece in known else known.setdefault(piece, read(piece)) for piece in pieces]

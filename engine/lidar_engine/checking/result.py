@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from lidar_engine.core.model import Run
@@ -18,10 +19,10 @@ def file_reports(
 ) -> dict[str, FileReport]:
     """It reads the files, so it blocks. A report that equals its `earlier` one is that very object."""
     reports: dict[str, FileReport] = {}
-    for path, found in groupby(run.diagnostics, key=lambda diagnostic: diagnostic.file):
+    for path, found in groupby(run.diagnostics, key=attrgetter("file")):
         if not is_excluded(path):
-            known = earlier.get(path)
+            known, errors = earlier.get(path), tuple(found)
             text = known.text if known and is_unchanged(path) else read_source(root / path) or ""
-            report = FileReport(text, tuple(found))
-            reports[path] = known if known is not None and known == report else report
+            is_same = known is not None and known.text == text and known.diagnostics == errors
+            reports[path] = known if known and is_same else FileReport(text, errors)
     return reports

@@ -1,7 +1,9 @@
 """The frozen values that pass between layers."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Literal, Self
 
 from lidar_engine.core.paths import is_listed
@@ -126,5 +128,13 @@ class Silenced:
 
 
 def _folded(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
-    unique = dict.fromkeys(diagnostics)
-    return tuple(sorted(unique, key=lambda d: (d.file, d.line, d.column, d.code, d.message)))
+    """In order, and each once. Only those at one place are compared whole, which is slow."""
+    found: list[Diagnostic] = []
+    last, place_starts = Diagnostic("", 0, 0, "", ""), 0
+    for each in sorted(diagnostics, key=attrgetter("file", "line", "column")):
+        if each.line != last.line or each.column != last.column or each.file != last.file:
+            last, place_starts = each, len(found)
+            found.append(each)
+        elif (at := bisect_left(found, each, place_starts)) == len(found) or found[at] != each:
+            found.insert(at, each)
+    return tuple(found)

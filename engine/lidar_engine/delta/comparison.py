@@ -22,8 +22,11 @@ class Comparison:
 
 
 def compare(track: Track, result: Result, edited: Collection[str], read: Reader) -> Comparison:
-    paths = {path for path in result.files if path not in track.records}
-    paths.update(path for path, record in track.records.items() if _differs(path, record, result, edited))
+    files, records = result.files, track.records
+    # Nearly all have the very report that they had.
+    doubtful = [path for path, record in records.items() if files.get(path, ()) is not record.report]
+    paths = {path for path in files if path not in records}
+    paths.update(path for path in doubtful if _differs(path, records[path], result, edited))
     old = [error for path in sorted(paths) if path in track.records for error in track.records[path].errors]
     reports = [result.files[path] for path in sorted(paths) if path in result.files]
     new = [Sighting(found, report.text) for report in reports for found in report.diagnostics]
@@ -80,7 +83,7 @@ def rewrite_records(track: Track, result: Result, comparison: Comparison) -> dic
 def _differs(path: str, record: Record, result: Result, edited: Collection[str]) -> bool:
     report = result.files.get(path)
     if report is not None:
-        return report is not record.report and report != record.report
+        return report != record.report
     # A file out of reach keeps its record as it is, unless its errors may have moved to another.
     return result.covers(path) or path in edited or any(error.diagnostic.early for error in record.errors)
 

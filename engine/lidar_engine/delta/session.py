@@ -63,6 +63,11 @@ class Record:
     errors: tuple[Tracked, ...]
     # What the checker last said of the file; None if some errors are hidden.
     report: FileReport | None
+    # Worked out once, since a record outlasts many answers.
+    beyond_baseline: tuple[Tracked, ...] = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "beyond_baseline", tuple(e for e in self.errors if e.standing != "baseline"))
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ class Track:
 
     @cached_property
     def count(self) -> int:
-        return sum(len(record.errors) for record in self.records.values())
+        return sum([len(record.errors) for record in self.records.values()])
 
     @cached_property
     def characters(self) -> int:
@@ -94,7 +99,7 @@ class Track:
 
     @cached_property
     def beyond_baseline(self) -> tuple[Tracked, ...]:
-        return tuple(error for error in self.errors() if error.standing != "baseline")
+        return tuple([error for record in self.records.values() for error in record.beyond_baseline])
 
     def errors(self) -> Iterator[Tracked]:
         return (error for record in self.records.values() for error in record.errors)

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.checker import Job
@@ -78,15 +79,18 @@ class ActionlintCommand(CommandChecker[CommandOptions]):
                     yield os.path.normpath(action.parent / name)
 
 
-def _parse(output: Output) -> Iterator[Diagnostic]:
-    for entry in output.entries():
-        # Some messages go on to list every label or variable that there is.
-        message = re.sub(r"\. available (labels|variables|functions) are .*", "", entry["message"])
-        place, early = (
-            (entry["filepath"], entry["line"], entry["column"]),
-            "could not parse as YAML" in message,
-        )
-        yield output.diagnostic(*place, entry["kind"], message, "error", early=early)
+def _parse(output: Output) -> list[Diagnostic]:
+    return output.each_entry(_finding)
+
+
+def _finding(output: Output, entry: Any) -> Diagnostic:
+    # Some messages go on to list every label or variable that there is.
+    message = re.sub(r"\. available (labels|variables|functions) are .*", "", entry["message"])
+    place, early = (
+        (entry["filepath"], entry["line"], entry["column"]),
+        "could not parse as YAML" in message,
+    )
+    return output.diagnostic(*place, entry["kind"], message, "error", early=early)
 
 
 def _for_its_paths(setting: Setting, kind: str) -> Setting:

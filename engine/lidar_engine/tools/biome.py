@@ -1,7 +1,7 @@
 """Biome's linter, versions 1 and 2."""
 
 import re
-from collections.abc import Iterator
+from typing import Any
 
 from lidar_engine.checking.arguments import Flags
 from lidar_engine.checking.command import Command, Listing
@@ -18,21 +18,24 @@ _LINT_ONLY = "--formatter-enabled=false"
 _PROCESSED = re.compile(r"^  i Files processed:$(.*?)^  i Files fixed:$", re.MULTILINE | re.DOTALL)
 
 
-def _parse(output: Output) -> Iterator[Diagnostic | None]:
-    for entry in output.entries("diagnostics"):
-        category, place = (entry["category"] or "biome").strip(), entry["location"]
-        path, start = place.get("path"), place.get("start") or {}
-        line, column = start.get("line"), start.get("column")
-        # Earlier versions give byte offsets into a copy of the source.
-        if place.get("span") and place.get("sourceCode"):
-            before = place["sourceCode"].encode()[: place["span"][0]].decode(errors="ignore")
-            line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
-        path = path.get("file") if isinstance(path, dict) else path
-        message = entry["description"] if "description" in entry else entry["message"]
-        found = output.diagnostic(
-            path, line, column, category, message, entry["severity"], early=category == "parse"
-        )
-        yield None if category == "format" else found  # an override can turn the formatter on again
+def _parse(output: Output) -> list[Diagnostic | None]:
+    return output.each_entry(_finding, "diagnostics")
+
+
+def _finding(output: Output, entry: Any) -> Diagnostic | None:
+    category, place = (entry["category"] or "biome").strip(), entry["location"]
+    path, start = place.get("path"), place.get("start") or {}
+    line, column = start.get("line"), start.get("column")
+    # Earlier versions give byte offsets into a copy of the source.
+    if place.get("span") and place.get("sourceCode"):
+        before = place["sourceCode"].encode()[: place["span"][0]].decode(errors="ignore")
+        line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+    path = path.get("file") if isinstance(path, dict) else path
+    message = entry["description"] if "description" in entry else entry["message"]
+    found = output.diagnostic(
+        path, line, column, category, message, entry["severity"], early=category == "parse"
+    )
+    return None if category == "format" else found  # an override can turn the formatter on again
 
 
 def _processed(done: Finished) -> list[str] | None:

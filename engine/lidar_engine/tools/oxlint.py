@@ -1,8 +1,8 @@
 """oxlint."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from lidar_engine.checking.arguments import Flags
 from lidar_engine.checking.command import Command, Listing
@@ -13,16 +13,19 @@ from lidar_engine.tools import eslint
 from lidar_engine.tools.linter import Linter
 
 
-def _parse(output: Output) -> Iterator[Diagnostic]:
-    for entry in output.entries("diagnostics"):
-        span = (entry.get("labels") or [{}])[0].get("span", {})
-        code, message = entry.get("code") or "", entry["message"].strip()
-        # Rules have codes. What has a place but no code comes from the parser.
-        is_syntax = bool(span) and not code and not message.startswith("Unused ")
-        place = entry.get("filename"), span.get("line"), span.get("column")
-        code = "parse" if is_syntax else re.sub(r"\((.+)\)$", r"/\1", code)
-        level = entry["severity"].replace("advice", "hint")
-        yield output.diagnostic(*place, code, message, level, early=is_syntax)
+def _parse(output: Output) -> list[Diagnostic]:
+    return output.each_entry(_finding, "diagnostics")
+
+
+def _finding(output: Output, entry: Any) -> Diagnostic:
+    span = (entry.get("labels") or [{}])[0].get("span", {})
+    code, message = entry.get("code") or "", entry["message"].strip()
+    # Rules have codes. What has a place but no code comes from the parser.
+    is_syntax = bool(span) and not code and not message.startswith("Unused ")
+    place = entry.get("filename"), span.get("line"), span.get("column")
+    code = "parse" if is_syntax else re.sub(r"\((.+)\)$", r"/\1", code)
+    level = entry["severity"].replace("advice", "hint")
+    return output.diagnostic(*place, code, message, level, early=is_syntax)
 
 
 TOOL = Linter(

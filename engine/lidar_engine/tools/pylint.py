@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -97,18 +97,21 @@ class PylintCommand(LintCommand):
         return replace(found, severity="warning") if is_lenient and not is_grave else found
 
 
-def _parse(output: Output) -> Iterator[Diagnostic]:
-    for entry in output.entries():
-        code, symbol, text = entry["message-id"], entry["symbol"], entry["message"]
-        place = entry["path"], entry["line"], (entry["column"] or 0) + 1
-        if symbol in _OF_THE_WHOLE or entry["path"].startswith("Command line"):
-            place = None, 1, 1
-        if symbol == "duplicate-code":
-            modules = re.findall(r"^==(\S+):\[", text, re.MULTILINE)
-            text = f"Similar lines in {', '.join(modules)}"
-        level = "warning" if code.startswith("I") else "error"
-        early = symbol == "syntax-error" or code.startswith("F")
-        yield output.diagnostic(*place, code, f"{text} ({symbol})", level, early=early)
+def _parse(output: Output) -> list[Diagnostic]:
+    return output.each_entry(_finding)
+
+
+def _finding(output: Output, entry: Any) -> Diagnostic:
+    code, symbol, text = entry["message-id"], entry["symbol"], entry["message"]
+    place = entry["path"], entry["line"], (entry["column"] or 0) + 1
+    if symbol in _OF_THE_WHOLE or entry["path"].startswith("Command line"):
+        place = None, 1, 1
+    if symbol == "duplicate-code":
+        modules = re.findall(r"^==(\S+):\[", text, re.MULTILINE)
+        text = f"Similar lines in {', '.join(modules)}"
+    level = "warning" if code.startswith("I") else "error"
+    early = symbol == "syntax-error" or code.startswith("F")
+    return output.diagnostic(*place, code, f"{text} ({symbol})", level, early=early)
 
 
 def _names(item: str, found: Diagnostic) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from lidar_engine.checking.arguments import Flags
 from lidar_engine.checking.command import Command, Listing
@@ -15,14 +16,17 @@ from lidar_engine.process import Finished
 _BAD_SETTING = re.compile(r"^ *WARN .*?: (Extra keys found in config: .*)$", re.MULTILINE)
 
 
-def _parse(output: Output) -> Iterator[Diagnostic | None]:
+def _parse(output: Output) -> list[Diagnostic | None]:
     if "failed to parse" in output.done.stderr:
         raise Unreadable
-    for entry in output.entries("errors"):
-        place, level = (entry["path"], entry["line"], entry["column"]), entry.get("severity")
-        code, message = entry["name"], " ".join(entry["description"].split())
-        found = output.diagnostic(*place, code, message, level, early=code == "parse-error")
-        yield None if level in ("info", "hint") else found
+    return output.each_entry(_finding, "errors")
+
+
+def _finding(output: Output, entry: Any) -> Diagnostic | None:
+    place, level = (entry["path"], entry["line"], entry["column"]), entry.get("severity")
+    code, message = entry["name"], " ".join(entry["description"].split())
+    found = output.diagnostic(*place, code, message, level, early=code == "parse-error")
+    return None if level in ("info", "hint") else found
 
 
 def _bad_settings(output: Output) -> Iterator[Diagnostic]:

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from anyio.to_thread import run_sync
 
@@ -126,11 +127,14 @@ def _source_paths(text: str) -> list[str]:
     return re.findall(r"""\bsource-path=["']?([^\s"']+)""", text)
 
 
-def _parse(output: Output) -> Iterator[Diagnostic]:
+def _parse(output: Output) -> list[Diagnostic]:
     """A finding of any level fails it."""
-    for entry in output.entries("comments"):
-        place, early = (entry["file"], entry["line"], entry["column"]), entry["code"] in _SYNTAX_ERRORS
-        yield output.diagnostic(*place, f"SC{entry['code']}", entry["message"], "error", early=early)
+    return output.each_entry(_finding, "comments")
+
+
+def _finding(output: Output, entry: Any) -> Diagnostic:
+    place, early = (entry["file"], entry["line"], entry["column"]), entry["code"] in _SYNTAX_ERRORS
+    return output.diagnostic(*place, f"SC{entry['code']}", entry["message"], "error", early=early)
 
 
 def _hides(codes: Sequence[str], code: str) -> bool:

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from lidar_engine.checking.any_command import AnyCommand, AnyOptions
-from lidar_engine.checking.checker import Setup
 from lidar_engine.checking.formats import pattern as pattern_format
-from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.process import Finished
+from support.formats import ended, reader
 from support.garble import assert_never_falsely_clean
 from support.projects import Folder
 from support.toolchains import TYPESCRIPT, node_modules
@@ -23,26 +21,6 @@ PATTERN = r"^(?P<file>[^:]+):(?P<line>\d+):(?P<column>\d+): (?P<code>\w+) (?P<me
 @pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path.resolve()).write({"a.c": "", "my file": "", "web/a.css": ""})
-
-
-def reader(folder, output, pattern="", cwd=""):
-    options = AnyOptions(config="lidar-harness.toml", format=output, pattern=pattern)
-    spec = Spec(
-        "tool",
-        "tool",
-        cwd,
-        "lint",
-        "tool",
-        Inputs(("**",)),
-        AnyCommand,
-        options=options,
-        command=options.command,
-    )
-    return AnyCommand(Setup(spec, folder.root, folder.root)).read
-
-
-def ended(out, status=1, err=""):
-    return Finished(status, out.encode(), err.encode())
 
 
 def shown(run):
@@ -143,7 +121,9 @@ def test_a_pattern_may_span_lines_and_leave_groups_out(folder):
     assert shown(run) == ["a.c:1:1 warning tool idle", "lidar-harness.toml:1:1 error tool no place"]
 
 
-@pytest.mark.parametrize("out", ["a" * 80 + "!", ("a" * 20 + "!\n") * 50_000], ids=["one line", "many"])
+@pytest.mark.parametrize(
+    "out", ["a" * 80 + "!", "".join(f"{'a' * 20}{n}\n" for n in range(50_000))], ids=["one line", "many"]
+)
 def test_a_pattern_that_takes_too_long_fails_the_run(folder, monkeypatch, out):
     monkeypatch.setattr(pattern_format, "MATCHING_SECONDS", 0.1)
     run = reader(folder, "pattern", r"^(?P<message>(a|aa)+)$")(ended(out, 0))

@@ -31,6 +31,8 @@ _TICK_SECONDS = 1.0
 _REQUEST_SECONDS = 30
 # The event loop waits this long for a busy thread after each of its system calls. Python's own is 5 ms.
 _THREAD_SWITCH_SECONDS = 0.0002
+# Reading 10,000 errors makes as many short-lived objects. Python's own threshold, 700, would keep many alive.
+_OBJECTS_BETWEEN_COLLECTIONS = 25_000
 
 
 class _MaskingFormatter(logging.Formatter):
@@ -46,6 +48,7 @@ def serve(root: str, listener: socket.socket) -> None:
     logging.raiseExceptions = False  # a full disk
     _log.info("lidar-harness %s serves %s as process %d", __version__, root, os.getpid())
     gc.freeze()  # or each full collection would walk all that was imported
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:
         anyio.run(_Server(root, listener).run)

@@ -25,27 +25,34 @@ _PATH_LIKE = re.compile(r"(?!\w+://)(?=.*[./])(?=.*[^\W\d])[^\s()\"']+")
 
 def read_gnu(output: Output, lines: Iterable[str] | None = None) -> list[Diagnostic]:
     found: list[Diagnostic] = []
-    for line in output.text.split("\n") if lines is None else lines:
-        place = _PLACE.match(line)
-        if place is None or not (path := _path(place, output)):
-            continue
-        level, code, message = _parts(line[place.end() :].rstrip())
-        # A note explains the finding above it, unless a code makes it a finding of its own.
-        if level in NOTE_WORDS and found and not code:
-            continue
-        found.append(output.diagnostic(path, place["line"], place["column"], code, message, level))
+    for each, is_note in filter(
+        None, output.each(_read_line, output.text.split("\n") if lines is None else lines)
+    ):
+        if not (is_note and found):
+            found.append(each)
     return found
+
+
+def _read_line(output: Output, line: str) -> tuple[Diagnostic, bool] | None:
+    """Also whether it is a note, which explains the finding above it. With a code it is one of its own."""
+    place = _PLACE.match(line)
+    if place is None or not (path := _path(place, output)):
+        return None
+    level, code, message = _parts(line[place.end() :].rstrip())
+    found = output.diagnostic(path, place["line"], place["column"], code, message, level)
+    return found, level in NOTE_WORDS and not code
 
 
 def _path(place: re.Match[str], output: Output) -> str | None:
     """None for what only looks like a place: a time of day, a URL, a stack frame."""
     path = place["path"]
-    if output.is_file(path):
+    is_plain = place["gap"].startswith(":") and _PATH_LIKE.fullmatch(path)
+    if (is_plain and ":" not in path) or output.is_file(path):
         return path
     # The GNU standard lets a program put its own name first.
     if ":" in path and output.is_file(after_name := path.partition(":")[2].lstrip()):
         return after_name
-    return path if place["gap"].startswith(":") and _PATH_LIKE.fullmatch(path) else None
+    return path if is_plain else None
 
 
 def _parts(text: str) -> tuple[str, str, str]:

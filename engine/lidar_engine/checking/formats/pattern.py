@@ -1,7 +1,8 @@
 """A user's regular expression with named groups, under a time limit."""
 
 import time
-from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 
 import regex
 
@@ -11,9 +12,20 @@ from lidar_engine.core.model import Diagnostic
 MATCHING_SECONDS = 5.0
 
 
+@dataclass(frozen=True, slots=True)
+class _Search:
+    pattern: "regex.Pattern[str]"
+    deadline: float = field(compare=False)
+
+
 def read_pattern(pattern: str, output: Output) -> list[Diagnostic]:
+    search = _Search(regex.compile(pattern, regex.MULTILINE), time.monotonic() + MATCHING_SECONDS)
+    # Line by line where possible, or `[^:]+` would swallow whatever was printed above a finding.
+    spans_lines = "\n" in pattern or regex.search(r"\\n", regex.sub(r"\\\\|\[\^[^\]]*\]", "", pattern))
     try:
-        return [_diagnostic(match, output) for match in _matches(pattern, output.text) if match[0].strip()]
+        if spans_lines:
+            return _read(output, output.text, search)
+        return list(chain.from_iterable(output.each(_read, output.text.split("\n"), search)))
     except TimeoutError:
         raise Unreadable(
             f"its `pattern` took more than the limit of {MATCHING_SECONDS:g} s to match; "
@@ -21,15 +33,11 @@ def read_pattern(pattern: str, output: Output) -> list[Diagnostic]:
         ) from None
 
 
-def _matches(pattern: str, text: str) -> Iterator["regex.Match[str]"]:
-    compiled = regex.compile(pattern, regex.MULTILINE)
-    # Line by line where possible, or `[^:]+` would swallow whatever was printed above a finding.
-    spans_lines = "\n" in pattern or regex.search(r"\\n", regex.sub(r"\\\\|\[\^[^\]]*\]", "", pattern))
-    deadline = time.monotonic() + MATCHING_SECONDS
-    for part in [text] if spans_lines else text.split("\n"):
-        if (left := deadline - time.monotonic()) <= 0:
-            raise TimeoutError
-        yield from compiled.finditer(part, timeout=left, concurrent=True)
+def _read(output: Output, text: str, search: _Search) -> list[Diagnostic]:
+    if (left := search.deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    matches = search.pattern.finditer(text, timeout=left, concurrent=True)
+    return [_diagnostic(match, output) for match in matches if match[0].strip()]
 
 
 def _diagnostic(match: "regex.Match[str]", output: Output) -> Diagnostic:

@@ -1,12 +1,12 @@
 """SARIF 2.1.0 on standard output."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
+from lidar_engine.checking.json_items import Items
 from lidar_engine.checking.output import Output, Unreadable, plain
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.text import one_line
@@ -22,7 +22,7 @@ def read_sarif(output: Output) -> list[Diagnostic]:
     if start is None:
         raise Unreadable("printed no SARIF log")
     try:
-        runs = json.JSONDecoder().raw_decode(text, start.end())[0]["runs"]
+        runs = output.json(text, start.end(), "results")["runs"]
         if not isinstance(runs, list):
             raise TypeError
         return [found for run in runs for found in _findings(run, output)]
@@ -40,28 +40,34 @@ def _findings(run: _Json, output: Output) -> Iterator[Diagnostic]:
             ]
             raise Unreadable(one_line(": ".join(["says that it did not finish", *said[:1]]), 240))
     # The standard tells "found nothing" (an empty list) from "did not look" (none).
-    if not isinstance(run["results"], list):
+    if not isinstance(run["results"], Items):
         raise TypeError
     listed = run.get("tool", {}).get("driver", {}).get("rules") or []
     rules = {rule.get("id"): rule for rule in listed}
-    for result in run["results"]:
-        if _is_dismissed(result):
-            continue
-        reference = result.get("rule") or {}
-        code = result.get("ruleId") or reference.get("id")
-        index = result.get("ruleIndex", reference.get("index", -1))
-        rule = rules.get(code) or (listed[index] if 0 <= index < len(listed) else {})
-        level = result.get("level") or rule.get("defaultConfiguration", {}).get("level", "warning")
-        place = (result.get("locations") or [{}])[0].get("physicalLocation") or {}
-        region = place.get("region") or {}
-        yield output.diagnostic(
-            _path(place.get("artifactLocation") or {}, run),
-            region.get("startLine"),
-            region.get("startColumn"),
-            str(code or rule.get("id") or ""),
-            _message(result["message"], rule),
-            "warning" if level == "none" else level,
-        )
+    places = {key: run[key] for key in ("artifacts", "originalUriBaseIds") if key in run}
+    return filter(None, output.each_item(_finding, run["results"], listed, rules, places))
+
+
+def _finding(
+    output: Output, result: _Json, listed: list[_Json], rules: dict[str | None, _Json], places: _Json
+) -> Diagnostic | None:
+    if _is_dismissed(result):
+        return None
+    reference = result.get("rule") or {}
+    code = result.get("ruleId") or reference.get("id")
+    index = result.get("ruleIndex", reference.get("index", -1))
+    rule = rules.get(code) or (listed[index] if 0 <= index < len(listed) else {})
+    level = result.get("level") or rule.get("defaultConfiguration", {}).get("level", "warning")
+    place = (result.get("locations") or [{}])[0].get("physicalLocation") or {}
+    region = place.get("region") or {}
+    return output.diagnostic(
+        _path(place.get("artifactLocation") or {}, places),
+        region.get("startLine"),
+        region.get("startColumn"),
+        str(code or rule.get("id") or ""),
+        _message(result["message"], rule),
+        "warning" if level == "none" else level,
+    )
 
 
 def _is_dismissed(result: _Json) -> bool:

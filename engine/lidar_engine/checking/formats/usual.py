@@ -1,8 +1,8 @@
 """Output whose form nobody has named: tsc's, ESLint's "stylish", or gnu."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 from lidar_engine.checking.formats.gnu import read_gnu
 from lidar_engine.checking.output import Output
@@ -17,37 +17,59 @@ _TSC = re.compile(
 _STYLISH = re.compile(r"\s*+(\d++):(\d++)\s++(error|warning|info|[✖×⚠‼ℹ]):?\s++(.++)", re.IGNORECASE)
 _RULE = re.compile(r"\s\s([\w@/.-]++)$")
 # svelte-check puts the place on one line and the message on the next.
-_BARE_PLACE = re.compile(r"(\S.{0,1023}?):(\d++):(\d++)")
+_BARE_PLACE = re.compile(r"\S.{0,1023}?:\d++:\d++")
 _LABELLED = re.compile(r"(Error|Warn|Warning): (.++)")
 
 
 def read_usual(output: Output) -> list[Diagnostic]:
+    lines = [*output.text.split("\n"), ""]
+    kinds, heading, index = output.each(_read_line, lines), "", 0
+    found: list[Diagnostic] = []
+    continued: list[tuple[str, ...]] = []
+    rows: list[tuple[str, str]] = []
     others: list[str] = []
-    found = list(_read_blocks(output.text.split("\n"), output, others))
+    while index < len(lines) - 1:
+        line, kind = lines[index], kinds[index]
+        index += 1
+        if isinstance(kind, Diagnostic):
+            start = index
+            while lines[index].startswith("  "):
+                index += 1
+            if index == start:
+                found.append(kind)
+            else:
+                continued.append((line, *lines[start:index]))
+        elif kind == "row" and heading:
+            rows.append((heading, line))
+        elif kind == "place" and (said := _LABELLED.match(lines[index])):
+            path, number, column = line.rstrip().rsplit(":", 2)
+            found.append(output.diagnostic(path, number, column, None, said[2], said[1]))
+        else:
+            others.append(line := line.rstrip())
+            if kinds[index] == "row" and line[:1].strip() and output.is_file(line):
+                heading = line
+    found += output.each(_read_continued, continued) + output.each(_read_row, rows)
     return found + read_gnu(output, others)
 
 
-def _read_blocks(lines: list[str], output: Output, others: list[str]) -> Iterator[Diagnostic]:
-    heading = ""
-    index = 0
-    while index < len(lines):
-        line = lines[index].rstrip()
-        index += 1
-        following = lines[index] if index < len(lines) else ""
-        if tsc := _TSC.match(line):
-            place = (tsc["path"], tsc["line"] or tsc["row"], tsc["column"] or tsc["col"])
-            first, start = output.diagnostic(*place, tsc["code"], tsc["message"], tsc["level"]), index
-            while index < len(lines) and lines[index].startswith("  "):
-                index += 1
-            yield replace(first, message="\n".join([first.message, *lines[start:index]]))
-        elif (row := _STYLISH.match(line)) and heading:
-            rule = _RULE.search(row[4], max(0, len(row[4]) - 200))
-            message = row[4][: rule.start()] if rule else row[4]
-            level = "warning" if row[3] in "⚠‼ℹ" else row[3]
-            yield output.diagnostic(heading, row[1], row[2], rule[1] if rule else None, message, level)
-        elif (bare := _BARE_PLACE.fullmatch(line)) and (said := _LABELLED.match(following)):
-            yield output.diagnostic(bare[1], bare[2], bare[3], None, said[2], said[1])
-        else:
-            others.append(line)
-            if line[:1].strip() and _STYLISH.match(following) and output.is_file(line):
-                heading = line
+def _read_line(output: Output, line: str) -> Diagnostic | Literal["row", "place", ""]:
+    line = line.rstrip()
+    if tsc := _TSC.match(line):
+        place = (tsc["path"], tsc["line"] or tsc["row"], tsc["column"] or tsc["col"])
+        return output.diagnostic(*place, tsc["code"], tsc["message"], tsc["level"])
+    return "row" if _STYLISH.match(line) else "place" if _BARE_PLACE.fullmatch(line) else ""
+
+
+def _read_continued(output: Output, lines: tuple[str, ...]) -> Diagnostic:
+    first = _read_line(output, lines[0])
+    assert isinstance(first, Diagnostic)
+    return replace(first, message="\n".join([first.message, *lines[1:]]))
+
+
+def _read_row(output: Output, piece: tuple[str, str]) -> Diagnostic:
+    heading, row = piece[0], _STYLISH.match(piece[1].rstrip())
+    assert row is not None
+    rule = _RULE.search(row[4], max(0, len(row[4]) - 200))
+    message = row[4][: rule.start()] if rule else row[4]
+    level = "warning" if row[3] in "⚠‼ℹ" else row[3]
+    return output.diagnostic(heading, row[1], row[2], rule[1] if rule else None, message, level)
