@@ -1,6 +1,7 @@
 """Telling a check of formatting among the steps that a project runs."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,14 @@ class Formatting(NamedTuple):
     folder: str
     # As the project wrote it, less launchers. It may hold flags that write, and words that need a shell.
     argv: tuple[str, ...]
+    # Of a pre-commit hook: the patterns that a file must all match, and those of which it must match none.
+    files: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def takes(self, path: str) -> bool:
+        return all(re.search(p, path) for p in self.files) and not any(
+            re.search(p, path) for p in self.exclude
+        )
 
 
 def formats(argv: Sequence[str]) -> bool:

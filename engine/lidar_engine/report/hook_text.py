@@ -25,12 +25,16 @@ def can_wait(found: Diagnostic) -> bool:
     return found.severity == "warning" or bool(_UNUSED_CODE.fullmatch(found.code) or in_go)
 
 
-def context(told: Told, heading: str, remarks: Sequence[str], findings: Sequence[str]) -> str:
+def context(
+    told: Told, heading: str, remarks: Sequence[str], findings: Sequence[str], lines: Sequence[str] = ()
+) -> str:
+    """`lines` are not cut or folded, since they hold commands."""
     closing = [
         text
         for text in [sentences.join([*(sentences.explain(told) if told.errors else ()), *remarks])]
         if text
     ]
+    closing += lines
     if findings:
         closing += ["Review findings:", *findings]
     if not told.errors:

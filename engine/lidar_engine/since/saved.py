@@ -19,6 +19,7 @@ from lidar_engine.core.paths import is_listed, relative_within
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest, digest_of, stamp_of
 from lidar_engine.core.text import MAX_SOURCE_BYTES
+from lidar_engine.git.command import git
 from lidar_engine.git.export import ignored_entries, top_of
 from lidar_engine.git.history import files_between, uncommitted_files
 from lidar_engine.source.languages import source_language
@@ -60,6 +61,16 @@ async def changed_since(root: str, saved: SavedTree) -> set[str]:
         return {os.path.relpath(top / path, root) for path in differing | (changed - saved.files.keys())}
 
     return await run_sync(compare, abandon_on_cancel=True)
+
+
+async def content_at(root: str, saved: SavedTree, contents: Path, path: str) -> bytes | None:
+    """Of a file of the project. None if it was empty or not there, or was not kept."""
+    kind, _, content = saved.files.get(os.path.relpath(f"{root}/{path}", await top_of(root)), "").partition(
+        ":"
+    )
+    if kind:
+        return await run_sync((contents / content).read_bytes) if kind in ("file", "program") else None
+    return await git(root, "cat-file", "--filters", f"{saved.commit}:./{path}", ok=(0, 128)) or None
 
 
 def restore_files(saved: SavedTree, contents: Path, top: Path, copy: Path) -> None:

@@ -20,6 +20,7 @@ from lidar_engine.planning.not_run import NotRun
 from lidar_engine.planning.scripts.launchers import step_name
 from lidar_engine.planning.scripts.steps import Splitter
 from lidar_engine.tools import registry
+from lidar_engine.tools.formatters import FORMATTERS
 
 # CI runs a compiler in many ways, of which detection's is the widest. Only one that lints says more.
 _COMPILERS = {
@@ -28,8 +29,6 @@ _COMPILERS = {
     "maven": "(?!)",
     "gradle": "(?!)",
 }
-# The formatters whose verdict is told at the stop.
-_CHECKED_FORMATTERS = ("prettier", "biome", "ruff", "black", "gofmt", "go", "rustfmt", "cargo")
 # The variables of a workflow that say where code is, or how much memory a tool may take.
 _INHERITED = ("PYTHONPATH", "MYPYPATH", "DJANGO_SETTINGS_MODULE", "NODE_OPTIONS")
 
@@ -84,8 +83,9 @@ class Adoption:
             is_strict = line.is_check or {"--check", "--diff", "-l", "-d"}.intersection(words)
             if not (is_strict and is_enforced) or "--version" in words:
                 return
-            self._builder.formatting.append(Formatting(each.step.folder, words))
-            if words[0] not in _CHECKED_FORMATTERS:
+            patterns = (line.hook.files, line.hook.exclude) if line.hook else ((), ())
+            self._builder.formatting.append(Formatting(each.step.folder, words, *patterns))
+            if words[0] not in FORMATTERS:
                 self._unknown.append(each)
         if words[0] in registry.BY_PROGRAM and not (is_formatter and words[0] != "biome"):
             try:

@@ -113,8 +113,12 @@ class _HookCall:
                 expected=expected and answer == _SILENCE,
                 listing=bool(shown or refused or findings),
             )
+            config = self._service.config
+            formatting = await self._sessions.unformatted(self._live, view, config) if is_last_word else []
             heading = "open" if event == "start" else "new"
-            answer["context"] = hook_text.context(replace(told, errors=shown), heading, remarks, findings)
+            answer["context"] = hook_text.context(
+                replace(told, errors=shown), heading, remarks, findings, formatting
+            )
             if is_last_word and not answer["refusal"]:
                 turn = session.turn.next(self._index.now())
                 session = replace(session, turn=replace(turn, said=session.turn.said - {_WAITED}))

@@ -28,6 +28,7 @@ from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Dem
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress, no_progress
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
+from lidar_watcher.daemon.sessions.formatting import FormattingWarnings
 from lidar_watcher.daemon.sessions.starts import StartChecks, Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.daemon.sessions.unchecked import UncheckedFiles
@@ -48,6 +49,7 @@ class LiveSession:
     lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     start_checks: StartChecks = field(default_factory=StartChecks)
     unchecked: UncheckedFiles = field(default_factory=UncheckedFiles)
+    formatting: FormattingWarnings = field(default_factory=FormattingWarnings)
     connections: int = 0
     questions: int = 0
     last_seen: float = 0.0
@@ -162,6 +164,11 @@ class Sessions:
     async def unchecked(self, live: LiveSession, view: SessionView, config: Config) -> list[str]:
         """The source files that the session changed and that no checker read."""
         return await live.unchecked.find(self._index, view.session, view.assigned, config)
+
+    async def unformatted(self, live: LiveSession, view: SessionView, config: Config) -> list[str]:
+        """Lines on the files that it has left unformatted since it was last asked."""
+        given = (self._index, view.session, view.assigned, config, live.environ, self.starts.contents)
+        return await live.formatting.fresh(*given)
 
     def outdated_test(self, view: SessionView) -> Callable[[Tracked], bool]:
         """For an error whose file has changed since its checker saw it."""

@@ -47,7 +47,7 @@ class StartChecks:
 class Starts:
     def __init__(self, pool: CheckerPool, config: LiveConfig, contents: Path, tasks: TaskGroup) -> None:
         self._pool, self._index, self._config, self._tasks = pool, pool.index, config, tasks
-        self._contents = contents
+        self.contents = contents
         self._send, self.finished = anyio.create_memory_object_stream[StartChecks](float("inf"))
         # The last one saved, and the state of the index and of git that it is of.
         self._saved: tuple[tuple[int, Mark], SavedTree] | None = None
@@ -62,7 +62,7 @@ class Starts:
             return self._saved[1]
         try:
             saved = await save_tree(
-                self._index.root, mark.head, list(self._index.files), self._contents, moment
+                self._index.root, mark.head, list(self._index.files), self.contents, moment
             )
         except (GitError, OSError) as error:
             _log.warning("uncommitted work could not be saved, so the session starts from HEAD: %s", error)
@@ -138,7 +138,7 @@ class Starts:
         self, session: Session, due: list[WarmChecker], assigned: CheckerSet, changed: Collection[str]
     ) -> dict[str, list[BaseResult]]:
         assert session.start is not None
-        base = await BaseTree.of(Path(self._index.root), session.start, changed, self._contents)
+        base = await BaseTree.of(Path(self._index.root), session.start, changed, self.contents)
         names, caches = [each.spec.name for each in assigned.checkers], self._pool.caches / "start"
         how = Checking(self._config.value, caches, due[0].environ, names)
         found: dict[str, list[BaseResult]] = {}

@@ -46,7 +46,7 @@ class UncheckedFiles:
     async def _touched(self, index: FileIndex, session: Session, config: Config) -> dict[str, int]:
         if self._changed_before is None:
             # A session with no baseline starts from HEAD, which is older than itself.
-            own = await _own_changes(index.root, session) if session.implicit else None
+            own = await own_changes(index.root, session) if session.implicit else None
             self._changed_before = own or set()
         paths = (*index.touched_after(session.began), *(self._changed_before & index.files.keys()))
         is_excluded = config.is_excluded
@@ -57,11 +57,11 @@ class UncheckedFiles:
         return touched
 
     async def _ask_git(self, touched: dict[str, int], root: str, session: Session) -> None:
-        own = await _own_changes(root, session)
+        own = await own_changes(root, session)
         self._is_own = {path: (at, own is None or path in own) for path, at in touched.items()}
 
 
-async def _own_changes(root: str, session: Session) -> set[str] | None:
+async def own_changes(root: str, session: Session) -> set[str] | None:
     """Without what came with commits made elsewhere. None where git can't say."""
     if session.start is not None:
         with suppress(GitError):
