@@ -123,7 +123,7 @@ FORMATTERS = {
         program="biome",
         ecosystem=node.NODE,
         flags=Flags(
-            valued="--config-path --indent-* --line-{width,ending} --*-style --semicolons --formatter-enabled",
+            valued="--config-path --indent-* --line-* --*-style --semicolons --formatter-enabled",
             dropped_switches="""--write --fix --apply* --unsafe --changed --staged --verbose
                 --error-on-warnings --no-errors-on-unmatched""",
             dropped_valued="""--reporter --colors --max-diagnostics --diagnostic-level --since
