@@ -4,7 +4,7 @@ import os
 import posixpath
 import stat
 import tomllib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -163,7 +163,7 @@ class Project:
             return None
 
     def exists(self, path: str | Path) -> bool:
-        """For what is not watched: tools, `node_modules`, virtual environments. Costs a stat per question."""
+        """For what is no file of the project: tools, `node_modules`, virtual environments."""
         absolute = os.path.join(self.root, path)
         if absolute not in self._probes:
             self._probes[absolute] = _probe(absolute)
@@ -184,8 +184,15 @@ class Project:
         """Frees the name index and the remembered answers once detection is over."""
         self._by_name, self.answers = {}, {}
 
-    def is_outdated(self, touched: Collection[str], came_or_went: Collection[str]) -> bool:
-        """Whether detection could now come out otherwise."""
+    @property
+    def probed(self) -> Set[str]:
+        """The absolute paths that `exists` has looked at."""
+        return self._probes.keys()
+
+    def is_outdated(
+        self, touched: Collection[str], came_or_went: Collection[str], unchanged: Set[str] = frozenset()
+    ) -> bool:
+        """Whether detection could now come out otherwise. Of `probed`, it skips the `unchanged`."""
         sought = globs.matcher(tuple(sorted(self._names_sought)))
         return (
             any(path in self._paths_sought or sought(path.rpartition("/")[2]) for path in came_or_went)
@@ -194,7 +201,7 @@ class Project:
                 or (path in self._texts and read_source(self.root / path) != self._texts[path])
                 for path in touched
             )
-            or any(_probe(path) != seen for path, seen in self._probes.items())
+            or any(_probe(path) != self._probes[path] for path in self.probed - unchanged)
         )
 
     def _can_be_package(self, folder: str) -> bool:

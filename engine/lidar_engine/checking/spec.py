@@ -23,7 +23,7 @@ class Inputs:
     environment: tuple[str, ...] = ()
     # Never inputs, whatever else matches.
     ignore: tuple[str, ...] = ()
-    # Absolute paths that are not watched but looked at with each question, as environment:
+    # Absolute paths beyond the project's files that count as environment:
     # the tool itself, `node_modules`, `site-packages`. A folder or missing path stands for its listing.
     installed: tuple[str, ...] = ()
 

@@ -1,5 +1,7 @@
 """An event that can fire again and again."""
 
+from contextlib import nullcontext
+
 import anyio
 
 
@@ -17,5 +19,5 @@ class Notifier:
     async def wait(self, seconds: float | None = None) -> None:
         """Until the next firing, or for `seconds` at most."""
         event = self._event = self._event or anyio.Event()
-        with anyio.move_on_after(seconds):
+        with nullcontext() if seconds is None else anyio.move_on_after(seconds):
             await event.wait()

@@ -6,6 +6,7 @@ import threading
 import anyio
 import pytest
 
+from lidar_engine.checking import project
 from lidar_watcher.daemon.checks import planner
 from lidar_watcher.daemon.checks.inputs import InputTracker
 from lidar_watcher.daemon.upkeep import chores
@@ -124,3 +125,20 @@ async def test_a_run_that_ends_while_an_answer_is_made_does_not_pass_for_part_of
         marks.folder.write({"a.txt": "BAD"})
         monkeypatch.setattr(service.sessions, "_absorb", slow)
         assert tally(await ask("pgo", waitSeconds=0)) == (0, 0, False)
+
+
+async def test_a_question_looks_only_at_those_probes_of_a_plan_that_changed(projects, monkeypatch):
+    config = '[checkers.own]\ncommand = ["tool"]\nformat = "gnu"\ninclude = ["*.txt"]\n'
+    folder, looked, real = projects.plain({"lidar-harness.toml": config}, git=False), [], project._probe
+    tool = projects.base / "not/yet/bin/tool"
+    monkeypatch.setenv("PATH", f"{tool.parent}:{os.environ['PATH']}")
+    async with served(folder) as (ask, service):
+        if not service.index.uses_inotify:
+            pytest.skip("this disk has no inotify that sees every write")
+        monkeypatch.setattr(project, "_probe", lambda path: looked.append(path) or real(path))
+        assert not (await ask("pgo"))["converged"] and str(tool) not in looked
+        tool.parent.mkdir(parents=True)
+        tool.write_text("#!/bin/sh\n")
+        assert not (await ask("pgo"))["converged"]
+        tool.chmod(0o755)
+        assert (await ask("pgo"))["converged"]

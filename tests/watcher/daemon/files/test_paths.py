@@ -159,6 +159,22 @@ async def test_a_question_looks_at_no_path_that_is_unchanged(projects, watch, mo
     assert await changed(index) == {names[300]} and looked == {f"{folder.root}/{names[300]}"}
 
 
+@pytest.mark.parametrize("watch", ["sweep"], indirect=True)
+async def test_a_sweep_looks_at_the_folder_in_place_of_each_missing_name(projects, watch, monkeypatch):
+    monkeypatch.setattr(paths, "COARSEST_TICK", CLOCK_SLACK)
+    names = [f"node_modules/a/{n}.ts" for n in range(50)]
+    folder = projects.plain({names[0]: "", names[1]: Path("../target")}, git=False)
+    index, looked, real = await holding(watch, folder, *names), set(), paths._status
+    await a_moment_later(index)
+    assert not await changed(index)
+    monkeypatch.setattr(paths, "_status", lambda path, **how: looked.add(path) or real(path, **how))
+    assert not await changed(index) and f"{folder.root}/{names[2]}" not in looked
+    for written, expected in (("node_modules/target", names[1]), (names[2], names[2])):
+        folder.write({written: ""})
+        await a_moment_later(index)
+        assert await changed(index) == {expected}
+
+
 @only_inotify
 async def test_an_overflowing_queue_loses_nothing_and_ends_no_watch(projects, watch, monkeypatch):
     names = [f"node_modules/{name}" for name in ("a", "b", "last", "same", "missing")]

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
@@ -42,6 +42,8 @@ class KeptPlan:
     outdated: bool = False
     # Why it could not be made anew; the last good plan stays in use.
     problem: str = ""
+    # Those of the project's probes that the index tells of, so that a question need not look at them.
+    watched: set[str] = field(default_factory=set)
 
 
 # The event loop holds this while it makes many system calls. After each, it would else wait for a planning
@@ -93,25 +95,39 @@ class Planner:
                 self._review(kept)
 
     def keep_only(self, keys: Collection[PlanKey]) -> None:
-        self.plans = {key: kept for key, kept in self.plans.items() if key in keys}
+        for key in self.plans.keys() - keys:
+            self._index.unwatch(self.plans.pop(key).watched)
 
-    def _review(self, kept: KeptPlan) -> None:
+    def _review(self, kept: KeptPlan, *, is_new: bool = False) -> None:
         changes = kept.feed.take()
+        unchanged = set() if is_new else kept.watched - changes.paths_changed
         kept.outdated = (
             kept.outdated
             or kept.project.config is not self._config.value
-            or kept.project.is_outdated(changes.touched | changes.suspect, changes.came_or_went)
+            or kept.project.is_outdated(changes.touched | changes.suspect, changes.came_or_went, unchanged)
         )
 
     async def _make(self, key: PlanKey, environ: Mapping[str, str]) -> None:
         done, errors = self._under_way[key]
         try:
-            self.plans[key] = kept = await self._detect(key, environ)
-            self._review(kept)
+            kept = await self._detect(key, environ)
+            await self._watch_probes(kept)
+            if key in self.plans:
+                self._index.unwatch(self.plans[key].watched)
+            self.plans[key] = kept
+            self._review(kept, is_new=True)
         except Exception as error:
             errors.append(error)
         del self._under_way[key]
         done.set()
+
+    async def _watch_probes(self, kept: KeptPlan) -> None:
+        if self._index.uses_inotify:
+            probed = set(kept.project.probed)
+            # The index would poll these at each sync, and once a question is enough.
+            unheard = (await self._index.watch(probed, self._index.now())).unheard
+            self._index.unwatch(unheard)
+            kept.watched = probed - unheard
 
     async def _detect(self, key: PlanKey, environ: Mapping[str, str]) -> KeptPlan:
         began, feed, files = time.monotonic(), self._index.subscribe(), set(self._index.files)

@@ -11,6 +11,7 @@ import stat
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 
 from lidar_engine.checking.side_effects import CLOCK_SLACK
 from lidar_engine.core.stamps import digest, stamp_of
@@ -44,6 +45,8 @@ class _Node:
     # For a file that is polled: its content, and whether a write might still leave its stamp as it is.
     digest: str | None = None
     young: bool = False
+    # For a missing name that is polled: a stamp of its folder that proves it missing.
+    missing_at: int | None = None
     # The name has meant the same thing since this time.
     placed: int = 0
     # For a watched folder: no name in it has come or gone since this time, but those listed.
@@ -69,6 +72,8 @@ class Past:
     written: dict[str, int] = field(default_factory=dict)
     # It may have gone, or a folder or link on the way may have been swapped.
     replaced: set[str] = field(default_factory=set)
+    # These lie in our own folders, or have to be polled.
+    unheard: set[str] = field(default_factory=set)
 
 
 class WatchedPaths:
@@ -101,6 +106,8 @@ class WatchedPaths:
         for path in paths:
             node = self._node(path)
             node.holders += 1
+            if node.is_own or (self._polled and self._rests_on_polling(node)):
+                past.unheard.add(path)
             if node.is_own:
                 continue
             if node.holders == 1:
@@ -159,6 +166,9 @@ class WatchedPaths:
         found, self._found = self._found, PathChanges()
         return found
 
+    def _rests_on_polling(self, node: _Node) -> bool:
+        return node in self._polled or (node.parent is not None and self._rests_on_polling(node.parent))
+
     def _hear(self, node: _Node, event: PathEvent) -> None:
         if not event.name:
             # A folder's mode decides what can be reached through it.
@@ -183,7 +193,13 @@ class WatchedPaths:
         self._stale.update(self._nodes.values())
 
     def _poll(self) -> None:
+        settled_stamp = cache(_settled_stamp)
         for node in self._polled:
+            if node.stamp is None and node.parent and (folder := settled_stamp(node.parent.path)) is not None:
+                if node.missing_at != folder:
+                    node.missing_at = None if _status(node.path, follow=False) else folder
+                if node.missing_at == folder and node.target is None:
+                    continue
             status = _status(node.path)
             if (status and stamp_of(status)) != node.stamp:
                 if (status and _inode(status)) != node.inode:
@@ -340,6 +356,11 @@ def _destination(link: str) -> str | None:
         return os.path.join(os.path.dirname(link), os.readlink(link)).rstrip("/")
     except OSError:
         return None
+
+
+def _settled_stamp(path: str) -> int | None:
+    status = _status(path)
+    return stamp_of(status) if status and time.time_ns() - status.st_ctime_ns > COARSEST_TICK else None
 
 
 def _listing(folder: str) -> str | None:

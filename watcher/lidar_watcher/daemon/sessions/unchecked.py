@@ -24,41 +24,47 @@ class UncheckedFiles:
         # Path -> when it was last touched, and whether that version is the session's own work.
         self._is_own: dict[str, tuple[int, bool]] = {}
         self._changed_before: set[str] | None = None
-        self._last: tuple[object, list[str]] = None, []
+        # What the last answer rests on, the index's last change by then, and that answer.
+        self._last: tuple[object, int, list[str]] = None, 0, []
 
     async def find(
         self, index: FileIndex, session: Session, assigned: CheckerSet, config: Config
     ) -> list[str]:
-        state = (index.last_change, [(each, each.result, each.current) for each in assigned.checkers])
-        if state != self._last[0]:
-            checkers = [
-                LastRun(c.spec, c.result.run if c.result else None, c.current) for c in assigned.checkers
-            ]
-            touched = await self._touched(index, session, config)
-            if sum(path not in self._is_own for path in touched) > _MANY:
-                await self._ask_git(touched, index.root, session)
-            found = unchecked((path for path in touched if self._is_own.get(path, (0, True))[1]), checkers)
-            if any(path not in self._is_own for path in found):
-                await self._ask_git(touched, index.root, session)
-            self._last = state, [path for path in found if self._is_own[path][1]]
-        return self._last[1]
+        """While the checkers cover the same, it looks only at the files touched since the last call."""
+        checkers = [LastRun(c.spec, c.result.run if c.result else None, c.current) for c in assigned.checkers]
+        basis, last_change = (session.began, config.exclude, checkers), index.last_change
+        if (basis, last_change) == self._last[:2]:
+            return self._last[2]
+        if basis == self._last[0]:
+            paths = [*index.touched_after(self._last[1]), *self._last[2]]
+        else:
+            paths = [*await self._older_changes(index.root, session), *index.touched_after(session.began)]
+            self._is_own = {path: self._is_own[path] for path in paths if path in self._is_own}
+        touched = {
+            path: index.touched_at(path)
+            for path in paths
+            if path in index.files and source_language(path) and not config.is_excluded(path)
+        }
+        unknown = {path for path, at in touched.items() if self._is_own.get(path, (0, True))[0] != at}
+        if len(unknown) > _MANY:
+            await self._ask_git(touched, index.root, session)
+            unknown.clear()
+        found = unchecked((path for path in touched if path in unknown or self._is_own[path][1]), checkers)
+        if not unknown.isdisjoint(found):
+            await self._ask_git(touched, index.root, session)
+        self._last = basis, last_change, [path for path in found if self._is_own[path][1]]
+        return self._last[2]
 
-    async def _touched(self, index: FileIndex, session: Session, config: Config) -> dict[str, int]:
+    async def _older_changes(self, root: str, session: Session) -> set[str]:
         if self._changed_before is None:
             # A session with no baseline starts from HEAD, which is older than itself.
-            own = await own_changes(index.root, session) if session.implicit else None
+            own = await own_changes(root, session) if session.implicit else None
             self._changed_before = own or set()
-        paths = (*index.touched_after(session.began), *(self._changed_before & index.files.keys()))
-        is_excluded = config.is_excluded
-        touched = {
-            path: index.touched_at(path) for path in paths if source_language(path) and not is_excluded(path)
-        }
-        self._is_own = {path: known for path, known in self._is_own.items() if touched.get(path) == known[0]}
-        return touched
+        return self._changed_before
 
     async def _ask_git(self, touched: dict[str, int], root: str, session: Session) -> None:
         own = await own_changes(root, session)
-        self._is_own = {path: (at, own is None or path in own) for path, at in touched.items()}
+        self._is_own |= {path: (at, own is None or path in own) for path, at in touched.items()}
 
 
 async def own_changes(root: str, session: Session) -> set[str] | None:
