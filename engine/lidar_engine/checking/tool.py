@@ -104,7 +104,7 @@ class Tool(ABC):
 
 
 def settings_files(project: Project, paths: Sequence[str]) -> Inputs:
-    """Each is watched if it is a file of the project, and else looked at with each question."""
+    """Each counts as environment, whether it is a file of the project or not."""
     return Inputs(
         environment=tuple(globs.escape(path) for path in paths if project.has(path)),
         installed=tuple(project.absolute(path) for path in paths if not project.has(path)),

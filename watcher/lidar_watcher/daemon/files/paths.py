@@ -67,12 +67,12 @@ class PathChanges:
 
 @dataclass(slots=True)
 class Past:
-    """What may have happened to some paths after a given time, and before they were held."""
+    """What may have happened to some paths between a given time and when they were held."""
 
     written: dict[str, int] = field(default_factory=dict)
     # It may have gone, or a folder or link on the way may have been swapped.
     replaced: set[str] = field(default_factory=set)
-    # These lie in our own folders, or have to be polled.
+    # No event will tell of these: they lie in our own folders, or are polled.
     unheard: set[str] = field(default_factory=set)
 
 
@@ -190,7 +190,7 @@ class WatchedPaths:
         self._is_local.clear()
         for node in self._nodes.values():
             node.heard_all = False
-        self._stale.update(self._nodes.values())
+        self._replaced.update(self._nodes.values())
 
     def _poll(self) -> None:
         settled_stamp = cache(_settled_stamp)
