@@ -80,6 +80,10 @@ def tsc_rows(printed):
 def cold_eslint(folder, *arguments):
     done = run_tool(folder, "eslint", *(arguments or ["."]), "--format", "json")
     assert done.stdout, done.stderr
+    return eslint_rows(folder, done.stdout)
+
+
+def eslint_rows(folder, report):
     return sorted(
         {
             (
@@ -89,7 +93,7 @@ def cold_eslint(folder, *arguments):
                 found.get("ruleId") or ("parse-error" if found.get("fatal") else "eslint"),
                 found["message"],
             )
-            for result in json.loads(done.stdout)
+            for result in json.loads(report)
             for found in result["messages"]
         }
     )

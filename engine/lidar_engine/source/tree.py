@@ -33,7 +33,7 @@ _NEVER = frozenset(
     ]
 )
 # Also fair names for source folders, so these are left out only where git ignores them.
-_USUALLY_BUILT = frozenset(
+USUALLY_BUILT = frozenset(
     [
         "dist",
         "build",
@@ -140,7 +140,7 @@ def _sort_folders(
         elif folder in links:
             if not _leads_back(root, path) and not any(is_within(os.path.realpath(path), it) for it in own):
                 doubtful.append(folder)
-        elif name not in _USUALLY_BUILT or folder in named:
+        elif name not in USUALLY_BUILT or folder in named:
             sure.append(folder)
         elif not any(os.path.exists(f"{parent}/{manifest}") for manifest in _OUTPUT_BESIDE.get(name, ())):
             doubtful.append(folder)

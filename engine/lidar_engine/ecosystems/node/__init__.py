@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -85,6 +86,14 @@ def find_bin(project: Project, folder: str, program: str) -> str | None:
         if project.exists(path := f"{modules}/.bin/{program}"):
             return path
     return project.which(program)
+
+
+def module_path(project: Project, folder: str, program: str) -> str:
+    """What pnpm's launcher puts before NODE_PATH, so that a config finds what a preset brings."""
+    launcher = find_bin(project, folder, program)
+    script = project.read(launcher) if launcher and not os.path.islink(launcher) else None
+    found = re.search(r'^\s*export NODE_PATH="([^"$]*)"', script or "", re.MULTILINE)
+    return found[1] if found else ""
 
 
 def find_package(project: Project, folder: str, package: str, program: str) -> str | None:

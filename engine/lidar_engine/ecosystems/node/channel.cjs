@@ -8,11 +8,11 @@ const { basename, dirname } = require("node:path");
 // Opening process.stdout would make the pipe non-blocking, and a reply must be out before work goes on.
 Object.defineProperty(process, "stdout", { get: () => process.stderr });
 
-function send(message) {
+function send(message, descriptor = 1) {
   const bytes = Buffer.from(`${JSON.stringify(message)}\n`);
   for (let sent = 0; sent < bytes.length; ) {
     try {
-      sent += fs.writeSync(1, bytes, sent);
+      sent += fs.writeSync(descriptor, bytes, sent);
     } catch (error) {
       if (error.code !== "EAGAIN") throw error;
     }

@@ -21,17 +21,16 @@ from lidar_engine.tools.eslint.resident import EslintOptions, ResidentEslint
 
 _FLAT = "eslint.config.{js,mjs,cjs,ts,mts,cts}"
 _LEGACY = ".eslintrc{,.js,.cjs,.yaml,.yml,.json}"
-# Plug-ins read some of these in threads or native code, where the worker can't see it.
+# Plug-ins read some of these in native code, where the worker can't see it.
 _SETTINGS = (
     _FLAT,
     _LEGACY,
     "{.eslintignore,eslint-suppressions.json,package.json,tsconfig*.json,jsconfig.json}",
     "{.prettierrc*,.prettierignore,prettier.config.*,.editorconfig,tailwind.config.*}",
 )
-_SOURCES = (
-    "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro,gjs,gts,"
-    "html,css,md,mdx,json,jsonc,json5,yaml,yml,toml,graphql,gql}"
-)
+_EXTENSIONS = """js jsx mjs cjs ts tsx mts cts vue svelte astro gjs gts html css scss less md mdx json
+    jsonc json5 yaml yml toml graphql gql"""
+_NAMED_EXTENSIONS = re.compile(r"\*\.(\w+|\{[\w,]+\})")
 _RELATIVE_PATH = re.compile(r"""["'](\.\.?/[^"'*\s]+)["']""")
 _SCRIPT = re.compile(r".*\.[cm]?[jt]s")
 
@@ -66,8 +65,10 @@ class Eslint(Tool):
             posixpath.normpath(posixpath.join(folder, p)) for p in arguments.targets if p.startswith("..")
         ]
         below = globs.under(folder, *(f"**/{glob}" for glob in _SETTINGS))
+        code = _config_code(project, folder, arguments)
+        sources = _sources(arguments, [project.read(path) or "" for path in code])
         inputs = Inputs(
-            sources=(*globs.under(folder, _SOURCES), *outside, *(f"{path}/{_SOURCES}" for path in outside)),
+            sources=(*globs.under(folder, sources), *outside, *(f"{path}/{sources}" for path in outside)),
             environment=globs.under_each(upward(folder), *_SETTINGS) + below,
             installed=(f"{package}/package.json",) if package else (),
         )
@@ -76,13 +77,20 @@ class Eslint(Tool):
             None,
             arguments.words,
             inputs + self.ecosystem.inputs(project, folder),
-            mentioned_in(project, _config_code(project, folder, arguments)),
+            mentioned_in(project, code),
             argv=(runtime or "node", *(archived.node_flags if archived else ())),
-            options=EslintOptions(where, install, arguments),
+            options=EslintOptions(where, install, arguments, node.module_path(project, folder, "eslint")),
             problem=problem,
             reason="the command eslint",
             version_argv=(runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else (),
         )
+
+
+def _sources(arguments: Arguments, configs: Iterable[str]) -> str:
+    """A glob for the usual kinds of file, and those that the command or a config names."""
+    named = [*arguments.values("--ext"), *_NAMED_EXTENSIONS.findall(" ".join([*arguments.targets, *configs]))]
+    extensions = dict.fromkeys(re.findall(r"\w+", " ".join([_EXTENSIONS, *named])))
+    return f"**/*.{{{','.join(extensions)}}}"
 
 
 def _config_code(project: Project, folder: str, arguments: Arguments) -> list[str]:
@@ -133,7 +141,7 @@ TOOL = Eslint(
         dropped_valued="""-f --format -o --output-file --fix-type --cache-file --cache-location
             --cache-strategy --suppress-rule --concurrency""",
     ),
-    variables="ESLINT_* TSESTREE_* !TSESTREE_SINGLE_RUN NODE_ENV BABEL_ENV BROWSERSLIST* CI",
+    variables="ESLINT_* TSESTREE_* TYPESCRIPT_ESLINT_* NODE_ENV BABEL_ENV BROWSERSLIST* CI",
     expands_globs=True,
     checker=ResidentEslint,
     suppressions=(

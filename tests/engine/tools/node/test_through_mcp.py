@@ -3,7 +3,9 @@
 import pytest
 
 from support.mcp_client import McpClient
-from support.node_projects import WRONG, workspace
+from support.node_projects import ESLINT, WRONG, workspace
+from support.projects import wait_until
+from support.toolchains import node_modules
 
 
 def files_of(answer):
@@ -39,3 +41,34 @@ def test_an_error_in_shared_sources_is_told_once_and_a_new_package_is_found(proj
         added = {path: text for path, text in workspace("ts5", {"new": []}).items() if "packages/new" in path}
         project.write(added | {"packages/new/src/index.ts": WRONG})
         assert files_of(agent.pgo()) == ["packages/new/src/index.ts"]
+
+
+HOLDING = """\
+import fs from "node:fs";
+function hold(name) {
+  try { fs.renameSync(`%(folder)s/${name}`, "%(folder)s/held-" + name); } catch { return {}; }
+  const never = new Int32Array(new SharedArrayBuffer(4));
+  while (fs.existsSync("%(folder)s/held-" + name)) Atomics.wait(never, 0, 0, 20);
+  return {};
+}
+hold("config");
+const plugins = { my: { rules: { hold: { create: () => hold("rule") } } } };
+export default [{ files: ["a.js"], plugins, rules: { "my/hold": 2, "no-debugger": 2 } }];
+"""
+
+
+def test_eslint_keeps_no_result_of_a_file_that_changed_under_its_run(projects, tmp_path):
+    config = HOLDING % {"folder": tmp_path}
+    files = {"package.json": '{"type": "module"}', "eslint.config.js": config, "a.js": ""}
+    project = projects.plain(files | {"node_modules": node_modules(ESLINT[9])})
+    with McpClient(project) as agent:
+        agent.init()
+        assert agent.pgo(waitSeconds=120)["converged"]
+        for stage in ("config", "rule"):
+            (tmp_path / stage).touch()
+        project.write({"a.js": "debugger;\n", "eslint.config.js": f"{config}\n"})
+        for stage, text in (("config", ""), ("rule", "debugger;\n")):
+            wait_until((tmp_path / f"held-{stage}").exists, 120)
+            project.write({"a.js": text})
+            (tmp_path / f"held-{stage}").unlink()
+        assert files_of(agent.pgo(waitSeconds=120)) == ["a.js"]

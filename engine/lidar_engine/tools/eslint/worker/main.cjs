@@ -1,76 +1,92 @@
 "use strict";
-// A resident ESLint. One JSON message a line:
+// A resident ESLint. One JSON message a line, on descriptors 3 and 4, which no config or plug-in uses:
 //   in:  {changed, edited}, where `edited` leaves out the files that came or went
 //   out: {messages, paths, linted}, {restart} or {failure}; `paths` and `linted` only when they may be others
 //
 // Each request goes through ESLint's own command line, so flags, the choice of config system and bulk
 // suppressions mean just what they mean there. Only the linting itself is answered from memory.
 
+const { existsSync } = require("node:fs");
+const { Socket } = require("node:net");
 const { createInterface } = require("node:readline");
 const { packageFolder, send } = require("../../../ecosystems/node/channel.cjs");
+const { Inputs } = require("./inputs.cjs");
 const { Results } = require("./results.cjs");
-const fileAccess = require("./file_access.cjs");
 
 const home = packageFolder(process.argv[2]);
 const commandLine = process.argv.slice(3);
 process.argv = [process.argv[0], `${home}/bin/eslint.js`, ...commandLine];
 
-fileAccess.start();
+const inputs = new Inputs(home);
+// Before the modules that take `findFiles` from it.
+if (existsSync(`${home}/lib/eslint/eslint-helpers.js`)) {
+  const helpers = require(`${home}/lib/eslint/eslint-helpers.js`);
+  const { findFiles } = helpers;
+  helpers.findFiles = (...given) => {
+    inputs.isSearching = true;
+    return findFiles(...given).finally(() => (inputs.isSearching = false));
+  };
+}
 const cli = require(`${home}/lib/cli.js`);
 const { ESLint, Linter } = require(home);
 const { FlatESLint, LegacyESLint } = Number.parseInt(ESLint.version) >= 8 ? require(`${home}/lib/unsupported-api.js`) : {};
 
 let results;
-let changed;
 let reported;
 let complaint;
-let pathsTold;
+let revisionTold;
 
 for (const Engine of new Set([ESLint, FlatESLint, LegacyESLint].filter(Boolean))) {
   const { lintFiles } = Engine.prototype;
-  const isFlat = Engine === FlatESLint || Engine.configType === "flat";
   Engine.prototype.lintFiles = function (patterns) {
-    results ??= new Results(this, (some) => lintFiles.call(this, some), patterns, isFlat);
-    return results.update(changed);
+    // A plug-in may make an engine of its own.
+    if (results?.isBusy) return lintFiles.call(this, patterns);
+    results ??= new Results(inputs, (some) => lintFiles.call(this, some), patterns);
+    results.isBusy = true;
+    return results.update().finally(() => (results.isBusy = false));
   };
   Engine.prototype.loadFormatter = async () => ({ format: (final) => ((reported = final), "") });
 }
 
 const { verify } = Linter.prototype;
 Linter.prototype.verify = function (text, config, options) {
-  if (fileAccess.seen.linting || !options?.filename) return verify.call(this, text, config, options);
-  fileAccess.seen.linting = options.filename;
+  if (inputs.linting || !options?.filename) return verify.call(this, text, config, options);
+  if (results?.standing.has(options.filename)) return [];
+  inputs.readLog();
+  inputs.linting = options.filename;
   try {
-    const messages = verify.call(this, text, config, options);
-    results.noteLinted(options.filename, config, messages.some(({ fatal }) => fatal) ? undefined : this.getSourceCode());
-    return messages;
+    return verify.call(this, text, config, options);
   } finally {
-    fileAccess.seen.linting = undefined;
+    inputs.readLog();
+    inputs.linting = undefined;
   }
 };
 
 console.error = (...parts) => (complaint = require("node:util").format(...parts));
 
-async function check(request) {
-  changed = request.changed;
-  if (results?.needsRestart(changed, new Set(request.edited))) return { restart: true };
+async function check({ changed, edited }) {
+  if (results && !results.prepare(changed, new Set(edited))) return { restart: true };
   reported = complaint = undefined;
   const status = await cli.execute(process.argv, null, true);
   if (!reported) return { failure: complaint ?? `exit status ${status} with no results` };
   const messages = reported.flatMap(({ filePath: file, messages }) =>
     messages.map(({ line, column, ruleId, message, severity, fatal }) => ({ file, line, column, ruleId, message, severity, fatal })),
   );
-  const count = Object.values(fileAccess.seen).reduce((sum, set) => sum + (set?.size ?? 0), 0);
-  const paths = count === pathsTold && changed.length === request.edited.length ? undefined : results.paths();
-  pathsTold = count;
-  return { messages, paths, linted: paths && results.linted() };
+  if (inputs.revision === revisionTold) return { messages };
+  revisionTold = inputs.revision;
+  return { messages, paths: inputs.paths(), linted: results.files() };
 }
 
 async function serve() {
-  for await (const line of createInterface({ input: process.stdin })) {
-    send(await check(JSON.parse(line)).catch((error) => ({ failure: String(error?.message ?? error) })));
+  const requests = new Socket({ fd: 3, writable: false });
+  for await (const line of createInterface({ input: requests })) {
+    // So that a config which waits for nothing ends the process, as it ends the command.
+    requests.unref();
+    send(await check(JSON.parse(line)).catch((error) => ({ failure: String(error?.message ?? error) })), 4);
+    requests.ref();
   }
   process.exit(0); // a plug-in's timers or threads must not keep it
 }
 
+process.on("beforeExit", () => send({ failure: "its config or a plug-in waits for something that never comes, such as an answer" }, 4));
 serve();
