@@ -25,6 +25,7 @@ PLANNING_VARIABLES = (
     "CARGO_HOME",
     "RUSTUP_HOME",
     "GRADLE_USER_HOME",
+    "MAVEN_USER_HOME",
 )
 _NOT_PACKAGES = frozenset(
     [

@@ -87,6 +87,9 @@ class Spec:
     # For `doctor`: why it was detected, and the command that prints its version.
     reason: str = field(default="", compare=False)
     version_argv: tuple[str, ...] = field(default=(), compare=False)
+    # For a wrapper that `doctor` must not start: the version that it names, and what a run would fetch first.
+    version: str = field(default="", compare=False)
+    would_download: str = field(default="", compare=False)
 
     @property
     def identity(self) -> str:

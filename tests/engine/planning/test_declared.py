@@ -208,7 +208,10 @@ def test_a_new_file_that_a_hook_would_be_given_makes_a_new_plan(projects):
             "run: cargo +nightly clippy --all-targets -- -D warnings",
             ["cargo clippy --all-targets -- -D warnings"],
         ),
-        ("{uses: actions-rs/cargo@v1, with: {command: clippy, args: --tests}}", ["cargo clippy --tests"]),
+        (
+            "{uses: actions-rs/cargo@v1, with: {command: clippy, args: --all-targets}}",
+            ["cargo clippy --all-targets"],
+        ),
         ("run: cargo clippy --target wasm32-wasip1", []),
     ],
 )

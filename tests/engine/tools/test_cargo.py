@@ -16,8 +16,9 @@ from lidar_engine.tools import cargo
 from lidar_engine.tools.cargo.output import read_build
 from support.checking import places, plan_of, warm
 from support.garble import assert_never_falsely_clean
+from support.published import crate_files
 from support.python_projects import edit_keeping_times
-from support.toolchains import cached, require, sh
+from support.toolchains import require, sh
 
 pytestmark = pytest.mark.anyio
 GOOD = "pub fn count() -> i32 {\n    123\n}\n"
@@ -254,12 +255,7 @@ async def test_a_broken_manifest_or_a_missing_toolchain_fails(projects, files, c
 
 
 async def test_planted_errors_in_a_real_crate_are_those_of_the_native_command(projects, tmp_path):
-    def fetch(folder):
-        projects.plain({}, git=False).write(crate(str(folder), "", '[dependencies]\nheck = "=0.5.0"\n'))
-        sh("cargo", "vendor", cwd=folder)
-
-    top = cached("crate", ["heck 0.5.0"], fetch) / "vendor/heck"
-    project = projects.plain({str(p.relative_to(top)): p.read_bytes() for p in top.rglob("*") if p.is_file()})
+    project = projects.plain(crate_files("heck", "0.5.0"))
 
     def native(step):
         argv = [

@@ -2,7 +2,6 @@ import json
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -14,6 +13,7 @@ from lidar_engine.tools import go
 from lidar_engine.tools.go.output import LIST_FIELDS, read_packages, read_vet
 from support.checking import places, plan_of, warm
 from support.garble import garbled_results
+from support.published import go_module
 from support.python_projects import edit_keeping_times
 from support.toolchains import require, sh
 
@@ -216,13 +216,8 @@ async def test_go_mod_is_never_edited(projects):
     assert project.git("status", "--porcelain") == ""
 
 
-async def test_planted_errors_in_a_real_module_are_those_of_the_native_commands(projects, tmp_path):
-    top = Path(
-        json.loads(sh("go", "mod", "download", "-json", "github.com/google/go-cmp@v0.7.0", cwd=tmp_path))[
-            "Dir"
-        ]
-    )
-    project = projects.plain({str(p.relative_to(top)): p.read_bytes() for p in top.rglob("*") if p.is_file()})
+async def test_planted_errors_in_a_real_module_are_those_of_the_native_commands(projects):
+    project = projects.plain(go_module("github.com/google/go-cmp@v0.7.0"))
 
     def native(*words):
         said = subprocess.run(

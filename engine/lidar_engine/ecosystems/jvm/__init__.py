@@ -3,7 +3,7 @@
 import os
 import posixpath
 import shlex
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from lidar_engine.checking.tool import Tool
 from lidar_engine.checking.variables import mentioned_in
 from lidar_engine.core import globs
 from lidar_engine.core.paths import is_within, upward
+from lidar_engine.ecosystems.jvm.wrappers import Distribution
 
 # Sources, and what plug-ins commonly generate sources from.
 _SOURCES = (
@@ -32,9 +33,12 @@ _ADVICE = {
 class Launcher:
     argv: tuple[str, ...]  # empty if the tool is missing
     typed: str  # as a person would type it
+    distribution: Distribution | None = None  # what a wrapper runs
 
 
-def find_wrapper(project: Project, folder: str, name: str) -> Launcher | None:
+def find_wrapper(
+    project: Project, folder: str, name: str, runs: Callable[[str], Distribution]
+) -> Launcher | None:
     """The project's own script, which pins the tool's version."""
     for parent in upward(folder):
         path = project.root / parent / name
@@ -42,7 +46,7 @@ def find_wrapper(project: Project, folder: str, name: str) -> Launcher | None:
             typed = posixpath.relpath(posixpath.join("/", parent, name), f"/{folder}")
             # Archives and some checkouts lose the executable bit.
             shell = () if os.access(path, os.X_OK) else ("/bin/sh",)
-            return Launcher((*shell, str(path)), typed if "/" in typed else f"./{typed}")
+            return Launcher((*shell, str(path)), typed if "/" in typed else f"./{typed}", runs(str(path)))
     return None
 
 
@@ -62,7 +66,7 @@ def build_spec(
     *quiet: str,
 ) -> Spec:
     """`scripts` may read variables. `quiet` are the flags with which to ask for its version."""
-    title = tool.name.title()
+    title, wrapped = tool.name.title(), launcher.distribution
     return tool.spec(
         folder,
         "".join(launcher.argv[-1:]),
@@ -74,7 +78,9 @@ def build_spec(
         problem=""
         if launcher.argv
         else f"{title} is not installed; {JVM.install_advice(project, folder, title)}",
-        version_argv=launcher.argv and (*launcher.argv, *quiet, "--version"),
+        version_argv=(*launcher.argv, *quiet, "--version") if launcher.argv and not wrapped else (),
+        version=f"{wrapped.name}, by {launcher.typed}" if wrapped else "",
+        would_download=wrapped.name if wrapped and not wrapped.is_on_disk else "",
     )
 
 

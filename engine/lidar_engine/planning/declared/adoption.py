@@ -154,7 +154,7 @@ class Adoption:
             raise _Unfit("a tool runs once")
         for spec in fresh:
             self._covered.setdefault(duty(spec), []).extend(covers)
-            if words[0] == "cargo" and not {"--all-targets", "--tests"}.intersection(words):
+            if words[0] == "cargo" and "--all-targets" not in words:
                 self.kept.add(duty(spec))
         self._builder.add_from(
             step, [replace(s.with_env(env | dict(step.env)), reason=each.line.origin) for s in fresh]

@@ -14,7 +14,8 @@ from lidar_engine.core import globs
 from lidar_engine.core.graphs import reachable
 from lidar_engine.core.paths import joined, upward
 from lidar_engine.ecosystems import jvm
-from lidar_engine.ecosystems.jvm import javac
+from lidar_engine.ecosystems.jvm import choice, javac
+from lidar_engine.ecosystems.jvm.wrappers import gradle_distribution
 from lidar_engine.tools.gradle.checker import COMPILE_ALL, GradleChecker
 
 _SETTINGS = ("settings.gradle", "settings.gradle.kts")
@@ -32,7 +33,9 @@ _TASK = re.compile(r"(?:[\w.-]*:)*(?:classes|\w+Classes|compile\w*(?:Java|JavaWi
 class Gradle(Tool):
     def detect(self, project: Project) -> Iterator[Spec]:
         for folder in _top_builds(project):
-            yield self._spec(project, folder, (COMPILE_ALL,), "classes testClasses")
+            if choice.left_out(project, folder) != self.name:
+                spec = self._spec(project, folder, (COMPILE_ALL,), "classes testClasses")
+                yield replace(spec, reason=spec.reason + choice.why_chosen(project, folder, self.name))
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec | None:
         tasks = [task for task in arguments.targets if task != "clean"]
@@ -49,12 +52,18 @@ class Gradle(Tool):
             [folder if top is None else top],
             lambda home: _named_in_settings(project, home, _INCLUDED, _ELSEWHERE),
         )
-        launcher = jvm.find_wrapper(project, folder, "gradlew") or jvm.find_installed(
-            project, folder, "gradle"
-        )
+        launcher = _launcher(project, folder)
         inputs = jvm.build_inputs(homes, _top_builds(project), *_ENVIRONMENT) + Inputs(
             environment=globs.under_each(upward(folder), "gradle/wrapper/*"),
-            installed=jvm.in_home(project, "GRADLE_USER_HOME", ".gradle", "gradle.properties", "init.d"),
+            installed=jvm.in_home(
+                project,
+                "GRADLE_USER_HOME",
+                ".gradle",
+                "gradle.properties",
+                "init.d",
+                "init.gradle",
+                "init.gradle.kts",
+            ),
         )
         scripts = (path for home in homes for path in project.find_below(home, "*.gradle", "*.gradle.kts"))
         spec = jvm.build_spec(self, project, folder, launcher, words, inputs, scripts)
@@ -74,6 +83,14 @@ def _top_builds(project: Project) -> list[str]:
     parts |= {posixpath.join(folder, "buildSrc") for folder in found}
     tops = sorted(folder for folder in found - parts if not jvm.is_sample(folder, settled | scripted))
     return tops or sorted(found)[:1]
+
+
+def _launcher(project: Project, folder: str) -> jvm.Launcher:
+    (home,) = jvm.in_home(project, "GRADLE_USER_HOME", ".gradle", "")
+    wrapper = jvm.find_wrapper(
+        project, folder, "gradlew", lambda path: gradle_distribution(project, path, home)
+    )
+    return wrapper or jvm.find_installed(project, folder, "gradle")
 
 
 def _named_in_settings(project: Project, folder: str, *patterns: re.Pattern[str]) -> list[str]:

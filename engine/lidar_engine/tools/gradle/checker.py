@@ -3,16 +3,21 @@
 import json
 import shutil
 import uuid
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import anyio
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.core.model import Run
-from lidar_engine.ecosystems.jvm import javac
+from lidar_engine.core.paths import is_within
+from lidar_engine.core.stamps import digest_of
+from lidar_engine.core.text import read_source
+from lidar_engine.ecosystems.jvm import javac, reads
 from lidar_engine.ecosystems.jvm.coverage import COMPILED, Coverage
 from lidar_engine.tools.gradle.daemons import Daemons
 from lidar_engine.tools.gradle.log import read_compilations
@@ -51,9 +56,23 @@ class GradleChecker(Checker[None]):
         # With a registry of its own, our daemon serves no build of the user's, and theirs none of ours.
         self._registry = setup.cache / f"daemons-{self._salt[:8]}"
         self._report = self._registry / "tasks.jsonl"
+        # Gradle hashes a task's inputs before it runs. So a compiler also depends on how often each source
+        # has changed, and any other task on a key that is renewed when another file changed under a run.
+        self._edits: Counter[str] = Counter()
+        self._key = setup.cache / "key"
+
+    def cached_files(self, job: Job) -> Iterable[str]:
+        return job.snapshot
+
+    async def forget(self, torn: frozenset[str]) -> None:
+        self._edits.update(torn)
+        if not all(path.endswith(COMPILED) for path in torn):
+            self._key.write_text(uuid.uuid4().hex)
+            self._salt = uuid.uuid4().hex
 
     async def check(self, job: Job) -> Run:
         cache = self.setup.cache
+        self._edits.update(str(self.setup.root / path) for path in job.changed or ())
         order = self._write_order(job)
         done = await self._build(
             [
@@ -65,14 +84,25 @@ class GradleChecker(Checker[None]):
             ],
             self.environment(job, LIDAR_GRADLE_ORDER=str(order)),
         )
-        records = map(json.loads, self._report.read_bytes().splitlines())
+        records = [*map(json.loads, self._report.read_bytes().splitlines())]
         sources = {record["task"]: [*map(self.setup.relative, record["files"])] for record in records}
         compilations = read_compilations(done, sources, self.setup.relative)
         if not any(c.sources for c in compilations) and any(p.endswith(COMPILED) for p in job.snapshot):
             return Run.failed("the build compiles none of the Java or Kotlin sources here")
         run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
         compiled = {f"{self.setup.root}/{path}" for each in compilations for path in each.sources}
-        return replace(run, checked=self.checked.among(compiled))
+        return replace(
+            run,
+            checked=self.checked.among(compiled),
+            reads=await anyio.to_thread.run_sync(self._reads, records, job),
+        )
+
+    def _reads(self, records: Sequence[Any], job: Job) -> frozenset[str]:
+        cache = str(self.setup.cache)
+        found = reads.of_class_path({jar for each in records for jar in each["libraries"]})
+        for each in records:
+            found |= reads.of_sources(self.setup, job.snapshot, each["project"], cache, each["files"])
+        return frozenset(path for path in found if not is_within(path, cache))
 
     async def close(self) -> None:
         await self._daemons.stop()
@@ -85,13 +115,21 @@ class GradleChecker(Checker[None]):
         """What the init script needs to know."""
         self._registry.mkdir(exist_ok=True)
         self._report.write_bytes(b"")
+        digests = {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()}
+        # What generators may read.
+        others = [
+            (p, d)
+            for p, d in job.snapshot.items()
+            if not (p.endswith(COMPILED) or self.spec.inputs.is_environment(p))
+        ]
         order = {
             "task": COMPILE_ALL,
             "builds": str(self.setup.cache / "builds"),
             "report": str(self._report),
             "javac": javac.NO_LIMITS,
             "salt": self._salt,
-            "digests": {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()},
+            "digests": digests | {path: f"{digests.get(path)} {n}" for path, n in self._edits.items()},
+            "key": digest_of(ascii((read_source(self._key), sorted(others))).encode()),
         }
         path = self._registry / "order.json"
         path.write_text(json.dumps(order))

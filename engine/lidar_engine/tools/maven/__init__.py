@@ -11,9 +11,10 @@ from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs
 from lidar_engine.core.paths import joined, upward
 from lidar_engine.ecosystems import jvm
-from lidar_engine.ecosystems.jvm import javac
+from lidar_engine.ecosystems.jvm import choice, javac
+from lidar_engine.ecosystems.jvm.wrappers import maven_distribution, mvnw_lacks_jar
 from lidar_engine.tools.maven.checker import MavenChecker, MavenOptions
-from lidar_engine.tools.maven.reactor import read_reactor
+from lidar_engine.tools.maven.reactor import parent_pom, read_reactor
 
 _GOALS = ("compile", "test-compile")
 
@@ -21,7 +22,9 @@ _GOALS = ("compile", "test-compile")
 class Maven(Tool):
     def detect(self, project: Project) -> Iterator[Spec]:
         for pom in _top_poms(project):
-            yield self._spec(project, pom, ("test-compile",))
+            if choice.left_out(project, folder := posixpath.dirname(pom)) != self.name:
+                spec = self._spec(project, pom, ("test-compile",))
+                yield replace(spec, reason=spec.reason + choice.why_chosen(project, folder, self.name))
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec | None:
         goals = [goal for goal in arguments.targets if goal != "clean"]
@@ -42,7 +45,8 @@ class Maven(Tool):
         poms = [pom, *(module.pom for module in modules if not module.pom.endswith("pom.xml"))]
         inputs = jvm.build_inputs(homes, others, "**/{pom.xml,lombok.config}") + Inputs(
             environment=(*map(globs.escape, poms), *globs.under_each(upward(folder), "pom.xml", ".mvn/**")),
-            installed=jvm.in_home(project, "", ".m2", "settings.xml", "toolchains.xml"),
+            installed=jvm.in_home(project, "", ".m2", "settings.xml", "toolchains.xml", "../.mavenrc")
+            + tuple(_parents_outside(project, pom, folder)),
         )
         above = (posixpath.join(up, n) for up in upward(folder) for n in ("pom.xml", ".mvn/maven.config"))
         scripts = [*(module.pom for module in modules), *above, *inputs.installed]
@@ -63,18 +67,22 @@ def _top_poms(project: Project) -> list[str]:
     return [pom for pom in poms if pom not in members] or poms[:1]
 
 
+def _parents_outside(project: Project, pom: str, folder: str) -> Iterator[str]:
+    """The POMs above this one that are no input already: beside its folder, or outside the project."""
+    seen = {project.absolute(pom)}
+    while (parent := parent_pom(project.absolute(pom), project.read(pom) or "")) and parent not in seen:
+        seen.add(pom := parent)
+        if project.locate(parent) not in [posixpath.join(up, "pom.xml") for up in upward(folder)]:
+            yield parent
+
+
 def _launcher(project: Project, folder: str) -> jvm.Launcher:
     installed = jvm.find_installed(project, folder, "mvn")
-    wrapper = jvm.find_wrapper(project, folder, "mvnw")
-    if wrapper is None:
+    (home,) = jvm.in_home(project, "MAVEN_USER_HOME", ".m2", "")
+    wrapper = jvm.find_wrapper(project, folder, "mvnw", lambda path: maven_distribution(project, path, home))
+    if wrapper is None or (installed.argv and mvnw_lacks_jar(project, wrapper.argv[-1])):
         return installed
-    # The older kind of wrapper downloads its jar into the project if it is not there.
-    home = posixpath.join(posixpath.dirname(wrapper.argv[-1]), ".mvn/wrapper")
-    needs_jar = "wrapperUrl" in (settings := project.read(f"{home}/maven-wrapper.properties") or "")
-    would_write = (
-        needs_jar and "only-script" not in settings and not project.exists(f"{home}/maven-wrapper.jar")
-    )
-    return installed if would_write and installed.argv else wrapper
+    return wrapper
 
 
 TOOL = Maven(

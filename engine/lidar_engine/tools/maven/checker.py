@@ -1,23 +1,25 @@
 """Runs Maven, and makes sure that it recompiles what an edit can have changed."""
 
-import contextlib
 import os
-from collections import defaultdict
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import anyio
+from anyio.to_thread import run_sync
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
-from lidar_engine.core.model import Run, Snapshot
-from lidar_engine.core.paths import is_within
+from lidar_engine.core.model import Run
+from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.text import read_source
-from lidar_engine.ecosystems.jvm import javac
-from lidar_engine.ecosystems.jvm.coverage import Compilation, Coverage
+from lidar_engine.ecosystems.jvm import javac, reads
+from lidar_engine.ecosystems.jvm.coverage import COMPILED, Compilation, Coverage
+from lidar_engine.tools.maven import units
+from lidar_engine.tools.maven.first_errors import FirstErrors, JavacCall
 from lidar_engine.tools.maven.log import CompilerStep, read_steps
-from lidar_engine.tools.maven.reactor import MavenModule, read_reactor, upstream_of
+from lidar_engine.tools.maven.reactor import MavenModule, read_reactor
+from lidar_engine.tools.maven.units import Unit
 
 # Plug-ins that are often bound to an early phase, and that rewrite files or are no compile check.
 _SKIPPED = """spotless.apply.skip spotless.check.skip formatter.skip fmt.skip impsort.skip sort.skip
@@ -29,6 +31,7 @@ _FLAGS = (
     "--threads=1",
     "-Dstyle.color=never",
     "-Dorg.slf4j.simpleLogger.log.org.apache.maven=info",  # even with -q in .mvn/maven.config
+    "-Dorg.slf4j.simpleLogger.log.org.apache.maven.plugin.compiler=debug",  # shows javac's options
     "-Dorg.slf4j.simpleLogger.showDateTime=false",
     "-Dorg.slf4j.simpleLogger.showThreadName=false",
     # Only through this entry point does javac read JDK_JAVAC_OPTIONS. The property was renamed in 3.13.
@@ -41,11 +44,12 @@ _FLAGS = (
 _APPENDED = {
     "JDK_JAVAC_OPTIONS": " ".join((*javac.NO_LIMITS, "-Xstdout", "/dev/stdout")),
     "_JAVA_OPTIONS": "-Duser.language=en -Duser.country=US",  # wins over any other setting
-    "MAVEN_OPTS": "-XX:TieredStopAtLevel=1",  # starts sooner
 }
-
-# A module's main sources (False) or its test sources (True).
-_Unit = tuple[MavenModule, bool]
+# Maven ends sooner without the optimising compiler, but javac's calls then take more of the stack.
+_QUICK_START = "-XX:TieredStopAtLevel=1 -Xss16m"
+_OWN_TUNING = re.compile(r"-Xss|ThreadStackSize|Tiered")
+_OTHER_LANGUAGES = (".kt", ".groovy", ".scala")
+_JVM_OPTIONS = ("MAVEN_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,104 +61,151 @@ class MavenChecker(Checker[MavenOptions]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._coverage = Coverage()
-        self._compiled: dict[_Unit, int] = {}  # the fingerprint at which each last compiled without errors
+        self._compiled: dict[Unit, int] = {}  # the fingerprint at which each last compiled without errors
+        self._reads: dict[Unit, set[str]] = {}
+        # The compilations that the resident javac can repeat.
+        self._calls: dict[Unit, JavacCall] = {}
+        self._first = FirstErrors(setup)
+        self.worker = self._first.worker
+
+    def cached_files(self, job: Job) -> Iterable[str]:
+        return job.snapshot
+
+    async def forget(self, torn: frozenset[str]) -> None:
+        """Classes from another version are newer than the source, so the user's build would keep them too."""
+        modules = self._modules()
+        self._first.excuse()
+        await self._force(self._reached_by(map(self.setup.relative, torn), modules))
+        for module in () if all(path.endswith(COMPILED) for path in torn) else modules:
+            await run_sync(units.force_generation, self.setup.root, module)
 
     async def check(self, job: Job) -> Run:
-        modules = read_reactor(self.options.pom, lambda path: read_source(self.setup.root / path))
-        files = _files_by_unit(modules, job.snapshot)
-        fingerprints = _fingerprints(modules, files, job.snapshot)
+        modules = self._modules()
+        files = units.files_by_unit(modules, job.snapshot)
+        fingerprints = units.fingerprints_of(modules, files, job.snapshot)
         if job.environment_changed:
             self._compiled.clear()
-        outdated = [unit for unit, now in fingerprints.items() if self._compiled.get(unit) != now]
+            self._calls.clear()
+            self.worker.end()
+        outdated = {unit for unit, now in fingerprints.items() if self._compiled.get(unit) != now}
+        outdated |= self._reached_by(job.changed or (), modules)
+        await self._force(outdated)
+
+        environment = self._environment(job)
+        done = await self._build(job, environment, outdated, modules)
+        steps = read_steps(done, self.setup.relative)
+        compilations, given = await run_sync(self._take_in, steps, modules, files, fingerprints, job)
+        run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
+        self._first.settle(run)
+        if job.will_run_again and self._calls:
+            self._first.warm_up(next(iter(self._calls.values())), environment)
+        further = frozenset(path for unit in fingerprints for path in self._reads.get(unit, ()))
+        return replace(run, checked=self.checked.among(given), reads=further)
+
+    def _modules(self) -> list[MavenModule]:
+        return read_reactor(self.options.pom, lambda path: read_source(self.setup.root / path))
+
+    def _reached_by(self, paths: Iterable[str], modules: list[MavenModule]) -> set[Unit]:
+        """All of them, for anything but a source."""
+        paths, inputs = list(paths), self.spec.inputs
+        if all(is_within(p, "") and inputs.includes(p) and not inputs.is_environment(p) for p in paths):
+            return units.reached_by(paths, modules)
+        return {(module, is_test) for module in modules if module.compiles for is_test in (False, True)}
+
+    async def _force(self, outdated: Iterable[Unit]) -> None:
         for unit in outdated:
             self._compiled.pop(unit, None)
-            await anyio.to_thread.run_sync(self._force_compilation, unit)
+            await run_sync(units.force_compilation, self.setup.root, unit)
 
-        environment = self.environment(job)
-        environment |= {
-            name: f"{environment.get(name, '')} {more}".strip() for name, more in _APPENDED.items()
+    def _environment(self, job: Job) -> dict[str, str]:
+        environment, appended = self.environment(job), dict(_APPENDED)
+        configs = (read_source(self.setup.root / up / ".mvn/jvm.config") for up in upward(self.spec.folder))
+        if not _OWN_TUNING.search(" ".join(filter(None, [*configs, *map(environment.get, _JVM_OPTIONS)]))):
+            appended["MAVEN_OPTS"] = _QUICK_START
+        return environment | {
+            name: f"{environment.get(name, '')} {more}".strip() for name, more in appended.items()
         }
-        done = await process.run([*self.spec.argv, *_FLAGS], cwd=self.setup.cwd, env=environment)
 
+    async def _build(
+        self, job: Job, environment: Mapping[str, str], outdated: Collection[Unit], modules: list[MavenModule]
+    ) -> process.Finished:
+        edited = {os.path.join(self.setup.root, path) for path in job.changed or ()}
+        call = self._first_call(edited, outdated, modules)
+        async with anyio.create_task_group() as tasks:
+            if call is not None:
+                tasks.start_soon(self._first.report, call, edited, job, environment)
+            try:
+                return await process.run([*self.spec.argv, *_FLAGS], cwd=self.setup.cwd, env=environment)
+            except process.ProcessError as error:
+                failure = error  # a task group would wrap it
+            finally:
+                tasks.cancel_scope.cancel()
+        raise failure
+
+    def _first_call(
+        self, edited: Collection[str], outdated: Collection[Unit], modules: list[MavenModule]
+    ) -> JavacCall | None:
+        """An edited compilation that Maven is sure to reach, and whose class path stays as it is."""
+        if self._first.is_useful and all(path.endswith(".java") for path in edited):
+            for unit, call in self._calls.items():
+                is_edited = any(
+                    is_within(path, root) for path in edited for root in call.options.source_roots
+                )
+                if is_edited and not any(units.depends_on(unit, other, modules) for other in outdated):
+                    return call
+        return None
+
+    def _take_in(
+        self,
+        steps: Sequence[CompilerStep],
+        modules: list[MavenModule],
+        files: Mapping[Unit, list[str]],
+        fingerprints: Mapping[Unit, int],
+        job: Job,
+    ) -> tuple[list[Compilation], set[str]]:
+        """Also gives the absolute paths of all that the compilers were given."""
         compilations = []
-        failed: set[_Unit] = set()
+        failed: set[Unit] = set()
         given: set[str] = set()
-        for step in read_steps(done, self.setup.relative):
-            units = [(module, step.is_test) for module in modules if module.artifact == step.artifact]
-            sources = {path for unit in units for path in files[unit] if path.endswith(step.extension)}
-            for unit in () if step.skipped else units:
-                given.update(self._given_to(step, unit, modules, sources))
+        for step in steps:
+            mine = [(module, step.is_test) for module in modules if module.artifact == step.artifact]
+            sources = {path for unit in mine for path in files[unit] if path.endswith(step.extension)}
+            for unit in () if step.skipped else mine:
+                paths = units.given_to(self.setup.root, step, unit, modules, sources)
+                given.update(paths)
+                is_alone = sum((s.artifact, s.is_test) == (step.artifact, step.is_test) for s in steps) == 1
+                self._note_call(unit, step, paths, files[unit], is_alone, job)
             sources.update(found.file for found in step.diagnostics)
             compilations.append(Compilation(sources, step.diagnostics, step.up_to_date))
             if compilations[-1].errors:
-                failed.update(units)
-            self._compiled |= {unit: fingerprints[unit] for unit in units if unit in fingerprints}
+                failed.update(mine)
+            self._compiled |= {unit: fingerprints[unit] for unit in mine if unit in fingerprints}
         for unit in failed:
             self._compiled.pop(unit, None)
-        run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
-        return replace(run, checked=self.checked.among(given))
+        return compilations, given
 
-    def _given_to(
-        self, step: CompilerStep, unit: _Unit, modules: list[MavenModule], candidates: set[str]
-    ) -> list[str]:
-        """The absolute paths of a compiler's sources: by its own list, else by the folders in the POMs."""
-        if step.extension == ".java" and (lists := list(self._input_lists(unit))):
-            return [path for each in lists for path in (read_source(each) or "").splitlines()]
-        module = unit[0]
-        parents = (other for other in upstream_of(module, modules) if not other.compiles)
-        named = (folder for each in (module, *parents) for folder in each.source_folders)
-        home = self.setup.root / module.folder
-        folders = tuple(f"{os.path.normpath(home / f)}/" for f in ("src/main/java", "src/test/java", *named))
-        paths = (f"{self.setup.root}/{path}" for path in candidates)
-        return [path for path in paths if path.startswith(folders)]
-
-    def _input_lists(self, unit: _Unit) -> Iterator[Path]:
-        module, is_test = unit
-        status = self.setup.root / module.folder / module.target / "maven-status/maven-compiler-plugin"
-        return status.glob(f"{'testCompile' if is_test else 'compile'}/*/inputFiles.lst")
-
-    def _force_compilation(self, unit: _Unit) -> None:
-        """Maven goes by file times, and says nothing about a module that the user's own build compiled."""
-        for listed in list(self._input_lists(unit)):
-            listed.unlink(missing_ok=True)  # one that exists is not always brought up to date
-        module, is_test = unit
-        home = (self.setup.root / module.folder).resolve()
-        output = (home / (module.test_classes if is_test else module.classes)).resolve()
-        for folder, _, names in os.walk(output):
-            for path in (Path(folder, name) for name in names if name.endswith(".class")):
-                with contextlib.suppress(FileNotFoundError):
-                    if is_within(output, home / "target"):
-                        path.unlink()
-                    else:  # not ours to delete, but looking old is enough
-                        os.utime(path, (1, 1))
-
-
-def _files_by_unit(modules: list[MavenModule], snapshot: Snapshot) -> defaultdict[_Unit, list[str]]:
-    innermost_first = sorted(modules, key=lambda module: -len(module.folder))
-    files = defaultdict(list)
-    for path in snapshot:
-        if owner := next((module for module in innermost_first if is_within(path, module.folder)), None):
-            files[owner, owner.is_test(path)].append(path)
-    return files
-
-
-def _fingerprints(
-    modules: list[MavenModule], files: defaultdict[_Unit, list[str]], snapshot: Snapshot
-) -> dict[_Unit, int]:
-    """Of all that each compilation can depend on."""
-    own = {
-        unit: hash(frozenset((path, snapshot[path]) for path in files[unit]))
-        for module in modules
-        for unit in ((module, False), (module, True))
-    }
-    # Sources outside every compiling module may be shared by any of them.
-    shared = [module for module in modules if not module.compiles]
-    fingerprints = {}
-    for module in modules:
-        if module.compiles:
-            others = tuple(
-                own[m, test] for m in (*upstream_of(module, modules), *shared) for test in (False, True)
+    def _note_call(
+        self, unit: Unit, step: CompilerStep, given: list[str], files: list[str], is_alone: bool, job: Job
+    ) -> None:
+        if (options := step.options) is None:
+            return
+        home = self.setup.root / unit[0].folder
+        sources = frozenset(path for path in given if not is_within(path, options.generated))
+        output = os.path.normpath(home / unit[0].target)
+        found = reads.of_sources(self.setup, job.snapshot, str(home), output, sources)
+        found |= reads.of_class_path(options.libraries)
+        self._reads[unit] = found if is_alone else found | self._reads.get(unit, set())
+        self._calls.pop(unit, None)
+        # What another compiler or execution adds to its classes is not there until Maven has run.
+        if (
+            is_alone
+            and step.is_in_process
+            and sources
+            and not any(p.endswith(_OTHER_LANGUAGES) for p in files)
+        ):
+            left_out = frozenset(f"{self.setup.root}/{path}" for path in job.snapshot) - sources
+            roots = tuple(f"{root}/" for root in options.source_roots)
+            failed = any(found.severity == "error" for found in step.diagnostics)
+            self._calls[unit] = JavacCall(
+                options, sources, frozenset(p for p in left_out if p.startswith(roots)), failed
             )
-            fingerprints[module, False] = hash((others, own[module, False]))
-            fingerprints[module, True] = hash((others, own[module, False], own[module, True]))
-    return fingerprints

@@ -8,6 +8,7 @@ from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems.jvm import javac
 from lidar_engine.process import Finished, ProcessError
+from lidar_engine.tools.maven.javac_options import JavacOptions
 
 _STEP = re.compile(r"\[INFO\] --- (\S+?):\S+:(\S+) (?:\(.*\) )?@ (\S+) ---")
 _COMPILERS = {
@@ -17,6 +18,9 @@ _COMPILERS = {
     "kotlin": ".kt",
 }
 _SKIPPED = ("[INFO] Not compiling ", "[INFO] No sources to compile", "[INFO] Test compilation is skipped")
+_OPTIONS = "[DEBUG] Command line options:"
+_USES_JAVAC = "[DEBUG] Using compiler 'javac'."
+_FORKED = re.compile(r"\[INFO\] (?:Toolchain in |Compiling .* \[forked)|\[DEBUG\] Exec?utable:")
 _VERDICT = re.compile(r"\[INFO\] BUILD (SUCCESS|FAILURE)")
 _FAILED_GOAL = re.compile(r"\[ERROR\] Failed to execute goal (?:\S+ \(.*?\) )?on project (\S+): ")
 _LAST_WORDS = "[ERROR] To see the full stack trace"
@@ -33,6 +37,10 @@ class CompilerStep:
     up_to_date: bool = False
     diagnostics: list[Diagnostic] = field(default_factory=list)
     skipped: bool = False
+    # Only where it compiled Java.
+    options: JavacOptions | None = None
+    # With the javac of the JDK that Maven runs on.
+    is_in_process: bool = False
 
 
 def read_steps(done: Finished, relative: Callable[[str], str]) -> list[CompilerStep]:
@@ -52,6 +60,7 @@ def read_steps(done: Finished, relative: Callable[[str], str]) -> list[CompilerS
             found = javac.read_diagnostics(part, relative)
             is_test, skipped = goal.startswith("test"), any(line.startswith(_SKIPPED) for line in part)
             steps.append(CompilerStep(artifact, _COMPILERS[plugin], is_test, up_to_date, found, skipped))
+            _read_call(steps[-1], part)
     if done.status:
         explained = {step.artifact for step in steps if any(d.severity == "error" for d in step.diagnostics)}
         failures = [(n, goal[1]) for n in range(end, len(lines)) if (goal := _FAILED_GOAL.match(lines[n]))]
@@ -62,6 +71,12 @@ def read_steps(done: Finished, relative: Callable[[str], str]) -> list[CompilerS
             summary = _complaint(lines[unexplained[0] if unexplained else end :])
             raise ProcessError(one_line(causes[0], 280) if causes else summary or done.describe())
     return steps
+
+
+def _read_call(step: CompilerStep, lines: list[str]) -> None:
+    if _OPTIONS in lines[:-1]:
+        step.options = JavacOptions.read(lines[lines.index(_OPTIONS) + 1].removeprefix("[DEBUG] "))
+        step.is_in_process = _USES_JAVAC in lines and not any(map(_FORKED.match, lines))
 
 
 def _complaint(lines: list[str]) -> str:

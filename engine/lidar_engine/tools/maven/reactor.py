@@ -10,6 +10,8 @@ from lidar_engine.core.graphs import reachable
 from lidar_engine.core.paths import is_within, joined
 
 _MODULE = re.compile(r"<(?:module|subproject)>\s*([^<]+?)\s*</")
+_PARENT = re.compile(r"<parent>(.*?)</parent>", re.DOTALL)
+_RELATIVE_PATH = re.compile(r"<relativePath(?:\s*/>|>([^<]*))")
 _PROPERTY = re.compile(r"\$\{([^}]+)\}")
 _SOURCE_FOLDERS = (
     "build/sourceDirectory",
@@ -54,6 +56,15 @@ def read_reactor(pom: str, read: Callable[[str], str | None]) -> list[MavenModul
             modules[path], names = _parse(path, text)
             pending += _poms(posixpath.dirname(path), names)
     return list(modules.values())
+
+
+def parent_pom(pom: str, text: str) -> str:
+    """Where Maven looks on disk for the parent of the POM at this absolute path; empty if it does not."""
+    if not (parent := _PARENT.search(text)):
+        return ""
+    name = (named[1] or "").strip() if (named := _RELATIVE_PATH.search(parent[1])) else ".."
+    path = posixpath.join(posixpath.dirname(pom), name if name.endswith(".xml") else f"{name}/pom.xml")
+    return name and posixpath.normpath(path)
 
 
 def upstream_of(module: MavenModule, modules: list[MavenModule]) -> list[MavenModule]:

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import zipfile
 
 import pytest
 
@@ -115,6 +116,66 @@ async def test_a_real_library_gives_the_errors_of_the_native_command(projects, t
     pattern = r"\[ERROR\] \S+/(src/\S+):\[(\d+)," if tool == "maven" else r"/(src/\S+):(\d+): error"
     expected = {f"{path}:{line}" for path, line in re.findall(pattern, native.stdout + native.stderr)}
     assert len(expected) > 10 and set(errors(run)) == expected
+
+
+# Once, the tool sees the faulty source and javac a sound one, as with an undo and a redo during a run.
+SWAPPING_MAVEN = """[ -e "$ARMED" ] || exec mvn "$@"
+rm "$ARMED"; mv "$FAULTY" "$KEPT"; cp "$SOUND" "$FAULTY"
+mvn "$@" && mv "$KEPT" "$FAULTY"
+"""
+SWAPPING_GRADLE = """plugins { id 'java' }
+def path = { name -> new File(System.getenv(name)) }
+dependencies { implementation files(path('JAR')) }
+compileJava.doFirst {
+    path('KEPT').text = path('FAULTY').text
+    if (path('ARMED').exists()) path('FAULTY').text = path('SOUND').text
+}
+compileJava.doLast { if (path('ARMED').delete()) path('FAULTY').text = path('KEPT').text }
+"""
+LOCAL_JAR = needs("lib").replace(
+    "</version>", "</version><scope>system</scope><systemPath>${env.JAR}</systemPath>"
+)
+SWAPPING = {
+    "maven": {"pom.xml": pom("t", LOCAL_JAR, compiler="3.13.0"), "mvnw": SWAPPING_MAVEN},
+    "gradle": {
+        "build.gradle": SWAPPING_GRADLE,
+        "gradle.properties": "org.gradle.jvmargs=-XX:TieredStopAtLevel=1\n",
+    },
+}
+
+
+def jar_of(folder, member):
+    """A jar with the class Lib."""
+    folder.mkdir(exist_ok=True)
+    (folder / "Lib.java").write_text(java("Lib", member))
+    subprocess.run([require("javac"), "Lib.java"], cwd=folder, check=True)
+    with zipfile.ZipFile(folder / "lib.jar", "w") as jar:
+        jar.write(folder / "Lib.class", "Lib.class")
+    return folder / "lib.jar"
+
+
+@pytest.mark.parametrize("tool", BUILDS)
+async def test_neither_an_edit_during_a_run_nor_a_jar_built_elsewhere_leaves_a_stale_result(
+    projects, tmp_path, tool
+):
+    require(PROGRAMS[tool])
+    source = "src/main/java/App.java"
+    project = projects.plain(SWAPPING[tool] | {source: java("App", "int n = Lib.total;")})
+    paths = {name: tmp_path / name for name in ("KEPT", "SOUND", "ARMED")}
+    paths |= {"FAULTY": project.root / source, "JAR": jar_of(tmp_path / "lib", "public static int count;")}
+    paths["SOUND"].write_text(java("App", "int n = Lib.count;"))
+    paths["ARMED"].touch()
+    async with warm(
+        project, tool, environ=os.environ | {name: str(path) for name, path in paths.items()}
+    ) as checker:
+        assert errors(await checker.check()) == []
+        assert not (project.root / "target/classes/App.class").exists()  # the user's Maven would trust it
+        checker.last = None
+        assert errors(await checker.check()) == [f"{source}:2"]
+        jar_of(tmp_path / "lib", "public static int total;")
+        assert errors(await checker.check()) == []
+        jar_of(tmp_path / "lib", "public static long total;")
+        assert errors(await checker.check()) == [f"{source}:2"]
 
 
 async def test_maven_repeats_warnings_after_the_users_own_build_and_obeys_werror(projects):

@@ -81,6 +81,82 @@ def test_only_commands_that_compile_are_checks(projects, command, words):
     assert (specs and " ".join(specs[0].argv[2:])) == words
 
 
+BOTH = {"pom.xml": pom("t"), "mvnw": "", "build.gradle": "", "gradlew": ""}
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        ({}, ["maven"]),
+        ({"mvnw": None}, ["gradle"]),
+        ({"pom.xml": aggregator()}, ["gradle"]),
+        ({"ui/build.gradle": "", "settings.gradle": ""}, ["gradle"]),
+        (
+            {
+                "ui/build.gradle": "",
+                "settings.gradle": "",
+                "pom.xml": aggregator("core"),
+                "core/pom.xml": pom("core"),
+            },
+            ["gradle", "maven"],
+        ),
+        ({"lidar-harness.toml": "[checkers.maven]\nenabled = false\n"}, ["gradle"]),
+        ({"lidar-harness.toml": "[checkers.gradle]\nenabled = false\n"}, ["maven"]),
+        ({"lidar-harness.toml": "[checkers.gradle]\ntimeout = 60\n"}, ["gradle"]),
+    ],
+)
+def test_where_both_describe_one_build_one_runs(projects, files, names):
+    project = projects.plain({name: text for name, text in (BOTH | files).items() if text is not None})
+    assert sorted(spec.name for spec in plan_of(project, environ={"PATH": ""}).specs) == names
+
+
+GRADLE_URL = "https\\://example.test/gradle-8.5-bin.zip"
+MAVEN_URL = "https://example.test/apache-maven-3.9.9-bin.zip"
+
+
+@pytest.mark.parametrize(
+    ("tool", "files", "name", "unpacked"),
+    [
+        (
+            gradle,
+            {
+                "build.gradle": "",
+                "gradlew": "",
+                "gradle/wrapper/gradle-wrapper.properties": f"distributionUrl={GRADLE_URL}\r\n",
+            },
+            "gradle-8.5",
+            ".gradle/wrapper/dists/gradle-8.5-bin/ecovh4rgqz2149rt3pql58ap0/gradle-8.5-bin.zip.ok",
+        ),
+        (
+            maven,
+            {
+                "pom.xml": "",
+                "mvnw": "",
+                ".mvn/wrapper/maven-wrapper.properties": f"distributionUrl={MAVEN_URL}\n",
+            },
+            "apache-maven-3.9.9",
+            ".m2/wrapper/dists/apache-maven-3.9.9/12bc151f/bin/mvn",
+        ),
+    ],
+)
+def test_a_wrapper_is_not_asked_for_its_version_and_says_what_it_would_download(
+    projects, tool, files, name, unpacked
+):
+    project, home = projects.plain(files), projects.plain({}, git=False)
+    (spec,) = tool.TOOL.detect(view(project, {"HOME": str(home.root)}))
+    assert (spec.version_argv, spec.would_download) == ((), name) and name in spec.version
+    home.write({unpacked: ""})
+    (spec,) = tool.TOOL.detect(view(project, {"HOME": str(home.root)}))
+    assert not spec.would_download
+
+
+def test_a_parent_pom_outside_the_build_is_an_input(projects):
+    child = pom("t", "<parent><relativePath>../parent</relativePath></parent>")
+    project = projects.plain({"app/pom.xml": child, "parent/pom.xml": aggregator()})
+    specs = {spec.name: spec for spec in plan_of(project).specs}
+    assert str(project.root / "parent/pom.xml") in specs["maven:app"].inputs.installed
+
+
 def test_a_session_may_name_the_wrappers(projects):
     project = projects.plain({"pom.xml": pom("t"), "mvnw": "", "build.gradle": "", "gradlew": ""})
     specs = plan_of(project, ["./mvnw -q compile", "./gradlew classes"]).specs

@@ -1,0 +1,90 @@
+"""The resident javac, beside the real Maven."""
+
+import os
+from dataclasses import replace
+
+import anyio
+import pytest
+
+from lidar_engine.checking.checker import Job, Setup
+from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.tools.maven.first_errors import FirstErrors
+from lidar_engine.tools.maven.javac_options import JavacOptions
+from support.checking import places, warm
+from support.java import HOSTILE, java, pom
+from support.projects import is_alive
+from support.toolchains import require
+
+pytestmark = pytest.mark.anyio
+
+LIB, APP, TEST = "src/main/java/Lib.java", "src/main/java/App.java", "src/test/java/AppTest.java"
+# Holds Maven back, so that the first errors do not depend on which of the two is quicker.
+WAITING_MAVEN = 'while [ -e "$HOLD" ]; do sleep 0.05; done\nexec mvn "$@"\n'
+FILES = {
+    "a é/pom.xml": pom("t", compiler="3.13.0"),
+    "a é/mvnw": WAITING_MAVEN,
+    f"a é/{LIB}": java("Lib", "static int count;") + "class Beside {}\n",
+    f"a é/{APP}": java("App", "Beside größe; int n = Lib.count;"),
+    f"a é/{TEST}": java("AppTest"),
+}
+
+
+async def test_the_first_errors_are_mavens_own(projects, tmp_path):
+    require("mvn")
+    project, hold = projects.plain(FILES), tmp_path / "hold"
+    async with warm(project, "maven:a é", environ=os.environ | HOSTILE | {"HOLD": str(hold)}) as checker:
+
+        async def first_errors():
+            hold.touch()
+            checker.early.clear()
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(checker.check)
+                with anyio.fail_after(120):
+                    while not checker.early:
+                        await anyio.sleep(0.02)
+                hold.unlink()
+            first = checker.early[-1]
+            assert first.outcome == "partial" and first.diagnostics == checker.last.diagnostics
+            return [place.removeprefix("a é/") for place in places(first)]
+
+        assert places(await checker.check()) == []
+        (worker,) = checker.runner.resident_pids()
+        project.write({f"a é/{TEST}": java("AppTest", "\tString größe = new App().n;")})
+        assert await first_errors() == [f"{TEST}:2"]
+        project.edit(f"a é/{LIB}", "count", "total")
+        assert await first_errors() == [f"{APP}:2"]
+        project.write({"a é/src/main/java/New.java": java("New", "int n = ;")})
+        assert await first_errors() == ["src/main/java/New.java:2"]
+        assert checker.runner.resident_pids() == [worker]
+    assert not is_alive(worker)
+
+
+async def test_one_check_starts_no_javac_and_has_the_stack_for_a_long_expression(projects):
+    require("mvn")
+    chain = "String text(String s) { return s" + ".trim()" * 1500 + "; }"
+    project = projects.plain({"pom.xml": pom("t"), APP: java("App", chain)})
+    async with warm(project, "maven") as checker:
+        run = await checker.runner.run(Job({APP: ""}, None, True, os.environ))
+        assert (run.outcome, run.checked, checker.runner.resident_pids()) == ("complete", {APP}, [])
+
+
+@pytest.mark.parametrize("files_changed", [False, True])
+def test_it_is_not_asked_again_after_an_error_that_maven_does_not_confirm(projects, files_changed):
+    project = projects.plain({"pom.xml": ""}, git=False)
+    first = FirstErrors(Setup(None, project.root, project.root))
+    error = Diagnostic(APP, 2, 1, "javac", "cannot find symbol")
+    first._told = [error]
+    first.settle(Run.complete([replace(error, line=3)]))
+    if files_changed:
+        first.excuse()
+    assert first.is_useful == files_changed
+
+
+def test_it_neither_reads_nor_writes_what_maven_is_about_to_write():
+    line = (
+        "-d /a b/out -classpath /a b/out:/l.jar: -sourcepath /a b/src:/gen: -s /gen -g --release 17 -Ak=a b"
+    )
+    assert list(JavacOptions.read(f"{line} -Xplugin:ErrorProne -Xep:Name:OFF").writing_in("/own")) == [
+        *("-d", "/own", "-classpath", "/own:/l.jar", "-sourcepath", "/a b/src", "-s", "/own"),
+        *("-g", "--release", "17", "-Ak=a b"),
+    ]
