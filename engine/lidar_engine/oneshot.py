@@ -46,13 +46,16 @@ async def scan(
     *,
     adapt: Callable[[Spec], Spec | None] = lambda spec: spec,
     warn: Callable[[str], object] = lambda text: None,
+    progress: Callable[[Spec, Run | None], object] = lambda spec, run: None,
+    original: Path | None = None,
 ) -> list[Checked]:
     """Runs each of the tree's checkers once. No other process may be using `caches`.
 
-    `adapt` may change a checker, or leave it out by returning None. `warn` hears of checkers that write.
+    `adapt` may change a checker, or leave it out by returning None. `warn` hears of checkers that write,
+    and `progress` of each start and end. `original` is the project, if `root` is a copy of it.
     """
     files = set(await run_sync(list_files, str(root)))
-    plan = await run_sync(lambda: make_plan(Project(root, files, config, environ), commands))
+    plan = await run_sync(lambda: make_plan(Project(root, files, config, environ, original), commands))
     specs = list(all_with_variables(filter(None, map(adapt, plan.specs)), environ))
     cores = anyio.Semaphore(usable_cores())
     results: dict[str, Checked] = {}
@@ -66,10 +69,12 @@ async def scan(
                 lambda: {p: digest(f"{root}/{p}") or "" for p in spec.inputs.select(files)}
             )
             runner, began = Runner(spec, root, caches), time.time_ns()
+            progress(spec, None)
             try:
                 run = await runner.run(Job(snapshot, None, True, environ))
             finally:
                 await runner.close()
+            progress(spec, run)
             spans[spec.name] = began, time.time_ns()
         reports = (await run_sync(file_reports, run, root, config.is_excluded)).values()
         sightings = tuple(Sighting(found, report.text) for report in reports for found in report.diagnostics)

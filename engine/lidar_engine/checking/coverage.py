@@ -27,7 +27,8 @@ class LastRun(NamedTuple):
 
 def unchecked(paths: Iterable[str], checkers: Sequence[LastRun]) -> list[str]:
     """A linter alone is not enough where the project has a type checker for the language."""
-    typed = {language for each in checkers if each.spec.kind == "types" for language in each.spec.languages}
+    own = (each.spec for each in checkers if not each.spec.is_built_in)
+    typed = {language for spec in own if spec.kind == "types" for language in spec.languages}
     thorough = [each for each in checkers if each.spec.kind == "types" or each.spec.is_declared]
     return sorted(
         path

@@ -22,6 +22,13 @@ PLANNING_VARIABLES = (
     "VIRTUAL_ENV",
     "HOME",
     "MYPYPATH",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "POETRY_CACHE_DIR",
+    "POETRY_CONFIG_DIR",
+    "POETRY_VIRTUALENVS_PATH",
+    "HATCH_DATA_DIR",
     "CARGO_HOME",
     "RUSTUP_HOME",
     "GRADLE_USER_HOME",
@@ -70,9 +77,16 @@ class Project:
     """Paths are relative to the root, and "" is the root. Detection reads the disk only through this."""
 
     def __init__(
-        self, root: Path, files: Collection[str], config: Config, environ: Mapping[str, str]
+        self,
+        root: Path,
+        files: Collection[str],
+        config: Config,
+        environ: Mapping[str, str],
+        original: Path | None = None,
     ) -> None:
         self.root = root
+        # The project that this is a copy of, else itself. Some environments are found by its path.
+        self.original = original or root
         self.config = config
         self.environ = {name: environ[name] for name in PLANNING_VARIABLES if name in environ}
         self.answers: dict[object, object] = {}
@@ -81,6 +95,7 @@ class Project:
         for path in files:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
         self._names_sought: set[str] = set()
+        self._folders_seen: dict[tuple[str, ...], set[str]] = {}
         self._paths_sought: set[str] = set()
         self._texts: dict[str, str | None] = {}
         self._probes: dict[str, int | None] = {}
@@ -97,6 +112,17 @@ class Project:
     def find_anywhere(self, *names: str) -> list[str]:
         """As `find`, with the files in fixtures and vendored code."""
         return self._not_ignored(self._named(names))
+
+    def ignored_folders_with(self, *names: str) -> list[str]:
+        """The git-ignored folders at or above such files. Only a file in a new folder can change them."""
+        holding = {
+            posixpath.dirname(p)
+            for n in filter(globs.matcher(names), self._by_name)
+            for p in self._by_name[n]
+        }
+        self._folders_seen[names] = holding
+        folders = {f"{above}/" for folder in holding for above in upward(folder) if above}
+        return sorted(folder[:-1] for folder in ignored_among(str(self.root), folders))
 
     def _named(self, names: tuple[str, ...]) -> list[str]:
         self._names_sought.update(names)
@@ -201,6 +227,11 @@ class Project:
                 path.endswith(".gitignore")
                 or (path in self._texts and read_source(self.root / path) != self._texts[path])
                 for path in touched
+            )
+            or any(
+                globs.matcher(names)(name) and folder not in seen
+                for names, seen in self._folders_seen.items()
+                for folder, name in map(posixpath.split, came_or_went)
             )
             or any(_probe(path) != self._probes[path] for path in self.probed - unchanged)
         )

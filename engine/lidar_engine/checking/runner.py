@@ -13,6 +13,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.checking.narrowing import narrowed
 from lidar_engine.checking.spec import Spec
 from lidar_engine.checking.torn import RunJournal
 from lidar_engine.core.errors import UserError
@@ -51,7 +52,7 @@ class Runner:
         run = Run.failed(f"timed out after {spec.timeout:g} s")
         try:
             with anyio.move_on_after(spec.timeout):
-                run = await self._check(job)
+                run = narrowed(await self._check(job), spec)
         except (ProcessError, UserError, OSError) as error:
             run = Run.failed(one_line(str(error), 300))
         except Exception as error:

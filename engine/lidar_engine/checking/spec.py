@@ -77,6 +77,10 @@ class Spec:
     # No record describes it, so it may write in the project. A script's step also has a key of its own.
     is_opaque: bool = False
     step_key: str = ""
+    # We chose it, not the project: its lint is no style, and its type errors are only advice.
+    is_built_in: bool = False
+    # Folders that it enters though they are none of the project's work. What it finds there is dropped.
+    left_out: tuple[str, ...] = ()
     timeout: float = DEFAULT_TIMEOUT
     # If set, the checker can't run: this says why, with the command that installs it.
     problem: str = ""

@@ -28,6 +28,11 @@ class Diagnostic:
     # Found by a stage that even a partial run finishes (tsc's parser, say), so unless its file
     # is `unstarted`, its absence means that it is fixed, not hidden.
     early: bool = False
+    # A warning that fails nothing, whatever `fail_on` says.
+    is_advice: bool = False
+
+    def fails(self, fail_on: str) -> bool:
+        return self.severity in ("error", fail_on) and not self.is_advice
 
 
 @dataclass(frozen=True, slots=True)

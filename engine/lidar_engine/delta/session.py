@@ -53,7 +53,7 @@ class Tracked:
         return self.standing == "joining" and self.origin == "start"
 
     def is_open(self, fail_on: str) -> bool:
-        return self.standing == "open" and (fail_on == "warning" or self.diagnostic.severity == "error")
+        return self.standing == "open" and self.diagnostic.fails(fail_on)
 
 
 @dataclass(frozen=True, slots=True)

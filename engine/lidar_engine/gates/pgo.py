@@ -66,8 +66,11 @@ def _source_digests(root: Path) -> dict[str, str | None]:
 
 
 def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator[str]:
-    for name in before.checked.keys() - after.checked.keys():
-        yield f"{name} is no longer detected, so it can't vouch for the change"
+    own = {name for name, now in after.checked.items() if not now.spec.is_built_in}
+    for name, earlier in before.checked.items():
+        # A built-in checker gives way to the project's own, but can't take the place of one.
+        if not (after.checked if earlier.spec.is_built_in else name in own):
+            yield f"{name} is no longer detected, so it can't vouch for the change"
     for name, now in after.checked.items():
         was = before.checked.get(name)
         if now.run.outcome == "failed":
@@ -84,6 +87,6 @@ def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator
             yield f"{name} could not check {', '.join(missed[:3])}{more}: {now.run.message}"
         for sighting in oneshot.introduced(was.sightings if was else (), now.sightings, root):
             found = sighting.diagnostic
-            if found.severity == "error" or config.fail_on == "warning":
+            if found.fails(config.fail_on):
                 unsure = "" if was and was.run.covers(found.file) else " (not checked before the command)"
                 yield f"{found.file}:{found.line}:{found.column} {found.code} {found.message}{unsure}"

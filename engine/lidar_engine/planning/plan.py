@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
 from lidar_engine.ecosystems import node
-from lidar_engine.planning import detection
+from lidar_engine.planning import built_in, detection
 from lidar_engine.planning.builder import PlanBuilder, duty
 from lidar_engine.planning.declared.adoption import Adoption
 from lidar_engine.planning.formatting import Formatting
@@ -40,11 +40,12 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     workspaces = Workspaces(project)
     usual = _from_scripts_and_detection(project, workspaces)
     add_configured(usual)
+    usual.add(built_in.defaults(project, usual.specs))
     specs = with_settings(project, usual.specs)
     formatting = tuple(dict.fromkeys(usual.formatting))
     if not commands:
         not_run = tuple(still_not_run(usual))
-        warnings = (*usual.warnings, *describe(not_run))
+        warnings = (*dict.fromkeys(usual.warnings), *built_in.describe(specs), *describe(not_run))
         return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), warnings, not_run, formatting)
     asked = PlanBuilder(project, workspaces, usual.detected)
     add_commands(asked, commands, usual)
@@ -76,7 +77,7 @@ def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Pla
     scripted = set(map(duty, builder.specs)) - adoption.kept
     # A root that hands a tool's work to its packages would report each of their errors again.
     replaced = scripted | builder.fanned_out
-    builder.offer(spec for spec in builder.detected if duty(spec) not in replaced)
+    builder.offer(adoption.with_stand_ins([spec for spec in builder.detected if duty(spec) not in replaced]))
     adoption.name_the_rest()
     return builder
 

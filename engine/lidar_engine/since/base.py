@@ -93,7 +93,9 @@ async def check_copy(base: BaseTree, is_wanted: Callable[[Spec], bool], how: Che
         def adapt(spec: Spec) -> Spec | None:
             return with_editable_installs(tree_copy, spec, copy, environ) if is_wanted(spec) else None
 
-        results = await scan(copy, how.config, how.caches / "checkers", environ, how.commands, adapt=adapt)
+        results = await scan(
+            copy, how.config, how.caches / "checkers", environ, how.commands, adapt=adapt, original=base.root
+        )
         return await run_sync(lambda: [_as_in_project(checked, tree_copy, base.root) for checked in results])
 
 

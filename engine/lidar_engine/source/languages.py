@@ -16,6 +16,7 @@ _SUFFIXES = {
     "other": "rb php cs fs swift scala dart lua pl ex exs erl hs ml clj jl r zig nim",
 }
 _LANGUAGES = {f".{suffix}": name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+LANGUAGES = tuple(_SUFFIXES)
 
 
 def source_language(path: str) -> str | None:

@@ -107,3 +107,9 @@ async def test_what_a_checker_wrote_is_named(projects):
     scripts = json.dumps({"scripts": {"lint": "sh lint.sh"}})
     project = projects.plain({"package.json": scripts, "lint.sh": "date +%N > stamp.txt\n"})
     assert "stamp.txt changed while" in (await verdict(project, "true"))[1]
+
+
+async def test_a_built_in_checker_does_not_vouch_for_one_that_was_removed(projects):
+    project = projects.python({"pyproject.toml": "[tool.ruff]\n", "a.py": ""})
+    kept, output = await verdict(project, "echo > pyproject.toml")
+    assert not kept and "ruff is no longer detected" in output

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     config = load_config(Path(root))
     verdict = check_project(root, config, complain, arguments.since)
     verdict.errors.sort(key=lambda row: (row["severity"], row["file"], row["line"], row["column"]))
-    failing = any(row["severity"] in ("error", config.fail_on) for row in verdict.errors)
+    failing = verdict.fails(config.fail_on)
     doubts = verdict.all_doubts(failing)
 
     if output := _render(verdict, doubts, arguments, root):

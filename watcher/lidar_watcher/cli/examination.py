@@ -1,4 +1,4 @@
-"""What `doctor` looks at. It starts no daemon and no check; of a tool it asks only the version."""
+"""What `doctor` looks at. It starts no daemon, downloads no tool, and runs a check only if asked."""
 
 import os
 import platform
@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,13 +21,27 @@ from lidar_engine.core.masking import mask
 from lidar_engine.core.places import CONFIG_NAME, HOME_VARIABLE, cache_folder, log_file
 from lidar_engine.core.text import one_line, plural, read_source
 from lidar_engine.git.history import git_folder
+from lidar_engine.git.ignored import ignored_among
+from lidar_engine.planning.not_run import describe
 from lidar_engine.planning.plan import make_plan
+from lidar_engine.source.languages import source_language
 from lidar_engine.source.tree import Walker
 from lidar_watcher import client
+from lidar_watcher.cli.shares import shares
+from lidar_watcher.cli.trial import Trial
 from lidar_watcher.protocol.requests import GetStatus
 
 _VERSION_SECONDS = 30
 _STATUS_SECONDS = 15
+# Asked for a version, these launchers would fetch the toolchain that the project pins.
+_NO_DOWNLOADS = {
+    "GOTOOLCHAIN": "local",
+    "RUSTUP_AUTO_INSTALL": "0",
+    "COREPACK_ENABLE_NETWORK": "0",
+    "MISE_NOT_FOUND_AUTO_INSTALL": "false",
+    "UV_OFFLINE": "1",
+    "npm_config_yes": "false",
+}
 _WATCH_LIMIT = "/proc/sys/fs/inotify/max_user_watches"
 
 
@@ -48,12 +62,13 @@ class _FolderCounter(Walker):
         self.folders += 1
 
 
-def examine(root: str) -> Examination:
+def examine(root: str, progress: Callable[[str], None] | None = None) -> Examination:
+    """With `progress`, it runs each checker once."""
     found = Examination()
     walker = _FolderCounter(root)
     files = {path for path, _ in walker.walk([""])}
     _project(found, root, len(files))
-    specs = _checkers(found, Path(root), files)
+    specs = _checkers(found, Path(root), files, progress and Trial(progress))
     _daemon(found, root, walker.folders, specs)
     return found
 
@@ -72,31 +87,50 @@ def _project(found: Examination, root: str, files: int) -> None:
         found.problems.append(("git is not on PATH", "install git"))
 
 
-def _checkers(found: Examination, root: Path, files: set[str]) -> Sequence[Spec]:
+def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | None) -> Sequence[Spec]:
     try:
-        plan = make_plan(Project(root, files, load_config(root), os.environ))
+        config = load_config(root)
+        plan = make_plan(Project(root, files, config, os.environ))
     except UserError as error:
         found.problems += [(line.strip(), "") for line in str(error).split("\n")]
         return ()
     versions = anyio.run(_versions, plan.specs, root)
+    if trial:
+        trial.run(
+            root, config, {spec.name for spec in plan.specs if not (spec.problem or spec.would_download)}
+        )
     for spec in plan.specs:
-        works, version = versions.get((spec.version_argv, spec.folder), (True, ""))
+        works, version = versions.get((spec.version_argv, spec.folder), (True, spec.version))
         found.add(
             f"Checker {spec.name}",
             why=spec.reason,
             command=mask(spec.label),
             program="" if spec.problem else _program(spec),
             version=version if works else "unknown",
+            download=spec.would_download and f"the first check fetches {spec.would_download}",
+            run=trial.outcomes.get(spec.name, "not tried") if trial else "",
         )
         if spec.problem:
             found.problems.append((f"{spec.name}: {spec.problem}", ""))
         elif not works:
             fix = f"reinstall it, until `{shlex.join(spec.version_argv)}` works"
             found.problems.append((f"{spec.name} does not start: {version}", fix))
+        elif trial and spec.would_download:
+            fix = f"run `{spec.label.split()[0]} --version` once"
+            found.problems.append(
+                (f"{spec.name} was not tried, since it would download {spec.would_download}", fix)
+            )
+        elif trial and (run := trial.runs.get(spec.name)) and run.outcome == "failed":
+            found.problems.append((f"{spec.name} failed: {one_line(mask(run.message))}", _see_all(spec)))
+    sources = {path for path in files if source_language(path) and not config.is_excluded(path)}
+    if sources := sources - ignored_among(str(root), sources):
+        found.sections.append(
+            ("Files checked", list(shares(sources, plan.specs, trial.runs if trial else None)))
+        )
     for check in plan.not_run:
         found.add(f"Not run: {check.name}", why=check.origin, command=mask(check.command), fix=check.advice)
-    if plan.notes:
-        found.sections.append(("Left out", [("note", mask(note)) for note in plan.notes]))
+    if notes := [*plan.notes, *(each for each in plan.warnings if each not in describe(plan.not_run))]:
+        found.sections.append(("Notes", [("note", mask(note)) for note in notes]))
     if not plan.specs:
         fix = (
             "add a checker's own config (a tsconfig.json, or [tool.mypy] in pyproject.toml), "
@@ -104,6 +138,10 @@ def _checkers(found: Examination, root: Path, files: set[str]) -> Sequence[Spec]
         )
         found.problems.append(("no checker was found", fix))
     return plan.specs
+
+
+def _see_all(spec: Spec) -> str:
+    return f"run `{mask(spec.label)}`{f' in {spec.folder}' if spec.folder else ''} to see all it says"
 
 
 def _program(spec: Spec) -> str:
@@ -132,8 +170,9 @@ async def _versions(specs: Sequence[Spec], root: Path) -> dict[tuple[tuple[str, 
 
 
 async def _version(spec: Spec, root: Path) -> tuple[bool, str]:
+    env = os.environ | dict(spec.env) | _NO_DOWNLOADS
     try:
-        done = await process.run(spec.version_argv, cwd=root / spec.folder, env=os.environ | dict(spec.env))
+        done = await process.run(spec.version_argv, cwd=root / spec.folder, env=env)
     except process.ProcessError as error:
         return False, str(error)
     if done.status:
@@ -181,8 +220,7 @@ def _daemon(found: Examination, root: str, folders: int, specs: Sequence[Spec]) 
     failed = {row["name"]: row["message"] for row in status["checkers"] if row["state"] == "failed"}
     for spec in specs:
         if spec.name in failed and not spec.problem:
-            fix = f"run `{mask(spec.label)}`{f' in {spec.folder}' if spec.folder else ''} to see all it says"
-            found.problems.append((f"{spec.name} failed its last run: {failed[spec.name]}", fix))
+            found.problems.append((f"{spec.name} failed its last run: {failed[spec.name]}", _see_all(spec)))
 
 
 def _watch_budget(found: Examination, folders: int) -> str:

@@ -17,12 +17,14 @@ def check_project(
     since: str | None = None,
     kind: str | None = None,
 ) -> Verdict:
-    """`kind` limits it to the "lint" or the "types" checkers. It starts no daemon."""
+    """`kind` limits it to the project's own "lint" or "types" checkers. It starts no daemon."""
     if since is None:
         # There is none, a sandbox is in the way, or it can't serve us.
         with suppress(client.DaemonError):
             answer = client.ask(root, Errors(), start=False)
-            checkers = [row for row in answer["checkers"] if kind in (None, row["kind"])]
+            checkers = [
+                r for r in answer["checkers"] if not kind or (kind == r["kind"] and not r.get("builtIn"))
+            ]
             names = {row["name"] for row in checkers}
             return Verdict(
                 [row for row in answer["errors"] if row["checker"] in names],

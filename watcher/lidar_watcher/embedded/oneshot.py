@@ -6,6 +6,7 @@ import signal
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 from filelock import FileLock, Timeout
@@ -25,20 +26,29 @@ from lidar_watcher.daemon.handlers.rows import checker_row, error_rows
 from lidar_watcher.embedded.verdict import Verdict
 from lidar_watcher.protocol.answers import ErrorRow
 
+_Result = TypeVar("_Result")
+
 
 def check_here(
     root: Path, config: Config, since: str | None, kind: str | None, notify: Callable[[str], None]
 ) -> Verdict:
+    return with_caches(root, notify, lambda caches: _check(root, config, since, kind, caches))
+
+
+def with_caches(
+    root: Path, notify: Callable[[str], None], work: Callable[[Path], Awaitable[_Result]]
+) -> _Result:
+    """Gives `work` a folder that no other process is using. A signal ends it, and then us."""
     with _own_caches(root, notify) as caches:
-        result = anyio.run(_until_told_to_end, lambda: _check(root, config, since, kind, caches))
+        result = anyio.run(_until_told_to_end, lambda: work(caches))
     if isinstance(result, int):
         raise SystemExit(128 + result)
     return result
 
 
-async def _until_told_to_end(check: Callable[[], Awaitable[Verdict]]) -> Verdict | int:
+async def _until_told_to_end(check: Callable[[], Awaitable[_Result]]) -> _Result | int:
     """Or the signal that came first. A cancelled CI job then leaves no checker and no copy."""
-    results: list[Verdict | int] = []
+    results: list[_Result | int] = []
     # Under `nohup` a hang-up stays ignored.
     endings = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) != signal.SIG_IGN]
 
@@ -61,7 +71,7 @@ async def _check(root: Path, config: Config, since: str | None, kind: str | None
         root,
         config,
         caches / "tree",
-        adapt=lambda s: s if kind in (None, s.kind) else None,
+        adapt=lambda s: s if not kind or (kind == s.kind and not s.is_built_in) else None,
         warn=warnings.append,
     )
     for each in (each for each in now if each.wrote and each.spec.step_key):

@@ -18,6 +18,14 @@ class Verdict:
     doubts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def fails(self, fail_on: str) -> bool:
+        """A built-in checker's warnings never do."""
+        built_in = {row["name"] for row in self.checkers if row.get("builtIn")}
+        return any(
+            row["severity"] == "error" or (fail_on == "warning" and row["checker"] not in built_in)
+            for row in self.errors
+        )
+
     def all_doubts(self, failing: bool) -> list[str]:
         """Why we could not tell. Errors that fail the check anyway settle what a partial run leaves open."""
         if not self.checkers:

@@ -15,6 +15,7 @@ class CheckerRow(TypedDict):
     kind: Literal["types", "lint"]
     state: CheckerState
     message: str
+    builtIn: NotRequired[bool]
 
 
 class CheckerDetail(CheckerRow):

@@ -10,6 +10,8 @@ from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.spec import Inputs
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
+from lidar_engine.ecosystems.python import testing
+from lidar_engine.ecosystems.python.managers import managed_environments
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements*.txt", ".python-version")
@@ -24,14 +26,20 @@ _INSTALLERS = {
 
 
 def own_environment(project: Project, folder: str) -> str | None:
-    """The absolute path of the virtual environment in `folder`. It may be a link."""
+    """The absolute path of the virtual environment of the package in `folder`. It may be a link."""
+    return next(_own_environments(project, folder), None)
+
+
+def _own_environments(project: Project, folder: str) -> Iterator[str]:
     candidates = (project.absolute(folder, name) for name in _NAMES)
-    return next((path for path in candidates if project.exists(f"{path}/bin/python")), None)
+    local = next((path for path in candidates if project.exists(f"{path}/bin/python")), None)
+    yield from filter(None, [local])
+    yield from managed_environments(project, folder)
 
 
 def environments(project: Project, folder: str) -> Iterator[str]:
     """Nearest first, and last the one that the client has active."""
-    yield from filter(None, (own_environment(project, parent) for parent in upward(folder)))
+    yield from (path for parent in upward(folder) for path in _own_environments(project, parent))
     active = project.environ.get("VIRTUAL_ENV", "")
     if os.path.isabs(active) and project.exists(f"{active}/bin/python"):
         yield active
@@ -47,7 +55,8 @@ def install_advice(project: Project, folder: str, name: str) -> str:
         for lock, command in _INSTALLERS.items():
             if project.exists(os.path.join(parent, lock)):
                 return f"run `{command} {name}`"
-    own = project.locate(next(environments(project, folder), "/"))
+    managed = (path for parent in upward(folder) for path in managed_environments(project, parent))
+    own = project.locate(next(environments(project, folder), "/")) or next(managed, None)
     return f"run `{f'{own}/bin/python' if own else 'python3'} -m pip install {name}`"
 
 
@@ -62,14 +71,12 @@ def _inputs(project: Project, folder: str) -> Inputs:
 
 def _gates(project: Project) -> dict[str, str]:
     # One that is missing stays in the command, so that the gate fails and says so.
-    black, ruff, pytest = (
-        shlex.quote(find_program(project, "", n) or n) for n in ("black", "ruff", "pytest")
-    )
+    black, ruff = (shlex.quote(find_program(project, "", name) or name) for name in ("black", "ruff"))
     uses_black = "[tool.black]" in (project.read("pyproject.toml") or "")
     return {
         "format": f"{black} --check ." if uses_black else f"{ruff} format --check --no-cache .",
         "lint": f"{ruff} check --no-cache --no-fix .",
-        "test": f"{pytest} -q",
+        "test": testing.command(project, list(environments(project, ""))),
     }
 
 

@@ -11,7 +11,7 @@ from lidar_engine.checking.arguments import Arguments
 from lidar_engine.checking.checker import Checker
 from lidar_engine.checking.ecosystem import Ecosystem
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.scope import nesting
+from lidar_engine.checking.scope import inside, nesting
 from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.checking.tool import Tool, settings_files
 from lidar_engine.core import globs
@@ -19,6 +19,7 @@ from lidar_engine.core.graphs import reachable
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.ecosystems import python
 from lidar_engine.ecosystems.python.checker import PythonCommand, PythonOptions
+from lidar_engine.ecosystems.python.foreign import foreign_folders
 from lidar_engine.ecosystems.python.packages import Package, read_section, strings_at
 
 _SOURCES = ("**/*.py", "**/*.pyi", "**/py.typed")
@@ -166,7 +167,20 @@ class PythonTool(Tool):
             # Imports then resolve in whichever interpreter the client would start.
             names = (*spec.variable_names, "CONDA_PREFIX", "PYENV_VERSION")
             spec = replace(spec, variable_names=names, starts=("python3", "python"))
-        return replace(spec, folder=package.home, reason=reason)
+        spec = replace(spec, folder=package.home, reason=reason)
+        if {package.locate(target) for target in arguments.targets} - {folder or "."}:
+            return spec
+        named = [path for path in used if path != folder]
+        foreign = [
+            path
+            for path in inside(folder, foreign_folders(project))
+            if not any(is_within(n, path) for n in named)
+        ]
+        return self.leaving_out(spec, foreign) if foreign else spec
+
+    def leaving_out(self, spec: Spec, folders: Sequence[str]) -> Spec:
+        """For a checker of a whole package, in which these are not the project's own."""
+        return replace(spec, left_out=tuple(folders))
 
     def _configured_in(self, project: Project, folder: str) -> Package | None:
         for name in self.config_files:

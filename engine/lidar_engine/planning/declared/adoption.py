@@ -9,7 +9,7 @@ from lidar_engine.checking.spec import Spec, checker_name
 from lidar_engine.core import shell
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
-from lidar_engine.planning import detection
+from lidar_engine.planning import built_in, detection
 from lidar_engine.planning.builder import PlanBuilder, duty
 from lidar_engine.planning.declared import hook_files
 from lidar_engine.planning.declared.following import Declared, Follower
@@ -46,16 +46,31 @@ class Adoption:
         self._covered = {duty(spec): [""] for spec in builder.specs}
         self._unfit: list[tuple[Declared, str]] = []
         self._unknown: list[Declared] = []
+        # pre-commit keeps its ruff to itself, so the project may well have none.
+        self._lends_ruff = False
         self._unreadable: dict[str, str] = {}
         # The duties of detected checkers that stay, since the project's own command compiles less.
         self.kept: set[tuple[str, str]] = set()
 
     def adopt(self, splitter: Splitter) -> None:
         follower = Follower(self._project, splitter)
-        for found in follower.everything():
+        everything = list(follower.everything())
+        self._lends_ruff = any(
+            e.line.hook and e.step.words[0] == "ruff" for found in everything for e in found
+        )
+        for found in everything:
             for each in sorted(found, key=lambda each: _narrowness(each.step.words)):
                 self._consider(each)
         self._unreadable = follower.unreadable
+
+    def with_stand_ins(self, detected: list[Spec]) -> list[Spec]:
+        lacking = [spec for spec in detected if self._lends_ruff and spec.tool == "ruff" and spec.problem]
+        ours = (
+            {s.name: s for s in detection.detect_with(self._project, built_in.ruff_path())} if lacking else {}
+        )
+        if lacking:
+            self._builder.warnings.append(built_in.STANDS_IN)
+        return [ours.get(spec.name, spec) if spec in lacking else spec for spec in detected]
 
     def name_the_rest(self) -> None:
         """Once the plan has its detected checkers too."""
@@ -145,6 +160,8 @@ class Adoption:
         specs = detection.from_command(project, step.folder, words)
         if not specs:
             raise _Unfit("its flags are not all known to be harmless")
+        if is_lent := self._lends_ruff and words[0] == "ruff" and bool(specs[0].problem):
+            specs = detection.from_command(project, step.folder, [built_in.ruff_path(), *words[1:]]) or specs
         if problem := next((spec.problem for spec in specs if spec.problem), ""):
             raise _Unfit(problem)
         covers = [path or "" for path in paths] or [""]
@@ -153,6 +170,7 @@ class Adoption:
         if not fresh and not each.line.is_plain and not self._runs_already(specs):
             raise _Unfit("a tool runs once")
         for spec in fresh:
+            self._builder.warnings += [built_in.STANDS_IN] * is_lent
             self._covered.setdefault(duty(spec), []).extend(covers)
             if words[0] == "cargo" and "--all-targets" not in words:
                 self.kept.add(duty(spec))

@@ -60,6 +60,11 @@ class Mypy(PythonTool):
         )
         return replace(spec, options=options)
 
+    def leaving_out(self, spec: Spec, folders: Sequence[str]) -> Spec:
+        """A second copy of a module, as in `build/`, would stop it."""
+        flags = (f"--exclude=^{re.escape(relative_to(path, spec.folder))}/" for path in folders)
+        return replace(spec, argv=(spec.argv[0], *flags, *spec.argv[1:]))
+
     def named_paths(self, project: Project, package: Package) -> Iterable[str]:
         listed = re.split("[,:]", ",".join(super().named_paths(project, package)))
         plugins = re.findall(r"([^,:]+\.py)\s*(?=[,:]|$)", ",".join(strings_at(package.settings, "plugins")))

@@ -22,7 +22,9 @@ async def handle(service: Service, request: Init, channel: Channel) -> None:
         # If another tool was called first, what it would have listed as new is shown here instead.
         session = tell(view.session, 0, wanted=lambda error: error.predates_session).session
         pending = baseline.awaiting_first_run(view)
-        listed = [] if session.listed else [e for e in session.errors() if e.standing == "baseline"]
+        older = [] if session.listed else [e for e in session.errors() if e.standing == "baseline"]
+        listed = [error for error in older if not error.diagnostic.is_advice]
+        advice = len(older) - len(listed)
         open_count = len(session.open_errors(service.config.fail_on))
         answer = {
             "ok": baseline.all_could_run(view),
@@ -38,6 +40,7 @@ async def handle(service: Service, request: Init, channel: Channel) -> None:
         message = [
             "" if pending or not view.conditions else f"Baseline {'kept' if session.listed else 'taken'}.",
             f"{plural(open_count, 'error')} open: call harness_pgo." if open_count else "",
+            f"Not listed: {plural(advice, 'older warning')} of the built-in ty." if advice else "",
             *baseline.remarks(service, view),
             "A simple task needs no check unless a file changes." if complexity == "simple" else "",
         ]

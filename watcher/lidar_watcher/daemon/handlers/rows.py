@@ -12,12 +12,15 @@ from lidar_watcher.protocol.answers import CheckerRow, ErrorRow
 
 
 def checker_row(spec: Spec, condition: Condition) -> CheckerRow:
-    return {
+    row: CheckerRow = {
         "name": one_line(condition.name),
         "kind": spec.kind,
         "state": condition.state,
         "message": one_line(mask(condition.message)),
     }
+    if spec.is_built_in:
+        row["builtIn"] = True
+    return row
 
 
 def error_row(checker: str, found: Diagnostic, text: str) -> ErrorRow:

@@ -126,7 +126,8 @@ def _values(flat: Mark | News) -> list[Any]:
 
 
 def _diagnostic(found: Diagnostic) -> list[Any]:
-    return [found.file, found.line, found.column, found.code, found.message, found.severity, found.early]
+    row = [found.file, found.line, found.column, found.code, found.message, found.severity, found.early]
+    return [*row, True] if found.is_advice else row
 
 
 def _errors(rows: list[Any], text_of: NameText) -> tuple[Tracked, ...]:

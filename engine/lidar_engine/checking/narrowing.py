@@ -1,0 +1,33 @@
+"""What is kept of a run where we, not the project, chose what to check."""
+
+from dataclasses import replace
+
+from lidar_engine.checking.spec import Spec
+from lidar_engine.core.model import Run
+
+
+def narrowed(run: Run, spec: Spec) -> Run:
+    if spec.left_out:
+        run = _without(run, tuple(f"{folder}/" for folder in spec.left_out))
+    if spec.is_built_in and spec.kind == "types":
+        # The linter beside it tells of syntax errors.
+        advice = (replace(d, severity="warning", is_advice=True) for d in run.diagnostics if not d.early)
+        run = replace(run, diagnostics=tuple(advice))
+    return run
+
+
+def _without(run: Run, folders: tuple[str, ...]) -> Run:
+    def outside(paths: frozenset[str]) -> frozenset[str]:
+        return frozenset(path for path in paths if not path.startswith(folders))
+
+    run = replace(
+        run,
+        diagnostics=tuple(found for found in run.diagnostics if not found.file.startswith(folders)),
+        checked=run.checked and outside(run.checked),
+        unreached=outside(run.unreached),
+    )
+    return (
+        replace(run, outcome="complete", message="")
+        if run.outcome == "partial" and not run.unreached
+        else run
+    )

@@ -1,0 +1,75 @@
+"""The ruff and ty that are installed with us, for Python that has no checker."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ruff import find_ruff_bin
+from ty import find_ty_bin
+
+from lidar_engine.checking.project import Project
+from lidar_engine.checking.scope import outermost
+from lidar_engine.checking.spec import Spec
+from lidar_engine.core.paths import is_within
+from lidar_engine.core.text import some_of
+from lidar_engine.ecosystems.python import PYTHON
+from lidar_engine.planning import detection
+from lidar_engine.source.languages import LANGUAGES, names_in, source_language
+from lidar_engine.tools import registry
+
+STANDS_IN = "The built-in ruff stands in for pre-commit's, whose version may differ."
+# Syntax errors and undefined names. With an older target, newer built-ins would be undefined.
+_RUFF = ("check", "--isolated", "--select=F70,F82", "--target-version=py314", ".")
+_TY = ("check", "--ignore=unresolved-reference", ".")
+
+
+def ruff_path() -> str:
+    return str(find_ruff_bin())
+
+
+def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
+    """`specs` are the project's own checkers."""
+    for folder in _unchecked_packages(project, specs):
+        for argv in ((ruff_path(), *_RUFF), (str(find_ty_bin()), *_TY)):
+            for spec in detection.from_command(project, folder, argv) or ():
+                yield replace(spec, is_built_in=True, reason="built in, for Python that has no checker")
+
+
+def describe(specs: Sequence[Spec]) -> list[str]:
+    scopes = {"ruff": "syntax errors and undefined names", "ty": "warnings only"}
+    ours = [spec for spec in specs if spec.is_built_in]
+    tools = " and ".join(dict.fromkeys(f"{spec.tool} ({scopes[spec.tool]})" for spec in ours))
+    folders = list(dict.fromkeys(spec.folder for spec in ours))
+    where = f" in {some_of(folders)}" if any(folders) else ""
+    return [f"No Python checker is set up{where}, so these built-in ones run: {tools}."] if ours else []
+
+
+def _unchecked_packages(project: Project, specs: Sequence[Spec]) -> list[str]:
+    # The requirements of a manual make no package of its settings.
+    packages = [f for f in PYTHON.packages(project) if posixpath.basename(f) not in ("doc", "docs")]
+    if "" not in packages and all(map(_is_side_check, specs)) and _is_mostly_python(project):
+        packages.append("")
+    bare = [f for f in packages if "{{" not in f and not any(_checks_python(spec, f) for spec in specs)]
+    return [folder for folder in outermost(bare) if project.find_below(folder, "*.py")]
+
+
+def _is_side_check(spec: Spec) -> bool:
+    """Such as one of workflows or shell scripts, which says nothing of the project's language."""
+    return spec.tool in registry.BY_NAME and not spec.problem and set(spec.languages) <= {"shell"}
+
+
+def _is_mostly_python(project: Project) -> bool:
+    """Else a helper script's clean result would pass for that of the whole project."""
+    if any("" in each.packages(project) for each in registry.ECOSYSTEMS):
+        return False
+    counts = Counter(map(source_language, project.find(*names_in(set(LANGUAGES) - {"shell"}))))
+    return 2 * counts["python"] > counts.total()
+
+
+def _checks_python(spec: Spec, folder: str) -> bool:
+    if not (is_within(spec.folder, folder) or is_within(folder, spec.folder)):
+        return False
+    if spec.is_opaque and not spec.languages:
+        return spec.inputs.includes(posixpath.join(folder, "a.py")) or ".py" in " ".join(spec.inputs.sources)
+    return spec.tool in registry.BY_NAME and registry.BY_NAME[spec.tool].ecosystem is PYTHON
