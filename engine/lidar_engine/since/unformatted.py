@@ -49,6 +49,8 @@ class Verdicts:
     unformatted: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     # Why they were not checked -> files.
     unknown: dict[str, list[str]] = field(default_factory=dict)
+    # Of these reasons, those that hold for any file, such as a missing program.
+    lasting: set[str] = field(default_factory=set)
     # Those for which there was no time.
     left: set[str] = field(default_factory=set)
 
@@ -86,6 +88,7 @@ async def find_unformatted(
 ) -> Verdicts:
     questions = await run_sync(lambda: list(_questions(project, commands, change.paths)))
     verdicts, waiting, unanswered = Verdicts(), iter(questions), set(questions)
+    verdicts.lasting = {one_line(question.problem, 200) for question in questions}
     # rustup would fetch a missing toolchain.
     env = without_git_variables(environ) | {"RUSTUP_AUTO_INSTALL": "0", "PYTHONDONTWRITEBYTECODE": "1"}
 

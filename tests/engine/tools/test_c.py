@@ -11,6 +11,7 @@ import pytest
 
 from lidar_engine.source.tree import list_files
 from support.checking import places, plan_of, warm
+from support.hook_calls import PATIENT, Hooks
 from support.linters import codes, silenced_by
 from support.planning import add_programs
 from support.toolchains import require, sh
@@ -203,6 +204,15 @@ def test_since_compiles_the_earlier_tree_and_not_the_one_that_the_database_names
     assert [each["file"] for each in json.loads(done.stdout)["errors"]] == ["a.c"], done.stderr
 
 
+async def test_a_copy_whose_generated_files_lead_to_the_original_fails(projects, make):
+    original = make({"twice.h": TWICE, "a.c": CALLER.format('"all.h"')}, "-I.")
+    original.write({"build/all.h": f'#include "{original.root}/twice.h"\n'})
+    copy = projects.plain({path: original.read(path) for path in ("twice.h", "a.c", "build/all.h", DATABASE)})
+    async with warm(copy, "cc") as checker:
+        run = await checker.check()
+        assert (run.outcome, run.message.endswith(f"leads to {original.root}/twice.h")) == ("failed", True)
+
+
 @pytest.mark.parametrize(
     ("files", "advice"),
     [
@@ -213,6 +223,7 @@ def test_since_compiles_the_earlier_tree_and_not_the_one_that_the_database_names
         ({"src/meson.build": ""}, "run `meson setup build` in src"),
         ({"Makefile": ""}, "run `bear -- make -B`"),
         ({"compile_commands.json": "[{"}, "compile_commands.json is no compilation database"),
+        ({".obj/CMakeCache.txt": "", ".obj/compile_commands.json": "7"}, "is no compilation database"),
         ({"out/build/x/compile_commands.json": "[]"}, "lists no C or C++ file"),
         (
             {DATABASE: '\ufeff[{"directory": "..", "file": "src/a.c", "arguments": ["no-cc"]}]'},
@@ -229,6 +240,17 @@ def test_a_project_that_cannot_be_compiled_is_named_with_what_to_do(projects, fi
 def test_a_c_file_alone_makes_no_c_project(projects):
     plan = plan_of(projects.plain({"Makefile": "", "package.json": "{}", "native/a.c": ""}))
     assert (plan.specs, plan.not_run) == ((), ())
+
+
+def test_a_hook_tells_of_a_header_that_breaks_its_users_and_names_a_file_that_is_not_listed(make):
+    files = {"inc/twice.h": TWICE, "a.c": CALLER.format("<twice.h>"), "lidar-harness.toml": PATIENT}
+    agent = Hooks(make(files, "-I. -ITOP/inc")).ready()
+    agent.prompt()
+    assert "a.c:2" in agent.write("inc/twice.h", CHANGED)
+    assert "a.c:2" in agent.refusal()
+    assert agent.write("inc/twice.h", TWICE) == ""
+    assert "a.c:2" in agent.write("build/twice.h", CHANGED)
+    assert "new.c" in agent.write("new.c", "int n;\n")
 
 
 async def test_clang_tidy_follows_headers_and_its_config(make):

@@ -14,7 +14,7 @@ from lidar_engine.source.tree import list_files
 from support.checking import plan_of
 from support.hook_calls import PATIENT, Hooks, context_of
 from support.linters import python_linters
-from support.planning import manifest
+from support.planning import BARE, manifest
 from support.toolchains import MYPY_AND_RUFF, node_modules, require, venv
 
 pytestmark = pytest.mark.anyio
@@ -123,3 +123,13 @@ def test_it_is_told_once_at_the_stop_and_refuses_nothing(projects):
     agent.prompt()
     agent.write("a.py", "print( nowhere )\n")
     assert re.search(r"(?s)F821.*ruff format a\.py", agent.refusal())
+
+
+def test_a_missing_formatter_is_named_once_a_session(projects):
+    project = projects.plain(lint("black --check .") | {"a.py": PY[0], "lidar-harness.toml": PATIENT})
+    assert "Formatting by black is checked only by the stop hook." in plan_of(project).notes
+    agent = Hooks(project, env=BARE)
+    agent.start()
+    for text, is_told in ((PY[1], True), ("TWO   = 2\n", False)):
+        project.write({"a.py": text})
+        assert ("black is not installed" in context_of(agent.stop())) == is_told

@@ -39,7 +39,7 @@ _BUILD_FOLDERS = (
     *("", "build", "builddir", "_build", "out", "cmake-build-debug", "cmake-build-release"),
     *(f"build/{name}" for name in ("debug", "Debug", "release", "Release", "default")),
 )
-_FURTHER_FOLDERS = ("build/*", "out/build/*", "build*", "cmake-build-*")
+_FURTHER_FOLDERS = ("build/*/", "out/build/*/", "build*/", "*/CMakeCache.txt", "*/build.ninja")
 
 
 class DatabaseTool(Tool):
@@ -93,7 +93,8 @@ def _places(project: Project, folder: str) -> Iterator[str]:
     yield from re.findall(r"""CompilationDatabase:\s*["']?([^\s"'}]+)""", for_clangd or "")
     yield from _BUILD_FOLDERS
     for pattern in _FURTHER_FOLDERS:
-        yield from sorted(glob.glob(f"{pattern}/", root_dir=project.root / folder))
+        found = glob.glob(pattern, root_dir=project.root / folder, include_hidden=True)
+        yield from sorted(map(posixpath.dirname, found))
 
 
 def _build_file(project: Project, folder: str) -> str:

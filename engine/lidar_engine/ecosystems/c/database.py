@@ -27,6 +27,8 @@ _DROPPED = re.compile(
     r"|-fmodules-(?:ts|cache-path=.*)|-f(?:prebuilt-)?module-(?:mapper|output|file|path).*|-fdeps-.*|-fpch-.*"
 )
 _MODULE = re.compile(r"^(?:export\s+)?(?:import|module)\b[\s\w.:<>\"/]*;", re.MULTILINE)
+# Clang's call to itself, and the making of a precompiled header.
+_NO_COMPILATION = frozenset({"-cc1", "c-header", "c++-header"})
 _DEEPEST = 8
 
 
@@ -68,7 +70,7 @@ def read_database(path: str, root: str) -> Database:
         source, folder = os.path.realpath(moved(source)), moved(folder)
         # CMake puts the projects that it downloads in `_deps`.
         is_own = is_within(source, root) and "/_deps/" not in source[len(root) :]
-        if is_own and source.endswith(SUFFIXES) and "-cc1" not in argv:
+        if is_own and source.endswith(SUFFIXES) and _NO_COMPILATION.isdisjoint(argv):
             words = [moved(word) for word in _expanded(map(moved, argv), folder, files, _DEEPEST)]
             units.append(Unit(source, folder, tuple(_harmless(words))))
     if not units:

@@ -100,7 +100,10 @@ class Adoption:
                 return
             patterns = (line.hook.files, line.hook.exclude) if line.hook else ((), ())
             self._builder.formatting.append(Formatting(each.step.folder, words, *patterns))
-            if words[0] not in FORMATTERS:
+            if words[0] in FORMATTERS:
+                program = FORMATTERS[words[0]].program
+                self._builder.notes.append(f"Formatting by {program} is checked only by the stop hook.")
+            else:
                 self._unknown.append(each)
         if words[0] in registry.BY_PROGRAM and not (is_formatter and words[0] != "biome"):
             try:

@@ -3,8 +3,10 @@
 import pytest
 
 from support.checking import plan_of, warm
+from support.differential import assert_warm_equals_cold
 from support.linters import codes, python_linters, silenced_by
 from support.planning import BARE
+from support.subjects.linters import SUBJECTS
 
 pytestmark = pytest.mark.anyio
 UNUSED = "import os\n"
@@ -119,3 +121,7 @@ async def test_what_silences_pylint(make):
         assert await silenced_by(project, checker, "a.py", in_block) == ["# pylint: disable"]
         loose = PYLINTRC.replace("= C", "= C,\n  unused-variable")
         assert await silenced_by(project, checker, ".pylintrc", loose) == ["unused-variable added to disable"]
+
+
+async def test_warm_flake8_equals_cold(projects):
+    await assert_warm_equals_cold(projects, SUBJECTS["flake8-itsdangerous"], 8)

@@ -23,6 +23,7 @@ class FormattingWarnings:
     def __init__(self) -> None:
         self._judged_at: int | None = None
         self._left: set[str] = set()
+        self._said: set[str] = set()
 
     async def fresh(
         self,
@@ -48,4 +49,6 @@ class FormattingWarnings:
         change = Change(session.start, contents, paths, sorted(own - files))
         verdicts = await find_unformatted(project, assigned.formatting, change, environ, _SECONDS)
         self._left = verdicts.left
+        verdicts.unknown = {why: files for why, files in verdicts.unknown.items() if why not in self._said}
+        self._said |= verdicts.lasting
         return verdicts.describe()
