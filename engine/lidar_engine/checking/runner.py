@@ -94,9 +94,10 @@ class Runner:
         if (files := checker.cached_files(job)) is None:
             return await checker.check(job)
         journal, root = self._journal, str(self._setup.root)
-        if torn := await run_sync(journal.recover):
+        paths = [os.path.join(root, path) for path in files]
+        if torn := await run_sync(journal.recover, paths):
             await checker.forget(torn)
-        await run_sync(journal.begin, (os.path.join(root, path) for path in files))
+        await run_sync(journal.begin, paths)
         run = await checker.check(job)
         if run.outcome == "failed":
             return run

@@ -24,8 +24,8 @@ class RunJournal:
         self._since = 0
         self.follows_unsettled = False
 
-    def recover(self) -> frozenset[str]:
-        """What changed since the start of a run that failed or was killed."""
+    def recover(self, paths: Iterable[str]) -> frozenset[str]:
+        """What changed since the start of a run that failed or was killed. `paths` may be new since then."""
         try:
             self._since, self._stamps = json.loads(self._file.read_bytes())
         except FileNotFoundError:
@@ -33,7 +33,7 @@ class RunJournal:
         except ValueError:  # cut short by a power cut
             self._since, self._stamps = 1, {}
         self.follows_unsettled = bool(self._since)
-        return self.torn(())
+        return self.torn(paths) if self._since else frozenset()
 
     def begin(self, paths: Iterable[str]) -> None:
         self._stamps = {path: stamp(path) for path in {*paths, *self._reads, *self._stamps}}

@@ -24,7 +24,7 @@ class Stage:
         (self.root / name).write_text("other")
         (self.root / name).write_text("one")
 
-    async def run(self, *written, ending="complete"):
+    async def run(self, *written, ending="complete", inputs="ab"):
         stage, self.events = self, []
 
         class Scripted(Checker):
@@ -48,7 +48,7 @@ class Stage:
         runner = Runner(Spec("tool", "tool", "", "types", "tool", Inputs(), Scripted), self.root, self.caches)
         await anyio.sleep(0.05)  # past a tick of the clock that file times come from
         with anyio.CancelScope() as scope:
-            await runner.run(Job({"a": "", "b": ""}, None, True, {}))
+            await runner.run(Job(dict.fromkeys(inputs, ""), None, True, {}))
         return self.events
 
 
@@ -65,6 +65,12 @@ async def test_a_run_that_did_not_finish_is_made_good_before_the_next(tmp_path, 
     assert await stage.run("a", ending=ending) == ["check"]
     assert await stage.run() == [["a"], "check"]
     assert await stage.run() == ["check"]
+
+
+async def test_a_file_that_was_made_during_a_killed_run_is_forgotten(tmp_path):
+    stage = Stage(tmp_path)
+    await stage.run("c", ending="killed")
+    assert await stage.run(inputs="abc") == [["c"], "check"]
 
 
 async def test_a_file_that_only_a_later_run_names_makes_that_run_start_again(tmp_path):
