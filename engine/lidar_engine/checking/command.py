@@ -58,7 +58,8 @@ class CommandChecker(Checker[_Options]):
         assert self.spec.command is not None
         self.command = self.spec.command
         self._memory = OutputMemory(setup)
-        self._files: frozenset[str] | None = None
+        # The files that the tool last said it checks.
+        self.listed: frozenset[str] | None = None
         # The inputs that there were when the second command last ran.
         self._listed_among: Set[str] | None = None
 
@@ -68,24 +69,27 @@ class CommandChecker(Checker[_Options]):
         return run if run.outcome == "failed" else replace(run, checked=await self.files_checked(job, done))
 
     async def run_tool(self, job: Job) -> process.Finished:
-        return await self._run(job, [*self.spec.argv, *self.command.arguments.split(), *self.targets()])
+        return await self.run_program(
+            job, [*self.spec.argv, *self.command.arguments.split(), *self.targets()]
+        )
 
     async def files_checked(self, job: Job, done: process.Finished) -> frozenset[str] | None:
         """A second command runs only when files came or went, or settings changed."""
         if (listing := self.command.listing) is None:
             return None
         if listing.arguments:
-            if not job.environment_changed and job.snapshot.keys() == self._listed_among:
-                return self._files
+            is_settled = not job.environment_changed and not job.follows_torn_run
+            if is_settled and job.snapshot.keys() == self._listed_among:
+                return self.listed
             program, *words = self.spec.argv
             words = [listing.verb, *words[1:]] if listing.verb else words
-            done = await self._run(job, [program, *words, *listing.arguments.split(), *self.targets()])
+            done = await self.run_program(job, [program, *words, *listing.arguments.split(), *self.targets()])
             self._listed_among = set(job.snapshot)
         paths = listing.read(done) if done.status in self.command.ok_codes else None
-        self._files = None if paths is None else self.checked.among(set(paths))
-        return self._files
+        self.listed = None if paths is None else self.checked.among(set(paths))
+        return self.listed
 
-    async def _run(self, job: Job, argv: Sequence[str]) -> process.Finished:
+    async def run_program(self, job: Job, argv: Sequence[str]) -> process.Finished:
         env = {
             name: value
             for name, value in (self.environment(job) | dict(self.command.env)).items()

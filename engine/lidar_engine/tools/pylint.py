@@ -52,7 +52,7 @@ class Pylint(PythonLinter):
 
 class PylintCommand(LintCommand):
     async def check(self, job: Job) -> Run:
-        reads, files = await self.unwatched_sources(job), await self.files(job)
+        reads, files = (await self.survey(job)).reads, await self.files(job)
         copy = self.setup.cache / posixpath.basename(self.options.config)
         if self.options.is_configured:
             # It opens the files that a config's `output-format` names, whatever its command line says.

@@ -16,10 +16,10 @@ from support.differential import Subject
 from support.python_projects import make_environment, real_package, tools, with_tool
 from support.subjects import read_files
 
+RULES = ["E", "F", "I", "B", "UP", "N", "INP", "TID", "TC", "A", "PYI", "RUF", "D1"]
 SETTINGS = {
     "mypy": "[tool.mypy]\nstrict = true\nexplicit_package_bases = true\n",
-    "ruff": "[tool.ruff]\nextend-exclude = ['*_copy.py']\n"
-    "[tool.ruff.lint]\nselect = ['E', 'F', 'I', 'B', 'UP', 'N', 'INP', 'TID', 'TC', 'A', 'PYI', 'RUF', 'D1']\n",
+    "ruff": f"[tool.ruff]\nextend-exclude = ['*_copy.py']\n[tool.ruff.lint]\nselect = {RULES}\n",
     "ty": "[tool.ty]\n",
     "pyright": "[tool.pyright]\n",
 }
@@ -81,8 +81,11 @@ def cold_ty(project):
         if done.returncode not in (0, 1):
             return FAILED
         return [
-            (each["location"]["path"], *each["location"]["positions"]["begin"].values())
-            + tuple(each["description"].strip().split(": ", 1))
+            (
+                each["location"]["path"],
+                *each["location"]["positions"]["begin"].values(),
+                *each["description"].strip().split(": ", 1),
+            )
             for each in json.loads(done.stdout)
             if each["severity"] != "info"
         ]
@@ -95,8 +98,13 @@ def cold_ruff(project):
     def cold():
         done = run(project, "ruff", "check", "--no-cache", "--output-format=json")
         return [
-            (os.path.relpath(each["filename"], project.root), each["location"]["row"])
-            + (each["location"]["column"], each["code"], each["message"].strip())
+            (
+                os.path.relpath(each["filename"], project.root),
+                each["location"]["row"],
+                each["location"]["column"],
+                each["code"],
+                each["message"].strip(),
+            )
             for each in json.loads(done.stdout)
         ]
 

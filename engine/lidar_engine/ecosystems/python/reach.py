@@ -1,24 +1,22 @@
 """Which files beyond its inputs a package can import, for tools that do not say what they read."""
 
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator
 
 from lidar_engine.core.paths import is_within
-from lidar_engine.core.stamps import stamp
-from lidar_engine.core.text import read_source
+from lidar_engine.ecosystems.python.imports import Imports
+from lidar_engine.ecosystems.python.lookups import listing
 from lidar_engine.source.tree import MARKERS, is_never_source
 
-_IMPORT = re.compile(r"(?:\bfrom[\s\\]+(\w[\w.]*)[\s\\]+)?\bimport\b((?:\\\n|[^\n(])*(?:\([^)]{0,5000})?)")
 _ENDINGS = (".py", ".pyi", "py.typed")
 
 
 class ImportReach:
     """All paths are absolute. `nested` are the packages in `package` that have checkers of their own."""
 
-    def __init__(self, project: str, package: str, nested: Collection[str]) -> None:
+    def __init__(self, project: str, package: str, nested: Collection[str], imports: Imports) -> None:
         self._project, self._package, self._nested = project, package, nested
-        self._names: dict[str, tuple[int | None, frozenset[str]]] = {}
+        self._imported_by = imports.words_of
 
     def unwatched(self, watched: set[str], declared: Iterable[str], installed: Iterable[str]) -> set[str]:
         """Files, and folders whose listing matters, that are not in `watched`.
@@ -41,13 +39,6 @@ class ImportReach:
             found |= unread
         return found
 
-    def _imported_by(self, path: str) -> frozenset[str]:
-        now = stamp(path)
-        if path not in self._names or self._names[path][0] != now:
-            statements = " ".join(map(" ".join, _IMPORT.findall(read_source(path) or "")))
-            self._names[path] = (now, frozenset(re.findall(r"\w+", statements)))
-        return self._names[path][1]
-
     def _walk(self, root: str, watched: set[str]) -> Iterator[str]:
         # A build folder is not watched, so nothing else would tell us of its making.
         tops = (root, f"{root}/build") if is_within(root, self._project) else (root,)
@@ -66,7 +57,4 @@ class ImportReach:
 
 
 def _top_names(root: str) -> set[str]:
-    try:
-        return {name.partition(".")[0].removesuffix("-stubs") for name in os.listdir(root)}
-    except OSError:
-        return set()
+    return {name.partition(".")[0].removesuffix("-stubs") for name in listing(root)}

@@ -101,7 +101,7 @@ class PythonTool(Tool):
 
         def bases(path: str) -> Iterator[str]:
             for name in strings_at(self.settings_in(project, path), key):
-                yield posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+                yield posixpath.normpath(posixpath.join(posixpath.dirname(path), os.path.expanduser(name)))
 
         return reachable(filter(None, configs), bases)
 

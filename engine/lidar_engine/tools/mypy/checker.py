@@ -1,17 +1,20 @@
 """One mypy process a run. Its daemon, dmypy, is barely faster and can disagree with a cold run."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 
-import anyio
+from anyio.to_thread import run_sync
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Run
 from lidar_engine.core.paths import is_within
-from lidar_engine.ecosystems.python.checker import PythonChecker
+from lidar_engine.ecosystems.python.checker import PythonChecker, Survey
+from lidar_engine.ecosystems.python.lookups import folders_of
 from lidar_engine.tools.mypy.cache_guard import CacheGuard
+from lidar_engine.tools.mypy.forking import ForkServer
 from lidar_engine.tools.mypy.ignored import is_ignored
 from lidar_engine.tools.mypy.output import modules_read, modules_silenced, read_run
 
@@ -31,20 +34,52 @@ _JSON = "--output=json"
 
 
 class MypyChecker(PythonChecker):
+    names_its_reads = True
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._guard = CacheGuard(setup.cache)
+        is_foreign = not is_within(self.spec.argv[0], self.options.environment)
+        self._other_python = self.python if is_foreign else ""
+        self.worker: ForkServer = ForkServer(setup, self._other_python)
+        self._guard = CacheGuard(setup.cache, self.imports)
         self._format = [_JSON]
         self._is_ignored = cache(partial(is_ignored, self.options.ignored_modules))
+        self._survey_reads: frozenset[str] | None = None
 
     async def check(self, job: Job) -> Run:
-        unwatched = await self.unwatched_sources(job)
-        copies = await anyio.to_thread.run_sync(self._guard.begin)
+        if self.installation_changed(job):
+            self.worker.end()
+        survey = await self.survey(job)
+        copies = await run_sync(lambda: self._guard.begin(self._folders(job, survey)))
         done = await self._run(job, copies)
         if done.status == 2 and f"unrecognized arguments: {_JSON}" in done.stderr:
             self._format = []
             done = await self._run(job, copies)
-        run = read_run(done, self.setup.relative, self.options.config if self.options.is_configured else "")
+        if done.status == 2:
+            unparsed = (f"{self.setup.root}/{found.file}" for found in self._read(done).diagnostics)
+            done = await self._run(job, copies) if self._guard.drop_comments(unparsed) else done
+        return await run_sync(self._conclude, job, survey, done)
+
+    def cached_files(self, job: Job) -> Iterable[str]:
+        return job.snapshot
+
+    async def forget(self, torn: frozenset[str]) -> None:
+        await run_sync(self._guard.forget, torn)
+
+    def _folders(self, job: Job, survey: Survey) -> set[str]:
+        """Where a module may appear. The guard remembers those that it has been told."""
+        if survey.edited is not None and survey.reads is self._survey_reads:
+            return set()
+        self._survey_reads = survey.reads
+        root = self.setup.root
+        inside = (f"{root}/{folder}" for folder in folders_of(job.snapshot))
+        return {str(root), *inside, *filter(os.path.isdir, survey.reads)}
+
+    def _read(self, done: process.Finished) -> Run:
+        return read_run(done, self.setup.relative, self.options.config if self.options.is_configured else "")
+
+    def _conclude(self, job: Job, survey: Survey, done: process.Finished) -> Run:
+        run = self._read(done)
         names = {path: name for path, name in modules_read(done).items() if "/mypy/typeshed/" not in path}
         cwd = str(self.setup.cwd)
         modules = {os.path.normpath(os.path.join(cwd, path)) for path in names}
@@ -52,19 +87,22 @@ class MypyChecker(PythonChecker):
             self._guard.end(modules, all_cached=run.outcome == "complete")
         prefix = f"{self.setup.root}/"
         read = {path for path in modules if path.removeprefix(prefix) not in job.snapshot}
+        read |= {os.path.dirname(path) for path in read if "-packages/" in path}
         # What it could import but did not only matters once it appears, which its folder shows.
-        folders = {path for path in unwatched if not os.path.isfile(path)}
+        folders = {path for path in survey.importable if not os.path.isfile(path)}
         reported = {path for path, name in names.items() if not self._is_ignored(name)}
-        installed = await self.import_path(job) if self.options.silences_installed else []
+        installed = self.import_path if self.options.silences_installed else ()
         checked = self.checked.among(reported - modules_silenced(done, names, installed))
         found = tuple(self.own(run.diagnostics))
-        return replace(run, diagnostics=found, reads=frozenset(read | folders), checked=checked)
+        return replace(run, diagnostics=found, reads=survey.lookups | read | folders, checked=checked)
 
     async def _run(self, job: Job, copies: list[str]) -> process.Finished:
         program, *words = self.spec.argv
         flags = [*_FLAGS, *self._format, f"--cache-dir={self._guard.mypy_cache}", *copies]
-        if self.python and not is_within(program, self.options.environment):
-            flags.append(f"--python-executable={self.python}")
+        if self._other_python:
+            flags.append(f"--python-executable={self._other_python}")
         # Reports that the config asks for would be written in the project.
         flags += (f"{flag}={self.setup.cache}/{flag[2:]}" for flag in self.options.reports)
-        return await self.execute(job, [program, *flags, *words])
+        argv = [program, *flags, *words]
+        forked = await self.worker.run(argv, self.environment(job)) if job.will_run_again else None
+        return forked or await self.execute(job, argv)

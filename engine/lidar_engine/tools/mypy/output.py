@@ -11,7 +11,8 @@ from lidar_engine.process import Finished
 # Releases before 1.11 have no JSON, and some later ones print blocking errors as text all the same.
 _TEXT = re.compile(r"(.+?)(?::(\d+))?(?::(\d+))?(?::\d+:\d+)?: (error|note): (.*?)(?:  \[([\w-]+)\])?")
 _MODULE = re.compile(
-    r"^LOG:  (?:Metadata fresh for (\S+): file (.+)|Parsing (.+) \((\S+)\)"
+    r"^LOG:  (?:(?:Metadata fresh|Updating mtime) for (\S+): file (.+?)(?:, meta \S+, mtime \d+)?"
+    r"|Parsing (.+) \((\S+)\)"
     r"|Found source: +BuildSource\(path='(.+?)', module='?([^',]*).*)$",
     re.MULTILINE,
 )

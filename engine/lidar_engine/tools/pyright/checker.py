@@ -1,5 +1,6 @@
 """Drives worker.cjs: one request, one report."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable
@@ -23,24 +24,24 @@ _UNREAD_CONFIG = re.compile(r"could not be (parsed|read)|parse attempt")
 
 
 class ResidentPyright(PythonChecker):
+    names_its_reads = True
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.worker: Worker = Worker(answers_at_start=True)
-        # All that could be imported at the last run; and what was wrong with the config, which is read once.
-        self._present: set[str] = set()
+        self._read: set[str] = set()
+        # What is wrong with the config, which is read once.
         self._bad_settings: list[Diagnostic] | None = None
 
     async def check(self, job: Job) -> Run:
-        unwatched = await self.unwatched_sources(job)
-        present = unwatched | {f"{self.setup.root}/{path}" for path in job.snapshot}
+        survey = await self.survey(job)
         changed = {str(self.setup.root / path) for path in job.changed or ()}
         # It settles a notebook's cells, and whether a package is typed, when it first meets the file.
         settled = any(path.endswith((".ipynb", "py.typed")) for path in changed)
-        if job.changed is None or job.environment_changed or self.sites_changed(job) or settled:
+        if job.changed is None or self.installation_changed(job) or settled:
             await self.close()
-        # A file that came or went can change where any import leads.
-        reshaped = present != self._present
-        self._present = present
+        # A file or folder that came can change where any import leads. The worker sees those that went.
+        reshaped = survey.edited is None and (job.follows_torn_run or not changed <= self._read)
         reply = await self.worker.ask(
             lambda: self._launch(job), {"changed": sorted(changed), "reshaped": reshaped}
         )
@@ -52,9 +53,11 @@ class ResidentPyright(PythonChecker):
             self._bad_settings = [Diagnostic(self.options.config, 1, 1, "config", text) for text in remarks]
         if not reply["resident"]:
             await self.close()
-        installed = {path for path in reply["read"] if "-packages/" in path and path not in present}
+        self._read = set(reply["read"])
+        installed = {path for path in reply["read"] if "-packages/" in path}
+        installed |= set(map(os.path.dirname, installed))
         checked = None if reply["checked"] is None else self.checked.among(reply["checked"])
-        return self.conclude([*run.diagnostics, *self._bad_settings], unwatched | installed, checked)
+        return self.conclude([*run.diagnostics, *self._bad_settings], survey.reads | installed, checked)
 
     def _launch(self, job: Job) -> Child:
         self._bad_settings = None

@@ -1,9 +1,12 @@
 """What holds for each Python tool alike."""
 
 import os
+import signal
+import threading
 
 import pytest
 
+from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
 from lidar_engine.config import Config
 from lidar_engine.tools import mypy, pyrefly, pyright, ruff, ty
@@ -11,6 +14,7 @@ from support.checking import places, plan_of, warm
 from support.python_projects import (
     BAD,
     GOOD,
+    edit_keeping_times,
     make_environment,
     native,
     positions,
@@ -110,6 +114,69 @@ async def test_an_edit_reruns_its_package_and_its_dependents_only(projects, name
         project.edit("app/main.py", "int", "str")
         assert await check_all() == ["script.py:1", "lib/shared/__init__.py:2"]
         assert (top.runs, lib.runs, app.runs) == (1, 2, 3)
+
+
+@pytest.mark.parametrize("name", ["mypy", "pyright", "ty", "pyrefly"])
+async def test_whatever_changes_where_an_import_leads_is_an_input(projects, name):
+    source = "import data\nfrom dep import value\nfrom pkg import later\nn: int = value\n"
+    project = projects.plain(configured(name) | {"app.py": source, "pkg/__init__.py": ""})
+    site = make_environment(project)
+    dep = {"__init__.py": "from .deep.a import value as value\n", "deep/a.py": "value = 123\n"}
+    dep |= {"py.typed": "", "deep/__init__.py": ""}
+    project.write({f"{site}/dep/{path}": text for path, text in dep.items()})
+    async with warm(project, name, environ=with_tool(name)) as checker:
+        assert places(await checker.check()) == ["app.py:1", "app.py:3"]
+        for files, lines in [
+            ({"data/rows.csv": ""}, [3]),  # any folder is a namespace package
+            ({"pkg/later.py": ""}, []),
+            ({f"{site}/dep/deep/a.py": "value = 'x'\n"}, [4]),
+            ({f"{site}/dep/deep/a.pyi": "value: int\n"}, []),
+        ]:
+            project.write(files)
+            assert places(await checker.check()) == [f"app.py:{line}" for line in lines], files
+
+
+@pytest.mark.parametrize("name", ["mypy", "ty"])
+async def test_a_folder_that_a_path_file_named_in_vain_is_an_input(projects, name):
+    outside = projects.plain({}, git=False)
+    project = projects.plain(configured(name) | {"app.py": "import dep\n"})
+    project.write({f"{make_environment(project)}/dep.pth": f"{outside.root}/src\n"})
+    async with warm(project, name, environ=with_tool(name)) as checker:
+        assert places(await checker.check()) == ["app.py:1"]
+        outside.write({"src/dep/__init__.py": "", "src/dep/py.typed": ""})
+        assert places(await checker.check()) == []
+
+
+@pytest.mark.parametrize("name", ["mypy", "ty"])
+async def test_only_a_checker_that_will_run_again_keeps_a_process(projects, name):
+    project = projects.plain(configured(name) | {"app.py": BAD})
+    async with warm(project, name, environ=with_tool(name)) as checker:
+        once = await checker.runner.run(Job({"app.py": ""}, None, True, checker.environ))
+        assert (places(once), checker.runner.resident_pids()) == (["app.py:1"], [])
+        await checker.runner.close()
+        await checker.check()
+        [pid] = checker.runner.resident_pids()
+        for old, new, expected in [('"x"', "123", []), ("123", '"x"', ["app.py:1"])] * 2:
+            edit_keeping_times(project, "app.py", old, new)
+            assert places(await checker.check()) == expected
+        assert checker.runner.resident_pids() == [pid]
+
+
+@pytest.mark.parametrize("name", ["mypy", "ty"])
+async def test_a_process_that_dies_in_a_run_costs_no_answer(projects, name):
+    project = projects.plain(configured(name) | {"app.py": GOOD})
+    async with warm(project, name, environ=with_tool(name)) as checker:
+        await checker.check()
+        [pid] = checker.runner.resident_pids()
+        os.kill(pid, signal.SIGSTOP)
+        project.write({"app.py": BAD})
+        killer = threading.Timer(0.5, os.kill, (pid, signal.SIGKILL))
+        killer.start()
+        assert places(await checker.check()) == ["app.py:1"]
+        killer.join()
+        project.write({"app.py": GOOD})
+        assert places(await checker.check()) == []
+        assert checker.runner.resident_pids() not in ([], [pid])
 
 
 @pytest.mark.parametrize("name", ["mypy", "ty"])

@@ -3,7 +3,16 @@ import os
 import pytest
 
 from support.checking import places, plan_of, warm
-from support.python_projects import BAD, GOOD, edit_keeping_times, make_environment, with_tool
+from support.python_projects import (
+    BAD,
+    GOOD,
+    edit_keeping_times,
+    make_environment,
+    native,
+    positions,
+    tools,
+    with_tool,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -91,6 +100,69 @@ async def test_an_error_in_a_sibling_on_the_search_path_is_reported_once(project
     )
     async with warm(project, "mypy:app") as app, warm(project, "mypy:lib") as lib:
         assert (places(await app.check()), places(await lib.check())) == ([], ["lib/shared.py:1"])
+
+
+async def test_a_module_that_appears_is_seen_behind_a_blocker_and_by_the_next_daemon(projects):
+    project = projects.python({"pkg/__init__.py": "", "app.py": "from pkg import a\nfrom pkg import b\n"})
+    async with warm(project, "mypy") as mypy:
+        assert places(await mypy.check()) == ["app.py:1", "app.py:2"]
+        project.write({"pkg/a.py": "def (\n"})
+        assert (await mypy.check()).outcome == "partial"
+        project.write({"pkg/a.py": ""})
+        assert places(await mypy.check()) == ["app.py:2"]
+    project.write({"pkg/b.py": ""})
+    async with warm(project, "mypy") as mypy:
+        assert places(await mypy.check()) == []
+        project.write({"pkg/a.py": "def f() -> int: ...\n"})
+        assert places(await mypy.check()) == ["pkg/a.py:1"]
+        (project.root / "pkg/a.py").rename(project.root / "pkg/a.pyi")
+        assert places(await mypy.check()) == []
+        project.write({"pkg/b.py": None, "app.py": "from pkg import b\nif b:"})
+        assert positions(await mypy.check()) == native(project, "mypy")
+
+
+# Stands in for `git stash` and `git stash pop` around the moment at which mypy looks for a module.
+HIDING_PLUGIN = """import os
+from mypy.plugin import Plugin
+
+class Hiding(Plugin):
+    def set_modules(self, modules):
+        if os.path.exists("hidden"):
+            os.rename("hidden", "pkg/a.py")
+
+def plugin(version):
+    if os.path.exists("armed"):
+        os.remove("armed")
+        os.rename("pkg/a.py", "hidden")
+    return Hiding
+"""
+
+
+async def test_a_module_that_was_missing_during_a_run_is_not_cached_as_missing(projects):
+    files = {"mypy.ini": "[mypy]\nplugins = hide.py\nfiles = app.py\n", "hide.py": HIDING_PLUGIN, "armed": ""}
+    project = projects.python(
+        files | {"pkg/__init__.py": "", "pkg/a.py": "", "app.py": "from pkg import a\n"}
+    )
+    for expected in (["app.py:1"], []):
+        async with warm(project, "mypy") as mypy:
+            assert places(await mypy.check()) == expected
+
+
+async def test_a_wrapper_is_run_as_it_is(projects):
+    project = projects.plain({"mypy.ini": "[mypy]\n", "app.py": "def f(): ...\n"})
+    make_environment(project)
+    project.write({".venv/bin/mypy": f'#!/bin/sh\nexec {tools("mypy")}/bin/mypy --strict "$@"\n'})
+    (project.root / ".venv/bin/mypy").chmod(0o755)
+    async with warm(project, "mypy") as mypy:
+        assert (places(await mypy.check()), mypy.runner.resident_pids()) == (["app.py:1"], [])
+
+
+async def test_a_garbled_reply_of_the_fork_server_costs_no_answer(projects):
+    noisy = "import sys\nif 'fork_server' in sys.argv[0]:\n    print('{\"status\": 0}')\n"
+    hooks = projects.plain({"sitecustomize.py": noisy}, git=False)
+    project = projects.python({"app.py": BAD})
+    async with warm(project, "mypy", environ=os.environ | {"PYTHONPATH": str(hooks.root)}) as mypy:
+        assert (places(await mypy.check()), mypy.runner.resident_pids()) == (["app.py:1"], [])
 
 
 def test_a_config_that_names_its_files_is_run_bare(projects):

@@ -6,7 +6,9 @@ import random
 import pytest
 
 from support.checking import warm
+from support.differential import assert_warm_equals_cold
 from support.python_projects import make_environment, native, positions, with_tool
+from support.subjects.python import SUBJECTS
 
 pytestmark = pytest.mark.anyio
 NAMES = ["one", "two", "six", "ten"]
@@ -14,6 +16,7 @@ TYPES = ["int", "str"]
 SETTINGS = {
     "mypy": ["[tool.mypy]\n", "[tool.mypy]\nstrict = true\n"],
     "ruff": ["[tool.ruff.lint]\nselect = ['F']\n", "[tool.ruff.lint]\nselect = ['F', 'ANN']\n"],
+    "ty": ["[tool.ty]\n", "[tool.ty.rules]\ninvalid-assignment = 'ignore'\n"],
     "pyright": ["[tool.pyright]\n", "[tool.pyright]\ntypeCheckingMode = 'strict'\n"],
     "basedpyright": ["[tool.basedpyright]\n", "[tool.basedpyright]\ntypeCheckingMode = 'basic'\n"],
 }
@@ -88,3 +91,8 @@ async def test_warm_equals_cold(projects, tool):
             assert ours == native(project, tool), f"after {edit.__name__}"
             answers.add(frozenset(ours))
     assert len(answers) >= 3, "the edits must change the errors"
+
+
+@pytest.mark.parametrize(("tool", "mutations"), [("mypy", 12), ("ty", 40), ("ruff", 60)])
+async def test_random_mutations(projects, tool, mutations):
+    await assert_warm_equals_cold(projects, SUBJECTS[f"{tool}-features"], mutations)

@@ -1,8 +1,11 @@
 import os
+import shutil
 
 import pytest
 
+from lidar_engine import process
 from support.checking import places, plan_of, warm
+from support.python_projects import native, positions
 
 pytestmark = pytest.mark.anyio
 SELECT = "[lint]\nselect = ['F']\n"
@@ -42,6 +45,45 @@ async def test_an_extended_config_and_an_ignore_file_are_inputs(projects):
         assert places(await ruff.check()) == ["src/app.py:1"]
         project.edit("lint/base.toml", "'F'", "'W'")
         assert places(await ruff.check()) == []
+
+
+async def test_a_config_that_is_extended_through_a_variable_is_an_input(projects):
+    shared = projects.plain({"base.toml": SELECT}, git=False)
+    project = projects.python({"ruff.toml": "extend = '${SHARED}/base.toml'\n", "app.py": "import os\n"})
+    async with warm(project, "ruff", environ=os.environ | {"SHARED": str(shared.root)}) as ruff:
+        assert places(await ruff.check()) == ["app.py:1"]
+        shared.edit("base.toml", "'F'", "'W'")
+        assert places(await ruff.check()) == []
+
+
+@pytest.mark.parametrize(("settings", "folder"), [("", ""), ("", "src/"), ("src = ['lib']\n", "lib/")])
+async def test_any_folder_with_the_name_of_an_import_makes_it_first_party(projects, settings, folder):
+    project = projects.python({"ruff.toml": f"{settings}lint.select = ['I']\n", "train.py": "import alpha\n"})
+    async with warm(project, "ruff") as ruff:
+        await ruff.check()
+        project.write({"train.py": "import alpha\nimport tracker\nimport zeta\n"})
+        assert places(await ruff.check()) == []
+        project.write({f"{folder}tracker/run.log": ""})
+        assert places(await ruff.check()) == ["train.py:1"]
+        shutil.rmtree(project.root / folder / "tracker")
+        assert places(await ruff.check()) == []
+
+
+async def test_an_edit_lints_only_its_file_and_the_rest_stands(projects, monkeypatch):
+    settings = "preview = true\nexclude = ['old']\nlint.select = ['F401', 'INP', 'EXE']\n"
+    names = ["a.py", "b.py", "old/c.py", "top/__init__.py", "top/gap/inner/__init__.py"]
+    files = dict.fromkeys(names, "import os\n") | {"run.py": "#!/usr/bin/env python\n"}
+    project = projects.python(files | {"ruff.toml": settings})
+    commands, run = [], process.run
+    monkeypatch.setattr(process, "run", lambda argv, **more: commands.append(argv) or run(argv, **more))
+    async with warm(project, "ruff") as ruff:
+        assert "run.py:1" in places(await ruff.check())
+        (project.root / "run.py").chmod(0o755)
+        for name, named in [("a.py", ["a.py", "run.py"]), ("old/c.py", []), (names[-1], names[-2:])]:
+            project.write({name: "\nimport sys\n"})
+            assert positions(await ruff.check()) == native(project, "ruff")
+            paths = {word.removeprefix(f"{project.root}/") for word in commands[-1] if word.endswith(".py")}
+            assert paths == set(named)
 
 
 def test_a_folder_that_the_config_excludes_is_no_package(projects):

@@ -1,16 +1,31 @@
-"""ty, run cold each time: it is quick enough."""
+"""ty: its command, and for edits its language server."""
 
+import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from lidar_engine.checking.arguments import Flags
+from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.leniency import BRACKETED, Directive, Strictness
 from lidar_engine.checking.output import Output, Unreadable
+from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.ecosystems import python
+from lidar_engine.ecosystems.python.packages import Package
 from lidar_engine.ecosystems.python.tool import PythonTool
 from lidar_engine.process import Finished
+from lidar_engine.tools.ty.checker import EARLY_CODES, ResidentTy
+
+
+class Ty(PythonTool):
+    def package_spec(self, project: Project, package: Package, arguments: Arguments) -> Spec:
+        """The server takes its settings from the config in its folder, and from nowhere else."""
+        spec = super().package_spec(project, package, arguments)
+        is_plain = not arguments.options and arguments.targets in ((), (".",))
+        is_own = os.path.dirname(package.config) == package.folder and "baseline" not in package.settings
+        return replace(spec, open=ResidentTy) if is_plain and is_own else spec
 
 
 def _parse(output: Output) -> Iterator[Diagnostic]:
@@ -21,7 +36,7 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
     for entry in entries:
         code, place = entry["check_name"], entry["location"]
         path, at = place["path"], place["positions"]["begin"]
-        message, early = entry["description"].removeprefix(f"{code}: "), code in ("invalid-syntax", "io")
+        message, early = entry["description"].removeprefix(f"{code}: "), code in EARLY_CODES
         yield output.diagnostic(path, at["line"], at["column"], code, message, entry["severity"], early=early)
 
 
@@ -30,7 +45,7 @@ def _checked(done: Finished) -> list[str] | None:
     return paths if paths or "Indexed 0 file" in done.stderr else None
 
 
-TOOL = PythonTool(
+TOOL = Ty(
     name="ty",
     config_files=("ty.toml", "pyproject.toml"),
     config_flags=("--config-file",),

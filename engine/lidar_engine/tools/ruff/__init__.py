@@ -1,9 +1,11 @@
-"""ruff, run cold each time: it is quick enough."""
+"""ruff, with no cache of its own: that one misses a folder that appears."""
 
+import glob
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.command import Command, Listing
@@ -15,10 +17,12 @@ from lidar_engine.checking.tool import settings_files
 from lidar_engine.core import globs
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.paths import upward
+from lidar_engine.ecosystems.python.checker import PythonOptions
 from lidar_engine.ecosystems.python.packages import Package, relative_to, strings_at
 from lidar_engine.ecosystems.python.tool import PythonTool
 from lidar_engine.process import Finished
 from lidar_engine.source.settings import Setting
+from lidar_engine.tools.ruff.checker import RuffChecker, RuffOptions
 
 _UNREAD = re.compile(r"^(?:warning|error): Failed to (?:lint|read|parse) (.+?): (.*)$", re.MULTILINE)
 _CHECKING = re.compile(r"\[DEBUG\] Checking: (.+)")
@@ -36,17 +40,39 @@ class Ruff(PythonTool):
     def config_named(self, arguments: Arguments) -> str:
         return next((value for value in arguments.values("--config") if "=" not in value), "")
 
+    def package_spec(self, project: Project, package: Package, arguments: Arguments) -> Spec:
+        spec = super().package_spec(project, package, arguments)
+        options = RuffOptions(
+            **{each.name: getattr(spec.options, each.name) for each in fields(PythonOptions)},
+            words=replace(arguments, targets=()).words,
+            src=tuple(sorted(self._src(project, package))),
+        )
+        return replace(spec, options=options)
+
     def further_inputs(self, project: Project, package: Package, arguments: Arguments) -> Inputs:
         """It obeys every config below its folder, and lints whatever these or its targets name."""
-        below = project.find_below(package.folder, *self.config_files)
-        own = (path for path in below if set(upward(path)).isdisjoint(package.nested))
-        configs = self.with_extended(project, [package.config, *own], "extend")
+        configs = self.with_extended(project, self._configs(project, package), "extend")
         included = [name for name in arguments.targets if "." in posixpath.basename(name).strip(".")]
         included += strings_at(
             [self.settings_in(project, path) for path in configs], "include", "extend-include"
         )
         sources = globs.under(package.folder, *(f"**/{posixpath.basename(pattern)}" for pattern in included))
         return Inputs(sources) + settings_files(project, configs)
+
+    def _configs(self, project: Project, package: Package) -> list[str]:
+        below = project.find_below(package.folder, *self.config_files)
+        return [package.config, *(path for path in below if set(upward(path)).isdisjoint(package.nested))]
+
+    def _src(self, project: Project, package: Package) -> set[str]:
+        """An inherited `src` may be meant from either config's folder, so both count."""
+        found = {project.absolute(package.home, name) for name in (".", "src")}
+        for config in filter(None, self._configs(project, package)):
+            for path in self.with_extended(project, [config], "extend"):
+                for name in (".", "src", *strings_at(self.settings_in(project, path), "src")):
+                    for folder in {posixpath.dirname(config), posixpath.dirname(path)}:
+                        root = project.absolute(folder, os.path.expanduser(name))
+                        found.update(glob.glob(root) if "*" in name else [root])
+        return found
 
 
 def _excludes(package: Package, folder: str) -> bool:
@@ -95,6 +121,7 @@ TOOL = Ruff(
         verbs={"check": "check"},
     ),
     variables="!PYTHON* RUFF_* !RUFF_{OUTPUT_*,CACHE_DIR,NO_CACHE}",
+    checker=RuffChecker,
     # `fix = true` in a config would edit the sources.
     command=Command(
         "--output-format=json --no-cache --no-fix --no-fix-only",

@@ -1,0 +1,84 @@
+"""After mere edits ruff is given only the edited files.
+
+What it finds in a file depends on that file, on the settings, and on which files and folders exist.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from string import Template
+from typing import cast
+
+from anyio.to_thread import run_sync
+
+from lidar_engine.checking.checker import Job, Setup
+from lidar_engine.core.model import Run
+from lidar_engine.core.paths import upward
+from lidar_engine.ecosystems.python.checker import PythonCommand, PythonOptions
+
+_MOST_NAMED = 200
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RuffOptions(PythonOptions):
+    # Its command line without the targets.
+    words: tuple[str, ...]
+    # Absolute folders in which it looks for first-party modules.
+    src: tuple[str, ...]
+
+
+class RuffChecker(PythonCommand):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._given = cast(RuffOptions, self.options)
+        self._last: Run | None = None
+        # What the last whole run linted beyond its inputs.
+        self._unwatched: frozenset[str] = frozenset()
+
+    def first_party_roots(self) -> Sequence[str]:
+        return self._given.src
+
+    def further_settings(self, job: Job) -> Iterator[str]:
+        """Planning leaves a variable in `extend` as it is written."""
+        for path in self.spec.inputs.installed:
+            if "$" in path:
+                folder = os.path.dirname(path.partition("$")[0])
+                named = Template(path[len(folder) + 1 :]).safe_substitute(self.environment(job))
+                yield os.path.normpath(os.path.join(folder, named))
+
+    async def check(self, job: Job) -> Run:
+        if not job.will_run_again:
+            return await self.run_command(job, frozenset())
+        survey = await self.survey(job)
+        files = self._affected(survey.edited)
+        run = await self._lint_again(job, files, survey.reads) if files else None
+        if run is None:
+            run = await self.run_command(job, survey.reads)
+            self._unwatched = run.reads - survey.reads
+            # A cache folder that is not empty is what makes the self-audit look at a checker.
+            (self.setup.cache / "keeps-results").touch()
+        self._last = run
+        return run
+
+    def _affected(self, edited: frozenset[str] | None) -> set[str]:
+        """Empty if it must lint all. A file that is named is linted even if it is excluded."""
+        listed = self.listed or frozenset()
+        if not (edited and self._last and edited <= listed):
+            return set()
+        # Whether a package lies inside another is judged among the files of one run.
+        above = (folder for path in edited if path.endswith("/__init__.py") for folder in upward(path)[2:])
+        files = {*edited, *listed.intersection(f"{folder}/__init__.py".lstrip("/") for folder in above)}
+        # These are mended by `chmod`, which is no edit.
+        files.update(found.file for found in self._last.diagnostics if found.code in ("EXE001", "EXE002"))
+        return files if len(files) <= _MOST_NAMED else set()
+
+    async def _lint_again(self, job: Job, files: set[str], reads: frozenset[str]) -> Run | None:
+        assert self._last is not None
+        words = [*self._given.words, *self.command.arguments.split(), "--no-force-exclude"]
+        paths = [f"{self.setup.root}/{file}" for file in files]
+        run = await run_sync(self.read, await self.run_program(job, [self.spec.argv[0], *words, *paths]))
+        if run.outcome == "failed" or not files.issuperset(found.file for found in run.diagnostics):
+            return None
+        kept = (found for found in self._last.diagnostics if found.file not in files)
+        reads = reads | self._unwatched if self._unwatched else reads
+        return self.conclude([*kept, *run.diagnostics], reads, self.listed)
