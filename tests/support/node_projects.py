@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from support.projects import COMPILER_OPTIONS, Folder
+from support.projects import COMPILER_OPTIONS, Folder, tsconfig
 from support.toolchains import TYPESCRIPT, node_modules
 
 ESLINT = {8: "eslint@8.57.1", 9: "eslint@9.39.1", 10: "eslint@10.17.0"}
@@ -26,6 +26,15 @@ def own_modules(*packages):
 def installed(name, typings):
     manifest = json.dumps({"name": name, "version": "1.0.0", "types": "index.d.ts"})
     return {f"node_modules/{name}/package.json": manifest, f"node_modules/{name}/index.d.ts": typings}
+
+
+def tsc_project(projects, version, files):
+    usual = {"package.json": '{"type": "module"}', "tsconfig.json": tsconfig(lib=["es5"])}
+    return projects.plain(own_modules(TYPESCRIPT[version]) | usual | files)
+
+
+def used_as_number(source):
+    return {"src/use.ts": f"{source}\nexport const checked: number = value;\n"}
 
 
 def workspace(version, uses, references=False):

@@ -1,6 +1,7 @@
 """tsc 5, 6 and 7, on a project with most of the language in it and on real packages."""
 
 import json
+import re
 import subprocess
 from contextlib import contextmanager
 from functools import partial
@@ -63,9 +64,23 @@ def command_in_one_process(project):
         def run():
             print(file=node.stdin, flush=True)
             printed = json.loads(node.stdout.readline())
-            return CRASHED if printed is None else tsc_rows(printed)
+            return CRASHED if printed is None else in_any_order(tsc_rows(printed))
 
         yield run
+
+
+def in_any_order(found):
+    """5 and 6 print a union in the order in which they met its members, and explain the first that fails."""
+    return [
+        (*row, " ".join(sorted(re.findall(r"\w+", text.split("\n")[0]))) if " | " in text else text)
+        for *row, text in found
+    ]
+
+
+def warm_rows(version, run):
+    if run.outcome == "failed":
+        return CRASHED
+    return rows(run) if version.startswith("ts7") else in_any_order(rows(run))
 
 
 SUBJECTS = {
@@ -74,7 +89,7 @@ SUBJECTS = {
         sources,
         partial(make, version, options),
         native_command if version.startswith("ts7") else command_in_one_process,
-        lambda run: CRASHED if run.outcome == "failed" else rows(run),
+        partial(warm_rows, version),
     )
     for version in TYPESCRIPT
     for name, (sources, options) in PROJECTS.items()

@@ -1,17 +1,14 @@
-"""The state that `tsc --incremental` leaves: what it read, how far it got, and each file's signature.
-
-A signature is the hash of a file's .d.ts: while it stays the same, an edit rechecks no importer.
-"""
+"""The state that `tsc --incremental` leaves: what it read, and how far it got."""
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from lidar_engine.core.graphs import reachable
+_PROGRESS = ("semanticDiagnosticsPerFile", "emitDiagnosticsPerFile", "affectedFilesPendingEmit")
+_SUMMARIES = ("changeFileSet", "checkPending", "errors", "semanticErrors", "pendingEmit")
 
 
 class BuildInfo:
@@ -22,7 +19,7 @@ class BuildInfo:
         self.tells_progress = "program" not in whole
         self._state: dict[str, Any] = whole.get("program", whole)
         self._infos: list[Any] = self._state.get("fileInfos", [])
-        self.names: list[str] = self._state.get("fileNames", [])
+        self._names: list[str] = self._state.get("fileNames", [])
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
@@ -31,23 +28,23 @@ class BuildInfo:
         except (OSError, ValueError):
             return None
 
-    def absolute(self, name: str) -> str:
-        return os.path.normpath(f"{self._path.parent}/{name}")
-
     @cached_property
     def files(self) -> dict[str, int]:
-        """The program's files, without the native compiler's own libraries, and where each is listed."""
-        listed = enumerate(self.names[: len(self._infos)])
-        return {self.absolute(name): index for index, name in listed if "/" in name}
+        """The program's files in their order, and where each is listed. A native library has a bare name."""
+        return {path: index for index, path in enumerate(self._paths[: len(self._infos)])}
 
     @property
     def manifests(self) -> list[str]:
-        return [self.absolute(name) for name in self._state.get("packageJsons", [])]
+        return [self._absolute(name) for name in self._state.get("packageJsons", [])]
 
     @property
     def has_unchecked_files(self) -> bool:
         entries = self._state.get("semanticDiagnosticsPerFile", [])
         return bool(self._state.get("changeFileSet")) or any(isinstance(entry, int) for entry in entries)
+
+    @property
+    def checks_declarations(self) -> bool:
+        return any(map(self._state.get("options", {}).get, ("declaration", "composite")))
 
     def type_errors(self) -> set[tuple[str, int]]:
         return self._errors("semanticDiagnosticsPerFile")
@@ -55,111 +52,68 @@ class BuildInfo:
     def declaration_errors(self) -> set[tuple[str, int]]:
         return self._errors("emitDiagnosticsPerFile")
 
-    def unsigned(self) -> set[tuple[str, str]]:
-        """The source files, with their versions, whose next edit would recheck every importer."""
-        infos = ((path, self._info(index)) for path, index in self.files.items())
-        return {
-            (path, info["version"])
-            for path, info in infos
-            if "signature" not in info and not path.endswith((".d.ts", ".d.mts", ".d.cts", ".json"))
-        }
+    def versions(self) -> dict[str, str]:
+        """The hash of each text that tsc read."""
+        return {path: self._info(index)["version"] for path, index in self.files.items()}
 
-    def reshapes_globals(self, before: "BuildInfo") -> bool:
-        """Whether a file that declares globals, or one that it imports, has another signature than before."""
-        imports, paths = self._imports, self._paths
-        declaring = (index for index in paths if self._info(index).get("affectsGlobalScope"))
-        for index in reachable(declaring, lambda i: (n - 1 for n in imports.get(i, ()) if n - 1 in paths)):
-            old = before.files.get(paths[index])
-            if old is None or before._signature(old) != self._signature(index):
-                return True
-        return False
+    def module_format(self, path: str) -> object:
+        return self._info(self.files[path]).get("impliedNodeFormat")
 
-    def cut_off(self, before: "BuildInfo", changed: Collection[str]) -> set[str]:
-        """The files with an import that led to a changed file before, and now leads elsewhere or nowhere.
+    def declares_globals(self, path: str) -> bool:
+        return bool(self._info(self.files[path]).get("affectsGlobalScope"))
 
-        Their .d.ts reads as it did but means something else, so tsc has not rechecked their importers.
+    @cached_property
+    def imports(self) -> dict[str, frozenset[str]]:
+        lists = [frozenset(self._paths[n - 1] for n in each) for each in self._state.get("fileIdsList", [])]
+        listed = self._state.get("referencedMap", [])
+        return {self._paths[number - 1]: lists[entry - 1] for number, entry in listed}
+
+    def take_options(self, other: "BuildInfo") -> None:
+        self._state["options"] = other._state.get("options", {})
+
+    def write_variant(
+        self, versions: Mapping[str, str], unchecked: Collection[str], undeclared: Collection[str]
+    ) -> None:
+        """A state in which tsc finds these versions known, no error stored, and only these files to check.
+
+        `undeclared` are to have their declarations checked.
         """
-        was, now = before._imports, self._imports
-        targets = {
-            before.files[path] + 1: self.files.get(path, -1) + 1 for path in changed if path in before.files
-        }
-        return {
-            path
-            for path, index in before.files.items()
-            for number in targets.keys() & was.get(index, ())
-            if path in self.files and targets[number] not in now.get(self.files[path], ())
-        }
+        state = {key: value for key, value in self._state.items() if key not in (*_PROGRESS, *_SUMMARIES)}
+        state["fileInfos"] = self._with_versions(versions)
+        state["semanticDiagnosticsPerFile"] = sorted(self.files[path] + 1 for path in unchecked)
+        if undeclared:
+            state["affectedFilesPendingEmit"] = sorted(self.files[path] + 1 for path in undeclared)
+        self._path.write_text(json.dumps(state))
 
-    def dependents(self, paths: Collection[str]) -> list[str]:
-        """The files that import one of these, then their importers, and so on."""
-        importers = defaultdict(list)
-        for index, imported in self._imports.items():
-            for number in imported:
-                importers[number - 1].append(index)
-        found = reachable((self.files[path] for path in paths), importers.__getitem__)
-        return [self._paths[index] for index in found[len(paths) :] if index in self._paths]
-
-    def version(self, path: str) -> str:
-        """The hash of the text that tsc read."""
-        return str(self._info(self.files[path])["version"])
-
-    def write_variant(self, target: Path, versions: Mapping[str, str], unchecked: Collection[str]) -> None:
-        """Beside this state, one with these versions, no stored error, and only these files to check."""
-        infos = list(self._infos)
-        for path, version in versions.items():
-            infos[self.files[path]] = self._info(self.files[path]) | {"version": version}
-        left_out = ("emitDiagnosticsPerFile", "affectedFilesPendingEmit", "changeFileSet")
-        variant = {key: value for key, value in self._state.items() if key not in left_out}
-        pending = sorted(self.files[path] + 1 for path in unchecked)
-        target.write_text(json.dumps(variant | {"fileInfos": infos, "semanticDiagnosticsPerFile": pending}))
-
-    def take_signatures(self, other: "BuildInfo") -> bool:
-        """Copies them from a build that emitted declarations, if that saw just the same files."""
-        if self._versions() != other._versions() or self._state.get("changeFileSet"):
-            return False
-        for path, _ in self.unsigned():
-            if signature := other._info(other.files[path]).get("signature"):
-                self._infos[self.files[path]] = self._info(self.files[path]) | {"signature": signature}
-        self._save()
-        return True
-
-    def void_signatures(self, paths: Collection[str], *, as_edited: bool = False) -> None:
-        """Makes tsc recheck the importers of these files, whatever their .d.ts turns out to be."""
-        void = {"signature": "void"} | ({"version": "edited"} if as_edited else {})
-        for path in self.files.keys() & paths:
-            self._infos[self.files[path]] = self._info(self.files[path]) | void
-        self._save()
+    def write_as_edited(self, paths: Collection[str]) -> None:
+        """For a state that does not tell its progress: the same, but tsc takes these files for edited."""
+        state = self._state | {"fileInfos": self._with_versions(dict.fromkeys(paths, "edited"))}
+        self._path.write_text(json.dumps(self._whole | {"program": state}))
 
     @cached_property
-    def _paths(self) -> dict[int, str]:
-        return {index: path for path, index in self.files.items()}
+    def _paths(self) -> list[str]:
+        return [self._absolute(name) if "/" in name else name for name in self._names]
 
-    @cached_property
-    def _imports(self) -> dict[int, list[int]]:
-        """A file's index -> the numbers, from 1, of the files that it imports."""
-        lists = self._state.get("fileIdsList", [])
-        return {number - 1: lists[entry - 1] for number, entry in self._state.get("referencedMap", [])}
+    def _absolute(self, name: str) -> str:
+        return os.path.normpath(f"{self._path.parent}/{name}")
 
     def _info(self, index: int) -> dict[str, Any]:
         info = self._infos[index]
         # The short form leaves out the module format that is the default, CommonJS.
         return info if isinstance(info, dict) else {"version": info, "impliedNodeFormat": 1}
 
-    def _signature(self, index: int) -> object:
-        info = self._info(index)
-        return info.get("signature", info["version"])
-
-    def _versions(self) -> dict[str, str]:
-        return {path: self._info(index)["version"] for path, index in self.files.items()}
+    def _with_versions(self, versions: Mapping[str, str]) -> list[Any]:
+        infos = list(self._infos)
+        for path, version in versions.items():
+            old = infos[index := self.files[path]]
+            infos[index] = old | {"version": version} if isinstance(old, dict) else version
+        return infos
 
     def _errors(self, key: str) -> set[tuple[str, int]]:
         entries = (entry for entry in self._state.get(key, []) if isinstance(entry, list))
         return {
-            (self.absolute(self.names[number - 1]), error["code"])
+            (self._paths[number - 1], error["code"])
             for number, errors in entries
             for error in errors
             if not error.get("skippedOnNoEmit") and error.get("skippedOn") != "noEmit"
         }
-
-    def _save(self) -> None:
-        self._path.write_text(json.dumps(self._whole))

@@ -12,6 +12,10 @@ from lidar_engine.ecosystems.node.reads import AccessedPaths, Reads
 
 Stage = Literal["config", "syntax", "setup", "types", "declarations"]
 
+# A cycle of types is reported, and cut, where the compiler happens to enter it. So a file with one of these
+# errors is never checked alone.
+CIRCULAR = (2303, 2310, 2313, 2456, 2502, 2506, 2577, 2615, 2716, 4109, 4110, 7022, 7023, 7024)
+
 _WHY_PARTIAL: dict[Stage, str] = {
     "syntax": "a syntax error hides the type errors",
     "setup": "an error in the set-up hides the type errors",
@@ -54,7 +58,7 @@ class TscChecker(Checker[TscOptions]):
         diagnostics = [found for result in results.values() for _, found in result.staged]
         awaited = AccessedPaths(missing=[root for root in self._roots if not os.path.exists(root)])
         reads = self._reads.beyond_inputs(
-            [awaited, *(each.accessed for each in results.values())], job.snapshot
+            [awaited, *(each.accessed for each in results.values())], job.snapshot, job.changed
         )
         hidden = {path for config, result in results.items() for path in self._hidden(config, result)}
         stopped_at = next((result.stopped_at for result in results.values() if result.stopped_at), None)

@@ -1,7 +1,8 @@
 """Reading what `tsc --pretty false` prints."""
 
+import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from lidar_engine.core.text import strip_escapes
 from lidar_engine.process import Finished, ProcessError
@@ -9,7 +10,14 @@ from lidar_engine.process import Finished, ProcessError
 _ERROR = re.compile(
     r"(?:(?P<file>\S.*?)\((?P<line>\d+),(?P<column>\d+)\): )?error TS(?P<code>\d+): (?P<text>.*)"
 )
-_SOUGHT = re.compile(r"^(?:File|Directory) '(/.*)' does not exist", re.MULTILINE)
+_SOUGHT = re.compile(rb"^(?:File|Directory) '(/.*)' does not exist", re.MULTILINE)
+_FOUND = re.compile(rb"^(?:File|Found 'package.json' at) '(/.*)'(?: exists|\.$)", re.MULTILINE)
+_RESOLUTION = re.compile(
+    rb"======== (?:Resolving module '.*' from '(.*)'\."
+    rb"|Module name '(.*)' was "
+    rb"(?:not resolved|successfully resolved to '(.*?)'(?: with Package ID .*)?)\.) =="
+)
+_END_OF_A_LOOKUP = b". ========\n"
 # An unknown option, one without its value, and one with a value that it does not take.
 _BAD_USAGE = frozenset({5023, 5025, 5042, 5093, 6044, 6046, 6064})
 
@@ -38,6 +46,29 @@ def read_errors(done: Finished) -> list[Printed]:
     return errors
 
 
-def read_failed_lookups(done: Finished) -> list[str]:
-    """From `--traceResolution`."""
-    return list(dict.fromkeys(_SOUGHT.findall(done.stdout)))
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """What `--traceResolution` tells."""
+
+    failed_lookups: list[str] = field(default_factory=list)
+    # Some of these are not in the program: a manifest, or a script without types.
+    found: list[str] = field(default_factory=list)
+    # A file outside node_modules -> a name that it imports -> where that leads; "" for nowhere.
+    resolutions: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
+
+
+def split_trace(done: Finished) -> tuple[Trace, Finished]:
+    """The trace, and the output without the bulk of it."""
+    sought, seen = ([*map(os.fsdecode, dict.fromkeys(each.findall(done.out)))] for each in (_SOUGHT, _FOUND))
+    trace = Trace(sought, seen)
+    importer = ""
+    for found in _RESOLUTION.finditer(done.out):
+        if found[1]:
+            importer = "" if b"/node_modules/" in found[1] else os.fsdecode(found[1])
+        elif importer:
+            known, name = trace.resolutions.setdefault(importer, {}), os.fsdecode(found[2])
+            known[name] = (*known.get(name, ()), os.fsdecode(found[3] or b""))
+    # An error may quote anything, so only what lies before the first is cut.
+    first_error = re.search(rb"error TS\d+: ", done.out)
+    end = done.out.rfind(_END_OF_A_LOOKUP, 0, first_error.start() if first_error else None)
+    return trace, replace(done, out=done.out[end + len(_END_OF_A_LOOKUP) :]) if end >= 0 else done

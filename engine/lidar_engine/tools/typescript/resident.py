@@ -12,7 +12,7 @@ from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.ecosystems.node.reads import AccessedPaths
 from lidar_engine.process import Child, ProcessError, usable_cores
 from lidar_engine.process.worker import Worker
-from lidar_engine.tools.typescript.findings import Findings, TscChecker
+from lidar_engine.tools.typescript.findings import CIRCULAR, Findings, TscChecker
 
 _SCRIPT = str(Path(__file__).with_name("worker") / "main.cjs")
 # A larger young generation saves the type checker about a tenth of its time.
@@ -77,6 +77,7 @@ class ResidentTsc(TscChecker):
             "flags": self.options.flags,
             "changed": [str(self.setup.root / path) for path in job.changed or ()],
             "fresh": config not in self._accessed,
+            "circularCodes": CIRCULAR,
         }
         reply = await self.worker.ask(launch, request, report_early)
         self._shared.closed.difference_update(closed)

@@ -12,7 +12,19 @@ from lidar_engine.process import Finished, ProcessError
 from lidar_engine.tools.typescript.output import read_errors
 from support.checking import places, warm
 from support.garble import assert_never_falsely_clean
-from support.node_projects import VUE, WRONG, codes, cold_tsc, installed, own_modules, rows, run_tool, written
+from support.node_projects import (
+    VUE,
+    WRONG,
+    codes,
+    cold_tsc,
+    installed,
+    own_modules,
+    rows,
+    run_tool,
+    tsc_project,
+    used_as_number,
+    written,
+)
 from support.projects import COMPILER_OPTIONS, is_alive, tsconfig, wait_until
 from support.toolchains import TYPESCRIPT, corpus_sources, node_modules
 
@@ -20,166 +32,10 @@ pytestmark = pytest.mark.anyio
 both_routes = pytest.mark.parametrize("version", ["ts5", "ts7"])
 
 
-def make(projects, version, files):
-    usual = {"package.json": '{"type": "module"}', "tsconfig.json": tsconfig(lib=["es5"])}
-    return projects.plain(own_modules(TYPESCRIPT[version]) | usual | files)
-
-
-def used_as_number(source):
-    return {"src/use.ts": f"{source}\nexport const checked: number = value;\n"}
-
-
-# A clean project, an edit that breaks src/use.ts without touching it, and the edit that mends it again.
-FAR_REACHING = {
-    "a global declaration file": (
-        used_as_number("") | {"src/env.d.ts": "declare const value: number;\n"},
-        {"src/env.d.ts": "declare const value: string;\n"},
-    ),
-    "a removed declare global": (
-        used_as_number("") | {"src/env.ts": "export {};\ndeclare global {\n  const value: number;\n}\n"},
-        {"src/env.ts": "export {};\n"},
-    ),
-    "a global that is no longer imported": (
-        used_as_number("")
-        | {"src/main.ts": 'import "env";\n'}
-        | installed("env", "export {};\ndeclare global {\n  const value: number;\n}\n"),
-        {"src/main.ts": "export {};\n"},
-    ),
-    "an ambient module": (
-        used_as_number('import { value } from "virtual";')
-        | {"src/env.d.ts": 'declare module "virtual" {\n  const value: number;\n}\n'},
-        {"src/env.d.ts": None},
-    ),
-    "a private member": (
-        used_as_number('import { Box } from "./box";\nconst value = new Box()["inner"];')
-        | {"src/box.ts": "export class Box { private inner = 1; }\n"},
-        {"src/box.ts": 'export class Box { private inner = "x"; }\n'},
-    ),
-    "an internal declaration": (
-        used_as_number('import { value } from "./lib";')
-        | {"src/lib.ts": "/** @internal */\nexport const value = 1;\n"}
-        | {"tsconfig.json": tsconfig(lib=["es5"], stripInternal=True, declaration=True)},
-        {"src/lib.ts": '/** @internal */\nexport const value = "x";\n'},
-    ),
-    "a type that cannot be named": (
-        used_as_number('import { made } from "./lib";\nconst value = made.a;')
-        | {"src/lib.ts": "export const made = new (class { protected p = 1; a = 1; })();\n"},
-        {"src/lib.ts": 'export const made = new (class { protected p = 1; a = "x"; })();\n'},
-    ),
-    "a file that wins over a folder": (
-        used_as_number('import { value } from "./lib";') | {"src/lib/index.ts": "export const value = 1;\n"},
-        {"src/lib.ts": 'export const value = "x";\n'},
-    ),
-    "a deleted file behind an export of everything": (
-        used_as_number('import { value } from "./index";')
-        | {
-            "src/index.ts": '// @ts-ignore\nexport * from "./lib";\n',
-            "src/lib.ts": "export const value = 1;\n",
-        },
-        {"src/lib.ts": None},
-    ),
-    "an emptied file behind an export of everything": (
-        used_as_number('import { value } from "./index";')
-        | {
-            "src/index.ts": '// @ts-ignore\nexport * from "./lib";\n',
-            "src/lib.ts": "export const value = 1;\n",
-        },
-        {"src/lib.ts": ""},
-    ),
-    "a deleted file that had won over a folder": (
-        used_as_number('import { value } from "./index";')
-        | {"src/index.ts": 'export { value } from "./lib";\n', "src/lib.ts": "export const value = 1;\n"}
-        | {"src/lib/index.ts": 'export const value = "x";\n'},
-        {"src/lib.ts": None},
-    ),
-    "a type behind a renamed export of an export": (
-        used_as_number('import * as all from "./index";\nconst value = all.space.renamed();')
-        | {"src/index.ts": 'export * from "./mid";\n', "src/mid.ts": 'export * as space from "./low";\n'}
-        | {"src/low.ts": 'export { default as renamed } from "./lib";\n'}
-        | {"src/lib.ts": "type T = number;\nexport default (): T => null!;\n"},
-        {"src/lib.ts": "type T = string;\nexport default (): T => null!;\n"},
-    ),
-    "one more export of a module that is used whole": (
-        used_as_number('import * as all from "./lib";\ndeclare const value: (typeof all)[keyof typeof all];')
-        | {"src/lib.ts": "export const a = 1;\n"},
-        {"src/lib.ts": 'export const a = 1;\nexport const b = "x";\n'},
-    ),
-    "a type that a declare global uses": (
-        used_as_number("")
-        | {"src/env.ts": "export type T = number;\ndeclare global {\n  const value: T;\n}\n"},
-        {"src/env.ts": "export type T = string;\ndeclare global {\n  const value: T;\n}\n"},
-    ),
-    "a type that a declare global imports": (
-        used_as_number("")
-        | {"src/env.ts": 'import { T } from "./t";\ndeclare global {\n  const value: T;\n}\n'}
-        | {"src/t.ts": "export type T = number;\n"},
-        {"src/t.ts": "export type T = string;\n"},
-    ),
-    "a type that an augmentation uses": (
-        used_as_number('import { box } from "./lib";\nconst value = box.added;')
-        | {"src/lib.ts": "export interface Box {}\nexport declare const box: Box;\n"}
-        | {"src/add.ts": 'import { T } from "./t";\ndeclare module "./lib" {interface Box {added: T}}\n'}
-        | {"src/t.ts": "export type T = number;\n"},
-        {"src/t.ts": "export type T = string;\n"},
-    ),
-    "imported JSON": (
-        used_as_number('import { value } from "../data.json";')
-        | {"data.json": '{"value": 1}', "tsconfig.json": tsconfig(lib=["es5"], resolveJsonModule=True)},
-        {"data.json": '{"value": "x"}'},
-    ),
-    "an installed package": (
-        used_as_number('import { value } from "lib";') | installed("lib", "export const value: number;\n"),
-        {"node_modules/lib/index.d.ts": "export const value: string;\n"},
-    ),
-    "an uninstalled package": (
-        used_as_number('import { value } from "lib";') | installed("lib", "export const value: number;\n"),
-        {"node_modules/lib/index.d.ts": None, "node_modules/lib/package.json": None},
-    ),
-    "generated code in an ignored build folder": (
-        used_as_number('import { value } from "../dist/made";')
-        | {".gitignore": "node_modules\ndist\n", "dist/made.d.ts": "export const value: number;\n"},
-        {"dist/made.d.ts": None},
-    ),
-    "an extended config": (
-        {
-            "src/use.ts": "export function take(anything) {}\n",
-            "tsconfig.json": '{"extends": "./configs/base", "include": ["src"]}',
-            "configs/base.json": json.dumps({"compilerOptions": COMPILER_OPTIONS | {"strict": False}}),
-        },
-        {"configs/base.json": json.dumps({"compilerOptions": COMPILER_OPTIONS})},
-    ),
-}
-
-
-@both_routes
-@pytest.mark.parametrize("case", FAR_REACHING)
-async def test_an_edit_elsewhere_breaks_and_mends_a_file(projects, version, case):
-    files, edit = FAR_REACHING[case]
-    project = make(projects, version, files)
-    async with warm(project, "tsc") as checker:
-        assert replace(await checker.check(), checked=None) == Run.complete([], reads=checker.last.reads)
-        project.write(edit)
-        assert [found.file for found in (await checker.check()).diagnostics] == ["src/use.ts"]
-        project.write({path: files.get(path) for path in edit})
-        assert replace(await checker.check(), checked=None) == Run.complete([], reads=checker.last.reads)
-
-
-@both_routes
-async def test_a_file_deleted_during_a_syntax_error_breaks_its_users_afterwards(projects, version):
-    files, edit = FAR_REACHING["a deleted file behind an export of everything"]
-    project = make(projects, version, files | {"src/other.ts": "export {};\n"})
-    async with warm(project, "tsc") as checker:
-        await checker.check()
-        project.write(edit | {"src/other.ts": "export const = ;\n"})
-        assert (await checker.check()).outcome == "partial"
-        project.write({"src/other.ts": "export {};\n"})
-        assert places(await checker.check()) == ["src/use.ts:1"]
-
-
 @both_routes
 async def test_files_appear_in_an_ignored_folder_that_the_config_includes(projects, version):
     config = json.dumps({"compilerOptions": COMPILER_OPTIONS, "include": ["src", ".next/types/**/*.ts"]})
-    project = make(
+    project = tsc_project(
         projects, version, {"tsconfig.json": config, ".gitignore": ".next\n", "src/a.ts": "export {};"}
     )
     async with warm(project, "tsc") as checker:
@@ -193,7 +49,7 @@ async def test_files_appear_in_an_ignored_folder_that_the_config_includes(projec
 @both_routes
 async def test_a_base_config_and_typings_are_installed_later(projects, version):
     config = '{"extends": "@company/base/tsconfig.json", "include": ["src"]}'
-    project = make(projects, version, {"tsconfig.json": config} | used_as_number(""))
+    project = tsc_project(projects, version, {"tsconfig.json": config} | used_as_number(""))
     options = COMPILER_OPTIONS | {"lib": ["es5"], "types": ["*"] if version == "ts7" else None}
     async with warm(project, "tsc") as checker:
         assert "tsconfig.json TS6053" in codes(await checker.check())
@@ -206,9 +62,9 @@ async def test_a_base_config_and_typings_are_installed_later(projects, version):
 
 @both_routes
 async def test_what_the_compiler_does_not_read_starts_no_run(projects, version):
-    project = make(projects, version, {"src/a.ts": 'import "lib";\n'} | installed("lib", "export {};"))
+    project = tsc_project(projects, version, {"src/a.ts": 'import "lib";\n'} | installed("lib", "export {};"))
     async with warm(project, "tsc") as checker:
-        assert len((await checker.check()).reads) < 15
+        await checker.check()
         project.write({"README.md": "", "scripts/tool.ts": WRONG, "node_modules/.cache/tool/state": ""})
         await checker.check()
         assert checker.runs == 1
@@ -216,7 +72,7 @@ async def test_what_the_compiler_does_not_read_starts_no_run(projects, version):
 
 @both_routes
 async def test_a_syntax_error_makes_the_run_partial(projects, version):
-    project = make(projects, version, {"src/old.ts": WRONG, "src/a.ts": "export const a = 1;\n"})
+    project = tsc_project(projects, version, {"src/old.ts": WRONG, "src/a.ts": "export const a = 1;\n"})
     async with warm(project, "tsc") as checker:
         before = await checker.check()
         project.write({"src/a.ts": "export const a = ;\n"})
@@ -236,7 +92,7 @@ async def test_a_syntax_error_makes_the_run_partial(projects, version):
     ],
 )
 async def test_an_error_in_the_set_up_makes_the_run_partial(projects, version, options, code):
-    project = make(projects, version, {"src/old.ts": WRONG, "tsconfig.json": tsconfig(**options)})
+    project = tsc_project(projects, version, {"src/old.ts": WRONG, "tsconfig.json": tsconfig(**options)})
     async with warm(project, "tsc") as checker:
         run = await checker.check()
     assert (run.outcome, codes(run), run.covers("src/old.ts")) == (
@@ -248,7 +104,7 @@ async def test_an_error_in_the_set_up_makes_the_run_partial(projects, version, o
 
 @both_routes
 async def test_a_config_that_is_empty_missing_or_broken_is_an_error(projects, version):
-    project = make(projects, version, {})
+    project = tsc_project(projects, version, {})
     async with warm(project, "tsc") as checker:
         assert codes(await checker.check()) == ["tsconfig.json TS18003"]
         project.write({"src/a.ts": "export {};\n", "tsconfig.json": tsconfig()[:-1]})
@@ -259,7 +115,7 @@ async def test_a_config_that_is_empty_missing_or_broken_is_an_error(projects, ve
 
 @both_routes
 async def test_declaration_errors_come_only_where_the_project_asks_for_declarations(projects, version):
-    project = make(projects, version, {"src/a.ts": "export const A = class { private x = 1; };\n"})
+    project = tsc_project(projects, version, {"src/a.ts": "export const A = class { private x = 1; };\n"})
     async with warm(project, "tsc") as checker:
         assert codes(await checker.check()) == []
         project.write({"tsconfig.json": tsconfig(declaration=True)})
@@ -276,7 +132,9 @@ async def test_declaration_errors_come_only_where_the_project_asks_for_declarati
 @both_routes
 async def test_flags_are_honoured_but_nothing_is_written(projects, version):
     config = tsconfig(noEmit=False, incremental=True, outDir="out", rootDir="src", declaration=True)
-    project = make(projects, version, {"tsconfig.json": config, "src/a.ts": "const idle = 1;\nexport {};\n"})
+    project = tsc_project(
+        projects, version, {"tsconfig.json": config, "src/a.ts": "const idle = 1;\nexport {};\n"}
+    )
     command = "tsc -w --noUnusedLocals --NOEMIT false --outDir lib -generateTrace trace --pretty --locale de"
     async with warm(project, "tsc", [command], os.environ | {"FORCE_COLOR": "1"}) as checker:
         assert [found.message for found in (await checker.check()).diagnostics] == [
@@ -304,7 +162,7 @@ async def test_files_as_people_save_them(projects, version):
         "src/wide.ts": WRONG.encode("utf-16"),
         "src/[id]/中文.ts": f"// one\r\n/* 😀 */ {nested}",
     }
-    project = make(projects, version, files)
+    project = tsc_project(projects, version, files)
     async with warm(project, "tsc") as checker:
         found = rows(await checker.check())
     assert found == cold_tsc(project) and len(found) == 3 and "\n  Types of parameters" in found[0][4]
@@ -312,7 +170,7 @@ async def test_files_as_people_save_them(projects, version):
 
 async def test_the_errors_nearest_to_an_edit_are_reported_first(projects):
     files = used_as_number('import { value } from "./lib";') | {"src/lib.ts": "export const value = 1;\n"}
-    project = make(projects, "ts5", files | {"src/a.ts": 'import "./use";\n'})
+    project = tsc_project(projects, "ts5", files | {"src/a.ts": 'import "./use";\n'})
     async with warm(project, "tsc") as checker:
         await checker.check()
         project.write({"src/lib.ts": 'export const value = "x";\n'})
@@ -323,7 +181,7 @@ async def test_the_errors_nearest_to_an_edit_are_reported_first(projects):
 
 
 async def test_a_worker_that_died_is_replaced_and_none_is_left(projects):
-    project = make(projects, "ts5", {"src/a.ts": "export {};\n"})
+    project = tsc_project(projects, "ts5", {"src/a.ts": "export {};\n"})
     async with warm(project, "tsc") as checker:
         await checker.check()
         (first,) = checker.runner.resident_pids()
@@ -335,16 +193,10 @@ async def test_a_worker_that_died_is_replaced_and_none_is_left(projects):
     assert not is_alive(second)
 
 
-async def test_the_native_compiler_has_signatures_before_a_first_edit(projects):
-    files = used_as_number('import { value } from "./lib";') | {"src/lib.ts": "export const value = 1 + 1;\n"}
-    async with warm(make(projects, "ts7", files), "tsc") as checker:
-        await checker.check()
-        state = json.loads(next(checker.runner.cache.glob("*/check.json")).read_text())
-    assert all("signature" in info for info in state["fileInfos"][-2:])
-
-
 def test_garbled_output_is_never_clean(projects):
-    done = run_tool(make(projects, "ts7", {"src/a.ts": WRONG, "src/b.ts": WRONG}), "tsc", "--pretty", "false")
+    done = run_tool(
+        tsc_project(projects, "ts7", {"src/a.ts": WRONG, "src/b.ts": WRONG}), "tsc", "--pretty", "false"
+    )
 
     def read(finished):
         try:
@@ -381,7 +233,7 @@ async def test_vue_tsc(projects):
 
 @both_routes
 async def test_a_real_package_with_planted_errors(projects, version):
-    project = make(
+    project = tsc_project(
         projects, version, corpus_sources("rxjs") | {"tsconfig.json": tsconfig(lib=["es2022", "dom"])}
     )
     async with warm(project, "tsc") as checker:
@@ -393,3 +245,19 @@ async def test_a_real_package_with_planted_errors(projects, version):
         project.write({"src/internal/util/noop.ts": None})
         run = await checker.check()
     assert rows(run) == cold_tsc(project) and {"TS2554", "TS2322", "TS2307"} <= {row[3] for row in rows(run)}
+
+
+async def test_a_compiler_whose_state_does_not_tell_its_progress(projects):
+    files = used_as_number('import { Box } from "./box";\nconst value = new Box()["inner"];') | {
+        "node_modules": node_modules("typescript@4.9.5"),
+        "tsconfig.json": '{"compilerOptions": {"lib": ["es5"], "types": []}}',
+        "src/old.ts": WRONG,
+        "src/box.ts": "export class Box { private inner = 1; }\n",
+    }
+    project = projects.plain(files)
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        for inner, errors in (("2", 1), ("3", 1), ('"x"', 2), ("", 1), ('"y"', 2), ("4", 1)):
+            project.write({"src/box.ts": f"export class Box {{ private inner = {inner}; }}\n"})
+            found = rows(await checker.check())
+            assert found == cold_tsc(project) and len(found) == errors

@@ -19,7 +19,7 @@ function plain(ts, diagnostics, stage) {
 }
 
 /** Returns `{diagnostics, stoppedAt}`, where `stoppedAt` is the stage that hid the type errors. */
-function diagnose(project, withDeclarations, reportEarly) {
+function diagnose(project, withDeclarations, circularCodes, reportEarly) {
   const { ts, program } = project;
   if (!project.parsed) return { diagnostics: plain(ts, project.configErrors, "config"), stoppedAt: "setup" };
   const config = plain(ts, program.getConfigFileParsingDiagnostics(), "config");
@@ -29,7 +29,12 @@ function diagnose(project, withDeclarations, reportEarly) {
   if (setup.length) return { diagnostics: [...config, ...setup], stoppedAt: "setup" };
 
   project.settle();
-  checkFiles(project, reportEarly);
+  const fresh = checkFiles(project, reportEarly);
+  if (!project.fileResults.isCold && fresh.some(({ code }) => circularCodes.includes(code))) {
+    project.startOver();
+    project.settle();
+    checkFiles(project, () => {});
+  }
   const entries = [...project.fileResults.entries.values()];
   let found = entries.flatMap(({ file, results }) => [
     ...results.semantic,
@@ -44,7 +49,8 @@ function diagnose(project, withDeclarations, reportEarly) {
   return { diagnostics: [...config, ...found] };
 }
 
-function checkFiles({ ts, program, fileResults }, reportEarly) {
+/** Returns the errors of those that needed it. */
+function checkFiles({ ts, fileResults }, reportEarly) {
   const { near, far } = fileResults.unchecked();
   const checked = [];
   let untold = false;
@@ -58,13 +64,14 @@ function checkFiles({ ts, program, fileResults }, reportEarly) {
       untold = false;
       toldAt = performance.now();
     }
-    const found = program.getBindAndCheckDiagnostics(entry.file).filter(({ skippedOn }) => skippedOn !== "noEmit");
+    const found = fileResults.check(entry).filter(({ skippedOn }) => skippedOn !== "noEmit");
     entry.results.semantic = plain(ts, found, "types");
     if (checked.length < near.length) {
       checked.push(entry);
       untold ||= found.length > 0;
     }
   }
+  return [...near, ...far].flatMap(({ results }) => results.semantic);
 }
 
 module.exports = { diagnose, plain };

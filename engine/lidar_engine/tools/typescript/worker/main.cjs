@@ -1,6 +1,6 @@
 "use strict";
 // A resident tsc for all packages that use one installed TypeScript. One JSON message a line:
-//   in:  {checker, config, cwd, flags, changed, fresh, closed}
+//   in:  {checker, config, cwd, flags, changed, fresh, closed, circularCodes}
 //   out: any number of {early, reached}, then {diagnostics, stoppedAt, paths, program}, {failure} or {crash}
 // `paths` and `program` are left out while they are what this checker was last told.
 
@@ -24,7 +24,7 @@ function projectFor(config, commandLine, cwd) {
   return projects.get(key);
 }
 
-function check({ checker, config, cwd, flags, changed, fresh }) {
+function check({ checker, config, cwd, flags, changed, fresh, circularCodes }) {
   const commandLine = ts.parseCommandLine(flags);
   if (commandLine.errors.length) return { failure: plain(ts, commandLine.errors)[0].message };
   // It is always on, and leaving it out lets a checked project also serve those that refer to it.
@@ -42,7 +42,7 @@ function check({ checker, config, cwd, flags, changed, fresh }) {
   project.sync({ suspects: new Set(changed) });
   // Before 5.6, only a run that emits looks for errors in declarations.
   const withDeclarations = !/^5\.[0-5]$/.test(ts.versionMajorMinor) || !(noEmit || project.parsed?.options.noEmit);
-  const reply = diagnose(project, withDeclarations, (early, reached) => send({ early, reached }));
+  const reply = diagnose(project, withDeclarations, circularCodes, (early, reached) => send({ early, reached }));
 
   const paths = [project, ...project.upstreams.keys()].map(({ disk }) => disk.paths());
   const pathsDigest = digest(JSON.stringify(paths));

@@ -40,4 +40,18 @@ class Outputs {
   }
 }
 
-module.exports = { Outputs };
+/** A file's .d.ts text. */
+function declaration(program, file) {
+  const options = program.getCompilerOptions();
+  const { declarationMap, removeComments } = options;
+  Object.assign(options, { declarationMap: false, removeComments: true });
+  try {
+    let text;
+    program.emit(file, (_, written) => (text = written), undefined, true, undefined, true);
+    return text;
+  } finally {
+    Object.assign(options, { declarationMap, removeComments });
+  }
+}
+
+module.exports = { Outputs, declaration };

@@ -4,8 +4,7 @@
 const { dirname, resolve } = require("node:path");
 const { Disk } = require("./disk.cjs");
 const { FileResults } = require("./results.cjs");
-const { Outputs } = require("./outputs.cjs");
-const { declaration } = require("./shape.cjs");
+const { Outputs, declaration } = require("./outputs.cjs");
 const { parsingKey, sharedSourceFile } = require("./sources.cjs");
 
 const STRUCTURE_REUSED = 2;
@@ -115,7 +114,7 @@ class TsProject {
     }
   }
 
-  /** Brings the results up to date. Put off while a file does not parse, since its shape is then nonsense. */
+  /** Brings the results up to date. Put off while a file does not parse, since its statements are then nonsense. */
   settle() {
     this.findGlobalErrors();
     this.fileResults.advance(this.program, this.resolvedAnew);
@@ -125,6 +124,12 @@ class TsProject {
   /** Must come before any other use of the type checker, which adds to them as it goes. */
   findGlobalErrors() {
     return (this.globalErrors ??= this.program.getGlobalDiagnostics());
+  }
+
+  /** Drops the type checker and all results, so that the next check is a cold one. */
+  startOver() {
+    this.build(this.program);
+    this.fileResults = new FileResults(this.ts);
   }
 
   /** Frees the type checker, which is most of a project's memory, and keeps the results. */
@@ -147,7 +152,7 @@ class TsProject {
     if (!file) return undefined;
     this.settle();
     const { results } = this.fileResults.entries.get(file.path);
-    return (results.output ??= declaration(this.program, file, { removeComments: true }).text);
+    return (results.output ??= declaration(this.program, file));
   }
 
   fileSystem() {

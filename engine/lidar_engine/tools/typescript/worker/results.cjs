@@ -1,13 +1,14 @@
 "use strict";
 // Each file's results, and which of them a new program makes void.
 //
-// tsc's own builder knows a file's shape only from its second edit on, forgets it after a wide
-// recheck, and misses changes to globals, private members and @internal declarations. Here the
-// previous program is kept, so the old shape is worked out when it is needed.
+// tsc's own builder goes by a file's .d.ts, which hides much that other files can see. Here the previous
+// program is kept, and an edit is judged by the two syntax trees and type checkers.
 
-const { changedNames, effectOn } = require("./names.cjs");
-const { isAmbient, linksOf, privateAccessPattern, shapeOf, specifiersOf } = require("./shape.cjs");
-const { unmarkPrivateMembers } = require("./unused.cjs");
+const { Edit, takesContext } = require("./edits.cjs");
+const { describeReturnType } = require("./inferred.cjs");
+const { isAmbient, linksOf, specifiersOf } = require("./links.cjs");
+const { effectOn } = require("./names.cjs");
+const { privateMembers, unmark } = require("./unused.cjs");
 
 // Files up to this many imports away from an edit are checked first, and reported early.
 const NEAR = 1;
@@ -16,7 +17,7 @@ class FileResults {
   constructor(ts) {
     this.ts = ts;
     this.program = undefined;
-    // path -> {file, links, distance, results: {shape, semantic, declaration, output}}
+    // path -> {file, links, distance, unused, results: {semantic, declaration, output}}
     this.entries = new Map();
   }
 
@@ -25,7 +26,6 @@ class FileResults {
     if (program === this.program) return;
     const before = { program: this.program, entries: this.entries };
     const checker = program.getTypeChecker();
-    this.owners = unmarkPrivateMembers(this.ts, program);
     const edited = new Set();
     const tainted = new Set(); // anything that these export may have changed
     Object.assign(this, { program, entries: new Map() });
@@ -33,7 +33,7 @@ class FileResults {
       const old = before.entries.get(file.path);
       const same = old?.file.text === file.text;
       const links = same && !resolvedAnew ? old.links : linksOf(checker, file);
-      const entry = { file, links, distance: Infinity, results: same ? old.results : {} };
+      const entry = { file, links, distance: Infinity, unused: same ? old.unused : undefined, results: same ? old.results : {} };
       this.entries.set(file.path, entry);
       if (!before.program) continue;
       if (!same) entry.distance = 0;
@@ -45,52 +45,67 @@ class FileResults {
       // Whether a type can be named depends on what any file exports.
       if (entry.results.declaration?.length) delete entry.results.declaration;
     }
-    if (!before.program) return;
-    const isGlobal = [...before.entries].some(
-      ([path, old]) =>
-        (isAmbient(old.file) && (!this.entries.has(path) || tainted.has(this.entries.get(path)))) ||
-        // An error with no file is given once, to whichever file happened to be checked first.
-        old.results.semantic?.some((found) => !found.file),
-    );
-    if (this.spread(edited, tainted, before) || isGlobal) {
+    this.isCold = !before.program;
+    const importers = this.importers();
+    const edits = [...edited]
+      .filter(({ file }) => importers.has(file.path) || isAmbient(file) || isAmbient(before.entries.get(file.path).file))
+      .map((entry) => this.describeEdit(entry, before));
+    for (const entry of this.entries.values()) unmark(this.privateMembersOf(entry));
+    if (this.isCold) return;
+    // Before any other file can mark a member as used.
+    for (const entry of this.entries.values()) if (!entry.unused && this.privateMembersOf(entry).length) this.check(entry);
+
+    // Their order decides among overloads.
+    const ambient = (entries) => [...entries.keys()].filter((path) => isAmbient(entries.get(path).file)).join("\0");
+    const isGlobal =
+      ambient(before.entries) !== ambient(this.entries) ||
+      // An error with no file is given once, to whichever file happened to be checked first.
+      [...before.entries.values()].some(({ results }) => results.semantic?.some((found) => !found.file));
+    if (this.spread(edits, tainted, importers) || isGlobal) {
       for (const entry of this.entries.values()) entry.results = {};
     }
   }
 
+  /** A file's type errors. */
+  check(entry) {
+    if (entry.checked) return entry.checked;
+    // Its own code is as it was, so whatever has marked these since is another file's.
+    unmark(entry.unused ?? []);
+    entry.checked = this.program.getBindAndCheckDiagnostics(entry.file);
+    entry.unused = this.privateMembersOf(entry).filter(({ isReferenced }) => !isReferenced);
+    return entry.checked;
+  }
+
+  privateMembersOf({ file }) {
+    return this.program.getCompilerOptions().noUnusedLocals ? privateMembers(this.ts, file) : [];
+  }
+
+  /** With the types that its edited functions had before. */
+  describeEdit(entry, before) {
+    const { ts } = this;
+    const old = before.entries.get(entry.file.path).file;
+    const edit = new Edit(ts, old, entry.file, this.program.getCompilerOptions());
+    // A callback has its type only once the call around it has been checked.
+    if (edit.inferences.some(({ was }) => takesContext(ts, was))) before.program.getBindAndCheckDiagnostics(old);
+    const types = edit.inferences.map(({ was }) => describeReturnType(ts, before.program.getTypeChecker(), was));
+    return { entry, edit, types };
+  }
+
   /** Voids what the changes can reach through imports. True if they reach further. */
-  spread(edited, tainted, before) {
-    const importers = this.importers();
-    let isGlobal = false;
-    for (const entry of edited) {
-      const old = before.entries.get(entry.file.path);
-      const ambient = isAmbient(old.file) || isAmbient(entry.file);
-      if (!importers.has(entry.file.path) && !ambient) continue;
-      const was = old.results.shape ?? shapeOf(this.ts, before.program, old.file);
-      const shape = was === null ? null : (entry.results.shape = shapeOf(this.ts, this.program, entry.file));
-      const names = shape === null ? null : shape === was ? new Set() : changedNames(this.ts, was, shape);
-      if (names === null) {
-        tainted.add(entry);
-        isGlobal ||= ambient;
-        continue;
-      }
-      this.follow(entry, names, importers, tainted);
-      const peeks = privateAccessPattern(shape);
-      // Working out another file's shape may mark these members as used.
-      if (peeks && this.owners.has(entry.file)) this.program.getBindAndCheckDiagnostics(entry.file);
-      for (const user of !peeks ? [] : ambient ? this.entries.values() : reach([entry], importers)) {
-        if (edited.has(user) || !before.entries.has(user.file.path) || !peeks.test(user.file.text)) continue;
-        user.results = {};
-        edited.add(user);
-      }
+  spread(edits, tainted, importers) {
+    for (const { entry, edit, types } of edits) {
+      if (types.some(Boolean)) this.check(entry);
+      const typeOf = (node) => describeReturnType(this.ts, this.program.getTypeChecker(), node);
+      const names = edit.changedNames(edit.inferences.filter(({ now }, index) => !types[index] || types[index] !== typeOf(now)));
+      if (names === null) tainted.add(entry);
+      else if (names.size) this.follow(entry, names, importers, tainted);
     }
     for (const entry of tainted) {
       for (const user of entry.distance === 0 ? (importers.get(entry.file.path) ?? []) : []) nearEdit(user);
     }
-    for (const entry of reach(tainted, importers)) {
-      isGlobal ||= isAmbient(entry.file);
-      entry.results = { shape: edited.has(entry) ? entry.results.shape : undefined };
-    }
-    return isGlobal;
+    const reached = [...reach(tainted, importers)];
+    for (const entry of reached) entry.results = {};
+    return reached.some(({ file }) => isAmbient(file));
   }
 
   /** Taints the files that use one of the names, from `start` or from a file that exports it again. */
@@ -101,13 +116,15 @@ class FileResults {
     for (const [source, names] of pending) {
       const { path, impliedNodeFormat, isDeclarationFile } = source.file;
       // The default import of such a module may be the whole of it.
-      if (names.size && (isDeclarationFile || impliedNodeFormat === ts.ModuleKind.CommonJS)) names.add("default");
+      if (isDeclarationFile || impliedNodeFormat === ts.ModuleKind.CommonJS) names.add("default");
       for (const user of importers.get(path) ?? []) {
         // Messages mention what a module has besides: a similar name, or one that it does not export.
         if (user.results.semantic?.length) user.results = {};
-        if (!names.size) continue;
+        // And its .d.ts may name a type by way of this module.
+        delete user.results.declaration;
+        delete user.results.output;
         const specifiers = specifiersOf(user.file).filter(({ text }) => user.links.get(text).includes(path));
-        const effects = specifiers.map((specifier) => effectOn(ts, user.file, specifier, names));
+        const effects = specifiers.map((specifier) => effectOn(ts, user.file, specifier, names, this.program.getCompilerOptions()));
         if (effects.includes(true)) {
           tainted.add(nearEdit(user));
           continue;
@@ -136,11 +153,9 @@ class FileResults {
   /** The files still to check: the edited ones and their users, smallest first, then the rest in tsc's order. */
   unchecked() {
     const waiting = [...this.entries.values()].filter((entry) => !entry.results.semantic);
-    const first = waiting.filter((entry) => this.owners.has(entry.file));
     const near = waiting.filter((entry) => entry.distance <= NEAR);
     near.sort((a, b) => a.distance - b.distance || a.file.text.length - b.file.text.length);
-    const soon = new Set([...first, ...near]);
-    return { near: [...soon], far: waiting.filter((entry) => !soon.has(entry)) };
+    return { near, far: waiting.filter((entry) => entry.distance > NEAR) };
   }
 }
 

@@ -1,0 +1,114 @@
+"""TypeScript 7, resident through `--api`. It sees an edit only when it is told, so we know what it checks."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lidar_engine.process import Child, ProcessError
+from lidar_engine.process.json_rpc import JsonRpc
+from lidar_engine.tools.typescript.output import Printed
+
+# The protocol moves between minor versions.
+KNOWN_VERSIONS = re.compile(r"7\.[01]\.\d+")
+_LINE_BREAK = re.compile("\r\n?|[\n\u2028\u2029]")
+_ERROR = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The program at one moment."""
+
+    rpc: JsonRpc
+    is_7_0: bool
+    number: int
+    project: object
+
+    async def ask(self, method: str, **params: object) -> Any:
+        return await self.rpc.request(method, {"snapshot": self.number, "project": self.project, **params})
+
+    async def errors(self, stage: str, path: str, text: Callable[[], str]) -> list[Printed]:
+        """`stage` is Syntactic, Semantic or Declaration."""
+        file = {"file": path} if self.is_7_0 else {"files": [path]}
+        found = await self.ask(f"get{stage}Diagnostics", **file) or []
+        if any(each.get("fileName") != path for each in found):
+            raise ProcessError(f"gave errors of another file than {path}")
+        place = _places_in(text() if found else "")
+        return [
+            Printed(path, place(each["pos"]), each["code"], "\n".join(_lines_of(each)))
+            for each in found
+            if each["category"] == _ERROR
+        ]
+
+    def reference(self, symbol: Mapping[str, Any]) -> object:
+        return symbol["id" if self.is_7_0 else "reference"]
+
+
+class ApiServer:
+    """One config's. `settled` is the snapshot from before the edits that are being checked."""
+
+    def __init__(self, config: str, version: str) -> None:
+        self.rpc = JsonRpc()
+        self._config, self._is_7_0 = config, version.startswith("7.0.")
+        self.settled: Snapshot | None = None
+        self.latest: Snapshot | None = None
+
+    async def load(self, launch: Callable[[], Child]) -> Snapshot:
+        self.end()
+        self.rpc.start(launch)
+        method = "updateSnapshot" if self._is_7_0 else "createSnapshot"
+        self.latest = self._snapshot(await self.rpc.request(method, {"openProjects": [self._config]}))
+        return self.latest
+
+    async def announce(self, edited: Collection[str]) -> Snapshot:
+        earlier = self.latest
+        assert earlier is not None
+        changes = {"changed": sorted(edited)}
+        newer = {
+            "snapshot": earlier.number,
+            "changes": {"fileNotifications": changes, "ensurePrograms": True},
+        }
+        reply = await self.rpc.request("updateSnapshot", {"fileChanges": changes} if self._is_7_0 else newer)
+        self.latest = self._snapshot(reply)
+        if earlier is not self.settled:
+            await self._release(earlier)
+        return self.latest
+
+    async def settle(self) -> None:
+        earlier, self.settled = self.settled, self.latest
+        if earlier is not None and earlier is not self.latest:
+            await self._release(earlier)
+
+    def end(self) -> None:
+        self.rpc.end()
+        self.settled = self.latest = None
+
+    async def _release(self, snapshot: Snapshot) -> None:
+        await self.rpc.request("release", {"snapshot": snapshot.number})
+
+    def _snapshot(self, reply: Any) -> Snapshot:
+        # An update lists only the projects that it changed.
+        named = [each for each in reply.get("projects") or () if each["configFileName"] == self._config]
+        project = (
+            named[0]["id" if self._is_7_0 else "handle"] if named else self.latest and self.latest.project
+        )
+        return Snapshot(self.rpc, self._is_7_0, reply["snapshot"], project)
+
+
+def utf16_length(text: str) -> int:
+    """tsc counts positions so."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
+def _places_in(text: str) -> Callable[[int], tuple[int, int]]:
+    starts, counted = [0], 0
+    for found in _LINE_BREAK.finditer(text):
+        starts.append(starts[-1] + utf16_length(text[counted : (counted := found.end())]))
+    return lambda at: (line := bisect_right(starts, at), at - starts[line - 1] + 1)
+
+
+def _lines_of(diagnostic: Mapping[str, Any], depth: int = 0) -> Iterator[str]:
+    yield "  " * depth + diagnostic["text"]
+    for cause in diagnostic.get("messageChain") or ():
+        yield from _lines_of(cause, depth + 1)

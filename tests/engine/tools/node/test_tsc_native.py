@@ -1,0 +1,172 @@
+"""TypeScript 7: what its API answers alone, when the command takes over, and a wide edit's first errors."""
+
+import json
+import os
+import re
+import signal
+from contextlib import AsyncExitStack
+
+import pytest
+
+from lidar_engine import process
+from lidar_engine.process.json_rpc import JsonRpc
+from lidar_engine.tools.typescript import incremental, recheck
+from support.checking import places, warm
+from support.node_projects import WRONG, codes, cold_tsc, rows, tsc_project, workspace
+from support.projects import is_alive, tsconfig
+
+pytestmark = pytest.mark.anyio
+both_versions = pytest.mark.parametrize("version", ["ts7", "ts7.1"])
+
+LIBRARY = """\
+interface Unit { name: string }
+export function twice(n: number): number {
+  return n * 2;
+}
+export const measure = <T>(of: T, unit: Unit) => {
+  const length = 1;
+  return { of, units: [unit], big: length > 2, later: Promise.resolve([length] as const), show: () => unit };
+};
+"""
+PLANTED = '/* 😀 */ const wrong: { a: { b: 1 } } = null! as { a: { b: "é" } };'
+WIDER = LIBRARY.replace("n: number", "n: number, unit: string")
+CALLER = 'import { twice } from "./index";\nexport const four = twice(2);\n'
+
+
+def make(projects, version="ts7", **options):
+    files = {f"src/use{number:02}.ts": CALLER for number in range(20)} | {
+        "src/lib.ts": LIBRARY,
+        "src/index.ts": 'export * from "./lib";\n',
+        "src/old.ts": WRONG,
+        "tsconfig.json": tsconfig(lib=["es2018"], **options),
+    }
+    return tsc_project(projects, version, files)
+
+
+@pytest.fixture
+def commands(monkeypatch):
+    """The commands that were run."""
+    started, run = [], process.run
+
+    async def noting(argv, **options):
+        started.append(argv)
+        return await run(argv, **options)
+
+    monkeypatch.setattr(process, "run", noting)
+    return started
+
+
+@both_versions
+async def test_a_body_edit_starts_no_command(projects, version, commands):
+    project = make(projects, version, declaration=True)
+    in_typed, in_inferred = (LIBRARY.replace(at, PLANTED + at) for at in ("return n", "const length"))
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        commands.clear()
+        for text in (in_typed, "\ufeff" + in_inferred.replace("\n", "\r\n"), LIBRARY + "const more = 1;\n"):
+            project.write({"src/lib.ts": text.encode()})
+            assert rows(await checker.check()) == cold_tsc(project)
+        (server,) = checker.runner.resident_pids()
+    assert commands == [] and not is_alive(server)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "options", "code"),
+    [
+        ("return n", "using held = null! as any; return n", {}, "tsconfig.json TS2318"),
+        (
+            "export function",
+            "const exports = 1;\nexport function",
+            {"noEmit": False, "module": "commonjs"},
+            None,
+        ),
+    ],
+    ids=["a missing global type", "an error that noEmit takes back"],
+)
+async def test_where_the_api_differs_the_command_answers(projects, old, new, options, code):
+    project = make(projects, **options)
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        for text in (LIBRARY.replace(old, new), LIBRARY):
+            project.write({"src/lib.ts": text})
+            run = await checker.check()
+            assert rows(run) == cold_tsc(project) and (code in codes(run)) == bool(code and text != LIBRARY)
+
+
+@pytest.mark.parametrize("fault", ["killed", "garbled", "torn"])
+async def test_a_fault_of_the_api_changes_no_answer(projects, monkeypatch, fault):
+    project, planted = make(projects), LIBRARY.replace("return n", f"{PLANTED} return n")
+    request = JsonRpc.request
+
+    async def faulty(rpc, method, params=None):
+        if method == "updateSnapshot" and fault == "torn":
+            project.write({"src/lib.ts": LIBRARY})
+        if method == "getSemanticDiagnostics" and fault == "killed":
+            os.kill(rpc.pids()[0], signal.SIGKILL)
+        reply = await request(rpc, method, params)
+        project.write({"src/lib.ts": planted} if fault == "torn" else {})
+        return [{}] if method == "getSemanticDiagnostics" and fault == "garbled" else reply
+
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        monkeypatch.setattr(JsonRpc, "request", faulty)
+        project.write({"src/lib.ts": planted})
+        assert places(await checker.check()) == ["src/lib.ts:3", "src/old.ts:1"]
+
+
+@pytest.mark.parametrize("why", ["an unknown version", "a flag"])
+async def test_without_the_api_the_command_checks_only_the_edited_file(projects, monkeypatch, why):
+    project = make(projects)
+    if why == "an unknown version":
+        monkeypatch.setattr(incremental, "KNOWN_VERSIONS", re.compile(r"7\.1\.\d+"))
+    async with warm(project, "tsc", ["tsc --strict"] if why == "a flag" else None) as checker:
+        await checker.check()
+        project.edit("src/lib.ts", "return n", f"{PLANTED} return n")
+        assert rows(await checker.check()) == cold_tsc(project) and not checker.runner.resident_pids()
+        state = json.loads(next(checker.runner.cache.glob("*.tsbuildinfo")).read_text())
+    assert [state["fileNames"][n - 1][-6:] for n, _ in state["semanticDiagnosticsPerFile"]] == ["lib.ts"]
+
+
+async def test_a_workspace_keeps_a_server_for_the_packages_edited_last(projects):
+    names = "abcd"
+    sources = {f"packages/{name}/src/index.ts": LIBRARY for name in names}
+    project = projects.plain(workspace("ts7", dict.fromkeys(names, ())) | sources)
+    async with AsyncExitStack() as stack:
+        checkers = [await stack.enter_async_context(warm(project, f"tsc:packages/{name}")) for name in names]
+        for checker in checkers:
+            await checker.check()
+        assert [len(each.runner.resident_pids()) for each in checkers] == [1, 1, 1, 0]
+        project.write({"packages/d/src/index.ts": LIBRARY + WRONG})
+        assert codes(await checkers[3].check()) == ["packages/d/src/index.ts TS2322"]
+        assert [len(each.runner.resident_pids()) for each in checkers] == [0, 1, 1, 1]
+
+
+@both_versions
+async def test_first_errors_are_some_of_the_cold_errors_and_fix_nothing(projects, version, monkeypatch):
+    monkeypatch.setattr(recheck, "_TIME_FOR_FIRST_ERRORS", 1000)
+    project = make(projects, version)
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        project.write({"src/lib.ts": WIDER + WRONG})
+        whole = await checker.check()
+        assert rows(whole) == cold_tsc(project) and len(whole.diagnostics) == 22
+        assert [*map(places, checker.early)] == [["src/use00.ts:2"], ["src/lib.ts:9", "src/use00.ts:2"]]
+        assert set(rows(checker.early[-1])) < set(rows(whole))
+        assert not any(map(checker.early[-1].covers, ("src/lib.ts", "src/old.ts", "src/use00.ts")))
+
+        project.write({"src/lib.ts": LIBRARY})
+        assert places(await checker.check()) == ["src/old.ts:1"]
+        assert len(checker.early) == 2, "no stored error is passed off as fresh"
+
+
+async def test_a_failure_of_the_command_keeps_its_cause(projects, monkeypatch):
+    async def crash(*_, **__):
+        return process.Finished(os.EX_SOFTWARE, b"", b"out of luck")
+
+    project = make(projects)
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        monkeypatch.setattr(process, "run", crash)
+        project.write({"src/lib.ts": WIDER})
+        failed = await checker.check()
+    assert failed.outcome == "failed" and "out of luck" in failed.message
