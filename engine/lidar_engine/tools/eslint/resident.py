@@ -52,7 +52,7 @@ class ResidentEslint(Checker[EslintOptions]):
         if "paths" in reply:
             self._linted = reply["linted"]
             self._take_paths(reply["paths"])
-        reads = self._reads.beyond_inputs([self._accessed], job.snapshot)
+        reads = self._reads.beyond_inputs([self._accessed], job.snapshot, job.changed)
         reads = reads | self._listed if self._listed else reads
         found = [self._read(raw) for raw in reply["messages"]]
         run = run_of(found, reads, "a file that does not parse is not linted")
