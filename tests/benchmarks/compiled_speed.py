@@ -15,6 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from benchmarks.timing import (
+    PAUSE,
     checkers_megabytes,
     print_head,
     print_row,
@@ -26,7 +27,6 @@ from support.java import commons_cli, pom
 from support.mcp_client import McpClient
 from support.published import crate_files, go_module
 
-PAUSE = 0.3  # between an answer and the next save; no agent is quicker
 FIRST = "first errors"
 CLI = "src/main/java/org/apache/commons/cli"
 

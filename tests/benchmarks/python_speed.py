@@ -1,107 +1,98 @@
-"""Save-to-answer times through MCP on a real Python package, beside the tools' own cold commands."""
+"""Save-to-answer times through MCP for the Python checkers, beside each tool's own command.
+
+Both sides get the same edits in turn, each in a copy of its own, and the command keeps its cache. An edit adds
+a function with an error to one file. No text is used twice, and every answer is checked.
+"""
 
 import argparse
-import os
+import itertools
 import statistics
 import subprocess
-import tempfile
 import time
+from collections import defaultdict
 
-import psutil
+from benchmarks.timing import (
+    PAUSE,
+    checkers_megabytes,
+    milliseconds,
+    print_head,
+    print_row,
+    scratch_projects,
+    start_session,
+    timed,
+)
+from support.mcp_client import McpClient
+from support.python_projects import real_package, tools, with_tool
 
-from support.mcp_client import McpClient, daemon_pid
-from support.projects import Projects
-from support.python_projects import REAL_PACKAGES, real_package, tools
-
-COLD = {
-    "mypy": ["mypy", ".", "--cache-dir", os.devnull],
-    "ruff": ["ruff", "check", "--no-cache"],
-    "pyright": ["pyright"],
-}
-# A module that nothing imports, and one that nearly everything does.
+COMMANDS = {"mypy": "mypy .", "ty": "ty check", "pyright": "pyright", "ruff": "ruff check"}
+PLANTED = "\n\ndef planted_{0}() -> int:\n    return str(unknown_{0})\n"
+# A module that nothing imports, one of some size that few import, and one that nearly everything does.
 EDITED = {
-    "rich": ("rich/diagnose.py", "rich/console.py"),
-    "packaging": ("packaging/metadata.py", "packaging/version.py"),
+    "leaf": "rich/diagnose.py",
+    "few importers": "rich/markdown.py",
+    "widely imported": "rich/console.py",
 }
 
 
-def seconds(action, *arguments):
-    start = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - start
+def copies_of_rich(count):
+    """That many files, in as many packages as it takes."""
+    sources = real_package("rich")
+    copies = ((f"copy{n}_{path}", text) for n in itertools.count() for path, text in sources.items())
+    return dict(itertools.islice(itertools.chain(sources.items(), copies), count))
 
 
-def megabytes(pid):
-    daemon = psutil.Process(pid)
-    return sum(process.memory_info().rss for process in (daemon, *daemon.children(recursive=True))) / 2**20
+def measure(projects, tool, sources, edited, rounds):
+    """Our times and the command's for each case, and the memory that stays in use."""
+    settings = {"pyproject.toml": f"[tool.{tool}]\n", "lidar-harness.toml": "wait = 600\n"}
+    ours, theirs = (projects.plain(sources | settings | {".venv": tools(tool)}) for _ in range(2))
+    times, numbers = defaultdict(list), itertools.count()
 
+    def command():
+        argv = COMMANDS[tool].split()
+        return subprocess.run(argv, cwd=theirs.root, env=with_tool(tool), capture_output=True, text=True)
 
-def measure(projects, package, names, rounds):
-    """The cold times, our times for each case, and the memory that stays in use."""
-    sources, environment = real_package(package), tools(names[0])
-    settings = "".join(f"[tool.{name}]\n" for name in names)
-    project = projects.plain(sources | {"pyproject.toml": settings, ".venv": environment})
-    environ = os.environ | {"PATH": f"{environment}/bin{os.pathsep}{os.environ['PATH']}"}
+    def both(case, path):
+        number = next(numbers)
+        edit = {path: sources[path] + PLANTED.format(number)}
+        time.sleep(PAUSE)
+        with timed(times["ours", case]):
+            ours.write(edit)
+            answer = agent.pgo()
+        assert f"unknown_{number}" in str(answer["newErrors"]), answer
+        time.sleep(PAUSE)
+        with timed(times["command", case]):
+            theirs.write(edit)
+            done = command()
+        assert f"unknown_{number}" in done.stdout, done
 
-    def run_cold():
-        for name in names:
-            done = subprocess.run(COLD[name], cwd=project.root, env=environ, capture_output=True)
-            assert done.returncode in (0, 1), done
-
-    with McpClient(project) as agent:
-        assert agent.init()["ok"]
-        while "still" in (answer := agent.pgo(waitSeconds=50))["message"]:
-            pass
-        assert answer["converged"], answer
-
-        def plant(path, number):
-            project.write({path: f'{sources[path]}\n\ndef planted_{number}() -> int:\n    return "x"\n'})
-            errors = agent.pgo(waitSeconds=50)["newErrors"]
-            assert any(error.startswith(f"{path}:") for error in errors), errors
-
-        def edit_times(path):
-            for number in range(rounds):
-                yield seconds(plant, path, number)
-                project.write({path: sources[path]})
-                assert agent.pgo(waitSeconds=50)["converged"]
-
-        leaf, hub = EDITED[package]
-        cases = {
-            "nothing changed": [seconds(agent.pgo) for _ in range(rounds * 20)],
-            "edit in a leaf module": list(edit_times(leaf)),
-            "edit in a widely imported module": list(edit_times(hub)),
-        }
-        memory = megabytes(daemon_pid(project))
-    return [seconds(run_cold) for _ in range(min(rounds, 3))], cases, memory
+    with McpClient(ours) as agent:
+        start_session(agent)
+        command()
+        for _ in range(rounds):
+            for case, path in edited.items():
+                both(case, path)
+        return times, checkers_megabytes(ours)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--smoke", action="store_true", help="a small package and 2 rounds")
-    package, rounds = ("packaging", 2) if parser.parse_args().smoke else ("rich", 5)
-    lines = sum(text.count("\n") for text in real_package(package).values())
-    print(f"{REAL_PACKAGES[package].replace('==', ' ')}, {lines:,} lines, {rounds} edits a case.\n")
-    print("| Checkers | Case | Median (ms) | p95 (ms) | Cold (ms) | Cold / median | Memory (MB) |")
-    print("|---|---|---|---|---|---|---|")
-    for names in (("mypy", "ruff"), ("pyright",)):
-        with tempfile.TemporaryDirectory() as base:
-            os.environ["LIDAR_HARNESS_HOME"] = f"{base}/state"
-            projects = Projects(base)
-            try:
-                cold_times, cases, memory = measure(projects, package, names, rounds)
-            finally:
-                projects.stop_daemons()
-        cold = statistics.median(cold_times)
-        for case, samples in cases.items():
-            median, slow = (
-                statistics.median(samples),
-                statistics.quantiles(samples, n=20, method="inclusive")[-1],
-            )
-            times = " | ".join(f"{value * 1000:,.1f}" for value in (median, slow, cold))
-            print(
-                f"| {' and '.join(names)} | {case} | {times} | {cold / median:,.1f} | {memory:.0f} |",
-                flush=True,
-            )
+    parser.add_argument("tools", nargs="*", metavar="TOOL", help=f"of {', '.join(COMMANDS)}; all by default")
+    parser.add_argument("--rounds", type=int, default=5, help="edits a case")
+    arguments = parser.parse_args()
+    print("Times are in ms.\n")
+    print_head("Checker", "Files", "Edit", "Median", "p95", "Command", "Command / median", "Resident MB")
+    for tool in arguments.tools or COMMANDS:
+        runs = [(real_package("rich"), EDITED)]
+        if tool == "ruff":
+            runs = [(copies_of_rich(count), {"leaf": EDITED["leaf"]}) for count in (100, 1000, 10_000)]
+        for sources, edited in runs:
+            with scratch_projects() as projects:
+                times, memory = measure(projects, tool, sources, edited, arguments.rounds)
+            for case in edited:
+                ours, theirs = times["ours", case], times["command", case]
+                ratio = statistics.median(theirs) / statistics.median(ours)
+                figures = (*milliseconds(ours), milliseconds(theirs)[0], f"{ratio:.1f}", f"{memory:.0f}")
+                print_row(tool, f"{len(sources):,}", case, *figures)
 
 
 if __name__ == "__main__":

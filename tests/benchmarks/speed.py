@@ -15,6 +15,7 @@ from pathlib import PurePath
 
 from benchmarks import rivals
 from benchmarks.timing import (
+    PAUSE,
     checkers_megabytes,
     milliseconds,
     print_head,
@@ -26,7 +27,7 @@ from benchmarks.timing import (
 from support.mcp_client import McpClient
 from support.node_projects import TYPED_ESLINT
 from support.projects import tsconfig
-from support.toolchains import CORPORA, TYPESCRIPT, corpus_sources, node_modules
+from support.toolchains import TYPESCRIPT, corpus_sources, node_modules
 
 SIGNATURES = {
     "zod": ("src/v4/core/util.ts", "function joinValues<T extends Primitive[]>("),
@@ -42,7 +43,6 @@ BODY_START = re.compile(r"^export (?:default )?(?:function .*|const .*=>) \{\n",
 PLANTED = 'debugger; const planted: number = "planted" as `planted${number}`; void planted;\n'
 FIRST, LATER, WIDE, EARLY = "leaf, first edit", "leaf, later edit", "signature", "signature, first errors"
 BROKEN_CALL = re.compile(r"TS2554|parameter of type .symbol.")
-PAUSE = 0.3  # between an answer and the next save; no agent is quicker
 
 
 def make_project(projects, corpus, tool):
@@ -158,7 +158,7 @@ def measure(corpus, tool, arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpus", nargs="+", choices=CORPORA, default=["zod"])
+    parser.add_argument("--corpus", nargs="+", choices=SIGNATURES, default=["zod"])
     parser.add_argument(
         "--tool", nargs="+", choices=[*TYPESCRIPT, "eslint"], default=["ts5", "ts7", "eslint"]
     )

@@ -11,6 +11,8 @@ import psutil
 from support.mcp_client import daemon_pid
 from support.projects import Projects
 
+PAUSE = 0.3  # between an answer and the next save; no agent is quicker
+
 
 @contextmanager
 def scratch_projects():
