@@ -1,4 +1,4 @@
-"""What is kept of a run where we, not the project, chose what to check."""
+"""What is kept of a run where we, not the project, chose what to check and how."""
 
 from dataclasses import replace
 
@@ -9,6 +9,8 @@ from lidar_engine.core.model import Run
 def narrowed(run: Run, spec: Spec) -> Run:
     if spec.left_out:
         run = _without(run, tuple(f"{folder}/" for folder in spec.left_out))
+    if spec.warnings_fail:
+        run = replace(run, diagnostics=tuple(replace(d, severity="error") for d in run.diagnostics))
     if spec.is_built_in and spec.kind == "types":
         # The linter beside it tells of syntax errors.
         advice = (replace(d, severity="warning", is_advice=True) for d in run.diagnostics if not d.early)

@@ -70,6 +70,11 @@ class PlanBuilder:
             self.specs.remove(spec)
             self._by_name[plain_name(spec)].remove(spec)
 
+    def change(self, spec: Spec, changed: Spec) -> None:
+        """It keeps its name and its place."""
+        for specs in (self.specs, self._by_name[plain_name(spec)]):
+            specs[specs.index(spec)] = changed
+
     def add_step(self, step: Step) -> None:
         self.add_from(step, self.specs_of(step))
 

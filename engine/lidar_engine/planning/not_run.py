@@ -1,5 +1,6 @@
 """Checks that the project calls for and that we don't run. They are named, and fail nothing."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,11 @@ class NotRun:
     origin: str
     # Why it is not run, and how to add it.
     advice: str
+
+
+def how_to_add(name: str) -> str:
+    table = name if re.fullmatch(r"[\w-]+", name) else f'"{name}"'
+    return f"to run it, give [checkers.{table}] a `command` in lidar-harness.toml"
 
 
 def describe(checks: Sequence[NotRun]) -> list[str]:

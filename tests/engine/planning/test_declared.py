@@ -105,7 +105,45 @@ def test_a_tool_runs_once_and_as_ci_runs_it(projects):
     assert [(spec.label, spec.reason) for spec in plan.specs] == [
         ("mypy shop tests", f"the `main` job in {CI}")
     ]
-    assert "`mypy --platform win32 shop` is replaced by mypy: a tool runs once." in plan.notes
+    assert [(check.name, check.command) for check in plan.not_run] == [
+        ("mypy-platform", "mypy --platform win32 shop")
+    ]
+    assert "`mypy --strict shop` is replaced by mypy: a tool runs once." in plan.notes
+
+
+def test_a_second_use_of_a_tool_runs_once_the_config_has_it(projects):
+    config = '[checkers.mypy-platform]\ncommand = "mypy --platform win32 shop"\n'
+    files = {CI: workflow("run: mypy shop", "run: mypy --platform win32 shop"), "lidar-harness.toml": config}
+    folder = project_with(projects, files)
+    assert list(planned(folder)) == ["mypy", "mypy-platform"] and not not_run(folder)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {HOOKS: hooks("{id: ruff, args: [--select, I, --fix]}", "id: ruff")},
+            ["ruff check --force-exclude --select=I", "ruff check ."],
+        ),
+        ({CI: workflow("run: ruff check shop"), HOOKS: hooks("id: ruff")}, ["ruff check ."]),
+        (
+            {CI: workflow("run: ruff check shop"), "Makefile": "lint:\n\truff check shop tests\n"},
+            ["ruff check shop tests"],
+        ),
+        (
+            {CI: workflow("uses: astral-sh/ruff-action@v3"), "Makefile": "lint:\n\truff check shop\n"},
+            ["ruff check ."],
+        ),
+        (
+            {CI: workflow("run: mypy -p shop", "run: mypy -p tests"), "Makefile": "lint:\n\tmypy shop\n"},
+            ["mypy -p shop", "mypy -p tests", "ruff check ."],
+        ),
+    ],
+)
+def test_a_narrow_command_does_not_stand_for_one_that_checks_more(projects, files, expected):
+    plan = plan_of(project_with(projects, files | {"ruff.toml": ""}), None, BARE)
+    assert [spec.label.removesuffix(" .") for spec in plan.specs] == [e.removesuffix(" .") for e in expected]
+    assert not plan.not_run
 
 
 def test_commands_for_different_files_all_run(projects):
@@ -223,12 +261,66 @@ def test_of_a_compilers_commands_only_one_that_lints_replaces_detection(projects
     assert [spec.label for spec in plan.specs] == (expected or detected) and not plan.not_run
 
 
-def test_the_compiler_stays_beside_a_clippy_that_leaves_out_the_tests(projects):
-    folder = project_with(
-        projects, {"Cargo.toml": "[package]\nname = 'm'\n", CI: workflow("run: cargo clippy")}
-    )
-    plan = plan_of(folder, None, {"PATH": f"{folder.root}/.venv/bin"})
+def rust_plan(projects, *steps):
+    manifests = {
+        "Cargo.toml": "[package]\nname = 'm'\n[workspace]\n",
+        "n/Cargo.toml": "[package]\nname = 'n'\n",
+    }
+    folder = project_with(projects, manifests | {CI: workflow(*steps)})
+    return plan_of(folder, None, {"PATH": f"{folder.root}/.venv/bin"})
+
+
+@pytest.mark.parametrize("flags", ["--workspace", "--all-targets", "--all-targets --workspace --exclude n"])
+def test_the_compiler_stays_beside_a_clippy_that_compiles_less(projects, flags):
+    plan = rust_plan(projects, f"run: cargo clippy {flags}")
     assert [spec.label.split()[1] for spec in plan.specs] == ["clippy", "check"]
+
+
+@pytest.mark.parametrize(
+    ("step", "named"),
+    [
+        ("run: cargo +nightly check --no-default-features", ["cargo-check"]),
+        ("run: cargo check --all-features && cargo clippy --all-features", []),
+        (
+            "run: cargo clippy --all-features && cargo clippy --no-default-features",
+            ["cargo-no-default-features"],
+        ),
+        ("{run: cargo doc, env: {RUSTDOCFLAGS: -D warnings}}", ["cargo-doc"]),
+        ("run: cargo doc", []),
+    ],
+)
+def test_a_cargo_check_that_ours_does_not_replace_is_named(projects, step, named):
+    assert [check.name for check in rust_plan(projects, step).not_run] == named
+
+
+PLUGIN = "<plugin><artifactId>{}</artifactId>{}</plugin>"
+BOUND = "<executions><execution/><execution></execution></executions>"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "named"),
+    [
+        (
+            "pom.xml",
+            f"<project><build>{PLUGIN.format('maven-checkstyle-plugin', BOUND)}"
+            f"{PLUGIN.format('maven-pmd-plugin', '')}{PLUGIN.format('maven-jar-plugin', BOUND)}"
+            f"<!-- {PLUGIN.format('spotbugs-maven-plugin', BOUND)} --></build></project>",
+            {"checkstyle"},
+        ),
+        (
+            "build.gradle.kts",
+            'plugins {\n  pmd\n  id("com.diffplug.spotless") version "6"\n  // id("checkstyle")\n}\n',
+            {"pmd", "spotless"},
+        ),
+        (
+            "build.gradle",
+            "apply plugin: 'checkstyle'\nimplementation 'com.github.spotbugs:a:1'",
+            {"checkstyle"},
+        ),
+    ],
+)
+def test_the_linters_of_a_jvm_build_are_named(projects, path, text, named):
+    assert set(not_run(project_with(projects, {path: text}))) == named
 
 
 def test_the_formatters_that_are_enforced(projects):

@@ -228,6 +228,15 @@ async def test_clippy_runs_where_it_is_configured(projects):
     assert (result.outcome, [d.code for d in result.diagnostics]) == ("complete", ["clippy::needless_return"])
 
 
+async def test_warnings_are_errors_where_ci_denies_them(projects):
+    ci = "env: {RUSTFLAGS: -Dwarnings}\njobs: {a: {steps: [run: cargo test]}}\n"
+    own = {".cargo/config.toml": '[build]\nrustflags = ["--cfg=ours", "-Aunexpected_cfgs"]\n'}
+    project = projects.plain(crate("", f"#[cfg(ours)]\n{UNUSED}") | own | {".github/workflows/ci.yml": ci})
+    async with warm(project, "cargo") as checker:
+        result = await checker.check()
+    assert [(d.code, d.severity) for d in result.diagnostics] == [("dead_code", "error")]
+
+
 async def test_the_users_own_build_does_not_block_a_check(projects):
     settings = {".cargo/config.toml": '[build]\nbuild-dir = "target"\n', "target/debug/.cargo-lock": ""}
     project = projects.plain(crate("", BAD) | settings)

@@ -51,6 +51,17 @@ async def test_every_compile_error_is_one_entry_and_hides_only_what_depends_on_i
     assert project.git("status", "--porcelain", "--ignored") == ""
 
 
+async def test_a_git_ignored_folder_stays_out(projects):
+    files = {
+        ".gitignore": "tmp\n",
+        "tmp/a.go": 'package a\nvar A int = ""\n',
+        "c.go": f"package c\n{SELF_ASSIGNMENT}",
+    }
+    async with warm(projects.plain(module() | files), "go") as checker:
+        result = await checker.check()
+    assert (result.outcome, places(result)) == ("complete", ["c.go:2"])
+
+
 @pytest.mark.parametrize(
     ("text", "line"),
     [("", 1), ('package a\nimport _ "example.test/app/gone"\n', 2), ("package other\n", 1)],

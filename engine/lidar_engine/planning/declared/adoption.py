@@ -11,12 +11,13 @@ from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
 from lidar_engine.planning import built_in, detection
 from lidar_engine.planning.builder import PlanBuilder, duty
-from lidar_engine.planning.declared import hook_files
+from lidar_engine.planning.declared import build_plugins, cargo_lines, claims, hook_files
+from lidar_engine.planning.declared.claims import Claim, claim_of
 from lidar_engine.planning.declared.following import Declared, Follower
 from lidar_engine.planning.declared.lines import UNKNOWN
 from lidar_engine.planning.declared.programs import is_check
 from lidar_engine.planning.formatting import Formatting, formats
-from lidar_engine.planning.not_run import NotRun
+from lidar_engine.planning.not_run import NotRun, how_to_add
 from lidar_engine.planning.scripts.launchers import step_name
 from lidar_engine.planning.scripts.steps import Splitter
 from lidar_engine.tools import registry
@@ -31,6 +32,7 @@ _COMPILERS = {
 }
 # The variables of a workflow that say where code is, or how much memory a tool may take.
 _INHERITED = ("PYTHONPATH", "MYPYPATH", "DJANGO_SETTINGS_MODULE", "NODE_OPTIONS")
+_ONCE = "a tool runs once"
 
 
 class _Unfit(Exception):
@@ -42,14 +44,18 @@ class Adoption:
 
     def __init__(self, builder: PlanBuilder) -> None:
         self._builder, self._project = builder, builder.project
-        # For each duty, the paths that its checkers cover.
-        self._covered = {duty(spec): [""] for spec in builder.specs}
+        self._scripted = set(map(duty, builder.specs))
+        # For each duty, what its adopted commands do, each with its checker's label.
+        self._claims: dict[tuple[str, str], list[tuple[Claim, str]]] = {}
+        self._source = 0
+        # The folders in which CI builds Rust with warnings denied.
+        self._denying: list[str] = []
         self._unfit: list[tuple[Declared, str]] = []
         self._unknown: list[Declared] = []
         # pre-commit keeps its ruff to itself, so the project may well have none.
         self._lends_ruff = False
         self._unreadable: dict[str, str] = {}
-        # The duties of detected checkers that stay, since the project's own command compiles less.
+        # The duties of detected checkers that stay, since a command names them or compiles less.
         self.kept: set[tuple[str, str]] = set()
 
     def adopt(self, splitter: Splitter) -> None:
@@ -58,7 +64,8 @@ class Adoption:
         self._lends_ruff = any(
             e.line.hook and e.step.words[0] == "ruff" for found in everything for e in found
         )
-        for found in everything:
+        for source, found in enumerate(everything):
+            self._source = source
             for each in sorted(found, key=lambda each: _narrowness(each.step.words)):
                 self._consider(each)
         self._unreadable = follower.unreadable
@@ -71,6 +78,12 @@ class Adoption:
         if lacking:
             self._builder.warnings.append(built_in.STANDS_IN)
         return [ours.get(spec.name, spec) if spec in lacking else spec for spec in detected]
+
+    def deny_warnings(self) -> None:
+        """Once the plan has its detected checkers too. Passing RUSTFLAGS on would undo the project's own."""
+        for spec in [s for s in self._builder.specs if s.tool == "cargo"]:
+            if _overlap([spec.folder], self._denying):
+                self._builder.change(spec, replace(spec, warnings_fail=True))
 
     def name_the_rest(self) -> None:
         """Once the plan has its detected checkers too."""
@@ -88,8 +101,21 @@ class Adoption:
         taken = {spec.name for spec in builder.specs} | builder.left_out
         for each in sorted(self._unknown, key=lambda each: each.line.hook is not None):
             name = _name_of(each)
-            if checker_name(name, each.step.folder) not in taken:
+            if checker_name(name, each.step.folder) not in taken and not self._has_same_features(each):
                 self._name(each, name, "")
+        builds = [name for name in builder.not_run if name.startswith(("mvn", "gradle"))]
+        for spec in builder.specs:
+            for linter in build_plugins.linters(self._project, spec):
+                if not any(linter.name in name for name in builds):
+                    builder.name_as_not_run(linter)
+
+    def _has_same_features(self, each: Declared) -> bool:
+        """Whether it is a `cargo check` of what a clippy that runs compiles too."""
+        words = each.step.words
+        running = (spec.argv for spec in self._builder.specs if spec.tool == "cargo")
+        return words[:2] == ("cargo", "check") and cargo_lines.features(words) in map(
+            cargo_lines.features, running
+        )
 
     def _consider(self, each: Declared) -> None:
         words, line = each.step.words, each.line
@@ -119,6 +145,12 @@ class Adoption:
         words = [word for word in step.words if not (tool.name == "cargo" and word.startswith("+"))]
         if {"--version", "-version", "-V", "version", "--help", "--init"}.intersection(words):
             return
+        variables = {**each.line.variables, **dict(step.env)}
+        if tool.name == "cargo" and is_enforced:
+            self._denying += [step.folder] * cargo_lines.denies_warnings(variables)
+            if cargo_lines.finds_other_errors(words, variables):
+                self._unknown.append(replace(each, step=replace(step, words=tuple(words))))
+                return
         if (lints := _COMPILERS.get(tool.name)) and not re.fullmatch(lints, " ".join(words[1:])):
             verb = "".join(words[1:2])
             if verb not in tool.flags.verbs and is_enforced and is_check(words, each.line.is_check):
@@ -136,11 +168,14 @@ class Adoption:
         targets = self._files_of_hook(each)
         if targets == []:
             return
-        is_detected = any(
-            registry.family(spec.tool) == tool.name and is_within(spec.folder, step.folder)
+        detected = [
+            spec
             for spec in self._builder.detected
-        )
-        if not (each.line.is_plain and targets is None and is_detected and not lints):
+            if registry.family(spec.tool) == tool.name and is_within(spec.folder, step.folder)
+        ]
+        if each.line.is_plain and targets is None and detected and not lints:
+            self.kept.update(map(duty, self._unclaimed(each, Claim(self._source), detected)))
+        else:
             self._add(each, [*words, *(targets or ())])
 
     def _files_of_hook(self, each: Declared) -> list[str] | None:
@@ -156,8 +191,8 @@ class Adoption:
             raise _Unfit("its arguments need a shell")
         if words[0] == "cargo" and any(re.match(r"--target(?:=|$)", word) for word in words):
             raise _Unfit("it is for another platform")
-        paths = [project.locate(step.folder, target) for target in _targets(words)]
-        for path in (step.folder, *paths):
+        claim = claim_of(project, self._source, step.folder, words)
+        for path in (step.folder, *claim.paths):
             if path is None or not (project.has(path) or project.exists(path)):
                 raise _Unfit(f"`{path or 'its target'}` is not in the project")
         specs = detection.from_command(project, step.folder, words)
@@ -167,41 +202,46 @@ class Adoption:
             specs = detection.from_command(project, step.folder, [built_in.ruff_path(), *words[1:]]) or specs
         if problem := next((spec.problem for spec in specs if spec.problem), ""):
             raise _Unfit(problem)
-        covers = [path or "" for path in paths] or [""]
         env = {k: v for k, v in each.line.variables.items() if k in _INHERITED and "$" not in v}
-        fresh = [spec for spec in specs if not _overlap(self._covered.get(duty(spec), ()), covers)]
-        if not fresh and not each.line.is_plain and not self._runs_already(specs):
-            raise _Unfit("a tool runs once")
+        specs = [replace(spec.with_env(env | dict(step.env)), reason=each.line.origin) for spec in specs]
+        fresh = self._unclaimed(each, claim, specs)
         for spec in fresh:
             self._builder.warnings += [built_in.STANDS_IN] * is_lent
-            self._covered.setdefault(duty(spec), []).extend(covers)
-            if words[0] == "cargo" and "--all-targets" not in words:
+            if words[0] == "cargo" and not cargo_lines.compiles_everything(project, spec.folder, words):
                 self.kept.add(duty(spec))
-        self._builder.add_from(
-            step, [replace(s.with_env(env | dict(step.env)), reason=each.line.origin) for s in fresh]
-        )
+        self._builder.add_from(step, fresh)
 
-    def _runs_already(self, specs: Sequence[Spec]) -> bool:
-        return {spec.label for spec in specs} <= {spec.label for spec in self._builder.specs}
+    def _unclaimed(self, each: Declared, claim: Claim, specs: Sequence[Spec]) -> list[Spec]:
+        """Those whose work no earlier command does. A linter's wider command takes a narrower one's place."""
+        fresh, rivals = [], []
+        for spec in specs:
+            taken = self._claims.get(duty(spec), [])
+            met = [(other, label) for other, label in taken if claim.meets(other)]
+            is_wider = all(claim.includes(other) and not other.includes(claim) for other, _ in met)
+            if duty(spec) not in self._scripted and (not met or (is_wider and spec.kind == "lint")):
+                narrower = {(duty(spec), label) for _, label in met}
+                self._builder.remove([s for s in self._builder.specs if (duty(s), s.label) in narrower])
+                fresh.append(spec)
+            rivals += [other for other, _ in met]
+        for spec in fresh:
+            self._claims.setdefault(duty(spec), []).append((claim, spec.label))
+        if fresh or each.line.is_plain or any(other.includes(claim) for other in rivals):
+            return fresh
+        if rivals and rivals[0].source == claim.source:  # the project runs both
+            self._name(each, f"{each.step.words[0]}-{claim.beyond(rivals[0])}", _ONCE)
+        elif not {spec.label for spec in specs} <= {spec.label for spec in self._builder.specs}:
+            raise _Unfit(_ONCE)
+        return []
 
     def _name(self, each: Declared, name: str, why: str) -> None:
         name = checker_name(name, each.step.folder)
-        table = name if re.fullmatch(r"[\w-]+", name) else f'"{name}"'
-        how = f"to run it, give [checkers.{table}] a `command` in lidar-harness.toml"
-        advice = why if "install" in why else "; ".join(filter(None, (why, how)))
+        advice = why if "install" in why else "; ".join(filter(None, (why, how_to_add(name))))
         self._builder.name_as_not_run(NotRun(name, _text(each, 200), each.line.origin, advice))
-
-
-def _targets(words: Sequence[str]) -> list[str]:
-    """Of a glob or a package pattern, the folder that it starts in."""
-    arguments = registry.BY_PROGRAM[words[0]].flags.sift(words[1:])
-    found = arguments.targets if arguments and words[0] not in _COMPILERS else ()
-    return [re.sub(r"[^/]*(?:[*?{\[]|\.\.\.).*", "", target) for target in found]
 
 
 def _narrowness(words: Sequence[str]) -> int:
     """Of one file's commands for a tool, that with no target or with the most comes first."""
-    targets = _targets(words) if words[0] in registry.BY_PROGRAM else []
+    targets = claims.targets(words) if words[0] in registry.BY_PROGRAM else []
     return -len(targets) if targets and "." not in targets else -1000
 
 

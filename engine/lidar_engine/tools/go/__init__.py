@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.project import Project
-from lidar_engine.checking.scope import inside
+from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.checking.scope import inside, outermost
 from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs
@@ -65,6 +65,7 @@ class Go(Tool):
             arguments.words,
             inputs + self.ecosystem.inputs(project, folder),
             options=options,
+            left_out=tuple(inside(folder, _ignored(project))) if arguments.targets == ("./...",) else (),
             env=(("GOWORK", "off"),) if work_folder is not None and module.folder not in members else (),
             problem=""
             if program
@@ -72,6 +73,11 @@ class Go(Tool):
             reason=f"{posixpath.join(module.folder, 'go.mod')} makes it a Go module",
             version_argv=(program, "version") if program else (),
         )
+
+
+@once_per_plan
+def _ignored(project: Project) -> list[str]:
+    return outermost(project.ignored_folders_with("*.go"))
 
 
 TOOL = Go(
