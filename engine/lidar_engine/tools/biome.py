@@ -1,21 +1,39 @@
 """Biome's linter, versions 1 and 2."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from lidar_engine.checking.arguments import Flags
+from lidar_engine.checking.checker import Job
 from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.leniency import SLASHES, Directive, SettingKind, Strictness
 from lidar_engine.checking.output import Output
-from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
 from lidar_engine.process import Finished
 from lidar_engine.source.jsonc import read_table, table
 from lidar_engine.source.settings import Setting
-from lidar_engine.tools.linter import Linter
+from lidar_engine.source.tree import USUALLY_BUILT
+from lidar_engine.tools.linter import Linter, LinterCommand
 
 _LINT_ONLY = "--formatter-enabled=false"
 _PROCESSED = re.compile(r"^  i Files processed:$(.*?)^  i Files fixed:$", re.MULTILINE | re.DOTALL)
+
+
+class BiomeCommand(LinterCommand):
+    """Unless told to heed git, it lints ignored build folders too, which the index leaves out."""
+
+    async def check(self, job: Job) -> Run:
+        if not all(path in job.snapshot for path in job.changed or ()):
+            self._listed_among = None
+        run = await super().check(job)
+        beyond = (path for path in run.checked or () if path not in job.snapshot)
+        ways = {up for path in beyond for up in upward(path) if not USUALLY_BUILT.isdisjoint(up.split("/"))}
+        awaited = (self.setup.cwd / name for name in USUALLY_BUILT)
+        reads = [*(self.setup.root / path for path in ways), *(path for path in awaited if not path.exists())]
+        return replace(run, reads=run.reads.union(map(str, reads)))
 
 
 def _parse(output: Output) -> list[Diagnostic | None]:
@@ -57,6 +75,7 @@ def _only_exclusions(setting: Setting, kind: SettingKind) -> Setting | None:
 TOOL = Linter(
     name="biome",
     ecosystem=node.NODE,
+    checker=BiomeCommand,
     package="@biomejs/biome",
     config_files=("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"),
     extensions="js,jsx,mjs,cjs,ts,tsx,mts,cts,json,jsonc,json5,webmanifest,css,scss,graphql,gql,grit,html,"

@@ -9,8 +9,13 @@ from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.output import Output
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.ecosystems import node
+from lidar_engine.ecosystems.node.traced import TracedCommand
 from lidar_engine.tools import eslint
-from lidar_engine.tools.linter import Linter
+from lidar_engine.tools.linter import Linter, LinterCommand, LinterOptions
+
+
+class OxlintCommand(TracedCommand[LinterOptions], LinterCommand):
+    """Its configs and plug-ins may be scripts, which can read anything."""
 
 
 def _parse(output: Output) -> list[Diagnostic]:
@@ -31,6 +36,7 @@ def _finding(output: Output, entry: Any) -> Diagnostic:
 TOOL = Linter(
     name="oxlint",
     ecosystem=node.NODE,
+    checker=OxlintCommand,
     config_files=(".oxlintrc.json", ".oxlintrc.jsonc", "oxlint.config.ts", "oxlint.config.mts"),
     extensions="js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro",
     across_files=r"""type-?(?:[aA]ware|[cC]heck)|--import-plugin|["']import["'/]""",

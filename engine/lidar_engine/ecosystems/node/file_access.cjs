@@ -73,6 +73,10 @@ function watchFs(name, noteCall) {
   watch(fs.promises, name, noteCall);
 }
 
+function opensForWriting(flags) {
+  return typeof flags === "number" ? flags & (fs.constants.O_WRONLY | fs.constants.O_CREAT) : typeof flags === "string" && /[wa]/.test(flags);
+}
+
 function noteTree(folder, entry) {
   note("list", folder, entry);
   const path = folder?.protocol ? fileURLToPath(folder) : String(folder);
@@ -122,10 +126,7 @@ for (const name of ["readdir", "opendir"]) {
   watchFs(name, ([path, options], entry) => (options?.recursive ? noteTree(path, entry) : note("list", path, entry)));
 }
 watchFs("glob", ([, options], entry) => noteTree(options?.cwd ?? ".", entry));
-watchFs("open", ([path, flags], entry) => {
-  const writes = typeof flags === "number" ? flags & fs.constants.O_WRONLY : typeof flags === "string" && /[wa]/.test(flags);
-  note(writes ? "write" : "read", path, entry);
-});
+watchFs("open", ([path, flags], entry) => note(opensForWriting(flags) ? "write" : "read", path, entry));
 watchFs("rename", ([, path], entry) => note("write", path, entry));
 
 const noted = (work) => work();
@@ -135,4 +136,4 @@ watch(children.ChildProcess.prototype, "spawn", ([options]) => note("program", o
 for (const name of ["spawnSync", "execSync", "execFileSync"]) watch(children, name, ([line]) => note("program", line));
 Module.syncBuiltinESMExports();
 
-module.exports = { callerOf, listen: (given) => (listener = given), listing, log, noteModules, unnoted };
+module.exports = { callerOf, listen: (given) => (listener = given), listing, log, noteModules, opensForWriting, unnoted };

@@ -29,9 +29,9 @@ class Reads:
         self._paths: frozenset[str] = frozenset()
 
     def beyond_inputs(
-        self, accessed: Sequence[AccessedPaths], snapshot: Snapshot, changed: Set[str] | None = None
+        self, accessed: Sequence[AccessedPaths], snapshot: Snapshot, changed: Set[str] | None
     ) -> frozenset[str]:
-        """With `changed`, as a job has it, mere edits to the inputs cost nothing."""
+        """`changed` is as a job has it, so that mere edits to the inputs cost nothing."""
         only_edits = changed is not None and all(
             path in snapshot and path in self._declared for path in changed
         )

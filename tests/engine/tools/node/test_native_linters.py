@@ -150,3 +150,35 @@ def test_a_missing_linter_is_named_with_its_install_command(projects):
     folder = projects.plain({"package.json": "{}", "pnpm-lock.yaml": "", "biome.json": "{}"})
     [spec] = plan_of(folder, environ={"PATH": ""}).specs
     assert "pnpm add -D @biomejs/biome" in spec.problem
+
+
+async def test_what_an_oxlint_plug_in_reads_is_an_input(projects):
+    plugin = """\
+import { readFile } from "node:fs/promises";
+const message = await readFile("message.txt", "utf8");
+const create = (context) => ({ DebuggerStatement: (node) => context.report({ node, message }) });
+export default { meta: { name: "my" }, rules: { say: { create } } };
+"""
+    config = {"jsPlugins": ["./my.mjs"], "rules": {"my/say": "error", "no-debugger": "off"}}
+    files = {
+        ".oxlintrc.json": json.dumps(config),
+        "my.mjs": plugin,
+        "message.txt": "one",
+        "a.js": "debugger;",
+    }
+    folder = with_linters(projects, files)
+    async with warm(folder, "oxlint") as checker:
+        assert [found.message for found in (await checker.check()).diagnostics] == ["one"]
+        folder.write({"message.txt": "two"})
+        assert [found.message for found in (await checker.check()).diagnostics] == ["two"]
+
+
+async def test_biome_follows_an_ignored_folder_that_its_command_lints(projects):
+    folder = with_linters(projects, {"biome.json": "{}", ".gitignore": "out\nnode_modules\n", "a.js": FINE})
+    async with warm(folder, "biome") as checker:
+        await checker.check()
+        for path in ("out/deep/a.js", "out/deep/b.js"):
+            folder.write({path: FINE})
+            await checker.check()
+            folder.write({path: "debugger;\n"})
+            assert f"{path}:1" in places(await checker.check())
