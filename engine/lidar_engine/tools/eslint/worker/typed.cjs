@@ -1,7 +1,6 @@
 "use strict";
 // For typed rules: which files to lint again, from the difference between the parser's programs.
 
-const { isAmbient } = require("../../typescript/worker/shape.cjs");
 const parser = require("./parser.cjs");
 
 // A parser for templates changes a program's text as it goes.
@@ -88,9 +87,14 @@ function outline(program) {
       imports.push(name && (program.getSourceFile(name)?.fileName ?? name));
     });
     files.set(file.fileName, { text: file.text, imports });
-    if (isAmbient(file) || (file.imports?.length && !resolved)) ambient.push(file.fileName);
+    if (mayDeclareGlobals(file) || (file.imports?.length && !resolved)) ambient.push(file.fileName);
   }
   return { files, ambient };
+}
+
+function mayDeclareGlobals(file) {
+  const isScript = !file.externalModuleIndicator && !file.commonJsModuleIndicator && !file.fileName.endsWith(".json");
+  return isScript || file.moduleAugmentations?.length || file.symbol?.globalExports || file.jsGlobalAugmentations;
 }
 
 function difference(before, now) {
