@@ -23,7 +23,7 @@ from lidar_engine.planning.writing_steps import files_written_by, step_key
 from lidar_engine.tools import registry
 
 # Their --cache leaves a file in the project and changes no result.
-_CACHE_IN_PROJECT = ("stylelint", "cspell")
+_CACHE_IN_PROJECT = ("cspell",)
 _NEEDS_SHELL = "its arguments need a shell"
 
 

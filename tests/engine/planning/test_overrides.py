@@ -8,7 +8,7 @@ from support.planning import BARE, add_programs, manifest, planned, spec_named
 from support.projects import tsconfig
 from support.toolchains import TYPESCRIPT, node_modules
 
-LINT = manifest({"lint": "oxlint && stylelint a.css && prettier -c ."})
+LINT = manifest({"lint": "oxlint && lesshint a.css && prettier -c ."})
 
 
 def configured(projects, config):
@@ -19,12 +19,12 @@ def configured(projects, config):
 @pytest.mark.parametrize(
     ("table", "left"),
     [
-        ("oxlint", ["stylelint"]),
-        ('"oxlint:a"', ["oxlint", "stylelint"]),
-        ('"oxlint:."', ["stylelint", "oxlint:a"]),
-        ("stylelint", ["oxlint", "oxlint:a"]),
-        ("prettier", ["oxlint", "stylelint", "oxlint:a"]),
-        ("mypy", ["oxlint", "stylelint", "oxlint:a"]),
+        ("oxlint", ["lesshint"]),
+        ('"oxlint:a"', ["oxlint", "lesshint"]),
+        ('"oxlint:."', ["lesshint", "oxlint:a"]),
+        ("lesshint", ["oxlint", "oxlint:a"]),
+        ("prettier", ["oxlint", "lesshint", "oxlint:a"]),
+        ("mypy", ["oxlint", "lesshint", "oxlint:a"]),
     ],
 )
 def test_turning_off(projects, table, left):
@@ -53,7 +53,7 @@ def test_a_folders_table_wins_over_the_tools(projects):
     """
     folder = configured(projects, config)
     spec = spec_named(folder, "oxlint:a")
-    assert list(planned(folder)) == ["stylelint", "oxlint:a"]
+    assert list(planned(folder)) == ["lesshint", "oxlint:a"]
     assert (spec.timeout, dict(spec.env)) == (9, {"A": "own", "B": "all"})
     assert spec.inputs.includes("rules/x.txt") and spec.inputs.includes("a/x.js")
 
@@ -75,7 +75,7 @@ def test_a_known_tool_keeps_its_own_route(projects, config, name, folder, label)
 
 def test_a_command_replaces_every_checker_that_its_table_names(projects):
     folder = configured(projects, '[checkers.oxlint]\ncommand = "oxlint lib"')
-    assert planned(folder) == {"stylelint": "stylelint a.css", "oxlint": "oxlint lib"}
+    assert planned(folder) == {"lesshint": "lesshint a.css", "oxlint": "oxlint lib"}
 
 
 def test_a_format_makes_a_known_tool_a_plain_command(projects):
@@ -101,7 +101,7 @@ async def test_a_compiler_that_only_the_config_knows_of_runs(projects):
 
 
 def test_a_command_that_fixes_is_not_run(projects):
-    folder = configured(projects, '[checkers.css]\ncommand = "stylelint --fix a.css"')
+    folder = configured(projects, '[checkers.css]\ncommand = "lesshint --fix a.css"')
     assert "--fix rewrites files" in spec_named(folder, "css").problem
 
 

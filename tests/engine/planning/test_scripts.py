@@ -16,9 +16,9 @@ from support.checking import places, plan_of, warm
 from support.planning import BARE, add_programs, manifest, planned, spec_named
 from support.projects import Folder, tsconfig
 
-HELPERS = {"lint:js": "oxlint src", "lint:css": "stylelint a.css", "lint:css:deep": "deep", "other": "knip"}
+HELPERS = {"lint:js": "oxlint src", "lint:css": "lesshint a.css", "lint:css:deep": "deep", "other": "knip"}
 OXLINT = {"oxlint": "oxlint src"}
-BOTH = OXLINT | {"stylelint": "stylelint a.css"}
+BOTH = OXLINT | {"lesshint": "lesshint a.css"}
 
 
 def with_lint(projects, lint, files=None, **scripts):
@@ -74,7 +74,7 @@ def test_a_known_tool_is_found_however_it_is_started(projects, lint):
         "concurrently -n a,b 'npm:lint:*(!deep)'",
         'concurrently "oxlint src" "npm run lint:css"',
         "pnpm run '/^lint:(js|css)$/'",
-        "oxlint src & stylelint a.css --cache & wait",
+        "oxlint src & lesshint a.css & wait",
     ],
 )
 def test_scripts_that_call_several(projects, lint):
@@ -108,12 +108,12 @@ def test_variables_reach_nested_steps(projects, start):
         ("prettier --check .", "a formatter"),
         ("python -m black --check .", "a formatter"),
         ("ruff format .", "a formatter"),
-        ("stylelint --fix a.css", "--fix writes files"),
-        ("stylelint '--fix=strict' a.css", "--fix=strict writes files"),
+        ("lesshint --fix a.css", "--fix writes files"),
+        ("lesshint '--fix=strict' a.css", "--fix=strict writes files"),
         ("markdownlint -f .", "-f writes files"),
         ("sed -i.bak s/a/b/ x.js", "-i.bak writes files"),
-        ("git ls-files | xargs stylelint --fix", "--fix writes files"),
-        ("svelte-check --watch", "it never ends"),
+        ("git ls-files | xargs lesshint --fix", "--fix writes files"),
+        ("knip --watch", "it never ends"),
         ("rimraf dist", "it writes files"),
         ("prisma generate", "it writes files"),
         ("vue-cli-service lint", "it writes files"),
@@ -129,7 +129,7 @@ def test_what_would_write_is_left_out_and_named(projects, step, reason):
 
 
 def test_a_writing_flag_inside_a_loop_is_seen(projects):
-    plan = plan_of(with_lint(projects, "for f in *.css; do stylelint --fix $f; done"), environ=BARE)
+    plan = plan_of(with_lint(projects, "for f in *.css; do lesshint --fix $f; done"), environ=BARE)
     assert plan.specs == () and "--fix" in plan.notes[0]
 
 
@@ -267,13 +267,13 @@ def test_tasks_that_no_script_describes_are_left_to_detection(projects):
 
 def test_another_step_depends_on_its_package_and_what_that_needs(projects):
     files = {
-        "a/package.json": manifest({"lint": "stylelint x.css"}, dependencies={"b": "workspace:*"}),
+        "a/package.json": manifest({"lint": "lesshint x.css"}, dependencies={"b": "workspace:*"}),
         "b/package.json": manifest({}, name="b", devDependencies={"c": "*"}),
         "c/package.json": manifest({}, name="c"),
         "d/package.json": manifest({}, name="d"),
     }
-    inputs = spec_named(projects.plain(files, git=False), "stylelint:a").inputs
-    counted = ["a/x.css", "b/src/x.css", "c/x.css", ".stylelintrc"]
+    inputs = spec_named(projects.plain(files, git=False), "lesshint:a").inputs
+    counted = ["a/x.css", "b/src/x.css", "c/x.css", ".lesshintrc"]
     assert inputs.select([*counted, "d/x.css", "docs/x.md"]) == counted
 
 

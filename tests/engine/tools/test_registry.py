@@ -22,7 +22,12 @@ from support.linters import codes, python_linters
 from support.planning import BARE, add_programs, manifest
 
 EVERY_TOOL = {
-    "package.json": manifest({"lint": "eslint --max-warnings 0 . && stylelint src"}),
+    "package.json": manifest(
+        {
+            "lint": "eslint --max-warnings 0 . && stylelint src && knip",
+            "typecheck": "svelte-check && astro check && ngc",
+        }
+    ),
     "pyproject.toml": "[tool.mypy]\n[tool.ruff]\n[tool.pyright]\n[tool.ty]\n[tool.pyrefly]\n",
     "go.mod": "module example.com/a\n",
     "go.work": "use (\n.\n./b\n./c\n)\n",
@@ -31,7 +36,7 @@ EVERY_TOOL = {
     "a.c": "",
     "compile_commands.json": '[{"directory": ".", "file": "a.c", "command": "sh a.c"}]',
     "pom.xml": "<project/>",
-    **dict.fromkeys(["Cargo.toml", "build.gradle", "b/Cargo.toml", "b/ruff.toml", "c/ruff.toml"], ""),
+    **dict.fromkeys(["Cargo.toml", "c/build.gradle", "b/Cargo.toml", "b/ruff.toml", "c/ruff.toml"], ""),
     **dict.fromkeys(["tsconfig.json", "biome.json", ".oxlintrc.json"], "{}"),
 }
 LINTERS = {
@@ -73,7 +78,7 @@ def test_a_spec_has_one_identity_in_every_process(projects):
     add_programs(project, {f".venv/bin/{name}": "" for name in ("python", "go", *LINTERS)})
     environ = {"PATH": f"{project.root}/.venv/bin:{BARE['PATH']}"}
     specs = plan_of(project, environ=environ).specs
-    assert {registry.family(spec.tool) for spec in specs} == {"stylelint", *(t.name for t in registry.TOOLS)}
+    assert {registry.family(spec.tool) for spec in specs} == {"knip", *(t.name for t in registry.TOOLS)}
     for seed in ("1", "2"):
         env = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": str(Path(__file__).parents[2])}
         printed = subprocess.check_output(
@@ -94,7 +99,7 @@ def test_plans_made_at_once_equal_those_made_in_turn(projects):
 )
 @pytest.mark.parametrize("flag", ["--fix", "--write", "--apply", "--fix-plugin"])
 def test_no_record_passes_on_a_flag_that_writes(tmp_path, tool, flag):
-    goal = {"maven": ["compile"], "gradle": ["classes"]}.get(tool.name, [])
+    goal = {"maven": ["compile"], "gradle": ["classes"], "stylelint": ["a.css"]}.get(tool.name, [])
     argv = [tool.programs[0], *tool.flags.usual().verb, *goal]
     project = Project(tmp_path, [], Config(), {})
     [plain] = tool.from_command(project, "", argv)

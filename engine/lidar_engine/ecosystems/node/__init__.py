@@ -101,6 +101,11 @@ def find_package(project: Project, folder: str, package: str, program: str) -> s
     launcher = find_bin(project, folder, program)
     if launcher is not None:
         return _package_behind(project, launcher, package)
+    return find_module(project, folder, package)
+
+
+def find_module(project: Project, folder: str, package: str) -> str | None:
+    """The real folder of the package that a script in `folder` would import."""
     for modules in _module_folders(project, folder):
         if project.exists(f"{modules}/{package}/package.json"):
             return os.path.realpath(f"{modules}/{package}")

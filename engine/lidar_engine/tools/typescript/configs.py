@@ -13,6 +13,7 @@ Read = Callable[[str], str | None]
 
 _PATH_OPTIONS = ("outDir", "declarationDir", "rootDir", "baseUrl")
 _PATH_LIST_OPTIONS = ("typeRoots", "rootDirs")
+_JSCONFIG_DEFAULTS = {"allowJs": True, "maxNodeModuleJsDepth": 2, "skipLibCheck": True, "noEmit": True}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,10 @@ class TsConfig:
     @property
     def folder(self) -> str:
         return os.path.dirname(self.path)
+
+    @property
+    def is_for_javascript(self) -> bool:
+        return os.path.basename(self.path) == "jsconfig.json"
 
     @property
     def takes_everything(self) -> bool:
@@ -74,7 +79,7 @@ def load(path: str, read: Read) -> TsConfig:
             if isinstance(raw.get(key), list):
                 lists[key] = [absolute(value) for value in _strings(raw[key])]
         own = table(raw.get("compilerOptions"))
-        options.update(own)
+        options.update(_JSCONFIG_DEFAULTS if os.path.basename(layer) == "jsconfig.json" else {}, **own)
         options.update({key: absolute(own[key]) for key in _PATH_OPTIONS if isinstance(own.get(key), str)})
         for key in filter(own.get, _PATH_LIST_OPTIONS):
             options[key] = [absolute(value) for value in _strings(own[key])]

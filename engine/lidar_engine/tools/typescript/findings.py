@@ -1,6 +1,7 @@
 """What both routes have in common: a checker's configs, one after the other, make one run."""
 
 import os
+import re
 from abc import abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -40,6 +41,7 @@ class TscOptions:
     roots: tuple[str, ...]  # where the configs look for sources
     package: str
     version: str
+    unreported: str = ""  # errors that only a lack of generated types causes, as "CODE message"
 
 
 class TscChecker(Checker[TscOptions]):
@@ -56,6 +58,10 @@ class TscChecker(Checker[TscOptions]):
     async def check(self, job: Job) -> Run:
         results = {config: await self.check_config(config, job) for config in self.configs}
         diagnostics = [found for result in results.values() for _, found in result.staged]
+        if unreported := self.options.unreported:
+            diagnostics = [
+                each for each in diagnostics if not re.match(unreported, f"{each.code} {each.message}")
+            ]
         awaited = AccessedPaths(missing=[root for root in self._roots if not os.path.exists(root)])
         reads = self._reads.beyond_inputs(
             [awaited, *(each.accessed for each in results.values())], job.snapshot, job.changed

@@ -5,15 +5,16 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.scope import nesting
-from lidar_engine.checking.spec import Inputs, Spec, checker_name
+from lidar_engine.checking.spec import Inputs, Spec, checker_name, failed_spec
 from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
-from lidar_engine.tools.typescript import configs
+from lidar_engine.tools.typescript import configs, frameworks
 from lidar_engine.tools.typescript.compilers import PACKAGES, find_compiler
 from lidar_engine.tools.typescript.configs import TsConfig
 from lidar_engine.tools.typescript.findings import TscOptions
@@ -24,14 +25,19 @@ _EXTENSIONS = ("ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json")
 
 class TypeScript(Tool):
     def detect(self, project: Project) -> Iterable[Spec]:
-        paths = [project.absolute(path) for path in project.find("tsconfig.json") if "/." not in f"/{path}"]
-        found = _with_references(project, paths)
+        named = [*project.find("tsconfig.json"), *_checked_jsconfigs(project)]
+        found = _with_references(project, [project.absolute(p) for p in named if "/." not in f"/{p}"])
         nested = nesting(config.folder for config in found)
         extended = {path for config in found for path in config.chain[1:]}
         checked = (c for c in found if not _is_only_a_base(project, c, nested[c.folder], c.path in extended))
-        for folder, own in _by_folder(project, checked).items():
+        taken = set(frameworks.left_to_frameworks(project))
+        for folder, own in _by_folder(project, (c for c in checked if c.path not in taken)).items():
             reason = f"found {os.path.relpath(own[0].path, project.root)}"
-            yield self._spec(project, _usual_program(project, folder), folder, own, ["--noEmit"], reason)
+            spec = self._spec(project, _usual_program(project, folder), folder, own, ["--noEmit"], reason)
+            yield replace(spec, is_optional=spec.is_optional or all(c.is_for_javascript for c in own))
+            if problem := frameworks.missing_next_types(project, folder):
+                absent = failed_spec(checker_name("next-types", folder), folder, "next typegen", problem)
+                yield replace(absent, is_optional=True, reason="found next.config")
 
     def from_command(self, project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
         if (command := parse(argv[1:])) is None:
@@ -68,6 +74,8 @@ class TypeScript(Tool):
         passed = flags if re.match(r"5\.[0-5]\.", compiler.version) else shown
         involved = _with_references(project, [config.path for config in own])
         roots = tuple(project.locate(root) or root for config in involved for root in config.roots())
+        ungenerated = "" if compiler.problem else frameworks.missing_types(project, folder, own)
+        unreported = frameworks.NEEDS_NEXT_TYPES if frameworks.missing_next_types(project, folder) else ""
         return self.spec(
             folder,
             None,
@@ -78,8 +86,11 @@ class TypeScript(Tool):
             label=" && ".join(shlex.join([program, "--noEmit", *choice, *shown]) for choice in choices),
             open=compiler.open,
             argv=compiler.argv,
-            options=TscOptions(paths or ("",), tuple(passed), roots, compiler.package, compiler.version),
-            problem=compiler.problem,
+            options=TscOptions(
+                paths or ("",), tuple(passed), roots, compiler.package, compiler.version, unreported
+            ),
+            problem=compiler.problem or ungenerated,
+            is_optional=bool(ungenerated),
             reason=reason,
             version_argv=compiler.version_argv,
         )
@@ -88,6 +99,16 @@ class TypeScript(Tool):
 @once_per_plan
 def _load(project: Project, path: str) -> TsConfig:
     return configs.load(path, project.read)
+
+
+def _checked_jsconfigs(project: Project) -> Iterable[str]:
+    """Most are only for an editor."""
+    for path in project.find("jsconfig.json"):
+        folder = posixpath.dirname(path)
+        is_meant = _load(project, project.absolute(path)).options.get("checkJs")
+        is_meant = is_meant or node.depends_on(project, folder, "typescript")
+        if is_meant and not project.has(posixpath.join(folder, "tsconfig.json")):
+            yield path
 
 
 def _with_references(project: Project, paths: Iterable[str]) -> list[TsConfig]:
@@ -104,7 +125,9 @@ def _by_folder(project: Project, found: Iterable[TsConfig]) -> dict[str, list[Ts
             for up in upward(project.locate(config.folder) or "")
             if not posixpath.basename(up).startswith(".")
         )
-        homes = (up for up in plain if project.nearest(up, "tsconfig.json", "package.json") == up)
+        homes = (
+            up for up in plain if project.nearest(up, "tsconfig.json", "jsconfig.json", "package.json") == up
+        )
         grouped.setdefault(next(homes, ""), []).append(config)
     return grouped
 
@@ -144,6 +167,7 @@ def _is_only_a_base(project: Project, config: TsConfig, nested: Sequence[str], i
     if not config.takes_everything or not (nested or is_extended):
         return False
     folder, theirs = project.locate(config.folder), {project.locate(other) for other in nested}
-    sources = [] if folder is None else project.find_below(folder, "*.{ts,tsx,mts,cts,vue}")
+    names = "*.{js,jsx,mjs,cjs,vue}" if config.is_for_javascript else "*.{ts,tsx,mts,cts,vue}"
+    sources = [] if folder is None else project.find_below(folder, names)
     own = (path for path in sources if theirs.isdisjoint(upward(path)))
     return all(".config." in os.path.basename(path) or path.endswith(".d.ts") for path in own)

@@ -1,0 +1,112 @@
+"""Where a framework's own checker takes the place of tsc, and where tsc lacks a framework's types."""
+
+import posixpath
+import shlex
+from collections.abc import Iterator, Sequence
+
+from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.checking.scope import inside
+from lidar_engine.ecosystems import node
+from lidar_engine.source.jsonc import read_table, table
+from lidar_engine.tools.typescript import configs
+from lidar_engine.tools.typescript.configs import TsConfig
+
+# Part of the path of a generated config -> the command that makes it.
+_GENERATED_CONFIGS = {
+    "/.svelte-kit/": "svelte-kit sync",
+    "/node_modules/$app/": "svelte-kit sync",
+    "/.nuxt/": "nuxt prepare",
+}
+# As "CODE message".
+NEEDS_NEXT_TYPES = (
+    r"TS(2307|2882) .*?'[^']+\.(png|svg|jpe?g|gif|webp|avif|ico|bmp|css|s[ac]ss)'"
+    r"|TS(2304|2552) Cannot find name '(PageProps|LayoutProps|RouteContext)'"
+)
+
+
+@once_per_plan
+def svelte_packages(project: Project) -> list[str]:
+    found = [
+        folder
+        for folder in node.NODE.packages(project)
+        if node.depends_on(project, folder, "svelte-check")
+        and not node.dependencies(project, folder).isdisjoint({"svelte", "svelte-check", "@sveltejs/kit"})
+    ]
+    # The top of a workspace may only install it for the others.
+    configured = project.folders_with("svelte.config.*")
+    return [folder for folder in found if folder in configured or not inside(folder, found)]
+
+
+@once_per_plan
+def astro_packages(project: Project) -> list[str]:
+    found = [
+        folder
+        for folder in node.NODE.packages(project)
+        if "astro" in node.dependencies(project, folder)
+        and node.depends_on(project, folder, "@astrojs/check")
+    ]
+    configured = project.folders_with("astro.config.*")
+    return [folder for folder in found if folder in configured or not inside(folder, found)]
+
+
+@once_per_plan
+def angular_configs(project: Project, folder: str) -> dict[str, bool]:
+    """Each tsconfig that the folder's angular.json names -> whether a build compiles its templates."""
+    found: dict[str, bool] = {}
+    for each in table(
+        read_table(project.read(posixpath.join(folder, "angular.json"))).get("projects")
+    ).values():
+        targets = table(table(each).get("architect") or table(each).get("targets"))
+        for name in filter(targets.__contains__, ("build", "server", "test")):
+            variants = table(table(targets[name]).get("configurations"))
+            choices = (table(targets[name]).get("options"), variants.get("development"), *variants.values())
+            named = [table(choice).get("tsConfig") for choice in choices]
+            usual = posixpath.join(str(table(each).get("root", "")), "tsconfig.spec.json")
+            named += [usual] if name == "test" and project.has(posixpath.join(folder, usual)) else []
+            if path := next((path for path in named if isinstance(path, str)), None):
+                path = posixpath.normpath(path)
+                found[path] = found.get(path, False) or name != "test"
+    return found
+
+
+def left_to_frameworks(project: Project) -> Iterator[str]:
+    """The absolute paths of the configs that an installed framework checker covers."""
+    svelte = (up for up in svelte_packages(project) if node.find_bin(project, up, "svelte-check"))
+    astro = (up for up in astro_packages(project) if node.find_module(project, up, "@astrojs/check"))
+    for folder in (*svelte, *astro):
+        yield from (project.absolute(folder, name) for name in ("tsconfig.json", "jsconfig.json"))
+    for folder in project.folders_with("angular.json"):
+        if node.find_module(project, folder, "@angular/compiler-cli"):
+            for path in angular_configs(project, folder):
+                own, *bases = configs.load(project.absolute(folder, path), project.read).chain
+                yield own
+                yield from (base for base in bases if configs.load(base, project.read).takes_everything)
+
+
+def missing_types(project: Project, folder: str, own: Sequence[TsConfig]) -> str:
+    """For `Spec.problem`, where tsc would report errors that are not the code's."""
+    sought = (path for config in own for path in config.chain if not project.exists(path))
+    commands = [command for path in sought for part, command in _GENERATED_CONFIGS.items() if part in path]
+    if folder in project.folders_with("astro.config.*") and not project.exists(
+        posixpath.join(folder, ".astro")
+    ):
+        commands.append("astro sync")
+    return f"needs generated types; {_advice(folder, commands[0])}" if commands else ""
+
+
+def missing_next_types(project: Project, folder: str) -> str:
+    """Why some types are unknown, if they are. tsc can check all else without them."""
+    if "next" not in node.dependencies(project, folder) or folder not in project.folders_with(
+        "next.config.*"
+    ):
+        return ""
+    text = project.read(posixpath.join(folder, "next-env.d.ts"))
+    routes = (word.strip("\"';") for word in (text or "").split() if "/routes.d.ts" in word)
+    if text and all(project.exists(project.absolute(folder, path.removeprefix('path="'))) for path in routes):
+        return ""
+    advice = _advice(folder, "next typegen")
+    return f"the types of images, styles and routes are not generated; {advice}, or before Next 15.5 a build"
+
+
+def _advice(folder: str, command: str) -> str:
+    return f"run `cd {shlex.quote(folder)} && npx {command}`" if folder else f"run `npx {command}`"
