@@ -1,5 +1,6 @@
 """What is kept of a run where we, not the project, chose what to check and how."""
 
+import re
 from dataclasses import replace
 
 from lidar_engine.checking.spec import Spec
@@ -9,8 +10,9 @@ from lidar_engine.core.model import Run
 def narrowed(run: Run, spec: Spec) -> Run:
     if spec.left_out:
         run = _without(run, tuple(f"{folder}/" for folder in spec.left_out))
-    if spec.warnings_fail:
-        run = replace(run, diagnostics=tuple(replace(d, severity="error") for d in run.diagnostics))
+    if denied := spec.denied_warnings:
+        raised = (replace(d, severity="error") if re.match(denied, d.code) else d for d in run.diagnostics)
+        run = replace(run, diagnostics=tuple(raised))
     if spec.is_built_in and spec.kind == "types":
         # The linter beside it tells of syntax errors.
         advice = (replace(d, severity="warning", is_advice=True) for d in run.diagnostics if not d.early)

@@ -81,8 +81,8 @@ class Spec:
     is_built_in: bool = False
     # Folders that it enters though they are none of the project's work. What it finds there is dropped.
     left_out: tuple[str, ...] = ()
-    # The project's own command fails on warnings, by a setting that we don't pass on.
-    warnings_fail: bool = False
+    # A pattern of the codes of the warnings that fail the project's CI, by a setting that we don't pass on.
+    denied_warnings: str = ""
     timeout: float = DEFAULT_TIMEOUT
     # If set, the checker can't run: this says why, with the command that installs it.
     problem: str = ""

@@ -195,13 +195,15 @@ def test_other_checks_are_named_and_other_work_is_not(projects):
         CI: workflow(
             "uses: actions/checkout@v4",
             "uses: crate-ci/typos@v1",
+            "uses: securego/gosec@master",
             "{name: Install linters, run: ./get.sh}",
             "{name: Lint the SQL, run: 'pip install x; echo go; python tools/sql.py | tee log'}",
             "run: nox -s lint",
             "run: yamllint . && ./deploy.sh && pytest",
         ),
         ".github/workflows/release.yml": workflow("run: vulture", on="{release: {}}"),
-        "Makefile": "lint:\n\trm -rf x\n\t./spell.sh\n\tisort -c .\nlint-fix:\n\tmend\nall:\n\tcc a.c\n",
+        "Makefile": "lint:\n\trm -rf x\n\t./spell.sh\n\tisort -c .\nlint-fix:\n\tmend\nall:\n\tcc a.c\n"
+        "bandit:\n\tbandit -r .\n",
         "spell.sh": "#!/bin/sh\naspell list\n",
         "package.json": manifest({"check": "node check.js"}),
         HOOKS: hooks("id: check-yaml", "{id: slow, stages: [manual]}"),
@@ -209,7 +211,18 @@ def test_other_checks_are_named_and_other_work_is_not(projects):
     }
     folder = project_with(projects, files)
     named = not_run(folder)
-    assert set(named) == {"typos", "sql", "nox", "yamllint", "check", "spell", "isort", "check-yaml"}
+    assert set(named) == {
+        "typos",
+        "gosec",
+        "sql",
+        "nox",
+        "yamllint",
+        "check",
+        "spell",
+        "isort",
+        "bandit",
+        "check-yaml",
+    }
     assert named["spell"].origin == "the `lint` target in Makefile"
     assert "[checkers.spell] a `command`" in named["spell"].advice
     assert list(planned(folder)) == ["ruff"]
@@ -279,8 +292,10 @@ def test_the_compiler_stays_beside_a_clippy_that_compiles_less(projects, flags):
 @pytest.mark.parametrize(
     ("step", "named"),
     [
-        ("run: cargo +nightly check --no-default-features", ["cargo-check"]),
-        ("run: cargo check --all-features && cargo clippy --all-features", []),
+        ("run: cargo +nightly check --no-default-features", ["cargo-features"]),
+        ("run: cargo clippy -F a && cargo test --features 'a b'", ["cargo-features"]),
+        ("run: cargo clippy -F a,b && cargo test --features 'b a' --release", []),
+        ("run: cargo build --features a && cargo clippy --all-features", []),
         (
             "run: cargo clippy --all-features && cargo clippy --no-default-features",
             ["cargo-no-default-features"],
@@ -302,10 +317,11 @@ BOUND = "<executions><execution/><execution></execution></executions>"
     [
         (
             "pom.xml",
-            f"<project><build>{PLUGIN.format('maven-checkstyle-plugin', BOUND)}"
+            "<project><build><defaultGoal>verify spotless:check</defaultGoal>"
+            f"{PLUGIN.format('maven-checkstyle-plugin', BOUND)}"
             f"{PLUGIN.format('maven-pmd-plugin', '')}{PLUGIN.format('maven-jar-plugin', BOUND)}"
             f"<!-- {PLUGIN.format('spotbugs-maven-plugin', BOUND)} --></build></project>",
-            {"checkstyle"},
+            {"checkstyle", "spotless"},
         ),
         (
             "build.gradle.kts",

@@ -229,12 +229,15 @@ async def test_clippy_runs_where_it_is_configured(projects):
 
 
 async def test_warnings_are_errors_where_ci_denies_them(projects):
+    require("cargo-clippy")
     ci = "env: {RUSTFLAGS: -Dwarnings}\njobs: {a: {steps: [run: cargo test]}}\n"
     own = {".cargo/config.toml": '[build]\nrustflags = ["--cfg=ours", "-Aunexpected_cfgs"]\n'}
-    project = projects.plain(crate("", f"#[cfg(ours)]\n{UNUSED}") | own | {".github/workflows/ci.yml": ci})
+    source = f"#[cfg(ours)]\n{UNUSED}pub fn f() -> i32 {{\n    return 1;\n}}\n"
+    project = projects.plain(crate("", source) | own | {".github/workflows/ci.yml": ci, "clippy.toml": ""})
     async with warm(project, "cargo") as checker:
         result = await checker.check()
-    assert [(d.code, d.severity) for d in result.diagnostics] == [("dead_code", "error")]
+    found = {d.code: d.severity for d in result.diagnostics}
+    assert found == {"dead_code": "error", "clippy::needless_return": "warning"}
 
 
 async def test_the_users_own_build_does_not_block_a_check(projects):

@@ -136,7 +136,7 @@ def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | No
             "add a checker's own config (a tsconfig.json, or [tool.mypy] in pyproject.toml), "
             f"or give any command under [checkers.NAME] in {CONFIG_NAME}"
         )
-        found.problems.append(("no checker was found", fix))
+        found.problems.append(("no checker was found", "mend one that is not run" if plan.not_run else fix))
     return plan.specs
 
 

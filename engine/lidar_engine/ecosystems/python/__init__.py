@@ -11,7 +11,7 @@ from lidar_engine.checking.spec import Inputs
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems.python import testing
-from lidar_engine.ecosystems.python.managers import managed_environments
+from lidar_engine.ecosystems.python.managers import managed_environments, task_environment
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements*.txt", ".python-version")
@@ -45,9 +45,21 @@ def environments(project: Project, folder: str) -> Iterator[str]:
         yield active
 
 
+def environments_with(project: Project, folder: str, name: str) -> list[str]:
+    """Those that have this program. Where the package's own lack it, one of tox or nox may."""
+    own = [path for path in environments(project, folder) if project.exists(f"{path}/bin/{name}")]
+    return own or list(filter(None, (task_environment(project, parent, name) for parent in upward(folder))))
+
+
+def import_environment(project: Project, folder: str, name: str) -> str:
+    """Where this tool's imports resolve; "" if there is no environment."""
+    own, holding = list(environments(project, folder)), environments_with(project, folder, name)
+    return holding[0] if holding and holding[0] not in own else next(iter(own), "")
+
+
 def find_program(project: Project, folder: str, name: str) -> str | None:
-    candidates = (f"{environment}/bin/{name}" for environment in environments(project, folder))
-    return next(filter(project.exists, candidates), None) or project.which(name)
+    holding = environments_with(project, folder, name)
+    return f"{holding[0]}/bin/{name}" if holding else project.which(name)
 
 
 def install_advice(project: Project, folder: str, name: str) -> str:

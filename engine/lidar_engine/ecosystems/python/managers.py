@@ -1,6 +1,7 @@
-"""Where Poetry, PDM and Hatch keep a package's environments. Worked out from their files: none is started."""
+"""Where Poetry, PDM, Hatch, tox and nox keep a package's environments. None of them is started."""
 
 import base64
+import glob
 import hashlib
 import os
 import posixpath
@@ -17,6 +18,7 @@ _USER_FOLDERS = {
     "CONFIG": (".config", "Library/Application Support"),
     "DATA": (".local/share", "Library/Application Support"),
 }
+_TASKS = ("typing", "type", "types", "typecheck", "lint", "linting", "style")
 _PYTHONS = tuple(f"3.{minor}" for minor in range(16, 7, -1))
 
 
@@ -31,6 +33,19 @@ def managed_environments(project: Project, folder: str) -> list[str]:
         found for manager in (_pdm, _poetry, _hatch) for found in manager(project, folder, manifest)
     )
     return [prefix for prefix in dict.fromkeys(candidates) if project.exists(f"{prefix}/bin/python")]
+
+
+@once_per_plan
+def task_environment(project: Project, folder: str, program: str) -> str:
+    """The absolute path of one that tox or nox made, and that has this program; "" if there is none."""
+    for runner in (".tox", ".nox"):
+        if project.exists(home := os.path.join(project.original, folder, runner)):
+            # The usual names are sought before they are there, so that a new one makes a new plan.
+            names = (program, *_TASKS, *sorted(glob.glob("*", root_dir=home)))
+            for name in names:
+                if project.exists(f"{home}/{name}/bin/{program}"):
+                    return f"{home}/{name}"
+    return ""
 
 
 def _pdm(project: Project, folder: str, manifest: Mapping[str, Any]) -> Iterator[str]:

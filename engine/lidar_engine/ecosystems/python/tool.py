@@ -192,7 +192,7 @@ class PythonTool(Tool):
     def _environment(self, project: Project, package: Package) -> str:
         named = strings_at(package.settings, *self.environment_keys)
         if not named or len(named) < len(self.environment_keys):
-            return next(python.environments(project, package.folder), "")
+            return python.import_environment(project, package.folder, self.name)
         prefix = re.sub(
             r"/bin/python[^/]*$", "", project.absolute(package.home, *map(os.path.expanduser, named))
         )

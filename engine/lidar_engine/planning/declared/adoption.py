@@ -15,11 +15,11 @@ from lidar_engine.planning.declared import build_plugins, cargo_lines, claims, h
 from lidar_engine.planning.declared.claims import Claim, claim_of
 from lidar_engine.planning.declared.following import Declared, Follower
 from lidar_engine.planning.declared.lines import UNKNOWN
-from lidar_engine.planning.declared.programs import is_check
+from lidar_engine.planning.declared.programs import is_check, is_recognised
 from lidar_engine.planning.formatting import Formatting, formats
 from lidar_engine.planning.not_run import NotRun, how_to_add
 from lidar_engine.planning.scripts.launchers import step_name
-from lidar_engine.planning.scripts.steps import Splitter
+from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.tools import registry
 from lidar_engine.tools.formatters import FORMATTERS
 
@@ -48,10 +48,11 @@ class Adoption:
         # For each duty, what its adopted commands do, each with its checker's label.
         self._claims: dict[tuple[str, str], list[tuple[Claim, str]]] = {}
         self._source = 0
-        # The folders in which CI builds Rust with warnings denied.
-        self._denying: list[str] = []
+        # The cargo commands that CI runs with warnings denied.
+        self._denying: list[Step] = []
         self._unfit: list[tuple[Declared, str]] = []
         self._unknown: list[Declared] = []
+        self._with_features: list[Declared] = []
         # pre-commit keeps its ruff to itself, so the project may well have none.
         self._lends_ruff = False
         self._unreadable: dict[str, str] = {}
@@ -82,8 +83,9 @@ class Adoption:
     def deny_warnings(self) -> None:
         """Once the plan has its detected checkers too. Passing RUSTFLAGS on would undo the project's own."""
         for spec in [s for s in self._builder.specs if s.tool == "cargo"]:
-            if _overlap([spec.folder], self._denying):
-                self._builder.change(spec, replace(spec, warnings_fail=True))
+            if steps := [step for step in self._denying if _overlap([spec.folder], [step.folder])]:
+                codes = "." if any("clippy" in step.words for step in steps) else "(?!clippy::)"
+                self._builder.change(spec, replace(spec, denied_warnings=codes))
 
     def name_the_rest(self) -> None:
         """Once the plan has its detected checkers too."""
@@ -99,23 +101,22 @@ class Adoption:
         for path, why in self._unreadable.items():
             builder.name_as_not_run(NotRun(posixpath.basename(path), "", path, f"{why}; correct it"))
         taken = {spec.name for spec in builder.specs} | builder.left_out
-        for each in sorted(self._unknown, key=lambda each: each.line.hook is not None):
+        # Few are explained in an answer, so the many small hooks come last.
+        for each in sorted(
+            self._unknown, key=lambda e: bool(e.line.hook) and not is_recognised(e.step.words)
+        ):
             name = _name_of(each)
-            if checker_name(name, each.step.folder) not in taken and not self._has_same_features(each):
+            if checker_name(name, each.step.folder) not in taken:
                 self._name(each, name, "")
+        compiling = [spec.argv for spec in builder.specs if spec.tool == "cargo"]
+        for each in self._with_features:
+            if not any(cargo_lines.has_features_of(argv, each.step.words) for argv in compiling):
+                self._name(each, "cargo-features", "code behind these features is not compiled")
         builds = [name for name in builder.not_run if name.startswith(("mvn", "gradle"))]
         for spec in builder.specs:
             for linter in build_plugins.linters(self._project, spec):
                 if not any(linter.name in name for name in builds):
                     builder.name_as_not_run(linter)
-
-    def _has_same_features(self, each: Declared) -> bool:
-        """Whether it is a `cargo check` of what a clippy that runs compiles too."""
-        words = each.step.words
-        running = (spec.argv for spec in self._builder.specs if spec.tool == "cargo")
-        return words[:2] == ("cargo", "check") and cargo_lines.features(words) in map(
-            cargo_lines.features, running
-        )
 
     def _consider(self, each: Declared) -> None:
         words, line = each.step.words, each.line
@@ -147,8 +148,11 @@ class Adoption:
             return
         variables = {**each.line.variables, **dict(step.env)}
         if tool.name == "cargo" and is_enforced:
-            self._denying += [step.folder] * cargo_lines.denies_warnings(variables)
-            if cargo_lines.finds_other_errors(words, variables):
+            self._denying += [step] * cargo_lines.denies_warnings(variables)
+            if cargo_lines.chooses_features(words):
+                self._with_features.append(each)
+                return
+            if cargo_lines.lints_documentation(words, variables):
                 self._unknown.append(replace(each, step=replace(step, words=tuple(words))))
                 return
         if (lints := _COMPILERS.get(tool.name)) and not re.fullmatch(lints, " ".join(words[1:])):

@@ -8,7 +8,7 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name
 from lidar_engine.planning.not_run import NotRun, how_to_add
 
-_LINTERS = "checkstyle|pmd|spotbugs|findbugs|spotless|detekt|ktlint|kotlinter|codenarc|forbiddenapis"
+_LINTERS = "checkstyle|pmd|spotbugs|findbugs|spotless|detekt|ktlint|kotlinter|codenarc|forbiddenapis|spring-javaformat"
 _NO_BUILD = re.compile(r"<!--.*?-->|<reporting>.*?</reporting>", re.DOTALL)
 _MAVEN_PLUGIN = re.compile(
     rf"<plugin>.*?<artifactId>(?:maven-)?({_LINTERS})(?:-maven)?(?:-plugin)?<", re.DOTALL
@@ -33,7 +33,9 @@ def linters(project: Project, build: Spec) -> Iterator[NotRun]:
 
 
 def _in_pom(text: str) -> Iterator[str]:
-    """One with no execution runs only when it is asked for."""
-    for plugin in _NO_BUILD.sub("", text).split("</plugin>"):
+    """Those that a plain build runs: one with no execution has to be asked for."""
+    text = _NO_BUILD.sub("", text)
+    yield from re.findall(rf"\b({_LINTERS}):", " ".join(re.findall(r"<defaultGoal>([^<]*)", text)))
+    for plugin in text.split("</plugin>"):
         if "<execution>" in plugin and (named := _MAVEN_PLUGIN.search(plugin)):
             yield named[1]

@@ -15,6 +15,7 @@ _CHECKERS = re.compile(
     r"[\w-]*lint(?:-cli2?|er)?|lint-imports|codespell|cspell|typos|misspell|bandit|semgrep|zizmor|vulture|deptry"
     r"|pycodestyle|pydocstyle|pyflakes|pytype|pyre|zuban|stubtest|slotscheck|doc8|vale|knip|attw|tsd|xo|standard"
     r"|flow|tsgo|revive|errcheck|gosec|govulncheck|cppcheck|clang-tidy|checkstyle|detekt|rubocop|phpstan"
+    r"|javac"
 )
 _NO_CHECKS = re.compile(
     # The shell's own, and what moves files and text.
@@ -56,19 +57,22 @@ def plainly(words: Sequence[str]) -> list[str]:
     return by_name([name if is_named else program, *rest])
 
 
+def is_checker(name: str) -> bool:
+    """Whether a check that has no record goes by this name."""
+    return bool(_CHECKERS.fullmatch(name))
+
+
 def is_recognised(words: Sequence[str]) -> bool:
     """Whether it is a check or a formatter wherever it stands."""
-    return bool(words) and bool(
-        words[0] in registry.BY_PROGRAM or formats(words) or _CHECKERS.fullmatch(words[0])
-    )
+    return bool(words) and bool(words[0] in registry.BY_PROGRAM or formats(words) or is_checker(words[0]))
 
 
 def is_check(words: Sequence[str], among_checks: bool) -> bool:
     """For a command that no record runs."""
     verb = next((word for word in words[1:] if not word.startswith(("-", "+"))), "")
-    if {"--version", "--help", "--init"}.intersection(words) or words[0].startswith("-"):
+    if {"--version", "-version", "--help", "--init"}.intersection(words) or words[0].startswith("-"):
         return False
-    if _CHECKERS.fullmatch(words[0]):
+    if is_checker(words[0]):
         return verb != "version"
     name = step_name(words)
     if _NO_CHECKS.fullmatch(words[0]) or names_other_work(name) or re.search(r"(?:\b|_)tests?\b", name):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lidar_engine.planning.declared.lines import Line, names_a_check, names_other_work
+from lidar_engine.planning.declared.programs import is_checker
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +25,9 @@ class Recipes:
     default: str
 
     def checks(self) -> list[str]:
-        return [name for name in self.by_name if names_a_check(name) and not _is_file(name)]
+        return [
+            name for name in self.by_name if (names_a_check(name) or is_checker(name)) and not _is_file(name)
+        ]
 
     def lines(self, name: str, is_check: bool, entered: set[tuple[str, str, bool]]) -> Iterator[Line]:
         """Those of what it needs, then its own. `is_check` is whether a check asks for it."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from lidar_engine.checking.project import Project
 from lidar_engine.planning.declared.lines import UNKNOWN, Line, items, names_a_check, read_yaml
+from lidar_engine.planning.declared.programs import is_checker
 from lidar_engine.source.jsonc import table
 
 _EVENTS = {"push", "pull_request", "pull_request_target", "merge_group", "workflow_call"}
@@ -87,7 +88,7 @@ def _command_of(action: str, inputs: Mapping[str, Any]) -> str:
             filled = re.sub(r"<([\w-]+)=(.*?)>", lambda each: str(inputs.get(each[1], each[2])), command)
             return " ".join(filled.split())
     name = re.sub(r"^(?:gh-)?actions?-|-actions?$|\.ya?ml$", "", posixpath.basename(action))
-    is_check = action.startswith("reviewdog/") or _OTHER_CHECK.search(name)
+    is_check = action.startswith("reviewdog/") or _OTHER_CHECK.search(name) or is_checker(name)
     return shlex.quote(name) if is_check and not re.search(r"setup|install|matcher", name) else ""
 
 

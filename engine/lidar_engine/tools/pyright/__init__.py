@@ -92,7 +92,7 @@ def _flavour(project: Project, package: Package) -> str:
 def _installation(project: Project, folder: str, name: str) -> tuple[str | None, str | None]:
     """Its JavaScript entry and the Node.js for it. PyPI's launcher is passed by: it can download both."""
     from_npm = node.find_package(project, folder, name, name)
-    prefixes = [env for env in python.environments(project, folder) if project.exists(f"{env}/bin/{name}")]
+    prefixes = python.environments_with(project, folder, name)
     in_own_environment = any(is_within(prefix, project.root) for prefix in prefixes)
     if from_npm and not in_own_environment and project.exists(f"{from_npm}/index.js"):
         return f"{from_npm}/index.js", project.which("node")

@@ -1,4 +1,4 @@
-"""Environments that Poetry, PDM and Hatch make, and the folders that a check of everything stays out of."""
+"""Environments that Poetry, PDM, Hatch and tox make, and the folders that a check of everything skips."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ from lidar_engine.gates.builtin import builtin_gates
 from lidar_engine.planning.plan import make_plan
 from support.checking import places, warm
 from support.planning import BARE, add_programs, spec_named
-from support.python_projects import BAD, make_environment, with_tool
+from support.python_projects import BAD, make_environment, tools, with_tool
 from support.toolchains import sh, venv
 
 MANAGERS = ("poetry==2.5.3", "hatch==1.18.2", "pdm==2.29.4")
@@ -43,6 +43,23 @@ def test_a_managers_environment_is_found_for_the_project_and_its_base(projects, 
         folder.write({"b.py": BAD})
         done = folder.cli("check", "--since", "HEAD", env=with_tool("mypy") | home)
         assert done.stdout.startswith("b.py:1") and "1 new error since HEAD, and 1 from" in done.stdout
+
+
+@pytest.mark.anyio
+async def test_a_tool_that_only_tox_installed_runs_in_its_environment(projects):
+    files = {
+        "tox.ini": "[testenv:qa]\ncommands = mypy a.py\n",
+        "a.py": "from kit import one\n\ntwo: str = one\n",
+    }
+    folder = projects.plain(files | {"mypy.ini": "[mypy]\n"})
+    make_environment(folder)
+    assert "not installed" in spec_named(folder, "mypy").problem
+    sh(sys.executable, "-m", "venv", "--without-pip", ".tox/qa", cwd=folder.root)
+    (next(folder.root.glob(".tox/qa/lib/*/site-packages")) / "kit.pyi").write_text("one: int\n")
+    (folder.root / ".tox/qa/bin/mypy").symlink_to(tools("mypy") / "bin/mypy")
+    async with warm(folder, "mypy", environ=BARE) as checker:
+        run = await checker.check()
+    assert places(run) == ["a.py:3"], run
 
 
 @pytest.mark.anyio
