@@ -1,7 +1,7 @@
 """Save-to-answer times through MCP for the Python checkers, beside each tool's own command.
 
-Both sides get the same edits in turn, each in a copy of its own, and the command keeps its cache. An edit adds
-a function with an error to one file. No text is used twice, and every answer is checked.
+Both sides get the same edits in turn, each in a copy of its own, and the command keeps its cache. An edit
+adds a function with an error to one file. No text is used twice, and every answer is checked.
 """
 
 import argparse
