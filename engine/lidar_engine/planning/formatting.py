@@ -18,6 +18,8 @@ class Formatting(NamedTuple):
     # Of a pre-commit hook: the patterns that a file must all match, and those of which it must match none.
     files: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    # The path of our own copy, where the project has none.
+    stand_in: str = ""
 
     def takes(self, path: str) -> bool:
         return all(re.search(p, path) for p in self.files) and not any(

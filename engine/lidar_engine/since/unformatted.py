@@ -174,9 +174,9 @@ def _question(project: Project, command: Formatting, formatter: Formatter, path:
     if more is None or not _is_among(posixpath.relpath(f"/{path}", f"/{folder}"), arguments.targets):
         return None
     flags = [*arguments.without(*formatter.withheld).flags, *more]
-    program = formatter.ecosystem.find_program(project, folder, name)
+    program = command.stand_in or formatter.ecosystem.find_program(project, folder, name)
     printing = [word.replace("{}", _seen_from(folder, path)) for word in formatter.printing.split()]
-    typed = _seen_from(folder, own) if (own := project.locate(program or "/")) else name
+    typed = _seen_from(folder, own) if (own := project.locate(program or "/")) else command.stand_in or name
     return _Question(
         path,
         formatter,

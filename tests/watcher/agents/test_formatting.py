@@ -72,7 +72,9 @@ async def told(project, files, seconds=120, environ=os.environ):
     project.write(files)
     view = Project(project.root, set(list_files(str(project.root))), Config(), environ)
     change = Change(start, project.root, files, [path for path in files if files[path] is None])
-    return (await find_unformatted(view, plan_of(project).formatting, change, environ, seconds)).describe()
+    return (
+        await find_unformatted(view, plan_of(project, None, environ).formatting, change, environ, seconds)
+    ).describe()
 
 
 @pytest.mark.parametrize("setup", [prettier, biome, ruff, black, gofmt, rustfmt])
@@ -133,3 +135,11 @@ def test_a_missing_formatter_is_named_once_a_session(projects):
     for text, is_told in ((PY[1], True), ("TWO   = 2\n", False)):
         project.write({"a.py": text})
         assert ("black is not installed" in context_of(agent.stop())) == is_told
+
+
+async def test_the_built_in_ruff_stands_in_for_pre_commits(projects):
+    hooks = "repos:\n- repo: x\n  hooks:\n  - id: ruff-format\n"
+    project = projects.plain({".pre-commit-config.yaml": hooks, "a.py": PY[0]})
+    (warning,) = await told(project, {"a.py": PY[1]}, environ=BARE)
+    subprocess.run(re.findall("`(.+)`", warning)[0], shell=True, cwd=project.root, env=BARE, check=True)
+    assert (project.root / "a.py").read_text() == PY[0]

@@ -9,6 +9,7 @@ from lidar_engine.checking.spec import Spec, checker_name
 from lidar_engine.core import shell
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
+from lidar_engine.ecosystems import python
 from lidar_engine.planning import built_in, detection
 from lidar_engine.planning.builder import PlanBuilder, duty
 from lidar_engine.planning.declared import build_plugins, cargo_lines, claims, hook_files
@@ -126,7 +127,16 @@ class Adoption:
             if not (is_strict and is_enforced) or "--version" in words:
                 return
             patterns = (line.hook.files, line.hook.exclude) if line.hook else ((), ())
-            self._builder.formatting.append(Formatting(each.step.folder, words, *patterns))
+            folder = each.step.folder
+            is_lent = (
+                self._lends_ruff
+                and words[0] == "ruff"
+                and not python.find_program(self._project, folder, "ruff")
+            )
+            self._builder.warnings += [built_in.STANDS_IN] * is_lent
+            self._builder.formatting.append(
+                Formatting(folder, words, *patterns, built_in.ruff_path() * is_lent)
+            )
             if words[0] in FORMATTERS:
                 program = FORMATTERS[words[0]].program
                 self._builder.notes.append(f"Formatting by {program} is checked only by the stop hook.")

@@ -8,7 +8,7 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name
 from lidar_engine.planning.not_run import NotRun, how_to_add
 
-_LINTERS = "checkstyle|pmd|spotbugs|findbugs|spotless|detekt|ktlint|kotlinter|codenarc|forbiddenapis|spring-javaformat"
+_LINTERS = "checkstyle|pmd|(?:spot|find)bugs|spotless|detekt|ktlint|codenarc|forbiddenapis|spring-javaformat"
 _NO_BUILD = re.compile(r"<!--.*?-->|<reporting>.*?</reporting>", re.DOTALL)
 _MAVEN_PLUGIN = re.compile(
     rf"<plugin>.*?<artifactId>(?:maven-)?({_LINTERS})(?:-maven)?(?:-plugin)?<", re.DOTALL

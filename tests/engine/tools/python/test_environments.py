@@ -55,8 +55,12 @@ async def test_a_tool_that_only_tox_installed_runs_in_its_environment(projects):
     make_environment(folder)
     assert "not installed" in spec_named(folder, "mypy").problem
     sh(sys.executable, "-m", "venv", "--without-pip", ".tox/qa", cwd=folder.root)
-    (next(folder.root.glob(".tox/qa/lib/*/site-packages")) / "kit.pyi").write_text("one: int\n")
-    (folder.root / ".tox/qa/bin/mypy").symlink_to(tools("mypy") / "bin/mypy")
+    site = next(folder.root.glob(".tox/qa/lib/*/site-packages"))
+    folder.write(
+        {f"{site.relative_to(folder.root)}/kit/{name}": "one: int\n" for name in ("__init__.py", "py.typed")}
+    )
+    (site / "mypy.pth").write_text(str(next(tools("mypy").glob("lib/*/site-packages"))))
+    add_programs(folder, {".tox/qa/bin/mypy": '#!/bin/sh\nexec "${0%/*}/python" -m mypy "$@"\n'})
     async with warm(folder, "mypy", environ=BARE) as checker:
         run = await checker.check()
     assert places(run) == ["a.py:3"], run
