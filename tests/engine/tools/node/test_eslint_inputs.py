@@ -135,6 +135,9 @@ await new Promise((go) => process.stdin.once("%s", go).resume());
     project = make(projects, {"eslint.config.js": asking % "end" + DEBUGGER, "a.js": "debugger;\n"})
     async with warm(project, "eslint") as checker:
         assert places(await checker.check()) == ["a.js:1"]
+        only_a_person = (asking % "data").replace("await", "if (process.stdout.isTTY !== false) await")
+        project.write({"eslint.config.js": only_a_person + DEBUGGER})
+        assert places(await checker.check()) == ["a.js:1"]
         project.write({"eslint.config.js": asking % "data" + DEBUGGER})
         with anyio.fail_after(120):
             run = await checker.check()

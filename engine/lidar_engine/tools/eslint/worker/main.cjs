@@ -17,6 +17,9 @@ const home = packageFolder(process.argv[2]);
 const commandLine = process.argv.slice(3);
 process.argv = [process.argv[0], `${home}/bin/eslint.js`, ...commandLine];
 
+// Node leaves it undefined. Presets that would offer to install a plug-in test for `false`.
+process.stdout.isTTY = false;
+
 const inputs = new Inputs(home);
 // Before the modules that take `findFiles` from it.
 if (existsSync(`${home}/lib/eslint/eslint-helpers.js`)) {
