@@ -20,9 +20,8 @@ _PACKAGE = "@angular/compiler-cli"
 
 class Angular(Framework):
     def detect(self, project: Project) -> Iterator[Spec]:
-        for folder in project.folders_with("angular.json"):
-            if named := angular_configs(project, folder):
-                yield self._spec(project, folder, named, f"{posixpath.join(folder, 'angular.json')} names it")
+        for path, named in angular_configs(project).items():
+            yield self._spec(project, posixpath.dirname(path), named, f"{path} names it")
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec:
         path = config_path(arguments.last("-p", "--project") or ".")
@@ -48,7 +47,7 @@ class Angular(Framework):
 TOOL = Angular(
     name="ngc",
     extensions="html",
-    settings=("angular.json",),
+    settings=("angular.json", "project.json"),
     flags=Flags(valued="-p --project", dropped_switches="--noEmit --watch -w", dropped_valued="--outDir"),
     command=Command("", read_report, ok_codes=(0,)),
 )

@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.scope import inside
@@ -50,23 +50,46 @@ def astro_packages(project: Project) -> list[str]:
 
 
 @once_per_plan
-def angular_configs(project: Project, folder: str) -> dict[str, bool]:
-    """Each tsconfig that the folder's angular.json names -> whether a build compiles its templates."""
-    found: dict[str, bool] = {}
-    for each in table(
-        read_table(project.read(posixpath.join(folder, "angular.json"))).get("projects")
-    ).values():
-        targets = table(table(each).get("architect") or table(each).get("targets"))
-        for name in filter(targets.__contains__, ("build", "server", "test")):
-            variants = table(table(targets[name]).get("configurations"))
-            choices = (table(targets[name]).get("options"), variants.get("development"), *variants.values())
-            named = [table(choice).get("tsConfig") for choice in choices]
-            usual = posixpath.join(str(table(each).get("root", "")), "tsconfig.spec.json")
-            named += [usual] if name == "test" and project.has(posixpath.join(folder, usual)) else []
-            if path := next((path for path in named if isinstance(path, str)), None):
-                path = posixpath.normpath(path)
-                found[path] = found.get(path, False) or name != "test"
+def angular_configs(project: Project) -> dict[str, dict[str, bool]]:
+    """The path of each angular.json or nx's project.json that describes Angular builds -> the tsconfigs that
+    it names, as seen from its folder -> whether a build compiles their templates."""
+    found: dict[str, dict[str, bool]] = {}
+    for path in project.find("angular.json", "project.json"):
+        folder, settings = posixpath.dirname(path), read_table(project.read(path))
+        if path.endswith("angular.json"):
+            top, described = folder, [*map(table, table(settings.get("projects")).values())]
+        elif (workspace := project.nearest(folder, "nx.json")) is not None and _builds_angular(settings):
+            top, described = (
+                workspace,
+                [settings | {"root": posixpath.relpath(folder or ".", workspace or ".")}],
+            )
+        else:
+            continue
+        for each in described:
+            for named, has_templates in _configs_of_targets(project, top, each):
+                config = posixpath.relpath(project.absolute(top, named), project.absolute(folder))
+                known = found.setdefault(path, {})
+                known[config] = known.get(config, False) or has_templates
     return found
+
+
+def _builds_angular(settings: Mapping[str, object]) -> bool:
+    executor = table(table(settings.get("targets")).get("build")).get("executor")
+    return str(executor).startswith(("@angular", "@nx/angular:", "@nrwl/angular:"))
+
+
+def _configs_of_targets(
+    project: Project, top: str, settings: Mapping[str, object]
+) -> Iterator[tuple[str, bool]]:
+    targets, root = table(settings.get("architect") or settings.get("targets")), str(settings.get("root", ""))
+    for name in filter(targets.__contains__, ("build", "server", "test")):
+        variants = table(table(targets[name]).get("configurations"))
+        choices = (table(targets[name]).get("options"), variants.get("development"), *variants.values())
+        named = [table(choice).get("tsConfig") for choice in choices]
+        usual = posixpath.normpath(posixpath.join(root, "tsconfig.spec.json"))
+        named += [usual] if name == "test" and project.has(posixpath.join(top, usual)) else []
+        if path := next((path for path in named if isinstance(path, str)), None):
+            yield path.replace("{projectRoot}", root).replace("{workspaceRoot}", "."), name != "test"
 
 
 def left_to_frameworks(project: Project) -> Iterator[str]:
@@ -75,9 +98,10 @@ def left_to_frameworks(project: Project) -> Iterator[str]:
     astro = (up for up in astro_packages(project) if node.find_module(project, up, "@astrojs/check"))
     for folder in (*svelte, *astro):
         yield from (project.absolute(folder, name) for name in ("tsconfig.json", "jsconfig.json"))
-    for folder in project.folders_with("angular.json"):
+    for settings, named in angular_configs(project).items():
+        folder = posixpath.dirname(settings)
         if node.find_module(project, folder, "@angular/compiler-cli"):
-            for path in angular_configs(project, folder):
+            for path in named:
                 own, *bases = configs.load(project.absolute(folder, path), project.read).chain
                 yield own
                 yield from (base for base in bases if configs.load(base, project.read).takes_everything)

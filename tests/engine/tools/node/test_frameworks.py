@@ -137,6 +137,18 @@ async def test_angular_checks_templates_with_the_config_that_angular_json_names(
         assert (await checker.check()).outcome == "partial"
 
 
+def test_nx_names_angulars_config_from_the_top_of_its_workspace(projects):
+    build = {"executor": "@angular/build:application", "options": {"tsConfig": "shop/tsconfig.app.json"}}
+    files = {
+        "nx.json": "{}",
+        "shop/project.json": json.dumps({"targets": {"build": build}}),
+        "shop/tsconfig.json": '{"files": [], "references": [{"path": "tsconfig.app.json"}]}',
+        "shop/tsconfig.app.json": '{"files": ["main.ts"]}',
+    }
+    [spec] = plan_of(make(projects, ANGULAR, files)).specs
+    assert (spec.name, spec.label) == ("ngc:shop", "ngc --noEmit -p tsconfig.app.json")
+
+
 async def test_stylelint_follows_what_its_config_reads_and_rewrites_nothing(projects):
     config = """\
 import { readFile } from "node:fs/promises";
