@@ -17,6 +17,7 @@ from lidar_engine.planning.overrides import add_configured, still_not_run, with_
 from lidar_engine.planning.requested import RefusedCommand, add_commands
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
+from lidar_engine.planning.task_graph import after_builds
 
 __all__ = ["Plan", "RefusedCommand", "make_plan"]
 
@@ -41,7 +42,7 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     usual = _from_scripts_and_detection(project, workspaces)
     add_configured(usual)
     usual.add(built_in.defaults(project, usual.specs))
-    specs = with_settings(project, usual.specs)
+    specs = with_settings(project, after_builds(project, usual.specs))
     formatting = tuple(dict.fromkeys(usual.formatting))
     if not commands:
         not_run = tuple(still_not_run(usual))
@@ -49,7 +50,7 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
         return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), warnings, not_run, formatting)
     asked = PlanBuilder(project, workspaces, usual.detected)
     add_commands(asked, commands, usual)
-    chosen = with_settings(project, asked.specs)
+    chosen = with_settings(project, after_builds(project, asked.specs))
     names = {spec.name for spec in chosen}
     notes = [
         f"{what}: {_listed(left_out)}."

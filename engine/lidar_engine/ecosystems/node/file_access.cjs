@@ -9,6 +9,7 @@ const fs = require("node:fs");
 const Module = require("node:module");
 const { dirname, join, resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
+const { opensForWriting } = require("./redirect.cjs");
 
 const KINDS = {
   read: ["readFile", "openAsBlob"],
@@ -73,10 +74,6 @@ function watchFs(name, noteCall) {
   watch(fs.promises, name, noteCall);
 }
 
-function opensForWriting(flags) {
-  return typeof flags === "number" ? flags & (fs.constants.O_WRONLY | fs.constants.O_CREAT) : typeof flags === "string" && /[wa]/.test(flags);
-}
-
 function noteTree(folder, entry) {
   note("list", folder, entry);
   const path = folder?.protocol ? fileURLToPath(folder) : String(folder);
@@ -136,4 +133,4 @@ watch(children.ChildProcess.prototype, "spawn", ([options]) => note("program", o
 for (const name of ["spawnSync", "execSync", "execFileSync"]) watch(children, name, ([line]) => note("program", line));
 Module.syncBuiltinESMExports();
 
-module.exports = { callerOf, listen: (given) => (listener = given), listing, log, noteModules, opensForWriting, unnoted };
+module.exports = { callerOf, listen: (given) => (listener = given), listing, log, noteModules, unnoted };

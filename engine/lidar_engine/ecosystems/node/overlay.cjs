@@ -4,9 +4,9 @@
 
 const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
-const { dirname, resolve } = require("node:path");
-const { fileURLToPath } = require("node:url");
-const { opensForWriting, unnoted } = require("./file_access.cjs");
+const { dirname } = require("node:path");
+const { unnoted } = require("./file_access.cjs");
+const { opensForWriting, pathOf, redirect, redirectReads } = require("./redirect.cjs");
 
 // The project's own copies of the `hidden` folders are not seen at all, since they may be stale.
 const { root, folder, hidden } = JSON.parse(process.env.LIDAR_OVERLAY);
@@ -15,8 +15,7 @@ const BUNDLED_CONFIG = /\/\.vite-temp(?:\/|$)|\.timestamp-[^/]+$/;
 const { existsSync, mkdirSync, readdirSync, statSync } = fs;
 
 function inProject(target) {
-  const given = target?.protocol === "file:" ? fileURLToPath(target) : target;
-  const path = typeof given === "string" ? resolve(given) : "";
+  const path = pathOf(target);
   return `${path}/`.startsWith(`${root}/`) && !`${path}/`.startsWith(`${folder}/`) && !BUNDLED_CONFIG.test(path) ? path : undefined;
 }
 
@@ -47,30 +46,8 @@ function withCopies(entries, [target, options]) {
   return [...shown, ...copies.filter((entry) => !names.has(nameOf(entry)))];
 }
 
-const asInProject = (real) => (typeof real === "string" && real.startsWith(`${folder}/`) ? root + real.slice(folder.length) : real);
-
-function wrap(owner, name, places, adjust = (result) => result) {
-  if (!owner[name]) return;
-  owner[name] = new Proxy(owner[name], {
-    apply(original, self, given) {
-      const result = Reflect.apply(original, self, given.map((each, at) => (places[at] ? places[at](each, given) : each)));
-      return result instanceof Promise ? result.then((value) => adjust(value, given)) : adjust(result, given);
-    },
-  });
-}
-
-function redirect(names, places, adjust) {
-  for (const name of names.split(" ")) {
-    wrap(fs, name, places, adjust);
-    wrap(fs, `${name}Sync`, places, adjust);
-    wrap(fs.promises, name, places, adjust);
-  }
-}
-
-redirect("readFile stat lstat exists access readlink opendir", [forReading]);
+redirectReads(forReading, (real) => (real.startsWith(`${folder}/`) ? root + real.slice(folder.length) : real));
 redirect("readdir", [forReading], withCopies);
-redirect("realpath", [forReading], asInProject);
-wrap(fs.realpathSync, "native", [forReading], asInProject);
 redirect("open", [(path, [, flags]) => (opensForWriting(flags) ? forWriting : forReading)(path)]);
 redirect("writeFile appendFile mkdir mkdtemp rm rmdir unlink chmod utimes truncate", [forWriting]);
 redirect("rename", [forWriting, forWriting]);

@@ -93,7 +93,7 @@ class BuiltReferences:
         # Spelled out, since their defaults and `${configDir}` would mean the mirror.
         options: dict[str, Any] = {
             key: real[key]
-            for key in ("outDir", "declarationDir", "rootDir", "rootDirs", "typeRoots")
+            for key in ("outDir", "declarationDir", "rootDir", "rootDirs", "typeRoots", "composite")
             if key in real
         }
         outputs = [real[key] for key in ("outDir", "declarationDir") if real.get(key)]
@@ -128,7 +128,9 @@ def _aliases(config: TsConfig, upstream: Sequence[TsConfig]) -> dict[str, list[s
         package = next((up for up in _upward(project.folder) if (up / "package.json").exists()), None)
         manifest = read_table(read_source(package / "package.json")) if package else {}
         name = manifest.get("name")
-        links = (up / "node_modules" / str(name) for up in _upward(config.folder))
+        # Under pnpm, only the package that lists it has a link to it.
+        users = {up for each in (config, *upstream) for up in _upward(each.folder)}
+        links = (up / "node_modules" / str(name) for up in users)
         if package is None or not any(os.path.realpath(link) == str(package) for link in links):
             continue
         for subpath, target in _entry_points(manifest, project, package):
