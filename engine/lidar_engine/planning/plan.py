@@ -77,7 +77,7 @@ def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Pla
     adoption.adopt(splitter)
     scripted = set(map(duty, builder.specs)) - adoption.kept
     # A root that hands a tool's work to its packages would report each of their errors again.
-    replaced = scripted | builder.fanned_out
+    replaced = scripted | builder.fanned_out | adoption.replaced
     builder.offer(adoption.with_stand_ins([spec for spec in builder.detected if duty(spec) not in replaced]))
     adoption.deny_warnings()
     adoption.name_the_rest()

@@ -47,6 +47,8 @@ WAYS = {
         "a.mk": "one:\n\tmypy shop tests",
     },
     "make, a shell a line": {"Makefile": "lint:\n\tcd docs\n\t$(shell pwd)/bin/mypy shop tests\n"},
+    "make, in groups": {"Makefile": "lint: lint/py\nlint/py:\n\tmypy shop tests\n"},
+    "listed files": {CI: workflow("run: mypy $(find shop -name '*.py') $(find tests -type f -name \\*.py)")},
     "just": {
         "justfile": 'src := "shop"\n# Types\n[group("qa")]\ncheck: one\n\n'
         'one more="tests" *rest:\n    @mypy {{src}} {{ more }} {{rest}}\n'
@@ -155,6 +157,25 @@ def test_commands_for_different_files_all_run(projects):
         )
     }
     assert list(planned(project_with(projects, files))) == ["ruff:shop", "ruff:docs", "mypy", "mypy#2"]
+
+
+@pytest.mark.parametrize(
+    ("line", "target"),
+    [
+        ("mypy --strict $(git ls-files '*.py')", "."),
+        ("git ls-files -z '*.py' '*.pyi' | xargs -0 -n 50 mypy --strict && echo done", "."),
+        ("find shop -name '*.py' -exec mypy --strict {} +", "shop"),
+    ],
+)
+def test_a_list_of_all_files_stands_for_their_folder(projects, line, target):
+    assert planned(project_with(projects, {CI: workflow(f"run: {line}")})) == {
+        "mypy": f"mypy --strict {target}"
+    }
+
+
+def test_a_command_that_names_a_packages_config_replaces_its_checker(projects):
+    files = {"shop/mypy.ini": "", CI: workflow("run: mypy --config-file shop/mypy.ini shop/a.py")}
+    assert list(planned(project_with(projects, files))) == ["mypy"]
 
 
 def test_a_lint_script_wins(projects):
@@ -302,10 +323,19 @@ def test_the_compiler_stays_beside_a_clippy_that_compiles_less(projects, flags):
         ),
         ("{run: cargo doc, env: {RUSTDOCFLAGS: -D warnings}}", ["cargo-doc"]),
         ("run: cargo doc", []),
+        ("run: cargo machete && ./gradlew -q ktlintCheck", ["cargo-machete", "gradlew-ktlintCheck"]),
     ],
 )
 def test_a_cargo_check_that_ours_does_not_replace_is_named(projects, step, named):
     assert [check.name for check in rust_plan(projects, step).not_run] == named
+
+
+@pytest.mark.parametrize(("inputs", "is_denied"), [("{}", True), ("{rustflags: ''}", False)])
+def test_the_action_that_sets_up_rust_denies_warnings(projects, inputs, is_denied):
+    setup = f"{{uses: actions-rust-lang/setup-rust-toolchain@v1, with: {inputs}}}"
+    assert [bool(s.denied_warnings) for s in rust_plan(projects, setup, "run: cargo test").specs] == [
+        is_denied
+    ]
 
 
 PLUGIN = "<plugin><artifactId>{}</artifactId>{}</plugin>"

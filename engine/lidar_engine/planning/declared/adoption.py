@@ -10,6 +10,7 @@ from lidar_engine.core import shell
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import python
+from lidar_engine.ecosystems.python.checker import PythonOptions
 from lidar_engine.planning import built_in, detection
 from lidar_engine.planning.builder import PlanBuilder, duty
 from lidar_engine.planning.declared import build_plugins, cargo_lines, claims, hook_files
@@ -59,6 +60,8 @@ class Adoption:
         self._unreadable: dict[str, str] = {}
         # The duties of detected checkers that stay, since a command names them or compiles less.
         self.kept: set[tuple[str, str]] = set()
+        # And of those that go, since a command uses their config from another folder.
+        self.replaced: set[tuple[str, str]] = set()
 
     def adopt(self, splitter: Splitter) -> None:
         follower = Follower(self._project, splitter)
@@ -123,7 +126,7 @@ class Adoption:
         words, line = each.step.words, each.line
         is_enforced = line.is_enforced and "--exit-zero" not in words
         if is_formatter := formats(words):
-            is_strict = line.is_check or {"--check", "--diff", "-l", "-d"}.intersection(words)
+            is_strict = line.is_check or {"--check", "--diff", "--dry-run", "-l", "-d"}.intersection(words)
             if not (is_strict and is_enforced) or "--version" in words:
                 return
             patterns = (line.hook.files, line.hook.exclude) if line.hook else ((), ())
@@ -221,6 +224,9 @@ class Adoption:
         fresh = self._unclaimed(each, claim, specs)
         for spec in fresh:
             self._builder.warnings += [built_in.STANDS_IN] * is_lent
+            self.replaced.update(
+                duty(other) for other in self._builder.detected if _takes_config_of(spec, other)
+            )
             if words[0] == "cargo" and not cargo_lines.compiles_everything(project, spec.folder, words):
                 self.kept.add(duty(spec))
         self._builder.add_from(step, fresh)
@@ -259,6 +265,14 @@ def _narrowness(words: Sequence[str]) -> int:
     return -len(targets) if targets and "." not in targets else -1000
 
 
+def _takes_config_of(spec: Spec, below: Spec) -> bool:
+    """As in `mypy --config-file api/mypy.ini api/app`, run at the top."""
+    if not (isinstance(spec.options, PythonOptions) and spec.tool == below.tool):
+        return False
+    home = posixpath.dirname(spec.options.config)
+    return home == below.folder != spec.folder and is_within(home, spec.folder)
+
+
 def _overlap(some: Sequence[str], others: Sequence[str]) -> bool:
     return any(is_within(one, other) or is_within(other, one) for one in some for other in others)
 
@@ -266,7 +280,10 @@ def _overlap(some: Sequence[str], others: Sequence[str]) -> bool:
 def _name_of(each: Declared) -> str:
     words, hook = each.step.words, each.line.hook
     name = step_name([hook.name] if hook else words)
-    return f"{name}-{step_name(words[1:])}" if name in registry.BY_PROGRAM and words[1:] else name
+    verbs = [word for word in words[1:] if not word.startswith(("-", "+"))]
+    if name in registry.BY_PROGRAM and verbs:
+        return f"{name}-{step_name(verbs)}"
+    return "clang-tidy" if name == "run-clang-tidy" else name
 
 
 def _text(each: Declared, limit: int) -> str:

@@ -84,4 +84,5 @@ class _TextLoader(yaml.SafeLoader):
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z\d]+", name.lower().replace("pre-commit", "precommit"))
+    humps = re.sub(r"(?<=[a-z])(?=Check|Lint)", " ", name)  # as in Gradle's `spotlessCheck`
+    return re.findall(r"[a-z\d]+", humps.lower().replace("pre-commit", "precommit"))

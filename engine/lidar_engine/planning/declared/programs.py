@@ -15,7 +15,7 @@ _CHECKERS = re.compile(
     r"[\w-]*lint(?:-cli2?|er)?|lint-imports|codespell|cspell|typos|misspell|bandit|semgrep|zizmor|vulture|deptry"
     r"|pycodestyle|pydocstyle|pyflakes|pytype|pyre|zuban|stubtest|slotscheck|doc8|vale|knip|attw|tsd|xo|standard"
     r"|flow|tsgo|revive|errcheck|gosec|govulncheck|cppcheck|clang-tidy|checkstyle|detekt|rubocop|phpstan"
-    r"|javac"
+    r"|javac|run-clang-tidy|cargo-(?:audit|deny|machete|shear|udeps)"
 )
 _NO_CHECKS = re.compile(
     # The shell's own, and what moves files and text.
@@ -74,6 +74,8 @@ def is_check(words: Sequence[str], among_checks: bool) -> bool:
         return False
     if is_checker(words[0]):
         return verb != "version"
+    if words[0] == "cargo" and is_checker(f"cargo-{verb}"):
+        return True
     name = step_name(words)
     if _NO_CHECKS.fullmatch(words[0]) or names_other_work(name) or re.search(r"(?:\b|_)tests?\b", name):
         return False

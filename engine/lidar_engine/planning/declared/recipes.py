@@ -52,5 +52,6 @@ class Recipes:
 
 
 def _is_file(name: str) -> bool:
-    """Such a target builds a program or installs one."""
-    return bool(re.search(r"[/$]|\.\w{1,4}$", name))
+    """Such a target builds a program or installs one. `lint/flake8` does not."""
+    first, _, rest = name.partition("/")
+    return bool(re.search(r"[/$]|\.\w{1,4}$", rest if rest and names_a_check(first) else name))

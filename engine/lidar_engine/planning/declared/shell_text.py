@@ -9,6 +9,7 @@ from ast_grep_py import SgNode, SgRoot
 
 from lidar_engine.core import shell
 from lidar_engine.planning.declared.lines import UNKNOWN
+from lidar_engine.planning.declared.listings import as_folders
 
 _VARIABLE = (
     r"\$(?:(?P<bare>[A-Za-z_]\w*|[@*\d])|\{(?P<name>\w+|[@*])(?:\[@\])?(?::?[-=](?P<usual>[^{}]*))?\})"
@@ -36,7 +37,7 @@ class Script:
     """`variables` may hold "@" for its arguments, "0" for its own folder and "top" for the project's."""
 
     def __init__(self, text: str, variables: Mapping[str, str]) -> None:
-        self._root = SgRoot(text.encode(errors="replace").decode(), "bash").root()
+        self._root = SgRoot(as_folders(text).encode(errors="replace").decode(), "bash").root()
         self._variables = {"@": ""} | dict(variables)
         self._moves: tuple[str, ...] = ()
         functions = self._root.find_all(kind="function_definition")

@@ -47,7 +47,14 @@ def lines(project: Project, path: str) -> Iterator[Line]:
             at = Line("", f"the `{name}` job in {path}", is_check=names_a_check(f"{name} {job.get('name')}"))
             # A job that only calls another workflow reads like a step.
             for step in map(table, items(job.get("steps", [job]))):
+                at = replace(at, variables={**at.variables, **_exported_by(step)})
                 yield from _step(project, at, (workflow, job, step))
+
+
+def _exported_by(step: Mapping[str, Any]) -> dict[str, str]:
+    if not str(step.get("uses")).startswith("actions-rust-lang/setup-rust-toolchain@"):
+        return {}
+    return {"RUSTFLAGS": str(table(step.get("with")).get("rustflags", "-D warnings"))}
 
 
 def _step(project: Project, at: Line, levels: tuple[Mapping[str, Any], ...]) -> Iterator[Line]:
@@ -60,7 +67,8 @@ def _step(project: Project, at: Line, levels: tuple[Mapping[str, Any], ...]) -> 
         at,
         is_check=names_a_check(str(step["name"])) if "name" in step else at.is_check,
         is_enforced=all(str(level.get("continue-on-error")).lower() != "true" for level in levels),
-        variables={"GITHUB_WORKSPACE": str(project.root)} | {k: _filled(v, {}) for k, v in env.items()},
+        variables={**at.variables, "GITHUB_WORKSPACE": str(project.root)}
+        | {k: _filled(v, {}) for k, v in env.items()},
     )
     action, inputs = str(step.get("uses", "")).partition("@")[0], table(step.get("with"))
     if action.startswith("./") and len(levels) < 6:
