@@ -17,13 +17,14 @@ def main():
     parser.add_argument("--mutations", type=int, default=500, help="for each subject and seed")
     parser.add_argument("--seeds", nargs="+", default=["1"])
     arguments = parser.parse_args()
-    print_head("Subject", "Seed", "Mutations", "Distinct answers", "Differences")
+    print_head("Subject", "Seed", "Mutations", "Distinct answers", "Differences", "In wording only")
     differences = 0
     for name in arguments.subjects:
         for seed in arguments.seeds:
             with scratch_projects() as projects:
                 outcome = anyio.run(compare, projects, subjects[name], seed, arguments.mutations, show)
-            print_row(name, seed, outcome.mutations, len(outcome.answers), len(outcome.differences))
+            counts = len(outcome.answers), len(outcome.differences), outcome.reworded
+            print_row(name, seed, outcome.mutations, *counts)
             differences += len(outcome.differences)
     sys.exit(bool(differences))
 

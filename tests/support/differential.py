@@ -25,11 +25,14 @@ class Subject:
     rows: Callable
     # The client's environment, if not the test's own.
     environ: Callable[[], dict] | None = None
+    # For a tool whose wording depends on the order of its work: a row without that part.
+    meaning: Callable | None = None
 
 
 @dataclass
 class Outcome:
     mutations: int = 0
+    reworded: int = 0  # steps after which only the wording differed
     differences: list[str] = field(default_factory=list)
     answers: set[int] = field(default_factory=set)  # few would mean that the mutations did nothing
 
@@ -49,6 +52,9 @@ async def compare(projects, subject, seed, mutations, on_difference=lambda text:
                 outcome.mutations += 1
                 ours, theirs = set(subject.rows(await checker.check())), set(cold())
                 outcome.answers.add(hash(frozenset(theirs)))
+                if ours != theirs and subject.meaning:
+                    ours, theirs = (set(map(subject.meaning, rows)) for rows in (ours, theirs))
+                    outcome.reworded += ours == theirs
                 if ours != theirs:
                     found = {"warm only": sorted(ours - theirs)[:4], "cold only": sorted(theirs - ours)[:4]}
                     where = f"seed {seed}, step {outcome.mutations}, {done} (writes {list(files)})"

@@ -20,6 +20,7 @@ PROJECT = {
     "go.mod": "module example.test/a\n",
     "pom.xml": "<project><name>${env.FLAVOUR}</name></project>",
     "build.gradle": "System.getenv('LEVEL')\nproviders.environmentVariable(\"EDITION\")\nSystem.env.STAGE\n",
+    "lidar-harness.toml": "[checkers.maven]\n[checkers.gradle]\n",
     "Cargo.toml": "[package]\nname = 'a'\n",
     "build.rs": 'fn main() { std::env::var("BACKEND"); option_env!("CHANNEL"); }\n',
     **dict.fromkeys(["tsconfig.json", "biome.json", ".oxlintrc.json"], "{}"),

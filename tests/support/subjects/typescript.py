@@ -14,6 +14,7 @@ from support.subjects import read_files
 from support.toolchains import TYPESCRIPT, corpus_sources
 
 CRASHED = [("", 0, 0, "crashed", "")]
+SUGGESTING = {"TS2552": "TS2304", "TS2833": "TS2503"}
 FEATURES = {
     "lib": ["es2018"],
     "skipLibCheck": False,
@@ -64,23 +65,26 @@ def command_in_one_process(project):
         def run():
             print(file=node.stdin, flush=True)
             printed = json.loads(node.stdout.readline())
-            return CRASHED if printed is None else in_any_order(tsc_rows(printed))
+            return CRASHED if printed is None else tsc_rows(printed)
 
         yield run
 
 
-def in_any_order(found):
-    """5 and 6 print a union in the order in which they met its members, and explain the first that fails."""
-    return [
-        (*row, " ".join(sorted(re.findall(r"\w+", text.split("\n")[0]))) if " | " in text else text)
-        for *row, text in found
-    ]
+def without_order(row):
+    """Leaves out what depends on the order in which 5 and 6 check files.
+
+    They print a union in the order in which they met its members, explain the first member that fails, and
+    suggest a spelling for their first ten unknown names only.
+    """
+    *place, code, text = row
+    text = text.split("\n")[0]
+    if code in SUGGESTING:
+        code, text = SUGGESTING[code], text.partition(" Did you mean")[0]
+    return (*place, code, " ".join(sorted(re.findall(r"\w+", text))) if " | " in text else text)
 
 
-def warm_rows(version, run):
-    if run.outcome == "failed":
-        return CRASHED
-    return rows(run) if version.startswith("ts7") else in_any_order(rows(run))
+def warm_rows(run):
+    return CRASHED if run.outcome == "failed" else rows(run)
 
 
 SUBJECTS = {
@@ -89,7 +93,8 @@ SUBJECTS = {
         sources,
         partial(make, version, options),
         native_command if version.startswith("ts7") else command_in_one_process,
-        partial(warm_rows, version),
+        warm_rows,
+        meaning=None if version.startswith("ts7") else without_order,
     )
     for version in TYPESCRIPT
     for name, (sources, options) in PROJECTS.items()

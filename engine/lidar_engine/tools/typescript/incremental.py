@@ -100,7 +100,7 @@ class IncrementalTsc(TscChecker):
         if structure is not state.accessed_by or structure is None or has_references:
             state.accessed = self._accessed(structure, state.involved, upstream_reads)
             state.accessed_by = structure
-        findings.accessed, findings.program = state.accessed, state.rechecker.files
+        findings.accessed, findings.program = state.accessed, structure.own if structure else ()
         return findings
 
     def _load_settings(self, config: str, changed: set[str], job: Job) -> None:

@@ -47,7 +47,8 @@ async def test_flake8_lints_what_its_settings_take_in_and_git_does_not_ignore(ma
         project.write({"fine.py": "def f(:\n", "-a.py": ""})
         run = await checker.check()
         assert (codes(run), run.unreached) == (["fine.py:1 E999", "made/b c.py:1 F401"], {"fine.py"})
-        project.write({"fine.py": None, ".gitignore": ".venv\n"})
+    project.write({"fine.py": None, ".gitignore": ".venv\n"})
+    async with warm(project, "flake8") as checker:  # that makes a new plan
         assert codes(await checker.check()) == ["made/b c.py:1 F401", "scratch/d.py:1 F401"]
         project.write({"tox.ini": settings + "max-line-length = many\n"})
         assert (await checker.check()).outcome == "failed"
