@@ -11,6 +11,7 @@ from lidar_engine.ecosystems import node
 from lidar_engine.planning import built_in, detection
 from lidar_engine.planning.builder import PlanBuilder, duty
 from lidar_engine.planning.declared.adoption import Adoption
+from lidar_engine.planning.examples import set_aside_uninstalled
 from lidar_engine.planning.formatting import Formatting
 from lidar_engine.planning.not_run import NotRun, describe
 from lidar_engine.planning.overrides import add_configured, still_not_run, with_settings
@@ -81,6 +82,7 @@ def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> Pla
     builder.offer(adoption.with_stand_ins([spec for spec in builder.detected if duty(spec) not in replaced]))
     adoption.deny_warnings()
     adoption.name_the_rest()
+    set_aside_uninstalled(builder)
     return builder
 
 
