@@ -18,6 +18,7 @@ from lidar_engine.core.paths import is_within, upward
 from lidar_engine.ecosystems import node
 from lidar_engine.source.settings import Setting
 from lidar_engine.tools.eslint.resident import EslintOptions, ResidentEslint
+from lidar_engine.tools.typescript.frameworks import missing_config
 
 _FLAT = "eslint.config.{js,mjs,cjs,ts,mts,cts}"
 _LEGACY = ".eslintrc{,.js,.cjs,.yaml,.yml,.json}"
@@ -32,6 +33,7 @@ _EXTENSIONS = """js jsx mjs cjs ts tsx mts cts vue svelte astro gjs gts html css
     jsonc json5 yaml yml toml graphql gql"""
 _NAMED_EXTENSIONS = re.compile(r"\*\.(\w+|\{[\w,]+\})")
 _RELATIVE_PATH = re.compile(r"""["'](\.\.?/[^"'*\s]+)["']""")
+_IMPORTED = re.compile(r"""^import .* from ["'](\.\.?/[^"']+\.[cm]?js)["']""", re.MULTILINE)
 _SCRIPT = re.compile(r".*\.[cm]?[jt]s")
 
 
@@ -66,6 +68,13 @@ class Eslint(Tool):
         ]
         below = globs.under(folder, *(f"**/{glob}" for glob in _SETTINGS))
         code = _config_code(project, folder, arguments)
+        imported = (
+            project.absolute(posixpath.dirname(path), name)
+            for path in code
+            if posixpath.dirname(path) == folder
+            for name in _IMPORTED.findall(project.read(path) or "")
+        )
+        problem = problem or missing_config(project, folder, imported)
         sources = _sources(arguments, [project.read(path) or "" for path in code])
         inputs = Inputs(
             sources=(*globs.under(folder, sources), *outside, *(f"{path}/{sources}" for path in outside)),

@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.scope import inside
@@ -109,13 +109,19 @@ def left_to_frameworks(project: Project) -> Iterator[str]:
 
 def missing_types(project: Project, folder: str, own: Sequence[TsConfig]) -> str:
     """For `Spec.problem`, where tsc would report errors that are not the code's."""
-    sought = (path for config in own for path in config.chain if not project.exists(path))
-    commands = [command for path in sought for part, command in _GENERATED_CONFIGS.items() if part in path]
-    if folder in project.folders_with("astro.config.*") and not project.exists(
-        posixpath.join(folder, ".astro")
-    ):
-        commands.append("astro sync")
-    return f"needs generated types; {_advice(folder, commands[0])}" if commands else ""
+    is_astro = folder in project.folders_with("astro.config.*")
+    if is_astro and not project.exists(posixpath.join(folder, ".astro")):
+        return f"needs generated types; {_advice(folder, 'astro sync')}"
+    return missing_config(project, folder, (path for config in own for path in config.chain))
+
+
+def missing_config(project: Project, folder: str, paths: Iterable[str]) -> str:
+    """For `Spec.problem`, if one of these absolute paths is a config that a framework has yet to generate."""
+    for path in paths:
+        for part, command in _GENERATED_CONFIGS.items():
+            if part in path and not project.exists(path):
+                return f"needs generated files; {_advice(folder, command)}"
+    return ""
 
 
 def missing_next_types(project: Project, folder: str) -> str:

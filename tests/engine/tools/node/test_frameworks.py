@@ -6,7 +6,7 @@ import os
 import pytest
 
 from support.checking import plan_of, warm
-from support.node_projects import written
+from support.node_projects import ESLINT, written
 from support.planning import BARE
 from support.projects import COMPILER_OPTIONS, tsconfig
 from support.toolchains import TYPESCRIPT, node_modules
@@ -233,3 +233,11 @@ async def test_without_the_types_of_next_all_else_is_checked(projects):
     assert plan_of(project).not_run == ()
     async with warm(project, "tsc") as checker:
         assert len(found(await checker.check())) == 3
+
+
+def test_eslint_names_the_command_that_makes_nuxts_config(projects):
+    config = "import withNuxt from './.nuxt/eslint.config.mjs'\n"
+    project = make(projects, [ESLINT[9]], {"eslint.config.mjs": config})
+    assert "npx nuxt prepare" in plan_of(project).specs[0].problem
+    project.write({".nuxt/eslint.config.mjs": ""})
+    assert plan_of(project).specs[0].problem == ""
