@@ -31,22 +31,30 @@ class JsonRpc(Resident):
         super().__init__()
         self._on_message = on_message
         self._last_id = 0
+        self._unawaited: set[int] = set()
 
     async def request(self, method: str, params: object = None) -> Any:
         """The reply's result. Raises ProcessError on an error reply, a garbled frame or death."""
         async with self._exchange() as child:
             self._last_id += 1
             await self._write(child, id=self._last_id, **_call(method, params))
-            while "method" in (message := await self._read(child)):
-                result = self._on_message(str(message["method"]), message.get("params"))
-                if "id" in message:
-                    await self._write(child, id=message["id"], result=result)
+            message = await self._read_reply(child)
+            while isinstance(number := message.get("id"), int) and number in self._unawaited:
+                self._unawaited.remove(number)
+                message = await self._read_reply(child)
             if message.get("id") != self._last_id or message.keys().isdisjoint(("result", "error")):
                 unreadable(json.dumps(message).encode())
         if (error := message.get("error")) is not None or "result" not in message:
             reason = error.get("message") if isinstance(error, dict) else error
             raise ErrorReply(f"refused {method}: {one_line(str(reason), 200)}")
         return message["result"]
+
+    async def post(self, method: str, params: object = None) -> None:
+        """A request whose reply does not matter, and is not waited for."""
+        async with self._exchange() as child:
+            self._last_id += 1
+            self._unawaited.add(self._last_id)
+            await self._write(child, id=self._last_id, **_call(method, params))
 
     async def notify(self, method: str, params: object = None) -> None:
         """If the process has died, the next request says so."""
@@ -67,6 +75,13 @@ class JsonRpc(Resident):
     async def _write(self, child: Child, **message: object) -> None:
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
         await self._send(child, b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+
+    async def _read_reply(self, child: Child) -> Any:
+        while "method" in (message := await self._read(child)):
+            result = self._on_message(str(message["method"]), message.get("params"))
+            if "id" in message:
+                await self._write(child, id=message["id"], result=result)
+        return message
 
     async def _read(self, child: Child) -> Any:
         await self._read_until(

@@ -11,6 +11,8 @@ from lidar_engine.core.text import one_line
 from lidar_engine.process import MAX_OUTPUT_BYTES, Child, Finished, ProcessError, read_waiting, receive
 
 _KEPT_STDERR = 4096
+# For this long its error output is left in the pipe: a task to read that costs more than a quick reply.
+_QUICK_REPLY = 0.025
 
 
 class Resident:
@@ -50,10 +52,13 @@ class Resident:
         """Adds its output to the buffer. Raises ProcessError if that ends first."""
         if is_enough():
             return
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._keep_stderr, child)
+        with anyio.move_on_after(_QUICK_REPLY) as first_wait:
             await self._fill(child, is_enough)
-            tasks.cancel_scope.cancel()
+        if first_wait.cancelled_caught:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._keep_stderr, child)
+                await self._fill(child, is_enough)
+                tasks.cancel_scope.cancel()
         if not is_enough():
             raise ProcessError(await self._why_silent(child))
 

@@ -69,6 +69,17 @@ async def test_a_refusal_leaves_it_in_step(server):
     assert await server.request("echo", [1]) == [1]
 
 
+async def test_replies_that_nobody_waits_for_are_passed_by(server):
+    await server.post("echo", [1])
+    await server.post("what")
+    assert await server.request("echo", [2]) == [2]
+
+
+async def test_a_server_that_is_stuck_on_its_error_output_is_freed(server):
+    await server.notify("chatter")
+    assert await server.request("echo", [1]) == [1]
+
+
 async def test_death_gives_its_last_words(server):
     with pytest.raises(ProcessError, match="exit status 1: out of memory"):
         await server.request("die")

@@ -85,7 +85,7 @@ class ApiServer:
         self.settled = self.latest = None
 
     async def _release(self, snapshot: Snapshot) -> None:
-        await self.rpc.request("release", {"snapshot": snapshot.number})
+        await self.rpc.post("release", {"snapshot": snapshot.number})
 
     def _snapshot(self, reply: Any) -> Snapshot:
         # An update lists only the projects that it changed.
