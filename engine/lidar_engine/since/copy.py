@@ -15,6 +15,7 @@ import anyio
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import make_private
+from lidar_engine.source.tree import ENVIRONMENT_MARKERS
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ class TreeCopy:
 
 def holds_dependencies(folder: Path) -> bool:
     return folder.name in ("node_modules", "bower_components") or any(
-        os.path.exists(folder / marker) for marker in ("pyvenv.cfg", "conda-meta")
+        os.path.exists(folder / marker) for marker in ENVIRONMENT_MARKERS
     )
 
 

@@ -164,7 +164,8 @@ def _questions(
 
 def _question(project: Project, command: Formatting, formatter: Formatter, path: str) -> _Question | None:
     folder, name = command.folder, formatter.program
-    if not (is_within(path, folder) and path.endswith(formatter.suffixes or "") and command.takes(path)):
+    is_passed = is_within(path, folder) and (command.hook is None or command.hook.takes(path))
+    if not (is_passed and path.endswith(formatter.suffixes or "")):
         return None
     # A toolchain is never downloaded, so the project's usual one stands in.
     arguments = formatter.flags.sift([word for word in command.argv[1:] if not word.startswith("+")])

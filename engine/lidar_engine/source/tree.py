@@ -55,7 +55,8 @@ USUALLY_BUILT = frozenset(
 )
 _OUTPUT_BESIDE = {"target": ("Cargo.toml", "pom.xml"), "build": ("build.gradle", "build.gradle.kts")}
 # A file that marks its folder as an environment, a cache or a repository.
-MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git"})
+ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+MARKERS = frozenset({*ENVIRONMENT_MARKERS, "CACHEDIR.TAG", ".git"})
 
 
 class Walker:

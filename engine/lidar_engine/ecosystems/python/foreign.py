@@ -8,6 +8,7 @@ from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.scope import outermost
 from lidar_engine.ecosystems.python import PYTHON
 from lidar_engine.git.ignored import ignored_among
+from lidar_engine.source.tree import ENVIRONMENT_MARKERS
 
 # No event tells of these, since they are not watched. So we look for them before they are there.
 _BUILT = ("build", "dist", "out")
@@ -35,4 +36,4 @@ def _candidates(project: Project, home: str) -> set[str]:
 
 
 def _is_environment(path: str) -> bool:
-    return any(os.path.exists(f"{path}/{marker}") for marker in ("pyvenv.cfg", "conda-meta"))
+    return any(os.path.exists(f"{path}/{marker}") for marker in ENVIRONMENT_MARKERS)

@@ -68,6 +68,10 @@ class PythonLinter(PythonTool):
         argv = (spec.argv[0], *arguments.without("--exit-zero").flags)
         return replace(spec, argv=argv, options=options, inputs=inputs)
 
+    def leaving_out(self, spec: Spec, folders: Sequence[str]) -> Spec:
+        """Its checker names no file in them."""
+        return spec
+
     def file_names(self, options: LintOptions) -> Sequence[str]:
         """Globs of what it lints beside Python sources."""
         return ()

@@ -12,6 +12,7 @@ from typing import Any
 
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.source.jsonc import table
+from lidar_engine.source.tree import ENVIRONMENT_MARKERS
 
 _USER_FOLDERS = {
     "CACHE": (".cache", "Library/Caches"),
@@ -52,7 +53,7 @@ def _pdm(project: Project, folder: str, manifest: Mapping[str, Any]) -> Iterator
     # Git ignores this file, so a copy of the project may lack it.
     interpreter = (project.read(os.path.join(project.original, folder, ".pdm-python")) or "").strip()
     prefix = os.path.dirname(os.path.dirname(project.absolute(folder, interpreter)))
-    if interpreter and any(project.exists(f"{prefix}/{marker}") for marker in ("pyvenv.cfg", "conda-meta")):
+    if interpreter and any(project.exists(f"{prefix}/{marker}") for marker in ENVIRONMENT_MARKERS):
         yield prefix
 
 

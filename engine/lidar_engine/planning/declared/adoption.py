@@ -129,7 +129,6 @@ class Adoption:
             is_strict = line.is_check or {"--check", "--diff", "--dry-run", "-l", "-d"}.intersection(words)
             if not (is_strict and is_enforced) or "--version" in words:
                 return
-            patterns = (line.hook.files, line.hook.exclude) if line.hook else ((), ())
             folder = each.step.folder
             is_lent = (
                 self._lends_ruff
@@ -138,7 +137,7 @@ class Adoption:
             )
             self._builder.warnings += [built_in.STANDS_IN] * is_lent
             self._builder.formatting.append(
-                Formatting(folder, words, *patterns, built_in.ruff_path() * is_lent)
+                Formatting(folder, words, line.hook, built_in.ruff_path() * is_lent)
             )
             if words[0] in FORMATTERS:
                 program = FORMATTERS[words[0]].program

@@ -1,7 +1,5 @@
 """The files that pre-commit would pass to a hook, as few targets as cover just those."""
 
-import re
-
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.tool import Tool
 from lidar_engine.core.paths import upward
@@ -17,9 +15,8 @@ def targets(project: Project, tool: Tool, hook: Hook) -> list[str] | None:
     languages = tool.languages or tool.ecosystem.source_languages
     if not (hook.files or hook.exclude) or not languages or _BY_PACKAGE.intersection(languages):
         return None
-    wanted, unwanted = ([re.compile(text) for text in texts] for texts in (hook.files, hook.exclude))
     files = project.find_anywhere(*names_in(languages))
-    passed = {f for f in files if all(p.search(f) for p in wanted) and not any(p.search(f) for p in unwanted)}
+    passed = set(filter(hook.takes, files))
     mixed = {above for path in files if path not in passed for above in upward(path)}
     if not mixed:
         return None

@@ -31,6 +31,11 @@ class Hook:
     files: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
+    def takes(self, path: str) -> bool:
+        """Raises re.error."""
+        is_wanted = all(re.search(pattern, path) for pattern in self.files)
+        return is_wanted and not any(re.search(pattern, path) for pattern in self.exclude)
+
 
 @dataclass(frozen=True, slots=True)
 class Line:
