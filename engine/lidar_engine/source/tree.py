@@ -54,8 +54,8 @@ USUALLY_BUILT = frozenset(
     ]
 )
 _OUTPUT_BESIDE = {"target": ("Cargo.toml", "pom.xml"), "build": ("build.gradle", "build.gradle.kts")}
-# A file that marks its folder as an environment, a cache or a repository.
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+# A file that marks its folder as an environment, a cache or a repository.
 MARKERS = frozenset({*ENVIRONMENT_MARKERS, "CACHEDIR.TAG", ".git"})
 
 
