@@ -44,7 +44,7 @@ def task_environment(project: Project, folder: str, program: str) -> str:
             # The usual names are sought before they are there, so that a new one makes a new plan.
             names = (program, *_TASKS, *sorted(glob.glob("*", root_dir=home)))
             for name in names:
-                if project.exists(f"{home}/{name}/bin/{program}"):
+                if all(project.exists(f"{home}/{name}/bin/{each}") for each in (program, "python")):
                     return f"{home}/{name}"
     return ""
 

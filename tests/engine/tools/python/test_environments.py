@@ -64,6 +64,8 @@ async def test_a_tool_that_only_tox_installed_runs_in_its_environment(projects):
     async with warm(folder, "mypy", environ=BARE) as checker:
         run = await checker.check()
     assert places(run) == ["a.py:3"], run
+    (folder.root / ".tox/qa/bin/python").unlink()
+    assert "not installed" in spec_named(folder, "mypy").problem
 
 
 @pytest.mark.anyio
