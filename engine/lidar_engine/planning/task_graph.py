@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lidar_engine.checking.project import Project, once_per_plan
@@ -30,14 +30,19 @@ def after_builds(project: Project, specs: Sequence[Spec]) -> list[Spec]:
     needed = [_builds_before(project, spec) for spec in specs]
     every = {build for builds in needed for build in builds}
     shown = sorted({(b.name, up, b.is_whole) for b in every for up in b.compiled_folders})
+    compiled = {build.folder: build for builds in needed for build in builds if build.compilations}
     return [
-        _after(project, spec, builds, tuple(shown)) if builds else spec
+        _after(project, spec, builds, tuple(shown), compiled) if builds else spec
         for spec, builds in zip(specs, needed, strict=True)
     ]
 
 
 def _after(
-    project: Project, spec: Spec, builds: list[PackageBuild], shown: tuple[tuple[str, str, bool], ...]
+    project: Project,
+    spec: Spec,
+    builds: list[PackageBuild],
+    shown: tuple[tuple[str, str, bool], ...],
+    compiled: Mapping[str, PackageBuild],
 ) -> Spec:
     assert spec.open is not None
     options = spec.options
@@ -45,8 +50,9 @@ def _after(
         # It reads the disk itself, and has its own way with references.
         first = tuple(build.only_config for build in builds if build.only_config)
         options, shown = replace(options, built_first=first), ()
-    inputs = sum((build.inputs for build in builds), spec.inputs)
-    wrapped = AfterBuildsOptions(spec.open, options, tuple(builds), shown, _referenced(project, spec))
+    own = compiled.get(project.nearest(spec.folder, "package.json") or "") if shown else None
+    inputs = sum((build.inputs for build in (*builds, own) if build), spec.inputs)
+    wrapped = AfterBuildsOptions(spec.open, options, tuple(builds), shown, _referenced(project, spec), own)
     return replace(spec, open=AfterBuilds, options=wrapped, inputs=inputs)
 
 

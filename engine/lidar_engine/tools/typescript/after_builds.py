@@ -45,6 +45,8 @@ class AfterBuildsOptions:
     shown: tuple[tuple[str, str, bool], ...]
     # The folders of output that the checker makes itself, for its project references.
     referenced: tuple[str, ...]
+    # Its own package's, if that is shown. It is built only for a checker that turns out to read it.
+    own: PackageBuild | None
 
 
 class AfterBuilds(Checker[AfterBuildsOptions]):
@@ -74,7 +76,20 @@ class AfterBuilds(Checker[AfterBuildsOptions]):
             rebuilt = {self.setup.relative(path) for path, _ in before.items() ^ self._stamps.items()}
             job = replace(job, changed=job.changed | rebuilt)
         run = await self._inner.check(job)
-        return run if run.outcome == "failed" else await run_sync(self._judged, run, job, reads)
+        if run.outcome == "failed":
+            return run
+        read = await run_sync(self._among_outputs, run.reads.union(reads))
+        own = self.options.own
+        # ESLint looks for the folder itself in any case.
+        sought = [f"{path}/" for path in read] if self.spec.kind == "types" else read
+        if (
+            own
+            and own not in self._compiled
+            and any(_is_below(path, own.compiled_folders) for path in sought)
+        ):
+            self._compiled.append(own)
+            return await self.check(replace(job, changed=frozenset(), environment_changed=True))
+        return await run_sync(self._judged, run, job, reads, read)
 
     def _showing(self, instead: Mapping[str, tuple[str, bool]]) -> dict[str, str]:
         """The variables with which Node sees our output."""
@@ -133,8 +148,8 @@ class AfterBuilds(Checker[AfterBuildsOptions]):
         files = (p for build in builds for up in build.compiled_folders for p in _files_in(self._mirror + up))
         return {path.removeprefix(self._mirror): stamp(path) for path in files}
 
-    def _judged(self, run: Run, job: Job, reads: list[str]) -> Run:
-        from_disk, reasons = self._among_outputs(run.reads.union(reads)), []
+    def _judged(self, run: Run, job: Job, reads: list[str], from_disk: set[str]) -> Run:
+        reasons = []
         for build in self.options.builds:
             # A step that we can't trace may have read anything.
             is_blind = self.spec.is_opaque and self.spec.kind == "types" and build not in self._compiled
@@ -144,10 +159,9 @@ class AfterBuilds(Checker[AfterBuildsOptions]):
                 if _newest(files) <= _newest(self._sources(build, job)):
                     state = "is older than its sources" if files else "is missing"
                     reasons.append(f"the output of {build.name} {state}; run `{build.command}`")
-        known = {up for build in self.options.builds for up in build.outputs}
+        known = {up for build in (*self.options.builds, *self._compiled) for up in build.outputs}
         for name, folder, _ in self.options.shown:
-            is_other = folder not in known and not is_within(folder, self.setup.cwd)
-            if is_other and any(is_within(path, folder) for path in from_disk):
+            if folder not in known and any(_is_below(path, [folder]) for path in from_disk):
                 reasons.append(f"it imports {name}, which its package.json does not list")
         run = replace(run, reads=run.reads.union(reads))
         if not reasons:
@@ -194,6 +208,10 @@ class AfterBuilds(Checker[AfterBuildsOptions]):
 
 def _mark(build: PackageBuild, *stamps: Mapping[str, int | None]) -> str:
     return digest_of(ascii((build.compilations, [sorted(each.items()) for each in stamps])).encode())
+
+
+def _is_below(path: str, folders: Iterable[str]) -> bool:
+    return path.startswith(tuple(f"{folder}/" for folder in folders))
 
 
 def _files_in(folder: str) -> list[str]:

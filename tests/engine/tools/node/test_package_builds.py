@@ -68,6 +68,17 @@ async def test_the_old_output_of_a_deleted_source_is_not_seen(projects):
         assert found(await checker.check()) == [f"{BILL} TS2307"]
 
 
+async def test_a_package_that_reads_its_own_output_gets_that_built_too(projects):
+    test = 'import { tax } from "../dist/index.js";\nexport const due: number = tax;\n'
+    config = json.dumps({"compilerOptions": SMALL})
+    files = {"packages/tax/test/tsconfig.json": config, "packages/tax/test/tax.ts": test}
+    project = shop(projects, files=TURBO | files)
+    async with warm(project, "tsc:packages/tax/test") as checker:
+        assert found(await checker.check()) == []
+        project.edit("packages/tax/src/index.ts", "tax = rate", "tax = !rate")
+        assert found(await checker.check()) == ["packages/tax/test/tax.ts TS2322"]
+
+
 async def test_typed_lint_rules_see_the_same(projects):
     config = """\
 import ts from "typescript-eslint";
