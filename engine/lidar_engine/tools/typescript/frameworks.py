@@ -2,14 +2,14 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.scope import inside
 from lidar_engine.ecosystems import node
 from lidar_engine.source.jsonc import read_table, table
 from lidar_engine.tools.typescript import configs
-from lidar_engine.tools.typescript.configs import TsConfig
 
 # Part of the path of a generated config -> the command that makes it.
 _GENERATED_CONFIGS = {
@@ -17,11 +17,17 @@ _GENERATED_CONFIGS = {
     "/node_modules/$app/": "svelte-kit sync",
     "/.nuxt/": "nuxt prepare",
 }
-# As "CODE message".
-NEEDS_NEXT_TYPES = (
-    r"TS(2307|2882) .*?'[^']+\.(png|svg|jpe?g|gif|webp|avif|ico|bmp|css|s[ac]ss)'"
-    r"|TS(2304|2552) Cannot find name '(PageProps|LayoutProps|RouteContext)'"
-)
+_NO_ASSETS = r"TS(2307|2882) .*?'[^']+\.(png|svg|jpe?g|gif|webp|avif|ico|bmp|css|s[ac]ss)'"
+
+
+@dataclass(frozen=True, slots=True)
+class MissingTypes:
+    """Generated types without which tsc can still check all else."""
+
+    name: str
+    command: str
+    advice: str
+    errors: str  # those that their lack causes, as "CODE message"
 
 
 @once_per_plan
@@ -107,14 +113,6 @@ def left_to_frameworks(project: Project) -> Iterator[str]:
                 yield from (base for base in bases if configs.load(base, project.read).takes_everything)
 
 
-def missing_types(project: Project, folder: str, own: Sequence[TsConfig]) -> str:
-    """For `Spec.problem`, where tsc would report errors that are not the code's."""
-    is_astro = folder in project.folders_with("astro.config.*")
-    if is_astro and not project.exists(posixpath.join(folder, ".astro")):
-        return f"needs generated types; {_advice(folder, 'astro sync')}"
-    return missing_config(project, folder, (path for config in own for path in config.chain))
-
-
 def missing_config(project: Project, folder: str, paths: Iterable[str]) -> str:
     """For `Spec.problem`, if one of these absolute paths is a config that a framework has yet to generate."""
     for path in paths:
@@ -124,18 +122,34 @@ def missing_config(project: Project, folder: str, paths: Iterable[str]) -> str:
     return ""
 
 
-def missing_next_types(project: Project, folder: str) -> str:
-    """Why some types are unknown, if they are. tsc can check all else without them."""
-    if "next" not in node.dependencies(project, folder) or folder not in project.folders_with(
-        "next.config.*"
+def missing_types(project: Project, folder: str) -> MissingTypes | None:
+    if folder in project.folders_with("astro.config.*") and not project.exists(
+        posixpath.join(folder, ".astro")
     ):
-        return ""
-    text = project.read(posixpath.join(folder, "next-env.d.ts"))
-    routes = (word.strip("\"';") for word in (text or "").split() if "/routes.d.ts" in word)
-    if text and all(project.exists(project.absolute(folder, path.removeprefix('path="'))) for path in routes):
-        return ""
-    advice = _advice(folder, "next typegen")
-    return f"the types of images, styles and routes are not generated; {advice}, or before Next 15.5 a build"
+        advice = (
+            f"the types of content, images and variables are not generated; {_advice(folder, 'astro sync')}"
+        )
+        # Collections are `any` without them, and so are the parameters of callbacks on those.
+        errors = (
+            r"TS2307 .*?'(astro:|[^']+\.(astro|mdx?)')|TS2339 .*'ImportMeta'|TS6053 .*/\.astro/|TS70(06|31) "
+        )
+        return MissingTypes("astro-types", "astro sync", advice, f"{_NO_ASSETS}|{errors}")
+    if _lacks_next_types(project, folder):
+        advice = (
+            f"the types of images, styles and routes are not generated; {_advice(folder, 'next typegen')}"
+        )
+        errors = f"{_NO_ASSETS}|TS(2304|2552) Cannot find name '(PageProps|LayoutProps|RouteContext)'"
+        return MissingTypes("next-types", "next typegen", f"{advice}, or before Next 15.5 a build", errors)
+    return None
+
+
+def _lacks_next_types(project: Project, folder: str) -> bool:
+    is_next = "next" in node.dependencies(project, folder)
+    if not is_next or folder not in project.folders_with("next.config.*"):
+        return False
+    text = project.read(posixpath.join(folder, "next-env.d.ts")) or ""
+    routes = (word.strip("\"';").removeprefix('path="') for word in text.split() if "/routes.d.ts" in word)
+    return not text or not all(project.exists(project.absolute(folder, path)) for path in routes)
 
 
 def _advice(folder: str, command: str) -> str:

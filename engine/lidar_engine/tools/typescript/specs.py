@@ -35,9 +35,11 @@ class TypeScript(Tool):
             reason = f"found {os.path.relpath(own[0].path, project.root)}"
             spec = self._spec(project, _usual_program(project, folder), folder, own, ["--noEmit"], reason)
             yield replace(spec, is_optional=spec.is_optional or all(c.is_for_javascript for c in own))
-            if problem := frameworks.missing_next_types(project, folder):
-                absent = failed_spec(checker_name("next-types", folder), folder, "next typegen", problem)
-                yield replace(absent, is_optional=True, reason="found next.config")
+            if missing := frameworks.missing_types(project, folder):
+                absent = failed_spec(
+                    checker_name(missing.name, folder), folder, missing.command, missing.advice
+                )
+                yield replace(absent, is_optional=True, reason=reason)
 
     def from_command(self, project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
         if (command := parse(argv[1:])) is None:
@@ -74,8 +76,9 @@ class TypeScript(Tool):
         passed = flags if re.match(r"5\.[0-5]\.", compiler.version) else shown
         involved = _with_references(project, [config.path for config in own])
         roots = tuple(project.locate(root) or root for config in involved for root in config.roots())
-        ungenerated = "" if compiler.problem else frameworks.missing_types(project, folder, own)
-        unreported = frameworks.NEEDS_NEXT_TYPES if frameworks.missing_next_types(project, folder) else ""
+        sought = (path for config in own for path in config.chain)
+        ungenerated = "" if compiler.problem else frameworks.missing_config(project, folder, sought)
+        unreported = missing.errors if (missing := frameworks.missing_types(project, folder)) else ""
         return self.spec(
             folder,
             None,

@@ -207,19 +207,32 @@ def test_a_tool_that_is_not_installed_is_named_and_fails_nothing(projects, name,
 
 
 @pytest.mark.parametrize(
-    ("config", "files", "command", "made"),
+    ("config", "command", "made"),
     [
-        (EXTENDS_KIT, {}, "svelte-kit sync", ".svelte-kit/tsconfig.json"),
-        ({"files": [], "references": [{"path": ".nuxt/app.json"}]}, {}, "nuxt prepare", ".nuxt/app.json"),
-        ({}, {"astro.config.mjs": ""}, "astro sync", ".astro/types.d.ts"),
+        (EXTENDS_KIT, "svelte-kit sync", ".svelte-kit/tsconfig.json"),
+        ({"files": [], "references": [{"path": ".nuxt/app.json"}]}, "nuxt prepare", ".nuxt/app.json"),
     ],
 )
-def test_tsc_waits_for_generated_types_and_names_their_command(projects, config, files, command, made):
-    project = make(projects, [TYPESCRIPT["ts5"]], files | {"tsconfig.json": json.dumps(config), "a.ts": ""})
+def test_tsc_waits_for_generated_types_and_names_their_command(projects, config, command, made):
+    project = make(projects, [TYPESCRIPT["ts5"]], {"tsconfig.json": json.dumps(config), "a.ts": ""})
     plan = plan_of(project)
     assert plan.specs == () and f"npx {command}" in plan.not_run[0].advice
     project.write({made: "{}"})
     assert names(project) == ["tsc"]
+
+
+async def test_without_the_types_of_astro_tsc_checks_all_else(projects):
+    source = """\
+/// <reference path="../.astro/types.d.ts" />
+import { getCollection } from "astro:content";
+export const ids = getCollection(import.meta.env.KIND).map((post) => post.id);
+export const a: number = "x";
+"""
+    files = {"astro.config.mjs": "", "tsconfig.json": tsconfig(), "src/a.ts": source}
+    project = make(projects, [TYPESCRIPT["ts5"]], files, typecheck="tsc")
+    assert "npx astro sync" in plan_of(project).not_run[0].advice
+    async with warm(project, "tsc") as checker:
+        assert found(await checker.check()) == ["src/a.ts:4:14 TS2322"]
 
 
 async def test_without_the_types_of_next_all_else_is_checked(projects):
