@@ -154,7 +154,7 @@ async def test_a_config_finds_what_pnpms_launcher_lets_it_find(projects):
 
 
 @pytest.mark.parametrize(
-    ("subject", "mutations"), [("plain", 20), ("imports", 6), ("project", 12), ("service", 5)]
+    ("subject", "mutations"), [("plain", 20), ("imports", 6), ("project", 12), ("service", 10)]
 )
 async def test_warm_equals_cold_after_random_mutations(projects, subject, mutations):
     await assert_warm_equals_cold(projects, SUBJECTS[f"eslint-{subject}"], mutations)

@@ -54,6 +54,9 @@ class Results {
     // It does not parse, perhaps only because no project had it.
     if (concernsTypes) for (const [path, { fatalErrorCount }] of this.byFile) if (fatalErrorCount) due.add(path);
     await (filesMoved ? this.lintAllBut([...this.byFile].filter(([path]) => !due.has(path))) : this.lintSome([...due]));
+    // A file that does not parse gives us no program with its new text.
+    const isUnparsed = (path) => this.byFile.get(path)?.fatalErrorCount;
+    if (!this.typed.areFresh && typeInputs.some(isUnparsed)) this.typed.begin(typeInputs, false, true);
     for (let paths; (paths = this.typed.next((path) => this.byFile.has(path))).length; ) await this.lintSome(paths);
   }
 

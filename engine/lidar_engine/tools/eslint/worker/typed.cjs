@@ -37,10 +37,10 @@ class TypedFiles {
     this.newer.clear();
   }
 
-  /** Before any linting. `changed` are files that TypeScript has read. */
-  begin(changed, filesMoved) {
+  /** Before linting. `changed` are files that TypeScript has read. */
+  begin(changed, filesMoved, anew = false) {
     // A watch program or a service learns of an edit only when that file is linted.
-    this.areFresh = filesMoved || changed.some((path) => this.hasRebuilt || !this.linted.has(path));
+    this.areFresh = anew || filesMoved || changed.some((path) => this.hasRebuilt || !this.linted.has(path));
     if (this.areFresh) parser.dropPrograms(changed, filesMoved);
     const touched = [...this.outlines].filter(([, { files }]) => filesMoved || changed.some((path) => files.has(path)));
     this.unseen = new Set(touched.map(([project]) => project));
