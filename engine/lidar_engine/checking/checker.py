@@ -14,6 +14,7 @@ from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Diagnostic, Run, Snapshot
 from lidar_engine.core.paths import relative_within
 from lidar_engine.git.command import without_git_variables
+from lidar_engine.git.history import linked_worktrees
 from lidar_engine.process.resident import Resident
 from lidar_engine.process.worker import Worker
 
@@ -31,6 +32,11 @@ class Setup:
     @property
     def cwd(self) -> Path:
         return self.root / self.spec.folder
+
+    def nested_worktrees(self, folder: Path | None = None) -> list[str]:
+        """Those below the folder, by default the project's, as seen from there."""
+        inside = (relative_within(top, folder or self.root) for top in linked_worktrees(str(self.root)))
+        return list(filter(None, inside))
 
     def relative(self, path: str, base: str | os.PathLike[str] | None = None) -> str:
         """A path that the tool printed (relative to `base`, else to its folder) as the project names it."""

@@ -52,7 +52,7 @@ class Runner:
         run = Run.failed(f"timed out after {spec.timeout:g} s")
         try:
             with anyio.move_on_after(spec.timeout):
-                run = narrowed(await self._check(job), spec)
+                run = narrowed(await self._check(job), spec, self._setup.nested_worktrees())
         except (ProcessError, UserError, OSError) as error:
             run = Run.failed(one_line(str(error), 300))
         except Exception as error:

@@ -1,5 +1,6 @@
 """What git did since a moment: which commits were made here, and what came from elsewhere."""
 
+import glob
 import os
 from dataclasses import dataclass
 
@@ -45,6 +46,20 @@ def common_folder(root: str) -> str | None:
     """The same for a repository and all of its linked worktrees."""
     folder = git_folder(root)
     return None if folder is None else os.path.realpath(_common(folder))
+
+
+def is_linked_worktree(root: str) -> bool:
+    folder = git_folder(root)
+    return folder is not None and os.path.exists(f"{folder}/commondir")
+
+
+def linked_worktrees(root: str) -> list[str]:
+    """Their real paths, as the repository lists them: any folder can claim to be one."""
+    common = common_folder(root)
+    links = glob.glob(f"{glob.escape(common)}/worktrees/*/gitdir") if common else []
+    # A link may be relative.
+    places = (os.path.join(os.path.dirname(link), (read_source(link) or "").strip()) for link in links)
+    return sorted(os.path.realpath(os.path.dirname(place)) for place in places)
 
 
 def _common(folder: str) -> str:

@@ -11,6 +11,7 @@ from lidar_engine.checking.spec import Inputs
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems.python import testing
+from lidar_engine.ecosystems.python.installing import install_command
 from lidar_engine.ecosystems.python.managers import managed_environments, task_environment
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -18,11 +19,6 @@ _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements*.t
 # A type checker's errors, as "path CODE": linters' codes are letters and a number.
 TYPE_ERRORS = r"\.pyi? (?![A-Z]+\d+$)"
 _NAMES = (".venv", "venv")
-_INSTALLERS = {
-    "uv.lock": "uv add --dev",
-    "poetry.lock": "poetry add --group dev",
-    "pdm.lock": "pdm add --dev",
-}
 
 
 def own_environment(project: Project, folder: str) -> str | None:
@@ -63,13 +59,9 @@ def find_program(project: Project, folder: str, name: str) -> str | None:
 
 
 def install_advice(project: Project, folder: str, name: str) -> str:
-    for parent in upward(folder):
-        for lock, command in _INSTALLERS.items():
-            if project.exists(os.path.join(parent, lock)):
-                return f"run `{command} {name}`"
     managed = (path for parent in upward(folder) for path in managed_environments(project, parent))
     own = project.locate(next(environments(project, folder), "/")) or next(managed, None)
-    return f"run `{f'{own}/bin/python' if own else 'python3'} -m pip install {name}`"
+    return f"run `{install_command(project, folder, name, own or None)}`"
 
 
 @once_per_plan

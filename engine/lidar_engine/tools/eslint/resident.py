@@ -8,6 +8,7 @@ from typing import Any
 
 from lidar_engine.checking.arguments import Arguments
 from lidar_engine.checking.checker import Checker, Job, Setup, run_of
+from lidar_engine.core import globs
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within
 from lidar_engine.ecosystems.node.reads import AccessedPaths, Reads
@@ -84,7 +85,10 @@ class ResidentEslint(Checker[EslintOptions]):
     def _launch(self, job: Job) -> Child:
         # Without --cache, ESLint deletes the file at this location, by default the user's .eslintcache.
         unused_cache = ("--cache-location", str(self.setup.cache / "unused"))
-        argv = [*self.spec.argv, _SCRIPT, self.options.package, *unused_cache, *self.options.arguments.words]
+        # Claude Code makes worktrees there at any time, and a flat config does not skip dot folders.
+        worktrees = [".claude/worktrees", *map(globs.escape, self.setup.nested_worktrees(self.setup.cwd))]
+        ours = [*unused_cache, *(f"--ignore-pattern={folder}/" for folder in worktrees)]
+        argv = [*self.spec.argv, _SCRIPT, self.options.package, *ours, *self.options.arguments.words]
         env = self.environment(
             job, JITI_FS_CACHE="false", LIDAR_ACCESS_LOG=str(self.setup.cache / "access.log")
         )

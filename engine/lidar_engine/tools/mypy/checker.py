@@ -1,6 +1,7 @@
 """One mypy process a run. Its daemon, dmypy, is barely faster and can disagree with a cold run."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
@@ -101,6 +102,8 @@ class MypyChecker(PythonChecker):
         flags = [*_FLAGS, *self._format, f"--cache-dir={self._guard.mypy_cache}", *copies]
         if self._other_python:
             flags.append(f"--python-executable={self._other_python}")
+        # A second copy of a module would stop it.
+        flags += (f"--exclude=^{re.escape(path)}/" for path in self.setup.nested_worktrees(self.setup.cwd))
         # Reports that the config asks for would be written in the project.
         flags += (f"{flag}={self.setup.cache}/{flag[2:]}" for flag in self.options.reports)
         argv = [program, *flags, *words]
