@@ -16,9 +16,12 @@ from support.hook_calls import Hooks
 from support.projects import HARNESS, Projects
 
 
-def installed_command(project, client, settings):
-    assert project.cli("install", client).returncode == 0
-    return ["/bin/sh", "-c", json.loads(project.read(settings))["hooks"]["Stop"][0]["hooks"][0]["command"]]
+def installed_command(project, client, settings, home=None):
+    """With `home`, of a user install."""
+    user = {"HOME": str(home), "CLAUDE_CONFIG_DIR": ""} if home else {}
+    assert project.cli("install", client, *["--user"] * bool(home), env=user).returncode == 0
+    hooks = json.loads(((home or project.root) / settings).read_text())["hooks"]
+    return ["/bin/sh", "-c", hooks["PostToolUse"][0]["hooks"][0]["command"]]
 
 
 def milliseconds(project, command, event):
@@ -34,6 +37,8 @@ def measure(projects, files, rounds):
     project = projects.typescript(sources | {"src/old.ts": 'export const old: number = "";\n'})
     claude = installed_command(project, "claude", ".claude/settings.local.json")
     codex = installed_command(project, "codex", ".codex/hooks.json")
+    user = installed_command(project, "claude", ".claude/settings.json", project.root.with_name("home"))
+    assert project.cli("trust").returncode == 0
     agent = Hooks(project).ready()
     assert "src/new.ts:1" in agent.write("src/new.ts", 'export const fresh: number = "";\n') + agent.refusal()
 
@@ -49,10 +54,18 @@ def measure(projects, files, rounds):
         "Prompt": (hook, event("UserPromptSubmit", prompt="Rename the helper.")),
         "Stop": (hook, event("Stop", stop_hook_active=False)),
         "After an edit, as installed for Claude Code": (claude, event("PostToolBatch", tool_calls=[edit])),
+        "The same, with `--user`": (user, event("PostToolBatch", tool_calls=[edit])),
         "After an edit, as installed for Codex": (codex, event("PostToolUse", **edit)),
     }
     # Interleaved, so that a busy moment slows every case alike.
-    samples = [[milliseconds(project, *case) for case in cases.values()] for _ in range(rounds)]
+    # Each event is unlike the others, or it would pass for a second copy and not reach the daemon.
+    samples = [
+        [
+            milliseconds(project, command, sent | {"tool_use_id": f"{name} {number}"})
+            for name, (command, sent) in cases.items()
+        ]
+        for number in range(rounds)
+    ]
     return dict(zip(cases, zip(*samples, strict=True), strict=True))
 
 

@@ -15,7 +15,7 @@ from support.scripted_model import URL
 from support.toolchains import node_modules, require
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"name": name, "input": arguments}
 
 
@@ -29,27 +29,37 @@ def confinement():
 class Client:
     """A subclass knows one client's settings, command line and tool names."""
 
+    beside = ()  # packages with programs that it needs
+
     def __init__(self, project):
         self.project = project
         self.home = Folder(project.root.with_name(f"{project.root.name}-home")).write(self.user_files())
-        self.program = node_modules(self.package) / ".bin" / self.name
+        self.program = node_modules(self.package, *self.beside) / ".bin" / self.name
 
     def user_files(self):
         return {}
+
+    def cli(self, *arguments):
+        """Our command, as this client's user runs it."""
+        unset = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "QWEN_HOME", "XDG_CONFIG_HOME")
+        done = self.project.cli(*arguments, env={"HOME": str(self.home.root)} | dict.fromkeys(unset, ""))
+        assert done.returncode == 0, done.stderr
 
     def hand_back(self):
         """The step with which a sub-agent ends."""
         return "Written."
 
-    def run(self, *script, prompt="Add a constant.", flags=(), stdin="", folder="."):
-        """Plays the script, and returns the text of each request that the model got."""
+    def run(self, *script, prompt="Add a constant.", flags=(), stdin="", folder=".", helper=()):
+        """Plays the script, and returns the text of each request that the model got.
+
+        `helper` is a script for the requests that lack the prompt, where a sub-agent runs beside its parent.
+        """
         script_file, log = self.home.root / "script.json", self.home.root / "requests.jsonl"
-        script_file.write_text(json.dumps(script))
+        script_file.write_text(json.dumps({"steps": script, "prompt": prompt, "helper": helper}))
         log.write_text("")
         # Neither our virtual environment nor LIDAR_HARNESS_HOME: what install wrote must be enough.
-        path = os.pathsep.join(
-            [str(Path(require("node")).parent), str(Path(require("git")).parent), os.defpath]
-        )
+        programs = (self.program, require("node"), require("git"))
+        path = os.pathsep.join([*(str(Path(each).parent) for each in programs), os.defpath])
         server = [sys.executable, "-P", scripted_model.__file__, script_file, log]
         with subprocess.Popen(
             [*confinement(), *server, self.program, *self.arguments, *flags, *([prompt] if prompt else [])],
@@ -92,9 +102,9 @@ class Claude(Client):
     def harness(self, tool):
         return call(f"mcp__lidar-harness__{tool}")
 
-    def delegate(self, prompt):
+    def delegate(self, prompt, background=False):
         task = {"description": "Help", "prompt": prompt, "subagent_type": "general-purpose"}
-        return call("Agent", **task, run_in_background=False)
+        return call("Agent", **task, run_in_background=background)
 
 
 class OpenCode(Client):
@@ -197,3 +207,60 @@ class Gemini(Client):
 
     def hand_back(self):
         return [call("complete_task", result={"response": "Written."})]
+
+
+class Copilot(Client):
+    name, package = "copilot", "@github/copilot@1.0.102"
+    arguments = ("--allow-all", "--no-auto-update", "--prompt")
+
+    @property
+    def environment(self):
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
+            "COPILOT_PROVIDER_API_KEY": "made-up",
+            "COPILOT_MODEL": "scripted",
+            # It unpacks itself there, which takes seconds.
+            "XDG_CACHE_HOME": str(self.program.parents[2] / "unpacked"),
+        }
+
+    def user_files(self):
+        return {".copilot/config.json": json.dumps({"trustedFolders": [str(self.project.root)]})}
+
+    def write(self, name, text):
+        return call("create", path=str(self.project.root / name), file_text=text)
+
+    def shell(self, command):
+        return call("bash", command=command, description="Run it")
+
+    def harness(self, tool):
+        return call(f"lidar-harness-{tool}")
+
+    def delegate(self, prompt):
+        return call("task", description="Help", prompt=prompt, agent_type="general-purpose", name="helper")
+
+
+class Qwen(Client):
+    name, package = "qwen", "@qwen-code/qwen-code@0.24.4"
+    beside = ("node@22.24.0",)
+    arguments = ("--yolo", "--prompt")
+
+    @property
+    def environment(self):
+        return {"OPENAI_API_KEY": "made-up", "OPENAI_BASE_URL": f"{URL}/v1", "OPENAI_MODEL": "scripted"}
+
+    def user_files(self):
+        settings = {
+            "security": {"auth": {"selectedType": "openai"}},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        return {".qwen/settings.json": json.dumps(settings)}
+
+    def write(self, name, text):
+        return call("write_file", file_path=str(self.project.root / name), content=text)
+
+    def shell(self, command):
+        return call("run_shell_command", command=command)
+
+    def harness(self, tool):
+        return call(f"mcp__lidar-harness__{tool}")

@@ -19,14 +19,16 @@ def context_of(output):
 class Hooks:
     """One session. Each method returns the context for the model, but `send` and `stop` the whole output."""
 
-    def __init__(self, folder, session="one", client="claude", env=None, **fields):
-        self.folder, self.client, self.env = folder, client, env or {}
+    def __init__(self, folder, session="one", client="claude", env=None, flags=(), **fields):
+        self.folder, self.client, self.env, self.flags = folder, client, env or {}, flags
         self.fields = {"session_id": session, "cwd": str(folder.root)} | fields
 
     def send(self, event, **fields):
         name = GEMINI_EVENTS.get(event, event) if self.client == "gemini" else event
         payload = json.dumps(self.fields | {"hook_event_name": name} | fields)
-        done = self.folder.cli("hook", self.client, stdin=payload, env={"CLAUDE_PROJECT_DIR": ""} | self.env)
+        done = self.folder.cli(
+            "hook", self.client, *self.flags, stdin=payload, env={"CLAUDE_PROJECT_DIR": ""} | self.env
+        )
         assert (done.returncode, done.stderr) == (0, ""), done
         assert done.stdout.strip() != "{}", "silence is no output at all"
         return json.loads(done.stdout or "{}")
@@ -61,9 +63,11 @@ class Hooks:
         self.folder.write(files)
         return self.after("Bash", command="make")
 
-    def stop(self, again=False):
-        return self.send("SubagentStop" if "agent_id" in self.fields else "Stop", stop_hook_active=again)
+    def stop(self, again=False, **fields):
+        return self.send(
+            "SubagentStop" if "agent_id" in self.fields else "Stop", stop_hook_active=again, **fields
+        )
 
-    def refusal(self, again=False):
-        output = self.stop(again)
+    def refusal(self, again=False, **fields):
+        output = self.stop(again, **fields)
         return output["reason"] if output.get("decision") == "block" else ""

@@ -91,7 +91,7 @@ DIALECTS = {
 
 
 def handler_for(script, log):
-    steps = iter(script)
+    steps, helper = iter(script["steps"]), iter(script["helper"])
     lock = threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
@@ -113,7 +113,8 @@ def handler_for(script, log):
                 return "Side work, such as a title.", []
             with lock:
                 print(json.dumps(request), file=log, flush=True)
-                step, place = next(steps, "Done."), log.tell()
+                is_helper = script["helper"] and script["prompt"] not in json.dumps(request)
+                step, place = next(helper if is_helper else steps, "Done."), log.tell()
             if isinstance(step, str):
                 return step, []
             return "", [call | {"id": f"call_{place}_{index}"} for index, call in enumerate(step)]

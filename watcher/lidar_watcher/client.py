@@ -44,8 +44,10 @@ class ConnectionLost(DaemonError):
 class Connection:
     """One request and its replies. `close`, from any thread, cancels it."""
 
-    def __init__(self, root: str, message: Mapping[str, object], *, start: bool = True) -> None:
-        self._socket = _connect(root) or _start_and_connect(root, start)
+    def __init__(
+        self, root: str, message: Mapping[str, object], *, start: bool = True, folder: str = ""
+    ) -> None:
+        self._socket = _connect(root, folder) or _start_and_connect(root, start)
         self._buffer = bytearray()
         self._send({**message, "protocol": PROTOCOL, "version": __version__})
 
@@ -134,11 +136,11 @@ def exchange(
     raise ConnectionLost(f"the daemon keeps ending before it answers; see {log_file(root)}")
 
 
-def _connect(root: str) -> _socket.socket | None:
+def _connect(root: str, folder: str = "") -> _socket.socket | None:
     connection = None
     try:
         connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-        with SocketAddress(root) as address:
+        with SocketAddress(root, folder) as address:
             connection.connect(address)
     except OSError as error:
         if connection is not None:

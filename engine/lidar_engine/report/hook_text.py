@@ -17,6 +17,7 @@ _UNUSED_CODE = re.compile(
     re.IGNORECASE,
 )
 _UNUSED_IN_GO = re.compile(r"declared and not used|imported( as \w+)? and not used")
+LEAVE_TO_SUBAGENT = "A sub-agent made errors among these; if it is still at work, leave them to it."
 
 
 def can_wait(found: Diagnostic) -> bool:

@@ -43,8 +43,8 @@ def test_only_a_tool_that_writes_claims_the_files_it_names(tool, arguments, file
 def test_a_call_belongs_to_the_session_whose_hook_announced_it():
     HookState("before clear").add("homes", "/project")
     environ = {"CLAUDE_CODE_SESSION_ID": "before clear"}
-    announce_call("call 1", "after clear", "")
-    announce_call("call 2", "after clear", "helper")
+    announce_call("call 1", "7", "after clear", "")
+    announce_call("call 2", "7", "after clear", "helper")
     assert caller_of(environ, {"claudecode/toolUseId": "call 2"}) == ("after clear", "helper")
     assert caller_of({}, {"callId": "call 1"}) == ("after clear", "")
     assert caller_of(environ, {"claudecode/toolUseId": "call 3"}) == ("before clear", "")

@@ -179,7 +179,8 @@ def test_sub_agents_are_told_separately(agent):
     told = helper.write("a.txt", "BAD\n")
     assert "a.txt:1" in told and "old.txt" not in told
     assert helper.read() == ""
-    assert (helper.prompt("A second task."), helper.stop()) == ("", {})
+    assert helper.prompt("A second task.") == ""
+    assert "a.txt:1" in helper.refusal() and helper.stop(again=True) == {}
     assert "a.txt:1" in agent.after("Agent")
     assert agent.read() == ""
     assert "a.txt:1" in agent.refusal(), "the parent answers for its sub-agents"
@@ -218,3 +219,11 @@ def test_a_refusal_that_gemini_sends_back_as_a_prompt_begins_no_new_turn(project
     agent.write("b.txt", "BAD three\n")
     second = agent.refusal(again=True)
     assert "a.txt:1" in second and "b.txt:1" in second
+
+
+@pytest.mark.parametrize("client", ["gemini", "qwen"])
+def test_a_client_that_escapes_angle_brackets_gets_none(client, projects):
+    agent = Hooks(Marks(projects, {}, PATIENT).folder, client=client).ready()
+    told = agent.write("a.txt", "BAD Promise<T>\n")
+    assert "Promise\u2039T\u203a" in told and not {"<", ">"} & set(told)
+    assert "Promise<T>" in agent.refusal(), "a reason is not escaped"

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from lidar_watcher.agents import CLIENTS
+from lidar_watcher.agents import CLIENTS, agent_named
 from lidar_watcher.agents.install.jsonc import Document
 from lidar_watcher.cli.parser import run
 from support.projects import Folder
@@ -29,6 +30,12 @@ THEIRS = {
         ".codex/hooks.json": f'{{\n  "hooks": {{\n    "Stop": [\n      {OTHER_HOOK}\n    ]\n  }}\n}}\n',
     },
     "gemini": {".gemini/settings.json": SERVERS % "mcpServers"},
+    "qwen": {".qwen/settings.json": SERVERS % "mcpServers"},
+    "copilot": {".mcp.json": '{"mcpServers": {"other": {"command": "other"}}}'},
+    "cursor": {
+        ".cursor/mcp.json": '{"mcpServers": {"other": {"command": "other"}}}',
+        ".cursor/hooks.json": '{\n  "version": 1,\n  "hooks": {"stop": [{"command": "other"}]}\n}\n',
+    },
 }
 SAVED_AS = {
     "plain": lambda text: text,
@@ -61,14 +68,16 @@ def server_command(client, project):
     if client == "codex":
         servers = tomllib.loads(project.read(".codex/config.toml"))["mcp_servers"]
     else:
-        name = ".mcp.json" if client == "claude" else ".gemini/settings.json"
+        name = next(iter(THEIRS[client]))
         servers = json.loads(project.read(name))["mcpServers"]
     return [servers["lidar-harness"]["command"], *servers["lidar-harness"]["args"]]
 
 
 def handlers(project, name):
     events = Document(project.read(name)).get(["hooks"])
-    return [handler for groups in events.values() for group in groups for handler in group["hooks"]]
+    return [
+        handler for groups in events.values() for group in groups for handler in group.get("hooks", [group])
+    ]
 
 
 @pytest.fixture
@@ -175,14 +184,113 @@ def test_the_server_starts_in_a_stripped_environment(client, git, projects, cli,
         ("claude", ".claude/settings.local.json", 1),
         ("codex", ".codex/hooks.json", 1),
         ("gemini", ".gemini/settings.json", 1000),
+        ("qwen", ".qwen/settings.json", 1),
+        ("copilot", ".github/hooks/lidar-harness.json", 1),
+        ("cursor", ".cursor/hooks.json", 1),
     ],
 )
 def test_hooks_start_in_a_stripped_environment_and_outlast_wait(client, name, unit, projects, cli, echo):
     project = projects.plain({"lidar-harness.toml": "wait = 900\n"})
     cli("install", client, project)
-    ((command, timeout),) = {(found["command"], found["timeout"]) for found in handlers(project, name)}
-    assert stripped(["/bin/sh", "-c", command], project.root) == f"{projects.base}/state hook {client}"
-    assert timeout > 900 * unit
+    for found in handlers(project, name):
+        printed = stripped(["/bin/sh", "-c", found["command"]], project.root)
+        assert printed == f"{projects.base}/state hook {client}"
+        assert found.get("timeout", found.get("timeoutSec")) > 900 * unit
+
+
+@pytest.mark.parametrize("client", [name for name in CLIENTS if name != "opencode"])
+@pytest.mark.parametrize("loss", ["removed", "broken", "never installed"])
+def test_without_the_program_hooks_block_nothing_and_say_so_once(client, loss, projects, cli, echo, tmp_path):
+    name = agent_named(client).hook_file
+    project = projects.plain({name: "{}"})  # committed, for every client
+    cli("install", client, project)
+    if loss == "never installed":
+        project.commit()
+        project.git("clone", "--quiet", ".", tmp_path / "clone")
+        project = Folder(tmp_path / "clone")
+    else:
+        Folder(echo).write({"lidar-harness": None if loss == "removed" else "#!/gone/bin/python\n"})
+
+    def notices(commands):
+        runs = [
+            subprocess.run(c, shell=True, cwd=project.root, env={}, capture_output=True) for c in commands
+        ]
+        assert {(done.returncode, done.stderr) for done in runs} == {(0, b"")}
+        outputs = [json.loads(done.stdout.strip() or "{}") for done in runs]
+        return sum(f"lidar-harness install {client}" in str(output) for output in outputs)
+
+    start, *others = (handler["command"] for handler in handlers(project, name))
+    assert notices(others * 2) == 1
+    assert notices([start, *others]) == 1, "and once in each later session"
+    assert "missing" not in project.git("status", "--porcelain")
+
+
+def test_codex_starts_without_us_and_waits_for_a_slow_tool_call(projects, cli):
+    earlier = '[mcp_servers.lidar-harness]\ncommand = "x"\nrequired = true\n'
+    project = projects.plain({"lidar-harness.toml": "wait = 900\n", ".codex/config.toml": earlier})
+    cli("install", "codex", project)
+    server = tomllib.loads(project.read(".codex/config.toml"))["mcp_servers"]["lidar-harness"]
+    assert not server["required"] and server["tool_timeout_sec"] > 900
+
+
+@pytest.mark.parametrize("order", [("claude", "copilot"), ("copilot", "claude")])
+def test_a_file_that_two_clients_share_goes_with_the_second(order, projects, cli):
+    project = projects.plain({".mcp.json": '{"mcpServers": {}}'})
+    before = everything(project)
+    for client in ("claude", "copilot"):
+        cli("install", client, project)
+    cli("uninstall", order[0], project)
+    assert "lidar-harness" in project.read(".mcp.json")
+    cli("uninstall", order[1], project)
+    assert everything(project) == before
+
+
+def test_cursors_server_finds_the_project_from_any_folder(projects, cli, echo, tmp_path):
+    project = projects.plain({})
+    cli("install", "cursor", project)
+    [(variable, value)] = json.loads(project.read(".cursor/mcp.json"))["mcpServers"]["lidar-harness"][
+        "env"
+    ].items()
+    env = {"PATH": os.defpath, variable: value.replace("${workspaceFolder}", str(project.root))}
+    done = subprocess.run(server_command("cursor", project), cwd="/", env=env, capture_output=True, text=True)
+    assert done.stdout == f"{tmp_path}/state mcp --root .\n"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    for name in (*(agent_named(client).user_folder_variable for client in CLIENTS), "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name or "NONE", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    return Folder(tmp_path / "home").write(
+        {".claude.json": '{\n    "theme": "dark"\n}', ".codex/config.toml": "# mine\n"}
+    )
+
+
+@each_client
+def test_a_user_install_is_previewed_made_once_and_undone_exactly(client, home, capsys):
+    before = everything(home)
+    assert run(["install", client, "--user", "--dry-run"]) == 0 and everything(home) == before
+    assert run(["install", client, "--user"]) == 0 and "lidar-harness trust" in capsys.readouterr().out
+    once = everything(home)
+    written = b"".join(content for _, content in once.values() if content)
+    assert re.search(rf'hook"?,? "?{client}"?,? "?--user'.encode(), written) and b"--root" not in written
+    assert run(["install", client, "--user"]) == 0 and everything(home) == once
+    assert run(["uninstall", client, "--user"]) == 0 and everything(home) == before
+
+
+def test_a_user_install_goes_where_the_client_is_told_to_look(home, tmp_path, monkeypatch):
+    before = everything(home)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "elsewhere"))
+    assert run(["install", "claude", "--user"]) == 0
+    assert sorted(os.listdir(tmp_path / "elsewhere")) == [".claude.json", "settings.json"]
+    assert everything(home) == before
+
+
+def test_install_alone_lists_the_clients_that_it_finds(home, echo, monkeypatch, capsys):
+    (echo / "qwen").symlink_to("lidar-harness")
+    monkeypatch.setenv("PATH", str(echo))
+    assert run(["install"]) == 0
+    assert re.findall(r"^  (\w+)", capsys.readouterr().out, re.MULTILINE) == ["codex", "qwen"]
 
 
 def test_a_committed_entry_works_in_a_linked_worktree_and_for_a_teammate(projects, cli, echo, tmp_path):

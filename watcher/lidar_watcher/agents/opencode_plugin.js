@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 
 const OFF = "lidar-harness: checking is off, so silence does not mean that the code is clean";
 
-export const LidarHarness = async ({ directory }) => {
+export const LidarHarness = async ({ client, directory }) => {
   const parents = new Map();
   const starts = new Map();
   const toldOff = new Set();
@@ -25,14 +25,18 @@ export const LidarHarness = async ({ directory }) => {
       child.stdin.end(JSON.stringify(event));
     });
 
+  // A run with no terminal has nowhere to show it.
+  const tellUser = (message) => client?.tui?.showToast({ body: { message, variant: "warning" } }).catch(() => {});
+
   // The context for the model. It never throws, since that would fail the agent's tool call.
   const send = async (id, name, fields = {}, shown = false) => {
     let top = id;
     while (parents.has(top)) top = parents.get(top);
     const ids = top === id ? { session_id: id } : { session_id: top, agent_id: id };
     try {
-      const output = await run({ ...ids, cwd: directory, hook_event_name: name, ...fields });
-      return JSON.parse(output || "{}").hookSpecificOutput?.additionalContext ?? "";
+      const output = JSON.parse((await run({ ...ids, cwd: directory, hook_event_name: name, ...fields })) || "{}");
+      if (output.systemMessage) tellUser(output.systemMessage);
+      return output.hookSpecificOutput?.additionalContext ?? "";
     } catch (error) {
       if (!shown || toldOff.has(id)) return "";
       toldOff.add(id);

@@ -5,10 +5,11 @@ import sys
 
 def main() -> int:
     # A hook runs after every edit, so it skips argparse and all that comes with it.
-    if len(sys.argv) == 3 and sys.argv[1] == "hook" and not sys.argv[2].startswith("-"):
+    command, client, *flags = [*sys.argv[1:], "", ""][: max(2, len(sys.argv) - 1)]
+    if command == "hook" and client[:1].isalpha() and flags in ([], ["--user"]):
         from lidar_watcher.agents.hooks import run_hook
 
-        return run_hook(sys.argv[2])
+        return run_hook(client, bool(flags))
 
     from lidar_watcher.cli.parser import run
 

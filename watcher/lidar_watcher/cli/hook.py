@@ -8,7 +8,8 @@ from lidar_watcher.agents.hooks import run_hook
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("client", choices=CLIENTS, metavar="CLIENT", help=", ".join(CLIENTS))
+    parser.add_argument("--user", action="store_true", help="check only projects that `trust` covers")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return run_hook(arguments.client)
+    return run_hook(arguments.client, arguments.user)

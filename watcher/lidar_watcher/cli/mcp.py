@@ -8,7 +8,9 @@ from lidar_watcher.mcp_server.attachment import Attachment
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--user", action="store_true", help="check only projects that `trust` covers")
+    scope.add_argument(
         "--root",
         metavar="DIR",
         help="start checking this project at connect, and refuse any other (default: wait for a tool call)",
@@ -25,5 +27,5 @@ def run(arguments: argparse.Namespace) -> int:
 
     from lidar_watcher.mcp_server.server import serve
 
-    anyio.run(serve, session, root, attachment)
+    anyio.run(serve, session, root, attachment, arguments.user)
     return 0

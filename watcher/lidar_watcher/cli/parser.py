@@ -25,11 +25,12 @@ COMMANDS = {
     "review": ("review the change for security, correctness and style", "", "--since origin/main"),
     "gates": ("run the quality gates", "", "--only test --format json"),
     "guard": ("run a command, and roll it back unless the gates pass", "-- ./codemod.sh", "--undo"),
-    "install": ("register the server and hooks with an agent client", "claude", "codex ~/code/shop"),
+    "install": ("register the server and hooks with an agent client", "", "claude", "codex --user"),
     "uninstall": ("remove what install added", "claude"),
+    "trust": ("let an install made with --user check the projects in a folder", "", "~/code", "--list"),
     "hook": ("answer an agent client's hook event", "claude < event.json"),
-    "status": ("show the project's daemon", "", "--format json"),
-    "stop": ("end the project's daemon", "", "~/code/shop"),
+    "status": ("show the project's daemon", "", "--format json", "--all"),
+    "stop": ("end the project's daemon", "", "~/code/shop", "--all"),
     "doctor": ("show what was detected and why, and how to mend problems", "", "~/code/shop"),
 }
 _EPILOG = """\

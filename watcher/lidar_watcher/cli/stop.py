@@ -5,20 +5,32 @@ import argparse
 from lidar_engine.core.places import find_root
 from lidar_engine.core.text import printable
 from lidar_watcher import client
-from lidar_watcher.cli.parser import add_folder_argument
+from lidar_watcher.cli.daemons import add_all_argument, running_daemons
+from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument
 from lidar_watcher.protocol.requests import Stop
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_folder_argument(parser)
+    add_all_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    root = find_root(arguments.folder)
+    if not arguments.all:
+        _stop(find_root(arguments.folder))
+        return 0
+    answers = list(running_daemons())
+    for status in filter(None, answers):
+        _stop(status["root"])
+    if not answers:
+        print("No daemon is running.")
+    return 0 if all(answers) else COULD_NOT_TELL
+
+
+def _stop(root: str) -> None:
     try:
         client.ask(root, Stop(), start=False, timeout=60)
     except client.NotRunning:
         print(printable(f"No daemon is running for {root}."))
     else:
         print(printable(f"Stopped the daemon of {root}."))
-    return 0

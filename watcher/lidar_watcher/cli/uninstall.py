@@ -3,11 +3,13 @@
 import argparse
 
 from lidar_watcher.agents.install.plan import plan_uninstall
-from lidar_watcher.cli.install import carry_out, configure
+from lidar_watcher.cli import install
 
-__all__ = ["configure", "run"]
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    install.configure(parser, needs_client=True)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    carry_out(plan_uninstall, arguments, "Nothing is installed")
+    install.carry_out(plan_uninstall, arguments, "Nothing is installed")
     return 0

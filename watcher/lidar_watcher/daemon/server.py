@@ -28,6 +28,7 @@ from lidar_watcher.protocol.requests import Attach, GetStatus, Stop, Watch
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 1.0
+_TICKS_TO_REPLACE_FOLDER = 3
 _REQUEST_SECONDS = 30
 # The event loop waits this long for a busy thread after each of its system calls. Python's own is 5 ms.
 _THREAD_SWITCH_SECONDS = 0.0002
@@ -65,7 +66,7 @@ class _Server:
         self._last_client = time.monotonic()
         # Connections that stay open, and what each is told when the daemon ends.
         self._farewells: dict[SocketChannel, object] = {}
-        self._stopped_by_user = False
+        self._is_final = False  # whether its end is one that clients must not undo
 
     async def run(self) -> None:
         caches = self._cache / "checkers"
@@ -83,7 +84,7 @@ class _Server:
                     tasks.start_soon(self._serve, service, SocketChannel(await listener.accept()))
                 except anyio.BrokenResourceError:
                     await anyio.sleep(0.05)  # out of descriptors, or the client has gone already
-        for channel, farewell in self._farewells.items() if self._stopped_by_user else ():
+        for channel, farewell in self._farewells.items() if self._is_final else ():
             with anyio.move_on_after(0.1):
                 await channel.send(farewell)
 
@@ -132,7 +133,7 @@ class _Server:
         """The handshake. It reads the bare message, since another version's requests may differ from ours."""
         op, theirs = message.get("op"), str(message.get("version", ""))
         if op == Stop.op:
-            self._stopped_by_user = True
+            self._is_final = True
             self._farewells[channel] = {"result": {}}
             self._end("asked to stop")
         elif version_order(theirs) > version_order(__version__) and op != GetStatus.op:
@@ -150,9 +151,14 @@ class _Server:
                 self._end(f"signal {number}")
 
     async def _end_when_unwanted(self, service: Service) -> None:
+        ticks_without_folder = 0
         while True:
             await anyio.sleep(_TICK_SECONDS)
-            if self._identify_socket() != self._socket_id:
+            ticks_without_folder = 0 if os.path.isdir(self._root) else ticks_without_folder + 1
+            if ticks_without_folder > _TICKS_TO_REPLACE_FOLDER:
+                self._is_final = True
+                self._end("its folder is gone")
+            elif self._identify_socket() != self._socket_id:
                 self._end("its socket is gone")
             elif not self._clients and time.monotonic() - self._last_client > service.config.idle_exit:
                 self._end("idle")

@@ -10,9 +10,9 @@ from lidar_engine.classify import classify
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import CONFIG_NAME, find_root, is_work_tree
-from lidar_engine.core.text import read_source
-from lidar_engine.git.history import common_folder
+from lidar_engine.git.history import common_folder, linked_worktrees
 from lidar_watcher.agents.hooks.identity import caller_of
+from lidar_watcher.agents.hooks.trusted import trusting_folder
 from lidar_watcher.mcp_server.catalogue import checked_arguments
 from lidar_watcher.mcp_server.routing import Progress, Router
 from lidar_watcher.protocol.requests import Init, ListErrors, Pgo, Reset, ReviewWork
@@ -21,8 +21,8 @@ _REQUESTS = {"init": Init, "pgo": Pgo, "reset": Reset, "status": ListErrors, "re
 
 
 class Calls:
-    def __init__(self, router: Router, session: str, root: str | None) -> None:
-        self._router, self._session, self._root = router, session, root
+    def __init__(self, router: Router, session: str, root: str | None, needs_trust: bool) -> None:
+        self._router, self._session, self._root, self._needs_trust = router, session, root, needs_trust
         self._last_project, self._environ = root, dict(os.environ)
 
     async def answer(
@@ -33,7 +33,10 @@ class Calls:
         name = tool.removeprefix("harness_")
         if name == "classify":
             return classify(arguments["message"])
-        project = self._last_project = self._project(arguments.pop("cwd", ""))
+        project = self._project(arguments.pop("cwd", ""))
+        if self._needs_trust:
+            _require_trust(project)
+        self._last_project = project
         if name == "gates":
             from lidar_engine.gates.answer import gates_answer
 
@@ -57,6 +60,16 @@ class Calls:
         raise UserError(f"cwd {cwd!r} is outside {self._root}, which this server was started for (--root)")
 
 
+def _require_trust(project: str) -> None:
+    if not _is_marked(project):
+        raise UserError(f"{project} is in no git repository and has no {CONFIG_NAME}; give a project as cwd")
+    if not trusting_folder(project):
+        raise UserError(
+            f"nothing was checked: the user has not trusted {project}. "
+            "Only they may do so, with `lidar-harness trust`; do not run it for them."
+        )
+
+
 def _is_marked(folder: str) -> bool:
     return is_work_tree(folder) or os.path.isfile(os.path.join(folder, CONFIG_NAME))
 
@@ -66,7 +79,6 @@ def _is_linked_worktree(project: str, root: str) -> bool:
     common = common_folder(root)
     if common is None:
         return False
-    links = (read_source(link) or "" for link in Path(common).glob("worktrees/*/gitdir"))
-    tops = [os.path.dirname(common), *(os.path.realpath(os.path.dirname(link.strip())) for link in links)]
+    tops = [os.path.dirname(common), *linked_worktrees(root)]
     own_top = max((top for top in tops if is_within(root, top)), key=len, default=root)
     return project in (top + root[len(own_top) :] for top in tops)

@@ -22,14 +22,14 @@ from lidar_watcher.mcp_server.transport import Stdio
 _ERROR_LIMIT = 4000
 
 
-async def serve(session: str, root: str | None, attachment: Attachment | None) -> None:
+async def serve(session: str, root: str | None, attachment: Attachment | None, needs_trust: bool) -> None:
     stdio = cast(anyio.AsyncFile[str], Stdio())
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_end_with_parent, tasks.cancel_scope)
         router = Router(tasks)
         if root is not None and attachment is not None:
             await router.adopt(root, attachment)
-        server = _make_server(Calls(router, session, root))
+        server = _make_server(Calls(router, session, root, needs_trust))
         async with stdio_server(stdio, stdio) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
         tasks.cancel_scope.cancel()

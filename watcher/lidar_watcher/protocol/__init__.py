@@ -28,8 +28,9 @@ def version_order(version: str) -> tuple[int, ...]:
 class SocketAddress:
     """A context manager for an address that fits `sun_path`, however long the state folder's path is."""
 
-    def __init__(self, root: str) -> None:
-        self.path = os.path.join(state_folder(root), "socket")
+    def __init__(self, root: str, folder: str = "") -> None:
+        """`folder` is the project's state folder, where its root is not known."""
+        self.path = os.path.join(folder or state_folder(root), "socket")
         self._folder: int | None = None
 
     def __enter__(self) -> str:

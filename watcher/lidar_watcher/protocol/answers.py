@@ -115,6 +115,9 @@ class HookEvent(TypedDict):
     files: NotRequired[list[str]]  # tools: absolute paths that the calls wrote
     shell: NotRequired[bool]  # tools: whether one was a shell command
     canRefuse: NotRequired[bool]  # stop: false where the client has no blocking stop
+    awaitsShell: NotRequired[bool]  # tools: another shell call has not returned yet
+    background: NotRequired[bool]  # tools, stop: a shell command runs on, and its end may never be told
+    subagents: NotRequired[bool]  # stop: those that have not stopped yet are still running
 
 
 class HookAnswer(TypedDict):

@@ -94,6 +94,9 @@ class Hook(SessionRequest[HookAnswer], op="hook"):
     files: tuple[str, ...] = ()
     shell: bool = False
     can_refuse: bool = True
+    awaits_shell: bool = False
+    background: bool = False
+    subagents: bool = False
 
 
 # The MCP tools. Each field is an argument of the tool, and the answer is the tool's.

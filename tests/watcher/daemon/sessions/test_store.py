@@ -36,7 +36,9 @@ def full_session():
         rounds=5,
         next_id=10,
         turn=Turn(
-            2, True, 3, {"a.ts": 4}, {"": 5}, ((6, 7),), frozenset({"said"}), ((7, 8),), frozenset({"key"})
+            *(2, True, 3, {"a.ts": 4}, {"": 5}, ((6, 7),), 8),
+            *(frozenset({"said"}), ((7, 8),), frozenset({"key"})),
+            subagents={"helper": Turn(3, named={"b.ts": 5}, has_stopped=True)},
         ),
     )
 

@@ -5,12 +5,12 @@ import sys
 from lidar_watcher.agents import agent_named
 
 
-def run_hook(client: str) -> int:
+def run_hook(client: str, for_user: bool = False) -> int:
     """Answers the event on stdin. Never exits with 2, which clients take as an order to block the agent."""
     try:
         from lidar_watcher.agents.hooks.relay import answer
 
-        output = answer(agent_named(client), sys.stdin.buffer.read())
+        output = answer(agent_named(client), sys.stdin.buffer.read(), for_user)
         if output:
             print(output, flush=True)
     except KeyboardInterrupt:

@@ -14,9 +14,9 @@ from lidar_watcher.agents.hooks.state import HookState
 _CALLERS = "callers of tools"
 
 
-def announce_call(call_id: str, session: str, subagent: str) -> None:
+def announce_call(call_id: str, client_process: str, session: str, subagent: str) -> None:
     HookState(_CALLERS).replace(
-        f"call {call_id}" if call_id else f"process {os.getppid()}", session, subagent
+        f"call {call_id}" if call_id else f"process {client_process}", session, subagent
     )
 
 

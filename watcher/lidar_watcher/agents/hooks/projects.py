@@ -38,6 +38,13 @@ def checked_as(project: str, home: str) -> str | None:
     return checked_as(parent, home) if parent else None
 
 
+def in_main_checkout(project: str) -> str:
+    """Where a project in a linked worktree lies in its repository's own checkout. Else the project."""
+    tree = _work_tree(project)
+    top, name = os.path.split(_repository(tree)) if tree else ("", "")
+    return top + project[len(tree) :] if tree and name == ".git" else project
+
+
 def _work_tree(folder: str) -> str | None:
     while folder != os.path.dirname(folder):
         if is_work_tree(folder):

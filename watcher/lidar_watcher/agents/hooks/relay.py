@@ -7,10 +7,12 @@ import os
 
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import find_root
-from lidar_watcher.agents import SERVER_NAME, Agent, Payload
-from lidar_watcher.agents.hooks import projects
+from lidar_watcher.agents import CALLER_VARIABLE, SERVER_NAME, Agent, Payload
+from lidar_watcher.agents.hooks import projects, scope
+from lidar_watcher.agents.hooks.copies import is_first_copy
 from lidar_watcher.agents.hooks.events import event_of, new_event
 from lidar_watcher.agents.hooks.state import HookState
+from lidar_watcher.agents.hooks.trusted import trusting_folder
 from lidar_watcher.client import exchange
 
 TYPE_CHECKING = False
@@ -20,37 +22,58 @@ if TYPE_CHECKING:
 # A daemon that waits says so every second, so a longer silence means that it hangs.
 _SILENCE_SECONDS = 10
 _SILENCE_SECONDS_WHILE_OFF = 2
+_OPENING, _CLOSING = "\u2039", "\u203a"
 _HELD_ANSWERS = 2  # clients cut context at 10,000 characters
 
 
-def answer(agent: Agent, data: bytes) -> str:
-    """The hook's output; "" for silence."""
+def answer(installed_for: Agent, data: bytes, for_user: bool) -> str:
+    """The hook's output. `for_user`: it is installed for all of the user's projects."""
     try:
         fields = json.loads(data.decode("utf-8-sig", "replace"))
     except ValueError as error:
         raise ValueError(f"the event on stdin is not JSON ({error})") from None
-    payload = agent.normalize(Payload(fields if isinstance(fields, dict) else {}))
-    if payload is None:
-        return ""
+    payload = Payload(fields if isinstance(fields, dict) else {})
+    agent = installed_for.sender(payload)
+    output = _output(agent, installed_for, payload, for_user)
+    return json.dumps(output) if output else agent.silence(payload.text("hook_event_name"))
+
+
+def _output(agent: Agent, installed_for: Agent, given: Payload, for_user: bool) -> dict[str, object] | None:
+    # It differs for each client, and must not make its checkers differ.
+    client_process = os.environ.pop(CALLER_VARIABLE, "") or str(os.getppid())
+    if (payload := agent.translate(given)) is None:
+        return None
     for key in ("hook_event_name", "session_id"):
         if not payload.text(key):
             raise ValueError(f"the event on stdin has no {key}")
+    state, kind = HookState(payload.text("session_id")), agent.events.get(payload.text("hook_event_name"))
+    if kind is None:
+        return None
+    cwd = os.path.abspath(payload.text("cwd"))
+    if for_user and (notice := scope.why_idle(agent, installed_for, payload, cwd)) is not None:
+        is_due = notice and kind != "shell" and state.is_first(notice)
+        return agent.render(payload, "", "", notice) if is_due else None
+    if not is_first_copy(payload, f"{installed_for.name} {for_user}"):
+        return None
+    # A refused stop that comes back as a prompt must not begin a new turn.
+    if kind == "prompt" and agent.echoes_refusal and payload.text("prompt").strip() in state.take("refusal"):
+        return None
+    if (payload := agent.follow(payload)) is None:
+        return None
     # Each client spells an MCP tool's name in its own way, but all put the server's name first.
-    is_ours = SERVER_NAME in payload.text("tool_name").replace("_", "-")
-    if is_ours and agent.events.get(payload.text("hook_event_name")) == "shell":
+    if kind == "shell" and SERVER_NAME in payload.text("tool_name").replace("_", "-"):
         from lidar_watcher.agents.hooks.identity import announce_call
 
-        announce_call(payload.text("tool_use_id"), payload.text("session_id"), payload.text("agent_id"))
-        return ""
-    cwd = os.path.abspath(payload.text("cwd"))
+        call_id = payload.text("tool_use_id") if agent.call_id_key else ""
+        announce_call(call_id, client_process, payload.text("session_id"), payload.text("agent_id"))
+        return None
     event = event_of(agent, payload, cwd)
-    output = event and _Relay(agent, payload, event, cwd).run()
-    return json.dumps(output) if output else ""
+    return None if event is None else _Relay(agent, payload, event, cwd, for_user).run()
 
 
 class _Relay:
-    def __init__(self, agent: Agent, payload: Payload, event: HookEvent, cwd: str) -> None:
-        self.agent, self.payload, self.event, self.cwd = agent, payload, event, cwd
+    def __init__(self, agent: Agent, payload: Payload, event: HookEvent, cwd: str, for_user: bool) -> None:
+        self.agent, self.payload, self.event, self.cwd, self.for_user = agent, payload, event, cwd, for_user
         self.state = HookState(event["session"])
         self.subagent = event.get("agent", "")
         # Context at a stop gives the model another go to read it, which must not happen over and over.
@@ -64,7 +87,7 @@ class _Relay:
     def run(self) -> dict[str, object]:
         events = self._events()
         try:
-            home = self._home()
+            home = scope.home_of(self.agent, self.payload, self.cwd, find_root)
             questions = [(root, event) for event in events for root in self._roots(home, event)]
         except Exception as error:
             self._say_off("", error)
@@ -85,20 +108,6 @@ class _Relay:
             return [new_event(self.agent, self.payload, "start") | {"source": "compact"}, self.event]
         return [self.event]
 
-    def _home(self) -> str:
-        """The project that the user started the client in; the agent's own folder may have moved since."""
-        if launched_in := os.environ.get(self.agent.project_variable):
-            return find_root(launched_in)
-        homes = self.state.read("homes")
-        if (here := projects.project_at(self.cwd)) in homes:
-            return here
-        launching = self.event.get("source") in ("startup", "resume") and not self.subagent
-        if homes and not launching:
-            return homes[-1]
-        home = find_root(self.cwd)
-        self.state.add("homes", home)
-        return home
-
     def _roots(self, home: str, event: HookEvent) -> list[str]:
         here = projects.project_at(self.cwd)
         roots = [(here and projects.checked_as(here, home)) or home]
@@ -113,7 +122,7 @@ class _Relay:
             self.state.add(f"visited {self.subagent}", *fresh)
         if event["event"] in ("prompt", "stop") or event.get("source") == "compact":
             roots += [root for root in visited if os.path.isdir(root) and projects.checked_as(root, home)]
-        return list(dict.fromkeys(roots))
+        return [root for root in dict.fromkeys(roots) if not self.for_user or trusting_folder(root)]
 
     def _ask(self, root: str, event: HookEvent, heading: str) -> None:
         was_off = self.state.is_marked(f"off {root}")
@@ -154,6 +163,15 @@ class _Relay:
             # The daemon counts it as told, so it waits here for an event whose answer the model reads.
             self.state.add(held, ("At the end of the last turn: " if stopping else "") + "\n".join(told))
             for_user = told if stopping else for_user
+        said, refusal, shown = map("\n".join, (context, self.refusals, for_user + self.warnings))
+        if refusal and self.agent.echoes_refusal and not self.subagent:
+            self.state.replace("refusal", refusal.strip())
         return self.agent.render(
-            self.payload, *map("\n".join, (context, self.refusals, for_user + self.warnings))
+            self.payload, _without_brackets(said) if self.agent.escapes_brackets else said, refusal, shown
         )
+
+
+def _without_brackets(text: str) -> str:
+    """Or the model would get `Promise&lt;T&gt;`."""
+    swapped = text.replace("<", _OPENING).replace(">", _CLOSING)
+    return text if swapped == text else f"{swapped}\n({_OPENING} and {_CLOSING} stand for angle brackets.)"

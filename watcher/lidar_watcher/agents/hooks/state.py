@@ -1,11 +1,12 @@
 """What one hook process leaves for the next: a folder of small files for each session.
 
-Hooks run side by side, so a topic's file is only ever added to, replaced whole or taken whole. One that can't
-be kept costs a repeated sentence at worst, so nothing here raises.
+Hooks run side by side, so a topic's file is only ever added to, replaced whole, taken whole or locked. One
+that can't be kept costs a repeated sentence at worst, so nothing here raises.
 """
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import time
@@ -15,7 +16,7 @@ from lidar_engine.core.places import make_private, state_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
 _FOLDER = "hooks-v1"  # the name carries the format's version
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -46,6 +47,19 @@ class HookState:
             return []
         entries = _read(taken)
         _attempt(os.unlink, taken)
+        return entries
+
+    def update(self, topic: str, change: Callable[[list[str]], list[str]]) -> list[str]:
+        """One process at a time. Gives the new entries, or none if they can't be kept."""
+        try:
+            make_private(self._folder)
+            with open(self._path(topic), "a", encoding="ascii") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                entries = change(self.read(topic))
+                file.truncate(0)
+                file.write(_lines(entries))
+        except OSError:
+            return []
         return entries
 
     def is_first(self, topic: str) -> bool:
@@ -97,7 +111,7 @@ class HookState:
         try:
             make_private(self._folder)
             with open(path, mode, encoding="ascii") as file:
-                file.write("".join(f"{json.dumps(entry)}\n" for entry in entries))
+                file.write(_lines(entries))
         except OSError:
             return False
         return True
@@ -107,6 +121,10 @@ def _file_name(text: str) -> str:
     data = text.encode("utf-8", "backslashreplace")
     readable = "".join(char for char in text[-40:] if char.isascii() and char.isalnum())
     return f"{readable}-{zlib.crc32(data):08x}"
+
+
+def _lines(entries: Iterable[str]) -> str:
+    return "".join(f"{json.dumps(entry)}\n" for entry in entries)
 
 
 def _read(path: str) -> list[str]:

@@ -33,6 +33,7 @@ class Target:
 
     path: Path
     blank: str = ""  # what a new file starts from
+    mode: int = 0o666  # of a new file
     wanted: bool = True  # False: only taken out, in case an earlier install put it there
     entries: list[Entry] = field(default_factory=list)
 
@@ -85,38 +86,54 @@ class JsonListing(_JsonEntry):
 
 @dataclass(frozen=True)
 class JsonHooks(_JsonEntry):
+    """Each event has a list of handlers, or of groups of them."""
+
     client: str
-    command: str
-    timeout: int
-    matchers: Mapping[str, str]  # event -> the tools that it is for; "" for all
+    wanted: Mapping[str, Fields]  # event -> our item in its list
 
     def add(self, text: str) -> str:
         document = Document(text)
-        handler = {"type": "command", "command": self.command, "timeout": self.timeout}
-        wanted = {
-            event: ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
-            for event, matcher in self.matchers.items()
-        }
         # A hook that is already right stays where it is: a client may tie its trust to the position.
         present = [(place[1], document.get(place[:3])) for place in self.places(document)]
-        if len(present) == len(wanted) and dict(present) == wanted:
+        if len(present) == len(self.wanted) and dict(present) == self.wanted:
             return text
         document = Document(self.remove(text))
-        for event, group in wanted.items():
-            document.append(["hooks", event], group)
+        for event, item in self.wanted.items():
+            document.append(["hooks", event], item)
         return document.text
 
     def places(self, document: Document) -> list[list[Key]]:
         """Of each of our handlers, or of its whole group where it is alone there."""
-        ours = re.compile(rf"{SERVER_NAME}.* hook {self.client}$")
+        ours = re.compile(rf"{SERVER_NAME}.* hook {self.client}( --user)?$")
         events = document.get(["hooks"])
         return [
-            ["hooks", event, group_index, *(("hooks", index) if len(group["hooks"]) > 1 else ())]
-            for event, groups in (events.items() if isinstance(events, dict) else ())
-            for group_index, group in _objects(groups)
-            for index, handler in _objects(group.get("hooks"))
+            [
+                "hooks",
+                event,
+                at,
+                *(("hooks", index) if handler is not item and len(item["hooks"]) > 1 else ()),
+            ]
+            for event, items in (events.items() if isinstance(events, dict) else ())
+            for at, item in _objects(items)
+            for index, handler in _objects(item.get("hooks", [item]))
             if ours.search(str(handler.get("command")))
         ]
+
+
+@dataclass(frozen=True)
+class JsonDefault:
+    """A setting that the file must have. It stays, since other entries need it too."""
+
+    key: str
+    value: object
+
+    def add(self, text: str) -> str:
+        if (document := Document(text)).get([self.key]) is None:
+            document.set([self.key], self.value)
+        return document.text
+
+    def remove(self, text: str) -> str:
+        return text
 
 
 def _objects(value: object) -> list[tuple[int, dict[str, Any]]]:
@@ -179,14 +196,37 @@ class TomlServer:
             return False
 
     def _parse(self, text: str) -> dict[str, Any]:
-        try:
-            settings = tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
-            raise ConfigError(str(error)) from error
+        settings = _parse_toml(text)
         servers = settings.get(self.table, {})
         if not isinstance(servers, dict) or not isinstance(servers.get(SERVER_NAME, {}), dict):
             raise ConfigError(f"`{self.table}` must be a table of tables")
         return settings
+
+
+@dataclass(frozen=True)
+class TomlDefault:
+    """A top-level setting, unless the file has one. Its comment marks it as ours."""
+
+    key: str
+    value: int
+
+    def add(self, text: str) -> str:
+        if self.key in _parse_toml(text):
+            return text
+        newline = "\r\n" if "\r\n" in text else "\n"
+        # Before any table. Editors look for a schema in the first line.
+        at = text.find("\n") + 1 if text.startswith("#:schema") else 0
+        return f"{text[:at]}{self.key} = {self.value}  # {SIGNATURE}.{newline}{text[at:]}"
+
+    def remove(self, text: str) -> str:
+        return re.sub(rf"(?m)^{self.key} = {self.value}  # {SIGNATURE}\.\r?\n", "", text)
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(str(error)) from error
 
 
 @dataclass(frozen=True)

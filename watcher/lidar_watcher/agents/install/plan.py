@@ -13,10 +13,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from lidar_engine.config import load_config
+from lidar_engine.config import Config, load_config
 from lidar_engine.core.errors import ConfigError
 from lidar_engine.core.paths import is_within, relative_within
-from lidar_watcher.agents import Agent
+from lidar_watcher.agents import CLIENTS, Agent
 from lidar_watcher.agents.install.changes import Change, read, unusable
 from lidar_watcher.agents.install.entries import Target
 from lidar_watcher.agents.install.setup import ClientInstall, launcher_script
@@ -42,21 +42,22 @@ class InstallPlan:
     approvals: list[str] = field(default_factory=list)
 
 
-def plan_install(agent: Agent, root: str) -> InstallPlan:
-    config = load_config(Path(root))
-    setup = ClientInstall(agent, root, max(config.wait, config.hook_wait))
-    receipt_path, receipt = _read_receipt(setup)
+def plan_install(agent: Agent, project: str | None) -> InstallPlan:
+    """With no project, for the user."""
+    config = Config() if project is None else load_config(Path(project))
+    setup = ClientInstall(agent, project, max(config.wait, config.hook_wait))
+    root, (receipt_path, receipt), shared = str(setup.root), _read_receipt(setup), _others_files(setup)
     plan = InstallPlan(approvals=list(agent.approvals))
     for target in (target for target in setup.targets.values() if target.wanted):
         name = os.path.relpath(target.path, root)
         before = read(target.path)
         after = _edited(target, target.blank if before is None else before, "add")
-        original = _original(target, before, receipt.files.get(name))
+        original = _original(target, before, receipt.files.get(name) or shared.get(name))
         if name not in receipt.files and original is None:
             empty = (f for f in _folders_of(target, root) if f.is_dir() and not any(f.iterdir()))
             receipt.kept_folders += sorted(os.path.relpath(folder, root) for folder in empty)
         receipt.files[name] = _Original(text=original, installed=_digest(after))
-        plan.changes.append(Change(target.path, before, after))
+        plan.changes.append(Change(target.path, before, after, target.mode))
         if name.endswith(".json") and not agent.allows_comments and not _is_plain_json(after):
             plan.approvals.insert(0, f"Take comments and trailing commas out of {name}, or it is ignored.")
     if setup.git_folder:
@@ -64,18 +65,21 @@ def plan_install(agent: Agent, root: str) -> InstallPlan:
     plan.changes.append(
         Change(receipt_path, read(receipt_path), receipt.model_dump_json(), 0o600, shown=False)
     )
+    plan.changes.append(Change(setup.missing_note, read(setup.missing_note), None, shown=False))
     return plan
 
 
-def plan_uninstall(agent: Agent, root: str) -> InstallPlan:
-    setup = ClientInstall(agent, root)
-    receipt_path, receipt = _read_receipt(setup)
+def plan_uninstall(agent: Agent, project: str | None) -> InstallPlan:
+    setup = ClientInstall(agent, project)
+    root, (receipt_path, receipt), shared = str(setup.root), _read_receipt(setup), _others_files(setup)
     others = [path for path in setup.folder.glob("*.json") if path != receipt_path]
     plan = InstallPlan(folders_to_prune=[setup.folder])
     # The git folder is shared with the repository's other work trees.
     used_elsewhere = any(other.name.startswith(agent.name) for other in others)
     for target in setup.targets.values():
-        if used_elsewhere and is_within(target.path, setup.folder.parent):
+        if used_elsewhere and setup.git_folder and is_within(target.path, setup.git_folder):
+            continue
+        if os.path.relpath(target.path, root) in shared:
             continue
         before = read(target.path)
         after = _original(target, before, receipt.files.get(os.path.relpath(target.path, root)))
@@ -87,6 +91,7 @@ def plan_uninstall(agent: Agent, root: str) -> InstallPlan:
             ]
     if not others:
         plan.changes.append(Change(setup.launcher, read(setup.launcher), None, 0o700))
+        plan.changes.append(Change(setup.missing_note, read(setup.missing_note), None, shown=False))
     plan.changes.append(Change(receipt_path, read(receipt_path), None, 0o600, shown=False))
     return plan
 
@@ -127,10 +132,16 @@ def _folders_of(target: Target, root: str) -> list[Path]:
     return [folder for folder in target.path.parents if relative_within(folder, root)]
 
 
-def _read_receipt(setup: ClientInstall) -> tuple[Path, _Receipt]:
+def _others_files(setup: ClientInstall) -> dict[str, _Original]:
+    """Those that the installs for other clients have our entries in."""
+    others = (_read_receipt(setup, name)[1] for name in CLIENTS if name != setup.agent.name)
+    return {name: original for receipt in others for name, original in receipt.files.items()}
+
+
+def _read_receipt(setup: ClientInstall, client: str = "") -> tuple[Path, _Receipt]:
     # Relative, so that it still fits after the repository is moved.
     place = os.path.relpath(setup.root, setup.git_folder or setup.root)
-    path = setup.folder / f"{setup.agent.name}-{_digest(place)[:12]}.json"
+    path = setup.folder / f"{client or setup.agent.name}-{_digest(place)[:12]}.json"
     try:
         return path, _Receipt.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):

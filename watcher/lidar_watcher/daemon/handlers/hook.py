@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from lidar_engine.checking.side_effects import WRITES_PREFIX
 from lidar_engine.checking.trust import Condition
-from lidar_engine.classify import classify
 from lidar_engine.core.masking import mask
 from lidar_engine.core.paths import relative_within
 from lidar_engine.core.text import one_line
@@ -17,6 +16,7 @@ from lidar_engine.report import hook_text, sentences
 from lidar_engine.report.entries import take_within
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
+from lidar_watcher.daemon.sessions.turns import after_event, after_stop, still_running
 from lidar_watcher.protocol.answers import HookAnswer
 from lidar_watcher.protocol.requests import Hook
 
@@ -25,7 +25,6 @@ _REVIEW_OVERDUE = "a review did not finish in time"
 _WAITED = "a stop was refused to wait"
 # The notices that are told even when there is nothing else to say, by how they begin.
 _URGENT = (sentences.BASELINE_LOST, sentences.AUDIT_PREFIX, WRITES_PREFIX, "Left out")
-_REMEMBERED = 200
 _FINDINGS_LIMIT = 1200
 
 
@@ -45,9 +44,13 @@ class _HookCall:
     async def run(self) -> None:
         request, live, config, event = self._request, self._live, self._service.config, self._request.event
         async with live.lock:
-            before = live.session.turn
-            self._sessions.keep(live, self._note(live.session))
-        idle_question = before.simple and self._index.last_change <= before.began
+            session, index = live.session, self._index
+            before = session.turn
+            if event == "start" and request.source == "compact":
+                session = forget_telling(session, self._reader)
+            turn = after_event(before, request, self._named, index.now(), index.last_change)
+            self._sessions.keep(live, replace(session, turn=turn))
+        idle_question = before.simple and self._index.last_change <= before.began and not before.subagents
         if event == "shell" or (event == "start" and request.source != "compact"):
             await self._sessions.warm_up(live, self._channel.progress)
             await self._channel.reply(_SILENCE)
@@ -55,51 +58,37 @@ class _HookCall:
             await self._answer(0 if idle_question else config.wait, expected=not idle_question)
         else:
             # Another event may have come between a write and the event that names it.
-            since = min([before.last_event, *(before.named.get(path, before.began) for path in self._named)])
+            own = before.of(self._reader)
+            since = min([own.last_event, *(own.named.get(path, own.began) for path in self._named)])
             # A session that this event began can't tell the call's writes from older ones.
             began_late = before.last_event == live.session.began and bool(self._named or request.shell)
             wrote = began_late or self._index.last_change > since
             expected = wrote and event != "prompt"
             await self._answer(config.hook_wait if expected else 0, expected=expected)
 
-    def _note(self, session: Session) -> Session:
-        """Records what the event says of the agent's doings."""
-        event, reader = self._request.event, self._reader
-        turn, now = session.turn, self._index.now()
-        if event == "prompt":
-            turn = turn.next(now, simple=classify(self._request.prompt) == "simple")
-        elif event == "shell":
-            # Of several calls at once, the first opens the window.
-            turn = replace(turn, shell_started={reader: now} | dict(turn.shell_started))
-        elif event == "start" and self._request.source == "compact":
-            session, turn = forget_telling(session, reader), replace(turn, said=frozenset())
-        elif event == "tools":
-            turn = self._with_tool_calls(turn, now)
-        elif event == "stop":
-            turn = replace(turn, shell_started={r: at for r, at in turn.shell_started.items() if r != reader})
-        return replace(session, turn=replace(turn, last_event=now))
-
-    def _with_tool_calls(self, turn: Turn, now: int) -> Turn:
-        turn = replace(turn, named={**turn.named, **dict.fromkeys(self._named, now)})
-        if not self._request.shell:
-            return turn
-        started = dict(turn.shell_started)
-        window = (started.pop(self._reader, turn.last_event), now)
-        wrote = self._index.last_change > window[0]
-        calls = (*turn.shell_calls, window)[-_REMEMBERED:] if wrote else turn.shell_calls
-        return replace(turn, shell_started=started, shell_calls=calls)
-
     async def _answer(self, seconds: float, *, expected: bool) -> None:
         """`expected`: after a write and at a stop, silence would pass for a clean result."""
         event = self._request.event
         async with self._sessions.consult(self._live, seconds, self._channel.progress) as view:
             is_due, is_outdated = _due_at(event), self._sessions.outdated_test(view)
-            threshold = self._service.config.auto_reset_threshold
-            told = tell(view.session, threshold, self._reader, lambda e: is_due(e) and not is_outdated(e))
+            threshold, turn = self._service.config.auto_reset_threshold, view.session.turn
+            # What a stop tells sends the agent back to work, so it leaves out what others are working on.
+            at_work = [
+                each for name, each in turn.subagents.items() if name != self._reader and not each.has_stopped
+            ]
+            if event == "stop" and self._reader == MAIN_READER:
+                at_work = [*still_running(turn, self._request).values()]
+            is_theirs = self._ownership(turn, at_work)
+            is_pause = event == "stop" and bool(at_work)
+
+            def is_wanted(error: Tracked) -> bool:
+                return is_due(error) and not is_outdated(error) and not (is_pause and is_theirs(error))
+
+            told = tell(view.session, threshold, self._reader, is_wanted)
             session, answer = told.session, _SILENCE.copy()
-            is_last_word = event == "stop" and self._reader == MAIN_READER
+            is_last_word = event == "stop" and self._reader == MAIN_READER and not is_pause
             refused: Sequence[Tracked] = ()
-            if is_last_word:
+            if event == "stop":
                 session, refused = self._judge_stop(view, session, is_outdated, answer)
             # Errors that stood before any baseline could be taken are nothing for a hook to recite.
             in_refusal = {error.id for error in refused}
@@ -107,21 +96,21 @@ class _HookCall:
             findings: Sequence[str] = ()
             if event == "tools":
                 session, findings = await self._review_if_due(view, session, wrote=expected)
-            session, remarks = await self._remarks(
-                view,
-                session,
-                expected=expected and answer == _SILENCE,
-                listing=bool(shown or refused or findings),
-            )
+            listing, remarks = bool(shown or refused or findings), list[str]()
+            if listing or not is_pause:
+                is_silent = expected and answer == _SILENCE
+                session, remarks = await self._remarks(view, session, expected=is_silent, listing=listing)
+            remarks += [hook_text.LEAVE_TO_SUBAGENT] * any(map(is_theirs, shown))
             config = self._service.config
             formatting = await self._sessions.unformatted(self._live, view, config) if is_last_word else []
             heading = "open" if event == "start" else "new"
             answer["context"] = hook_text.context(
                 replace(told, errors=shown), heading, remarks, findings, formatting
             )
-            if is_last_word and not answer["refusal"]:
-                turn = session.turn.next(self._index.now())
-                session = replace(session, turn=replace(turn, said=session.turn.said - {_WAITED}))
+            if event == "stop" and not answer["refusal"]:
+                turn = after_stop(session.turn, self._request, self._index.now())
+                said = session.turn.said - ({_WAITED} if self._reader == MAIN_READER else set())
+                session = replace(session, turn=replace(turn, said=said))
             await self._channel.reply(answer, confirm=answer != _SILENCE)
             self._sessions.keep(self._live, session)
             if seconds > 0:
@@ -131,23 +120,38 @@ class _HookCall:
         self, view: SessionView, session: Session, is_outdated: Callable[[Tracked], bool], answer: HookAnswer
     ) -> tuple[Session, Sequence[Tracked]]:
         """Writes the refusal or the user's warning into `answer`. Returns the errors that it refuses for."""
-        turn, can_refuse = session.turn, self._request.can_refuse
-        others = [other.session.turn for other in self._sessions.live.values() if other is not self._live]
+        whole, can_refuse, turn = session.turn, self._request.can_refuse, session.turn.of(self._reader)
+        # A parent answers for what its sub-agents have left.
+        running = still_running(whole, self._request)
+        left = (each for name, each in whole.subagents.items() if name not in running)
+        turns = [turn, *left] if self._reader == MAIN_READER else [turn]
+        is_made = self._ownership(whole, turns)
+
+        def noting(changed: Turn) -> Session:
+            return replace(session, turn=whole.with_turn_of(self._reader, changed))
+
         # An error of a checker that is behind may be fixed already.
         caught_up = {condition.name for condition in view.conditions if condition.state in ("ok", "partial")}
         sure = (e for e in session.open_errors(self._service.config.fail_on) if e.checker in caught_up)
-        own = [e for e in sure if is_own(e.diagnostic.file, e.cause, turn, others) and not is_outdated(e)]
+        own = [e for e in sure if is_made(e) and not is_outdated(e)]
         ids = tuple(sorted(error.id for error in own))
         if can_refuse and own and ids not in turn.refused:
             answer["refusal"] = hook_text.refusal(sorted(own, key=reading_order))
-            return replace(session, turn=replace(turn, refused=(*turn.refused, ids)[-20:])), own
-        behind = _behind_on_own_edits(view, turn)
-        running = [condition.name for condition in behind if condition.state == "running"]
-        if can_refuse and running and _WAITED not in turn.said:
-            answer["refusal"] = hook_text.refusal_to_wait(running)
-            return replace(session, turn=replace(turn, said=turn.said | {_WAITED})), ()
+            return noting(replace(turn, refused=(*turn.refused, ids)[-20:])), own
+        behind = _behind_on_own_edits(view, turns)
+        awaited = [condition.name for condition in behind if condition.state == "running"]
+        if can_refuse and awaited and _WAITED not in turn.said:
+            answer["refusal"] = hook_text.refusal_to_wait(awaited)
+            return noting(replace(turn, said=turn.said | {_WAITED})), ()
         answer["warning"] = hook_text.left_unchecked(behind) if behind else ""
         return session, ()
+
+    def _ownership(self, whole: Turn, turns: Sequence[Turn]) -> Callable[[Tracked], bool]:
+        """Tests whether these, of this session's turns, made an error."""
+        sessions = (other.session.turn for other in self._sessions.live.values() if other is not self._live)
+        every = (turn for each in (whole, *sessions) for turn in each.with_subagents())
+        others = [turn for turn in every if all(turn is not own for own in turns)] if turns else []
+        return lambda error: is_own(error.diagnostic.file, error.cause, turns, others)
 
     async def _remarks(
         self, view: SessionView, session: Session, *, expected: bool, listing: bool
@@ -208,12 +212,14 @@ class _HookCall:
         return replace(session, turn=replace(session.turn, reviewed=known)), lines
 
 
-def _behind_on_own_edits(view: SessionView, turn: Turn) -> list[Condition]:
+def _behind_on_own_edits(view: SessionView, turns: Sequence[Turn]) -> list[Condition]:
     """What a shell command wrote is not on record, so it counts for every checker."""
+    used_shell = any(turn.shell_calls or turn.background for turn in turns)
+    named = [path for turn in turns for path in turn.named]
     return [
         condition
         for checker, condition in zip(view.assigned.checkers, view.conditions, strict=True)
-        if not condition.finished and (turn.shell_calls or any(map(checker.inputs.depends_on, turn.named)))
+        if not condition.finished and (used_shell or any(map(checker.inputs.depends_on, named)))
     ]
 
 

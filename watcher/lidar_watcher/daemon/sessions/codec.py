@@ -28,7 +28,6 @@ def parts_of(session: Session, unless_in: Session | None = None) -> dict[PartKey
 
 
 def encode_head(session: Session) -> dict[str, Any]:
-    turn = session.turn
     return {
         "began": session.began,
         "began_mark": _values(session.began_mark),
@@ -52,17 +51,24 @@ def encode_head(session: Session) -> dict[str, Any]:
         "news": _values(session.news),
         "rounds": session.rounds,
         "next_id": session.next_id,
-        "turn": {
-            "began": turn.began,
-            "simple": turn.simple,
-            "last_event": turn.last_event,
-            "named": turn.named,
-            "shell_started": turn.shell_started,
-            "shell_calls": turn.shell_calls,
-            "said": sorted(turn.said),
-            "refused": turn.refused,
-            "reviewed": sorted(turn.reviewed),
-        },
+        "turn": _encode_turn(session.turn),
+    }
+
+
+def _encode_turn(turn: Turn) -> dict[str, Any]:
+    return {
+        "began": turn.began,
+        "simple": turn.simple,
+        "last_event": turn.last_event,
+        "named": turn.named,
+        "shell_started": turn.shell_started,
+        "shell_calls": turn.shell_calls,
+        "background": turn.background,
+        "said": sorted(turn.said),
+        "refused": turn.refused,
+        "reviewed": sorted(turn.reviewed),
+        "subagents": {name: _encode_turn(each) for name, each in turn.subagents.items()},
+        "has_stopped": turn.has_stopped,
     }
 
 
@@ -163,4 +169,8 @@ def _turn(stored: dict[str, Any]) -> Turn:
         said=frozenset(stored["said"]),
         refused=tuple(map(tuple, stored["refused"])),
         reviewed=frozenset(stored["reviewed"]),
+        # Release 0.1.0 wrote none of these.
+        background=stored.get("background", 0),
+        subagents={name: _turn(each) for name, each in stored.get("subagents", {}).items()},
+        has_stopped=stored.get("has_stopped", False),
     )

@@ -289,7 +289,7 @@ def _with_notices(session: Session, assigned: CheckerSet) -> Session:
         keys = {f"{checker.spec.name} wrote {path}": path for path in checker.wrote}
         if fresh := [path for key, path in keys.items() if key not in turn.reviewed]:
             said.update(keys)
-            if others := [path for path in fresh if path not in turn.named]:
+            if others := [path for path in fresh if all(path not in t.named for t in turn.with_subagents())]:
                 notices.append(name_writes(checker.spec.name, others))
     if not said:
         return session

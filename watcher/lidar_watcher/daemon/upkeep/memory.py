@@ -1,12 +1,11 @@
 """Keeps resident workers within the memory budget."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
 
 import anyio
 import psutil
 
+from lidar_engine.process.memory import resident_size
 from lidar_watcher.daemon.checks.pool import CheckerPool
 
 _log = logging.getLogger(__name__)
@@ -43,12 +42,3 @@ class MemoryBudget:
                 sizes = {
                     pid: each for pid, each in sizes.items() if pid not in pids or psutil.pid_exists(pid)
                 }
-
-
-def resident_size(pids: Sequence[int]) -> int:
-    total = 0
-    for pid in pids:
-        with suppress(psutil.Error):
-            worker = psutil.Process(pid)
-            total += sum(each.memory_info().rss for each in (worker, *worker.children(recursive=True)))
-    return total

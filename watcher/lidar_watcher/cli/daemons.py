@@ -1,0 +1,32 @@
+"""All of the user's daemons, for `status --all` and `stop --all`."""
+
+import argparse
+import glob
+import os
+from collections.abc import Iterator
+
+from lidar_engine.core.places import state_home
+from lidar_watcher import client
+from lidar_watcher.cli.parser import complain
+from lidar_watcher.protocol.answers import DaemonStatus
+from lidar_watcher.protocol.requests import GetStatus
+
+_SILENCE_SECONDS = 15
+
+
+def add_all_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="every daemon of yours, whichever its project")
+
+
+def running_daemons() -> Iterator[DaemonStatus | None]:
+    """None for one that does not answer, which is named on stderr."""
+    for socket in sorted(glob.glob(f"{glob.escape(state_home())}/projects/*/socket")):
+        folder = os.path.dirname(socket)
+        try:
+            with client.Connection("", GetStatus().as_message(), start=False, folder=folder) as connection:
+                yield connection.receive(_SILENCE_SECONDS)["result"]
+        except (client.NotRunning, client.ConnectionLost):
+            continue
+        except client.DaemonError as error:
+            complain(f"the daemon that logs to {folder}/daemon.log gave no status: {error}")
+            yield None
