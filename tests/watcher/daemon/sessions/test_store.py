@@ -36,9 +36,8 @@ def full_session():
         rounds=5,
         next_id=10,
         turn=Turn(
-            *(2, True, 3, {"a.ts": 4}, {"": 5}, ((6, 7),), 8),
+            *(2, True, 3, {"a.ts": 4}, {"": 5}, ((6, 7),), 0),
             *(frozenset({"said"}), ((7, 8),), frozenset({"key"})),
-            subagents={"helper": Turn(3, named={"b.ts": 5}, has_stopped=True)},
         ),
     )
 
@@ -56,6 +55,7 @@ def test_each_save_opens_whole(tmp_path):
         for session in (
             whole,
             begun,
+            replace(whole, turn=Turn(background=8, subagents={"helper": Turn(3, has_stopped=True)})),
             fewer,
             whole,
             replace(whole, rounds=9),
