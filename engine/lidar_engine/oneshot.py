@@ -21,6 +21,8 @@ from lidar_engine.core.model import Run, Sighting, Snapshot
 from lidar_engine.core.stamps import digest, stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.matching import match
+from lidar_engine.matching.allowances import Allowances
+from lidar_engine.matching.measures import is_worse, measure
 from lidar_engine.planning.plan import make_plan
 from lidar_engine.process import usable_cores
 from lidar_engine.source.tree import list_files
@@ -29,9 +31,10 @@ from lidar_engine.source.tree import list_files
 @dataclass(frozen=True, slots=True)
 class Checked:
     spec: Spec
-    run: Run
+    # Python 3.11's asyncio takes the repr of what a main task returns, and these would cost it seconds.
+    run: Run = field(repr=False)
     # The run's diagnostics, less those that the config excludes.
-    sightings: tuple[Sighting, ...]
+    sightings: tuple[Sighting, ...] = field(repr=False)
     snapshot: Snapshot = field(default_factory=dict)
     # The files that came, went or changed while it ran.
     wrote: tuple[str, ...] = ()
@@ -97,9 +100,23 @@ def _stamps(root: Path, paths: Iterable[str]) -> dict[str, int | None]:
     return {path: stamp(f"{root}/{path}") for path in paths}
 
 
-def introduced(before: tuple[Sighting, ...], after: tuple[Sighting, ...], root: Path) -> list[Sighting]:
-    """Those of one checker's errors in the tree at `root` that it did not have `before`."""
+def paired(
+    before: Sequence[Sighting], after: Sequence[Sighting], root: Path, changed: Iterable[str] = ()
+) -> dict[int, int]:
+    """Index in `after` -> index in `before`, for one checker's errors. `root` has the tree as it is after."""
     paths = {sighting.diagnostic.file for sighting in before}
     texts = {path: text for path in paths if (text := read_source(root / path)) is not None}
-    paired = match(before, after, texts)
-    return [sighting for index, sighting in enumerate(after) if index not in paired]
+    return match(before, after, texts, lambda: {path: read_source(root / path) or "" for path in changed})
+
+
+def introduced(
+    before: Sequence[Sighting], after: Sequence[Sighting], root: Path, changed: Iterable[str] = ()
+) -> list[Sighting]:
+    """The errors that it did not have before, or that have grown worse."""
+    pairs, allowances = paired(before, after, root, changed), Allowances(each.diagnostic for each in before)
+    return [
+        each
+        for index, each in enumerate(after)
+        if (index not in pairs or is_worse(each.diagnostic, measure(before[pairs[index]].diagnostic)))
+        and not allowances.was_raised_for(each.diagnostic)
+    ]

@@ -30,6 +30,19 @@ class Diagnostic:
     early: bool = False
     # A warning that fails nothing, whatever `fail_on` says.
     is_advice: bool = False
+    # A warning that counts as an error, since the tool allows only so many.
+    is_promoted: bool = False
+    # The tool has a safe fix for it.
+    is_fixable: bool = False
+    # The other place in the project that the compiler points to, as `path:line`.
+    related: str = ""
+    # How many of its code the project's bulk suppressions allow in its file, and whether they cover it.
+    allowance: int = 0
+    is_suppressed: bool = False
+
+    @property
+    def own_severity(self) -> Severity:
+        return "warning" if self.is_promoted else self.severity
 
     def fails(self, fail_on: str) -> bool:
         return self.severity in ("error", fail_on) and not self.is_advice

@@ -12,9 +12,12 @@ from operator import attrgetter
 from lidar_engine.core.model import Sighting
 from lidar_engine.matching.in_file import RULES, InFile
 from lidar_engine.matching.moves import pair_moved
+from lidar_engine.matching.names import EditedTexts
+from lidar_engine.matching.notebooks import as_scripts, script_texts
 from lidar_engine.matching.pairing import Pairing
 from lidar_engine.matching.renames import find_renames, renamed_words
 from lidar_engine.matching.revision import Revision
+from lidar_engine.matching.rewording import Rewording
 from lidar_engine.matching.sites import Site, Source
 from lidar_engine.matching.wording import gist
 from lidar_engine.source.symbols import Symbol
@@ -24,18 +27,26 @@ _EXACTLY = attrgetter("line", "column", "code", "message", "severity")
 _Versions = dict[str, dict[Source, list[int]]]
 
 
-def match(old: Sequence[Sighting], new: Sequence[Sighting], texts: Mapping[str, str]) -> dict[int, int]:
+def match(
+    old: Sequence[Sighting], new: Sequence[Sighting], texts: Mapping[str, str], edited: EditedTexts = dict
+) -> dict[int, int]:
     """Pairs one checker's errors one to one: index in `new` -> index in `old`. What is left is new.
 
     Callers pass only the files whose text or errors changed. `texts` has the present text of each file
     of `old` that still exists. Sightings of one file in `old` may come from several versions of it.
+    `edited` gives the present text of every edited file, and is asked only about a possible rename.
+    An error whose measure has grown is paired too: see `measures`.
     """
-    return _Matcher(old, new, texts).run() if old and new else {}
+    if not old or not new:
+        return {}
+    return _Matcher(as_scripts(old), as_scripts(new), script_texts(texts), edited).run()
 
 
 class _Matcher:
-    def __init__(self, old: Sequence[Sighting], new: Sequence[Sighting], texts: Mapping[str, str]) -> None:
-        self._old, self._new, self._texts = old, new, texts
+    def __init__(
+        self, old: Sequence[Sighting], new: Sequence[Sighting], texts: Mapping[str, str], edited: EditedTexts
+    ) -> None:
+        self._old, self._new, self._texts, self._edited = old, new, texts, edited
         self._was, self._now = _versions(old), _versions(new)
         self._renames = find_renames(
             {p: next(iter(v)).text for p, v in self._was.items() if p not in texts and p not in self._now},
@@ -63,9 +74,9 @@ class _Matcher:
 
         old = self._sites(self._old, self._was, set(pairing.pairs.values()))
         new = self._sites(self._new, self._now, set(pairing.pairs))
-        words = renamed_words(self._renames)
+        rewording = Rewording(renamed_words(self._renames), self._edited)
         files = [
-            InFile(pairing, r, old[r.old], new[r.new], words)
+            InFile(pairing, r, old[r.old], new[r.new], rewording)
             for r in revisions
             if r.old in old and r.new in new
         ]
@@ -73,7 +84,9 @@ class _Matcher:
             for file in files:
                 rule(file)
         self._revisions.update((revision.old, revision) for revision in revisions)
-        pair_moved(pairing, chain(*old.values()), chain(*new.values()), self._revision_of, revisions, words)
+        pair_moved(
+            pairing, chain(*old.values()), chain(*new.values()), self._revision_of, revisions, rewording
+        )
         return pairing.pairs
 
     def _sites(

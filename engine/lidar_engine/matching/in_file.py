@@ -2,14 +2,21 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 from functools import partial
 
+from rapidfuzz.distance import Indel
+
 from lidar_engine.matching.definitions import Defined, by_definition, look_alikes, namesakes
+from lidar_engine.matching.measures import measures_its_file
 from lidar_engine.matching.pairing import Key, Pairing
 from lidar_engine.matching.revision import Hunk, Revision
+from lidar_engine.matching.rewording import Rewording
 from lidar_engine.matching.sites import Site
-from lidar_engine.matching.wording import says_the_same
+
+_ALIKE = 0.6
+_MAX_PAIRS_TO_TRY = 10_000
+_FOLLOWING = 30  # characters
 
 
 class InFile:
@@ -21,10 +28,10 @@ class InFile:
         revision: Revision,
         old: list[Site],
         new: list[Site],
-        renamed_words: Collection[tuple[str, str]],
+        rewording: Rewording,
     ) -> None:
         self._pairing, self._revision, self._old, self._new = pairing, revision, old, new
-        self._renamed_words = renamed_words
+        self._rewording = rewording
 
     def same_line(self) -> None:
         """The diff finds the line again, though its layout or a position in the message has changed."""
@@ -63,13 +70,13 @@ class InFile:
             hunk = revision.hunk(old.line)
             return (
                 bool(hunk and hunk.successor(old))
-                and self._same_words(old, new)
+                and self._rewording.same_words(old, new)
                 and self._one_symbol(old, new)
             )
 
         for olds, news in self._slots(lambda site: site.kind[:2]):
             self._pairing.in_order(olds, news, accept)
-        if self._renamed_words:  # an unchanged line whose message names a renamed module
+        if self._rewording.renamed_words:  # an unchanged line whose message names a renamed module
             for olds, news in self._pairing.groups(
                 self._old,
                 self._new,
@@ -77,14 +84,61 @@ class InFile:
                 lambda site: (site.kind[:2], site.line, site.flagged),
             ):
                 self._pairing.in_order(
-                    olds, news, lambda old, new: self._same_words(old, new) and self._one_symbol(old, new)
+                    olds,
+                    news,
+                    lambda old, new: self._rewording.same_words(old, new) and self._one_symbol(old, new),
+                )
+
+    def reworded(self) -> None:
+        """The error is at the same spot, and its message has followed a rename or a change to a type."""
+        revision = self._revision
+        if not revision.unchanged and not revision.readable:
+            return
+
+        def accept(old: Site, new: Site) -> bool:
+            return self._rewording.same_mistake(old, new) and self._one_symbol(old, new)
+
+        def old_place(site: Site) -> Hashable:
+            return (site.kind[:2], revision.follow(site.line), site.flagged) if any(site.flagged) else None
+
+        for olds, news in self._pairing.groups(
+            self._old, self._new, old_place, lambda site: (site.kind[:2], site.line, site.flagged)
+        ):
+            self._pairing.in_order(olds, news, lambda old, new: old.kind != new.kind and accept(old, new))
+        for olds, news in self._slots(lambda site: site.kind[:2]):
+            self._pairing.in_order(olds, news, lambda old, new: old.kind != new.kind and accept(old, new))
+
+    def most_alike(self) -> None:
+        """Beside a deleted look-alike, the diff may take an edited line's words from the wrong one."""
+        for hunk, olds, news in self._hunks(lambda site: site.kind[:2]):
+            if len(olds) * len(hunk.new_lines) > _MAX_PAIRS_TO_TRY:
+                continue
+            ranked = []
+            for old in olds:
+                text, content = old.source.content(old.line), self._revision.new.content
+                scores = {n: Indel.normalized_similarity(text, content(n)) for n in hunk.new_lines}
+                best = max(scores.values())
+                is_clear = (
+                    text and _ALIKE <= best < 1 and sum(score == best for score in scores.values()) == 1
+                )
+                for new in news:
+                    # A docstring's quotes may have a line of their own on one side only.
+                    is_opening = not (text and content(new.line)) and (
+                        old.around(0, _FOLLOWING) == new.around(0, _FOLLOWING)
+                    )
+                    if is_opening or (is_clear and scores[new.line] == best and _same_spot(old, new)):
+                        ranked.append((-best, old.index, new.index, old, new))
+            for *_, old, new in sorted(ranked):
+                self._pairing.in_order(
+                    [old], [new], lambda a, b: self._rewording.same_mistake(a, b) and self._one_symbol(a, b)
                 )
 
     def rule_out_fixed(self) -> None:
         """A line that was corrected where it stood did not move, whatever looks like it now."""
         if self._revision.readable and not self._revision.unchanged:
             for olds, _ in self._pairing.groups(self._old, self._new, lambda site: site.kind):
-                self._pairing.rule_out(filter(self._revision.rewritten, olds))
+                in_place = (site for site in olds if not measures_its_file(site.diagnostic))
+                self._pairing.rule_out(filter(self._revision.rewritten, in_place))
 
     def same_symbol(self) -> None:
         """The same text elsewhere in the same definition, which may itself have moved within the file."""
@@ -105,7 +159,7 @@ class InFile:
     def same_definition(self) -> None:
         """Each definition gets a diff of its own, which no move and no look-alike elsewhere can mislead."""
         for olds, news in namesakes(*self._definitions()):
-            compare_definitions(self._pairing, olds, news, self._renamed_words)
+            compare_definitions(self._pairing, olds, news, self._rewording)
 
     def renamed_definition(self) -> None:
         """A definition that was both renamed and moved is out of the diff's sight."""
@@ -113,7 +167,7 @@ class InFile:
         vanished = [each for each in was if self._revision.is_gone(each.sites[0])]
         appeared = [each for each in now if self._revision.reverse.is_gone(each.sites[0])]
         for olds, news in look_alikes(vanished, appeared):
-            compare_definitions(self._pairing, olds, news, self._renamed_words)
+            compare_definitions(self._pairing, olds, news, self._rewording)
 
     def whole_file(self) -> None:
         """Errors about the file as such stay at its start or its end, or have no text to go by."""
@@ -121,6 +175,8 @@ class InFile:
         def place(site: Site) -> Hashable:
             if not self._revision.readable or not site.source.has_line(site.line):
                 return site.kind, "nowhere"
+            if measures_its_file(site.diagnostic):
+                return site.kind, "anywhere"
             if site.line == 1 and site.column <= 1:
                 return site.kind, "start"
             lines = site.source.lines
@@ -130,7 +186,7 @@ class InFile:
         for olds, news in self._pairing.groups(self._old, self._new, place):
             for same in self._pairing.groups(olds, news, lambda site: site.diagnostic.message):
                 self._pairing.in_order(*same)
-            self._pairing.in_order(olds, news, self._same_words)
+            self._pairing.in_order(olds, news, self._rewording.same_words)
 
     def _definitions(self) -> tuple[list[Defined], list[Defined]]:
         old, new = self._pairing.contenders(self._old, self._new)
@@ -141,7 +197,15 @@ class InFile:
 
     def _slots(self, kind: Key) -> list[tuple[list[Site], list[Site]]]:
         """The free errors of one kind that sit on the same token, or in the same gap, of a changed hunk."""
-        groups: list[tuple[list[Site], list[Site]]] = []
+        return [
+            group
+            for hunk, olds, news in self._hunks(kind)
+            for group in self._pairing.groups(olds, news, hunk.old_slot, hunk.new_slot)
+        ]
+
+    def _hunks(self, kind: Key) -> list[tuple[Hunk, list[Site], list[Site]]]:
+        """The free errors of one kind on the two sides of each changed hunk."""
+        groups = []
         for olds, news in self._pairing.groups(self._old, self._new, kind):
             by_hunk: defaultdict[Hunk, list[Site]] = defaultdict(list)
             for site in olds:
@@ -149,34 +213,36 @@ class InFile:
                     by_hunk[hunk].append(site)
             lines = [site.line for site in news]
             for hunk, inside in by_hunk.items():
-                arrived = news[
-                    bisect_left(lines, hunk.new_lines.start) : bisect_left(lines, hunk.new_lines.stop)
-                ]
-                groups += self._pairing.groups(inside, arrived, hunk.old_slot, hunk.new_slot)
+                start, stop = (bisect_left(lines, n) for n in (hunk.new_lines.start, hunk.new_lines.stop))
+                if start < stop:
+                    groups.append((hunk, inside, news[start:stop]))
         return groups
 
     def _one_symbol(self, old: Site, new: Site) -> bool:
         return self._revision.same_symbol((old.line, old.column), (new.line, new.column))
 
-    def _same_words(self, old: Site, new: Site) -> bool:
-        if old.kind == new.kind and old.flagged[1] == new.flagged[1] and old.flagged[0]:
-            return True  # only what precedes the flagged text was edited, such as the module in an import
-        moved = old.source.path != new.source.path
-        return says_the_same(old.diagnostic.message, new.diagnostic.message, self._renamed_words, moved=moved)
+
+def _same_spot(old: Site, new: Site) -> bool:
+    """Of two lines that are alike: each side of the column is alike too."""
+    sides = zip(old.flagged, new.flagged, strict=True)
+    return all(Indel.normalized_similarity(was, now) >= 0.5 for was, now in sides)
 
 
 def compare_definitions(
-    pairing: Pairing, old: Defined, new: Defined, renamed_words: Collection[tuple[str, str]]
+    pairing: Pairing, old: Defined, new: Defined, rewording: Rewording, *, is_part: bool = False
 ) -> None:
-    """Applies the rules that need a diff to two versions of one definition, wherever they stand."""
+    """Applies the rules that need a diff to two versions of one definition, wherever they stand.
+
+    `is_part`: the new one has only some lines of the old one, so the others may well be elsewhere.
+    """
     (before, olds), (after, news) = old.alone(), new.alone()
-    inside = InFile(pairing, Revision(before, after, is_one_definition=True), olds, news, renamed_words)
-    for rule in (*_BY_DIFF, InFile.rule_out_fixed):
+    inside = InFile(pairing, Revision(before, after, is_one_definition=True), olds, news, rewording)
+    for rule in _BY_DIFF if is_part else (*_BY_DIFF, InFile.rule_out_fixed):
         rule(inside)
 
 
 # Strongest evidence first.
-_BY_DIFF = (InFile.same_line, InFile.rewrapped, InFile.edited)
+_BY_DIFF = (InFile.same_line, InFile.rewrapped, InFile.edited, InFile.reworded, InFile.most_alike)
 RULES = (
     InFile.same_definition,
     *_BY_DIFF,

@@ -1,15 +1,15 @@
 """The rules that find an error again after its code has moved: to another file, or under another name."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 from lidar_engine.matching.definitions import by_definition, look_alikes, namesakes
+from lidar_engine.matching.extractions import pair_extracted
 from lidar_engine.matching.in_file import compare_definitions
 from lidar_engine.matching.pairing import Pairing
 from lidar_engine.matching.revision import Revision
+from lidar_engine.matching.rewording import Rewording
 from lidar_engine.matching.sites import Site, Source
-
-_MAX_BLANK_LINES = 5
 
 
 def pair_moved(
@@ -18,7 +18,7 @@ def pair_moved(
     new: Iterable[Site],
     revision_of: Callable[[Source], Revision | None],
     revisions: Iterable[Revision],
-    renamed_words: Collection[tuple[str, str]],
+    rewording: Rewording,
 ) -> None:
     """`revision_of` leads from an old text to the present one, or gives None if the file is gone."""
     histories = defaultdict(list)
@@ -70,7 +70,7 @@ def pair_moved(
         strangers = [each for each in entered if each not in claimed and could_be_renamed(each.sites[0])]
         missing = [d for d in departed if d not in claimed and not stays_under_another_name(d.sites[0])]
         for was, now in (*named, *look_alikes(missing, strangers)):
-            compare_definitions(pairing, was, now, renamed_words)
+            compare_definitions(pairing, was, now, rewording)
     for olds, news in pairing.groups(old, new, lambda site: site.kind):
         left = [site for site in olds if site.source.has_line(site.line) and has_left(site)]
         loose = [site for site in olds if is_loose(site)]
@@ -91,6 +91,7 @@ def pair_moved(
         pairing.by_text([site for site in left if not stays_under_another_name(site)], unknown, sole=True)
         for neighbour in (-1, 1):
             _pair_with_neighbour(pairing, loose, arrived, neighbour, revision_of)
+    pair_extracted(pairing, old, new, revision_of, histories, rewording)
 
 
 def _pair_with_neighbour(
@@ -102,17 +103,13 @@ def _pair_with_neighbour(
 ) -> None:
     """With no definition to go by, a line has moved only if the line above or below it moved with it."""
 
-    def neighbour(site: Site) -> int | None:
-        lines = range(site.line + step, site.line + step * _MAX_BLANK_LINES, step)
-        return next((line for line in lines if site.source.content(line)), None)
-
     def company(site: Site) -> Hashable:
-        line = neighbour(site)
-        return None if line is None else (site.flagged, site.source.content(line))
+        line = site.source.neighbour(site.line, step)
+        return (site.flagged, site.source.content(line)) if line else None
 
     def took_along(site: Site) -> bool:
-        revision, line = revision_of(site.source), neighbour(site)
-        return revision is None or line is None or not revision.kept(line)
+        revision, line = revision_of(site.source), site.source.neighbour(site.line, step)
+        return revision is None or not line or not revision.kept(line)
 
     for olds, news in pairing.groups(filter(took_along, loose), arrived, company):
         pairing.in_order(olds, news)

@@ -106,6 +106,16 @@ class Revision:
         now = self.follow(line) if self.old.has_line(line) else None
         return now is not None and self.same_symbol((line, 1), (now, 1), or_renamed=or_renamed)
 
+    def has_lost(self, line: int) -> bool:
+        """Whether an old line's definition now has fewer lines like it, whatever the diff says."""
+        text, (before, after) = self.old.content(line), self.outlines
+        symbol = self.old.definition_at(before, line, 1).symbol
+        was, now = (
+            sum(source.definition_at(outline, each, 1).symbol == symbol for each in source.lines_like(text))
+            for source, outline in ((self.old, before), (self.new, after))
+        )
+        return now < was
+
     def _near(self, place: tuple[int, int], site: Site) -> str:
         reach = sum(map(len, site.flagged))
         point = self.new.locate(*place)[1]

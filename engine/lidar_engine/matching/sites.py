@@ -19,6 +19,7 @@ from lidar_engine.source.symbols import (
 
 # Bounds the work for each error on a minified line.
 _MAX_FLAGGED = 200
+_MAX_BLANK_LINES = 5
 
 
 class Source:
@@ -69,6 +70,21 @@ class Source:
     def content(self, line: int) -> str:
         """The line without layout; empty if there is no such line."""
         return self._squeezed[line - 1] if self.has_line(line) else ""
+
+    def neighbour(self, line: int, step: int) -> int:
+        """The next line up or down that is not blank; 0 if there is none nearby."""
+        lines = range(line + step, line + step * _MAX_BLANK_LINES, step)
+        return next((each for each in lines if self.content(each)), 0)
+
+    def lines_like(self, content: str) -> list[int]:
+        return self._lines_by_content.get(content, [])
+
+    @cached_property
+    def _lines_by_content(self) -> dict[str, list[int]]:
+        lines: dict[str, list[int]] = {}
+        for number, content in enumerate(self._squeezed, 1):
+            lines.setdefault(content, []).append(number)
+        return lines
 
     def locate(self, line: int, column: int) -> tuple[int, int, int]:
         """Where the line starts, where the column is and where the line ends, in `stream`."""
@@ -121,7 +137,17 @@ class Site:
         self.diagnostic = diagnostic
         self.source = source
         self.line, self.column = diagnostic.line, diagnostic.column
-        self.kind = (usual_code(diagnostic.code), diagnostic.severity, gist)
+        self.kind = (usual_code(diagnostic.code), diagnostic.own_severity, gist)
+        self._whole: Site | None = None
+
+    @property
+    def in_file(self) -> "Site":
+        """Itself, unless it is seen in a part of its file."""
+        return self._whole or self
+
+    @property
+    def file(self) -> Source:
+        return self.in_file.source
 
     @cached_property
     def _span(self) -> tuple[int, int, int]:
@@ -146,7 +172,9 @@ class Site:
     def within(self, excerpt: Source, first_line: int) -> "Site":
         """The same error, as seen in a part of its file."""
         shifted = replace(self.diagnostic, line=self.line - first_line + 1)
-        return Site(self.index, shifted, excerpt, self.kind[2])
+        site = Site(self.index, shifted, excerpt, self.kind[2])
+        site._whole = self.in_file
+        return site
 
     def reads_like(self, other: "Site") -> bool:
         """Whether both flag the same source text, however it is broken into lines."""

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from lidar_engine.matching.measures import without_measures
+
 _POSITION = re.compile(
     r"\b(?:lines?|col(?:umn)?|row|offset|position)[ :=]+\d+(?:(?:[-:,]|, | and | to )\d+)*"
     r"|(?<=\.)([A-Za-z]\w{0,9})(?::\d+(?::\d+)?(?:(?:: |-)\d+:\d+)?|:?[(\[]\d+, ?\d+[)\]])"
@@ -27,9 +29,9 @@ def usual_code(code: str) -> str:
     return _CODES_WITH_A_GUESS.get(code, code)
 
 
-def _steady(message: str) -> str:
-    """Without positions, and without guesses at what was meant, which come and go with other code."""
-    return _GUESS.sub("", _POSITION.sub(r"\1", message))
+def steady(message: str) -> str:
+    """Without positions, measures and guesses at what was meant, which come and go with other code."""
+    return without_measures(_GUESS.sub("", _POSITION.sub(r"\1", message)))
 
 
 def gist(message: str) -> str:
@@ -37,7 +39,7 @@ def gist(message: str) -> str:
 
     So much is dropped that this identifies an error only together with its unchanged source text.
     """
-    message = _NAME.sub(_placeless, _steady(message))
+    message = _NAME.sub(_placeless, steady(message))
     if "the following properties" in message:
         message = _PROPERTIES.sub(lambda names: ",".join(sorted(names[0].split(", "))), message)
     if " | " in message:
@@ -53,7 +55,7 @@ def says_the_same(old: str, new: str, renamed_words: Collection[tuple[str, str]]
     Otherwise one wrong import would pass for another. `moved` is whether the error's own file was renamed,
     which changes every relative path in it.
     """
-    old, new = _steady(old), _steady(new)
+    old, new = steady(old), steady(new)
     if _LAYOUT.sub("", old) == _LAYOUT.sub("", new):
         return True
     if moved:
