@@ -79,7 +79,7 @@ METHODS = {
 
 def wording(diagnostic):
     """What the error says, less what the edits are known to change. It shares no code with the matcher."""
-    message = re.sub(rf"; maybe \".*\?$|line \d+|(_part)?{MOVED}|\s", "", diagnostic.message)
+    message = re.sub(rf"; maybe \".*\?$|line \d+|(_part)?{MOVED}|Renamed|\s", "", diagnostic.message)
     return diagnostic.code, "".join(sorted(message))
 
 

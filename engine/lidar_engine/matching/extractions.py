@@ -39,10 +39,12 @@ def pair_extracted(
         is_same_file = revision is not None and revision.new.path == now.source.path
         return left_behind - is_same_file < len(was.source.lines_like(text))
 
-    old, new = pairing.contenders(old, new)
-    left = [site for site in old if site.source.has_line(site.line) and has_left(site, site.line)]
-    arrived = [site for site in new if left and site.source.has_line(site.line) and has_come(site, site.line)]
-    _into_what_it_calls(pairing, left, arrived, revision_of, rewording)
+    # The call that replaces a line often has enough of its words to pass for that line, mended.
+    with pairing.doubting(old):
+        old, new = pairing.contenders(old, new)
+        left = [site for site in old if site.source.has_line(site.line) and has_left(site, site.line)]
+        arrived = [s for s in new if left and s.source.has_line(s.line) and has_come(s, s.line)]
+        _into_what_it_calls(pairing, left, arrived, revision_of, rewording)
     for step in (-1, 1):
         for olds, news in pairing.groups(left, arrived, partial(_company, step=step)):
             olds = [site for site in olds if has_left(site, site.source.neighbour(site.line, step))]

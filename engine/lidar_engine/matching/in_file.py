@@ -16,7 +16,6 @@ from lidar_engine.matching.sites import Site
 
 _ALIKE = 0.6
 _MAX_PAIRS_TO_TRY = 10_000
-_FOLLOWING = 30  # characters
 
 
 class InFile:
@@ -61,6 +60,24 @@ class InFile:
             self._pairing.in_order(
                 olds, news, lambda old, new: old.reads_like(new) and self._one_symbol(old, new)
             )
+
+    def opening_quotes(self) -> None:
+        """A docstring's quotes have a line of their own on one side only."""
+
+        def first_words(site: Site) -> int:
+            return site.line if site.source.content(site.line) else site.source.neighbour(site.line, 1)
+
+        def accept(old: Site, new: Site) -> bool:
+            return not (any(old.flagged) and any(new.flagged)) and self._one_symbol(old, new)
+
+        if self._revision.readable and not self._revision.unchanged:
+            for olds, news in self._pairing.groups(
+                self._old,
+                self._new,
+                lambda site: (site.kind, self._revision.follow(first_words(site)) or -1, site.flagged[0]),
+                lambda site: (site.kind, first_words(site), site.flagged[0]),
+            ):
+                self._pairing.in_order(olds, news, accept)
 
     def edited(self) -> None:
         """The line was edited, and still has the same error at the same spot."""
@@ -113,7 +130,7 @@ class InFile:
         for hunk, olds, news in self._hunks(lambda site: site.kind[:2]):
             if len(olds) * len(hunk.new_lines) > _MAX_PAIRS_TO_TRY:
                 continue
-            ranked = []
+            ranked: list[tuple[float, int, int, Site, Site]] = []
             for old in olds:
                 text, content = old.source.content(old.line), self._revision.new.content
                 scores = {n: Indel.normalized_similarity(text, content(n)) for n in hunk.new_lines}
@@ -121,13 +138,10 @@ class InFile:
                 is_clear = (
                     text and _ALIKE <= best < 1 and sum(score == best for score in scores.values()) == 1
                 )
-                for new in news:
-                    # A docstring's quotes may have a line of their own on one side only.
-                    is_opening = not (text and content(new.line)) and (
-                        old.around(0, _FOLLOWING) == new.around(0, _FOLLOWING)
-                    )
-                    if is_opening or (is_clear and scores[new.line] == best and _same_spot(old, new)):
-                        ranked.append((-best, old.index, new.index, old, new))
+                alike = (
+                    new for new in news if is_clear and scores[new.line] == best and _same_spot(old, new)
+                )
+                ranked += [(-best, old.index, new.index, old, new) for new in alike]
             for *_, old, new in sorted(ranked):
                 self._pairing.in_order(
                     [old], [new], lambda a, b: self._rewording.same_mistake(a, b) and self._one_symbol(a, b)
@@ -242,7 +256,14 @@ def compare_definitions(
 
 
 # Strongest evidence first.
-_BY_DIFF = (InFile.same_line, InFile.rewrapped, InFile.edited, InFile.reworded, InFile.most_alike)
+_BY_DIFF = (
+    InFile.same_line,
+    InFile.rewrapped,
+    InFile.opening_quotes,
+    InFile.edited,
+    InFile.reworded,
+    InFile.most_alike,
+)
 RULES = (
     InFile.same_definition,
     *_BY_DIFF,

@@ -60,7 +60,8 @@ def pair_moved(
         revision = revision_of(site.source)
         return revision.new.path if revision else None
 
-    old, new = pairing.contenders(old, new)
+    every_old, every_new = list(old), list(new)
+    old, new = pairing.contenders(every_old, every_new)
     found_again: set[Site] = set()
     if departed := by_definition(site for site in old if site.source.has_line(site.line) and has_left(site)):
         entered = by_definition(filter(has_arrived, new))
@@ -91,7 +92,7 @@ def pair_moved(
         pairing.by_text([site for site in left if not stays_under_another_name(site)], unknown, sole=True)
         for neighbour in (-1, 1):
             _pair_with_neighbour(pairing, loose, arrived, neighbour, revision_of)
-    pair_extracted(pairing, old, new, revision_of, histories, rewording)
+    pair_extracted(pairing, every_old, every_new, revision_of, histories, rewording)
 
 
 def _pair_with_neighbour(

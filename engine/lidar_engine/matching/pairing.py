@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 
 from lidar_engine.matching.sites import Site
 from lidar_engine.source.lines import common_start
@@ -21,6 +22,7 @@ class Pairing:
     def __init__(self) -> None:
         self.pairs: dict[int, int] = {}  # new index -> old index
         self._taken: set[int] = set()
+        self.ruled_out: set[int] = set()
 
     def add(self, old: int, new: int) -> None:
         self.pairs[new] = old
@@ -35,7 +37,18 @@ class Pairing:
 
     def rule_out(self, old: Iterable[Site]) -> None:
         """These errors were fixed, so nothing that stands now is one of them."""
-        self._taken.update(site.index for site in old)
+        fixed = {site.index for site in old} - self._taken
+        self._taken |= fixed
+        self.ruled_out |= fixed
+
+    @contextmanager
+    def doubting(self, old: Iterable[Site]) -> Iterator[None]:
+        """Within the block, those of these that were ruled out may pair after all."""
+        doubted = self.ruled_out.intersection(site.index for site in old)
+        self._taken -= doubted
+        yield
+        self.ruled_out -= doubted & self._taken
+        self._taken |= doubted
 
     def has_old(self, index: int) -> bool:
         return index in self._taken
