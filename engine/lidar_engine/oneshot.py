@@ -17,7 +17,7 @@ from lidar_engine.checking.side_effects import name_writes, written_between
 from lidar_engine.checking.spec import Spec
 from lidar_engine.checking.variables import all_with_variables
 from lidar_engine.config import Config
-from lidar_engine.core.model import Run, Sighting, Snapshot
+from lidar_engine.core.model import Diagnostic, Run, Sighting, Snapshot
 from lidar_engine.core.stamps import digest, stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.matching import match
@@ -114,9 +114,12 @@ def introduced(
 ) -> list[Sighting]:
     """The errors that it did not have before, or that have grown worse."""
     pairs, allowances = paired(before, after, root, changed), Allowances(each.diagnostic for each in before)
-    return [
-        each
-        for index, each in enumerate(after)
-        if (index not in pairs or is_worse(each.diagnostic, measure(before[pairs[index]].diagnostic)))
-        and not allowances.was_raised_for(each.diagnostic)
-    ]
+
+    def is_new(index: int, found: Diagnostic) -> bool:
+        if index not in pairs:
+            return not allowances.was_raised_for(found)
+        was = before[pairs[index]].diagnostic
+        is_reworded = was.message != found.message and not found.is_suppressed
+        return (is_reworded and is_worse(found, measure(was))) or allowances.was_lowered_for(found)
+
+    return [each for index, each in enumerate(after) if is_new(index, each.diagnostic)]

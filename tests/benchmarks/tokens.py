@@ -4,7 +4,8 @@ python -m benchmarks.tokens        (needs the `bench` extra, and fetches the tok
 
 Our side counts the tool definitions, the server's instructions, `harness_init` and 20 answers of
 `harness_pgo`. The other side counts 21 outputs of `tsc --noEmit --pretty false`: one before the first edit,
-as `harness_init` is, and one a round. The calls themselves are counted on neither side.
+as `harness_init` is, and one a round. The calls themselves are counted on neither side. Through hooks, our
+side counts the definitions and instructions, and all that the hooks say from the start to the stop.
 """
 
 import itertools
@@ -15,12 +16,14 @@ import subprocess
 from tokenizers import Tokenizer
 
 from benchmarks.timing import scratch_projects
+from support.hook_calls import Hooks, context_of
 from support.mcp_client import McpClient
 from support.projects import tsconfig
 from support.toolchains import corpus_sources
 
 TOKENIZER = "openai-community/gpt2"
 TARGETS = {7: 60, 50: 90, 500: 99}
+HOOKS_TARGET = 80  # with 7 old errors
 ROUNDS = 20
 FAULTS = [
     'export const limit{n}: number = "{n}";',
@@ -39,7 +42,13 @@ def project_with(projects, old_errors):
     hosts = [path for path in files if "/operators/" in path]
     for n, path in zip(range(old_errors), itertools.cycle(hosts)):
         files[path] += FAULTS[n % len(FAULTS)].format(n=n) + "\n"
-    return projects.typescript(files | {"tsconfig.json": tsconfig(lib=["es2022", "dom", "dom.iterable"])})
+    return projects.typescript(
+        files
+        | {
+            "lidar-harness.toml": "hook_wait = 60",
+            "tsconfig.json": tsconfig(lib=["es2022", "dom", "dom.iterable"]),
+        }
+    )
 
 
 def edit(folder, number):
@@ -65,17 +74,29 @@ def measure(folder, old_errors, count):
         tools = agent.result_of(agent.send("tools/list", {}))["tools"]
         definitions = count(json.dumps(tools, separators=(",", ":")))
         ours = [agent.hello["instructions"], agent.text("init", taskMessage="Add the task module")]
+        hooks = Hooks(folder)
+        hooked = [agent.hello["instructions"], hooks.start(), hooks.prompt("Add the task module")]
         for number in range(ROUNDS):
             mistakes = edit(folder, number)
+            hooked.append(hooks.after("Write", file_path=str(folder.root / "src/task.ts")))
+            assert hooked[-1].count("src/task.ts:") == mistakes
             ours.append(agent.text("pgo", waitSeconds=300))
             assert json.loads(ours[-1])["newErrorCount"] == mistakes
             pasted.append(tsc_output(folder))
-    return sum(map(count, pasted)), definitions + sum(map(count, ours)), definitions
+        stop = hooks.stop()
+        hooked.append(stop.get("reason", "") + context_of(stop))
+    return (
+        sum(map(count, pasted)),
+        [definitions + sum(map(count, each)) for each in (ours, hooked)],
+        definitions,
+    )
 
 
 def main():
     tokenizer = Tokenizer.from_pretrained(TOKENIZER).compile()
-    print("| Old errors | Pasted | Ours | Saved | Target |\n|---|---|---|---|---|")
+    print(
+        "| Old errors | Pasted | Through MCP | Saved | Target | Through hooks | Saved |\n" + "|---" * 7 + "|"
+    )
     with scratch_projects() as projects:
         for old_errors, target in TARGETS.items():
             folder = project_with(projects, old_errors)
@@ -85,8 +106,10 @@ def main():
                 )
             finally:
                 projects.stop_daemons()
-            print(f"| {old_errors} | {pasted:,} | {ours:,} | {100 - 100 * ours / pasted:.1f}% | {target}% |")
-    print(f"\nTool definitions: {definitions} tokens (limit 900). Tokenizer: {TOKENIZER}.")
+            mcp, hooks = (f"{each:,} | {100 - 100 * each / pasted:.1f}%" for each in ours)
+            print(f"| {old_errors} | {pasted:,} | {mcp} | {target}% | {hooks} |")
+    print(f"\nThe aim through hooks is {HOOKS_TARGET}% with 7 old errors.")
+    print(f"Tool definitions: {definitions} tokens (limit 900). Tokenizer: {TOKENIZER}.")
 
 
 if __name__ == "__main__":

@@ -20,8 +20,9 @@ Reach = Literal[
 ]
 # on/off: true is strict / true is lax. level: error, warning or off. skips/selects: a list of rule codes.
 # excludes/includes: a list of paths. mode: a word of `modes`. script: a command that checks. flag: javac's.
+# count: how many errors of a rule are allowed.
 SettingKind = Literal[
-    "on", "off", "level", "skips", "selects", "excludes", "includes", "mode", "script", "flag"
+    "on", "off", "level", "skips", "selects", "excludes", "includes", "mode", "script", "flag", "count"
 ]
 
 CODES = r"(?P<codes>[\w@/:,. \t-]*)"

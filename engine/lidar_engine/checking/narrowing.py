@@ -1,4 +1,4 @@
-"""What is kept of a run where we, not the project, chose what to check and how."""
+"""What is kept of a run, and how gravely, beyond what the tool itself says."""
 
 import re
 from collections.abc import Sequence
@@ -14,11 +14,27 @@ def narrowed(run: Run, spec: Spec, worktrees: Sequence[str]) -> Run:
     if denied := spec.denied_warnings:
         raised = (replace(d, severity="error") if re.match(denied, d.code) else d for d in run.diagnostics)
         run = replace(run, diagnostics=tuple(raised))
+    if limit := spec.max_warnings:  # with 0, each tool has already made its warnings errors
+        run = _over_budget(run, limit)
+    if spec.ignored:
+        dropped = set(filter(spec.ignoring, {found.code for found in run.diagnostics}))
+        # A syntax error hides other errors, and so can't be left untold.
+        run = replace(run, diagnostics=tuple(d for d in run.diagnostics if d.code not in dropped or d.early))
     if spec.is_built_in and spec.kind == "types":
         # The linter beside it tells of syntax errors.
         advice = (replace(d, severity="warning", is_advice=True) for d in run.diagnostics if not d.early)
         run = replace(run, diagnostics=tuple(advice))
     return run
+
+
+def _over_budget(run: Run, limit: int) -> Run:
+    if sum(found.severity == "warning" for found in run.diagnostics) <= limit:
+        return run
+    promoted = (
+        replace(found, severity="error", is_promoted=True) if found.severity == "warning" else found
+        for found in run.diagnostics
+    )
+    return replace(run, diagnostics=tuple(promoted))
 
 
 def _without(run: Run, folders: tuple[str, ...]) -> Run:

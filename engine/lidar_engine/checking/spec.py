@@ -1,10 +1,13 @@
 """What planning finds: one checker of one project, and what its result depends on."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal
 
 from lidar_engine.core import globs
+from lidar_engine.core.model import Diagnostic, Silenced
 from lidar_engine.core.text import one_line
 
 if TYPE_CHECKING:
@@ -83,6 +86,9 @@ class Spec:
     left_out: tuple[str, ...] = ()
     # A pattern of the codes of the warnings that fail the project's CI, by a setting that we don't pass on.
     denied_warnings: str = ""
+    # Globs of the codes that the user wants dropped, and the config file that says so.
+    ignored: tuple[str, ...] = ()
+    ignored_in: str = ""
     timeout: float = DEFAULT_TIMEOUT
     # If set, the checker can't run: this says why, with the command that installs it.
     problem: str = ""
@@ -90,6 +96,8 @@ class Spec:
     is_optional: bool = field(default=False, compare=False)
     # For a CommandChecker. It follows from the tool and the options.
     command: "Command | None" = field(default=None, compare=False)
+    # Applies the tool's safe fixes to the files that follow it. `{codes}` stands for those to be fixed.
+    fix_argv: tuple[str, ...] = field(default=(), compare=False)
     # For `doctor`: why it was detected, and the command that prints its version.
     reason: str = field(default="", compare=False)
     version_argv: tuple[str, ...] = field(default=(), compare=False)
@@ -101,6 +109,19 @@ class Spec:
     def identity(self) -> str:
         """All that decides what it runs, as text that is the same in every process."""
         return ascii((self.name, self.argv, self.options, self.env, self.variables))
+
+    @property
+    def max_warnings(self) -> int | None:
+        found = re.search(r" --(?:max-warnings|mw)[ =](\d{1,9})\b", self.label)
+        return int(found[1]) if found else None
+
+    def ignoring(self, code: str) -> str | None:
+        """The glob in `ignored` that drops this code."""
+        return next((glob for glob in self.ignored if fnmatchcase(code, glob)), None)
+
+    def how_ignored(self, found: Diagnostic) -> Silenced | None:
+        glob = None if found.early else self.ignoring(found.code)
+        return Silenced(found, self.ignored_in, None, f"{glob} added to ignore") if glob else None
 
     def with_env(self, env: Mapping[str, str]) -> "Spec":
         return replace(self, env=tuple(sorted({**dict(self.env), **env}.items()))) if env else self

@@ -16,12 +16,15 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from lidar_engine.config.mistakes import describe_mistakes, describe_syntax, did_you_mean, explain
 from lidar_engine.core import globs
 from lidar_engine.core.errors import ConfigError
+from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.core.shell import split_command
@@ -70,6 +73,12 @@ def _usable_pattern(pattern: str) -> str:
     return pattern
 
 
+def _code(code: str) -> str:
+    if not code or re.search(r"[\s,]", code):
+        raise ValueError(f'{code!r} is no code; list each on its own, as in ["E501", "D*"]')
+    return code
+
+
 def _checker_name(name: str) -> str:
     if not name.partition(":")[0].strip() or printable(name) != name:
         raise ValueError("is no usable name; write a word, as in [checkers.spelling]")
@@ -87,6 +96,11 @@ Globs = Annotated[
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
 
+Codes = Annotated[
+    list[Annotated[str, AfterValidator(_code)]],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
@@ -101,6 +115,7 @@ class CheckerSettings(_Table):
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     cwd: Annotated[str, AfterValidator(_inside)] | None = None
     env: dict[str, str] = {}
+    ignore: Codes = []
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
@@ -127,12 +142,26 @@ class Config(_Table):
     auto_reset_threshold: Annotated[int, Field(ge=0)] = 15
     review_every: Annotated[int, Field(ge=0)] = 3
     fail_on: Literal["error", "warning"] = "error"
+    tell_warnings: bool = True
     idle_exit: Seconds = 600
     memory_budget_mb: Annotated[int, Field(gt=0)] = 4096
     checkers: dict[Annotated[str, AfterValidator(_checker_name)], CheckerSettings] = {}
     review: ReviewSettings = ReviewSettings()
     # Checked by `lidar_engine.gates`, since a gate may be completed by another layer.
     gates: dict[str, Any] = {}
+
+    @field_validator("tell_warnings")
+    @classmethod
+    def _agrees_with_fail_on(cls, tell: bool, known: ValidationInfo) -> bool:
+        if not tell and known.data.get("fail_on") == "warning":
+            raise ValueError(
+                'would hide the warnings that fail_on = "warning" keeps open; remove one of them'
+            )
+        return tell
+
+    def is_told(self, found: Diagnostic) -> bool:
+        """To an agent. People see everything."""
+        return self.tell_warnings or found.severity != "warning"
 
     @property
     def is_excluded(self) -> Callable[[str], object]:

@@ -43,7 +43,7 @@ def _secret_spans(text: str) -> Iterator[Span]:
     for given in shapes.assignments(text):
         if _is_secret(given, text):
             yield given.start, given.start + len(given.value)
-    for url in shapes.url_passwords(text):
+    for url in (*shapes.url_passwords(text), *shapes.connection_passwords(text)):
         if not shapes.is_placeholder(url["value"]):
             yield url.span("value")
     if "PRIVATE KEY" in text:

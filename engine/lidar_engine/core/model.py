@@ -145,6 +145,12 @@ class Silenced:
     anchor: int = 0
 
 
+def pointer(path: str, line: int, from_path: str, from_line: int) -> str:
+    """For `Diagnostic.related`. Empty for the error's own line, and for code that is not the project's."""
+    is_foreign = path.startswith(("../", "/")) or "node_modules/" in path
+    return "" if is_foreign or (path, line) == (from_path, from_line) else f"{path}:{line}"
+
+
 def _folded(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     """In order, and each once. Only those at one place are compared whole, which is slow."""
     found: list[Diagnostic] = []

@@ -64,6 +64,16 @@ _URL_PASSWORD = re.compile(
 _DSN_PASSWORD = re.compile(
     r"\b(?P<user>[\w.-]{1,40}):(?P<value>[^\s'\"`]{1,200})@(?:tcp|unix)\((?P<host>[^)\s]*)"
 )
+# Pairs that `;`, `&` or spaces part, as ADO.NET, ODBC, JDBC and libpq take them.
+_IN_A_CONNECTION = re.compile(
+    r"(?:^|(?<=[;?&\s\"'`]))(?:password|pwd|accountkey|sharedaccesskey)=(?P<value>[^;&\s\"'`\\]{4,200})",
+    re.IGNORECASE,
+)
+_CONNECTION = re.compile(
+    r"jdbc:|://\S*[?&;]\w+=|(?:^|[;\s\"'`=])(?:server|data source|host|driver|dsn|database|dbname|uid|user id"
+    r"|accountname|endpoint)=[^,()\s\"']",
+    re.IGNORECASE,
+)
 PRIVATE_KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 # For lower-cased text: a case-blind search is many times slower.
 _NAME_HINT = re.compile("pass|pw|secret|key|token|credential|auth")
@@ -157,6 +167,16 @@ def url_passwords(text: str) -> Iterator[re.Match[str]]:
         yield from _URL_PASSWORD.finditer(text)
         if "@tcp(" in text or "@unix(" in text:
             yield from _DSN_PASSWORD.finditer(text)
+
+
+def connection_passwords(text: str) -> Iterator[re.Match[str]]:
+    """Matches with a `value`."""
+    for found in _IN_A_CONNECTION.finditer(text) if "=" in text else ():
+        above = text[max(found.start() - 300, 0) : found.start()].rpartition("\n")[2]
+        line = above + text[found.start() : found.end() + 300].partition("\n")[0]
+        # After a comma it is a keyword argument.
+        if _CONNECTION.search(line) and not above.rstrip().endswith(","):
+            yield found
 
 
 def assignments(text: str) -> Iterator[Assignment]:

@@ -1,15 +1,17 @@
 """Brings a session up to date with its checkers' results. It tells the session nothing yet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from lidar_engine.core.model import Silenced
+from lidar_engine.core.model import Diagnostic, Silenced
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.delta.arrivals import Circumstances
 from lidar_engine.delta.comparison import Comparison, carry_over, compare, rewrite_records
 from lidar_engine.delta.evidence import Surroundings, Update
 from lidar_engine.delta.session import Record, Session, Standing, Track, Tracked
+from lidar_engine.matching.allowances import Allowances
+from lidar_engine.matching.measures import is_worse
 
 _PARKED_KEPT = 20_000
 _SILENCED_KEPT = 500
@@ -19,6 +21,7 @@ _SILENCED_KEPT = 500
 class _Step:
     known: Circumstances
     found: Comparison
+    allowances: Allowances
 
 
 def has_news(session: Session, update: Update) -> bool:
@@ -77,7 +80,8 @@ class _Absorption:
             self._follow_moves_between_packages(step, with_losses)
             self._bring_back_parked(step)
         for step in steps:
-            self._admit(step, sources_edited)
+            self._admit(step, sources_edited, self._take_out_worse(step))
+            self._apply_allowances(step)
             self._see_off(step)
             tracks[step.known.update.name] = self._track_after(step)
         changed = self._news.changed or any(step.known.edits for step in steps)
@@ -98,7 +102,9 @@ class _Absorption:
         if not track.settled and update.start.run is not None:
             track = replace(track, records=self._records_at_start(update))
         known = Circumstances(self._session, track, update, update.result, self._around)
-        return _Step(known, compare(track, update.result, known.edits, self._around.read))
+        found = compare(track, update.result, known.edits, self._around.read)
+        records = (track.records[path] for path in found.paths if path in track.records)
+        return _Step(known, found, Allowances(e.diagnostic for record in records for e in record.errors))
 
     def _records_at_start(self, update: Update) -> dict[str, Record]:
         standing: Standing = "joining" if self._session.implicit else "baseline"
@@ -147,7 +153,39 @@ class _Absorption:
         step.found.standing += (replace(error, checker=step.known.update.name) for error in again)
         return left
 
-    def _admit(self, step: _Step, sources_edited: bool) -> None:
+    def _take_out_worse(self, step: _Step) -> dict[Diagnostic, int | None]:
+        """An old error is new while its measure is above the baseline's, or once its count is not allowed."""
+        worse, kept = {}, []
+        for error in step.found.standing:
+            found, is_old = error.diagnostic, error.standing == "baseline"
+            if is_old and (is_worse(found, error.tolerated) or step.allowances.was_lowered_for(found)):
+                worse[found] = error.tolerated
+                step.found.appeared.append(error.sighting)
+            elif not is_old and error.tolerated is not None and not is_worse(found, error.tolerated):
+                kept.append(replace(error, standing="baseline"))
+                self._news = replace(self._news, fixed=self._news.fixed + 1)
+            else:
+                kept.append(error)
+        step.found.standing = kept
+        return worse
+
+    def _apply_allowances(self, step: _Step) -> None:
+        """A suppressed error stays open only if it has taken the place of one that was fixed."""
+        known, standing = step.known, step.found.standing
+        for index, error in enumerate(standing):
+            if error.standing == "baseline" or not error.diagnostic.is_suppressed:
+                continue
+            raised = self._how_silenced(error, known) if known.track.settled else None
+            if raised and error.origin == "edit":
+                self._silenced.append(raised)
+            # The start's settings are not kept, so there its errors must tell.
+            is_raised = raised or (
+                not known.track.settled and step.allowances.was_raised_for(error.diagnostic)
+            )
+            if is_raised or error.standing == "joining" or error.origin not in ("edit", "start"):
+                standing[index] = error.accepted()
+
+    def _admit(self, step: _Step, sources_edited: bool, tolerated: Mapping[Diagnostic, int | None]) -> None:
         known = step.known
         unblocked = any(error.standing == "baseline" for error in step.found.gone)
         for sighting in step.found.appeared:
@@ -156,9 +194,9 @@ class _Absorption:
             has_cause = standing == "open" and (origin != "uncertain" or path in known.edits)
             cause = known.cause_of(path) if has_cause else ()
             name, found = known.update.name, sighting.diagnostic
-            step.found.standing.append(
-                Tracked(self._next_id, name, found, sighting.text, standing, origin, cause=cause)
-            )
+            error = Tracked(self._next_id, name, found, sighting.text, standing, origin, cause=cause)
+            is_worse_now = standing == "open" and found in tolerated
+            step.found.standing.append(replace(error, tolerated=tolerated[found]) if is_worse_now else error)
             self._next_id += 1
             if origin == "uncertain":
                 why = known.update.start.why_unknown
@@ -175,16 +213,20 @@ class _Absorption:
         elif known.track.settled:
             silenced = [how for error in gone if (how := self._how_silenced(error, known))]
             self._silenced += silenced
-            self._parked += (e for e in step.found.gone if known.result.is_excluded(e.diagnostic.file))
+            self._parked += (e for e in step.found.gone if known.result.drops(e.diagnostic))
             self._news = replace(news, fixed=news.fixed + len(gone) - len(silenced))
 
     def _how_silenced(self, error: Tracked, known: Circumstances) -> Silenced | None:
         if known.result.is_excluded(error.diagnostic.file):
             return Silenced(error.diagnostic, CONFIG_NAME, None, "`exclude`")
+        if ignored := known.result.how_ignored(error.diagnostic):
+            return ignored
         text = self._around.read(error.diagnostic.file)
         if text is None:
             return None
-        return self._around.how_silenced(error.sighting, text, known.track.settings, known.result.settings)
+        return self._around.how_silenced(
+            error.sighting, text, known.track.settings, known.result.settings, known.edits
+        )
 
     def _track_after(self, step: _Step) -> Track:
         known, result = step.known, step.known.result

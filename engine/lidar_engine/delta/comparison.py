@@ -7,6 +7,7 @@ from lidar_engine.core.model import Sighting
 from lidar_engine.delta.evidence import Result
 from lidar_engine.delta.session import Record, Track, Tracked
 from lidar_engine.matching import match
+from lidar_engine.matching.measures import measure
 
 Reader = Callable[[str], str | None]
 
@@ -35,9 +36,11 @@ def compare(track: Track, result: Result, edited: Collection[str], read: Reader)
         return result.files[path].text if path in result.files else read(path)
 
     # Hidden errors are of an older state of the project, so they are matched on their own.
-    standing, unseen, appeared = carry_over([error for error in old if not error.hidden], new, text_now)
+    standing, unseen, appeared = carry_over(
+        [error for error in old if not error.hidden], new, text_now, edited
+    )
     shown_again, still_unseen, appeared = carry_over(
-        [error for error in old if error.hidden], appeared, text_now
+        [error for error in old if error.hidden], appeared, text_now, edited
     )
     comparison = Comparison(paths, standing + shown_again, appeared=appeared)
     for error in unseen + still_unseen:
@@ -49,21 +52,25 @@ def compare(track: Track, result: Result, edited: Collection[str], read: Reader)
 
 
 def carry_over(
-    old: Sequence[Tracked], new: Sequence[Sighting], read: Reader
+    old: Sequence[Tracked], new: Sequence[Sighting], read: Reader, edited: Collection[str] = ()
 ) -> tuple[list[Tracked], list[Tracked], list[Sighting]]:
     """The errors of `old` that show again, at their new places; then what is left of each side."""
     if not old or not new:
         return [], list(old), list(new)
     paths = {error.diagnostic.file for error in old}
     texts = {path: text for path in paths if (text := read(path)) is not None}
-    pairs = match([error.sighting for error in old], new, texts)
-    again = [
-        replace(old[was], diagnostic=new[now].diagnostic, text=new[now].text, hidden=False)
-        for now, was in pairs.items()
-    ]
+    pairs = match([e.sighting for e in old], new, texts, lambda: {path: read(path) or "" for path in edited})
+    again = [_seen_again(old[was], new[now]) for now, was in pairs.items()]
     taken = set(pairs.values())
     left = [error for index, error in enumerate(old) if index not in taken]
     return again, left, [sighting for index, sighting in enumerate(new) if index not in pairs]
+
+
+def _seen_again(error: Tracked, now: Sighting) -> Tracked:
+    was, tolerated = error.diagnostic, error.tolerated
+    if tolerated is None and error.standing == "baseline" and was.message != now.diagnostic.message:
+        tolerated = measure(was)
+    return replace(error, diagnostic=now.diagnostic, text=now.text, hidden=False, tolerated=tolerated)
 
 
 def rewrite_records(track: Track, result: Result, comparison: Comparison) -> dict[str, Record]:
@@ -90,7 +97,7 @@ def _differs(path: str, record: Record, result: Result, edited: Collection[str])
 
 def _is_gone(error: Tracked, result: Result) -> bool:
     path = error.diagnostic.file
-    if result.covers(path) or result.is_excluded(path):
+    if result.covers(path) or result.drops(error.diagnostic):
         return True
     looked = not (result.provisional or path in result.torn or path in result.run.unstarted)
     return error.diagnostic.early and looked

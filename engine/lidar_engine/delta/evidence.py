@@ -52,8 +52,13 @@ class Result:
     settings: Mapping[str, str] = field(default_factory=dict)
     is_environment: Callable[[str], object] = lambda path: False
     is_excluded: Callable[[str], object] = lambda path: False
+    how_ignored: Callable[[Diagnostic], Silenced | None] = lambda found: None
     # Whether the run found anything, in a torn file too.
     found_errors: bool = False
+
+    def drops(self, found: Diagnostic) -> bool:
+        """Whether our own config leaves such an error out."""
+        return bool(self.is_excluded(found.file) or self.how_ignored(found))
 
     def covers(self, path: str) -> bool:
         return path not in self.torn and self.run.covers(path)
@@ -90,6 +95,8 @@ class Update:
 class Surroundings:
     # A file's present text; None if it is gone.
     read: Callable[[str], str | None]
-    # Given an error that went, its file's text now, and its checker's settings then and now.
-    how_silenced: Callable[[Sighting, str, Mapping[str, str], Mapping[str, str]], Silenced | None]
+    # Given an error that went, its file's text now, its checker's settings then and now, and the edits.
+    how_silenced: Callable[
+        [Sighting, str, Mapping[str, str], Mapping[str, str], Collection[str]], Silenced | None
+    ]
     mark: Mark = field(default_factory=Mark)

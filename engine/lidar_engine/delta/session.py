@@ -1,13 +1,14 @@
 """One reader's view of a project. Frozen: an answer that is never delivered changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal
 
 from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Sighting, Silenced
+from lidar_engine.delta.duplicates import mistake_of
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
 
@@ -42,6 +43,18 @@ class Tracked:
     cause: tuple[tuple[str, int], ...] = ()
     # Carried over from an earlier run, beside what the last one saw in this file.
     hidden: bool = False
+    # For an error with a measure, once that has changed: the measure that the baseline had.
+    tolerated: int | None = None
+    # The other tools that flag the same mistake, each with its code. Set only in what a session lists.
+    also: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def is_counted(self) -> bool:
+        """An old error that bulk suppressions cover is followed, and never shown."""
+        return not (self.diagnostic.is_suppressed and self.standing == "baseline")
+
+    def accepted(self) -> "Tracked":
+        return replace(self, standing="baseline", tolerated=None)
 
     @property
     def sighting(self) -> Sighting:
@@ -65,8 +78,10 @@ class Record:
     report: FileReport | None
     # Worked out once, since a record outlasts many answers.
     beyond_baseline: tuple[Tracked, ...] = field(init=False, compare=False, repr=False)
+    count: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "count", sum(error.is_counted for error in self.errors))
         object.__setattr__(self, "beyond_baseline", tuple(e for e in self.errors if e.standing != "baseline"))
 
 
@@ -89,7 +104,7 @@ class Track:
 
     @cached_property
     def count(self) -> int:
-        return sum([len(record.errors) for record in self.records.values()])
+        return sum([record.count for record in self.records.values()])
 
     @cached_property
     def characters(self) -> int:
@@ -146,7 +161,14 @@ class Session:
 
     @cached_property
     def echoes(self) -> dict[int, tuple[Tracked, int]]:
-        """Errors that the same tool reports for another package too: id -> it, and the id that counts."""
+        """Errors that another checker reports too: id -> it, and the id that counts."""
+        echoes = self._in_shared_files()
+        return echoes | _flagged_by_several(
+            [e for track in self.tracks.values() for e in track.beyond_baseline if e.id not in echoes],
+            self.tracks,
+        )
+
+    def _in_shared_files(self) -> dict[int, tuple[Tracked, int]]:
         tools = Counter(track.tool for track in self.tracks.values())
         by_file: dict[tuple[str, str], list[Record]] = {}
         for track in self.tracks.values():
@@ -154,7 +176,7 @@ class Session:
                 by_file.setdefault((track.tool, path), []).append(record)
         echoes: dict[int, tuple[Tracked, int]] = {}
         for records in (records for records in by_file.values() if len(records) > 1):
-            errors = (error for record in records for error in record.errors)
+            errors = (error for record in records for error in record.errors if error.is_counted)
             counted: dict[Diagnostic, Tracked] = {}
             for error in sorted(errors, key=lambda e: (e.standing != "baseline", not e.told, e.id)):
                 first = counted.setdefault(error.diagnostic, error)
@@ -170,13 +192,45 @@ class Session:
         return checker not in self.tracks or not self.tracks[checker].settled
 
     def errors(self) -> list[Tracked]:
-        return [e for track in self.tracks.values() for e in track.errors() if e.id not in self.echoes]
+        return self._listed(e for track in self.tracks.values() for e in track.errors() if e.is_counted)
 
     def beyond_baseline(self) -> list[Tracked]:
-        return [e for track in self.tracks.values() for e in track.beyond_baseline if e.id not in self.echoes]
+        return self._listed(e for track in self.tracks.values() for e in track.beyond_baseline)
 
     def open_errors(self, fail_on: str) -> list[Tracked]:
         return [error for error in self.beyond_baseline() if error.is_open(fail_on)]
+
+    def _listed(self, errors: Iterable[Tracked]) -> list[Tracked]:
+        if not self.echoes:
+            return list(errors)
+        others: dict[int, dict[str, str]] = {}
+        for echo, first in self.echoes.values():
+            others.setdefault(first, {})[self.tracks[echo.checker].tool] = echo.diagnostic.code
+
+        def with_others(error: Tracked) -> Tracked:
+            own = self.tracks[error.checker].tool
+            return replace(
+                error, also=tuple(f"{t} {code}" for t, code in others[error.id].items() if t != own)
+            )
+
+        return [with_others(e) if e.id in others else e for e in errors if e.id not in self.echoes]
+
+
+def _flagged_by_several(errors: list[Tracked], tracks: Mapping[str, Track]) -> dict[int, tuple[Tracked, int]]:
+    """Each tool's first error of a mistake goes with the others' first, its second with their second."""
+    if len({error.checker for error in errors}) < 2:
+        return {}
+    seen: Counter[object] = Counter()
+    groups: dict[object, list[Tracked]] = {}
+    for error in errors:
+        mistake = mistake_of(error.diagnostic), error.standing, error.hidden or error.text
+        seen[own := (mistake, tracks[error.checker].tool)] += 1
+        groups.setdefault((mistake, seen[own]), []).append(error)
+    echoes: dict[int, tuple[Tracked, int]] = {}
+    for group in (group for group in groups.values() if len(group) > 1):
+        first = min(group, key=lambda e: (e.diagnostic.severity, e.diagnostic.is_advice, not e.told, e.id))
+        echoes |= {error.id: (error, first.id) for error in group if error is not first}
+    return echoes
 
 
 def reading_order(error: Tracked) -> tuple[bool, str, int, int, str]:

@@ -31,7 +31,7 @@ def tell(
 
     def once_told(error: Tracked) -> Tracked:
         joins = error.standing == "joining" or (flood == "environment" and _is_fresh_from_environment(error))
-        return replace(error, told=error.told | {reader}, standing="baseline" if joins else error.standing)
+        return replace(error.accepted() if joins else error, told=error.told | {reader})
 
     return Told(tuple(sorted(new, key=reading_order)), flood, _with_errors(session, map(once_told, new)))
 
@@ -54,7 +54,7 @@ def start_over(
     session: Session, now: int, mark: Mark, start: SavedTree | None, up_to_date: Iterable[str]
 ) -> Session:
     """Forgives all that stands. A checker that is not `up_to_date` takes its baseline from its next run."""
-    session = _with_errors(session, (replace(e, standing="baseline") for e in session.beyond_baseline()))
+    session = _with_errors(session, map(Tracked.accepted, session.beyond_baseline()))
     settled = set(up_to_date)
     return replace(
         session,
@@ -80,14 +80,13 @@ def _is_fresh_from_environment(error: Tracked) -> bool:
 
 
 def _with_errors(session: Session, changed: Iterable[Tracked]) -> Session:
-    by_id = {error.id: error for error in changed}
-    echoes = [
-        replace(echo, told=by_id[first].told, standing=by_id[first].standing)
-        for echo, first in session.echoes.values()
-        if first in by_id
-    ]
+    by_id = {error.id: replace(error, also=()) if error.also else error for error in changed}
+    # The echo of an echo comes before it.
+    for echo, first in reversed(session.echoes.values()) if by_id else ():
+        if first in by_id:
+            by_id[echo.id] = replace(echo, told=by_id[first].told, standing=by_id[first].standing)
     by_checker: dict[str, dict[int, Tracked]] = {}
-    for error in (*by_id.values(), *echoes):
+    for error in by_id.values():
         by_checker.setdefault(error.checker, {})[error.id] = error
     if not by_checker:
         return session

@@ -85,7 +85,8 @@ def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator
         if missed := unreached(now.run, changed):
             more = f" and {len(missed) - 3} more" if len(missed) > 3 else ""
             yield f"{name} could not check {', '.join(missed[:3])}{more}: {now.run.message}"
-        for sighting in oneshot.introduced(was.sightings if was else (), now.sightings, root):
+        edited = [path for path, held in now.snapshot.items() if was and was.snapshot.get(path) != held]
+        for sighting in oneshot.introduced(was.sightings if was else (), now.sightings, root, edited):
             found = sighting.diagnostic
             if found.fails(config.fail_on):
                 unsure = "" if was and was.run.covers(found.file) else " (not checked before the command)"

@@ -12,13 +12,15 @@ class Allowances:
 
     def was_raised_for(self, found: Diagnostic) -> bool:
         """Otherwise a suppressed error that is new has only taken the place of one that was fixed."""
-        if not found.is_suppressed:
-            return False
-        return found.allowance > self._counts.get((found.file, found.code), 0)
+        was = self._by_kind.get((found.file, found.code)) if found.is_suppressed else found
+        return found.allowance > (was.allowance if was else 0)
 
-    def has(self, found: Diagnostic) -> bool:
-        return (found.file, found.code) in self._counts
+    def was_lowered_for(self, found: Diagnostic) -> bool:
+        """So far that an error which was suppressed now fails the tool."""
+        was = self._by_kind.get((found.file, found.code))
+        is_exposed = was is not None and was.is_suppressed and not found.is_suppressed
+        return was is not None and is_exposed and found.allowance < was.allowance
 
     @cached_property
-    def _counts(self) -> dict[tuple[str, str], int]:
-        return {(found.file, found.code): found.allowance for found in self._earlier}
+    def _by_kind(self) -> dict[tuple[str, str], Diagnostic]:
+        return {(found.file, found.code): found for found in self._earlier if found.allowance}

@@ -105,6 +105,10 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
             sources = tuple(dict.fromkeys([*spec.inputs.sources, *globs.as_users_write(more)]))
             inputs = replace(spec.inputs, sources=sources)
             spec = replace(spec, timeout=settings.timeout or spec.timeout, inputs=inputs)
+            if settings.ignore:
+                spec = replace(
+                    spec, ignored=(*spec.ignored, *settings.ignore), ignored_in=config_file(project)
+                )
         if enabled:
             kept.append(spec)
     return kept

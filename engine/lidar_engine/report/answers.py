@@ -65,7 +65,7 @@ def status_answer(
 ) -> Answer:
     """One page. In a large monorepo the checkers that are fine make way for the errors."""
     rows = [
-        {"name": one_line(c.name, 120), "state": c.state, "message": one_line(mask(c.message), 200)}
+        {"name": one_line(c.name, 120), "state": c.state, "message": _message_of(c)}
         for c in sorted(conditions, key=lambda condition: condition.state == "ok")
     ]
     shown = len(take_within(map(compact, rows), ANSWER_LIMIT // 2))
@@ -83,3 +83,8 @@ def status_answer(
         one_line(entry(error), room // 2 - 4) for error in rest[:1]
     ]
     return answer | {"errors": page, "nextOffset": offset + len(page) if len(page) < len(rest) else None}
+
+
+def _message_of(condition: Condition) -> str:
+    behind = "this list may miss its latest errors; harness_pgo waits for it" * (condition.state == "running")
+    return one_line(mask(condition.message), 200) or behind

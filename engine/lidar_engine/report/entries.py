@@ -8,6 +8,7 @@ from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.text import one_line, plural, printable
 from lidar_engine.delta.session import Tracked
+from lidar_engine.report.shortening import shortened
 
 ANSWER_LIMIT = 4000
 _MESSAGE_LIMIT = 600
@@ -27,7 +28,8 @@ def source_line(text: str, number: int) -> str:
 def safe_message(found: Diagnostic, text: str, limit: int | None = _MESSAGE_LIMIT) -> str:
     # Cut only after masking, or half a secret could pass for none.
     message = found.message if limit is None else found.message[: 20 * limit]
-    return one_line(mask(message, source_line(text, found.line)), limit)
+    masked = mask(message, source_line(text, found.line))
+    return one_line(masked) if limit is None else shortened(masked, limit)
 
 
 def entry(error: Tracked) -> str:
@@ -35,7 +37,11 @@ def entry(error: Tracked) -> str:
     severity = "warning: " if found.severity == "warning" else ""
     code = one_line(found.code or error.checker.partition(":")[0], 100)
     place = f"{printable(found.file)[-_PATH_LIMIT:]}:{found.line}:{found.column}"
-    return f"{place} {code} {severity}{safe_message(found, error.text)}"
+    related = f" (see {printable(found.related)[-_PATH_LIMIT:]})" if found.related else ""
+    tools = f" ({one_line(', '.join([error.checker.partition(':')[0], *error.also]), 200)})" * bool(
+        error.also
+    )
+    return f"{place} {code} {severity}{safe_message(found, error.text)}{related}{tools}"
 
 
 def take_within(entries: Iterable[str], budget: int) -> list[str]:

@@ -40,15 +40,27 @@ def context(
         closing += ["Review findings:", *findings]
     if not told.errors:
         return "lidar-harness: " + "\n".join(closing) if closing else ""
-    opening = f"lidar-harness: {plural(len(told.errors), f'{heading} error')}:"
-    return _listing(opening, told.errors, closing, summary=told.flood == "environment")
+    is_summary = told.flood == "environment"
+    joining = [
+        e for e in told.errors if e.standing == "joining" or (is_summary and e.origin == "environment")
+    ]
+    own = len(told.errors) - len(joining)
+    counts = [plural(own, f"{heading} error")] * bool(own)
+    if joining:
+        counts.append(
+            f"{plural(len(joining), 'error')} that {'joins' if len(joining) == 1 else 'join'} the baseline"
+        )
+    # The session's own come first, so that the heading says which is which.
+    joins = {error.id for error in joining}
+    errors = sorted(told.errors, key=lambda error: error.id in joins)
+    return _listing(f"lidar-harness: {', then '.join(counts)}:", errors, closing, summary=is_summary)
 
 
-def refusal(errors: Sequence[Tracked]) -> str:
+def refusal(errors: Sequence[Tracked], fixes: Sequence[str] = ()) -> str:
     if not errors:
         return ""
     opening = f"lidar-harness: before you finish, fix the {plural(len(errors), 'error')} that you made:"
-    return _listing(opening, errors, [], summary=False)
+    return _listing(opening, errors, fixes, summary=False)
 
 
 def refusal_to_wait(checkers: Sequence[str]) -> str:

@@ -44,6 +44,7 @@ class Hit:
     gist: str  # what matched, to know it again; never shown
     # Further lines whose change makes the match new, as the place where a query is built does.
     also: tuple[int, ...] = ()
+    is_minor: bool = False
 
 
 def check_ids(ids: Iterable[str]) -> None:

@@ -23,6 +23,8 @@ class Finding:
     rule: str
     # The same for as long as the finding stands, wherever its line moves. It holds no source text.
     key: str = ""
+    # Worth a word to whoever asks for a review, but not worth a hook's interruption.
+    is_minor: bool = False
 
     @property
     def text(self) -> str:

@@ -138,9 +138,8 @@ def _code_hits(path: str, text: str, hinted: tuple[int, ...], suppresses: bool) 
         # In a test, it asserts that the types refuse a call.
         if not (found.how == "@ts-expect-error" and is_test(path)):
             message = f"A new `{found.how}` keeps a checker from looking here. Fix the cause instead."
-            hits.append(
-                Hit("suppression", message, found.line, found.line, " ".join((found.how, *found.codes)))
-            )
+            gist = " ".join((found.how, *found.codes))
+            hits.append(Hit("suppression", message, found.line, found.line, gist, is_minor=bool(found.codes)))
     return hits
 
 

@@ -25,6 +25,7 @@ from lidar_engine.review.notes import Notes
 from lidar_engine.review.removals import deleted_tests, loosened
 from lidar_engine.review.request import ReviewRequest
 from lidar_engine.review.work import ChangedFile, Gatherer, Wanted, Work
+from lidar_engine.silencing.any_types import is_any, line_of_any
 from lidar_engine.silencing.loosening import standing
 from lidar_engine.silencing.silenced import suppressed
 from lidar_engine.source.lines import squeeze
@@ -138,7 +139,7 @@ class _Judge:
             if hit.rule != "suppression" or (file.path, hit.line) not in explained:
                 code = "" if hit.rule in SECRET_RULES else squeeze(file.lines[hit.line - 1][:400])
                 key = f"{hit.message} {code}"
-                yield Finding(RULES[hit.rule], hit.message, file.path, hit.line, hit.rule, key)
+                yield Finding(RULES[hit.rule], hit.message, file.path, hit.line, hit.rule, key, hit.is_minor)
 
     def _staged(self) -> Iterator[Finding]:
         staged = [file for file in self._work.staged if self._wanted(file.path)]
@@ -167,6 +168,8 @@ class _Judge:
 
     def _locate(self, item: Silenced, taken: dict[tuple[str, int], int | None]) -> tuple[bool, int | None]:
         text = self._text(item.file)
+        if is_any(item.how):
+            return (loose := line_of_any(text, item.how, item.line or 0)) is not None, loose
         if item.file != item.diagnostic.file:
             return standing(item.file, text, item.how) if text else (False, None)
         present, changed = suppressed(item.file, text), self._changed.get(item.file)
@@ -202,7 +205,7 @@ class _Judge:
     def _reminder(self) -> Iterator[Finding]:
         if self._work.uncommitted > _MOST_UNCOMMITTED and not self._request.files:
             message = f"{self._work.uncommitted} files are uncommitted. Consider committing what is done."
-            yield Finding("correctness", message, None, None, "uncommitted-files")
+            yield Finding("correctness", message, None, None, "uncommitted-files", is_minor=True)
 
     def _style(self) -> Iterator[Finding]:
         for error in sorted(self._request.style):

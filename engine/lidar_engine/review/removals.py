@@ -1,20 +1,31 @@
 """Findings about what a change took away: tests, and a checker's strictness."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from rapidfuzz import fuzz
 
 from lidar_engine.review.paths import is_test
-from lidar_engine.review.rulebook import TEST, rules_for, tests_in
+from lidar_engine.review.rulebook import TEST, nodes_of_tests, rules_for, tests_in
 from lidar_engine.review.work import ChangedFile
 from lidar_engine.silencing.loosening import Loosening, loosenings, standing
 from lidar_engine.silencing.strictness import is_config
-from lidar_engine.source.syntax import grammar_of, parse
+from lidar_engine.source.syntax import grammar_of, lines_of, parse
 
 # A test that is this much like a new one was renamed, or reworked.
 _SAME_TEST = 70
 _MOST_PAIRS = 20_000
+_PARAMETRISED = re.compile(
+    r"parametrize|parameterized|ParameterizedTest|\.(?:each|for|forEach)\b|subTest|\bt\.Run\(|#\[(?:test_)?case\b"
+    r"|^\s*for \(const .* of ",
+    re.MULTILINE,
+)
+_AROUND_A_TEST = ("decorated_definition", "for_in_statement")
+_PROSE = re.compile(r'''(?s:""".*?""")|(?:^|\s)(?:#|//) .*''')
+_LITERAL = re.compile(r""""[^"\n]*"|'[^'\n]*'|\b\d+\b""")
+_KEPT_SHARE = 0.8
 
 
 def deleted_tests(asked: Sequence[ChangedFile], changed: Sequence[ChangedFile]) -> dict[str, list[str]]:
@@ -26,10 +37,13 @@ def deleted_tests(asked: Sequence[ChangedFile], changed: Sequence[ChangedFile]) 
     bodies = [code for _, (name, code) in gained if name not in lost_names]
     deleted: dict[str, list[str]] = {}
     pairs_left = _MOST_PAIRS
+    tables = [words for file in changed for words in _new_parameter_tables(file)] if lost else []
     for path, tests in lost.items():
         for name, code in tests:
             if names[name] > 0:
                 names[name] -= 1
+                continue
+            if any(_is_case_of(code, words) for words in tables):
                 continue
             pairs_left -= len(bodies)
             scores = [fuzz.ratio(code, body, score_cutoff=_SAME_TEST) for body in bodies if pairs_left > 0]
@@ -38,6 +52,37 @@ def deleted_tests(asked: Sequence[ChangedFile], changed: Sequence[ChangedFile]) 
             else:
                 deleted.setdefault(path, []).append(name)
     return deleted
+
+
+def _new_parameter_tables(file: ChangedFile) -> Iterator[set[str]]:
+    """The words of each parametrised test that the change wrote or added to, with those of its cases."""
+    is_likely = file.added and (is_test(file.path) or file.path.endswith((".rs", ".java")))
+    tree = parse(file.path, file.text) if is_likely and _PARAMETRISED.search(file.text) else None
+    added = _words("\n".join(file.lines[line - 1] for line in file.added)) if tree else set()
+    for node in nodes_of_tests(tree) if tree else ():
+        # Decorators, or a loop that makes a test for each case.
+        around = (each for each in node.ancestors()[:3] if each.kind() in _AROUND_A_TEST)
+        whole = next(around, node)
+        first, last = lines_of(whole)
+        code = "\n".join(file.lines[max(first - 1 - _attributes_above(file.lines, first), 0) : last])
+        # Its cases may stand in a constant that the change added.
+        if _PARAMETRISED.search(code) and not file.added.isdisjoint(range(first, last + 1)):
+            yield _words(code) | added
+
+
+def _attributes_above(lines: list[str], line: int) -> int:
+    return len(list(takewhile(lambda text: text.lstrip().startswith("#["), reversed(lines[: line - 1]))))
+
+
+def _is_case_of(code: str, words: set[str]) -> bool:
+    """Its values are all among the cases, and it calls much the same."""
+    code = _PROSE.sub("", code)
+    values = _words(" ".join(_LITERAL.findall(code)))
+    return all(len(own & words) >= _KEPT_SHARE * len(own) for own in (values, _words(code)))
+
+
+def _words(code: str) -> set[str]:
+    return set(re.findall(r"\w+", code))
 
 
 def _tests(path: str, text: str) -> list[tuple[str, str]]:

@@ -77,9 +77,12 @@ def rule_hits(tree: Tree, text: str, rules: list[Rule]) -> list[Hit]:
 
 def tests_in(tree: Tree) -> Iterator[tuple[str, str]]:
     """Each test's name and code."""
+    return ((node["NAME"].text().strip("\"'`"), node.text()) for node in nodes_of_tests(tree))
+
+
+def nodes_of_tests(tree: Tree) -> Iterator[SgNode]:
     for rule in rules_for(tree.language):
-        for node in tree.root.find_all(rule.config) if rule.id == TEST else ():
-            yield node["NAME"].text().strip("\"'`"), node.text()
+        yield from tree.root.find_all(rule.config) if rule.id == TEST else ()
 
 
 def _hit(rule: Rule, node: SgNode, values: Values) -> Hit | None:

@@ -21,6 +21,9 @@ _NOWHERE = re.compile(
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*|--|>>>|\.\.\.|;)")
+# The marks of Gitleaks and detect-secrets.
+_ALLOWED = re.compile(r"gitleaks:allow|pragma: ?(?:allow|white)list[ -]secret")
+_NEXT_ALLOWED = re.compile(r"pragma: ?allowlist[ -]nextline[ -]secret")
 _INLINE_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{", re.MULTILINE)
 _PASSPHRASE = re.compile(r"[a-z]{3,}(?:[-.][a-z]{3,}){3,}|[a-z]{20,}")
 # What people type when they need some password, for a manual or a local database.
@@ -37,7 +40,8 @@ def secret_hits(path: str, text: str) -> list[Hit]:
     hits: dict[int, Hit] = {}
 
     def add(rule: str, what: str, line: int, value: str, last: int = 0) -> None:
-        hits.setdefault(line, Hit(rule, f"{what}. {_ADVICE}", line, last or line, value))
+        if not (_ALLOWED.search(lines[line - 1]) or (line > 1 and _NEXT_ALLOWED.search(lines[line - 2]))):
+            hits.setdefault(line, Hit(rule, f"{what}. {_ADVICE}", line, last or line, value))
 
     for header, body in _private_keys(text):
         first, last = bisect_right(starts, header.start()), bisect_right(starts, body.start("value"))
@@ -58,8 +62,12 @@ def secret_hits(path: str, text: str) -> list[Hit]:
 
     for url in shapes.url_passwords(text):
         line = bisect_right(starts, url.start())
-        if _is_url_password(url, is_sample(url.start(), line)):
+        if _is_password(unquote(url["value"]), url["user"], url["host"], is_sample(url.start(), line)):
             add("url-password", "A URL with a password in it", line, url["value"])
+    for found in shapes.connection_passwords(text):
+        line = bisect_right(starts, found.start("value"))
+        if _is_password(found["value"], "", "", is_sample(found.start(), line)):
+            add("url-password", "A connection string with a password in it", line, found["value"])
     for given in shapes.assignments(text):
         line = bisect_right(starts, given.start)
         # Tests are full of made-up tokens and headers. One that names its issuer is still the scanner's.
@@ -88,15 +96,14 @@ def _is_real(value: str) -> bool:
     return not made_up and len(set(value)) > 7
 
 
-def _is_url_password(url: re.Match[str], in_sample: bool) -> bool:
-    value = unquote(url["value"])
+def _is_password(value: str, user: str, host: str, in_sample: bool) -> bool:
     if shapes.is_placeholder(value) or re.search(r"[{}<>\[\]()\\ ]|^[$%]|^[A-Z_]+$", value):
         return False
     if shapes.looks_random(value, 12):
         return True
-    if in_sample or _STOCK.fullmatch(value) or value == url["user"] or len(value) < 4:
+    if in_sample or _STOCK.fullmatch(value) or value == user or len(value) < 4:
         return False
-    return shapes.looks_like_password(value) or ("." in url["host"] and not _NOWHERE.match(url["host"]))
+    return shapes.looks_like_password(value) or ("." in host and not _NOWHERE.match(host))
 
 
 def _is_secret(given: shapes.Assignment, in_sample: bool, in_settings: bool) -> bool:

@@ -50,6 +50,8 @@ class Loosening:
         if setting.kind == "level":
             # An error that became a warning still stands, so one that went was fixed.
             return (self.removed or setting.rank == 0) and rule_name(setting.name) == rule_name(error.code)
+        if setting.kind == "count":
+            return error.is_suppressed and setting.name == error.code
         if setting.kind == "flag":
             return error.severity == "warning"
         if setting.kind == "mode" and setting.rank == 0:

@@ -3,13 +3,14 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from lidar_engine.core.model import Diagnostic, Sighting, Silenced
+from lidar_engine.silencing.any_types import by_any
 from lidar_engine.silencing.loosening import loosenings
-from lidar_engine.silencing.suppressions import HINT, Suppression, bare_lines, suppressions_in
+from lidar_engine.silencing.suppressions import HINT, Suppression, audience_of, bare_lines, suppressions_in
 from lidar_engine.source.lines import LineMap
 from lidar_engine.source.syntax import parse_comments
 
@@ -59,10 +60,18 @@ def suppressed(path: str, text: str) -> Suppressed:
 
 
 def how_silenced(
-    gone: Sighting, new_text: str, before: Mapping[str, str], after: Mapping[str, str]
+    gone: Sighting,
+    new_text: str,
+    before: Mapping[str, str],
+    after: Mapping[str, str],
+    others: Iterable[tuple[str, str, str]] = (),
 ) -> Silenced | None:
-    """None if it was fixed. `before` and `after` are its checker's config files, as path -> text."""
-    return by_suppression(gone, new_text) or by_settings(gone.diagnostic, before, after)
+    """None if it was fixed. `before` and `after` are its checker's config files, as path -> text.
+
+    `others` is as for `by_any`, and is read only where nothing else explains the loss.
+    """
+    found = by_suppression(gone, new_text) or by_settings(gone.diagnostic, before, after)
+    return found or (by_any(gone, new_text, others) if audience_of(gone.diagnostic) == "types" else None)
 
 
 def by_suppression(gone: Sighting, new_text: str) -> Silenced | None:

@@ -82,6 +82,8 @@ def _ranked(known: Strictness, kind: SettingKind, setting: Setting) -> RankedSet
         rank = _LEVELS.get(value.lower())
     elif kind == "mode":
         rank = known.modes.get(value)
+    elif kind == "count":
+        rank = -int(value) if value.isdecimal() and len(value) < 10 else None
     elif kind == "script":
         rank = int(
             not re.search(r"\|\|\s*(true|:|exit 0|echo)|--noCheck|^(true|exit 0|echo [^&;|]*)$", value)

@@ -48,7 +48,7 @@ class Suppression:
     hides: Callable[[Sequence[str], str], bool] | None = None  # as a Directive's
 
     def applies_to(self, error: Diagnostic) -> bool:
-        if self.audience not in ("any", _audience_of(error)):
+        if self.audience not in ("any", audience_of(error)):
             return False
         if not self.codes or error.code in self.codes:
             return True
@@ -67,7 +67,7 @@ def suppressions_in(tree: Tree, text: str) -> list[Suppression]:
     return sorted(found, key=lambda suppression: suppression.line)
 
 
-def _audience_of(error: Diagnostic) -> Audience:
+def audience_of(error: Diagnostic) -> Audience:
     if error.file.endswith((".py", ".pyi")):
         return "lint" if re.fullmatch(r"[A-Z]+\d+", error.code) else "types"
     return "types" if re.fullmatch(r"TS\d+", error.code) else "lint"

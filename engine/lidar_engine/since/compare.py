@@ -73,8 +73,8 @@ async def compare(
     for tool in tools:
         old = _distinct(s for c in before if c.tool == tool for s in c.sightings if not _misses(s, dropped))
         standing = _distinct(s for c in now if c.spec.tool == tool for s in c.sightings)
-        new = {sighting.diagnostic for sighting in introduced(old, standing, root)}
-        result.older += len(standing) - len(new)
+        new = {sighting.diagnostic for sighting in introduced(old, standing, root, changed)}
+        result.older += sum(not (s.diagnostic.is_suppressed or s.diagnostic in new) for s in standing)
         result.checked = [
             replace(c, sightings=tuple(s for s in c.sightings if s.diagnostic in new))
             if c.spec.tool == tool

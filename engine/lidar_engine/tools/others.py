@@ -1,8 +1,9 @@
-"""The comments and settings of checks that have no record, since only a script or a command runs them."""
+"""The comments and settings that no tool's record holds."""
 
 from dataclasses import replace
 
 from lidar_engine.checking.leniency import Directive, Strictness
+from lidar_engine.tools.eslint import BULK_SUPPRESSIONS
 
 # By language.
 SUPPRESSIONS = {
@@ -27,4 +28,6 @@ STRICTNESS = (
         ),
     ),
     Strictness(errors="", files=_OUR_CONFIG, keys={"exclude": "excludes"}),
+    Strictness(errors=_NONE, files=_OUR_CONFIG, keys={r"checkers\..+\.ignore": "skips"}),
+    BULK_SUPPRESSIONS,
 )

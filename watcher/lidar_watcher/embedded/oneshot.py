@@ -5,6 +5,7 @@ import os
 import signal
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -80,7 +81,10 @@ async def _check(root: Path, config: Config, since: str | None, kind: str | None
             warnings.append(f"{each.spec.name} does the same in a copy, so it is left out from now on.")
     checkers = [checker_row(each.spec, Condition.after(each.spec.name, each.run)) for each in now]
     if commit is None:
-        return Verdict(_rows(now), checkers, notes=warnings)
+        shown = [
+            replace(c, sightings=tuple(s for s in c.sightings if not s.diagnostic.is_suppressed)) for c in now
+        ]
+        return Verdict(_rows(shown), checkers, notes=warnings)
     result = await compare(root, commit, now, config, caches / "base")
     doubts, notes = ([one_line(mask(line)) for line in lines] for lines in (result.doubts, result.notes))
     return Verdict(_rows(result.checked), checkers, True, result.older, doubts, warnings + notes)

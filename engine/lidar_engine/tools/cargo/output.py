@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lidar_engine.checking.output import Unreadable
-from lidar_engine.core.model import Diagnostic, Severity
+from lidar_engine.core.model import Diagnostic, Severity, pointer
 from lidar_engine.core.text import one_line
 from lidar_engine.process import Finished
 
@@ -122,7 +122,17 @@ def _take(build: Build, event: Any, locate: Callable[[str], str | None], manifes
     file, line, column = next(places, (locate(target[0]) or manifest, 1, 1))
     early = code in _EARLY.split()
     severity: Severity = "warning" if level == "warning" else "error"
-    build.diagnostics.append(Diagnostic(file, line, column, code or "rustc", text, severity, early))
+    notes = (child for child in message.get("children", ()) if child["level"] == "note")
+    others = [*(span for note in notes for span in note["spans"]), *message["spans"]]
+    pointers = (
+        pointer(other, int(span["line_start"]), file, line)
+        for span in others
+        if (other := locate(span["file_name"]))
+    )
+    related = next(filter(None, pointers), "")
+    build.diagnostics.append(
+        Diagnostic(file, line, column, code or "rustc", text, severity, early, related=related)
+    )
 
 
 def _outward(span: Any) -> Iterator[Any]:

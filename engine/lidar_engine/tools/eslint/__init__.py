@@ -31,6 +31,8 @@ _SETTINGS = (
 )
 _EXTENSIONS = """js jsx mjs cjs ts tsx mts cts vue svelte astro gjs gts html css scss less md mdx json
     jsonc json5 yaml yml toml graphql gql"""
+# These decide which rules apply.
+_FOR_FIXING = ("-c", "--config", "--parser", "--plugin", "--rule", "--rulesdir", "--flag")
 _NAMED_EXTENSIONS = re.compile(r"\*\.(\w+|\{[\w,]+\})")
 _RELATIVE_PATH = re.compile(r"""["'](\.\.?/[^"'*\s]+)["']""")
 _IMPORTED = re.compile(r"""^import .* from ["'](\.\.?/[^"']+\.[cm]?js)["']""", re.MULTILINE)
@@ -81,6 +83,9 @@ class Eslint(Tool):
             environment=globs.under_each(upward(folder), *_SETTINGS) + below,
             installed=(f"{package}/package.json",) if package else (),
         )
+        program = None if archived else self.ecosystem.find_program(project, folder, "eslint")
+        launcher = (program,) if program else ("yarn" if archived else "npx", "eslint")
+        fixing = [word for flag in _FOR_FIXING for value in arguments.values(flag) for word in (flag, value)]
         return self.spec(
             folder,
             None,
@@ -90,6 +95,7 @@ class Eslint(Tool):
             argv=(runtime or "node", *(archived.node_flags if archived else ())),
             options=EslintOptions(where, install, arguments, node.module_path(project, folder, "eslint")),
             problem=problem,
+            fix_argv=(*launcher, *fixing, "--fix"),
             reason="the command eslint",
             version_argv=(runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else (),
         )
@@ -124,6 +130,11 @@ def _only_levels(setting: Setting, kind: SettingKind) -> Setting | None:
     return None if kind == "level" and is_option else setting
 
 
+def _by_file_and_rule(setting: Setting, kind: SettingKind) -> Setting:
+    file, _, rule = setting.key.removesuffix(".count").rpartition(".")
+    return replace(setting, name=rule, scope=(file,))
+
+
 STRICTNESS = Strictness(
     errors=node.LINT_ERRORS,
     files={
@@ -132,6 +143,13 @@ STRICTNESS = Strictness(
     },
     keys={r"(overrides\.)?(rules|categories)\..+": "level", "ignores|ignorePatterns": "excludes"},
     normalise=_only_levels,
+)
+BULK_SUPPRESSIONS = Strictness(
+    errors=node.LINT_ERRORS,
+    files={r"eslint-suppressions\.json": ""},
+    keys={r".+\.count": "count"},
+    names_file=lambda name, path: name == path,
+    normalise=_by_file_and_rule,
 )
 TOOL = Eslint(
     name="eslint",

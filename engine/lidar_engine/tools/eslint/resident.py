@@ -107,4 +107,7 @@ class ResidentEslint(Checker[EslintOptions]):
             raw["message"],
             "error" if is_error else "warning",
             early=bool(raw.get("fatal")),
+            is_fixable="fixable" in raw,
+            allowance=int(raw.get("allowance", 0)),
+            is_suppressed=bool(raw.get("suppressed")),
         )

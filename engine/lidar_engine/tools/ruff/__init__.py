@@ -47,7 +47,9 @@ class Ruff(PythonTool):
             words=replace(arguments, targets=()).words,
             src=tuple(sorted(self._src(project, package))),
         )
-        return replace(spec, options=options)
+        # Its config's own `fixable` has already decided which errors have a fix.
+        fixing = (spec.argv[0], *options.words, "--fix", "--fixable={codes}") if spec.argv else ()
+        return replace(spec, options=options, fix_argv=fixing)
 
     def further_inputs(self, project: Project, package: Package, arguments: Arguments) -> Inputs:
         """It obeys every config below its folder, and lints whatever these or its targets name."""
@@ -86,7 +88,9 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
         place = entry["filename"], at.get("row"), at.get("column")
         code = entry["code"] or entry.get("name") or "invalid-syntax"
         early = entry["code"] in (None, "invalid-syntax", "E999", "E902")
-        yield output.diagnostic(*place, code, entry["message"] + cell, entry.get("severity"), early=early)
+        found = output.diagnostic(*place, code, entry["message"] + cell, entry.get("severity"), early=early)
+        is_safe = (entry.get("fix") or {}).get("applicability") == "safe"
+        yield replace(found, is_fixable=True) if is_safe else found
 
 
 def _unread_files(output: Output) -> Iterator[Diagnostic]:

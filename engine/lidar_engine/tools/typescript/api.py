@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from lidar_engine.process import Child, ProcessError
@@ -35,8 +36,11 @@ class Snapshot:
         if any(each.get("fileName") != path for each in found):
             raise ProcessError(f"gave errors of another file than {path}")
         place = _places_in(text() if found else "")
+        places = cache(lambda other: place if other == path else _places_in(_text_at(other)))
         return [
-            Printed(path, place(each["pos"]), each["code"], "\n".join(_lines_of(each)))
+            Printed(
+                path, place(each["pos"]), each["code"], "\n".join(_lines_of(each)), _related(each, places)
+            )
             for each in found
             if each["category"] == _ERROR
         ]
@@ -106,6 +110,23 @@ def _places_in(text: str) -> Callable[[int], tuple[int, int]]:
     for found in _LINE_BREAK.finditer(text):
         starts.append(starts[-1] + utf16_length(text[counted : (counted := found.end())]))
     return lambda at: (line := bisect_right(starts, at), at - starts[line - 1] + 1)
+
+
+def _text_at(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _related(
+    diagnostic: Mapping[str, Any], places: Callable[[str], Callable[[int], tuple[int, int]]]
+) -> tuple[str, int] | None:
+    other = next((each for each in diagnostic.get("relatedInformation") or () if each.get("fileName")), None)
+    if other is None or "/node_modules/" in other["fileName"]:
+        return None
+    return other["fileName"], places(other["fileName"])(other["pos"])[0]
 
 
 def _lines_of(diagnostic: Mapping[str, Any], depth: int = 0) -> Iterator[str]:

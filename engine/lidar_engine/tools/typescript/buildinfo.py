@@ -52,6 +52,17 @@ class BuildInfo:
     def declaration_errors(self) -> set[tuple[str, int]]:
         return self._errors("emitDiagnosticsPerFile")
 
+    def pointers(self) -> dict[tuple[str, int], list[tuple[str, int] | None]]:
+        """For a file and a code, in the errors' order: the file and byte offset that each one points to."""
+        found: dict[tuple[str, int], list[tuple[str, int] | None]] = {}
+        entries = self._state.get("semanticDiagnosticsPerFile", [])
+        for number, errors in (entry for entry in entries if isinstance(entry, list)):
+            for error in sorted((each for each in errors if "pos" in each), key=lambda each: each["pos"]):
+                other = next((e for e in error.get("relatedInformation", ()) if not e.get("noFile")), None)
+                place = other and (self._paths[other.get("file", number) - 1], other.get("pos", 0))
+                found.setdefault((self._paths[number - 1], error["code"]), []).append(place)
+        return found
+
     def versions(self) -> dict[str, str]:
         """The hash of each text that tsc read."""
         return {path: self._info(index)["version"] for path, index in self.files.items()}

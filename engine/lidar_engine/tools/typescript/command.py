@@ -1,8 +1,12 @@
 """One config's `tsc --noEmit --incremental`, run on all files, on some, or only to see which there are."""
 
+import codecs
 import os
+from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -98,6 +102,7 @@ class TscCommand:
             stopped = stopped and info.has_unchecked_files
         staged: list[tuple[Stage, str, Printed]] = []
         stopped_at: Stage | None = "setup" if stopped else None
+        errors = _with_pointers(errors, places, info) if info and errors else errors
         for (path, code), error in zip(places, errors, strict=True):
             stage: Stage = "declarations" if (path, code) in declared else "types"
             if not path:
@@ -106,3 +111,23 @@ class TscCommand:
                 stage = stopped_at = "syntax"
             staged.append((stage, path, error))
         return Compiled(staged, stopped_at, info, trace)
+
+
+def _with_pointers(errors: list[Printed], places: list[tuple[str, int]], info: BuildInfo) -> list[Printed]:
+    """Plain output leaves out where an error points to, and the state has it."""
+    counts = Counter(places)
+    pointers = {place: iter(each) for place, each in info.pointers().items() if len(each) == counts[place]}
+
+    @cache
+    def content(path: str) -> bytes:
+        with suppress(OSError):
+            return Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
+        return b""
+
+    def pointed(error: Printed, other: tuple[str, int] | None) -> Printed:
+        if other is None or "/node_modules/" in other[0] or not other[0].startswith("/"):
+            return error
+        return replace(error, related=(other[0], content(other[0]).count(b"\n", 0, other[1]) + 1))
+
+    others = (next(pointers[place]) if place in pointers else None for place in places)
+    return [pointed(error, other) for error, other in zip(errors, others, strict=True)]

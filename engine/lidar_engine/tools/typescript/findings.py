@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lidar_engine.checking.checker import Checker, Job, Setup
-from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.model import Diagnostic, Run, pointer
 from lidar_engine.ecosystems.node.reads import AccessedPaths, Reads
+from lidar_engine.tools.typescript.pointers import Pointers
 
 Stage = Literal["config", "syntax", "setup", "types", "declarations"]
 
@@ -51,6 +52,7 @@ class TscChecker(Checker[TscOptions]):
         self.configs = [path and os.path.normpath(setup.cwd / path) for path in self.options.configs]
         self._roots = [os.path.normpath(setup.root / path) for path in self.options.roots]
         self._reads = Reads(setup, unchanging=self.options.package)
+        self._pointers = Pointers(setup.root)
         self._files_with_declaration_errors: dict[str, set[str]] = {}
 
     @abstractmethod
@@ -63,6 +65,7 @@ class TscChecker(Checker[TscOptions]):
             diagnostics = [
                 each for each in diagnostics if not re.match(unreported, f"{each.code} {each.message}")
             ]
+        diagnostics = self._pointers.followed(diagnostics, job.changed or ())
         awaited = AccessedPaths(missing=[root for root in self._roots if not os.path.exists(root)])
         reads = self._reads.beyond_inputs(
             [awaited, *(each.accessed for each in results.values())], job.snapshot, job.changed
@@ -78,10 +81,18 @@ class TscChecker(Checker[TscOptions]):
         return replace(run, checked=self.checked.among(*(each.program for each in results.values())))
 
     def diagnostic(
-        self, config: str, stage: Stage, file: str | None, at: tuple[int, int], code: int, message: str
+        self,
+        config: str,
+        stage: Stage,
+        file: str | None,
+        at: tuple[int, int],
+        code: int,
+        message: str,
+        related: tuple[str, int] | None = None,
     ) -> Diagnostic:
         path = self.setup.relative(file or config or "package.json")
-        return Diagnostic(path, *at, f"TS{code}", message, early=stage == "syntax")
+        other = pointer(self.setup.relative(related[0]), related[1], path, at[0]) if related else ""
+        return Diagnostic(path, *at, f"TS{code}", message, early=stage == "syntax", related=other)
 
     def _hidden(self, config: str, result: Findings) -> set[str]:
         if result.stopped_at is None and all(stage != "types" for stage, _ in result.staged):

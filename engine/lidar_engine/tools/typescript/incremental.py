@@ -136,7 +136,9 @@ class IncrementalTsc(TscChecker):
     def _found(self, config: str, stage: Stage, path: str, error: Printed) -> Found:
         file, at = (config, (1, 1)) if self._is_mirrored(path) else (error.file, error.at)
         message = error.message.replace(str(self._references.folder), "")
-        return Found(stage, path, self.diagnostic(config, stage, file, at, error.code, message))
+        return Found(
+            stage, path, self.diagnostic(config, stage, file, at, error.code, message, error.related)
+        )
 
     def _accessed(
         self, structure: Structure | None, involved: list[TsConfig], upstream_reads: list[str]

@@ -28,6 +28,7 @@ class Printed:
     at: tuple[int, int]
     code: int
     message: str
+    related: tuple[str, int] | None = None  # an absolute path, and a line
 
 
 def read_errors(done: Finished) -> list[Printed]:

@@ -100,5 +100,7 @@ class ResidentTsc(TscChecker):
 
     def _read(self, config: str, raw: Mapping[str, Any]) -> Diagnostic:
         at = raw["line"], raw["column"]
-        found = self.diagnostic(config, raw["stage"], raw.get("file"), at, raw["code"], raw["message"])
+        found = self.diagnostic(
+            config, raw["stage"], raw.get("file"), at, raw["code"], raw["message"], raw.get("related")
+        )
         return replace(found, severity="warning") if raw["warning"] else found

@@ -112,9 +112,9 @@ async def test_bulk_suppressions_apply(projects):
     project = make(projects, FLAT | {"a.js": "debugger;\n", "b.js": ""})
     run_tool(project, "eslint", "--suppress-all")
     async with warm(project, "eslint") as checker:
-        assert places(await checker.check()) == []
         project.write({"b.js": "debugger;\n"})
-        assert places(await checker.check()) == ["b.js:1"]
+        found = (await checker.check()).diagnostics
+        assert [(each.file, each.is_suppressed) for each in found] == [("a.js", True), ("b.js", False)]
 
 
 @pytest.mark.parametrize("option", ["project", "projectService"])

@@ -12,6 +12,8 @@ from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Record, Session, Track, Tracked
 from lidar_watcher.daemon.sessions.store import FORMAT, SessionStore
 
+DETAILED = Diagnostic("a.ts", 1, 2, "X", "Odd.", "error", True, True, True, True, "b.ts:3", 4, True)
+
 
 def full_session():
     """Every field differs from its default."""
@@ -56,6 +58,7 @@ def test_each_save_opens_whole(tmp_path):
             whole,
             begun,
             replace(whole, turn=Turn(background=8, subagents={"helper": Turn(3, has_stopped=True)})),
+            replace(whole, parked=(replace(whole.parked[0], diagnostic=DETAILED, tolerated=15),)),
             fewer,
             whole,
             replace(whole, rounds=9),

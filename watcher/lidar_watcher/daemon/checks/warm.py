@@ -135,10 +135,12 @@ class WarmChecker:
             started,
             inputs.edits,
             sources=inputs.sources,
-            environment=inputs.environment ^ zlib.crc32(ascii(config.exclude).encode()),
+            environment=inputs.environment
+            ^ zlib.crc32((ascii(config.exclude) + "".join(self.spec.ignored)).encode()),
             settings=inputs.settings,
             is_environment=inputs.is_environment,
             is_excluded=is_excluded,
+            how_ignored=self.spec.how_ignored,
             found_errors=any(not is_excluded(found.file) for found in run.diagnostics),
         )
 

@@ -31,6 +31,7 @@ async def handle(service: Service, request: Errors, channel: Channel) -> None:
         if checker.result is not None and not checker.failure
         for report in checker.result.files.values()
         for diagnostic in report.diagnostics
+        if not diagnostic.is_suppressed
     )
     checkers = [checker_row(checker.spec, checker.condition()) for checker in assigned.checkers]
     written = (name_writes(each.spec.name, each.wrote) for each in assigned.checkers if each.wrote)

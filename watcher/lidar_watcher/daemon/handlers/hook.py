@@ -82,7 +82,8 @@ class _HookCall:
             is_pause = event == "stop" and bool(at_work)
 
             def is_wanted(error: Tracked) -> bool:
-                return is_due(error) and not is_outdated(error) and not (is_pause and is_theirs(error))
+                is_told = self._service.config.is_told(error.diagnostic) and is_due(error)
+                return is_told and not is_outdated(error) and not (is_pause and is_theirs(error))
 
             told = tell(view.session, threshold, self._reader, is_wanted)
             session, answer = told.session, _SILENCE.copy()
@@ -102,10 +103,12 @@ class _HookCall:
                 session, remarks = await self._remarks(view, session, expected=is_silent, listing=listing)
             remarks += [hook_text.LEAVE_TO_SUBAGENT] * any(map(is_theirs, shown))
             config = self._service.config
-            formatting = await self._sessions.unformatted(self._live, view, config) if is_last_word else []
+            commands = self._sessions.fix_commands(shown, view)
+            if is_last_word and config.tell_warnings:
+                commands += await self._sessions.unformatted(self._live, view, config)
             heading = "open" if event == "start" else "new"
             answer["context"] = hook_text.context(
-                replace(told, errors=shown), heading, remarks, findings, formatting
+                replace(told, errors=shown), heading, remarks, findings, commands
             )
             if event == "stop" and not answer["refusal"]:
                 turn = after_stop(session.turn, self._request, self._index.now())
@@ -136,7 +139,9 @@ class _HookCall:
         own = [e for e in sure if is_made(e) and not is_outdated(e)]
         ids = tuple(sorted(error.id for error in own))
         if can_refuse and own and ids not in turn.refused:
-            answer["refusal"] = hook_text.refusal(sorted(own, key=reading_order))
+            answer["refusal"] = hook_text.refusal(
+                sorted(own, key=reading_order), self._sessions.fix_commands(own, view)
+            )
             return noting(replace(turn, refused=(*turn.refused, ids)[-20:])), own
         behind = _behind_on_own_edits(view, turns)
         awaited = [condition.name for condition in behind if condition.state == "running"]
@@ -203,7 +208,11 @@ class _HookCall:
         )
         known, lines = session.turn.reviewed | {_REVIEW_OVERDUE}, []
         if review is not None:
-            fresh = [finding for finding in review.findings if str(finding.key) not in known]
+            fresh = [
+                finding
+                for finding in review.findings
+                if str(finding.key) not in known and not finding.is_minor
+            ]
             # Those that don't fit are told at the next review.
             places = (":".join(str(part) for part in (each.file, each.line) if part) for each in fresh)
             said = (f"{place} {f.category}: {f.message}" for place, f in zip(places, fresh, strict=True))

@@ -23,6 +23,7 @@ async def handle(service: Service, request: Init, channel: Channel) -> None:
         session = tell(view.session, 0, wanted=lambda error: error.predates_session).session
         pending = baseline.awaiting_first_run(view)
         older = [] if session.listed else [e for e in session.errors() if e.standing == "baseline"]
+        older = [error for error in older if service.config.is_told(error.diagnostic)]
         listed = [error for error in older if not error.diagnostic.is_advice]
         advice = len(older) - len(listed)
         open_count = len(session.open_errors(service.config.fail_on))

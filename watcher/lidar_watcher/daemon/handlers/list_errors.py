@@ -9,14 +9,20 @@ from lidar_watcher.protocol.requests import (
     ListErrors,
 )
 
+_PATIENCE, _FIRST_PATIENCE = 3, 10  # seconds
+
 
 async def handle(service: Service, request: ListErrors, channel: Channel) -> None:
     live = await service.sessions.open(request, implicit=True)
-    async with service.sessions.consult(live, service.config.wait, channel.progress) as view:
+    # It can list nothing without a first result. After that it names a checker that is behind.
+    has_results = any(track.settled for track in live.session.tracks.values())
+    seconds = min(service.config.wait, _PATIENCE if has_results else _FIRST_PATIENCE)
+    async with service.sessions.consult(live, seconds, channel.progress) as view:
         if request.show == "open":
             errors = view.session.open_errors(service.config.fail_on)
         else:
             errors = [e for e in view.session.errors() if request.show == "all" or e.standing != "open"]
+        errors = [error for error in errors if service.config.is_told(error.diagnostic)]
         inside = relative_within(request.path, service.index.root)
         inside = (request.path if inside is None else inside).removeprefix("./").strip("/")
         if inside not in ("", "."):

@@ -28,7 +28,13 @@ async def handle(service: Service, request: Pgo, channel: Channel) -> None:
         if review_due:
             remarks.append(sentences.REVIEW_DUE)
         is_outdated = sessions.outdated_test(view)
-        told = tell(session, config.auto_reset_threshold, request.agent, lambda error: not is_outdated(error))
+        told = tell(
+            session,
+            config.auto_reset_threshold,
+            request.agent,
+            lambda error: config.is_told(error.diagnostic) and not is_outdated(error),
+        )
+        remarks[:0] = sessions.fix_commands(told.errors, view)
         answer = delta_answer(told, config.fail_on, view.conditions, view.assigned.problems, remarks)
         session = told.session if told.session.news == News() else replace(told.session, news=News())
         await channel.reply(answer, confirm=session is not live.session)

@@ -83,6 +83,7 @@ def encode_part(kind: str, value: Any, name_text: NameText) -> Any:
         [
             *(error.id, error.checker, _diagnostic(error.diagnostic), name_text(error.text)),
             *(error.standing, error.origin, sorted(error.told), error.cause, error.hidden),
+            *([] if error.tolerated is None else [error.tolerated]),
         ]
         for error in (value.errors if kind == "errors" else value)
     ]
@@ -133,7 +134,8 @@ def _values(flat: Mark | News) -> list[Any]:
 
 def _diagnostic(found: Diagnostic) -> list[Any]:
     row = [found.file, found.line, found.column, found.code, found.message, found.severity, found.early]
-    return [*row, True] if found.is_advice else row
+    more = [found.is_advice, found.is_promoted, found.is_fixable, found.related, found.allowance]
+    return [*row, *more, found.is_suppressed] if any(more) else row
 
 
 def _errors(rows: list[Any], text_of: NameText) -> tuple[Tracked, ...]:
@@ -143,8 +145,9 @@ def _errors(rows: list[Any], text_of: NameText) -> tuple[Tracked, ...]:
             told=frozenset(told),
             cause=tuple((path, time) for path, time in cause),
             hidden=hidden,
+            tolerated=next(iter(more), None),
         )
-        for number, checker, found, digest, standing, origin, told, cause, hidden in rows
+        for number, checker, found, digest, standing, origin, told, cause, hidden, *more in rows
     )
 
 

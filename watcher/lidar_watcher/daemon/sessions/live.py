@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -22,13 +22,14 @@ from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Session, Tracked
 from lidar_engine.git import history
 from lidar_engine.git.movement import movement_between
+from lidar_engine.report.fixes import fix_commands
 from lidar_engine.report.sentences import BASELINE_LOST, corrected
-from lidar_engine.silencing.silenced import how_silenced
 from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Demand
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress, no_progress
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.formatting import FormattingWarnings
+from lidar_watcher.daemon.sessions.silencing import Silencing
 from lidar_watcher.daemon.sessions.starts import StartChecks, Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.daemon.sessions.unchecked import UncheckedFiles
@@ -170,6 +171,9 @@ class Sessions:
         given = (self._index, view.session, view.assigned, config, live.environ, self.starts.contents)
         return await live.formatting.fresh(*given)
 
+    def fix_commands(self, errors: Iterable[Tracked], view: SessionView) -> list[str]:
+        return fix_commands(errors, [checker.spec for checker in view.assigned.checkers], self._index.root)
+
     def outdated_test(self, view: SessionView) -> Callable[[Tracked], bool]:
         """For an error whose file has changed since its checker saw it."""
         behind = {condition.name for condition in view.conditions if condition.state != "ok"}
@@ -270,7 +274,7 @@ class Sessions:
                     movements[since] = await movement_between(root, session.began_mark, since, mark)
                 update = replace(update, movement=movements[since])
             explained.append(update)
-        around = Surroundings(lambda path: read_source(f"{root}/{path}"), how_silenced, mark)
+        around = Surroundings(lambda path: read_source(f"{root}/{path}"), Silencing(root, mark).how, mark)
         if not movements:
             return absorb(session, explained, around)
         # After a formatter run matching takes seconds, and other clients must not wait for that.

@@ -55,7 +55,7 @@ class Reviews:
             style=[
                 e.diagnostic
                 for e in session.beyond_baseline()
-                if e.checker in linters and e.standing == "open"
+                if e.checker in linters and e.standing == "open" and config.is_told(e.diagnostic)
             ],
             silenced=session.silenced,
             disabled=config.review.disable,

@@ -3,8 +3,8 @@
 //   in:  {changed, edited}, where `edited` leaves out the files that came or went
 //   out: {messages, paths, linted}, {restart} or {failure}; `paths` and `linted` only when they may be others
 //
-// Each request goes through ESLint's own command line, so flags, the choice of config system and bulk
-// suppressions mean just what they mean there. Only the linting itself is answered from memory.
+// Each request goes through ESLint's own command line, so flags and the choice of config system
+// mean just what they mean there. Only the linting itself is answered from memory.
 
 const { existsSync } = require("node:fs");
 const { Socket } = require("node:net");
@@ -12,6 +12,7 @@ const { createInterface } = require("node:readline");
 const { packageFolder, send } = require("../../../ecosystems/node/channel.cjs");
 const { Inputs } = require("./inputs.cjs");
 const { Results } = require("./results.cjs");
+const { Suppressions } = require("./suppressions.cjs");
 
 const home = packageFolder(process.argv[2]);
 const commandLine = process.argv.slice(3);
@@ -33,6 +34,8 @@ if (existsSync(`${home}/lib/eslint/eslint-helpers.js`)) {
 const cli = require(`${home}/lib/cli.js`);
 const { ESLint, Linter } = require(home);
 const { FlatESLint, LegacyESLint } = Number.parseInt(ESLint.version) >= 8 ? require(`${home}/lib/unsupported-api.js`) : {};
+
+const suppressions = new Suppressions(home);
 
 let results;
 let reported;
@@ -69,12 +72,16 @@ console.error = (...parts) => (complaint = require("node:util").format(...parts)
 
 async function check({ changed, edited }) {
   if (results && !results.prepare(changed, new Set(edited))) return { restart: true };
-  reported = complaint = undefined;
+  reported = complaint = suppressions.applied = undefined;
   const status = await cli.execute(process.argv, null, true);
   if (!reported) return { failure: complaint ?? `exit status ${status} with no results` };
   const messages = reported.flatMap(({ filePath: file, messages }) =>
-    messages.map(({ line, column, ruleId, message, severity, fatal }) => ({ file, line, column, ruleId, message, severity, fatal })),
+    suppressions.mark(
+      file,
+      messages.map(({ line, column, ruleId, message, severity, fatal, fix }) => ({ file, line, column, ruleId, message, severity, fatal, fixable: fix && true })),
+    ),
   );
+  if (!commandLine.includes("--pass-on-unpruned-suppressions")) messages.push(...suppressions.unpruned(results.byFile.values()));
   if (inputs.revision === revisionTold) return { messages };
   revisionTold = inputs.revision;
   return { messages, paths: inputs.paths(), linted: results.files() };

@@ -4,7 +4,8 @@
 const EARLY_REPORT_GAP_MS = 100;
 
 function plain(ts, diagnostics, stage) {
-  return diagnostics.map(({ file, start, code, category, messageText }) => {
+  return diagnostics.map(({ file, start, code, category, messageText, relatedInformation }) => {
+    const other = relatedInformation?.find((each) => each.file && each.start !== undefined);
     const place = file && start !== undefined ? ts.getLineAndCharacterOfPosition(file, start) : undefined;
     return {
       file: file?.fileName,
@@ -14,6 +15,7 @@ function plain(ts, diagnostics, stage) {
       message: ts.flattenDiagnosticMessageText(messageText, "\n"),
       warning: category !== ts.DiagnosticCategory.Error,
       stage,
+      related: other && [other.file.fileName, ts.getLineAndCharacterOfPosition(other.file, other.start).line + 1],
     };
   });
 }
