@@ -1,5 +1,6 @@
 """The rules that find an error again within its own file."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
@@ -9,12 +10,14 @@ from rapidfuzz.distance import Indel
 
 from lidar_engine.matching.definitions import Defined, by_definition, look_alikes, namesakes
 from lidar_engine.matching.measures import measures_its_file
-from lidar_engine.matching.pairing import Key, Pairing
+from lidar_engine.matching.pairing import Key, Pairing, Test
 from lidar_engine.matching.revision import Hunk, Revision
 from lidar_engine.matching.rewording import Rewording
 from lidar_engine.matching.sites import Site
+from lidar_engine.source.symbols import Outline
 
-_ALIKE = 0.6
+_ALIKE, _MUCH_ALIKE = 0.6, 0.75
+_IMPORT = re.compile(r"^(?:import|from|use) ", re.MULTILINE)
 _MAX_PAIRS_TO_TRY = 10_000
 
 
@@ -87,6 +90,7 @@ class InFile:
             hunk = revision.hunk(old.line)
             return (
                 bool(hunk and hunk.successor(old))
+                and old.resembles(new)
                 and self._rewording.same_words(old, new)
                 and self._one_symbol(old, new)
             )
@@ -147,6 +151,34 @@ class InFile:
                     [old], [new], lambda a, b: self._rewording.same_mistake(a, b) and self._one_symbol(a, b)
                 )
 
+    def same_head(self) -> None:
+        """An error about a definition stays with its name, whatever else on that line was edited."""
+        if self._revision.unchanged or not self._revision.readable:
+            return
+        olds, news = self._pairing.contenders(self._old, self._new)
+        if not olds:
+            return
+        before, after = self._revision.outlines
+        for same in self._pairing.groups(
+            olds, news, partial(head_of, outline=before), partial(head_of, outline=after)
+        ):
+            if len(same[0]) == len(same[1]) == 1:
+                self._pairing.in_order(
+                    *same, lambda old, new: self._is_same_definition(old, new) and _same_spot(old, new)
+                )
+
+    def moved_and_edited(self) -> None:
+        """Within one definition, a line that went is much like a line that came, and like no other."""
+        revision = self._revision
+        if revision.unchanged or not revision.readable:
+            return
+        for olds, news in self._pairing.groups(self._old, self._new, lambda site: site.kind):
+            went = [site for site in olds if site.source.has_line(site.line) and revision.has_lost(site.line)]
+            came = [
+                s for s in news if went and s.source.has_line(s.line) and revision.reverse.has_lost(s.line)
+            ]
+            pair_most_alike(self._pairing, went, came, self._one_symbol)
+
     def rule_out_fixed(self) -> None:
         """A line that was corrected where it stood did not move, whatever looks like it now."""
         if self._revision.readable and not self._revision.unchanged:
@@ -182,6 +214,21 @@ class InFile:
         appeared = [each for each in now if self._revision.reverse.is_gone(each.sites[0])]
         for olds, news in look_alikes(vanished, appeared):
             compare_definitions(self._pairing, olds, news, self._rewording)
+
+    def import_block(self) -> None:
+        """An error about all the imports stands on the first, whichever that is."""
+
+        def place(site: Site) -> Hashable:
+            is_about_all = site.column <= 1 and "import block" in site.diagnostic.message.lower()
+            first = _IMPORT.search(site.source.text) if is_about_all else None
+            return (
+                site.kind
+                if first and site.source.text.count("\n", 0, first.start()) + 1 == site.line
+                else None
+            )
+
+        for olds, news in self._pairing.groups(self._old, self._new, place):
+            self._pairing.in_order(olds, news)
 
     def whole_file(self) -> None:
         """Errors about the file as such stay at its start or its end, or have no text to go by."""
@@ -232,14 +279,52 @@ class InFile:
                     groups.append((hunk, inside, news[start:stop]))
         return groups
 
+    def _is_same_definition(self, old: Site, new: Site) -> bool:
+        """Of two with one name. What holds them may have been renamed."""
+        before, after = self._revision.outlines
+        is_same = old.symbol_in(before) == new.symbol_in(after)
+        return is_same or (self._revision.is_gone(old) and self._revision.reverse.is_gone(new))
+
     def _one_symbol(self, old: Site, new: Site) -> bool:
         return self._revision.same_symbol((old.line, old.column), (new.line, new.column))
 
 
+def head_of(site: Site, outline: Outline) -> Hashable:
+    """For an error on the line that names its definition."""
+    symbol = site.symbol_in(outline)
+    is_head = (
+        symbol
+        and site.line == site.definition_in(outline).lines.start
+        and symbol[-1] in site.source.content(site.line)
+    )
+    return (site.kind, symbol[-1]) if is_head else None
+
+
+def pair_most_alike(pairing: Pairing, old: list[Site], new: list[Site], accept: Test) -> None:
+    """Sites whose lines are much alike, and more so than either is to a third."""
+    if len(old) * len(new) > _MAX_PAIRS_TO_TRY:
+        return
+    scores = {
+        (was, now): score
+        for was in old
+        for now in new
+        if (score := Indel.normalized_similarity("".join(was.flagged), "".join(now.flagged))) >= _MUCH_ALIKE
+        and _same_spot(was, now)
+        and accept(was, now)
+    }
+    rivals = defaultdict(list)
+    for pair, score in scores.items():
+        for site in pair:
+            rivals[site].append(score)
+    for pair, score in scores.items():
+        if all(sum(other >= score for other in rivals[site]) == 1 for site in pair):
+            pairing.in_order([pair[0]], [pair[1]])
+
+
 def _same_spot(old: Site, new: Site) -> bool:
-    """Of two lines that are alike: each side of the column is alike too."""
-    sides = zip(old.flagged, new.flagged, strict=True)
-    return all(Indel.normalized_similarity(was, now) >= 0.5 for was, now in sides)
+    """Of two lines that are alike: so is what precedes the column, or all the more what follows it."""
+    before, after = map(Indel.normalized_similarity, old.flagged, new.flagged)
+    return (before >= 0.5 and after >= 0.5) or before == 1 or after >= _MUCH_ALIKE
 
 
 def compare_definitions(
@@ -265,10 +350,13 @@ _BY_DIFF = (
     InFile.most_alike,
 )
 RULES = (
+    InFile.same_head,
     InFile.same_definition,
     *_BY_DIFF,
     InFile.renamed_definition,
+    InFile.import_block,
     InFile.rule_out_fixed,
     InFile.same_symbol,
+    InFile.moved_and_edited,
     InFile.whole_file,
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from lidar_engine.matching.definitions import by_definition, look_alikes, namesakes
 from lidar_engine.matching.extractions import pair_extracted
-from lidar_engine.matching.in_file import compare_definitions
+from lidar_engine.matching.in_file import compare_definitions, head_of, pair_most_alike
 from lidar_engine.matching.pairing import Pairing
 from lidar_engine.matching.revision import Revision
 from lidar_engine.matching.rewording import Rewording
@@ -90,9 +90,24 @@ def pair_moved(
         for same in pairing.groups(left, unknown, home, lambda site: site.source.path):
             pairing.by_text(*same, sole=True)
         pairing.by_text([site for site in left if not stays_under_another_name(site)], unknown, sole=True)
+        # A short definition that was edited as it moved has little but its line to be known by.
+        missing_heads = [s for s in pairing.free_old(left) if _is_head(s) and not stays_under_another_name(s)]
+        pair_most_alike(
+            pairing, missing_heads, list(filter(_is_head, pairing.free_new(unknown))), _has_related_name
+        )
         for neighbour in (-1, 1):
             _pair_with_neighbour(pairing, loose, arrived, neighbour, revision_of)
     pair_extracted(pairing, every_old, every_new, revision_of, histories, rewording)
+
+
+def _is_head(site: Site) -> bool:
+    return head_of(site, site.source.outline) is not None
+
+
+def _has_related_name(old: Site, new: Site) -> bool:
+    """The same, or with a word put before or after it."""
+    was, now = old.symbol[-1].lower(), new.symbol[-1].lower()
+    return was == now or (min(len(was), len(now)) > 3 and (was in now or now in was))
 
 
 def _pair_with_neighbour(

@@ -42,6 +42,7 @@ class Rewording:
             return False
         return (
             _differ_in_members(before, after)
+            or _lists_fewer(before, after)
             or _differ_in_excerpts(before, after, old, new)
             or self._differ_in_names(before, after, old, new)
         )
@@ -69,6 +70,18 @@ def _differ_in_members(before: str, after: str) -> bool:
         return False
     unions = ([set(quoted[1:-1].split(" | ")) for quoted in pair] for pair in differences)
     return all(min(len(a), len(b)) > 1 and (a <= b or b <= a or is_cut) for a, b in unions)
+
+
+def _lists_fewer(before: str, after: str) -> bool:
+    """Some of the names that it listed at its end, such as missing properties, were dealt with."""
+    (old, _, was), (new, _, now) = before.rpartition(": "), after.rpartition(": ")
+    names = [set(each.rstrip(".").split(", ")) for each in (was, now)]
+    is_list = all(re.fullmatch(r"[`'\"]?[\w$*]+[`'\"]?", name) for name in names[0])
+    return is_list and names[1] < names[0] and _without_plurals(old) == _without_plurals(new)
+
+
+def _without_plurals(words: str) -> str:
+    return re.sub(r"s\b", "", words)
 
 
 def _without_members(message: str) -> tuple[str, set[str]]:

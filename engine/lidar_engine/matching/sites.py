@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 
+from rapidfuzz.distance import Indel
+
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.matching.wording import usual_code
 from lidar_engine.source.lines import squeeze
@@ -181,6 +183,14 @@ class Site:
         if not any(self.flagged) or not any(other.flagged):
             return self.flagged == other.flagged
         return self._stands_at(other) and other._stands_at(self)
+
+    def resembles(self, other: "Site") -> bool:
+        """Whether the text about the other's column is half like this line, wherever its lines break."""
+        around = other.around(*map(len, self.flagged))
+        return any(
+            Indel.normalized_similarity("".join(self.flagged), "".join(each)) >= 0.5
+            for each in (around, other.flagged)
+        )
 
     def _stands_at(self, other: "Site") -> bool:
         return other.around(*map(len, self.flagged)) == self.flagged

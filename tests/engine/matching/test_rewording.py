@@ -96,6 +96,20 @@ OLD = {
         'def f():\n    «"""Wraps a function so that it swallows errors."""\n    return 1\n',
         'def f():\n    «"""\n    Wraps a function so that it swallows errors.\n    """\n    return 1\n',
     ),
+    "fewer names are listed": (
+        "a.ts",
+        *(f"take(«Missing from 'T': {n}»{{}});\n" for n in ("a, b, c", "a, c")),
+    ),
+    "a head loses a word": ("a.ts", "export «function f(\n  a,\n) {}\n", "«function f(\n  a,\n) {}\n"),
+    "a line moves and is edited": (
+        "a.py",
+        "def f():\n    «send(user, message)\n    first(step)\n    second(step)\n",
+        "def f():\n    first(step)\n    second(step)\n    «send(user, message, 2)\n",
+    ),
+    "the first import goes": (
+        "a.py",
+        *(f"«Import block is un-sorted»{n}\nimport a\n" for n in ("import sys", "from b import c")),
+    ),
     "a long file shrinks": (
         "a.ts",
         "one();\ntwo();\n«File has too many lines (4).»three();\nfour();",
@@ -105,6 +119,10 @@ OLD = {
 NEW = {
     "another type altogether": ("a.ts", missing("{ host: string; }"), missing("{ name: string; }")),
     "a type becomes a union": ("a.ts", missing("string"), missing("string | undefined")),
+    "more names are listed": (
+        "a.ts",
+        *(f"take(«Missing from 'T': {n}»{{}});\n" for n in ("a, c", "a, b, c")),
+    ),
     "another simple type": ("a.ts", missing("string"), missing("boolean")),
     "another missing property": ("a.ts", missing("T"), missing("T").replace("port", "prot")),
     "another undefined name": ("a.py", *(f"print(«Undefined name `{n}`»{n})\n" for n in ("foo", "bar"))),
