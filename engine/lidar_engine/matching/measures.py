@@ -12,6 +12,7 @@ _ABOUT_A_LIMIT = re.compile(
 # A type checker counts what it expected, and no other count is nearer to that by being lower.
 _NO_LIMIT = re.compile(r"\b(?:expected|required|argument of type|assignable)\b", re.IGNORECASE)
 _OF_A_FILE = re.compile(r"^(?:File|This file|Module) has|\bin (?:module|file)\b")
+_OF_A_LINE = re.compile(r"[Ll]ine (?:too long|is \d|has a length|exceeds)")
 _NUMBER = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|(?<![\w.])(?P<number>\d{1,12})(?!\w|\.\d)""")
 
 
@@ -32,6 +33,11 @@ def measure(found: Diagnostic) -> int | None:
 def measures_its_file(found: Diagnostic) -> bool:
     """Such an error stands on whichever line passes the limit."""
     return bool(_OF_A_FILE.search(found.message)) and measure(found) is not None
+
+
+def measures_its_line(found: Diagnostic) -> bool:
+    """Such an error stands at the limit's column, whatever word is there."""
+    return bool(_OF_A_LINE.search(found.message))
 
 
 def is_worse(found: Diagnostic, tolerated: int | None) -> bool:

@@ -7,6 +7,7 @@ from itertools import accumulate
 from rapidfuzz.distance import Indel
 
 from lidar_engine.core.model import Diagnostic
+from lidar_engine.matching.measures import measures_its_line
 from lidar_engine.matching.wording import usual_code
 from lidar_engine.source.lines import squeeze
 from lidar_engine.source.symbols import (
@@ -138,7 +139,7 @@ class Site:
         self.index = index
         self.diagnostic = diagnostic
         self.source = source
-        self.line, self.column = diagnostic.line, diagnostic.column
+        self.line, self.column = diagnostic.line, 1 if measures_its_line(diagnostic) else diagnostic.column
         self.kind = (usual_code(diagnostic.code), diagnostic.own_severity, gist)
         self._whole: Site | None = None
 

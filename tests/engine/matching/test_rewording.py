@@ -110,6 +110,11 @@ OLD = {
         "a.py",
         *(f"«Import block is un-sorted»{n}\nimport a\n" for n in ("import sys", "from b import c")),
     ),
+    "a long line shrinks": (
+        "a.py",
+        "def f(a: typing.Any, «Line too long (47 > 21)»b: typing.Any, c: int): ...\n",
+        "def f(a: Any, b: Any, «Line too long (33 > 21)»c: int): ...\n",
+    ),
     "a long file shrinks": (
         "a.ts",
         "one();\ntwo();\n«File has too many lines (4).»three();\nfour();",
