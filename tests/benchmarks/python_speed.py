@@ -41,9 +41,9 @@ def copies_of_rich(count):
     return dict(itertools.islice(itertools.chain(sources.items(), copies), count))
 
 
-def measure(projects, tool, sources, edited, rounds):
+def measure(projects, tool, sources, edited, rounds, config=""):
     """Our times and the command's for each case, and the memory that stays in use."""
-    settings = {"pyproject.toml": f"[tool.{tool}]\n", "lidar-harness.toml": "wait = 600\n"}
+    settings = {"pyproject.toml": f"[tool.{tool}]\n{config}", "lidar-harness.toml": "wait = 600\n"}
     ours, theirs = (projects.plain(sources | settings | {".venv": tools(tool)}) for _ in range(2))
     times, numbers = defaultdict(list), itertools.count()
 
@@ -82,12 +82,18 @@ def main():
     print("Times are in ms.\n")
     print_head("Checker", "Files", "Edit", "Median", "p95", "Command", "Command / median", "Resident MB")
     for tool in arguments.tools or COMMANDS:
-        runs = [(real_package("rich"), EDITED)]
+        runs = [(real_package("rich"), EDITED, "")]
         if tool == "ruff":
-            runs = [(copies_of_rich(count), {"leaf": EDITED["leaf"]}) for count in (100, 1000, 10_000)]
-        for sources, edited in runs:
+            # Its default rules find about 16 errors in each file, so the errors grow with the files.
+            rules = {"leaf, no old errors": 'lint.select = ["F821"]', "leaf, 16 old errors a file": ""}
+            runs = [
+                (copies_of_rich(count), {case: EDITED["leaf"]}, config)
+                for case, config in rules.items()
+                for count in (100, 1000, 10_000)
+            ]
+        for sources, edited, config in runs:
             with scratch_projects() as projects:
-                times, memory = measure(projects, tool, sources, edited, arguments.rounds)
+                times, memory = measure(projects, tool, sources, edited, arguments.rounds, config)
             for case in edited:
                 ours, theirs = times["ours", case], times["command", case]
                 ratio = statistics.median(theirs) / statistics.median(ours)

@@ -12,6 +12,7 @@ from typing import cast
 from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import Job, Setup
+from lidar_engine.checking.memory import OutputMemory
 from lidar_engine.core.model import Run
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems.python.checker import PythonCommand, PythonOptions
@@ -34,6 +35,7 @@ class RuffChecker(PythonCommand):
         self._last: Run | None = None
         # What the last whole run linted beyond its inputs.
         self._unwatched: frozenset[str] = frozenset()
+        self._with_wrong_mode: set[str] = set()
 
     def first_party_roots(self) -> Sequence[str]:
         return self._given.src
@@ -55,6 +57,7 @@ class RuffChecker(PythonCommand):
         if run is None:
             run = await self.run_command(job, survey.reads)
             self._unwatched = run.reads - survey.reads
+            self._with_wrong_mode = _with_wrong_mode(run)
             # A cache folder that is not empty is what makes the self-audit look at a checker.
             (self.setup.cache / "keeps-results").touch()
         self._last = run
@@ -68,17 +71,23 @@ class RuffChecker(PythonCommand):
         # Whether a package lies inside another is judged among the files of one run.
         above = (folder for path in edited if path.endswith("/__init__.py") for folder in upward(path)[2:])
         files = {*edited, *listed.intersection(f"{folder}/__init__.py".lstrip("/") for folder in above)}
-        # These are mended by `chmod`, which is no edit.
-        files.update(found.file for found in self._last.diagnostics if found.code in ("EXE001", "EXE002"))
+        files |= self._with_wrong_mode
         return files if len(files) <= _MOST_NAMED else set()
 
     async def _lint_again(self, job: Job, files: set[str], reads: frozenset[str]) -> Run | None:
         assert self._last is not None
+        # Or each path that an earlier run named would be looked at again.
+        self._memory = OutputMemory(self.setup)
         words = [*self._given.words, *self.command.arguments.split(), "--no-force-exclude"]
         paths = [f"{self.setup.root}/{file}" for file in files]
         run = await run_sync(self.read, await self.run_program(job, [self.spec.argv[0], *words, *paths]))
         if run.outcome == "failed" or not files.issuperset(found.file for found in run.diagnostics):
             return None
-        kept = (found for found in self._last.diagnostics if found.file not in files)
+        self._with_wrong_mode = _with_wrong_mode(run)
         reads = reads | self._unwatched if self._unwatched else reads
-        return self.conclude([*kept, *run.diagnostics], reads, self.listed)
+        return self.amended(self._last, self.conclude(run.diagnostics, reads, self.listed), files)
+
+
+def _with_wrong_mode(run: Run) -> set[str]:
+    """These files are mended by `chmod`, which is no edit, so each run lints them."""
+    return {found.file for found in run.diagnostics if found.code in ("EXE001", "EXE002")}
