@@ -108,7 +108,10 @@ def measure(name, projects, rounds):
         with timed(times["native", case]):
             theirs.write(edit)
             done = native()
-        assert bool(done.returncode) == is_faulty, done
+        # go vet has findings of its own in go-cmp's tests.
+        assert bool(done.returncode and os.path.basename(path) in done.stdout + done.stderr) == is_faulty, (
+            done
+        )
 
     def first_errors():
         time.sleep(PAUSE)
@@ -123,7 +126,7 @@ def measure(name, projects, rounds):
     try:
         with McpClient(ours) as agent:
             start_session(agent)
-            assert native().returncode == 0
+            native()
             both("warming up", subject.leaf, False)
             for _ in range(rounds):
                 both("leaf, an error", subject.leaf, True)

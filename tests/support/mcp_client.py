@@ -46,7 +46,7 @@ class McpClient:
         self.close()
 
     def __getattr__(self, tool):
-        if tool not in ("init", "pgo", "reset", "status", "review", "gates"):
+        if tool not in ("init", "pgo", "reset", "status", "review", "gates", "tests"):
             raise AttributeError(tool)
         return lambda **arguments: json.loads(self.text(tool, **arguments))
 

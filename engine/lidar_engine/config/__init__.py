@@ -134,6 +134,22 @@ class ReviewSettings(_Table):
     disable: list[str] = []
 
 
+class TestSettings(_Table):
+    enabled: bool = False
+    command: Argv | None = None
+    report: str | None = None
+    cwd: Annotated[str, AfterValidator(_inside)] | None = None
+    env: dict[str, str] = {}
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1800
+    wait: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        if self.report and not self.command:
+            raise ValueError("says where the `report` of a `command` is, but has none; add one")
+        return self
+
+
 class Config(_Table):
     debounce: Seconds = 0.05
     wait: Seconds = 30
@@ -147,6 +163,7 @@ class Config(_Table):
     memory_budget_mb: Annotated[int, Field(gt=0)] = 4096
     checkers: dict[Annotated[str, AfterValidator(_checker_name)], CheckerSettings] = {}
     review: ReviewSettings = ReviewSettings()
+    tests: TestSettings = TestSettings()
     # Checked by `lidar_engine.gates`, since a gate may be completed by another layer.
     gates: dict[str, Any] = {}
 
@@ -158,6 +175,10 @@ class Config(_Table):
                 'would hide the warnings that fail_on = "warning" keeps open; remove one of them'
             )
         return tell
+
+    @property
+    def tests_wait(self) -> float:
+        return self.wait if self.tests.wait is None else self.tests.wait
 
     def is_told(self, found: Diagnostic) -> bool:
         """To an agent. People see everything."""
@@ -171,6 +192,7 @@ class Config(_Table):
 _KEYS = {
     "": list(Config.model_fields),
     "checkers": list(CheckerSettings.model_fields),
+    "tests": list(TestSettings.model_fields),
     "review": list(ReviewSettings.model_fields),
 }
 

@@ -8,16 +8,16 @@ from pathlib import Path
 import anyio
 
 from lidar_engine.config import Config, load_config
-from lidar_engine.gates import pgo
+from lidar_engine.gates import new_failures, pgo
 from lidar_engine.gates.builtin import select_gates
 from lidar_engine.gates.commands import GUARDED_GRACE, run_attached
 from lidar_engine.gates.context import context_path, write_failure_context
 from lidar_engine.gates.guard import Guard, Say, guarded_top, guarding, listed
 from lidar_engine.gates.loading import gates_of
 from lidar_engine.gates.model import Gate, GateError, GateResult, OnEvent
-from lidar_engine.gates.process_tree import ProcessTree
 from lidar_engine.gates.rollback.locked_tree import guard_folder
 from lidar_engine.gates.running import all_results
+from lidar_engine.process.tree import ProcessTree
 
 CONTEXT_VARIABLE = "LIDAR_FAILURE_CONTEXT"
 _TAG = "guard"
@@ -67,10 +67,13 @@ class GuardedCommand:
 
     async def _read_gates(self, config: Config, guard: Guard) -> list[Gate]:
         configured = gates_of(self.root, config)
-        replaced = any(gate.name == pgo.NAME for gate in configured)
-        names = [name for name in self.names or () if replaced or name != pgo.NAME]
+        built_in = {pgo.NAME, new_failures.NAME} - {gate.name for gate in configured}
+        names = [name for name in self.names or () if name not in built_in]
         gates = select_gates(self.root, configured, names) if names or not self.names else []
-        if replaced:
+        wants_tests = new_failures.NAME in self.names if self.names else config.tests.enabled
+        if wants_tests and new_failures.NAME in built_in:
+            gates.append(await new_failures.tests_gate(self.root, config))
+        if pgo.NAME not in built_in:
             return gates
         before = pgo.Scan({}) if guard.dry_run else await pgo.Scan.of(self.root, config, self.say)
         if before.failures:

@@ -32,9 +32,11 @@ def select_gates(root: Path, configured: Sequence[Gate], names: Sequence[str] | 
     known = [gate.name for gate in offered]
     for name in names:
         if name not in known:
-            hint = "; pgo compares a tree before and after a command, so only the guard runs it"
+            hint = f"; {name} compares a tree before and after a command, so only the guard runs it"
             choices = f"the gates are {', '.join(known)}" if known else "this project has none"
-            raise UserError(f"no gate is called {name!r}; {choices}{hint if name == 'pgo' else ''}")
+            raise UserError(
+                f"no gate is called {name!r}; {choices}{hint if name in ('pgo', 'tests') else ''}"
+            )
     return [gate for gate in offered if gate.name in names]
 
 

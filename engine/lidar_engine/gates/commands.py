@@ -9,8 +9,9 @@ import anyio
 
 from lidar_engine.gates.model import Gate, GateCommand, GuardError
 from lidar_engine.gates.output import HeadAndTail, with_note
-from lidar_engine.gates.process_tree import ProcessTree
+from lidar_engine.git.command import without_git_variables
 from lidar_engine.process import Child, ProcessError, read_waiting, reaper
+from lidar_engine.process.tree import ProcessTree
 
 # As timeout(1) and the shells report them.
 TIMED_OUT = 124
@@ -35,7 +36,7 @@ async def run_for_gate(command: GateCommand, gate: Gate, stdin: str = "") -> End
     if not os.path.isdir(cwd):
         return Ended(NOT_STARTED, with_note("", f"the gate's folder does not exist: {cwd}"))
     try:
-        child = Child(argv, cwd=cwd, env=tree.environment(os.environ | {"PWD": cwd}), merge_stderr=True)
+        child = Child(argv, cwd=cwd, env=_environment(tree, os.environ, cwd), merge_stderr=True)
     except ProcessError as error:
         return Ended(NOT_STARTED, with_note("", str(error)))
     status = None
@@ -64,7 +65,7 @@ async def run_attached(argv: Sequence[str], cwd: str, environ: Mapping[str, str]
         popen = subprocess.Popen(
             argv,
             cwd=cwd,
-            env=tree.environment({**environ, "PWD": cwd}),
+            env=_environment(tree, environ, cwd),
             process_group=0 if own_group else None,
         )
     except (OSError, ValueError) as error:
@@ -92,3 +93,7 @@ def _has_terminal() -> bool:
     except OSError:
         return False
     return True
+
+
+def _environment(tree: ProcessTree, environ: Mapping[str, str], cwd: str) -> dict[str, str]:
+    return tree.environment(without_git_variables(environ, keep_settings=True) | {"PWD": cwd})

@@ -1,7 +1,8 @@
 """The errors of an earlier tree, such as a merge base or a session's start: checked in a copy, then kept."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -79,15 +80,23 @@ async def errors_of(base: BaseTree, now: Sequence[Checked], how: Checking) -> di
     return known
 
 
-async def check_copy(base: BaseTree, is_wanted: Callable[[Spec], bool], how: Checking) -> list[Checked]:
-    """With paths as the project has them, and runs that hold no diagnostics."""
-    async with temporary_copy(base.top, how.caches / "copy") as tree_copy:
-        top, copy = tree_copy.copy_of(base.top), tree_copy.copy_of(base.root)
+@asynccontextmanager
+async def copy_of(base: BaseTree, place: Path) -> AsyncIterator[TreeCopy]:
+    """It lacks the project's folder if that began later."""
+    async with temporary_copy(base.top, place) as tree_copy:
+        top = tree_copy.copy_of(base.top)
         trees = await export(base.top, base.saved.commit, top)
         await run_sync(restore_files, base.saved, base.contents, base.top, top)
-        if not copy.is_dir():
-            return []  # the project began later
-        await add_unversioned(tree_copy, trees, base.withheld)
+        if tree_copy.copy_of(base.root).is_dir():
+            await add_unversioned(tree_copy, trees, base.withheld)
+        yield tree_copy
+
+
+async def check_copy(base: BaseTree, is_wanted: Callable[[Spec], bool], how: Checking) -> list[Checked]:
+    """With paths as the project has them, and runs that hold no diagnostics."""
+    async with copy_of(base, how.caches / "copy") as tree_copy:
+        if not (copy := tree_copy.copy_of(base.root)).is_dir():
+            return []
         environ = redirected_environment(tree_copy, how.environ)
 
         def adapt(spec: Spec) -> Spec | None:

@@ -4,8 +4,9 @@ import contextlib
 import glob
 import json
 import os
+import re
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ _LARGEST_COPIED = 1024 * 1024
 _COPY_BUDGET = 128 * 1024 * 1024
 # These build tools would take the branch's output for their own, and skip the compile.
 _BUILDERS = {"target": ("pom.xml", "Cargo.toml"), "build": ("build.gradle", "build.gradle.kts")}
+_MAPPED = re.compile(r"'\w+'[:,] '(/[^']+)'")
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "MYPYPATH", "NODE_PATH")
 
 
@@ -66,25 +68,35 @@ def redirected_environment(tree_copy: TreeCopy, environ: Mapping[str, str]) -> d
 
 
 def with_editable_installs(tree_copy: TreeCopy, spec: Spec, root: Path, environ: Mapping[str, str]) -> Spec:
-    """An editable install names the user's tree. PYTHONPATH comes before it, so there we name the copy."""
     prefixes = [os.path.dirname(os.path.dirname(program)) for program in spec.argv[:1]]
     prefixes += [environ.get("VIRTUAL_ENV", ""), str(root / spec.folder / ".venv"), str(root / ".venv")]
     sites = list(spec.inputs.installed)
     for prefix in filter(None, prefixes):
         sites += glob.glob(f"{glob.escape(prefix)}/lib/python*/site-packages")
-    entries = (
+    return replace(spec, env=tuple(with_editable_paths(tree_copy, sites, dict(spec.env), environ).items()))
+
+
+def with_editable_paths(
+    tree_copy: TreeCopy, sites: Sequence[str], env: Mapping[str, str], environ: Mapping[str, str]
+) -> dict[str, str]:
+    """An editable install names the user's tree. PYTHONPATH comes before it, so there we name the copy."""
+    entries = [
         os.path.join(os.path.realpath(site), line.strip())
         for site in dict.fromkeys(sites)
         for listing in sorted(glob.glob(f"{glob.escape(site)}/*.pth"))
         for line in (read_source(listing) or "").split("\n")
         if line.strip() and not line.startswith(("#", "import ", "import\t"))
-    )
+    ]
+    # Some build tools install an import hook in place of a path.
+    hooks = (path for site in sites for path in glob.glob(f"{glob.escape(site)}/*editable*.py"))
+    mapped = (path for hook in hooks for path in _MAPPED.findall(read_source(hook) or ""))
+    entries += (os.path.dirname(path.removesuffix("/__init__.py")) for path in mapped)
     copies = [tree_copy.redirect(entry) for entry in entries if tree_copy.own_source(entry)]
-    env = redirected_environment(tree_copy, dict(spec.env))
+    env = redirected_environment(tree_copy, env)
     if copies:
         before = env.get("PYTHONPATH", environ.get("PYTHONPATH", ""))
         env["PYTHONPATH"] = os.pathsep.join(filter(None, dict.fromkeys([before, *copies])))
-    return replace(spec, env=tuple(env.items()))
+    return env
 
 
 class _Linker:

@@ -23,6 +23,7 @@ COMMANDS = {
     "mcp": ("serve the MCP tools on stdio", "", "--root ~/code/shop"),
     "check": ("check once, for people and CI", "", "--since origin/main --format github"),
     "review": ("review the change for security, correctness and style", "", "--since origin/main"),
+    "tests": ("run the project's tests, and list all failures or only new ones", "", "--since origin/main"),
     "gates": ("run the quality gates", "", "--only test --format json"),
     "guard": ("run a command, and roll it back unless the gates pass", "-- ./codemod.sh", "--undo"),
     "install": ("register the server and hooks with an agent client", "", "claude", "codex --user"),

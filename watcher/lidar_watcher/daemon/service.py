@@ -30,6 +30,7 @@ from lidar_watcher.daemon.handlers import (
     reset,
     review,
     status,
+    tests,
     watch,
 )
 from lidar_watcher.daemon.handlers.context import Channel, Service
@@ -38,6 +39,7 @@ from lidar_watcher.daemon.sessions.live import Sessions
 from lidar_watcher.daemon.sessions.reviews import Reviews
 from lidar_watcher.daemon.sessions.starts import Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
+from lidar_watcher.daemon.sessions.suites import TestRuns
 from lidar_watcher.daemon.upkeep.chores import Chores, survive
 from lidar_watcher.protocol import requests
 
@@ -53,6 +55,7 @@ _HANDLERS: dict[type, Callable[[Service, Any, Channel], Awaitable[None]]] = {
     requests.Recheck: recheck.handle,
     requests.Reset: reset.handle,
     requests.ReviewWork: review.handle,
+    requests.RunTests: tests.handle,
     requests.GetStatus: status.handle,
     requests.Watch: watch.handle,
 }
@@ -92,8 +95,19 @@ async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Se
             )
             sessions = Sessions(index, assignments, store, starts, changed)
             reviews = Reviews(index, config, tasks)
+            test_runs = TestRuns(index, starts.contents, tasks, changed)
             service = Service(
-                state, index, events, config, planner, pool, assignments, sessions, reviews, changed
+                state,
+                index,
+                events,
+                config,
+                planner,
+                pool,
+                assignments,
+                sessions,
+                reviews,
+                test_runs,
+                changed,
             )
             tasks.start_soon(events.run)
             tasks.start_soon(pool.follow_changes)

@@ -100,6 +100,8 @@ def checkers(frame: Frame, width: int, most: int, now: float) -> list[Text]:
 def _status(checker: CheckerDetail) -> str:
     if checker["state"] == "running":
         return "running" if checker["startedAt"] else "waiting"
+    if checker["kind"] == "tests":
+        return "not run" if checker["count"] is None else f"{checker['count']:,} new"
     if checker["state"] == "failed" or checker["count"] is None:
         return checker["state"]
     return f"{checker['count']:,}{'+' if checker['state'] == 'partial' else ''} found"
@@ -109,6 +111,8 @@ def _checker(checker: CheckerDetail, objects: bool, widths: tuple[int, int], now
     name_width, status_width = widths
     mark, colour = ("✗", "red") if objects and checker["state"] == "ok" else _STATES[checker["state"]]
     seconds = checker["duration"]
+    if checker["kind"] == "tests" and checker["count"] != 0:
+        mark, colour = ("·", FAINT) if checker["count"] is None else ("✗", "red")
     if checker["state"] == "running":
         mark = spinner(now) if checker["startedAt"] else "·"
         seconds = max(0, now - checker["startedAt"]) if checker["startedAt"] else None

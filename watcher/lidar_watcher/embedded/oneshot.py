@@ -39,9 +39,14 @@ def check_here(
 def with_caches(
     root: Path, notify: Callable[[str], None], work: Callable[[Path], Awaitable[_Result]]
 ) -> _Result:
-    """Gives `work` a folder that no other process is using. A signal ends it, and then us."""
+    """Gives `work` a folder that no other process is using."""
     with _own_caches(root, notify) as caches:
-        result = anyio.run(_until_told_to_end, lambda: work(caches))
+        return run_until_told_to_end(lambda: work(caches))
+
+
+def run_until_told_to_end(work: Callable[[], Awaitable[_Result]]) -> _Result:
+    """A signal ends it, and then us."""
+    result = anyio.run(_until_told_to_end, work)
     if isinstance(result, int):
         raise SystemExit(128 + result)
     return result

@@ -15,9 +15,16 @@ from lidar_watcher.agents.hooks.identity import caller_of
 from lidar_watcher.agents.hooks.trusted import trusting_folder
 from lidar_watcher.mcp_server.catalogue import checked_arguments
 from lidar_watcher.mcp_server.routing import Progress, Router
-from lidar_watcher.protocol.requests import Init, ListErrors, Pgo, Reset, ReviewWork
+from lidar_watcher.protocol.requests import Init, ListErrors, Pgo, Reset, ReviewWork, RunTests
 
-_REQUESTS = {"init": Init, "pgo": Pgo, "reset": Reset, "status": ListErrors, "review": ReviewWork}
+_REQUESTS = {
+    "init": Init,
+    "pgo": Pgo,
+    "reset": Reset,
+    "status": ListErrors,
+    "review": ReviewWork,
+    "tests": RunTests,
+}
 
 
 class Calls:

@@ -74,6 +74,7 @@ TOOLS = {
     "harness_status": McpTool(
         "Page through standing errors.", _READ_ONLY, cwd=str, show=_Shown, path=str, offset=_Count
     ),
+    "harness_tests": McpTool("Run the tests: only new failures.", _HARMLESS, cwd=str, waitSeconds=_Amount),
     "harness_gates": McpTool("Run the quality gates. Never rolls back.", _HARMLESS, cwd=str, names=list[str]),
 }
 

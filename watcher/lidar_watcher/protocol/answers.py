@@ -12,7 +12,7 @@ Headline = Literal["converged", "open", "checking", "failed", "unchecked"]
 
 class CheckerRow(TypedDict):
     name: str
-    kind: Literal["types", "lint"]
+    kind: Literal["types", "lint", "tests"]
     state: CheckerState
     message: str
     builtIn: NotRequired[bool]

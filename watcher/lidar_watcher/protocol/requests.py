@@ -129,3 +129,8 @@ class ListErrors(SessionRequest[JsonObject], op="list"):
 class ReviewWork(SessionRequest[JsonObject], op="review"):
     files: tuple[str, ...] | None = None
     scan_git_diff: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunTests(SessionRequest[JsonObject], op="tests"):
+    wait_seconds: float | None = None

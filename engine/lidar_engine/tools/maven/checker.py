@@ -25,6 +25,7 @@ from lidar_engine.tools.maven.units import Unit
 _SKIPPED = """spotless.apply.skip spotless.check.skip formatter.skip fmt.skip impsort.skip sort.skip
     prettier.skip spring-javaformat.skip license.skip flatten.skip checkstyle.skip skip.installnodenpm
     skip.npm skip.installyarn skip.yarn"""
+SKIPPED_PLUGINS = tuple(f"-D{name}=true" for name in _SKIPPED.split())
 _FLAGS = (
     "--batch-mode",
     "--fail-at-end",
@@ -38,7 +39,7 @@ _FLAGS = (
     "-Dmaven.compiler.forceJavacCompilerUse=true",
     "-Dmaven.compiler.forceLegacyJavacApi=true",
     "-Dkotlin.compiler.daemon=false",
-    *(f"-D{name}=true" for name in _SKIPPED.split()),
+    *SKIPPED_PLUGINS,
 )
 # javac prints past Maven, whose older plug-ins lose some messages and run others together.
 _APPENDED = {

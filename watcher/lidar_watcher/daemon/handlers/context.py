@@ -19,6 +19,7 @@ from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.live import LiveSession, Sessions
 from lidar_watcher.daemon.sessions.reviews import Reviews
+from lidar_watcher.daemon.sessions.suites import TestRuns
 from lidar_watcher.protocol.answers import Activity
 
 
@@ -46,6 +47,7 @@ class Service:
     assignments: Assignments
     sessions: Sessions
     reviews: Reviews
+    test_runs: TestRuns
     # Fires whenever a dashboard might look different.
     changed: Notifier
     activity: deque[Activity] = field(default_factory=lambda: deque(maxlen=50))

@@ -14,6 +14,7 @@ from lidar_engine.delta.session import MAIN_READER, Session, Tracked, reading_or
 from lidar_engine.delta.telling import end_round, forget_telling, tell
 from lidar_engine.report import hook_text, sentences
 from lidar_engine.report.entries import take_within
+from lidar_watcher.daemon.handlers import hook_tests
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
 from lidar_watcher.daemon.sessions.turns import after_event, after_stop, still_running
@@ -50,6 +51,8 @@ class _HookCall:
                 session = forget_telling(session, self._reader)
             turn = after_event(before, request, self._named, index.now(), index.last_change)
             self._sessions.keep(live, replace(session, turn=turn))
+        if event == "prompt":
+            await hook_tests.note_prompt(self._service, live)
         idle_question = before.simple and self._index.last_change <= before.began and not before.subagents
         if event == "shell" or (event == "start" and request.source != "compact"):
             await self._sessions.warm_up(live, self._channel.progress)
@@ -110,6 +113,21 @@ class _HookCall:
             answer["context"] = hook_text.context(
                 replace(told, errors=shown), heading, remarks, findings, commands
             )
+            if (
+                is_last_word
+                and expected
+                and not answer["refusal"]
+                and not answer["warning"]
+                and self._is_clean(session)
+            ):
+                tests = await hook_tests.at_stop(
+                    self._service, self._live, session.turn, self._request.can_refuse, self._channel.progress
+                )
+                answer["refusal"], answer["warning"] = tests.refusal, tests.warning
+                answer["context"] = "\n".join(filter(None, (answer["context"], tests.context)))
+            elif event in ("prompt", "tools") and self._reader == MAIN_READER:
+                late = await hook_tests.after_a_long_run(self._service, self._live)
+                answer["context"] = "\n".join(filter(None, (answer["context"], late)))
             if event == "stop" and not answer["refusal"]:
                 turn = after_stop(session.turn, self._request, self._index.now())
                 said = session.turn.said - ({_WAITED} if self._reader == MAIN_READER else set())
@@ -118,6 +136,11 @@ class _HookCall:
             self._sessions.keep(self._live, session)
             if seconds > 0:
                 self._sessions.count_answer(self._live, view, len(answer["context"]))
+
+    def _is_clean(self, session: Session) -> bool:
+        """Of type errors that this turn made. Tests would only fail for them too."""
+        is_made = self._ownership(session.turn, session.turn.with_subagents())
+        return not any(map(is_made, session.open_errors("error")))
 
     def _judge_stop(
         self, view: SessionView, session: Session, is_outdated: Callable[[Tracked], bool], answer: HookAnswer

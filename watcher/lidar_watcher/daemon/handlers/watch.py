@@ -12,12 +12,14 @@ from lidar_engine.delta.session import News, Tracked, reading_order
 from lidar_engine.delta.telling import tell
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import source_line
+from lidar_engine.suites.verdict import SuiteVerdict
 from lidar_watcher.daemon.checks.assignments import CheckerSet
 from lidar_watcher.daemon.checks.planner import no_progress
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.handlers.rows import checker_row, error_row
 from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
+from lidar_watcher.daemon.sessions.suites import TestRun
 from lidar_watcher.protocol.answers import AgentRow, CheckerDetail, ErrorDetail, Frame, Headline
 from lidar_watcher.protocol.requests import Watch
 
@@ -82,7 +84,7 @@ class _Frames:
         return {
             "root": printable(self._service.index.root),
             "headline": _headline(view, open_count),
-            "checkers": [_checker_detail(checker) for checker in view.assigned.checkers],
+            "checkers": [*map(_checker_detail, view.assigned.checkers), *self._suites()],
             "open": self._rows(session.beyond_baseline(), view, known),
             "openCount": open_count,
             "baseline": self._rows(baseline, view, known),
@@ -93,6 +95,16 @@ class _Frames:
             "agents": await self._agents(),
             "problems": [one_line(mask(problem), 600) for problem in problems if problem],
         }
+
+    def _suites(self) -> list[CheckerDetail]:
+        """Of the last run that any session asked for."""
+        run = self._service.test_runs.latest
+        if run is None:
+            return [_suite_detail(None, None, False)] if self._service.config.tests.enabled else []
+        is_outdated = bool(run.verdict.why_void) or (
+            run.verdict.is_done and self._service.index.last_change > run.seen_to
+        )
+        return [_suite_detail(run, each, is_outdated) for each in run.verdict.suites]
 
     def _rows(
         self, errors: list[Tracked], view: SessionView | None, known: dict[int, tuple[Tracked, ErrorDetail]]
@@ -161,6 +173,30 @@ def _checker_detail(checker: WarmChecker) -> CheckerDetail:
         "duration": checker.duration,
         "reason": checker.reason,
         "startedAt": checker.running_since,
+    }
+
+
+def _suite_detail(run: TestRun | None, suite: SuiteVerdict | None, is_outdated: bool) -> CheckerDetail:
+    row: CheckerDetail = {
+        "name": one_line(f"tests: {suite.suite.name}") if suite and suite.suite.name != "tests" else "tests",
+        "kind": "tests",
+        "state": "ok",
+        "message": "",
+        "count": None,
+        "duration": suite.seconds or None if suite else None,
+        "reason": "files changed since" if is_outdated else "runs when asked, and at a stop",
+        "startedAt": None,
+    }
+    if run is None or suite is None or is_outdated:
+        return row
+    if not suite.is_done:
+        return row | {"state": "running", "count": 0, "startedAt": run.began if suite.runner else None}
+    why, known = one_line(mask(suite.why_incomplete)), len(suite.failures) - len(suite.new)
+    return row | {
+        "state": "partial" if why else "ok",
+        "message": why,
+        "count": len(suite.new),
+        "reason": f"{known} known",
     }
 
 

@@ -56,6 +56,10 @@ class LiveSession:
     last_seen: float = 0.0
     # For a session of hooks, which have no lasting connection.
     hooked: bool = False
+    # With tests enabled: the tree at the last prompt, and the failures that hooks have told or refused for.
+    turn_start: SavedTree | None = None
+    told_tests: set[str] = field(default_factory=set)
+    refused_tests: set[frozenset[str]] = field(default_factory=set)
     answers: int = 0
     cached: int = 0
     tokens_saved: int = 0

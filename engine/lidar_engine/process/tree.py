@@ -11,8 +11,6 @@ from collections.abc import Mapping
 import anyio
 import psutil
 
-from lidar_engine.git.command import without_git_variables
-
 _TOKENS = "LIDAR_HARNESS_STARTED_BY"
 
 
@@ -26,8 +24,7 @@ class ProcessTree:
         self._group: int | None = None
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:
-        kept = without_git_variables(base, keep_settings=True)
-        return kept | {_TOKENS: f"{base.get(_TOKENS, '')} {self._token}".strip()}
+        return dict(base) | {_TOKENS: f"{base.get(_TOKENS, '')} {self._token}".strip()}
 
     def adopt(self, pid: int, *, leads_group: bool) -> None:
         self._group = pid if leads_group else None

@@ -1,0 +1,1 @@
+"""Runs a project's tests, and tells new failures from those that an earlier tree had too."""

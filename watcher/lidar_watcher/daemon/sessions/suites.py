@@ -1,0 +1,130 @@
+"""Test runs that sessions asked for. One outlasts the call that began it, and answers the next."""
+
+import logging
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+from anyio.abc import TaskGroup
+
+from lidar_engine.config import Config
+from lidar_engine.core.model import SavedTree
+from lidar_engine.suites.state import State
+from lidar_engine.suites.tester import Start, Tester, caches_of
+from lidar_engine.suites.verdict import Verdict
+from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress
+from lidar_watcher.daemon.files.index import FileIndex
+from lidar_watcher.daemon.notifier import Notifier
+from lidar_watcher.daemon.sessions.live import LiveSession
+
+_log = logging.getLogger(__name__)
+_KEPT = 8
+_MOST_VOID_RUNS = 3
+
+
+@dataclass(eq=False)
+class TestRun:
+    start: Start
+    # That it began on, and once it is done, that it holds for.
+    state: State
+    verdict: Verdict
+    began: float = field(default_factory=time.time)
+    # On the index's clock: no change up to then is news to it.
+    seen_to: int = 0
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    ended: anyio.Event = field(default_factory=anyio.Event)
+    was_read: bool = False
+
+
+class TestRuns:
+    def __init__(self, index: FileIndex, contents: Path, tasks: TaskGroup, changed: Notifier) -> None:
+        self._index, self._contents, self._tasks, self._changed = index, contents, tasks, changed
+        self._tester = Tester(Path(index.root), caches_of(Path(index.root)))
+        self._runs: list[TestRun] = []
+        self._choosing = anyio.Lock()
+
+    @property
+    def latest(self) -> TestRun | None:
+        return self._runs[-1] if self._runs else None
+
+    async def ask(self, live: LiveSession, config: Config, seconds: float, progress: Progress) -> TestRun:
+        """The run on the files as they are, which may still be under way."""
+        deadline, start = time.monotonic() + seconds, self._start_of(live)
+        for _ in range(_MOST_VOID_RUNS):
+            run = await self._current(live, config, start)
+            while not run.ended.is_set() and (left := deadline - time.monotonic()) > 0:
+                run.verdict.catch_up()
+                await progress(run.verdict.progress())
+                with anyio.move_on_after(min(left, PROGRESS_SECONDS)):
+                    await run.ended.wait()
+            await self._void_if_outdated(run, config)
+            if not run.verdict.why_void or time.monotonic() >= deadline:
+                break
+        run.verdict.catch_up()
+        run.was_read = run.verdict.is_done
+        return run
+
+    async def finished_for(self, live: LiveSession, config: Config) -> TestRun | None:
+        """A run that has ended since anyone asked, and that still holds. It starts none."""
+        start = self._start_of(live)
+        run = next((each for each in reversed(self._runs) if each.start == start), None)
+        if run is None or run.was_read or not run.verdict.is_done:
+            return None
+        run.was_read = True
+        await self._void_if_outdated(run, config)
+        return None if run.verdict.why_void else run
+
+    async def failed_in(self, saved: SavedTree, run: TestRun, config: Config) -> set[str]:
+        """The ids of its new failures that this tree had too."""
+        return await self._tester.failed_in(Start("", saved, self._contents), run.verdict, run.state, config)
+
+    def _start_of(self, live: LiveSession) -> Start:
+        session = live.session
+        index, began = self._index, session.began
+        is_unchanged = index.last_change <= max(began, index.scanned_at) and not index.touched_after(began)
+        is_present = session.start is None and is_unchanged and not session.implicit
+        return Start("the session's start", session.start, self._contents, is_present)
+
+    async def _current(self, live: LiveSession, config: Config, start: Start) -> TestRun:
+        async with self._choosing:
+            for run in self._runs:
+                await self._void_if_outdated(run, config)
+            # One that broke may have met a passing fault, so once it has been told it is not told again.
+            self._runs = [
+                r for r in self._runs if not (r.verdict.why_void or (r.was_read and r.verdict.doubts))
+            ]
+            seen_to, state = self._index.last_change, await self._tester.state(config, dict(live.environ))
+            same = (run for run in self._runs if run.start == start and run.state.asks_the_same(state))
+            if (found := next(same, None)) is None:
+                found = TestRun(start, state, self._tester.begin(state, start), seen_to=seen_to)
+                self._runs = [*self._runs[-_KEPT:], found]
+                self._tasks.start_soon(self._run, found, config)
+            return found
+
+    async def _run(self, run: TestRun, config: Config) -> None:
+        self._changed.fire()
+        try:
+            with run.scope:
+                run.state = await self._tester.judge(run.verdict, run.state, config, run.start)
+                await self._index.sync()
+                run.seen_to = self._index.last_change
+        except Exception as error:
+            _log.exception("the tests could not be run")
+            run.verdict.why_void = (
+                f"Internal error ({type(error).__name__}); `lidar-harness status` names the log."
+            )
+        finally:
+            run.ended.set()
+            self._changed.fire()
+
+    async def _void_if_outdated(self, run: TestRun, config: Config) -> None:
+        """While it runs, its tests may be writing files, and only an edit counts."""
+        if run.verdict.why_void:
+            return
+        has_ended = run.ended.is_set()
+        before, now = run.state, await self._tester.state(config, dict(run.state.environ))
+        changes = before.changes_in(now) if has_ended else await self._tester.edits_between(before, now)
+        if changes or not before.asks_the_same(now):
+            run.verdict.why_void = "The run is void, as files have changed since it began; ask again."
+            run.scope.cancel()
