@@ -2,8 +2,8 @@
 
     python -m benchmarks.suites CLONE pytest|vitest SOURCES [--faults 20] [--seed 1]
 
-It runs the clone's tests, in a temporary copy, with the packages that the clone has installed. Each fault makes
-one function in SOURCES, a glob, throw. docs/performance.md describes the method.
+It runs the clone's tests, in a temporary copy, with the packages that the clone has installed. Each fault
+makes one function in SOURCES, a glob, throw. docs/performance.md describes the method.
 """
 
 import argparse
@@ -50,6 +50,7 @@ def make_project(projects, clone, runner):
         name: (clone / name).resolve() for name in ("node_modules", ".venv") if (clone / name).exists()
     }
     settings = '[tests]\nenabled = true\nenv = { PYTHONPATH = "src" }\n'
+    settings += 'command = "vitest run"\n' * (runner == "vitest")
     # Checkers would compete with the tests for the processor.
     settings += "".join(
         f"[checkers.{name}]\nenabled = false\n" for name in ("mypy", "pyright", "ruff", "tsc", "eslint")
