@@ -20,7 +20,7 @@ from xml.etree import ElementTree
 from ast_grep_py import SgRoot
 from tokenizers import Tokenizer
 
-from benchmarks.timing import scratch_projects, start_session
+from benchmarks.timing import scratch_projects
 from benchmarks.tokens import TOKENIZER
 from support.mcp_client import McpClient
 from support.projects import Folder
@@ -124,7 +124,7 @@ def main():
         project = make_project(projects, given.clone, given.runner)
         old = native(project, given.runner)[2]
         with McpClient(project) as agent:
-            start_session(agent)
+            agent.init()
             assert json.loads(ours(agent)[2])["ok"]
             for path, original, broken in faults(project, given.runner, given.sources, Random(given.seed)):
                 project.write({path: broken})
