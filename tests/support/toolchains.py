@@ -68,6 +68,17 @@ def venv(*requirements):
     return cached("venv", requirements, build)
 
 
+def oldest_git():
+    """A folder that holds only git 2.25, as Ubuntu 20.04 has it."""
+
+    def build(folder):
+        from_conda = ("--override-channels", "--channel", "conda-forge", "git=2.25")
+        sh(require("micromamba"), "create", "--yes", "--prefix", folder / "env", *from_conda, cwd=folder)
+        (folder / "git").symlink_to("env/bin/git")
+
+    return cached("git", ["2.25"], build)
+
+
 def npm_package(package):
     """The unpacked files of a published package."""
 

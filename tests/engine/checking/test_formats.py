@@ -161,6 +161,38 @@ def test_sarif_places_levels_and_messages(folder):
     ]
 
 
+def test_sarif_rules_in_extensions_and_their_messages(folder):
+    def rule(code, level, **more):
+        return {"id": code, "defaultConfiguration": {"level": level}, **more}
+
+    def found(text, **fields):
+        return result({"uri": "a.c"}, message=text if isinstance(text, dict) else {"text": text}, **fields)
+
+    pack = {"name": "pack", "rules": [rule("X", "error", guid="g"), rule("Y", "error")]}
+    pack["globalMessageStrings"] = {"m": {"text": "{{{0}}}"}}
+    lowered = {"descriptor": {"id": "Y"}, "configuration": {"level": "note"}}
+    log = sarif(
+        found({"id": "m", "arguments": ["a"]}, rule={"index": 0, "toolComponent": {"index": 0}}),
+        found("by guid {{ a: 1 }} {0}", rule={"guid": "g", "toolComponent": {"name": "pack"}}),
+        found("from [this call](1)", ruleId="X/part"),
+        found(r"no \[link\](1)", ruleIndex=0),
+        found("overridden", ruleId="Y"),
+        found("to review", ruleId="X", kind="review"),
+        found("disputed", ruleId="X", suppressions=[{"status": "accepted"}, {"status": "rejected"}]),
+        tool={"driver": {"name": "scan", "rules": [rule("D", "warning")]}, "extensions": [pack]},
+        invocations=[{"executionSuccessful": True, "ruleConfigurationOverrides": [lowered]}],
+    )
+    assert {line.removeprefix("a.c:3:1 ") for line in shown(reader(folder, "sarif")(ended(log, 0)))} == {
+        "error X {a}",
+        "error X by guid { a: 1 } {0}",
+        "error X/part from this call",
+        "warning D no [link](1)",
+        "warning Y overridden",
+        "warning X to review",
+        "error X disputed",
+    }
+
+
 @pytest.mark.parametrize(
     "out",
     [
@@ -170,6 +202,8 @@ def test_sarif_places_levels_and_messages(folder):
         sarif()[:-3],
         sarif(results=None),
         sarif(invocations=[{"executionSuccessful": False}]),
+        sarif(invocations=[{"toolExecutionNotifications": [{"level": "error", "message": {"text": "no"}}]}]),
+        sarif(externalPropertyFileReferences={"results": [{"location": {"uri": "more.json"}}]}),
     ],
 )
 def test_sarif_that_does_not_say_that_it_looked_has_failed(folder, out):

@@ -92,7 +92,7 @@ def _diagnostic(entry: Any, relative: Callable[[str], str]) -> Diagnostic:
     message = " ".join(entry["message"].split())
     is_syntax = "rule" not in entry and bool(_SYNTAX.match(message))
     return Diagnostic(
-        relative(entry["file"]),
+        relative(entry["file"] if "file" in entry else entry["uri"]["_filePath"]),  # 1.1.340 has `uri`
         max(int(start["line"]) + 1, 1),
         max(int(start["character"]) + 1, 1),
         str(entry.get("rule", "syntax" if is_syntax else "error")),

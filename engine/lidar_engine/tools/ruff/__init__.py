@@ -24,7 +24,7 @@ from lidar_engine.process import Finished
 from lidar_engine.source.settings import Setting
 from lidar_engine.tools.ruff.checker import RuffChecker, RuffOptions
 
-_UNREAD = re.compile(r"^(?:warning|error): Failed to (?:lint|read|parse) (.+?): (.*)$", re.MULTILINE)
+_UNREAD = re.compile(r"^(?:warning|error): Failed to (?:lint|read|parse) (.+?)(?::(\d+):(\d+))?: (.*)$", re.M)
 _CHECKING = re.compile(r"\[DEBUG\] Checking: (.+)")
 _NOQA = r"(?i:noqa)\b(?::\s*(?P<codes>[A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?"
 
@@ -95,8 +95,11 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
 
 def _unread_files(output: Output) -> Iterator[Diagnostic]:
     """With E902 off, a file that ruff can't read gets only a remark, and the status stays 0."""
-    for path, reason in _UNREAD.findall(output.done.stderr):
-        yield output.diagnostic(path, 1, 1, "E902", reason, "error", early=True)
+    for path, line, column, reason in _UNREAD.findall(output.done.stderr):
+        # Up to 0.4 a syntax error is such a remark too, and also an entry if E999 is on.
+        if not line or '"E999"' not in output.done.stdout:
+            code = "E999" if line else "E902"
+            yield output.diagnostic(path, line or 1, column or 1, code, reason, "error", early=True)
 
 
 def _linted(done: Finished) -> list[str] | None:
