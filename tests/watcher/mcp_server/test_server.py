@@ -32,7 +32,7 @@ async def test_both_protocol_generations(projects, mode, protocol):
     async with Client(server, mode=mode) as client:
         assert client.protocol_version == protocol and "harness_pgo" in client.instructions
         tools = (await client.list_tools()).tools
-        assert len(tools) == 7 and all(tool.annotations for tool in tools)
+        assert len(tools) == 8 and all(tool.annotations for tool in tools)
         assert not marks.runs() and daemon_pid(marks.folder) is None
         await client.call_tool("harness_init", {})
         marks.hold()
@@ -50,8 +50,25 @@ def test_a_bare_pipe_is_answered_past_garbage_and_the_end_of_input(projects):
     lines = ["not json", json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}), json.dumps(call)]
     done = folder.cli("mcp", stdin="\n".join(lines))
     replies = {reply.get("id"): reply for reply in map(json.loads, done.stdout.splitlines())}
-    assert done.returncode == 0 and len(replies[1]["result"]["tools"]) == 7
+    assert done.returncode == 0 and len(replies[1]["result"]["tools"]) == 8
     assert listed(json.loads(replies[2]["result"]["content"][0]["text"])) == ["a.txt:1"]
+
+
+def test_every_line_gets_its_answer(projects):
+    def request(number, method="ping"):
+        return {"jsonrpc": "2.0", "id": number, "method": method}
+
+    notice = {"jsonrpc": "2.0", "method": "notifications/roots/list_changed"}
+    refused = [[], 7, {"id": 1, "method": "ping"}, request([2]), [1, notice]]
+    batch = [request(3, "tools/list"), notice, "text", request("four")]
+    lines = ['{"jsonrpc": ', *map(json.dumps, [*refused, [notice], batch])]
+    done = Marks(projects, {}).folder.cli("mcp", stdin="\n".join(lines))
+    *errors, [in_batch], answers = map(json.loads, done.stdout.splitlines())
+    assert [(reply["id"], reply["error"]["code"]) for reply in (*errors, in_batch)] == [
+        (None, -32700),
+        *((number, -32600) for number in (None, None, 1, None, None)),
+    ]
+    assert {reply["id"]: "result" in reply for reply in answers} == {None: False, 3: True, "four": True}
 
 
 def test_bad_calls_name_their_cause(projects):

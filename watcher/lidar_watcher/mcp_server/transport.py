@@ -1,7 +1,8 @@
 """Standard input and output for the MCP library, made to answer a bare piped request.
 
 The stock server refuses a request that comes with no handshake, and cancels calls at the end of input.
-This supplies the handshake, and holds the end of input back until the replies are out.
+It also passes over a line that it can't read, and a batch. This supplies the handshake, holds the end of
+input back until the replies are out, and gives every line its answer.
 """
 
 import json
@@ -12,11 +13,13 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import anyio
+from mcp.types import jsonrpc_message_adapter
 
 from lidar_watcher.protocol import MAX_REQUEST_BYTES
 
 _OUR_ID = "lidar-harness-handshake"
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+_TOO_LONG = f"the message is over the limit of {MAX_REQUEST_BYTES // 2**20} MiB"
 _CLIENT = {
     "protocolVersion": "2025-11-25",
     "capabilities": {},
@@ -34,10 +37,12 @@ class Stdio:
         self._opened = False
         self._unanswered: set[Any] = set()
         self._replied = anyio.Event()
+        # Each batch under way: the ids that it awaits, and the replies so far.
+        self._batches: list[tuple[set[Any], list[str]]] = []
 
     async def __aiter__(self) -> AsyncIterator[str]:
         parent = os.getppid()
-        async for line in self._lines():
+        async for line in self._messages():
             message = _parsed(line)
             if "method" in message and isinstance(message.get("id"), int | str):
                 if not self._opened and _is_bare(message):
@@ -48,21 +53,20 @@ class Stdio:
                     await self._until_answered(parent)
                     yield json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"})
                 self._opened |= message["method"] != "ping"
-                if message["method"] != "subscriptions/listen" and message.get("jsonrpc") == "2.0":
+                if message["method"] != "subscriptions/listen":
                     self._unanswered.add(message["id"])
-            elif message.get("method") == "notifications/cancelled" and isinstance(
-                message.get("params"), dict
-            ):
-                self._unanswered = {
-                    each for each in self._unanswered if each != message["params"].get("requestId")
-                }
+            elif message.get("method") == "notifications/cancelled":
+                cancelled = (message.get("params") or {}).get("requestId")
+                if isinstance(cancelled, int | str):
+                    self._unanswered.discard(cancelled)
+                    self._add_to_batch(cancelled, [])
             yield line
         await self._until_answered(parent)
 
     async def write(self, line: str) -> None:
         message = _parsed(line)
         answered = message.get("id") if "method" not in message else None
-        if answered != _OUR_ID:
+        if answered != _OUR_ID and not self._add_to_batch(answered, [line.strip()]):
             self._put(line)
         if answered is not None:
             self._unanswered.discard(answered)
@@ -78,6 +82,46 @@ class Stdio:
             with anyio.move_on_after(0.5):
                 await self._replied.wait()
 
+    async def _messages(self) -> AsyncIterator[str]:
+        """Each valid message, those of a batch one by one. Anything else is refused here."""
+        async for line in self._lines():
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError):
+                self._put(_refusal(-32700, "the line is not JSON") + "\n")
+                continue
+            is_batch = isinstance(value, list) and bool(value)
+            members = value if is_batch else [value]
+            texts = list(map(json.dumps, members)) if is_batch else [line]
+            valid, awaited, refusals = [], set(), []
+            for member, text in zip(members, texts, strict=True):
+                given = member.get("id") if isinstance(member, dict) else None
+                known = given if type(given) in (int, str) else None
+                if given != known or not _is_valid(text):
+                    refusals.append(_refusal(-32600, "this is no JSON-RPC 2.0 message", known))
+                else:
+                    valid.append(text)
+                    awaited |= {known} if known is not None and "method" in member else set()
+            if is_batch and awaited:
+                self._batches.append((awaited, refusals))
+            elif refusals:
+                self._put(f"[{','.join(refusals)}]\n" if is_batch else f"{refusals[0]}\n")
+            for text in valid:
+                yield text
+
+    def _add_to_batch(self, answered: object, replies: list[str]) -> bool:
+        """Whether a batch awaited that id. Its replies go out together, once it awaits no more."""
+        batch = next((batch for batch in self._batches if answered in batch[0]), None)
+        if batch is None:
+            return False
+        awaited, gathered = batch
+        awaited.remove(answered)
+        gathered += replies
+        if not awaited:
+            self._batches.remove(batch)
+            self._put(f"[{','.join(gathered)}]\n" if gathered else "")
+        return True
+
     async def _lines(self) -> AsyncIterator[str]:
         pending, too_long = b"", False
         while True:
@@ -87,7 +131,7 @@ class Stdio:
             *lines, pending = (pending + (chunk or b"\n")).split(b"\n")
             for line in lines:
                 if too_long or len(line) > MAX_REQUEST_BYTES:
-                    self._refuse_long_message()
+                    self._put(_refusal(-32600, _TOO_LONG) + "\n")
                 elif line.strip():
                     yield line.decode("utf-8-sig", "replace")
                 too_long = False
@@ -95,13 +139,6 @@ class Stdio:
                 pending, too_long = b"", True
             if not chunk:
                 return
-
-    def _refuse_long_message(self) -> None:
-        error = {
-            "code": -32600,
-            "message": f"the message is over the limit of {MAX_REQUEST_BYTES // 2**20} MiB",
-        }
-        self._put(json.dumps({"jsonrpc": "2.0", "id": None, "error": error}) + "\n")
 
     def _put(self, line: str) -> None:
         rest = memoryview(line.encode(errors="replace"))
@@ -112,6 +149,18 @@ class Stdio:
                 select.select([], [self._output], [])
             except OSError:
                 return
+
+
+def _refusal(code: int, why: str, request: object = None) -> str:
+    return json.dumps({"jsonrpc": "2.0", "id": request, "error": {"code": code, "message": why}})
+
+
+def _is_valid(text: str) -> bool:
+    try:
+        jsonrpc_message_adapter.validate_json(text, by_name=False)
+    except ValueError:
+        return False
+    return True
 
 
 def _read(descriptor: int) -> bytes:
