@@ -22,7 +22,7 @@ DETACHED_SLEEPER = (
     f"{sys.executable} -S -c 'import os, time; os.setsid(); print(os.getpid(), flush=True); time.sleep(60)'"
 )
 GIT_QUESTIONS = """
-git symbolic-ref -q HEAD; git rev-parse HEAD; git for-each-ref refs/heads refs/tags
+git symbolic-ref -q HEAD; git rev-parse HEAD; git for-each-ref refs/heads refs/tags refs/notes
 git stash list --format='%H %gs'; git ls-files --stage -v; git diff --cached --name-status
 git config --local --list; ls "$(git rev-parse --git-path hooks)"
 git status --long | grep -i -e 'you are' -e 'you have' -e 'in progress' -e 'still merging'

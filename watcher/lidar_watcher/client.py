@@ -11,8 +11,8 @@ import time
 
 from lidar_engine import __version__
 from lidar_engine.core.errors import UserError
-from lidar_engine.core.places import HOME_VARIABLE, log_file, state_folder, state_home
-from lidar_watcher.protocol import PROTOCOL, SocketAddress, encode
+from lidar_engine.core.places import HOME_VARIABLE, log_file, state_folder, state_home, state_path
+from lidar_watcher.protocol import DAEMON_LOCK, DAEMON_MODULE, PROTOCOL, SocketAddress, encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 _START_SECONDS = 30
 _ATTEMPTS = 4
+_LOOK_SECONDS = 2
+# Counted, not timed, so that a laptop's sleep does not look like a frozen daemon.
+_LOOKS_UNTIL_FROZEN = 5
 
 
 class DaemonError(UserError):
@@ -34,7 +37,7 @@ class NotRunning(DaemonError):
 
 
 class SocketsRefused(DaemonError):
-    """A sandbox forbids Unix sockets or the state folder; the caller may work in process."""
+    """A sandbox keeps us from the daemon or the state folder; the caller may work in process."""
 
 
 class ConnectionLost(DaemonError):
@@ -48,7 +51,10 @@ class Connection:
         self, root: str, message: Mapping[str, object], *, start: bool = True, folder: str = ""
     ) -> None:
         self._socket = _connect(root, folder) or _start_and_connect(root, start)
+        self._socket.settimeout(_LOOK_SECONDS)
         self._buffer = bytearray()
+        self._root, self._folder = root, folder
+        self._heartbeat = self._looks_without_heartbeat = 0
         self._send({**message, "protocol": PROTOCOL, "version": __version__})
 
     def __enter__(self) -> Connection:
@@ -65,18 +71,24 @@ class Connection:
             pass
 
     def receive(self, timeout: float | None = None) -> dict[str, Any]:
-        self._socket.settimeout(timeout)
+        """`timeout` bounds each silence. With or without one, a frozen daemon is noticed."""
+        self._socket.settimeout(min(timeout or _LOOK_SECONDS, _LOOK_SECONDS))
+        heard = time.monotonic()
         end = self._buffer.find(b"\n")
         while end < 0:
             try:
                 chunk = self._socket.recv(1 << 20)
             except TimeoutError:
-                raise DaemonError("the daemon did not answer in time; try `lidar-harness stop`") from None
+                self._end_if_frozen()
+                if timeout is not None and time.monotonic() - heard >= timeout:
+                    raise DaemonError("the daemon did not answer in time") from None
+                continue
             except OSError:
                 chunk = b""
             if not chunk:
                 raise ConnectionLost("the daemon ended before it answered")
             self._buffer += chunk
+            heard, self._looks_without_heartbeat = time.monotonic(), 0
             end = self._buffer.find(b"\n", len(self._buffer) - len(chunk))
         reply: dict[str, Any] = json.loads(self._buffer[:end])
         del self._buffer[: end + 1]
@@ -98,10 +110,34 @@ class Connection:
             return  # at worst it is told once more
 
     def _send(self, message: object) -> None:
-        try:  # noqa: SIM105
-            self._socket.sendall(encode(message))
+        rest = memoryview(encode(message))
+        while rest:
+            try:
+                rest = rest[self._socket.send(rest) :]
+            except TimeoutError:
+                self._end_if_frozen()
+            except OSError:
+                return  # `receive` finds the daemon's refusal, or that it is gone
+
+    def _end_if_frozen(self) -> None:
+        lock = os.path.join(self._folder or state_path(self._root), DAEMON_LOCK)
+        try:
+            heartbeat = os.stat(lock).st_mtime_ns
         except OSError:
-            pass  # `receive` finds the daemon's refusal, or that it is gone
+            heartbeat = 0
+        is_same = heartbeat == self._heartbeat
+        self._heartbeat, self._looks_without_heartbeat = (
+            heartbeat,
+            self._looks_without_heartbeat * is_same + 1,
+        )
+        if self._looks_without_heartbeat >= _LOOKS_UNTIL_FROZEN:
+            from lidar_engine.process.holders import kill_holder
+
+            if kill_holder(lock, DAEMON_MODULE):
+                raise ConnectionLost("the daemon was frozen, and has been ended")
+            # Another client may just have ended it; then the next read says so.
+            if self._looks_without_heartbeat > _LOOKS_UNTIL_FROZEN:
+                raise SocketsRefused("the daemon is frozen, and can't be ended from here")
 
 
 def ask(root: str, request: Request[Answer], *, start: bool = True, timeout: float | None = None) -> Answer:
@@ -178,7 +214,7 @@ def _launch(root: str, deadline: float) -> _socket.socket:
     with open(log_file(root), "ab") as log:
         # -P and the neutral folder keep the user's modules (a `json.py`, say) off our import path.
         launcher = subprocess.run(
-            [sys.executable, "-P", "-m", "lidar_watcher.daemon", root],
+            [sys.executable, "-P", "-m", DAEMON_MODULE, root],
             cwd="/",
             env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
             | _absolute_home(),

@@ -1,4 +1,4 @@
-"""Whether one path lies inside another. On the hook path: `os` alone."""
+"""How paths relate, and how they are spelled. On the hook path: `os` alone."""
 
 import os
 
@@ -37,3 +37,26 @@ def joined(folder: str, path: str) -> str | None:
 def is_listed(path: str, entries: frozenset[str] | set[str]) -> bool:
     """Whether the entries name it, or a folder above it. A folder ends in "/"."""
     return path in entries or any(path[: end + 1] in entries for end, char in enumerate(path) if char == "/")
+
+
+def as_spelled_on_disk(path: str, known: str = "/") -> str:
+    """An absolute path as its folders list it. macOS also opens it in another case or Unicode form.
+
+    `known` is a folder above it whose spelling is right.
+    """
+    folder, name = os.path.split(path)
+    if len(path) <= len(known):
+        return path
+    folder = as_spelled_on_disk(folder, known)
+    path = os.path.join(folder, name)
+    if name.isascii() and (name == name.swapcase() or not os.path.lexists(f"{folder}/{name.swapcase()}")):
+        return path
+    try:
+        if name in (listed := os.listdir(folder)) or not os.path.lexists(path):
+            return path
+    except OSError:
+        return path
+    from unicodedata import normalize
+
+    wanted = normalize("NFD", name).casefold()
+    return os.path.join(folder, next((n for n in listed if normalize("NFD", n).casefold() == wanted), name))

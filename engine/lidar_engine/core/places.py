@@ -4,7 +4,7 @@ import os
 import zlib
 
 from lidar_engine.core.errors import UserError
-from lidar_engine.core.paths import is_within
+from lidar_engine.core.paths import as_spelled_on_disk, is_within
 
 CONFIG_NAME = "lidar-harness.toml"
 HOME_VARIABLE = "LIDAR_HARNESS_HOME"
@@ -15,7 +15,7 @@ def find_root(folder: str | os.PathLike[str]) -> str:
     given = os.fspath(folder)
     if "\0" in given or not os.path.isdir(os.path.expanduser(given)):
         raise UserError(f"no such folder: {given!r}")
-    start = current = os.path.realpath(os.path.expanduser(given))
+    start = current = as_spelled_on_disk(os.path.realpath(os.path.expanduser(given)))
     too_wide = ("/", os.path.realpath(os.path.expanduser("~")))
     if start in too_wide:
         raise UserError(f"{start} is the home or root folder, not a project; name a project's folder")
@@ -37,7 +37,12 @@ def state_home() -> str:
 
 def state_folder(root: str | os.PathLike[str]) -> str:
     """The project's folder for sessions, the log and the socket; made if need be."""
-    return make_private(state_path(root))
+    folder = state_path(root)
+    if not os.path.exists(f"{folder}/project.json"):
+        from lidar_engine.core.whereabouts import settle  # once a project, so hooks don't pay for it
+
+        settle(os.fspath(root), make_private(folder))
+    return folder
 
 
 def state_path(root: str | os.PathLike[str]) -> str:

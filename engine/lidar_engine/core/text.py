@@ -50,6 +50,11 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 
 
+def for_log(lines: str) -> str:
+    """GitHub Actions obeys a line of output that starts with "::", or has "##[" anywhere."""
+    return re.sub(r"^(\s*:)(?=:)|(#)(?=#\[)", r"\1\2 ", lines, flags=re.MULTILINE)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 

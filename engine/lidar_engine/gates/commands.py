@@ -96,4 +96,4 @@ def _has_terminal() -> bool:
 
 
 def _environment(tree: ProcessTree, environ: Mapping[str, str], cwd: str) -> dict[str, str]:
-    return tree.environment(without_git_variables(environ, keep_settings=True) | {"PWD": cwd})
+    return tree.environment(without_git_variables(environ) | {"PWD": cwd})

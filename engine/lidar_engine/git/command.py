@@ -17,9 +17,18 @@ _AIMING = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_NAMESPACE",
     "GIT_PREFIX",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+    "GIT_QUARANTINE_PATH",
 )
-# These say who the user is and where git lives; every other GIT_ variable may change what git answers.
-_KEPT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
+# These change how git reads our questions or words its answers, so our own calls go without them.
+_REWORDING = (
+    *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
+    *("GIT_EXTERNAL_DIFF", "GIT_DIFF_OPTS", "GIT_CONFIG", "GIT_CEILING_DIRECTORIES", "GIT_REFLOG_ACTION"),
+    *("GIT_DEFAULT_HASH", "GIT_DEFAULT_REF_FORMAT", "GIT_TEMPLATE_DIR", "GIT_TRACE"),
+)
+# What `git -c` sets. It leaves the user's GIT_CONFIG_COUNT alone, which git before 2.31 does not know.
+_SETTINGS = "GIT_CONFIG_PARAMETERS"
 _OURS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 Folder = str | os.PathLike[str]
@@ -29,19 +38,16 @@ class GitError(UserError):
     """Git is missing, or refused."""
 
 
-def without_git_variables(environ: Mapping[str, str], *, keep_settings: bool = False) -> dict[str, str]:
-    """`keep_settings` is for a user's own command, which may need GIT_SSH_COMMAND and the like."""
-    if keep_settings:
-        return {k: v for k, v in environ.items() if k not in _AIMING}
-    return {k: v for k, v in environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)}
+def without_git_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    """Without those that aim git at a repository. GIT_SSH_COMMAND and the like stay."""
+    return {k: v for k, v in environ.items() if k not in _AIMING}
 
 
 def switching_off(*more: str) -> dict[str, str]:
     """Variables that turn off hooks, which could veto or add to what we do, and a stale file monitor."""
-    settings = dict.fromkeys(("core.fsmonitor", *more), "false") | {"core.hooksPath": os.devnull}
-    keys = {f"GIT_CONFIG_KEY_{number}": key for number, key in enumerate(settings)}
-    values = {f"GIT_CONFIG_VALUE_{number}": value for number, value in enumerate(settings.values())}
-    return {"GIT_CONFIG_COUNT": str(len(settings))} | keys | values
+    # Empty means off. Git before 2.36 would run a file monitor named "false".
+    settings = dict.fromkeys(("core.fsmonitor", *more), "") | {"core.hooksPath": os.devnull}
+    return {_SETTINGS: " ".join(f"'{key}={value}'" for key, value in settings.items())}
 
 
 async def git(
@@ -74,7 +80,11 @@ def split_paths(output: bytes) -> list[str]:
 
 
 def _environment(extra: Mapping[str, str] | None) -> dict[str, str]:
-    return without_git_variables(os.environ) | _OURS | dict(extra or {})
+    inherited = {k: v for k, v in without_git_variables(os.environ).items() if k not in _REWORDING}
+    environment = inherited | _OURS | dict(extra or {})
+    if extra and _SETTINGS in extra and inherited.get(_SETTINGS):
+        environment[_SETTINGS] = f"{inherited[_SETTINGS]} {extra[_SETTINGS]}"
+    return environment
 
 
 def _output(done: process.Finished, args: tuple[str, ...], ok: tuple[int, ...]) -> bytes:

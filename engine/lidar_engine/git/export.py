@@ -64,10 +64,12 @@ async def _export(top: Path, commit: str, copy: Path, repository: Path) -> list[
 async def _make_repository(top: Path, commit: str, copy: Path, repository: Path) -> None:
     copy.mkdir(parents=True, exist_ok=True)
     repository.parent.mkdir(parents=True, exist_ok=True)
-    flags = ["--quiet", "--template=", f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}"]
+    flags = ["--quiet", "--template="]
+    # As a variable, since git before 2.29 refuses --object-format.
+    hashing = {"GIT_DEFAULT_HASH": "sha256" if len(commit) == 64 else "sha1"}
     if repository != copy / ".git":
         flags.append(f"--separate-git-dir={repository}")
-    await git(copy, "init", *flags, env=_QUIET)
+    await git(copy, "init", *flags, env=_QUIET | hashing)
     shared = Path(common_folder(str(top)) or "")
     (repository / "objects/info/alternates").write_bytes(os.fsencode(shared / "objects") + b"\n")
     (repository / "info").mkdir(exist_ok=True)

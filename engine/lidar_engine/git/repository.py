@@ -17,6 +17,7 @@ REASON = "reset: lidar-harness guard"
 _SYMBOLIC = "ref: "
 # These belong to one work tree; branches, tags and the stash are shared by all of a repository's.
 _OWN_REFS = ("refs/bisect", "refs/rewritten")
+_SHARED_REFS = ("refs/heads", "refs/tags", "refs/notes")
 _OPERATION_HEADS = ("ORIG_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "MERGE_AUTOSTASH")
 _OWN_FILES = (
     *("index", "sharedindex.*", "config.worktree", "info/sparse-checkout"),
@@ -92,7 +93,7 @@ class Repository:
 
     async def ref_state(self) -> RefState:
         layout = "--format=%(refname) %(objectname) %(symref)"
-        listed = os.fsdecode(await self._git("for-each-ref", layout, "refs/heads", "refs/tags", *_OWN_REFS))
+        listed = os.fsdecode(await self._git("for-each-ref", layout, *_SHARED_REFS, *_OWN_REFS))
         rows = (line.split(" ") for line in listed.split("\n") if line)
         refs = {name: value for name, value, symbolic in rows if not symbolic}
         branch = os.fsdecode(await self._git("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))).strip("\n")
@@ -182,7 +183,7 @@ class Repository:
     async def _work_trees(self) -> list[list[str]]:
         blocks = os.fsdecode(await self._git("worktree", "list", "--porcelain")).strip("\n").split("\n\n")
         trees = (block.split("\n") for block in blocks)
-        return [lines for lines in trees if not any(line.startswith(("bare", "prunable")) for line in lines)]
+        return list(filter(_is_in_use, trees))
 
     async def _resolve(self, names: Iterable[str]) -> dict[str, str]:
         """Those that name an object."""
@@ -197,3 +198,10 @@ class Repository:
         # None of these commands looks at files, but git wants a work tree that exists.
         aim = {"GIT_DIR": self.git_folder, "GIT_WORK_TREE": self.git_folder, "GIT_NO_REPLACE_OBJECTS": "1"}
         return await git(self.git_folder, *args, stdin=stdin, env=PLAIN | aim, ok=ok)
+
+
+def _is_in_use(listed: list[str]) -> bool:
+    """Git before 2.31 does not say which work trees are prunable."""
+    if any(line.startswith(("bare", "prunable")) for line in listed):
+        return False
+    return any(line.startswith("locked") for line in listed) or os.path.exists(listed[0].partition(" ")[2])

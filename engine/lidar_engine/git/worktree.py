@@ -15,7 +15,9 @@ async def git_path(folder: str, *question: str) -> str:
 
 async def resolve_commit(top: str, revision: str, *, strict: bool = False) -> str | None:
     """With `strict`, git's own complaint (no upstream, an unsafe folder) is raised as a GitError."""
-    question = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    if revision.startswith("-"):  # git before 2.30 has no --end-of-options here
+        return None
+    question = ("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
     answer = (await git(top, *question, ok=(0, 1) if strict else (0, 1, 128))).decode().strip()
     return answer if answer.isalnum() else None
 

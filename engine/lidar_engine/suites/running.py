@@ -48,7 +48,7 @@ async def _execute(runner: Runner) -> process.Finished:
     await run_sync(lambda: shutil.rmtree(runner.scratch, ignore_errors=True))
     make_private(str(runner.scratch))
     argv, added = await run_sync(runner.prepare)
-    inherited = without_git_variables(runner.job.environ, keep_settings=True)
+    inherited = without_git_variables(runner.job.environ)
     env = {name: value for name, value in inherited.items() if name not in _FORCED_COLOUR}
     env |= _PLAIN | {"PWD": str(runner.cwd)} | dict(runner.suite.env) | added
     unfinished, last_lines, faults = bytearray(), deque[str](maxlen=3), list[Exception]()

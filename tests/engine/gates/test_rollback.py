@@ -133,14 +133,6 @@ async def test_ignored_files_stay_as_the_command_left_them(root):
     assert sorted(files_of(root / "new")) == ["data", "data/d"]
 
 
-@pytest.mark.parametrize(("ignored", "moved"), [(".env", "moved"), ("data", "moved/d")])
-async def test_an_ignored_file_that_was_moved_is_not_deleted(root, ignored, moved):
-    shell(root, "mkdir data; echo only > data/d; echo only > .env")
-    with pytest.raises(GuardError, match=f"moved: it is the ignored {ignored}"):
-        await rolled_back(root, f"mv {ignored} moved; touch junk")
-    assert (root / moved).read_text() == "only\n" and not (root / "junk").exists()
-
-
 async def test_a_subfolder_guards_its_whole_repository(root):
     shell(root, DIRTY)
     start = picture(root)

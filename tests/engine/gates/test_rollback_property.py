@@ -47,13 +47,24 @@ GIT_STEPS = [
     "git reset -q --hard HEAD~",
     "git stash -qu",
     "git stash pop",
+    "git notes add -fm {n}",
     "git config core.autocrlf true",
     "git reflog expire --expire=now --all; git gc -q --prune=now",
 ]
+# An edit in place is outside the promise, so these only take ignored files away.
+IGNORED_STEPS = [
+    "mv ignored.keep '{p}'",
+    "mv kept/deep/data '{p}' && echo edited >> '{p}'",
+    "mv kept '{p}'",
+    "rm -r kept/deep",
+    "git stash -q --all",
+    "git clean -qfdX",
+    "git add -f kept ignored.keep; git commit -qm {n}",
+]
 
 
-def script(chance, length):
-    steps = (chance.choice(FILE_STEPS if chance.random() < 0.6 else GIT_STEPS) for _ in range(length))
+def script(chance, length, kinds=(FILE_STEPS, GIT_STEPS)):
+    steps = (chance.choice(chance.choices(kinds, (6, 4, 2)[: len(kinds)])[0]) for _ in range(length))
     return "\n".join(
         step.format(
             p=chance.choice(PATHS),
@@ -75,15 +86,15 @@ async def test_round_trip(projects, seed):
     root = projects.plain({".gitignore": "", "a": "a\n", "b": "b\n", "d/a": "d\n"}).root
     shell(root, "git checkout -qb side; echo side > a; git commit -qam side; git checkout -q main")
     shell(root, script(chance, 12), check=False)
-    # Ignored paths are outside the promise, so the start's rules name only one that no step touches.
     shell(root, "find . -name .gitignore -prune -exec rm -rf {} +; echo /ignored.keep > .gitignore")
-    shell(root, "echo precious > ignored.keep; echo /ignored.keep >> .git/info/exclude")
+    shell(root, "mkdir -p kept/deep; echo precious > ignored.keep; echo data > kept/deep/data")
+    shell(root, "echo /kept/ >> .git/info/exclude")
     start = picture(root)
 
-    left = await rolled_back(root, script(chance, 14) + "\necho > always", check=False)
-    # The command itself may have had git remove it.
-    if "ignored.keep" not in left:
-        del start["ignored.keep"]
+    command = script(chance, 16, (FILE_STEPS, GIT_STEPS, IGNORED_STEPS))
+    left = await rolled_back(root, f"{command}\necho > always", check=False)
+    # Git may have rewritten their line ends on the way through a stash.
+    start |= {path: left[path] for path in ("ignored.keep", "kept/deep/data") if path in left}
     assert picture(root) == start
     await undone(root)
     assert picture(root) == left

@@ -1,9 +1,11 @@
 import json
+import re
 
 import jsonschema
 import pytest
 
 from lidar_watcher.cli import formats
+from support.marks import Marks
 from support.toolchains import npm_package
 
 
@@ -31,8 +33,8 @@ def test_sarif_follows_the_schema(validate):
     validate(log)
     validate(json.loads(formats.sarif([])))
     [run] = log["runs"]
-    uris = [r["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for r in run["results"][:3]]
-    assert uris == ["web/src/a.ts", "web/%E4%B8%AD%E6%96%87%20%231.ts", "web/caf%E9.ts"]
+    uris = [r["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for r in run["results"]]
+    assert uris == ["web/src/a.ts", "web/%E4%B8%AD%E6%96%87%20%231.ts", "web/caf%E9.ts", "web"]
     rules = run["tool"]["driver"]["rules"]
     assert [rules[r["ruleIndex"]]["id"] for r in run["results"]] == ["TS2322", "tsc", "TS2322", "TS2322"]
     assert run["invocations"][0]["executionSuccessful"] is False
@@ -58,3 +60,11 @@ def test_github_annotations_are_escaped():
 def test_a_text_line_holds_no_control_character():
     line = formats.text_line(row(file="a\x1b[2J\n.ts", message="one\ntwo\x07", severity="warning"))
     assert line == "a .ts:2:7 warning: TS2322 one two\ufffd"
+
+
+@pytest.mark.parametrize("command", ["check", "review"])
+def test_plain_output_holds_no_workflow_command(projects, command):
+    project = Marks(projects, {}).folder.write({"::notice::a.txt": "BAD", "b##[error]c.txt": "BAD"})
+    said = project.cli(command).stdout
+    assert "./::notice::a.txt:1" in said and "c.txt:1" in said
+    assert not re.search(r"^\s*::|##\[", said, re.MULTILINE)

@@ -155,3 +155,16 @@ def test_pruning_takes_old_caches_and_logs_but_never_saved_work(projects):
     prune_unused(Path(places.state_folder(here)), Path(places.cache_folder(here)))
     assert [path.name for path in state.iterdir()] == ["saved-work"]
     assert not cache.exists() and Path(places.cache_folder(here), "checkers/fresh").exists()
+
+
+def test_a_session_follows_its_project_to_another_folder(projects):
+    folder = Marks(projects, {"old.txt": "BAD old"}).folder
+    asker = started(folder)
+    folder.write({"mine.txt": "BAD mine"})
+    asker.pgo()
+    pid = asker.daemon()["pid"]
+    folder.root = folder.root.rename(folder.root.with_name("moved"))
+    asker.root = str(folder.root)
+    assert listed(asker.ask("list"), "errors") == ["mine.txt:1"]
+    assert listed(asker.pgo()) == [] and asker.daemon()["root"] == asker.root
+    wait_until(lambda: not is_alive(pid))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lidar_engine.config import load_config
 from lidar_engine.core.places import find_root
-from lidar_engine.core.text import one_line, plural
+from lidar_engine.core.text import for_log, one_line, plural
 from lidar_watcher.cli import formats
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain
 from lidar_watcher.embedded.checking import check_project
@@ -46,7 +46,7 @@ def _render(verdict: Verdict, doubts: list[str], arguments: argparse.Namespace, 
         case "github":
             return formats.github(verdict.errors, failures=doubts, prefix=prefix)
         case _:
-            return "\n".join([*map(formats.text_line, verdict.errors), summary])
+            return for_log("\n".join([*map(formats.text_line, verdict.errors), summary]))
 
 
 def _summary(verdict: Verdict, in_doubt: bool, since: str | None) -> str:

@@ -3,7 +3,7 @@
 import argparse
 
 from lidar_engine.core.places import find_root
-from lidar_engine.core.text import plural, printable
+from lidar_engine.core.text import for_log, plural, printable
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain
 
 
@@ -17,14 +17,14 @@ def run(arguments: argparse.Namespace) -> int:
 
     examination = examine(find_root(arguments.folder), complain if arguments.tries else None)
     for title, facts in examination.sections:
-        print(printable(title))
+        print(for_log(printable(title)))
         for label, value in facts:
-            print(printable(f"  {label:<10} {value}"))
+            print(for_log(printable(f"  {label:<10} {value}")))
         print()
     for problem, fix in examination.problems:
-        print(printable(f"problem: {problem}"))
+        print(for_log(printable(f"problem: {problem}")))
         if fix:
-            print(printable(f"    fix: {fix}"))
+            print(for_log(printable(f"    fix: {fix}")))
     count = plural(len(examination.problems), "problem") if examination.problems else "No problems"
     print(f"{count}." if arguments.tries else f"{count} found without running a checker; `--run` tries each.")
     return COULD_NOT_TELL if examination.problems else 0

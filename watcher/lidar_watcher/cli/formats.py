@@ -86,12 +86,12 @@ def _sarif_result(row: ErrorRow, rule_index: int, prefix: str) -> dict[str, Any]
         "message": _sarif_message(row["message"]),
         "properties": {"checker": one_line(row["checker"])},
     }
-    if row["file"]:
-        uri = quote(os.fsencode(os.path.normpath(prefix + row["file"])))
-        location: dict[str, Any] = {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}}
-        if row["line"]:
-            location["region"] = {"startLine": row["line"], "startColumn": row["column"] or 1}
-        result["locations"] = [{"physicalLocation": location}]
+    # GitHub refuses a whole log for one result with no location, so such a one goes to the project's folder.
+    uri = quote(os.fsencode(os.path.normpath(prefix + row["file"])))
+    location: dict[str, Any] = {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}}
+    if row["file"] and row["line"]:
+        location["region"] = {"startLine": row["line"], "startColumn": row["column"] or 1}
+    result["locations"] = [{"physicalLocation": location}]
     return result
 
 

@@ -13,7 +13,7 @@ import anyio
 
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.places import find_root
-from lidar_engine.core.text import plural, printable
+from lidar_engine.core.text import for_log, plural, printable
 from lidar_engine.gates.builtin import nothing_configured, select_gates
 from lidar_engine.gates.loading import load_gates
 from lidar_engine.gates.model import Gate, GateEvent, GateResult, is_dry_run
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     as_text = arguments.format == "text"
     results = anyio.run(_run_until_stopped, gates, arguments.parallel, as_text)
     if as_text:
-        print("\n".join([*describe_failures(results), _summary(results, len(gates))]))
+        print(for_log("\n".join([*describe_failures(results), _summary(results, len(gates))])))
     else:
         print(json.dumps([asdict(result) for result in results], indent=2))
     return 0 if all(result.passed for result in results) else 1

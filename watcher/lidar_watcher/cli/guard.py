@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+from rich.filesize import decimal
 
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.places import find_root
@@ -23,7 +24,10 @@ _SAVED_BY = {"rollback": "a rollback", "undo": "an undo", "killed": "a killed gu
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [DIR] [options] -- CMD...\n       %(prog)s [DIR] --undo [--state N] | --list"
+    parser.usage = (
+        "%(prog)s [DIR] [options] -- CMD...\n"
+        "       %(prog)s [DIR] --undo [--state N] | --clear [--state N] | --list"
+    )
     add_gate_options(parser)
     parser.add_argument("--allow-dirty", action="store_true", help="start on uncommitted changes")
     parser.add_argument(
@@ -35,19 +39,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--undo", action="store_true", help="bring back what the last rollback removed")
-    instead.add_argument("--list", action="store_true", help="list the saved states")
-    parser.add_argument("--state", type=int, metavar="N", help="with --undo: this saved state, not the last")
+    instead.add_argument("--list", action="store_true", help="list the saved states, with their sizes")
+    instead.add_argument("--clear", action="store_true", help="delete the saved states, for good")
+    parser.add_argument("--state", type=int, metavar="N", help="with --undo or --clear: this saved state")
     parser.epilog = f"{parser.epilog}\n\nexit status: 0 kept, 1 rolled back, 2 refused or not fully restored"
     _take_command_after_dashes(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     root = Path(find_root(arguments.folder))
-    if arguments.state is not None and not arguments.undo:
-        raise UserError("--state goes with --undo")
-    if arguments.undo or arguments.list:
+    if arguments.state is not None and not (arguments.undo or arguments.clear):
+        raise UserError("--state goes with --undo or --clear")
+    if arguments.undo or arguments.list or arguments.clear:
         if arguments.cmd:
-            raise UserError("--undo and --list take no command")
+            raise UserError("--undo, --list and --clear take no command")
+        if arguments.clear:
+            return anyio.run(_clear, root, arguments.state)
         return anyio.run(_undo, root, arguments.state) if arguments.undo else anyio.run(_list, root)
     if arguments.attempts < 1:
         raise UserError("--attempts must be 1 or more")
@@ -75,7 +82,7 @@ def _take_command_after_dashes(parser: argparse.ArgumentParser) -> None:
         split = args.index("--") if "--" in args else len(args)
         parsed, unknown = parse(args[:split], namespace)
         parsed.cmd = list(args[split + 1 :])
-        if not (parsed.cmd or parsed.undo or parsed.list):
+        if not (parsed.cmd or parsed.undo or parsed.list or parsed.clear):
             parser.error("name the command after `--`, as in: lidar-harness guard -- ./codemod.sh")
         return parsed, unknown
 
@@ -108,16 +115,28 @@ async def _undo(root: Path, number: int | None) -> int:
 
 async def _list(root: Path) -> int:
     with lock_tree(await guarded_top(root)) as tree:
-        records = tree.saved_states()
+        records, sizes = tree.saved_states(), tree.sizes()
     for record in reversed(records):
         paths = sorted(path for path in record.move.paths if not os.path.isabs(path))
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record.time))
         files = (
             one_line(f"{plural(len(paths), 'path')}: {', '.join(paths[:20])}", 80) if paths else "git only"
         )
-        print(f"{record.id:>4}  {when}  before {_SAVED_BY[record.move.kind]}  {files}")
+        size = decimal(sizes[record.id])
+        print(f"{record.id:>4}  {when}  {size:>9}  before {_SAVED_BY[record.move.kind]}  {files}")
     if not records:
         print("No saved states.")
+    return 0
+
+
+async def _clear(root: Path, number: int | None) -> int:
+    with lock_tree(await guarded_top(root)) as tree:
+        cleared = tree.clear(number)
+        if owed := [record.id for record in tree.saved_states() if number in (None, record.id)]:
+            raise UserError(f"saved state {owed[0]} is kept: the tree still lacks files that it holds")
+    if number is not None and not cleared:
+        raise UserError(f"no saved state is {number}")
+    print(f"Deleted {plural(len(cleared), 'saved state')}.")
     return 0
 
 

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from lidar_engine import __version__
 from lidar_engine.core.errors import UserError, first_cause
-from lidar_engine.core.text import printable
+from lidar_engine.core.text import for_log, printable
 
 # name -> what it does, then examples of its arguments
 COMMANDS = {
@@ -69,7 +69,8 @@ def run(argv: list[str]) -> int:
 def complain(text: str) -> None:
     """Says on stderr what went wrong."""
     with contextlib.suppress(OSError):
-        print("lidar-harness:", "\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
+        lines = "\n".join(map(printable, text.split("\n")))
+        print(for_log(f"lidar-harness: {lines}"), file=sys.stderr, flush=True)
 
 
 def add_folder_argument(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ import anyio
 from lidar_engine.config import Config, load_config
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.places import find_root
-from lidar_engine.core.text import one_line
+from lidar_engine.core.text import for_log, one_line
 from lidar_engine.git.merge_base import range_since
 from lidar_engine.review.catalogue import check_ids
 from lidar_engine.review.findings import Finding, Review
@@ -71,7 +71,7 @@ def _render(review: Review, form: str, root: str) -> str:
         lines = (
             " ".join(filter(None, (formats.place(row), f"{row['checker']}:", row["message"]))) for row in rows
         )
-        return "\n".join([*lines, answer["formatted"]])
+        return for_log("\n".join([*lines, answer["formatted"]]))
     write = formats.sarif if form == "sarif" else formats.github
     if review.ok and review.skipped:
         complain(answer["formatted"])

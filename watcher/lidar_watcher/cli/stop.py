@@ -1,6 +1,7 @@
 """`lidar-harness stop`."""
 
 import argparse
+from contextlib import suppress
 
 from lidar_engine.core.places import find_root
 from lidar_engine.core.text import printable
@@ -28,9 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _stop(root: str) -> None:
-    try:
-        client.ask(root, Stop(), start=False, timeout=60)
-    except client.NotRunning:
-        print(printable(f"No daemon is running for {root}."))
-    else:
-        print(printable(f"Stopped the daemon of {root}."))
+    reached: list[client.Connection] = []
+    # A frozen daemon is killed on the way, and is then found to be gone.
+    with suppress(client.NotRunning):
+        client.exchange(root, Stop().as_message(), start=False, timeout=60, on_connect=reached.append)
+    print(printable(f"Stopped the daemon of {root}." if reached else f"No daemon is running for {root}."))

@@ -7,7 +7,7 @@ from pathlib import Path
 from lidar_engine.config import Config, load_config
 from lidar_engine.core.model import SavedTree
 from lidar_engine.core.places import find_root
-from lidar_engine.core.text import one_line
+from lidar_engine.core.text import for_log, one_line
 from lidar_engine.git.merge_base import merge_base
 from lidar_engine.suites.tester import Start, Tester, caches_of
 from lidar_engine.suites.verdict import Verdict, entry
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(formats.as_json(verdict.as_answer(None)), flush=True)
     elif verdict.suites:
         print(
-            *map(entry, verdict.new),
+            *map(for_log, map(entry, verdict.new)),
             "Could not tell." if verdict.why_void else verdict.summary(),
             sep="\n",
             flush=True,

@@ -7,18 +7,19 @@ import fcntl
 import os
 import socket
 import sys
+import threading
 import time
 from contextlib import suppress
 
 from lidar_engine.core.places import state_folder
-from lidar_watcher.protocol import SocketAddress
+from lidar_watcher.protocol import DAEMON_LOCK, DAEMON_MODULE, SocketAddress
 
 _PREDECESSOR_SECONDS = 25
 
 
 def main(root: str) -> int:
     # Held until this process ends, however it ends.
-    lock = os.open(os.path.join(state_folder(root), "daemon.lock"), os.O_CREAT | os.O_RDWR, 0o600)
+    lock = os.open(os.path.join(state_folder(root), DAEMON_LOCK), os.O_CREAT | os.O_RDWR, 0o600)
     deadline = time.monotonic() + _PREDECESSOR_SECONDS
     while not _take(lock):
         if _is_served(root):
@@ -32,10 +33,28 @@ def main(root: str) -> int:
     except OSError as error:
         print(f"can't open the socket: {error}", file=sys.stderr)
         return os.EX_NOPERM
-    if os.fork() == 0:
-        from lidar_watcher.daemon.server import serve
+    # No bare fork: Apple's frameworks, which watch the files on macOS, are not safe after one.
+    for descriptor in (lock, listener.fileno()):
+        os.set_inheritable(descriptor, True)
+    argv = [sys.executable, "-P", "-m", DAEMON_MODULE, root, str(lock), str(listener.fileno())]
+    os.posix_spawn(sys.executable, argv, os.environ)
+    return 0
 
-        serve(root, listener)
+
+def _serve(root: str, lock: int, listener: int) -> int:
+    for descriptor in (lock, listener):
+        os.set_inheritable(descriptor, False)
+    loaded = threading.Event()
+
+    def beat_while_loading() -> None:
+        while not loaded.wait(1):
+            os.utime(lock)
+
+    threading.Thread(target=beat_while_loading, daemon=True).start()
+    from lidar_watcher.daemon.server import serve
+
+    loaded.set()
+    serve(root, socket.socket(fileno=listener), lock)
     return 0
 
 
@@ -65,4 +84,4 @@ def _listen(root: str) -> socket.socket:
 
 if __name__ == "__main__":
     # No interpreter clean-up: a thread that waits for file events must not hold the lock.
-    os._exit(main(sys.argv[1]))
+    os._exit(_serve(sys.argv[1], *map(int, sys.argv[2:])) if sys.argv[2:] else main(sys.argv[1]))

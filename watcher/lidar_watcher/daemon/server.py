@@ -19,6 +19,7 @@ from lidar_engine.core import places
 from lidar_engine.core.errors import UserError, first_cause
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import printable
+from lidar_engine.core.whereabouts import settle
 from lidar_watcher.daemon.connection import SocketChannel
 from lidar_watcher.daemon.handlers.context import Service
 from lidar_watcher.daemon.service import answer, open_service, read_request
@@ -41,7 +42,7 @@ class _MaskingFormatter(logging.Formatter):
         return "\n".join(printable(mask(line)) for line in super().format(record).split("\n"))
 
 
-def serve(root: str, listener: socket.socket) -> None:
+def serve(root: str, listener: socket.socket, lock: int) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_MaskingFormatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(level=logging.INFO, handlers=[handler])
@@ -52,9 +53,25 @@ def serve(root: str, listener: socket.socket) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:
-        anyio.run(_Server(root, listener).run)
+        settle(root, places.state_folder(root))
+        anyio.run(_with_heartbeat, _Server(root, listener), lock)
     except Exception:
         _log.exception("the daemon failed")
+
+
+async def _with_heartbeat(server: "_Server", lock: int) -> None:
+    """Touches the lock for as long as the event loop turns, so that clients can tell busy from frozen."""
+
+    async def beat() -> None:
+        while True:
+            with suppress(OSError):
+                os.utime(lock)
+            await anyio.sleep(_TICK_SECONDS)
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(beat)
+        await server.run()
+        tasks.cancel_scope.cancel()
 
 
 class _Server:
@@ -159,6 +176,7 @@ class _Server:
                 self._is_final = True
                 self._end("its folder is gone")
             elif self._identify_socket() != self._socket_id:
+                self._is_final = ticks_without_folder > 0
                 self._end("its socket is gone")
             elif not self._clients and time.monotonic() - self._last_client > service.config.idle_exit:
                 self._end("idle")

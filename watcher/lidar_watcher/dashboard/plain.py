@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from lidar_engine.core.text import printable
+from lidar_engine.core.text import for_log, printable
 from lidar_watcher.dashboard import words
 from lidar_watcher.dashboard.events import ENDINGS, Inbox, Lost, NewFrame, Readable, Stopped
 from lidar_watcher.protocol.answers import Frame
@@ -85,5 +85,5 @@ def follow(root: str, inbox: Inbox) -> int:
 
 def _say(lines: list[str]) -> None:
     now = words.clock(time.time())
-    sys.stdout.writelines(f"{now} {printable(line)}\n" for line in lines)
+    sys.stdout.writelines(f"{now} {for_log(printable(line))}\n" for line in lines)
     sys.stdout.flush()

@@ -13,6 +13,9 @@ from lidar_engine.core.places import state_folder
 
 PROTOCOL = 1
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
+DAEMON_MODULE = "lidar_watcher.daemon"
+# In the state folder. The daemon holds it, and touches it every second.
+DAEMON_LOCK = "daemon.lock"
 _LONGEST_SOCKET_PATH = 100
 
 
@@ -32,10 +35,16 @@ class SocketAddress:
         """`folder` is the project's state folder, where its root is not known."""
         self.path = os.path.join(folder or state_folder(root), "socket")
         self._folder: int | None = None
+        self._link = ""
 
     def __enter__(self) -> str:
-        if len(os.fsencode(self.path)) <= _LONGEST_SOCKET_PATH or not os.path.isdir("/proc/self/fd"):
+        if len(os.fsencode(self.path)) <= _LONGEST_SOCKET_PATH:
             return self.path
+        if not os.path.isdir("/proc/self/fd"):
+            # Not TMPDIR, which is long on macOS.
+            os.symlink(os.path.dirname(self.path), link := f"/tmp/lidar-harness-{os.urandom(12).hex()}")
+            self._link = link
+            return f"{link}/socket"
         self._folder = os.open(os.path.dirname(self.path), os.O_RDONLY)
         return f"/proc/self/fd/{self._folder}/socket"
 
@@ -43,3 +52,6 @@ class SocketAddress:
         if self._folder is not None:
             os.close(self._folder)
             self._folder = None
+        if self._link:
+            os.unlink(self._link)
+            self._link = ""

@@ -7,7 +7,9 @@ from lidar_watcher.protocol.answers import ErrorRow
 def place(row: ErrorRow) -> str:
     """`path:line:col`, without the parts that are unknown."""
     numbers = [row["line"], row["column"]] if row["line"] else []
-    return ":".join([printable(row["file"]), *(str(number) for number in numbers if number)])
+    # "./" keeps such a name usable, where `for_log` would have to break it.
+    file = "./" * row["file"].lstrip().startswith("::") + printable(row["file"])
+    return ":".join([file, *(str(number) for number in numbers if number)])
 
 
 def text_line(row: ErrorRow) -> str:

@@ -10,11 +10,14 @@ import anyio
 
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import HOME_VARIABLE, make_private, state_folder
+from lidar_engine.core.whereabouts import prune_removed, settle
 from lidar_engine.gates.model import GuardError
 from lidar_engine.gates.rollback import writing
-from lidar_engine.gates.rollback.saving import Saved, save_tree
+from lidar_engine.gates.rollback.ignored_files import Losses
+from lidar_engine.gates.rollback.saving import save_ignored, save_tree
 from lidar_engine.gates.rollback.state import (
     Move,
+    PathState,
     Scope,
     State,
     differing,
@@ -25,6 +28,7 @@ from lidar_engine.gates.rollback.state import (
 )
 from lidar_engine.gates.rollback.store import Store, StoredMove
 from lidar_engine.git.command import GitError
+from lidar_engine.git.history import common_folder, git_folder
 from lidar_engine.git.worktree import resolve_commit
 
 _LOCK_PATIENCE = 2.0
@@ -42,13 +46,30 @@ class Outcome:
     overtaken: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class _Plan:
+    scope: Scope
+    start: State
+    left: State
+    spared: list[str]
+    keeps_new_refs: bool
+    remains: Unrestored
+
+    def target(self, present: State) -> State:
+        spared = [path for path in self.spared if path in present.files]
+        return rolled_back(self.scope, self.start, present, spared, keep_new_refs=self.keeps_new_refs)
+
+
 @contextlib.contextmanager
 def lock_tree(top: str) -> Iterator["LockedTree"]:
     """Raises GuardError while another guard has the tree, or if the store can't be used."""
     path = os.path.join(guard_folder(top), "saved.sqlite3")
     with contextlib.ExitStack() as held:
         _lock(top, held)
-        yield LockedTree(top, held.enter_context(contextlib.closing(Store(path))), held)
+        store = held.enter_context(contextlib.closing(Store(path)))
+        store.move_to((os.path.realpath(git_folder(top) or top), common_folder(top) or top, top))
+        settle(top, state_folder(top))
+        yield LockedTree(top, store, held)
 
 
 def guard_folder(top: str) -> str:
@@ -64,7 +85,8 @@ class LockedTree:
     def __init__(self, top: str, store: Store, held: contextlib.ExitStack) -> None:
         self._top, self._store, self._held = top, store, held
         self._scope = Scope()
-        self._start = Saved(_NOTHING, {})
+        self._start = _NOTHING
+        self._ignored: dict[str, PathState] = {}
         self._start_number = 0
 
     def saved_states(self) -> list[StoredMove]:
@@ -79,10 +101,9 @@ class LockedTree:
         await self._wait_for_git(move.scope, remove_stale=True)
         remains: Unrestored = {}
         if move.kind == "start":
-            present = await self._save(move.scope, move.before)
-            target = rolled_back(move.scope, move.before, present)
+            plan = await self._plan(move.scope, move.before, move.after.files)
             # Whether the half-done work is wanted is for the user to say; an undo brings the start back.
-            move = Move("killed", move.scope, target, present).trimmed()
+            move = Move("killed", move.scope, plan.target(plan.left), plan.left).trimmed()
             if not move.is_empty:
                 self._store.commit(move, finished=True)
         else:
@@ -99,35 +120,49 @@ class LockedTree:
 
     async def begin(self) -> Unrestored:
         """Saves the tree as it is. Returns what could not be saved."""
-        self._start = await save_tree(self._top, self._scope, self._store)
+        saved = await save_tree(self._top, self._scope, self._store)
+        self._start = saved.state
+        self._ignored = await anyio.to_thread.run_sync(save_ignored, self._top, saved.ignored, self._store)
         for prefix in filter(None, self._scope.rules):
             _lock(os.path.join(self._top, prefix), self._held)
         await self._wait_for_git(self._scope, remove_stale=False)
-        self._start_number = self._store.commit(Move("start", self._scope, self._start.state, _NOTHING))
-        return {path: e.content for path, e in self._start.state.files.items() if e.kind == "unsaved"}
+        ignored = replace(_NOTHING, files=self._ignored)
+        self._start_number = self._store.commit(Move("start", self._scope, self._start, ignored))
+        self._store.reserve_room()
+        return {path: e.content for path, e in self._start.files.items() if e.kind == "unsaved"}
 
     def end(self) -> None:
         """Lets go of the start. Not called after a rollback that raised, so that the next run has it."""
+        self._store.release_room()
         self._store.drop(self._start_number)
         self._store.prune()
+        prune_removed(os.path.dirname(state_folder(self._top)))
+
+    def clear(self, number: int | None) -> list[StoredMove]:
+        """Deletes one saved state, or all. A move that is not finished stays: the tree is owed its files."""
+        chosen = [each for each in self.saved_states() if each.finished and number in (None, each.id)]
+        for record in chosen:
+            self._store.drop(record.id)
+        self._store.prune()
+        return chosen
+
+    def sizes(self) -> dict[int, int]:
+        return self._store.sizes()
 
     async def roll_back(self, *, keep_new_files: bool = False, commit: str | None = None) -> Outcome:
         """Returns the tree to its start, and then the branch to `commit` if that is another."""
-        scope, start = self._scope, self._start.state
+        self._store.release_room()
         os.makedirs(self._top, exist_ok=True)
-        await self._wait_for_git(scope, remove_stale=True)
-        left = await self._save(scope, start)
-        new = {path for path in left.files.keys() - start.files.keys() if not os.path.isabs(path)}
-        strays = self._moved_ignored_files(left, new)
-        spared = [p for p in new if keep_new_files or not strays.keys().isdisjoint((p, *folders_of(p)))]
-        move = Move("rollback", scope, left, rolled_back(scope, start, left, spared))
+        await self._wait_for_git(self._scope, remove_stale=True)
+        plan = await self._plan(self._scope, self._start, self._ignored, keep_new_files)
+        scope, start, left = self._scope, plan.start, plan.left
+        move = Move("rollback", scope, left, plan.target(left))
         number = self._store.commit(move.trimmed())
         remains, present = await self._carry_out(move)
         if left.ref_states.keys() != present.ref_states.keys():
             # Git can read a repository again now that its files are back, so its refs can be saved too.
             present = await self._save(scope, start)
-            target = rolled_back(scope, start, present, [path for path in spared if path in present.files])
-            move = Move("rollback", scope, replace(present, files=left.files), target)
+            move = Move("rollback", scope, replace(present, files=left.files), plan.target(present))
             self._store.commit(move.trimmed(), number=number)
             remains, present = await self._carry_out(replace(move, before=present))
         if commit and not remains and commit != await resolve_commit(self._top, "HEAD"):
@@ -138,7 +173,8 @@ class LockedTree:
             except (GitError, GuardError) as error:
                 remains["HEAD"] = f"it can't be moved to the baseline: {error}"
         self._conclude(number, move, remains)
-        return Outcome(not move.is_empty, remains | strays)
+        self._store.reserve_room()
+        return Outcome(not move.is_empty, plan.remains | remains)
 
     async def undo(self, record: StoredMove) -> Outcome:
         """Takes back one move. Later changes to paths that it did not touch stay."""
@@ -200,17 +236,22 @@ class LockedTree:
         elif not any(_is_owed(move, path) for path in remains):
             self._store.finish(number)
 
-    def _moved_ignored_files(self, left: State, new: set[str]) -> Unrestored:
-        """New paths that are a user's ignored files under another name, and so their only copy."""
-        origins = {identity: path for path, identity in self._start.ignored.items()}
-        moved = {
-            path: origins[left.files[path].identity] for path in new if left.files[path].identity in origins
-        }
-        return {
-            path: f"it is the ignored {origin}, moved"
-            for path, origin in moved.items()
-            if not os.path.lexists(os.path.join(self._top, origin))
-        }
+    async def _plan(
+        self, scope: Scope, start: State, ignored: dict[str, PathState], keep_new_files: bool = False
+    ) -> _Plan:
+        """Saves the tree as it was left, and works out what a rollback spares."""
+        losses = await anyio.to_thread.run_sync(Losses.of, self._top, ignored)
+        start = losses.added_to(start)
+        left = await self._save(scope, start)
+        holders = losses.holders(start, left)
+        spared = [path for path in left.files if not holders.keys().isdisjoint((path, *folders_of(path)))]
+        if keep_new_files:
+            spared += (path for path in left.files.keys() - start.files.keys() if not os.path.isabs(path))
+        remains = {path: f"it may hold the only copy of the ignored {was}" for path, was in holders.items()}
+        for path in sorted(losses.lost.keys() - holders.values()):
+            why = losses.lost[path].content
+            remains[path] = f"it was ignored and is gone ({why}); any new branch or stash is kept"
+        return _Plan(scope, start, left, spared, bool(losses.lost), remains)
 
     async def _wait_for_git(self, scope: Scope, *, remove_stale: bool) -> None:
         """A git that is at work soon lets go of its locks; one that was killed never does."""

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import anyio
 
 from lidar_engine.core.stamps import stamp_of
+from lidar_engine.gates.rollback.ignored_files import MANAGED, list_ignored
 from lidar_engine.gates.rollback.listing import TreeListing
 from lidar_engine.gates.rollback.state import Kind, PathState, Scope, State
 from lidar_engine.gates.rollback.store import Store
@@ -19,12 +20,17 @@ from lidar_engine.git.command import GitError
 from lidar_engine.git.repository import RefState, Repository
 
 Identity = tuple[int, int, int]
+MAX_IGNORED_BYTES = 64 * 2**20
+# So that a great many tiny files don't hold up the start.
+_BYTES_FOR_AN_ENTRY = 4096
+_NO_ROOM = "it is too large to save"
 
 
 @dataclass(frozen=True)
 class Saved:
     state: State
-    ignored: dict[str, Identity]
+    # The outermost ignored paths.
+    ignored: list[str]
 
 
 def identity_of(status: os.stat_result) -> Identity:
@@ -56,8 +62,26 @@ async def save_tree(
         if index in files and files[index].kind == "file":
             with contextlib.suppress(GitError):
                 files[index] = replace(files[index], meaning=await repository.staged())
-    ignored = {path: identity_of(status) for path, status in listing.ignored.items()}
-    return Saved(State(files, ref_states, packs), ignored)
+    return Saved(State(files, ref_states, packs), list(listing.ignored))
+
+
+def save_ignored(top: str, outermost: Sequence[str], store: Store) -> dict[str, PathState]:
+    """As many as fit, smallest first. The others are entered as unsaved."""
+    store.begin_state(MAX_IGNORED_BYTES, share=0.25)
+    found, closed = list_ignored(top, outermost)
+    files, room = {}, MAX_IGNORED_BYTES
+    for path, status in sorted(found.items(), key=lambda item: item[1].st_size):
+        room -= status.st_size + _BYTES_FOR_AN_ENTRY if stat.S_ISREG(status.st_mode) else 0
+        if path in closed:
+            files[path] = _unsaved(status, MANAGED)
+        elif room < 0 and stat.S_ISREG(status.st_mode):
+            files[path] = _unsaved(status, _NO_ROOM)
+        else:
+            try:
+                files[path] = _save(os.path.join(top, path), status, store)
+            except OSError:
+                files[path] = _unsaved(status, "it can't be read")
+    return files
 
 
 def _save_files(
@@ -92,7 +116,9 @@ def _save(path: str, status: os.stat_result, store: Store) -> PathState:
         status = os.fstat(file.fileno())
         key = store.put(file, status.st_size)
     if key is None:
-        return _unsaved(status, "it is too large to save")
+        return _unsaved(
+            status, "the state folder's disk has no room for it" if store.is_cramped else _NO_ROOM
+        )
     return _entry("file", status, key, key)
 
 

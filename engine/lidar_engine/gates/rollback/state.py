@@ -1,10 +1,11 @@
 """What is saved of a tree, and how the state to go to is worked out. No I/O."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
+from lidar_engine.core.paths import is_within
 from lidar_engine.git.ignored import IgnoreRules
 from lidar_engine.git.repository import RefState, Repository, is_own_ref
 
@@ -57,7 +58,7 @@ class State:
 class Move:
     """One change that we made, or mean to make. Taking it back is a move too."""
 
-    # "start" is no move yet: `before` is the whole tree as a running guard found it.
+    # "start" is no move yet: `before` is the tree as a running guard found it, `after` its ignored files.
     kind: Literal["start", "rollback", "undo", "killed"]
     scope: Scope
     before: State
@@ -79,6 +80,23 @@ class Move:
             for state in (self.before, self.after)
         )
         return replace(self, before=before, after=after)
+
+
+def relocated(move: Move, places: Sequence[tuple[str, str]]) -> Move:
+    """The same move in a project that has itself been moved. The first (old, new) folder that fits counts."""
+
+    def place(path: str) -> str:
+        return next((new + path[len(old) :] for old, new in places if is_within(path, old)), path)
+
+    repositories = {
+        prefix: replace(each, git_folder=place(each.git_folder), common_folder=place(each.common_folder))
+        for prefix, each in move.scope.repositories.items()
+    }
+    before, after = (
+        replace(state, files={place(path): entry for path, entry in state.files.items()})
+        for state in (move.before, move.after)
+    )
+    return Move(move.kind, replace(move.scope, repositories=repositories), before, after)
 
 
 def folders_of(path: str) -> Iterator[str]:
@@ -108,7 +126,9 @@ def differing_refs(one: State, other: State) -> set[tuple[str, str]]:
     return found
 
 
-def rolled_back(scope: Scope, start: State, left: State, spared: Iterable[str] = ()) -> State:
+def rolled_back(
+    scope: Scope, start: State, left: State, spared: Iterable[str] = (), *, keep_new_refs: bool = False
+) -> State:
     """`start`, plus the `spared` paths of `left` and what other work trees did meanwhile."""
     files = start.files | {path: left.files[path] for path in spared}
     ref_states = dict(start.ref_states)
@@ -119,6 +139,9 @@ def rolled_back(scope: Scope, start: State, left: State, spared: Iterable[str] =
         if scope.repositories[prefix].shared:
             # There is no telling who made or moved a shared ref that this tree does not stand on.
             theirs |= {name for name in now.refs if not is_own_ref(name) and name != now.branch}
+            stash = was.stash | now.stash
+        if keep_new_refs:
+            theirs |= now.refs.keys() - was.refs.keys()
             stash = was.stash | now.stash
         kept = {name: now.refs[name] for name in theirs if name in now.refs and name != was.branch}
         ref_states[prefix] = RefState(was.refs | kept, stash, now.elsewhere)

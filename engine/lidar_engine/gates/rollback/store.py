@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import shutil
 import sqlite3
 import time
 import zlib
@@ -12,7 +13,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, BinaryIO
 
 from lidar_engine.gates.model import GuardError
-from lidar_engine.gates.rollback.state import Move, PathState, Scope, State
+from lidar_engine.gates.rollback.state import Move, PathState, Scope, State, relocated
 from lidar_engine.git.ignored import IgnoreRules
 from lidar_engine.git.repository import RefState, Repository
 
@@ -23,6 +24,11 @@ MAX_FILE_BYTES = 512 * 2**20
 MAX_STATE_BYTES = 2 * 2**30
 MAX_STORE_BYTES = 4 * 2**30
 _CHUNK_BYTES = 4 * 2**20
+_BYTES_FOR_A_ROW = 512
+# Held while the command runs, so that a rollback can work on a disk that the command has filled.
+_RESERVE_BYTES = 8 * 2**20
+# Of the disk's free space. The rest is for the record, SQLite's journal and the files to restore.
+_SHARE_OF_DISK = 0.6
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
@@ -52,6 +58,8 @@ class Store:
         self._db = sqlite3.connect(path, check_same_thread=False)
         self._path = path
         self._room = MAX_STATE_BYTES
+        # Whether it is the disk that limits this state.
+        self.is_cramped = False
         try:
             version = self._run("PRAGMA user_version")[0][0]
             if version > FORMAT_VERSION:
@@ -66,28 +74,65 @@ class Store:
             raise
 
     def close(self) -> None:
+        self.release_room()
         self._db.close()
 
-    def begin_state(self) -> None:
-        self._room = MAX_STATE_BYTES
+    def reserve_room(self) -> None:
+        with contextlib.suppress(OSError), open(f"{self._path}-reserve", "wb") as file:
+            # Random, so that a file system can't compress it away.
+            file.write(os.urandom(min(_RESERVE_BYTES, shutil.disk_usage(self._path).free // 4)))
+
+    def release_room(self) -> None:
+        with contextlib.suppress(OSError):
+            os.unlink(f"{self._path}-reserve")
+
+    def begin_state(self, most: int | None = None, share: float = _SHARE_OF_DISK) -> None:
+        """Content that the disk has no room for is refused beforehand: a failed write would undo all."""
+        most = MAX_STATE_BYTES if most is None else most
+        try:
+            self._room = min(most, int(shutil.disk_usage(self._path).free * share))
+        except OSError:
+            self._room = most
+        self.is_cramped = self._room < most
+
+    def move_to(self, places: Sequence[str]) -> None:
+        """Notes the project's git folders and top. If they have moved, the saved states follow."""
+        with self._transaction():
+            self._run("CREATE TABLE IF NOT EXISTS places (list TEXT NOT NULL)")
+            known = [json.loads(row[0]) for row in self._run("SELECT list FROM places")]
+            if known != [list(places)]:
+                for record in self.records() if known else ():
+                    moved = relocated(record.move, list(zip(known[0], places, strict=True)))
+                    self._run("UPDATE moves SET body = ? WHERE id = ?", (_encode(moved), record.id))
+                self._run("DELETE FROM places")
+                self._run("INSERT INTO places VALUES (?)", (json.dumps(places),))
 
     def put(self, source: BinaryIO, size: int) -> str | None:
         """The content's key; None if it is over a cap."""
         digests: list[str] = []
-        taken = 0
+        added: list[str] = []
+        taken, room = 0, self._room
         while max(size, taken) <= MAX_FILE_BYTES:
             # Asking for a whole chunk would allocate one for every small file.
             data = source.read(min(_CHUNK_BYTES, max(size - taken, 0) + 4096))
             if not data:
+                self._room = room
                 return " ".join(digests)
             taken += len(data)
             digests.append(hashlib.sha256(data).hexdigest())
             if not self._run("SELECT 1 FROM chunks WHERE digest = ?", digests[-1:]):
-                if len(data) > self._room:
+                if (room := room - len(data) - _BYTES_FOR_A_ROW * self.is_cramped) < 0:
                     break
-                self._room -= len(data)
+                added.append(digests[-1])
                 self._run("INSERT INTO chunks VALUES (?, ?)", (digests[-1], data))
+        for digest in added:
+            self._run("DELETE FROM chunks WHERE digest = ?", (digest,))
         return None
+
+    def sizes(self) -> dict[int, int]:
+        """Each record's bytes. Content that several share counts for each."""
+        sizes = self._chunk_sizes()
+        return {each.id: sum(sizes.get(chunk, 0) for chunk in _chunks(each.move)) for each in self.records()}
 
     def get(self, key: str) -> Iterator[bytes]:
         for digest in key.split():
@@ -118,13 +163,12 @@ class Store:
 
     def prune(self) -> None:
         """Drops the oldest states beyond the caps, but never the newest or an unfinished one."""
-        sizes = dict(self._run("SELECT digest, length(data) FROM chunks"))
+        sizes = self._chunk_sizes()
         needed: set[str] = set()
         kept = 0
         with self._transaction():
             for record in reversed(self.records()):
-                keys = (*record.move.before.keys_in_store(), *record.move.after.keys_in_store())
-                with_it = needed.union(digest for key in keys for digest in key.split())
+                with_it = needed | _chunks(record.move)
                 size = sum(sizes.get(digest, 0) for digest in with_it)
                 if kept and record.finished and (kept >= MAX_SAVED_STATES or size > MAX_STORE_BYTES):
                     self._run("DELETE FROM moves WHERE id = ?", (record.id,))
@@ -132,6 +176,9 @@ class Store:
                     needed, kept = with_it, kept + (record.move.kind != "start")
             for digest in sizes.keys() - needed:
                 self._run("DELETE FROM chunks WHERE digest = ?", (digest,))
+
+    def _chunk_sizes(self) -> dict[str, int]:
+        return dict(self._run("SELECT digest, length(data) FROM chunks"))
 
     def _run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         try:
@@ -149,6 +196,11 @@ class Store:
 
     def _unusable(self, error: sqlite3.Error) -> GuardError:
         return GuardError(f"{self._path} can't be used ({error}); what is not saved is not removed")
+
+
+def _chunks(move: Move) -> set[str]:
+    keys = (*move.before.keys_in_store(), *move.after.keys_in_store())
+    return {digest for key in keys for digest in key.split()}
 
 
 def _encode(move: Move) -> bytes:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from lidar_engine.core.paths import as_spelled_on_disk
 from lidar_engine.core.stamps import stamp_of
 from lidar_engine.source import tree
 from lidar_watcher.daemon.files.inotify import InotifyQueue
@@ -69,7 +70,7 @@ class Scanner(tree.Walker):
                 path = lead.folder + lead.name
                 written[path] = written.get(path) or lead.written
         for path in written:
-            status = _status(f"{self.root}/{path}")
+            status = _status(f"{self.root}/{path}") if self._is_its_name(path) else None
             is_folder = status is not None and stat.S_ISDIR(status.st_mode)
             if is_folder or f"{path}/" in self.folders:
                 found.folders.add(f"{path}/")
@@ -151,7 +152,12 @@ class Scanner(tree.Walker):
     def _is_reachable(self, folder: str) -> bool:
         parent = folder[: folder.rfind("/", 0, -1) + 1]
         inside = not folder or (parent in self.folders and parent not in self._foreign)
-        return inside and os.path.isdir(f"{self.root}/{folder}")
+        return inside and os.path.isdir(f"{self.root}/{folder}") and self._is_its_name(folder.rstrip("/"))
+
+    def _is_its_name(self, path: str) -> bool:
+        """Where case is ignored, the old name still opens after a rename that changed only that."""
+        place = f"{self.root}/{path}"
+        return not path or as_spelled_on_disk(place, self.root) == place
 
     def _forget(self, starts: tuple[str, ...]) -> None:
         """These folders and all below. The walk may take them up again."""

@@ -11,11 +11,11 @@ from functools import cache
 from pathlib import Path
 
 from lidar_engine.core.stamps import digest_of
+from lidar_engine.core.whereabouts import KEPT_DAYS
 from lidar_engine.delta.session import Session
 from lidar_watcher.daemon.sessions import codec
 
 FORMAT = 1
-KEPT_DAYS = 30
 
 _log = logging.getLogger(__name__)
 _SCHEMA = f"""

@@ -2,11 +2,10 @@
 
 import os
 import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 
-from lidar_watcher.daemon.sessions.store import KEPT_DAYS
+from lidar_engine.core.whereabouts import is_old, prune_removed
 
 _LARGEST_LOG = 2 * 1024 * 1024
 
@@ -21,20 +20,14 @@ def bound_log(log: Path) -> None:
 def prune_unused(state: Path, cache: Path) -> None:
     """`state` and `cache` are this project's folders; those of other projects lie beside them."""
     for folder in (*cache.parent.iterdir(), *cache.glob("checkers/*")):
-        if folder != cache and _is_old(folder, *folder.glob("*"), *folder.glob("*/*")):
+        if folder != cache and is_old(folder, *folder.glob("*"), *folder.glob("*/*")):
             shutil.rmtree(folder, ignore_errors=True)
+    prune_removed(str(state.parent))
     for folder in state.parent.iterdir():
-        for content in filter(_is_old, folder.glob("saved/*")):
+        for content in filter(is_old, folder.glob("saved/*")):
             content.unlink(missing_ok=True)
         # By name: saved rollbacks live here too, and are a user's work.
         files = [*folder.glob("sessions.sqlite*"), *folder.glob("daemon.log*")]
-        if folder != state and not (folder / "socket").exists() and _is_old(*files):
+        if folder != state and not (folder / "socket").exists() and is_old(*files):
             for file in files:
                 file.unlink(missing_ok=True)
-
-
-def _is_old(*paths: Path) -> bool:
-    try:
-        return all(path.lstat().st_mtime < time.time() - KEPT_DAYS * 86400 for path in paths)
-    except OSError:
-        return False

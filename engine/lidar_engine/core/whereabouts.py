@@ -1,0 +1,87 @@
+"""Which project a state folder belongs to, so that it can follow a move and go when the project has gone."""
+
+import glob
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lidar_engine.core.paths import upward
+
+RECORD = "project.json"
+KEPT_DAYS = 30
+# Written once and then left alone. The first is a linked worktree's.
+_BIRTHMARKS = (".git", ".git/description", ".git/objects/info", "lidar-harness.toml")
+
+
+def settle(root: str, folder: str) -> None:
+    """Gives `folder` the state of the project's earlier place, if it has none, and notes whose it is."""
+    identity = _identify(root)
+    if identity is None:
+        return
+    if not os.path.exists(f"{folder}/{RECORD}"):
+        for other, record in _records(os.path.dirname(folder)):
+            if record["identity"] == identity and _identify(record["root"]) != identity:
+                _take_over(other, folder)
+                break
+    with suppress(OSError):
+        draft = Path(folder, f"{RECORD}.{os.urandom(4).hex()}")
+        try:
+            draft.write_text(json.dumps({"root": root, "identity": identity}))
+            draft.replace(f"{folder}/{RECORD}")
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def prune_removed(projects: str) -> None:
+    """Removes the state of each project that is no longer there, once it has lain unused for long enough."""
+    for folder, record in _records(projects):
+        with suppress(OSError):
+            nearest = next(filter(os.path.lexists, upward(record["root"])))
+            # Another device there means that the project's disk is merely not mounted.
+            is_removed = nearest != record["root"] and os.stat(nearest).st_dev == record["identity"][0]
+            if is_removed and is_old(*Path(folder).glob("*"), *Path(folder).glob("guard/*")):
+                shutil.rmtree(folder)
+
+
+def is_old(*paths: Path) -> bool:
+    try:
+        return all(path.lstat().st_mtime < time.time() - KEPT_DAYS * 86400 for path in paths)
+    except OSError:
+        return False
+
+
+def _identify(root: str) -> list[int] | None:
+    """Device, inode, and a time that tells the folder from a later one with the same inode."""
+    marks = (f"{folder}/{name}" for folder in upward(root) for name in _BIRTHMARKS)
+    mark = next((m for m in marks if (os.path.isfile if m.endswith("/.git") else os.path.exists)(m)), None)
+    try:
+        status = os.stat(root)
+        return [status.st_dev, status.st_ino, os.stat(mark).st_mtime_ns if mark else status.st_ctime_ns]
+    except OSError:
+        return None
+
+
+def _records(projects: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for path in glob.glob(f"{glob.escape(projects)}/*/{RECORD}"):
+        try:
+            record = json.loads(Path(path).read_bytes())
+        except (OSError, ValueError):
+            continue
+        if isinstance(record, dict) and record.get("root") and record.get("identity"):
+            yield os.path.dirname(path), record
+
+
+def _take_over(earlier: str, folder: str) -> None:
+    # A daemon that still serves the old place ends once its socket is gone.
+    with suppress(OSError):
+        os.unlink(f"{earlier}/socket")
+    try:
+        os.rename(earlier, folder)
+    except OSError:  # `folder` is in use already; saved rollbacks are a user's work, so they come anyway
+        with suppress(OSError):
+            os.rename(f"{earlier}/guard", f"{folder}/guard")
