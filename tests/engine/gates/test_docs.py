@@ -1,4 +1,4 @@
-"""The examples of docs/gates.md, run as they are printed."""
+"""The examples of docs/gates.md and docs/gates-api.md, run as they are printed."""
 
 import os
 import re
@@ -11,7 +11,9 @@ from lidar_engine import gates
 from support.guarding import shell
 from support.projects import Folder
 
-PAGE = (Path(__file__).parents[3] / "docs" / "gates.md").read_text("utf-8")
+DOCS = Path(__file__).parents[3] / "docs"
+PAGE = (DOCS / "gates.md").read_text("utf-8")
+API_PAGE = (DOCS / "gates-api.md").read_text("utf-8")
 TEST = """import unittest, answer
 class Test(unittest.TestCase):
     def test(self):
@@ -24,9 +26,9 @@ case "$*" in *"not 42"*) echo 'ANSWER = 6 * 7' ;; *) echo 'ANSWER = 41' ;; esac 
 """
 
 
-def example(language):
-    [text] = re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
-    return text
+def example(language, page=PAGE):
+    """The page's first one in that language."""
+    return re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)[0]
 
 
 @pytest.fixture
@@ -46,10 +48,10 @@ def test_guarding_a_headless_agent(project):
 
 
 def test_the_api(project, tmp_path):
-    (tmp_path / "example.py").write_text(example("python"))
+    (tmp_path / "example.py").write_text(example("python", API_PAGE))
     assert shell(project.root, f"python3 {tmp_path}/example.py") == "rolled-back\nskip-commit\n"
     assert project.read("answer.py") == "ANSWER = 42\n"
 
 
 def test_every_public_name_is_described():
-    assert [name for name in gates.__all__ if not re.search(rf"`(await )?{name}\b", PAGE)] == []
+    assert [name for name in gates.__all__ if not re.search(rf"`(await )?{name}\b", API_PAGE)] == []
