@@ -33,7 +33,7 @@ def measure(projects, errors, seconds):
         before = cpu_seconds(watch)
         for line in range(2, KEYS + 2):
             terminal.type("j")
-            terminal.expect(f" {line}–")
+            terminal.expect(f" {line} of ")
         scroll = (cpu_seconds(watch) - before) / KEYS
     return f"| {errors:,} | {idle:.2%} | {written} | {scroll * 1000:.0f} ms |"
 

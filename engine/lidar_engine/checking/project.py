@@ -34,7 +34,10 @@ PLANNING_VARIABLES = (
     "GRADLE_USER_HOME",
     "MAVEN_USER_HOME",
 )
-_NOT_PACKAGES = frozenset(
+THIRD_PARTY_FOLDERS = frozenset(
+    ["vendor", "vendored", "_vendor", "third_party", "third-party", "site-packages"]
+)
+_NOT_PACKAGES = THIRD_PARTY_FOLDERS.union(
     [
         "fixtures",
         "fixture",
@@ -45,12 +48,6 @@ _NOT_PACKAGES = frozenset(
         "test-data",
         "test_data",
         "__mocks__",
-        "vendor",
-        "vendored",
-        "_vendor",
-        "third_party",
-        "third-party",
-        "site-packages",
     ]
 )
 

@@ -50,6 +50,12 @@ def forget_telling(session: Session, reader: str) -> Session:
     return _with_errors(session, (replace(error, told=error.told - {reader}) for error in told))
 
 
+def reopen(session: Session, errors: Iterable[tuple[Tracked, Tracked]]) -> Session:
+    """Takes errors out of the baseline. Each comes with the same error in a session where it is open."""
+    told = frozenset({MAIN_READER})
+    return _with_errors(session, (replace(theirs, id=own.id, told=told) for own, theirs in errors))
+
+
 def start_over(
     session: Session, now: int, mark: Mark, start: SavedTree | None, up_to_date: Iterable[str]
 ) -> Session:

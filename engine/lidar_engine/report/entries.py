@@ -11,6 +11,8 @@ from lidar_engine.delta.session import Tracked
 from lidar_engine.report.shortening import shortened
 
 ANSWER_LIMIT = 4000
+# For estimates. Every model has its own tokenizer.
+CHARACTERS_PER_TOKEN = 4
 _MESSAGE_LIMIT = 600
 _PATH_LIMIT = 1000
 _PLACES_NAMED = 3

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from lidar_engine.checking.spec import Spec
+from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.paths import relative_within
 from lidar_engine.core.text import one_line, plural
 from lidar_engine.delta.session import Tracked
@@ -19,11 +20,19 @@ def fix_commands(errors: Iterable[Tracked], specs: Sequence[Spec], root: str) ->
     """A sentence for each checker, to be typed at the top of the project."""
     fixable: dict[str, list[Tracked]] = {}
     for error in errors:
-        path = error.diagnostic.file
-        if error.diagnostic.is_fixable and error.standing == "open" and one_line(path) == path:
+        if error.standing == "open" and _can_be_fixed(error.diagnostic):
             fixable.setdefault(error.checker, []).append(error)
     sentences = (_sentence(s, fixable[s.name], root) for s in specs if s.fix_argv and s.name in fixable)
     return [*filter(None, sentences)][:_MOST_COMMANDS]
+
+
+def fix_command(found: Diagnostic, spec: Spec, root: str) -> str:
+    """For one error; "" if the tool has no safe fix."""
+    return _command(spec, [found.file], [found.code], root) if spec.fix_argv and _can_be_fixed(found) else ""
+
+
+def _can_be_fixed(found: Diagnostic) -> bool:
+    return found.is_fixable and one_line(found.file) == found.file
 
 
 def _sentence(spec: Spec, errors: list[Tracked], root: str) -> str:

@@ -1,4 +1,4 @@
-"""Makes docs/dashboard.svg from a real run: `cd tests && python -m dashboard.make_picture`.
+"""Makes docs/dashboard.svg from a real run: `cd tests && python -m watcher.dashboard.make_picture`.
 
 The daemon, tsc, the hooks and the dashboard are real. The agent's edits are scripted.
 """

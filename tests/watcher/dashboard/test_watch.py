@@ -11,6 +11,7 @@ import pytest
 from lidar_watcher import client
 from lidar_watcher.protocol.requests import GetStatus
 from support.marks import Marks
+from support.mcp_client import McpClient
 from support.projects import HARNESS
 from support.terminal import Terminal
 from support.toolchains import require
@@ -62,10 +63,94 @@ def test_a_working_day(marks):
         terminal.expect("Open errors by round", "flood.txt:9995:1", "q quit")
         terminal.type("R")
         terminal.expect("converged", "10,001 in the baseline")
+        terminal.type("/old.\n")  # beyond the 10,000 that are listed
+        terminal.expect("old.txt:1:1")
 
         terminal.type("q")
         assert terminal.exit_status() == 0 and terminal.restored
     assert client.ask(str(folder.root), GetStatus(), start=False)["pid"]
+
+
+def test_opened_in_mid_task_it_shows_each_agents_work(marks):
+    folder = marks.folder
+    editor = marks.outside / "my editor"
+    editor.write_text('#!/bin/sh\necho "editing $*"; read -r word; echo "$word" > "$2"\n')
+    editor.chmod(0o755)
+    with McpClient(folder, name="early") as early, McpClient(folder, name="late") as late:
+        early.init()
+        folder.write({"first.txt": "above\nBAD first\nbelow\n"})
+        told = early.text("pgo", waitSeconds=60)
+        late.init()
+        folder.write({"次.txt": "BAD second\n"})
+        with dashboard(marks, columns=110, rows=30, env={"EDITOR": shlex.quote(str(editor))}) as terminal:
+            terminal.expect("✗ 2 open", "first.txt:2:1", "for early,", "for early, late", "1 in the baseline")
+            terminal.type("aa")
+            terminal.expect("Open for late", "✗ 2 open", "次.txt")
+            assert "first.txt:2:1 marks" not in terminal.text
+            terminal.type("\x1bt")
+            terminal.expect("Last told", "early · by harness_pgo", "late · by harness_init")
+            assert told.replace(" ", "") in "".join(terminal.text.split())
+            terminal.type("?")
+            terminal.expect("Open the error in $EDITOR")
+            terminal.type("/q次")
+            terminal.expect("Nothing matches")
+            terminal.type("\x15OLD\n")
+            terminal.expect("Baseline · /OLD", "old.txt:1:1")
+            terminal.type("\x1b")
+            terminal.expect("b lists them")
+            terminal.type("\x1b[B\x1b[A\n")
+            terminal.expect("Details", "1 │ above", "3 │ below", "Open for early")
+            terminal.type("e")
+            terminal.until(lambda: f"editing +2 {folder.root}/first.txt".encode() in terminal.output)
+            assert terminal.restored
+            terminal.type("fine\n")
+            terminal.expect("✗ 1 open", "fixed first.txt")
+            terminal.type("e")
+            terminal.until(lambda: terminal.output.count(b"editing +") == 2)
+            terminal.type("\x03")
+            terminal.expect("ended with status", "✗ 1 open")
+            terminal.type("R")
+            terminal.expect("New baseline taken", "✗ 1 open")
+            # Looking on took nothing from what the agents hear.
+            assert (
+                early.pgo(waitSeconds=60)["newErrorCount"] == late.pgo(waitSeconds=60)["newErrorCount"] == 1
+            )
+
+
+def test_plain_lines_in_mid_task_begin_with_the_agents_error(marks):
+    with McpClient(marks.folder, name="claude") as agent:
+        agent.init()
+        marks.folder.write({"a.txt": "BAD a\n"})
+        agent.pgo(waitSeconds=60)
+        with Terminal([HARNESS, "watch", "--plain"], marks.folder.root) as terminal:
+            terminal.expect("new   a.txt:1:1 marks found BAD a (for claude)", "1 open, 1 in the baseline")
+            assert "converged" not in terminal.text and "old.txt" not in terminal.text
+
+
+def test_it_shows_what_no_checker_covers_and_new_test_failures(projects):
+    suite = "from unittest import TestCase\nclass T(TestCase):\n    def test(self):\n        assert 2 == 2\n"
+    files = {"test_sums.py": suite, "tox.ini": "[testenv:lint]\ncommands = codespell\n"}
+    marks = Marks(projects, files, "[tests]\nenabled = true\n")
+    with McpClient(marks.folder, name="claude") as agent:
+        agent.init()
+        marks.folder.write({"test_sums.py": suite.replace("== 2", "== 3"), "tool.go": "package tool\n"})
+        assert agent.tests(waitSeconds=60)["newFailureCount"] == 1
+        with dashboard(marks, columns=100, rows=30) as terminal:
+            terminal.expect("✗ 1 new test failure", "test_sums.py:4", "for claude", "Unchecked: ", "tool.go")
+            terminal.type("u")
+            terminal.expect("codespell", "in tox.ini", "tool.go  for claude")
+            marks.folder.write({"test_sums.py": suite})
+            assert agent.tests(waitSeconds=60)["ok"]
+            terminal.expect("converged")
+
+
+def test_the_projects_own_files_come_first_in_the_baseline(projects):
+    marks = Marks(projects, {"node_modules/lib/a.txt": "BAD theirs\n", "z.txt": "BAD ours\n"})
+    with dashboard(marks) as terminal:
+        terminal.expect("2 in the baseline")
+        terminal.type("b")
+        terminal.expect("BAD theirs", "BAD ours")
+        assert terminal.text.index("BAD ours") < terminal.text.index("BAD theirs")
 
 
 @pytest.mark.parametrize("ending", ["ctrl-c", "terminate", "stop"])

@@ -27,5 +27,6 @@ def run(arguments: argparse.Namespace) -> int:
                 print(f"lidar-harness: {plain.STOPPED}")
             if ending != "backgrounded":
                 return 0
-            feed.list_baseline(False)  # which also brings a frame to begin with
+            feed.ask_for(baseline=False, filter="")
+            feed.reconnect()
         return plain.follow(root, inbox)

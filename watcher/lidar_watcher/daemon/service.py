@@ -34,6 +34,7 @@ from lidar_watcher.daemon.handlers import (
     watch,
 )
 from lidar_watcher.daemon.handlers.context import Channel, Service
+from lidar_watcher.daemon.handlers.last_told import RecordingChannel
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.live import Sessions
 from lidar_watcher.daemon.sessions.reviews import Reviews
@@ -78,6 +79,8 @@ def read_request(message: Mapping[str, object]) -> requests.Request[Any]:
 
 async def answer(service: Service, request: requests.Request[Any], channel: Channel) -> None:
     """Raises UserError for what the asker can mend."""
+    if isinstance(request, requests.SessionRequest):
+        channel = RecordingChannel(service, request, channel)
     await _HANDLERS[type(request)](service, request, channel)
 
 

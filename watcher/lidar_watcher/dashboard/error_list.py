@@ -1,107 +1,61 @@
 """The scrolling list of errors. Only those on screen are ever laid out."""
 
-import os
-import re
-from urllib.parse import quote
-
-from rich.cells import cell_len
-from rich.style import Style
 from rich.text import Text
 
-from lidar_engine.core.text import printable
-from lidar_watcher.dashboard.pieces import FAINT, rule, spread, tail, text, wrap
+from lidar_watcher.dashboard.error_lines import entry, link
+from lidar_watcher.dashboard.pieces import FAINT, rule, text
 from lidar_watcher.dashboard.view import ScreenState
-from lidar_watcher.protocol.answers import ErrorDetail, Frame
+from lidar_watcher.protocol.answers import Frame
 from lidar_watcher.protocol.formats import place
 
 _MANY = 15
-_TOKEN = re.compile(r"[\w$]+|\S")
 
 
 def error_pane(view: ScreenState, frame: Frame, width: int, height: int, roomy: bool) -> list[Text]:
     """Exactly `height` lines: open errors, then the just fixed, then the baseline or its fold."""
     below = _just_fixed(view, width, min(8, height // 4))
-    if frame["baselineCount"] and not (view.show_baseline and frame["baseline"]):
+    if frame["baselineCount"] and not ((view.show_baseline or view.filter) and frame["baseline"]):
         below.append(text((f"▸ {frame['baselineCount']:,} in the baseline (b lists them)", FAINT)))
-    above = [_digest(view, frame), *[Text()] * roomy] if len(frame["open"]) > _MANY else []
+    above = [_digest(view, frame), *[Text()] * roomy] if view.opened > _MANY else []
     room = max(1, height - 1 - len(above) - len(below))
-    listed = view.listed()
-    body = _window(view, listed, len(frame["open"]), width, room, roomy) if listed else _empty(frame, room)
-    position = f"{view.top + 1:,}–{view.top + view.page:,} of {len(listed):,}"
-    title = "Baseline" if listed and view.top >= len(frame["open"]) else "Open"
-    heading = rule(title, width, position if len(listed) > view.page else "")
-    lines = [heading, *(above if title == "Open" else [Text()] * len(above)), *body]
+    body = _window(view, width, room, roomy) if view.listed else _empty(view, frame, room)
+    is_baseline = bool(view.listed) and view.top >= view.opened
+    title = "Baseline" if is_baseline else f"Open for {view.agent}" if view.agent else "Open"
+    title += f" · /{view.filter}" * bool(view.filter)
+    position = f"{view.selected + 1:,} of {len(view.listed):,}" if len(view.listed) > 1 else ""
+    lines = [rule(title, width, position), *([Text()] * len(above) if is_baseline else above), *body]
     gap = [Text()] if len(lines) + len(below) < height else []
     return [*lines, *gap, *below, *[Text()] * height][:height]
 
 
-def _window(
-    view: ScreenState, listed: list[ErrorDetail], opened: int, width: int, room: int, roomy: bool
-) -> list[Text]:
-    def entry(index: int, first: bool) -> list[Text]:
-        lines = _entry(listed[index], view.root, width, old=index >= opened, most=4 if roomy else 2)
-        if index == opened and not first:
+def _window(view: ScreenState, width: int, room: int, roomy: bool) -> list[Text]:
+    def lines_of(index: int, first: bool) -> list[Text]:
+        old, selected = index >= view.opened, index == view.selected
+        lines = entry(
+            view.listed[index], view.root, width, old=old, selected=selected, most=4 if roomy else 2
+        )
+        if index == view.opened and not first:
             lines.insert(0, rule("Baseline", width))
         return [Text(), *lines] if roomy and not first else lines
 
-    # Scrolling stops where the last error is on screen.
-    last_top, used = len(listed) - 1, 0
-    while last_top > 0:
-        used += len(entry(last_top, False))
-        if used + len(entry(last_top - 1, True)) > room:
-            break
-        last_top -= 1
-    view.top = min(view.top, last_top)
-    body, view.page = entry(view.top, True), 1
-    for index in range(view.top + 1, len(listed)):
-        body += entry(index, False)
+    def least_top(showing: int) -> int:
+        top, used = showing, 0
+        while top > 0:
+            used += len(lines_of(top, False))
+            if used + len(lines_of(top - 1, True)) > room:
+                break
+            top -= 1
+        return top
+
+    # The selected error is on screen, and scrolling stops where the last one is.
+    view.top = max(least_top(view.selected), min(view.top, view.selected, least_top(len(view.listed) - 1)))
+    body, view.fitting = lines_of(view.top, True), 1
+    for index in range(view.top + 1, len(view.listed)):
+        body += lines_of(index, False)
         if len(body) > room:
             break
-        view.page += 1
+        view.fitting += 1
     return body[:room]
-
-
-def _entry(error: ErrorDetail, root: str, width: int, *, old: bool, most: int) -> list[Text]:
-    warning = error["severity"] == "warning"
-    colour = "" if old else "yellow" if warning else "red"
-    mark = "·" if old else "▲" if warning else "✗"
-    tags = [tag for tag, applies in (("warning", warning), ("hidden", error["hidden"])) if applies]
-    if error["checker"] != error["code"]:
-        tags.insert(0, error["checker"])
-    label = text(" ", (error["code"], colour), ("".join(f" · {tag}" for tag in tags), FAINT))
-    link = _link(error, root, max(width // 2, width - 2 - label.cell_len), "" if old else "bold")
-    head = text((mark, colour), " ", link, label)
-    lines = [head]
-    if error["cause"] and not old:
-        others = f" +{len(error['cause']) - 1}" if len(error["cause"]) > 1 else ""
-        edited = "this file" if error["cause"][0] == error["file"] else tail(error["cause"][0], width // 2)
-        cause = text(("after editing ", FAINT), (edited + others, FAINT if edited == "this file" else "cyan"))
-        if head.cell_len + cause.cell_len + 2 <= width:
-            lines = [spread(head, cause, width)]
-        else:
-            lines.append(text("  ", cause))
-    lines[1:1] = [text("  ", line) for line in wrap(error["message"], width - 2, most)]
-    if error["source"].strip():
-        lines.append(_source(error, width, colour))
-    return lines
-
-
-def _link(error: ErrorDetail, root: str, width: int, style: str) -> Text:
-    target = "file://" + quote(os.fsencode(os.path.normpath(os.path.join(root, error["file"]))))
-    return text((tail(place(error), width), Style.parse(style or "none") + Style(link=target)))
-
-
-def _source(error: ErrorDetail, width: int, colour: str) -> Text:
-    """The flagged line with its token underlined, moved left as far as it takes to show that token."""
-    gutter = f"  {error['line']:>3} │ "
-    room = max(2, width - len(gutter))
-    at = max(0, error["column"] - 1)
-    before = printable(error["source"][:at]).lstrip()
-    rest = printable(error["source"][at : at + width])
-    token = found[0] if (found := _TOKEN.match(rest)) else ""
-    if cell_len(before + token) >= room:
-        before = tail(before, room // 2)
-    return text((gutter, FAINT), before, (token, f"underline {colour}"), rest[len(token) :].rstrip())
 
 
 def _just_fixed(view: ScreenState, width: int, most: int) -> list[Text]:
@@ -109,7 +63,7 @@ def _just_fixed(view: ScreenState, width: int, most: int) -> list[Text]:
     lines = [
         text(
             ("✓ fixed ", "green"),
-            _link(e, view.root, width // 2, ""),
+            link(place(e), e["file"], view.root, width // 2),
             (f" {e['code']} {e['message']}", FAINT),
         )
         for e in errors
@@ -121,17 +75,21 @@ def _just_fixed(view: ScreenState, width: int, most: int) -> list[Text]:
 
 
 def _digest(view: ScreenState, frame: Frame) -> Text:
-    cut = f"the first {len(frame['open']):,}, " if frame["openCount"] > len(frame["open"]) else ""
+    cut = f"the first {view.opened:,}, " if frame["openCount"] > len(frame["open"]) else ""
     codes = " · ".join(f"{count:,} × {code}" for code, count in view.codes)
     files = "one file" if view.files == 1 else f"{view.files:,} files"
     return text((f"{cut}in {files}: ", FAINT), codes)
 
 
-def _empty(frame: Frame, room: int) -> list[Text]:
-    if frame["headline"] == "converged":
+def _empty(view: ScreenState, frame: Frame, room: int) -> list[Text]:
+    if view.filter:
+        message = text(("Nothing matches. Esc drops the filter.", FAINT))
+    elif frame["headline"] == "converged":
         message = text(("✓ No new errors.", "green"))
     elif frame["headline"] == "checking":
         message = text(("None so far; still checking.", FAINT))
+    elif view.agent and frame["headline"] == "open":
+        message = text((f"None is listed for {view.agent}. Esc shows the others.", FAINT))
     elif not frame["checkers"]:
         message = text(("Nothing is being checked; `lidar-harness doctor` says why.", "yellow"))
     else:

@@ -32,11 +32,16 @@ class Notice:
 
 
 @dataclass(frozen=True, slots=True)
+class Redraw:
+    """Something beside the dashboard has changed."""
+
+
+@dataclass(frozen=True, slots=True)
 class Readable:
     descriptor: int
 
 
-Event = NewFrame | Lost | Stopped | Notice | Readable | signal.Signals
+Event = NewFrame | Lost | Stopped | Notice | Redraw | Readable | signal.Signals
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
@@ -55,9 +60,8 @@ class Inbox:
 
     def wait(self, descriptors: Sequence[int] = (), timeout: float | None = None) -> Iterator[Event]:
         """All that has happened, after at most `timeout` seconds. Raises what a thread posted."""
-        for ready in select.select([self._wake_reader, *descriptors], [], [], 0 if self._queue else timeout)[
-            0
-        ]:
+        timeout = 0 if self._queue else timeout
+        for ready in select.select([self._wake_reader, *descriptors], [], [], timeout)[0]:
             if ready == self._wake_reader:
                 os.read(self._wake_reader, 65536)
             else:

@@ -20,14 +20,19 @@ class Feed:
         self._inbox = inbox
         # Kept across reconnects, so that a new daemon forgives nothing.
         self._session = f"watch-{uuid.uuid4().hex}"
-        self._with_baseline = False
+        self._watch = Watch(session=self._session)
         self._connection: client.Connection | None = None
 
     def start(self) -> None:
         self._in_thread(self._follow)
 
-    def list_baseline(self, wanted: bool) -> None:
-        self._with_baseline = wanted
+    def ask_for(self, *, baseline: bool, filter: str) -> None:
+        if (watch := Watch(session=self._session, baseline=baseline, filter=filter)) != self._watch:
+            self._watch = watch
+            self.reconnect()
+
+    def reconnect(self) -> None:
+        """Which brings a frame, even if nothing has changed."""
         connection, self._connection = self._connection, None
         if connection:
             connection.close()
@@ -72,11 +77,10 @@ class Feed:
 
     def _read_frames(self) -> bool:
         """True when the daemon was stopped on purpose; False when we want other frames."""
-        with_baseline = self._with_baseline
-        request = Watch(session=self._session, baseline=with_baseline)
+        request = self._watch
         with client.Connection(self._root, request.as_message()) as connection:
             self._connection = connection
-            if with_baseline != self._with_baseline:
+            if request != self._watch:
                 return False
             try:
                 for frame in connection.frames():

@@ -5,7 +5,7 @@ import os
 from rich.cells import cell_len
 from rich.text import Text
 
-from lidar_engine.core.text import plural
+from lidar_engine.core.text import plural, some_of
 from lidar_watcher.dashboard import words
 from lidar_watcher.dashboard.pieces import FAINT, bars, fit, rule, spinner, spread, tail, text, wrap
 from lidar_watcher.dashboard.view import ScreenState
@@ -25,7 +25,17 @@ _STATES = {
     "ok": ("✓", "green"),
 }
 _REASON_CELLS = 30
-_KEYS = (("↑↓", "scroll"), ("b", "baseline"), ("r", "recheck cold"), ("R", "reset"), ("q", "quit"))
+# In order of need, since a narrow terminal has room for the first few only.
+_LIST_KEYS = (
+    *(("Enter", "expand"), ("/", "filter"), ("a", "agent"), ("t", "told"), ("b", "baseline")),
+    *(("e", "edit"), ("u", "unchecked"), ("r", "recheck cold"), ("R", "reset")),
+)
+_PAGE_KEYS = {
+    "details": (("Esc", "back"), ("e", "edit"), ("↑↓", "scroll")),
+    "told": (("Esc", "back"), ("a", "agent"), ("↑↓", "scroll")),
+    "unchecked": (("Esc", "back"), ("a", "agent"), ("↑↓", "scroll")),
+    "help": (("Esc", "back"),),
+}
 
 
 def header(view: ScreenState, width: int, now: float, *, sparkline: bool) -> Text:
@@ -74,6 +84,18 @@ def problems(frame: Frame, width: int, most: int) -> list[Text]:
         for number, line in enumerate(wrap(message, width - 2, share))
     ]
     return _at_most(lines, most)
+
+
+def left_out(view: ScreenState, frame: Frame, width: int) -> list[Text]:
+    """What no answer covers, a line for each kind."""
+    files, checks = [row["file"] for row in view.unchecked()], [row["name"] for row in frame["notRun"]]
+    hint = text((" (u lists them)", FAINT))
+    lines = []
+    for kind, names in (("Unchecked", files), ("Not run", checks)):
+        if names:
+            said = text((f"? {kind}: ", "yellow"), some_of(names))
+            lines.append(text(fit(said, min(said.cell_len, width - hint.cell_len)), hint))
+    return lines
 
 
 def checkers(frame: Frame, width: int, most: int, now: float) -> list[Text]:
@@ -131,23 +153,29 @@ def trend(frame: Frame, width: int, height: int) -> list[Text]:
     return [rule("Open errors by round", width, aside), *bars(counts, height, thickness)]
 
 
-def agents(frame: Frame, width: int, most: int, *, stacked: bool) -> list[Text]:
+def agents(view: ScreenState, width: int, most: int, *, stacked: bool) -> list[Text]:
     """`most` counts agents; `stacked` gives each several lines."""
-    rows = sorted(frame["agents"], key=lambda agent: -agent["open"])
+    rows = sorted(view.agents(), key=lambda agent: -agent["open"] - agent["failures"])
     name_width = min(16, max((cell_len(agent["label"]) for agent in rows), default=0))
-    lines = [line for agent in rows[:most] for line in _agent(agent, name_width, stacked)]
+    lines = [line for agent in rows[:most] for line in _agent(agent, name_width, width, stacked)]
     aside = f"and {len(rows) - most} more" if len(rows) > most else ""
     return [rule("Agents", width, aside), *(lines or [text(("None is connected.", FAINT))])]
 
 
-def _agent(agent: AgentRow, name_width: int, stacked: bool) -> list[Text]:
-    colour = "red" if agent["open"] else "green"
-    who = text(("● ", colour), fit(text(agent["label"]), name_width), (f"  {agent['open']:,} open", colour))
+def _agent(agent: AgentRow, name_width: int, width: int, stacked: bool) -> list[Text]:
+    colour = "red" if agent["open"] or agent["failures"] else "green"
+    failures = f", {plural(agent['failures'], 'new test failure')}" if agent["failures"] else ""
+    counts = (f"  {agent['open']:,} open{failures}", colour)
+    who = text(("● ", colour), fit(text(agent["label"]), name_width), counts)
+    told = agent["told"]
+    said = f"told at {words.clock(told['time'])}: {words.gist(told['text'])}" if told else ""
     cached = f"{agent['cached']:,} of {plural(agent['answers'], 'answer')} from cache"
     saved = f"~{words.rounded(agent['tokensSaved'])} tokens saved (estimate)"
     if stacked:
-        return [who, text((f"  {cached}", FAINT)), text((f"  {saved}", FAINT))]
-    return [text(who, (f"  {agent['cached']:,}/{agent['answers']:,} from cache · {saved}", FAINT))]
+        quoted = [fit(text("  ", line), width) for line in wrap(said, width - 2, 3) if line]
+        return [who, text((f"  {cached}", FAINT)), text((f"  {saved}", FAINT)), *quoted]
+    first = text(who, (f"  {agent['cached']:,}/{agent['answers']:,} from cache · {saved}", FAINT))
+    return [first, text("  ", said)] if said else [first]
 
 
 def activity(frame: Frame, width: int, most: int, *, lines_each: int = 1) -> list[Text]:
@@ -164,9 +192,20 @@ def activity(frame: Frame, width: int, most: int, *, lines_each: int = 1) -> lis
 def footer(view: ScreenState, width: int) -> Text:
     if view.notice:
         return text((view.notice, "bold yellow"))
-    gap = "   " if width >= 64 else " "
-    keys = _KEYS if width >= 56 else _KEYS[::-1]
-    return text(*(text((key, "bold cyan"), (f" {does}{gap}", FAINT)) for key, does in keys))
+    if view.typing_filter:
+        typed = text(("/", "bold cyan"), tail(view.filter, width - 2), (" ", "reverse"))
+        return spread(typed, text(("path, code or checker · Enter keeps it, Esc drops it", FAINT)), width)
+    always = text(_key("?", "keys"), _key("q", "quit"))
+    line = Text()
+    for key in _PAGE_KEYS[view.page] if view.page else _LIST_KEYS:
+        if (longer := text(line, _key(*key))).cell_len + always.cell_len > width + 2:
+            break
+        line = longer
+    return text(line, always)[:-2]
+
+
+def _key(key: str, does: str) -> Text:
+    return text((key, "bold cyan"), (f" {does}  ", FAINT))
 
 
 def _at_most(lines: list[Text], most: int) -> list[Text]:

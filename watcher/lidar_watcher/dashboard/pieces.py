@@ -1,6 +1,7 @@
 """Lines of a known width. Outside text enters only through `text`, so it is never markup or an escape."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 from rich.style import Style
@@ -40,6 +41,10 @@ def spread(left: Text, right: Text, width: int) -> Text:
     return text(left, " " * gap, right) if gap >= 2 else left
 
 
+def beside(left: Sequence[Text], left_width: int, right: Sequence[Text]) -> list[Text]:
+    return [text(fit(one, left_width), other) for one, other in zip_longest(left, right, fillvalue=Text())]
+
+
 def rule(title: str, width: int, aside: str = "") -> Text:
     right = f" {aside}" if aside and cell_len(title + aside) + 6 <= width else ""
     dashes = "─" * (width - cell_len(title + right) - 1)
@@ -59,14 +64,20 @@ def tail(words: str, width: int) -> str:
 
 def wrap(words: str, width: int, most: int) -> list[str]:
     """At most `most` lines. The last holds all that is left, for `fit` to cut."""
-    rest = printable(words[:_LONGEST])
+    rest = printable(words[: most * (width + 1) + _LONGEST])
     lines: list[str] = []
-    while len(lines) < most - 1 and cell_len(rest) > width > 1:
+    while len(lines) < most - 1 and cell_len(rest[: 2 * width]) > width > 1:
         full = chop_cells(rest[: width + 1], width)[0]
         space = rest.rfind(" ", len(full) // 2, len(full) + 1)
         lines.append(rest[:space] if space > 0 else full)
         rest = rest[len(lines[-1]) :].lstrip()
     return [*lines, rest]
+
+
+def paragraph(words: str, width: int, style: str = "", indent: int = 0) -> list[Text]:
+    """All of `words`, however many lines that takes."""
+    parts = (part for line in words.split("\n") for part in wrap(line, width - indent, len(line) + 1))
+    return [text(" " * indent, (part, style)) for part in parts]
 
 
 def spinner(now: float) -> str:

@@ -7,10 +7,10 @@ import sys
 import time
 from collections.abc import Iterator
 
-from lidar_engine.core.text import for_log, printable
+from lidar_engine.core.text import for_log, printable, some_of
 from lidar_watcher.dashboard import words
 from lidar_watcher.dashboard.events import ENDINGS, Inbox, Lost, NewFrame, Readable, Stopped
-from lidar_watcher.protocol.answers import Frame
+from lidar_watcher.protocol.answers import ErrorDetail, Frame
 from lidar_watcher.protocol.formats import text_line
 
 STOPPED = "the daemon was stopped"
@@ -18,7 +18,9 @@ STOPPED = "the daemon was stopped"
 
 class PlainLines:
     def __init__(self) -> None:
-        self._open: set[int] = set()
+        self._open: dict[str, ErrorDetail] = {}
+        self._failures: dict[str, ErrorDetail] = {}
+        self._left_out: list[str] = []
         self._troubles: dict[str, str] = {}
         self._problems: list[str] = []
         self._state = ""
@@ -35,8 +37,11 @@ class PlainLines:
         self._problems = frame["problems"]
         yield from self._of_checkers(frame)
         yield from self._of_errors(frame)
+        yield from self._of_tests(frame)
+        yield from self._of_left_out(frame)
         state = ", ".join([words.headline(frame), *words.standing(frame)])
-        if frame["headline"] == "checking":
+        is_worse = self._state.startswith("converged") and (frame["openCount"] or frame["failures"])
+        if frame["headline"] == "checking" and not is_worse:
             # Most saves change nothing, so only the first scan is worth a line.
             state = self._state or "checking"
         if state != self._state:
@@ -56,10 +61,30 @@ class PlainLines:
 
     def _of_errors(self, frame: Frame) -> Iterator[str]:
         yield from (f"fixed {text_line(error)}" for error in frame["fixed"])
-        yield from (f"new   {text_line(error)}" for error in frame["open"] if error["id"] not in self._open)
-        now = {error["id"] for error in frame["open"]}
+        now = {error["id"]: error for error in frame["open"]}
+        # An error that only an agent's checkers found gets another id once the dashboard's find it too.
+        renamed = {text_line(error) for key, error in self._open.items() if key not in now}
+        renamed -= {text_line(error) for error in frame["fixed"]}
+        fresh = (error for key, error in now.items() if key not in self._open)
+        yield from (f"new   {_with_agents(error)}" for error in fresh if text_line(error) not in renamed)
         # A list that was cut says nothing about the errors that it leaves out.
         self._open = self._open | now if frame["openCount"] > len(now) else now
+
+    def _of_tests(self, frame: Frame) -> Iterator[str]:
+        before, self._failures = self._failures, {failure["id"]: failure for failure in frame["failures"]}
+        yield from (
+            f"test  {_with_agents(each)}" for key, each in self._failures.items() if key not in before
+        )
+
+    def _of_left_out(self, frame: Frame) -> Iterator[str]:
+        before = set(self._left_out)
+        self._left_out = [f"unchecked: {row['file']}" for row in frame["unchecked"]]
+        self._left_out += [f"not run: {row['name']}, from {row['origin']}" for row in frame["notRun"]]
+        yield from (line for line in self._left_out if line not in before)
+
+
+def _with_agents(error: ErrorDetail) -> str:
+    return f"{text_line(error)} (for {some_of(error['agents'])})" if error["agents"] else text_line(error)
 
 
 def follow(root: str, inbox: Inbox) -> int:

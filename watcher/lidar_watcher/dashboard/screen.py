@@ -1,27 +1,32 @@
 """The dashboard's loop: wait for a frame, a key or a signal, then draw what changed."""
 
 import errno
+import os
 import signal
+import subprocess
 import time
+from collections.abc import Callable
 from typing import Literal
 
+from rich.text import Text
+
+from lidar_engine.core.errors import UserError
+from lidar_watcher.dashboard.editor import editor_command
 from lidar_watcher.dashboard.events import ENDINGS, Event, Inbox, Lost, NewFrame, Notice, Readable, Stopped
 from lidar_watcher.dashboard.feed import Feed
+from lidar_watcher.dashboard.keys import press
 from lidar_watcher.dashboard.layout import draw
 from lidar_watcher.dashboard.terminal import Terminal, is_ours
 from lidar_watcher.dashboard.view import ScreenState
 
 Ending = Literal["quit", "stopped", "backgrounded"]
 
-_LINES = {"j": 1, "\x1b[B": 1, "\x1bOB": 1, "k": -1, "\x1b[A": -1, "\x1bOA": -1}
-_PAGES = {" ": 1, "\x1b[6~": 1, "\x1b[5~": -1}
-_HOME = ("g", "\x1b[H", "\x1bOH", "\x1b[1~", "\x1b[7~")
-_END = ("G", "\x1b[F", "\x1bOF", "\x1b[4~", "\x1b[8~")
-_REDRAW = "\x0c"
+Draw = Callable[[ScreenState, int, int, float], list[Text]]
 
 
 class Screen:
-    def __init__(self, root: str, inbox: Inbox, feed: Feed) -> None:
+    def __init__(self, root: str, inbox: Inbox, feed: Feed, draw: Draw = draw) -> None:
+        self._draw = draw
         self._inbox = inbox
         self._feed = feed
         self._view = ScreenState(root)
@@ -40,7 +45,7 @@ class Screen:
         while True:
             now = time.time()
             self._view.expire(now)
-            self._terminal.paint(draw(self._view, *self._terminal.size(), now))
+            self._terminal.paint(self._draw(self._view, *self._terminal.size(), now))
             for event in self._inbox.wait([self._terminal.keyboard], self._view.still_for(now)):
                 if ending := self._handle(event):
                     return ending
@@ -56,11 +61,7 @@ class Screen:
             case Stopped():
                 return "stopped"
             case Readable():
-                keys = self._terminal.keys()
-                if keys is None or "q" in keys:
-                    return "quit"
-                for key in keys:
-                    self._press(key)
+                return self._read_keys()
             case signal.SIGWINCH:
                 self._terminal.forget()
             case signal.SIGTSTP | signal.SIGCONT:
@@ -78,20 +79,38 @@ class Screen:
         self._terminal.take()
         return None
 
-    def _press(self, key: str) -> None:
+    def _read_keys(self) -> Ending | None:
         view = self._view
-        view.notice = ""
-        if key in _LINES or key in _PAGES:
-            view.scroll(_LINES.get(key) or _PAGES[key] * view.page)
-        elif key in _HOME or key in _END:
-            view.scroll(len(view.listed()) * (1 if key in _END else -1))
-        elif key == "b":
-            view.toggle_baseline()
-            self._feed.list_baseline(view.show_baseline)
-        elif key == "r":
-            self._feed.recheck()
-        elif key == "R":
-            view.say("Taking a new baseline…", time.time())
-            self._feed.reset()
-        elif key == _REDRAW:
-            self._terminal.forget()
+        if (keys := self._terminal.keys()) is None:
+            return "quit"
+        for key in keys:
+            match press(view, key):
+                case "quit":
+                    return "quit"
+                case "edit":
+                    self._edit()
+                    break  # the keys after it were meant for the editor
+                case "recheck":
+                    self._feed.recheck()
+                case "reset":
+                    view.say("Taking a new baseline…", time.time())
+                    self._feed.reset()
+                case "redraw":
+                    self._terminal.forget()
+        self._feed.ask_for(baseline=view.wants_baseline, filter="" if view.typing_filter else view.filter)
+        return None
+
+    def _edit(self) -> None:
+        view = self._view
+        if view.error is None:
+            return view.say("No error is selected.", time.time())
+        try:
+            command = editor_command(view.root, view.error, os.environ)
+            with self._terminal.lent():
+                status = subprocess.call(command)
+            if status:
+                view.say(f"{command[0]} ended with status {status}.", time.time())
+        except UserError as error:
+            view.say(str(error), time.time())
+        except OSError as error:
+            view.say(f"Could not start {error.filename}: {error.strerror}.", time.time())

@@ -1,12 +1,15 @@
 """Takes over the terminal, paints lines on it, reads its keys, and always gives it back."""
 
+import codecs
 import contextlib
 import os
 import re
+import select
 import signal
 import sys
 import termios
 import tty
+from collections.abc import Iterator
 from typing import Any, Self
 
 from rich.cells import cell_len
@@ -16,8 +19,10 @@ from rich.text import Text
 # The alternate screen, no cursor, and no wrapping: a glyph wider than we think spoils one line only.
 _TAKE = "\x1b[?1049h\x1b[?25l\x1b[?7l"
 _GIVE_BACK = "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l"
-_KEY = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b?.", re.DOTALL)
+_KEY = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|.", re.DOTALL)
 _UNFINISHED_KEY = re.compile(r"\x1b(?:\[[0-?]*|O)\Z")
+# How long the rest of an arrow key may take to follow its Esc.
+_ESCAPE_SECONDS = 0.05
 _IN_ASCII = str.maketrans("─░│✓✗▲▸●·…–×↑↓◐◓◑◒▁▂▃▄▅▆▇█", "-.|+x!>*-~-x^v|/-\\_..::||#")
 
 
@@ -39,6 +44,7 @@ class Terminal:
         self._saved: list[Any] | None = None
         self._shown: list[Text] = []
         self._typed = ""
+        self._decoder = codecs.getincrementaldecoder(sys.stdin.encoding)("replace")
 
     def __enter__(self) -> Self:
         self.take()
@@ -63,6 +69,20 @@ class Terminal:
             self._write(_GIVE_BACK)
         signal.signal(signal.SIGTTOU, before)
 
+    @contextlib.contextmanager
+    def lent(self) -> Iterator[None]:
+        """For a child program. Ctrl-C is then the child's alone, and Ctrl-Z stops us both."""
+        self.give_back()
+        # A handler, since the child would inherit a signal that is ignored.
+        before = {n: signal.signal(n, lambda *_: None) for n in (signal.SIGINT, signal.SIGQUIT)}
+        before[signal.SIGTSTP] = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+            self.take()
+
     def forget(self) -> None:
         """The next `paint` draws every line."""
         self._shown = []
@@ -83,12 +103,14 @@ class Terminal:
     def keys(self) -> list[str] | None:
         """What was typed; None once the terminal is gone."""
         try:
-            typed = os.read(self.keyboard, 4096).decode("latin-1")
+            read = os.read(self.keyboard, 4096)
+            if read.endswith(b"\x1b") and select.select([self.keyboard], [], [], _ESCAPE_SECONDS)[0]:
+                read += os.read(self.keyboard, 4096)
         except OSError:
-            typed = ""
-        if not typed:
             return None
-        typed = self._typed + typed
+        if not read:
+            return None
+        typed = self._typed + self._decoder.decode(read)
         # Over a slow line, the end of an arrow key must not be read as a letter.
         cut = unfinished.start() if (unfinished := _UNFINISHED_KEY.search(typed)) else len(typed)
         self._typed = typed[cut:]

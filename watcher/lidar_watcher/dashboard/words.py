@@ -1,8 +1,9 @@
 """Phrases that the screen and the plain lines share."""
 
+import json
 import time
 
-from lidar_engine.core.text import plural
+from lidar_engine.core.text import one_line, plural
 from lidar_watcher.protocol.answers import CheckerDetail, Frame
 
 
@@ -12,7 +13,7 @@ def troubled(frame: Frame) -> list[CheckerDetail]:
 
 def headline(frame: Frame) -> str:
     if frame["headline"] == "open":
-        return f"{frame['openCount']:,} open"
+        return ", ".join(_open(frame))
     if frame["headline"] == "failed":
         failed = [checker["name"] for checker in frame["checkers"] if checker["state"] == "failed"]
         return f"{failed[0] if len(failed) == 1 else plural(len(failed), 'checker')} failed"
@@ -23,12 +24,28 @@ def headline(frame: Frame) -> str:
 
 def standing(frame: Frame) -> list[str]:
     """The counts that the headline does not give."""
-    counts = []
-    if frame["openCount"] and frame["headline"] != "open":
-        counts.append(f"{frame['openCount']:,} open")
+    counts = [] if frame["headline"] == "open" else _open(frame)
+    if frame["unchecked"]:
+        counts.append(f"{plural(len(frame['unchecked']), 'file')} unchecked")
+    if frame["notRun"]:
+        counts.append(f"{plural(len(frame['notRun']), 'check')} not run")
     if frame["baselineCount"]:
         counts.append(f"{frame['baselineCount']:,} in the baseline")
     return counts
+
+
+def _open(frame: Frame) -> list[str]:
+    counts = [f"{frame['openCount']:,} open"] if frame["openCount"] else []
+    return [*counts, plural(len(frame["failures"]), "new test failure")] if frame["failures"] else counts
+
+
+def gist(told: str) -> str:
+    """What an agent was told, in one line. An MCP answer is JSON, whose first keys say the least."""
+    if told.startswith("{"):
+        answer = json.loads(told)
+        errors = [*answer.get("newErrors", ()), *answer.get("newFailures", ())]
+        told = " ".join([answer.get("message", ""), *errors]).strip() or told
+    return one_line(told[:1000])
 
 
 def clock(moment: float) -> str:

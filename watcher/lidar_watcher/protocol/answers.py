@@ -36,10 +36,14 @@ class ErrorRow(TypedDict):
 
 
 class ErrorDetail(ErrorRow):
-    id: int  # lasts through line shifts, renames and restarts
+    id: str  # lasts through line shifts, renames and restarts
     source: str  # the flagged line
     cause: list[str]  # the files whose edit it followed
+    # The last run did not reach its file; for a test, files have changed since it ran.
     hidden: bool
+    related: str  # the other place that it points to, as `path:line`
+    fix: str  # the command that mends it
+    agents: list[str]  # the labels of those for whom it is open
 
 
 class AllErrors(TypedDict):
@@ -74,9 +78,28 @@ class DaemonStatus(TypedDict):
     audits: NotRequired[list[AuditRow]]
 
 
+class LastTold(TypedDict):
+    time: float
+    occasion: str  # "by harness_pgo", "at the stop"
+    text: str  # word for word, so not yet printable
+
+
+class UncheckedRow(TypedDict):
+    file: str
+    agents: list[str]
+
+
+class NotRunRow(TypedDict):
+    name: str
+    origin: str  # what calls for it
+    advice: str
+
+
 class AgentRow(TypedDict):
-    label: str
+    label: str  # no two in a frame are the same
     open: int
+    failures: int
+    told: LastTold | None
     answers: int
     cached: int  # answers that waited for no checker
     tokensSaved: int  # an estimate
@@ -88,11 +111,16 @@ class Activity(TypedDict):
 
 
 class Frame(TypedDict):
+    """Of the dashboard's own session and those of the agents at work, taken together."""
+
     root: str
     headline: Headline
     checkers: list[CheckerDetail]
     open: list[ErrorDetail]  # errors, then warnings that are not in the baseline; the first 10,000
     openCount: int
+    failures: list[ErrorDetail]  # new test failures; the first 10,000
+    unchecked: list[UncheckedRow]
+    notRun: list[NotRunRow]
     baseline: list[ErrorDetail]  # empty unless asked for; the first 10,000
     baselineCount: int
     fixed: list[ErrorDetail]  # what went since the frame before

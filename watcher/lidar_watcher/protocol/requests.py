@@ -82,6 +82,8 @@ class Watch(SessionRequest[None], op="watch"):
     """A Frame now and after each change."""
 
     baseline: bool = False
+    # Where a list is cut, the errors that match this filter are kept first.
+    filter: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from lidar_engine.checking.variables import all_with_variables
 from lidar_engine.delta.session import Commands
 from lidar_engine.planning.formatting import Formatting
+from lidar_engine.planning.not_run import NotRun
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.planner import (
     PAUSE_PLANNING,
@@ -42,6 +43,7 @@ class CheckerSet:
     wanted: frozenset[str] = frozenset()
     warnings: tuple[str, ...] = ()
     formatting: tuple[Formatting, ...] = ()
+    not_run: tuple[NotRun, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +143,9 @@ class Assignments:
         checkers = tuple(self._pool.start(spec, demand.environ) for spec in complete)
         first, problems = plans[0].plan, tuple(dict.fromkeys(each.problem for each in plans if each.problem))
         wanted = frozenset(spec.name for spec in first.specs)
-        assigned = CheckerSet(checkers, first.notes, problems, wanted, first.warnings, first.formatting)
+        assigned = CheckerSet(
+            checkers, first.notes, problems, wanted, first.warnings, first.formatting, first.not_run
+        )
         self._by_client[demand.client] = _Assignment(demand, plans, assigned)
         self._retire_unused()
         self._changed.fire()

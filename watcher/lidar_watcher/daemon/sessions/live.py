@@ -22,6 +22,7 @@ from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Session, Tracked
 from lidar_engine.git import history
 from lidar_engine.git.movement import movement_between
+from lidar_engine.report.entries import CHARACTERS_PER_TOKEN
 from lidar_engine.report.fixes import fix_commands
 from lidar_engine.report.sentences import BASELINE_LOST, corrected
 from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Demand
@@ -33,9 +34,9 @@ from lidar_watcher.daemon.sessions.silencing import Silencing
 from lidar_watcher.daemon.sessions.starts import StartChecks, Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.daemon.sessions.unchecked import UncheckedFiles
+from lidar_watcher.protocol.answers import LastTold
 from lidar_watcher.protocol.requests import Attach, Hook, Reset, SessionRequest
 
-_CHARACTERS_PER_TOKEN = 4
 _ON_THE_START = "on the session's start, to tell old errors from new"
 
 
@@ -63,6 +64,7 @@ class LiveSession:
     answers: int = 0
     cached: int = 0
     tokens_saved: int = 0
+    last_told: LastTold | None = None
     # For a dashboard's session: the open count after each round.
     open_history: deque[int] = field(default_factory=lambda: deque(maxlen=120))
 
@@ -194,7 +196,7 @@ class Sessions:
         pasted = sum(track.characters for track in view.session.tracks.values())
         live.answers += 1
         live.cached += not view.waited
-        live.tokens_saved += (pasted - characters) // _CHARACTERS_PER_TOKEN
+        live.tokens_saved += (pasted - characters) // CHARACTERS_PER_TOKEN
         self._changed.fire()
 
     async def warm_up(self, live: LiveSession, progress: Progress) -> None:

@@ -48,6 +48,14 @@ class TestRuns:
     def latest(self) -> TestRun | None:
         return self._runs[-1] if self._runs else None
 
+    def latest_of(self, live: LiveSession) -> TestRun | None:
+        """The last run that was compared with this session's start."""
+        start = self._start_of(live)
+        return next((each for each in reversed(self._runs) if each.start == start), None)
+
+    def is_outdated(self, run: TestRun) -> bool:
+        return bool(run.verdict.why_void) or (run.verdict.is_done and self._index.last_change > run.seen_to)
+
     async def ask(self, live: LiveSession, config: Config, seconds: float, progress: Progress) -> TestRun:
         """The run on the files as they are, which may still be under way."""
         deadline, start = time.monotonic() + seconds, self._start_of(live)
@@ -67,8 +75,7 @@ class TestRuns:
 
     async def finished_for(self, live: LiveSession, config: Config) -> TestRun | None:
         """A run that has ended since anyone asked, and that still holds. It starts none."""
-        start = self._start_of(live)
-        run = next((each for each in reversed(self._runs) if each.start == start), None)
+        run = self.latest_of(live)
         if run is None or run.was_read or not run.verdict.is_done:
             return None
         run.was_read = True
