@@ -28,10 +28,14 @@ def ruff_path() -> str:
     return str(find_ruff_bin())
 
 
+def ty_path() -> str:
+    return str(find_ty_bin())
+
+
 def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
     """`specs` are the project's own checkers."""
     for folder in _unchecked_packages(project, specs):
-        for argv in ((ruff_path(), *_RUFF), (str(find_ty_bin()), *_TY)):
+        for argv in ((ruff_path(), *_RUFF), (ty_path(), *_TY)):
             for spec in detection.from_command(project, folder, argv) or ():
                 yield replace(spec, is_built_in=True, reason="built in, for Python that has no checker")
 

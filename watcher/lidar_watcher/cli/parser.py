@@ -19,6 +19,7 @@ from lidar_engine.core.text import for_log, printable
 
 # name -> what it does, then examples of its arguments
 COMMANDS = {
+    "demo": ("show how it works, in a temporary project", "", "--plain"),
     "watch": ("show the live dashboard", "", "~/code/shop --plain"),
     "mcp": ("serve the MCP tools on stdio", "", "--root ~/code/shop"),
     "check": ("check once, for people and CI", "", "--since origin/main --format github"),
@@ -36,6 +37,7 @@ COMMANDS = {
 }
 _EPILOG = """\
 examples:
+  lidar-harness demo                       see it at work, with nothing to set up
   lidar-harness install claude             tell Claude Code about each new error
   lidar-harness watch                      follow the errors as files change
   lidar-harness check --since origin/main  fail only on errors that this branch brought
