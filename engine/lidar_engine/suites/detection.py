@@ -56,7 +56,11 @@ def _known(project: Project, folder: str, argv: list[str]) -> Suite | None:
         return None
     words = by_name(step.words)
     suite = python.from_command(project, step.folder, words)
-    if suite and posixpath.isabs(step.words[0]):
+    if not suite:
+        suite = go.from_command(project, step.folder, words) or cargo.from_command(
+            project, step.folder, words
+        )
+    elif posixpath.isabs(step.words[0]):
         is_module = suite.runner is python.Pytest and step.words[0] != words[0] and "-m" in step.words
         own = (*step.words[: len(step.words) - len(words) + 1],) if is_module else step.words[:1]
         rest = words[1:] if suite.runner is python.Pytest else suite.argv[1:]

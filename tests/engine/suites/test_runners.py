@@ -227,6 +227,19 @@ def test_a_suite_that_did_not_run_whole_is_never_ok(projects, runner, old, new):
     assert (status, answer["ok"]) == (2, False) and "incomplete" in answer["message"], answer
 
 
+@pytest.mark.parametrize(
+    ("runner", "command"),
+    [("go", "go test -count 1 ./..."), ("cargo", "cargo test --offline --no-fail-fast")],
+)
+def test_a_configured_call_of_a_compiled_runner_needs_no_report(projects, runner, command):
+    files, source, place = RUNNERS[runner]()
+    project = projects.plain(files | {"lidar-harness.toml": f'[tests]\ncommand = "{command}"\n'})
+    project.edit(source, "n * 2", "n * 3")
+    status, answer = answer_of(project, "--since", "HEAD")
+    assert (status, answer["knownFailureCount"]) == (1, 1), answer
+    assert [entry.partition(" ")[0] for entry in answer["newFailures"]] == [place]
+
+
 def test_each_package_has_a_suite_and_an_unknown_runner_is_named(projects):
     inside = {f"{folder}/{path}": text for folder in "ab" for path, text in PYTHON.items()}
     manifests = {f"{folder}/pyproject.toml": "" for folder in "ab"}

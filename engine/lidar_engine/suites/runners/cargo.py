@@ -1,7 +1,7 @@
 """`cargo test`, read from its plain output: stable Rust has no other."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lidar_engine.checking.project import Project
@@ -23,6 +23,7 @@ _PANIC = re.compile(
     r"thread '.*?'(?: \(\d+\))? panicked at (?:'(?P<text>.*)', )?(?P<file>.+?):(?P<line>\d+):\d+:?"
 )
 _PACKAGE = re.compile(r'^\[package\][^\[]*?^name\s*=\s*"([^"]+)"', re.MULTILINE)
+_RESHAPING = re.compile(r"--|-[qv]+|--(?:quiet|verbose|color|message-format|target-dir)(?:=.*)?")
 _REASON_LINES = 3
 _USUAL_OUTPUT = {
     "CARGO_TERM_QUIET": "false",
@@ -126,3 +127,12 @@ def detect(project: Project) -> Iterator[Suite]:
             yield Suite(
                 CargoTest, folder, argv, problem="" if program else "cargo is not on PATH; install Rust"
             )
+
+
+def from_command(project: Project, folder: str, words: Sequence[str]) -> Suite | None:
+    """`cargo test`, unless a flag changes what it prints or is meant for the test programs."""
+    if words[:2] != ["cargo", "test"] or any(map(_RESHAPING.fullmatch, words[2:])):
+        return None
+    flags = [word for word in words[2:] if word != "--no-fail-fast"]  # Cargo refuses it twice
+    suites = (suite for suite in detect(project) if suite.folder == folder)
+    return next((replace(suite, argv=(*suite.argv[:2], *flags)) for suite in suites), None)

@@ -4,7 +4,8 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import belongs_to, inside
@@ -111,3 +112,13 @@ def detect(project: Project) -> Iterator[Suite]:
             problem = "" if program else f"go is not on PATH; {go.GO.install_advice(project, folder, 'go')}"
             nested = tuple(inside(folder, modules))
             yield Suite(GoTest, folder, (program or "go", "test"), nested=nested, problem=problem)
+
+
+def from_command(project: Project, folder: str, words: Sequence[str]) -> Suite | None:
+    """`go test FLAGS ./...`. The runner names the packages itself, so no other pattern will do."""
+    flags = words[2:-1]
+    is_plain = "-args" not in flags and not any(flag.startswith(".") or "..." in flag for flag in flags)
+    if [*words[:2], words[-1]] != ["go", "test", "./..."] or not is_plain:
+        return None
+    suites = (suite for suite in detect(project) if suite.folder == folder)
+    return next((replace(suite, argv=(*suite.argv, *flags)) for suite in suites), None)
