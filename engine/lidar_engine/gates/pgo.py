@@ -32,12 +32,20 @@ class Scan:
     checked: dict[str, Checked]
     # The digest of every source file, whether or not a checker has it among its inputs.
     sources: dict[str, str | None] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
     @classmethod
-    async def of(cls, root: Path, config: Config, say: Say) -> Self:
+    async def of(cls, root: Path, config: Config, say: Say, said: tuple[str, ...] = ()) -> Self:
+        warnings: list[str] = []
+
+        def warn(text: str) -> None:
+            warnings.append(text)
+            if text not in said:
+                say(text)
+
         caches = Path(make_private(f"{cache_folder(root)}/guard"))
-        checked = {each.spec.name: each for each in await oneshot.scan(root, config, caches, warn=say)}
-        return cls(checked, await run_sync(_source_digests, root) if checked else {})
+        checked = {each.spec.name: each for each in await oneshot.scan(root, config, caches, warn=warn)}
+        return cls(checked, await run_sync(_source_digests, root) if checked else {}, tuple(warnings))
 
     @property
     def failures(self) -> list[str]:
@@ -49,7 +57,7 @@ def pgo_gate(root: Path, config: Config, before: Scan, say: Say) -> InProcessGat
 
     async def test() -> Ended:
         try:
-            after = await Scan.of(root, config, say)
+            after = await Scan.of(root, config, say, before.warnings)
         except UserError as error:
             return Ended(2, f"the checkers could not run: {error}\n")
         changed = [path for path, now in after.sources.items() if before.sources.get(path) != now]

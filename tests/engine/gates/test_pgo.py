@@ -113,3 +113,8 @@ async def test_a_built_in_checker_does_not_vouch_for_one_that_was_removed(projec
     project = projects.python({"pyproject.toml": "[tool.ruff]\n", "a.py": ""})
     kept, output = await verdict(project, "echo > pyproject.toml")
     assert not kept and "ruff is no longer detected" in output
+
+
+async def test_a_note_on_the_checkers_is_given_once(projects):
+    kept, output = await verdict(projects.plain({"pyproject.toml": "", "a.py": ""}), "true")
+    assert kept and output.count("No Python checker is set up") == 1
