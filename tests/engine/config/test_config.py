@@ -31,7 +31,9 @@ def test_the_example_shows_every_key_with_its_default(tmp_path):
     assert table.keys() == Config.model_fields.keys()
     assert {key for keys in table["checkers"].values() for key in keys} == CheckerSettings.model_fields.keys()
     assert table["review"].keys() == ReviewSettings.model_fields.keys()
-    assert load(tmp_path, EXAMPLE).model_copy(update={"checkers": {}, "gates": {}}) == Config()
+    assert table["tests"].keys() == type(Config().tests).model_fields.keys()
+    examples = {"checkers": {}, "gates": {}, "tests": Config().tests}
+    assert load(tmp_path, EXAMPLE).model_copy(update=examples).model_dump() == Config().model_dump()
 
 
 def test_the_example_gives_checkers_and_gates(projects):

@@ -1,5 +1,6 @@
 """A hook never breaks the agent, and never runs a stranger's code."""
 
+import contextlib
 import json
 import os
 import signal
@@ -65,7 +66,7 @@ def test_a_broken_config_is_said_once_and_checking_comes_back(projects):
     assert "a.txt:1" in agent.write("a.txt", "BAD\n")
 
 
-def test_a_daemon_that_was_killed_is_replaced_and_one_that_hangs_is_given_up(projects):
+def test_a_daemon_that_was_killed_or_hangs_is_replaced(projects):
     agent = Hooks(Marks(projects, {"old.txt": "BAD old\n"}, PATIENT).folder).ready()
     os.kill(daemon_pid(agent.folder), signal.SIGKILL)
     told = agent.write("a.txt", "BAD\n")
@@ -73,10 +74,11 @@ def test_a_daemon_that_was_killed_is_replaced_and_one_that_hangs_is_given_up(pro
     pid = daemon_pid(agent.folder)
     os.kill(pid, signal.SIGSTOP)
     try:
-        assert OFF in agent.write("b.txt", "BAD\n")
+        told = agent.write("b.txt", "BAD\n")
     finally:
-        os.kill(pid, signal.SIGCONT)
-    assert "b.txt:1" in json.dumps(agent.stop()), "an answer that nobody read told nothing"
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
+    assert "b.txt:1" in told and "a.txt" not in told and daemon_pid(agent.folder) != pid
 
 
 def test_the_home_folder_is_no_project(projects):
