@@ -71,6 +71,13 @@ def test_every_line_gets_its_answer(projects):
     assert {reply["id"]: "result" in reply for reply in answers} == {None: False, 3: True, "four": True}
 
 
+def test_no_refusal_overtakes_the_handshake(projects):
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    opening = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello})
+    done = projects.plain({}, git=False).cli("mcp", stdin=f"{opening}\n{{\n")
+    assert [json.loads(line)["id"] for line in done.stdout.splitlines()] == [0, None]
+
+
 def test_bad_calls_name_their_cause(projects):
     with McpClient(Marks(projects, {}).folder) as agent:
         for tool, arguments, named in [

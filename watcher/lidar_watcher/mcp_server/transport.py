@@ -44,6 +44,7 @@ class Stdio:
         parent = os.getppid()
         async for line in self._messages():
             message = _parsed(line)
+            is_handshake = not self._opened and message.get("method") == "initialize"
             if "method" in message and isinstance(message.get("id"), int | str):
                 if not self._opened and _is_bare(message):
                     self._unanswered.add(_OUR_ID)
@@ -61,6 +62,8 @@ class Stdio:
                     self._unanswered.discard(cancelled)
                     self._add_to_batch(cancelled, [])
             yield line
+            if is_handshake:  # a client takes the first line that it reads for the handshake's answer
+                await self._until_answered(parent)
         await self._until_answered(parent)
 
     async def write(self, line: str) -> None:
