@@ -33,7 +33,11 @@ def failure(number=1, **fields):
 
 
 def agent(label="claude-code", told="", **fields):
-    last = {"time": NOW, "occasion": "at the stop", "text": told} if told else None
+    last = (
+        {"time": NOW, "occasion": "at the stop", "text": told, "isJson": told.startswith('{"')}
+        if told
+        else None
+    )
     counts = {"open": 0, "failures": 0, "answers": 12, "cached": 9, "tokensSaved": 4200}
     return {"label": label, "told": last} | counts | fields
 

@@ -117,6 +117,17 @@ def test_opened_in_mid_task_it_shows_each_agents_work(marks):
             )
 
 
+def test_last_told_is_each_answer_word_for_word(marks):
+    with McpClient(marks.folder) as agent, dashboard(marks, columns=200) as terminal:
+        terminal.expect("converged")
+        terminal.type("t")
+        for tool in ("init", "status", "review", "pgo", "reset"):
+            marks.folder.write({"a.txt": f"BAD {tool}\n"})
+            told = agent.text(tool).replace(" ", "")
+            terminal.until(lambda told=told: told in "".join(terminal.text.split()))
+            assert f"by harness_{tool}" in terminal.text
+
+
 def test_plain_lines_in_mid_task_begin_with_the_agents_error(marks):
     with McpClient(marks.folder, name="claude") as agent:
         agent.init()

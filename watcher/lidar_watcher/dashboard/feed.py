@@ -21,6 +21,8 @@ class Feed:
         # Kept across reconnects, so that a new daemon forgives nothing.
         self._session = f"watch-{uuid.uuid4().hex}"
         self._watch = Watch(session=self._session)
+        # Held while nobody takes frames, so that they do not pile up.
+        self.paused = threading.Lock()
         self._connection: client.Connection | None = None
 
     def start(self) -> None:
@@ -86,7 +88,8 @@ class Feed:
                 for frame in connection.frames():
                     if frame.get("stopped"):
                         break
-                    self._inbox.post(NewFrame(frame))
+                    with self.paused:
+                        self._inbox.post(NewFrame(frame))
             except client.ConnectionLost:
                 if self._connection is connection:
                     raise

@@ -168,7 +168,7 @@ def _agent(agent: AgentRow, name_width: int, width: int, stacked: bool) -> list[
     counts = (f"  {agent['open']:,} open{failures}", colour)
     who = text(("● ", colour), fit(text(agent["label"]), name_width), counts)
     told = agent["told"]
-    said = f"told at {words.clock(told['time'])}: {words.gist(told['text'])}" if told else ""
+    said = f"told at {words.clock(told['time'])}: {words.gist(told)}" if told else ""
     cached = f"{agent['cached']:,} of {plural(agent['answers'], 'answer')} from cache"
     saved = f"~{words.rounded(agent['tokensSaved'])} tokens saved (estimate)"
     if stacked:

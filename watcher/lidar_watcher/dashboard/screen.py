@@ -106,7 +106,7 @@ class Screen:
             return view.say("No error is selected.", time.time())
         try:
             command = editor_command(view.root, view.error, os.environ)
-            with self._terminal.lent():
+            with self._feed.paused, self._terminal.lent():
                 status = subprocess.call(command)
             if status:
                 view.say(f"{command[0]} ended with status {status}.", time.time())

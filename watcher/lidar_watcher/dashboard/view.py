@@ -74,14 +74,12 @@ class ScreenState:
         if self.page == "details" and not (reading and self.error and reading["id"] == self.error["id"]):
             self.page = None
             self.say("That error is no longer listed.", now)
-        if self._seek_baseline and frame["baseline"]:
-            self._seek_baseline = False
-            if self.opened < len(self.listed) and not self.page:
-                self.top = self.selected = self.opened
+        self._go_to_baseline()
 
     def toggle_baseline(self) -> None:
         self.show_baseline = self._seek_baseline = not self.show_baseline
         self._list_from_top()
+        self._go_to_baseline()
 
     def next_agent(self) -> None:
         labels = ["", *(row["label"] for row in (self.frame["agents"] if self.frame else []))]
@@ -123,6 +121,13 @@ class ScreenState:
             return TICK_SECONDS
         ends = [until for _, until in self.fixed[-1:]] + ([self.notice_until] if self.notice else [])
         return max(0, min(ends) - now) if ends else None
+
+    def _go_to_baseline(self) -> None:
+        """Once after `b`, as soon as a frame has it."""
+        if self._seek_baseline and self.frame and (self.frame["baseline"] or not self.frame["baselineCount"]):
+            self._seek_baseline = False
+            if self.opened < len(self.listed) and not self.page:
+                self.top = self.selected = self.opened
 
     def _list_from_top(self) -> None:
         self.listed, self.top, self.selected, self.page_top = [], 0, 0, 0

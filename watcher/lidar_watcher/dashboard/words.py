@@ -4,7 +4,7 @@ import json
 import time
 
 from lidar_engine.core.text import one_line, plural
-from lidar_watcher.protocol.answers import CheckerDetail, Frame
+from lidar_watcher.protocol.answers import CheckerDetail, Frame, LastTold
 
 
 def troubled(frame: Frame) -> list[CheckerDetail]:
@@ -39,9 +39,10 @@ def _open(frame: Frame) -> list[str]:
     return [*counts, plural(len(frame["failures"]), "new test failure")] if frame["failures"] else counts
 
 
-def gist(told: str) -> str:
+def gist(last: LastTold) -> str:
     """What an agent was told, in one line. An MCP answer is JSON, whose first keys say the least."""
-    if told.startswith("{"):
+    told = last["text"]
+    if last["isJson"]:
         answer = json.loads(told)
         errors = [*answer.get("newErrors", ()), *answer.get("newFailures", ())]
         told = " ".join([answer.get("message", ""), *errors]).strip() or told

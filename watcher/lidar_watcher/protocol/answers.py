@@ -82,6 +82,7 @@ class LastTold(TypedDict):
     time: float
     occasion: str  # "by harness_pgo", "at the stop"
     text: str  # word for word, so not yet printable
+    isJson: bool
 
 
 class UncheckedRow(TypedDict):

@@ -36,5 +36,10 @@ class RecordingChannel:
             occasion = f"by harness_{'status' if isinstance(request, ListErrors) else request.op}"
         if text and (live := self.service.sessions.live.get(request.session)):
             reader = f", to sub-agent {one_line(request.agent, 20)}" * bool(request.agent)
-            live.last_told = {"time": time.time(), "occasion": occasion + reader, "text": text}
+            live.last_told = {
+                "time": time.time(),
+                "occasion": occasion + reader,
+                "text": text,
+                "isJson": not isinstance(request, Hook),
+            }
             self.service.changed.fire()
