@@ -84,4 +84,6 @@ class Inbox:
         finally:
             signal.set_wakeup_fd(wakeup)
             for number, handler in before.items():
-                signal.signal(number, handler)
+                # Python complains of a signal that is still under way when its handler goes.
+                is_harmless = handler == signal.SIG_DFL and number in (signal.SIGCONT, signal.SIGWINCH)
+                signal.signal(number, (lambda *_: None) if is_harmless else handler)

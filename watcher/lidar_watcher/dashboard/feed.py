@@ -20,7 +20,8 @@ class Feed:
         self._inbox = inbox
         # Kept across reconnects, so that a new daemon forgives nothing.
         self._session = f"watch-{uuid.uuid4().hex}"
-        self._watch = Watch(session=self._session)
+        # Whether frames list the baseline, and their filter.
+        self._wanted = False, ""
         # Held while nobody takes frames, so that they do not pile up.
         self.paused = threading.Lock()
         self._connection: client.Connection | None = None
@@ -29,8 +30,8 @@ class Feed:
         self._in_thread(self._follow)
 
     def ask_for(self, *, baseline: bool, filter: str) -> None:
-        if (watch := Watch(session=self._session, baseline=baseline, filter=filter)) != self._watch:
-            self._watch = watch
+        if (baseline, filter) != self._wanted:
+            self._wanted = baseline, filter
             self.reconnect()
 
     def reconnect(self) -> None:
@@ -79,10 +80,11 @@ class Feed:
 
     def _read_frames(self) -> bool:
         """True when the daemon was stopped on purpose; False when we want other frames."""
-        request = self._watch
+        baseline, filter = self._wanted
+        request = Watch(session=self._session, baseline=baseline, filter=filter)
         with client.Connection(self._root, request.as_message()) as connection:
             self._connection = connection
-            if request != self._watch:
+            if (baseline, filter) != self._wanted:
                 return False
             try:
                 for frame in connection.frames():
