@@ -50,20 +50,27 @@ def link(words: str, path: str, root: str, width: int, style: str = "") -> Text:
     return text((tail(words, width), Style.parse(style or "none") + Style(link=target)))
 
 
-def source(error: ErrorDetail, width: int, colour: str, *, digits: int = 3, indented: bool = False) -> Text:
-    """The flagged line with its token underlined, moved left as far as it takes to show that token."""
-    gutter = f"  {error['line']:>{max(3, digits)}} │ "
-    room = max(2, width - len(gutter))
+def gutter(line: int, last_line: int) -> str:
+    return f"  {line:>{max(3, len(str(last_line)))}} │ "
+
+
+def source(error: ErrorDetail, width: int, colour: str, *, last_line: int = 0) -> Text:
+    """The flagged line with its token underlined, moved left as far as it takes to show that token.
+
+    In an excerpt that ends at `last_line`, it keeps its indent and its number stands out.
+    """
+    number = gutter(error["line"], last_line)
+    room = max(2, width - len(number))
     at = max(0, error["column"] - 1)
     before = printable(error["source"][:at])
-    before = before if indented else before.lstrip()
+    before = before if last_line else before.lstrip()
     rest = printable(error["source"][at : at + width])
     token = found[0] if error["column"] and (found := _TOKEN.match(rest)) else ""
     if cell_len(before + token) >= room:
         before = tail(before, room // 2)
     marked = (token, f"underline {colour}")
     return text(
-        (gutter, f"bold {colour}" if indented else FAINT), before, marked, rest[len(token) :].rstrip()
+        (number, f"bold {colour}" if last_line else FAINT), before, marked, rest[len(token) :].rstrip()
     )
 
 

@@ -1,5 +1,7 @@
 """The scrolling list of errors. Only those on screen are ever laid out."""
 
+from functools import cache
+
 from rich.text import Text
 
 from lidar_watcher.dashboard.error_lines import entry, link
@@ -14,7 +16,7 @@ _MANY = 15
 def error_pane(view: ScreenState, frame: Frame, width: int, height: int, roomy: bool) -> list[Text]:
     """Exactly `height` lines: open errors, then the just fixed, then the baseline or its fold."""
     below = _just_fixed(view, width, min(8, height // 4))
-    if frame["baselineCount"] and not ((view.show_baseline or view.filter) and frame["baseline"]):
+    if frame["baselineCount"] and not (view.lists_baseline and frame["baseline"]):
         below.append(text((f"▸ {frame['baselineCount']:,} in the baseline (b lists them)", FAINT)))
     above = [_digest(view, frame), *[Text()] * roomy] if view.opened > _MANY else []
     room = max(1, height - 1 - len(above) - len(below))
@@ -29,14 +31,16 @@ def error_pane(view: ScreenState, frame: Frame, width: int, height: int, roomy: 
 
 
 def _window(view: ScreenState, width: int, room: int, roomy: bool) -> list[Text]:
-    def lines_of(index: int, first: bool) -> list[Text]:
+    @cache
+    def entry_at(index: int) -> list[Text]:
         old, selected = index >= view.opened, index == view.selected
-        lines = entry(
-            view.listed[index], view.root, width, old=old, selected=selected, most=4 if roomy else 2
+        return entry(view.listed[index], view.root, width, old=old, selected=selected, most=4 if roomy else 2)
+
+    def lines_of(index: int, first: bool) -> list[Text]:
+        above = (
+            [] if first else [Text()] * roomy + ([rule("Baseline", width)] if index == view.opened else [])
         )
-        if index == view.opened and not first:
-            lines.insert(0, rule("Baseline", width))
-        return [Text(), *lines] if roomy and not first else lines
+        return above + entry_at(index)
 
     def least_top(showing: int) -> int:
         top, used = showing, 0

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from lidar_engine.core.text import read_source
 from lidar_watcher.dashboard import words
-from lidar_watcher.dashboard.error_lines import colour_of, head, link, source
+from lidar_watcher.dashboard.error_lines import colour_of, gutter, head, link, source
 from lidar_watcher.dashboard.keys import HELP
 from lidar_watcher.dashboard.pieces import FAINT, paragraph, rule, text
 from lidar_watcher.dashboard.view import ScreenState
@@ -37,10 +37,11 @@ def _details(view: ScreenState, error: ErrorDetail, width: int, reach: int) -> l
     lines = [head(error, view.root, width, old=old), *paragraph(error["message"], width, indent=2)]
     if excerpt := _flagged_lines(view.root, error, width, reach, colour_of(error, old=old)):
         lines += [Text(), *excerpt]
-    facts = [
-        ("Open for", "" if old else ", ".join(error["agents"])),
-        ("After editing", "" if old else ", ".join(error["cause"])),
-    ]
+    facts = (
+        []
+        if old
+        else [("Open for", ", ".join(error["agents"])), ("After editing", ", ".join(error["cause"]))]
+    )
     if said := [line for name, fact in facts if fact for line in paragraph(f"{name} {fact}", width, FAINT)]:
         lines += [Text(), *said]
     path, _, number = error["related"].rpartition(":")
@@ -50,7 +51,8 @@ def _details(view: ScreenState, error: ErrorDetail, width: int, reach: int) -> l
             text(("It points to ", "bold"), link(error["related"], path, view.root, width - 13)),
         ]
         around = _around(view.root, path, int(number), reach // 2)
-        lines += [_numbered(n, line, "" if n == int(number) else FAINT, around) for n, line in around.items()]
+        for n, line in around.items():
+            lines.append(text((gutter(n, max(around)), FAINT), (line, "" if n == int(number) else FAINT)))
     if error["fix"]:
         lines += [Text(), text(("To fix it, run this at the top of the project:", "bold"))]
         lines += paragraph(error["fix"], width, "cyan", indent=2)
@@ -65,9 +67,9 @@ def _flagged_lines(root: str, error: ErrorDetail, width: int, reach: int, colour
         # The file is no longer what was checked, so its lines would mislead.
         return [source(error, width, colour)] if error["source"].strip() else []
     return [
-        source(error, width, colour, digits=len(str(max(around))), indented=True)
+        source(error, width, colour, last_line=max(around))
         if number == error["line"]
-        else _numbered(number, line, FAINT, around)
+        else text((gutter(number, max(around)), FAINT), (line, FAINT))
         for number, line in around.items()
     ]
 
@@ -76,10 +78,6 @@ def _around(root: str, path: str, line: int, reach: int) -> dict[int, str]:
     lines = (read_source(os.path.join(root, path)) or "").removesuffix("\n").split("\n")
     numbers = range(max(1, line - reach), min(len(lines), line + reach) + 1)
     return {number: shown_source(lines[number - 1]) for number in numbers} if line in numbers else {}
-
-
-def _numbered(number: int, line: str, style: str, around: dict[int, str]) -> Text:
-    return text((f"  {number:>{max(3, len(str(max(around))))}} │ ", FAINT), (line, style))
 
 
 def _told(agent: AgentRow, width: int) -> list[Text]:

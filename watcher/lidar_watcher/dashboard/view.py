@@ -46,8 +46,12 @@ class ScreenState:
     _seek_baseline: bool = False
 
     @property
+    def lists_baseline(self) -> bool:
+        return self.show_baseline or bool(self.filter)
+
+    @property
     def wants_baseline(self) -> bool:
-        return self.show_baseline or self.typing_filter or bool(self.filter)
+        return self.lists_baseline or self.typing_filter
 
     @property
     def error(self) -> ErrorDetail | None:
@@ -146,7 +150,7 @@ class ScreenState:
             for error in self._filtered([*errors, *self.frame["failures"], *warnings])
             if not self.agent or self.agent in error["agents"]
         ]
-        baseline = self._filtered(self.frame["baseline"]) if self.show_baseline or self.filter else []
+        baseline = self._filtered(self.frame["baseline"]) if self.lists_baseline else []
         self.listed, self.opened = opened + baseline, len(opened)
         self.codes = Counter(error["code"] for error in opened).most_common(3)
         self.files = len({error["file"] for error in opened})

@@ -57,7 +57,7 @@ class Frames:
             own.live.open_history.append(open_count)
             self._round_under_way = False
         errors = session.errors() if self._request.baseline else []
-        baseline = [Listed(str(error.id), error) for error in errors if error.standing == "baseline"]
+        baseline = [Listed.own(error) for error in errors if error.standing == "baseline"]
         checkers = list(dict.fromkeys(checker for view in views for checker in view.assigned.checkers))
         by_name = {checker.spec.name: checker for checker in reversed(checkers)}
         failures, suites, known = self._failures(agents), self._suites(), self._details
@@ -132,7 +132,7 @@ class Frames:
                 spec = checker.spec if checker else None
                 cached = error, details.error_detail(error, spec, self._service.index.root)
             self._details[each.id] = cached
-            result = checker.result if checker and each.id.isdigit() else None
+            result = checker.result if checker and each.is_own else None
             unseen = (
                 result is not None and not result.provisional and error.diagnostic.file not in result.files
             )
@@ -177,7 +177,7 @@ def _gone(before: Session, now: Session) -> list[Listed]:
     if now.tracks is before.tracks:
         return []
     standing = {error.id for error in now.errors()}
-    return [Listed(str(error.id), error) for error in before.errors() if error.id not in standing]
+    return [Listed.own(error) for error in before.errors() if error.id not in standing]
 
 
 def _headline(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.delta.session import Session, Tracked
@@ -17,6 +18,15 @@ class Listed:
     id: str
     error: Tracked
     agents: list[str] = field(default_factory=list)
+
+    @classmethod
+    def own(cls, error: Tracked) -> Self:
+        """An error of the dashboard's own session, whose number is its id."""
+        return cls(str(error.id), error)
+
+    @property
+    def is_own(self) -> bool:
+        return self.id == str(self.error.id)
 
 
 def keyed(errors: Iterable[Tracked]) -> Iterator[tuple[Key, Tracked]]:
@@ -38,7 +48,7 @@ def with_open_errors_of(own: Session, others: Iterable[Session]) -> Session:
 
 def beyond_baselines(own: Session, agents: Mapping[str, Session]) -> list[Listed]:
     """With the errors that only an agent's checkers find: it may have other `commands`, or other tools."""
-    listed = {key: Listed(str(error.id), error) for key, error in keyed(own.beyond_baseline())}
+    listed = {key: Listed.own(error) for key, error in keyed(own.beyond_baseline())}
     for label, session in agents.items():
         # Such an error has no lasting number, as the dashboard looks ahead of the agent's session.
         alike: Counter[str] = Counter()
@@ -54,7 +64,7 @@ def beyond_baselines(own: Session, agents: Mapping[str, Session]) -> list[Listed
 def gone_from_agents(before: list[Listed], now: list[Listed], agents: Mapping[str, Session]) -> list[Listed]:
     """Of the errors that only agents had, those that are fixed: not forgiven, nor left behind."""
     ids = {each.id for each in now}
-    gone = [each for each in before if not each.id.isdigit() and each.id not in ids]
+    gone = [each for each in before if not each.is_own and each.id not in ids]
     errors = (error for session in agents.values() for error in session.errors()) if gone else ()
     standing = {(error.checker, error.diagnostic) for error in errors}
     return [
