@@ -33,7 +33,7 @@ def test_the_example_shows_every_key_with_its_default(tmp_path):
     assert table["review"].keys() == ReviewSettings.model_fields.keys()
     assert table["tests"].keys() == type(Config().tests).model_fields.keys()
     examples = {"checkers": {}, "gates": {}, "tests": Config().tests}
-    assert load(tmp_path, EXAMPLE).model_copy(update=examples).model_dump() == Config().model_dump()
+    assert load(tmp_path, EXAMPLE).model_copy(update=examples) == Config()
 
 
 def test_the_example_gives_checkers_and_gates(projects):
