@@ -4,12 +4,15 @@ import contextlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 
 import pytest
 
+from lidar_engine.core import places
 from lidar_watcher.agents import CLIENTS
+from lidar_watcher.protocol import SocketAddress
 from support.hook_calls import PATIENT, Hooks, context_of
 from support.marks import Marks
 from support.projects import HARNESS, Folder
@@ -79,6 +82,18 @@ def test_a_daemon_that_was_killed_or_hangs_is_replaced(projects):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGCONT)
     assert "b.txt:1" in told and "a.txt" not in told and daemon_pid(agent.folder) != pid
+
+
+def test_a_daemon_that_takes_the_event_and_says_nothing_is_given_up(projects):
+    agent = Hooks(Marks(projects, {}, PATIENT).folder)
+    root = str(agent.folder.root)
+    places.state_folder(root)
+    with socket.socket(socket.AF_UNIX) as silent, SocketAddress(root) as address:
+        silent.bind(address)
+        silent.listen()
+        told = agent.write("a.txt", "BAD\n")
+    assert OFF in told and "did not answer in time" in told
+    assert "a.txt:1" in context_of(agent.stop())
 
 
 def test_the_home_folder_is_no_project(projects):

@@ -15,7 +15,7 @@ from lidar_engine.core import places
 from lidar_watcher import client
 from lidar_watcher.daemon.upkeep.pruning import bound_log, prune_unused
 from lidar_watcher.protocol import MAX_REQUEST_BYTES, SocketAddress
-from lidar_watcher.protocol.requests import Attach, Pgo
+from lidar_watcher.protocol.requests import Attach, Hook, Pgo
 from support.asking import Asker, listed, started, tally
 from support.marks import Marks
 from support.projects import is_alive, wait_until
@@ -65,6 +65,19 @@ def test_an_answer_that_was_not_taken_tells_nothing(projects):
             pass
         assert listed(reply["result"]) == ["a.txt:1"]
     assert listed(asker.pgo()) == ["a.txt:1"]
+
+
+def test_a_hooks_answer_that_was_not_taken_tells_nothing(projects):
+    folder = Marks(projects, {}, "hook_wait = 30").folder
+    asker = started(folder)
+    folder.write({"a.txt": "BAD"})
+    event = Hook(session=asker.session, event="tools", files=(str(folder.root / "a.txt"),))
+    with client.Connection(asker.root, event.as_message() | {"environ": dict(os.environ)}) as connection:
+        while "result" not in (reply := connection.receive(60)):
+            pass
+        assert "a.txt:1" in reply["result"]["context"]
+    assert "a.txt:1" in client.ask(asker.root, event)["context"]
+    assert client.ask(asker.root, event)["context"] == ""
 
 
 def test_a_corrupt_store_is_set_aside_and_the_answer_says_so(projects):
