@@ -29,6 +29,8 @@ def anyio_backend():
 def private_state(tmp_path, monkeypatch):
     monkeypatch.setenv("LIDAR_HARNESS_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    # With it, a test of stale bytecode could not fail.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
 
 
 @pytest.fixture
