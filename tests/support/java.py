@@ -13,6 +13,8 @@ HOSTILE = {
     "TERM": "xterm-256color",
     "FORCE_COLOR": "1",
 }
+# A daemon that lives for one test never earns back the optimising compiler's time.
+QUICK_GRADLE = {"gradle.properties": "org.gradle.jvmargs=-XX:TieredStopAtLevel=1\n"}
 
 
 def pom(name, extra="", compiler=None):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.java import edit_unnoticed, pom
+from support.java import QUICK_GRADLE, edit_unnoticed, pom
 from support.suites import DJANGO, JEST, PYTEST, VITEST, node_package
 from support.toolchains import node_modules, require, venv
 
@@ -175,7 +175,7 @@ RUNNERS = {
         },
         *IN_JAVA,
     ),
-    "gradle": lambda: with_program("gradle", JAVA | {"build.gradle": GRADLE}, *IN_JAVA),
+    "gradle": lambda: with_program("gradle", JAVA | {"build.gradle": GRADLE} | QUICK_GRADLE, *IN_JAVA),
     "a command": lambda: with_command(f"{BARE_PYTEST} --junitxml={{report}}"),
     "a command that writes in the project": lambda: with_command(f"{BARE_PYTEST} --junitxml=out.xml"),
 }

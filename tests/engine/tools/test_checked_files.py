@@ -6,7 +6,7 @@ import pytest
 
 from lidar_engine import process
 from support.checking import warm
-from support.java import java, pom
+from support.java import QUICK_GRADLE, java, pom
 from support.node_projects import ESLINT, VUE, workspace
 from support.projects import tsconfig
 from support.python_projects import with_tool
@@ -187,7 +187,7 @@ WHOLE = "<configuration><useIncrementalCompilation>false</useIncrementalCompilat
             },
         ),
         ("maven", "mvn", {"pom.xml": pom("a", compiler="3.13.0").replace("</plugin>", WHOLE)}),
-        ("gradle", "gradle", {"build.gradle": "apply plugin: 'java'\n"}),
+        ("gradle", "gradle", {"build.gradle": "apply plugin: 'java'\n"} | QUICK_GRADLE),
     ],
 )
 async def test_jvm_builds(projects, name, program, build):

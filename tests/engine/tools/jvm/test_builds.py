@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from support.checking import places, warm
-from support.java import HOSTILE, aggregator, commons_cli, edit_unnoticed, java, needs, pom
+from support.java import HOSTILE, QUICK_GRADLE, aggregator, commons_cli, edit_unnoticed, java, needs, pom
 from support.toolchains import require
 
 pytestmark = pytest.mark.anyio
@@ -103,7 +103,7 @@ async def test_a_day_in_a_build_of_several_modules(projects, tool):
 async def test_a_real_library_gives_the_errors_of_the_native_command(projects, tool):
     program = require(PROGRAMS[tool])
     build = {"pom.xml": pom("cli")} if tool == "maven" else {"build.gradle.kts": "plugins { java }\n"}
-    project = projects.plain(commons_cli() | build)
+    project = projects.plain(commons_cli() | build | QUICK_GRADLE)
     package = "src/main/java/org/apache/commons/cli"
     project.edit(f"{package}/Option.java", "public String getLongOpt()", "public String getLongName()")
     project.edit(f"{package}/Util.java", "return str;", "return 5;")
@@ -137,10 +137,7 @@ LOCAL_JAR = needs("lib").replace(
 )
 SWAPPING = {
     "maven": {"pom.xml": pom("t", LOCAL_JAR, compiler="3.13.0"), "mvnw": SWAPPING_MAVEN},
-    "gradle": {
-        "build.gradle": SWAPPING_GRADLE,
-        "gradle.properties": "org.gradle.jvmargs=-XX:TieredStopAtLevel=1\n",
-    },
+    "gradle": {"build.gradle": SWAPPING_GRADLE} | QUICK_GRADLE,
 }
 
 
@@ -211,6 +208,7 @@ async def test_gradle_checks_build_logic_and_included_builds_and_writes_in_neith
             logic: java("Logic", "int n = 123;"),
             tool: java("Tool", 'int n = "x";'),
         }
+        | QUICK_GRADLE
     )
     async with warm(project, "gradle") as checker:
         assert errors(await checker.check()) == [f"{tool}:2"]

@@ -9,11 +9,11 @@ import psutil
 import pytest
 
 from support.checking import warm
-from support.java import java
+from support.java import QUICK_GRADLE, java
 from support.projects import is_alive, wait_until
 from support.toolchains import require
 
-FILES = {"build.gradle": "plugins { id 'java' }\n", "src/main/java/App.java": java("App")}
+FILES = {"build.gradle": "plugins { id 'java' }\n", "src/main/java/App.java": java("App")} | QUICK_GRADLE
 HOLDER = """
 import anyio, sys
 from support.checking import warm
