@@ -15,13 +15,10 @@ from lidar_watcher.agents import CLIENTS
 from lidar_watcher.protocol import SocketAddress
 from support.hook_calls import PATIENT, Hooks, context_of
 from support.marks import Marks
+from support.mcp_client import daemon_pid
 from support.projects import HARNESS, Folder
 
 OFF = "checking is off"
-
-
-def daemon_pid(folder):
-    return json.loads(folder.cli("status", "--format", "json").stdout)["pid"]
 
 
 @pytest.mark.parametrize(

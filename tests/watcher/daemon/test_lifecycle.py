@@ -56,14 +56,18 @@ def test_a_kill_forgets_nothing_and_leaves_no_checker(projects):
     assert listed(asker.ask("list"), "errors") == ["during.txt:1", "told.txt:1"]
 
 
+def read_unconfirmed(root, message):
+    with client.Connection(root, message) as connection:
+        while "result" not in (reply := connection.receive(60)):
+            pass
+        return reply["result"]
+
+
 def test_an_answer_that_was_not_taken_tells_nothing(projects):
     folder = Marks(projects, {}).folder
     asker = started(folder)
     folder.write({"a.txt": "BAD"})
-    with client.Connection(asker.root, Pgo(session=asker.session).as_message()) as connection:
-        while "result" not in (reply := connection.receive(60)):
-            pass
-        assert listed(reply["result"]) == ["a.txt:1"]
+    assert listed(read_unconfirmed(asker.root, Pgo(session=asker.session).as_message())) == ["a.txt:1"]
     assert listed(asker.pgo()) == ["a.txt:1"]
 
 
@@ -72,10 +76,8 @@ def test_a_hooks_answer_that_was_not_taken_tells_nothing(projects):
     asker = started(folder)
     folder.write({"a.txt": "BAD"})
     event = Hook(session=asker.session, event="tools", files=(str(folder.root / "a.txt"),))
-    with client.Connection(asker.root, event.as_message() | {"environ": dict(os.environ)}) as connection:
-        while "result" not in (reply := connection.receive(60)):
-            pass
-        assert "a.txt:1" in reply["result"]["context"]
+    message = event.as_message() | {"environ": dict(os.environ)}
+    assert "a.txt:1" in read_unconfirmed(asker.root, message)["context"]
     assert "a.txt:1" in client.ask(asker.root, event)["context"]
     assert client.ask(asker.root, event)["context"] == ""
 
