@@ -37,10 +37,10 @@ def _window(view: ScreenState, width: int, room: int, roomy: bool) -> list[Text]
         return entry(view.listed[index], view.root, width, old=old, selected=selected, most=4 if roomy else 2)
 
     def lines_of(index: int, first: bool) -> list[Text]:
-        above = (
-            [] if first else [Text()] * roomy + ([rule("Baseline", width)] if index == view.opened else [])
-        )
-        return above + entry_at(index)
+        if first:
+            return [*entry_at(index)]
+        heading = [rule("Baseline", width)] if index == view.opened else []
+        return [Text()] * roomy + heading + entry_at(index)
 
     def least_top(showing: int) -> int:
         top, used = showing, 0
