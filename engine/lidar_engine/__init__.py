@@ -1,3 +1,3 @@
 """Checkers, the delta, review and gates. Only `lidar_engine.gates` is public."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

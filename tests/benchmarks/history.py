@@ -18,7 +18,8 @@ from pathlib import Path
 
 import anyio
 
-from lidar_engine import oneshot
+from lidar_engine.compare.comparison import introduced, paired
+from lidar_engine.compare.scan import scan
 from lidar_engine.config import load_config
 
 _INSTALLED = ("node_modules", ".venv")
@@ -58,11 +59,11 @@ class Replay:
         kept = self._scans / commit
         if not kept.exists():
             self.check_out(commit)
-            scan = anyio.run(oneshot.scan, self.root, load_config(self.root), self._caches)
-            for each in scan:
+            results = anyio.run(scan, self.root, load_config(self.root), self._caches)
+            for each in results:
                 if each.run.outcome != "complete":
                     print(f"{commit[:8]}: {each.spec.name} is left out: {each.run.message}", file=sys.stderr)
-            whole = {each.spec.name: each.sightings for each in scan if each.run.outcome == "complete"}
+            whole = {each.spec.name: each.sightings for each in results if each.run.outcome == "complete"}
             kept.write_bytes(pickle.dumps(whole))
         return pickle.loads(kept.read_bytes())
 
@@ -130,8 +131,8 @@ def replay_commit(replay, commit, tally, listing):
     replay.check_out(commit)
     for checker in before.keys() & after.keys():
         old, new = before[checker], after[checker]
-        told = set(oneshot.introduced(old, new, replay.root, diff.changed))
-        pairs = oneshot.paired(old, new, replay.root, diff.changed)
+        told = set(introduced(old, new, replay.root, diff.changed))
+        pairs = paired(old, new, replay.root, diff.changed)
         tally.update(standing=len(new), told=len(told))
         for kind, each, others in disagreements(old, new, pairs, told, diff):
             tally[kind] += 1

@@ -10,12 +10,17 @@ from lidar_engine.checking.variables import with_variables
 from lidar_engine.config import load_config
 from lidar_engine.core.stamps import digest, stamp
 from lidar_engine.planning.plan import make_plan
+from lidar_engine.report.notices import describe_all
 from lidar_engine.source.tree import list_files
 
 
 def plan_of(folder, commands=None, environ=os.environ):
     files = set(list_files(str(folder.root)))
     return make_plan(Project(folder.root, files, load_config(folder.root), environ), commands)
+
+
+def notes_of(plan):
+    return tuple(describe_all(plan.notes))
 
 
 def places(run):

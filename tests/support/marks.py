@@ -40,6 +40,9 @@ class Marks:
         """The process id and folder of each run so far."""
         return [line.split(" ", 1) for line in (self.outside / "runs").read_text().splitlines()]
 
+    def runs_on_earlier_trees(self):
+        return sum("/mirrors/earlier/" in folder for _, folder in self.runs())
+
     def hold(self):
         (self.outside / "hold").touch()
 

@@ -13,12 +13,14 @@ from lidar_engine.checking.formats.gnu import read_gnu
 from lidar_engine.checking.formats.pattern import read_pattern
 from lidar_engine.checking.formats.sarif import read_sarif
 from lidar_engine.checking.formats.usual import read_usual
+from lidar_engine.checking.in_mirror import InMirror
 from lidar_engine.checking.output import Output, Unreadable, plain
 from lidar_engine.checking.pipes import BROKEN_PIPE, Ending, Pipes, line_index
 from lidar_engine.checking.unread import gave_up, unread_finding
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
+from lidar_engine.process import sandbox
 
 # What Python, Node, the JVM, Rust, Go and the shell print as they die, with a status that findings have too.
 _CRASH = re.compile(
@@ -64,6 +66,10 @@ class AnyOptions(CommandOptions):
         if (status and all_outside) or (status in _RELAYED_DEATH and status != len(found)):
             raise Unreadable
         if status and gave_up(output, found):
+            raise Unreadable
+        # A shell's complaint has the form of a finding.
+        refusal = sandbox.refusal_in(output.done.stderr, output.setup.cwd) if status else None
+        if refusal and refusal.path and all(each.message in refusal.line for each in found):
             raise Unreadable
         if all_outside and self.format != "sarif" and (line := unread_finding(output)):
             how = "its `pattern`" if self.format == "pattern" else "its format"
@@ -113,6 +119,11 @@ class AnyCommand(CommandChecker[AnyOptions]):
         active = job.environ.get("VIRTUAL_ENV")
         folders = (*self.options.path, active and f"{active}/bin", job.environ.get("PATH", os.defpath))
         return super().environment(job, PATH=os.pathsep.join(filter(None, folders)), **extra)
+
+
+class MirroredCommand(InMirror):
+    inner = AnyCommand
+    shares_mirrors = True
 
 
 def _was_cut_off(ending: Ending, done: process.Finished) -> bool:

@@ -4,8 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from lidar_engine.checking.writing import WRITING_FLAG
 from lidar_engine.core import globs
+
+# A record's glob of switches may be wide enough to take in one of these.
+_WRITING_FLAG = re.compile(
+    r"--?(?:fix|autofix|auto-fix|write|apply|in-place|auto-?correct|update|output-file)(?:-[\w-]+)?"
+    r"(?:=(?![Ff]alse$).*)?"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +78,7 @@ class Flags:
                     return None
                 if not _among(flag, self.dropped_valued):
                     options.append((flag, value))
-            elif _among(flag, self.switches) and not WRITING_FLAG.fullmatch(word):  # a glob may be too wide
+            elif _among(flag, self.switches) and not _WRITING_FLAG.fullmatch(word):
                 options.append((flag, value if equals else None))
             else:
                 return None

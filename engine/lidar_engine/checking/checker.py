@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar, cast
@@ -17,6 +17,8 @@ from lidar_engine.git.command import without_git_variables
 from lidar_engine.git.history import linked_worktrees
 from lidar_engine.process.resident import Resident
 from lidar_engine.process.worker import Worker
+from lidar_engine.tree.mirror import Mirror
+from lidar_engine.tree.pool import MirrorPool
 
 _Options = TypeVar("_Options")
 _FORCED_COLOUR = ("FORCE_COLOR", "CLICOLOR_FORCE", "MYPY_FORCE_COLOR", "LANGUAGE")
@@ -28,6 +30,15 @@ class Setup:
     root: Path
     # This checker's own folder outside the project. It exists, and outlives the daemon.
     cache: Path
+    # The variables that keep tools within the sandbox's rules.
+    sandbox_variables: Mapping[str, str] = field(default_factory=dict)
+    # The mirror that `root` lies in, if it does; and those that a checker which writes may borrow.
+    mirror: Mirror | None = None
+    mirrors: MirrorPool | None = None
+
+    def in_mirror(self, mirror: Mirror) -> "Setup":
+        spec = replace(self.spec, argv=tuple(map(mirror.paths.redirect, self.spec.argv)))
+        return replace(self, spec=spec, root=Path(mirror.paths.in_mirror(self.root)), mirror=mirror)
 
     @property
     def cwd(self) -> Path:
@@ -41,11 +52,11 @@ class Setup:
     def relative(self, path: str, base: str | os.PathLike[str] | None = None) -> str:
         """A path that the tool printed (relative to `base`, else to its folder) as the project names it."""
         absolute, inside = _place(str(self.root), os.fspath(base or self.spec.folder), path)
-        return (
-            inside
-            or relative_within(os.path.realpath(absolute), self.root)
-            or os.path.relpath(absolute, self.root)
-        )
+        if inside := inside or relative_within(os.path.realpath(absolute), self.root):
+            return inside
+        if self.mirror is not None:  # as through a link to an installed package
+            absolute = self.mirror.paths.in_mirror(absolute)
+        return os.path.relpath(absolute, self.root)
 
 
 @lru_cache(maxsize=20_000)  # each run names the same files again, once for each error
@@ -128,7 +139,11 @@ class Checker(ABC, Generic[_Options]):
             "PYTHONDONTWRITEBYTECODE": "1",
             "PWD": str(self.setup.cwd),
         }
-        return inherited | plain | extra | dict(self.spec.env)
+        env = inherited | plain | dict(self.setup.sandbox_variables) | extra | dict(self.spec.env)
+        if self.setup.mirror is None:
+            return env
+        programs = [os.path.dirname(os.path.dirname(program)) for program in self.spec.argv[:1]]
+        return self.setup.mirror.environment(env, [*self.spec.inputs.installed, *programs])
 
     async def execute(self, job: Job, argv: Sequence[str], **extra: str) -> process.Finished:
         return await process.run(argv, cwd=self.setup.cwd, env=self.environment(job, **extra))

@@ -7,7 +7,6 @@ edited file, and after any other change its owner ends it.
 
 import codecs
 import logging
-import os
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -82,7 +81,7 @@ class LanguageServer(JsonRpc):
         self.started, self._versions, self._reports = time.time_ns(), {}, {}
         self.start(lambda: Child(argv, cwd=cwd, env=env))
         greeting = {
-            "processId": os.getpid(),
+            "processId": None,  # it may not signal us, and would take us for dead
             "workspaceFolders": [{"uri": cwd.as_uri(), "name": cwd.name}],
             "capabilities": _CAPABILITIES,
             "initializationOptions": self._lsp.options,

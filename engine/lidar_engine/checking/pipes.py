@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lidar_engine.checking.writing import pieces_of
 from lidar_engine.core import shell
+from lidar_engine.core.shell import pieces_of
 from lidar_engine.core.text import read_source
 
 _SHELLS = ("sh", "dash", "bash", "zsh", "ksh", "ash")

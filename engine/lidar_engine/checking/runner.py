@@ -1,9 +1,8 @@
-"""Keeps one checker open between runs, and turns whatever goes wrong into a failed run."""
+"""Keeps one checker open between runs, in the sandbox, and turns whatever goes wrong into a failed run."""
 
 import hashlib
 import logging
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,24 +12,36 @@ import anyio
 from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.checking.confinement import Confinement
+from lidar_engine.checking.in_mirror import InMirror, as_in_project
 from lidar_engine.checking.narrowing import narrowed
 from lidar_engine.checking.spec import Spec
 from lidar_engine.checking.torn import RunJournal
+from lidar_engine.config import table_of
 from lidar_engine.core.errors import UserError
+from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Run
 from lidar_engine.core.places import make_private
 from lidar_engine.core.text import one_line
-from lidar_engine.process import ProcessError
+from lidar_engine.process import ProcessError, sandbox
+from lidar_engine.tree.copying import remove
+from lidar_engine.tree.pool import MirrorPool
 
 _log = logging.getLogger(__name__)
+_QUOTED = 140
 
 
 class Runner:
-    def __init__(self, spec: Spec, root: Path, caches: Path) -> None:
+    def __init__(self, spec: Spec, root: Path, caches: Path, mirrors: MirrorPool | None = None) -> None:
+        """If `mirrors` is of an earlier tree, `root` lies in it. With none, a checker makes its own."""
         key = hashlib.blake2b(spec.identity.encode(), digest_size=6)
         tool = "".join(char for char in spec.tool if char.isalnum())[:20]
-        self._setup = Setup(spec, root, caches / f"{tool}-{key.hexdigest()}")
+        self._setup = Setup(spec, root, caches / f"{tool}-{key.hexdigest()}", mirrors=mirrors)
+        self._earlier = mirrors.earlier if mirrors else None
         self._checker: Checker[Any] | None = None
+        self._confinement = Confinement()
+        # A build that was refused something gets a mirror, in case it needs to write in the tree.
+        self._builds_in_mirror = False
         self._journal = RunJournal(self.cache / "unsettled-run.json")
 
     @property
@@ -53,7 +64,7 @@ class Runner:
         try:
             with anyio.move_on_after(spec.timeout):
                 run = narrowed(await self._check(job), spec, self._setup.nested_worktrees())
-        except (ProcessError, UserError, OSError) as error:
+        except (UserError, OSError) as error:
             run = Run.failed(one_line(str(error), 300))
         except Exception as error:
             _log.exception("%s could not be read", spec.name)
@@ -61,7 +72,7 @@ class Runner:
         finally:
             if run.outcome == "failed":
                 await self.close()
-        return run
+        return run if self._earlier is None else as_in_project(run, self._earlier.paths)
 
     async def close(self, *, drop_cache: bool = False) -> None:
         checker, self._checker = self._checker, None
@@ -69,25 +80,42 @@ class Runner:
             if checker is not None:
                 await checker.close()
             if drop_cache:
-                await run_sync(lambda: shutil.rmtree(self.cache, ignore_errors=True))
+                await run_sync(remove, self.cache)
 
     async def _check(self, job: Job) -> Run:
         if not self.cache.is_dir():
             await self.close()
+        was_resident = bool(self.resident_pids())
         if self._checker is None:
-            Path(make_private(str(self.cache))).touch()  # its time says when it was last of use
-            assert self._setup.spec.open is not None
-            self._checker = self._setup.spec.open(self._setup)
-            return await self._check_and_repair(self._checker, replace(job, changed=None))
-        was_resident = bool(self._checker.resident_pids())
-        try:
-            return await self._check_and_repair(self._checker, job)
-        except ProcessError as error:
-            if not was_resident:
-                raise
-            _log.warning("the worker of %s is started again: %s", self._setup.spec.name, error)
-        await self.close()
-        return await self._check(job)
+            self._checker, job = await self._open(job), replace(job, changed=None)
+        with self._confinement.enforced():
+            try:
+                run = await self._check_and_repair(self._checker, job)
+            except ProcessError as error:
+                if was_resident:
+                    _log.warning("the worker of %s is started again: %s", self._setup.spec.name, error)
+                    await self.close()
+                    return await self._check(job)
+                run = Run.failed(one_line(str(error), 300))
+            if run.outcome != "failed":
+                return run
+            refusal = sandbox.refusal_in(run.message, self._setup.cwd) or sandbox.last_refusal()
+        if refusal is None:
+            return run
+        if self._setup.spec.access.builds and not self._builds_in_mirror:
+            self._builds_in_mirror = True
+            await self.close()
+            return await self._check(job)
+        return Run.failed(_blame_the_sandbox(self._setup.spec, refusal))
+
+    async def _open(self, job: Job) -> Checker[Any]:
+        spec = self._setup.spec
+        assert spec.open is not None
+        Path(make_private(str(self.cache))).touch()  # its time says when it was last of use
+        given = (spec, self._setup.root, job.environ, self.cache, self._earlier)
+        self._confinement = await run_sync(Confinement.of_checker, *given)
+        setup = replace(self._setup, sandbox_variables=self._confinement.variables, mirror=self._earlier)
+        return InMirror(setup, spec.open) if self._builds_in_mirror else spec.open(setup)
 
     async def _check_and_repair(self, checker: Checker[Any], job: Job) -> Run:
         """A run whose files changed under it must leave nothing wrong in the tool's cache."""
@@ -108,3 +136,17 @@ class Runner:
             # The killed run never said that it read these, so this one may have been served its results.
             return await self._check_and_repair(checker, replace(job, changed=None))
         return run
+
+
+def _blame_the_sandbox(spec: Spec, refusal: sandbox.Refusal) -> str:
+    verb = "refused it" if refusal.path else "seems to have refused it"
+    return (
+        f"our sandbox {verb} something ({_ending(refusal.line)}); to run it unconfined, "
+        f"set `sandbox = false` in {table_of(spec.name.partition('#')[0])} and run `lidar-harness trust`"
+    )
+
+
+def _ending(line: str) -> str:
+    """The end of a long line is kept, since the path and the cause stand there."""
+    line = one_line(mask(line))
+    return line if len(line) <= _QUOTED else f"…{line[-_QUOTED:]}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal
 
+from lidar_engine.checking.access import Access
 from lidar_engine.core import globs
 from lidar_engine.core.model import Diagnostic, Silenced
 from lidar_engine.core.text import one_line
@@ -77,15 +78,18 @@ class Spec:
     languages: tuple[str, ...] = ()
     # The config lists its files, so it is taken to check them in full, whatever its kind.
     is_declared: bool = False
-    # No record describes it, so it may write in the project. A script's step also has a key of its own.
+    access: Access = field(default_factory=Access)
+    # No record describes it; and of those, whether it is a script's step.
     is_opaque: bool = False
-    step_key: str = ""
+    is_step: bool = False
     # We chose it, not the project: its lint is no style, and its type errors are only advice.
     is_built_in: bool = False
     # Folders that it enters though they are none of the project's work. What it finds there is dropped.
     left_out: tuple[str, ...] = ()
     # A pattern of the codes of the warnings that fail the project's CI, by a setting that we don't pass on.
     denied_warnings: str = ""
+    # How many warnings its command allows, if it says.
+    max_warnings: int | None = None
     # Globs of the codes that the user wants dropped, and the config file that says so.
     ignored: tuple[str, ...] = ()
     ignored_in: str = ""
@@ -108,12 +112,7 @@ class Spec:
     @property
     def identity(self) -> str:
         """All that decides what it runs, as text that is the same in every process."""
-        return ascii((self.name, self.argv, self.options, self.env, self.variables))
-
-    @property
-    def max_warnings(self) -> int | None:
-        found = re.search(r" --(?:max-warnings|mw)[ =](\d{1,9})\b", self.label)
-        return int(found[1]) if found else None
+        return ascii((self.name, self.argv, self.options, self.env, self.variables)) + self.access.exemption
 
     def ignoring(self, code: str) -> str | None:
         """The glob in `ignored` that drops this code."""
@@ -123,6 +122,9 @@ class Spec:
         glob = None if found.early else self.ignoring(found.code)
         return Silenced(found, self.ignored_in, None, f"{glob} added to ignore") if glob else None
 
+    def with_exemption(self, fingerprint: str) -> "Spec":
+        return replace(self, access=replace(self.access, exemption=fingerprint))
+
     def with_env(self, env: Mapping[str, str]) -> "Spec":
         return replace(self, env=tuple(sorted({**dict(self.env), **env}.items()))) if env else self
 
@@ -131,6 +133,12 @@ def failed_spec(name: str, folder: str, label: str, problem: str) -> Spec:
     """A checker that we know to be wanted and can't set up, so that no answer passes for clean."""
     tool = name.partition(":")[0]
     return Spec(name, tool, folder, "lint", label, Inputs(), None, problem=one_line(problem, 300))
+
+
+def warning_budget(words: Iterable[str]) -> int | None:
+    """For `Spec.max_warnings`, from a command's arguments."""
+    found = re.search(r"(?:^| )--(?:max-warnings|mw)[ =](\d{1,9})\b", " ".join(words))
+    return int(found[1]) if found else None
 
 
 def checker_name(tool: str, folder: str) -> str:

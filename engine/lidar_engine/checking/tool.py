@@ -3,16 +3,17 @@
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from lidar_engine.checking.access import Access
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.checker import Checker
 from lidar_engine.checking.command import Command
 from lidar_engine.checking.ecosystem import Ecosystem
 from lidar_engine.checking.leniency import Directive, Strictness
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Inputs, Spec, checker_name
+from lidar_engine.checking.spec import Inputs, Spec, checker_name, warning_budget
 from lidar_engine.core import globs
 
 
@@ -29,7 +30,7 @@ class Tool(ABC):
     # Where it is detected but can't run, as when it is not installed, it is "not run" and fails nothing.
     # Set it on every new tool: a `check` that passed before must not begin to fail.
     is_optional: bool = False
-    # It leaves nothing in the project, so a script's step that the record can't follow runs as it is written.
+    # Its plain output can be read, so a script's step that the record can't follow runs as it is written.
     runs_as_it_is: bool = False
     # Globs of the variables that its result depends on, after its ecosystem's. `!` takes some out again.
     variables: str = ""
@@ -39,6 +40,7 @@ class Tool(ABC):
     expands_globs: bool = False
     # A flag with which we run it although its command would check formatting too. The plan says so.
     without_formatter: str = ""
+    access: Access = field(default_factory=Access)
     # The checker that runs it, and for a CommandChecker what to run and how to read that.
     checker: type[Checker[Any]]
     command: Command | None = None
@@ -92,6 +94,8 @@ class Tool(ABC):
             variable_names=(*f"{self.ecosystem.variables} {self.variables}".split(), *sorted(set(mentioned))),
             starts=tuple(self.ecosystem.starts.split()),
             languages=self.languages or self.ecosystem.source_languages,
+            access=self.access,
+            max_warnings=warning_budget(words),
             is_optional=self.is_optional,
             version_argv=(program, "--version") if program else (),
         )

@@ -6,8 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from lidar_engine.checking.side_effects import CLOCK_SLACK
-from lidar_engine.core.stamps import stamp
+from lidar_engine.core.stamps import CLOCK_SLACK, stamp
 
 
 class RunJournal:

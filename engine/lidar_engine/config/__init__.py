@@ -116,6 +116,7 @@ class CheckerSettings(_Table):
     cwd: Annotated[str, AfterValidator(_inside)] | None = None
     env: dict[str, str] = {}
     ignore: Codes = []
+    sandbox: bool = True
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
@@ -199,8 +200,13 @@ _KEYS = {
 
 def load_config(root: Path) -> Config:
     """Raises ConfigError, which names the file, the key and the fix."""
+    return parse_config(lambda name: _read(root, name))
+
+
+def parse_config(read: Callable[[str], str | None]) -> Config:
+    """`read` gives the text of a file in the project's top folder, or None if there is none."""
     for name in CONFIG_FILES:
-        text = _read(root, name)
+        text = read(name)
         if text is None or (name != CONFIG_NAME and not _MENTIONS_US.search(text)):
             continue
         try:
@@ -217,6 +223,11 @@ def load_config(root: Path) -> Config:
             mistakes = [explain(found, _KEYS) for found in error.errors()]
             raise config_error(name, text, mistakes) from error
     return Config()
+
+
+def table_of(checker: str) -> str:
+    """The heading of a checker's table, as a user would write it."""
+    return f"[checkers.{checker}]" if re.fullmatch(r"[\w-]+", checker) else f'[checkers."{checker}"]'
 
 
 def config_error(file: str, text: str, mistakes: list[tuple[tuple[str, ...], str]]) -> ConfigError:

@@ -119,7 +119,7 @@ class SavedTree:
     """A work tree at one moment: a commit, and the files that differed from it."""
 
     commit: str
-    # Path from the repository's top -> what it was, as `since.saved` writes it.
+    # Path from the repository's top -> what it was, as `tree.saved` writes it.
     files: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -4,7 +4,7 @@ import os
 import zlib
 
 from lidar_engine.core.errors import UserError
-from lidar_engine.core.paths import as_spelled_on_disk, is_within
+from lidar_engine.core.paths import as_spelled_on_disk, is_within, upward
 
 CONFIG_NAME = "lidar-harness.toml"
 HOME_VARIABLE = "LIDAR_HARNESS_HOME"
@@ -31,6 +31,17 @@ def is_work_tree(folder: str) -> bool:
     return os.path.isfile(marker) or os.path.exists(os.path.join(marker, "HEAD"))
 
 
+def work_tree_of(root: str) -> str:
+    """The top of the project's git work tree, or the project if it has none below the home folder."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    for folder in upward(root):
+        if is_within(home, folder):
+            break
+        if is_work_tree(folder):
+            return folder
+    return root
+
+
 def state_home() -> str:
     return _home("~/.local/state/lidar-harness")
 
@@ -51,13 +62,13 @@ def state_path(root: str | os.PathLike[str]) -> str:
 
 def cache_folder(root: str | os.PathLike[str]) -> str:
     """The project's folder for what can be rebuilt; made if need be."""
-    return make_private(_project_folder(root, _cache_home(), "caches"))
+    return make_private(_project_folder(root, cache_home(), "caches"))
 
 
 def own_folders(root: str) -> list[str]:
     """The real paths of the folders that we write in. Nothing in them is a checker's input."""
     found = []
-    for home, kind in ((state_home(), "projects"), (_cache_home(), "caches")):
+    for home, kind in ((state_home(), "projects"), (cache_home(), "caches")):
         real = os.path.realpath(home)
         found.append(_project_folder(root, real, kind) if is_within(root, real) else real)
     return found
@@ -79,7 +90,7 @@ def make_private(folder: str) -> str:
     return folder
 
 
-def _cache_home() -> str:
+def cache_home() -> str:
     return _home("~/.cache/lidar-harness")
 
 

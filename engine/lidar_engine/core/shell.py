@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^}]*+\}|`[^`]*+`"
@@ -98,6 +98,12 @@ def _split(line: str, complaint: str) -> list[str]:
 def parse(script: str) -> list[SimpleCommand]:
     """Redirections of output are dropped: we want to read it, and to write nothing."""
     return _sequence(_tokens(script), None)
+
+
+def pieces_of(words: Iterable[str]) -> list[str]:
+    """Any word may be a whole shell line."""
+    unquoted = (re.sub(r"""(?<==)['"]""", "", word) for word in words)
+    return [piece for word in unquoted for piece in re.split(r"""[\s;&|()<>'"`]+""", word) if piece]
 
 
 def join(stages: Sequence[Sequence[str]]) -> str:

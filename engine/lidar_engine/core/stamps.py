@@ -3,6 +3,10 @@
 import hashlib
 import os
 import stat
+from pathlib import Path
+
+# File times come from a clock that may lag ours by a tick.
+CLOCK_SLACK = 20_000_000
 
 
 def stamp_of(status: os.stat_result) -> int:
@@ -16,6 +20,16 @@ def stamp(path: str) -> int | None:
         return stamp_of(os.stat(path))
     except (OSError, ValueError):
         return None
+
+
+def last_written(file: Path) -> int:
+    """For a file that has gone, the time of the nearest folder that has not."""
+    for each in (file, *file.parents):
+        try:
+            return os.lstat(each).st_ctime_ns
+        except OSError:
+            continue
+    return 0
 
 
 def digest_of(data: bytes) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from lidar_engine.core.model import Diagnostic, Silenced
+from lidar_engine.core.notices import BaselineUncertain, CheckerGone, Notice, OldErrorsMayBeOpen
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.delta.arrivals import Circumstances
 from lidar_engine.delta.comparison import Comparison, carry_over, compare, rewrite_records
@@ -117,7 +118,7 @@ class _Absorption:
 
     def _drop(self, name: str, track: Track) -> None:
         self._parked += track.errors()
-        self._notice(f"{name} no longer runs.")
+        self._notice(CheckerGone(name))
         if track.mark.head == self._around.mark.head and track.mark.stash == self._around.mark.stash:
             self._silenced += (
                 Silenced(error.diagnostic, error.diagnostic.file, None, f"{name} no longer runs")
@@ -200,9 +201,9 @@ class _Absorption:
             self._next_id += 1
             if origin == "uncertain":
                 why = known.update.start.why_unknown
-                self._notice(f"The baseline of {name} is uncertain: files changed first, and {why}.")
+                self._notice(BaselineUncertain(name, why))
                 if known.update.start.failed:
-                    self._notice("So old errors may be open too; harness_reset accepts those that stand.")
+                    self._notice(OldErrorsMayBeOpen())
 
     def _see_off(self, step: _Step) -> None:
         known, news = step.known, self._news
@@ -244,6 +245,6 @@ class _Absorption:
             blind=known.still_blind(),
         )
 
-    def _notice(self, text: str) -> None:
-        if text not in self._news.notices:
-            self._news = replace(self._news, notices=(*self._news.notices, text))
+    def _notice(self, notice: Notice) -> None:
+        if notice not in self._news.notices:
+            self._news = replace(self._news, notices=(*self._news.notices, notice))

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Sighting, Silenced
+from lidar_engine.core.notices import Notice
 from lidar_engine.delta.duplicates import mistake_of
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
@@ -128,7 +129,7 @@ class News:
     silenced: int = 0
     moved_away: int = 0
     changed: bool = False
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,8 @@ class Session:
     turn: Turn = field(default_factory=Turn)
     # The tree when it began; None outside git.
     start: SavedTree | None = None
+    # HEAD when it first began. No reset moves it, so an agent can't approve settings by committing them.
+    first_commit: str = ""
 
     @property
     def total(self) -> int:

@@ -2,8 +2,10 @@
 
 import os
 import posixpath
+from collections.abc import Mapping
 from typing import Any
 
+from lidar_engine.checking.access import home_of
 from lidar_engine.checking.ecosystem import Ecosystem
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.spec import Inputs
@@ -63,6 +65,12 @@ def _inputs(project: Project, top: str) -> Inputs:
             *above,
         ),
     )
+
+
+def stores(environ: Mapping[str, str]) -> list[str]:
+    """Where cargo keeps what it fetches, and its locks. Its programs and settings stay closed."""
+    home = environ.get("CARGO_HOME") or f"{home_of(environ)}/.cargo"
+    return [f"{home}/{name}" for name in ("registry/", "git/", ".package-cache", ".package-cache-mutate")]
 
 
 RUST = Ecosystem(

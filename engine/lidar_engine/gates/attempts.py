@@ -18,6 +18,7 @@ from lidar_engine.gates.model import Gate, GateError, GateResult, OnEvent
 from lidar_engine.gates.rollback.locked_tree import guard_folder
 from lidar_engine.gates.running import all_results
 from lidar_engine.process.tree import ProcessTree
+from lidar_engine.report.notices import describe_all
 
 CONTEXT_VARIABLE = "LIDAR_FAILURE_CONTEXT"
 _TAG = "guard"
@@ -77,7 +78,7 @@ class GuardedCommand:
             return gates
         before = pgo.Scan({}) if guard.dry_run else await pgo.Scan.of(self.root, config, self.say)
         if before.failures:
-            self.say(f"pgo will fail unless the command mends this:\n{listed(before.failures)}")
+            self.say(f"pgo will fail unless the command mends this:\n{listed(describe_all(before.failures))}")
         if before.checked or guard.dry_run:
             # Last, so that it judges the tree as the other gates' fixes leave it.
             return [*gates, pgo.pgo_gate(self.root, config, before, self.say)]

@@ -1,17 +1,21 @@
 """The guard's built-in gate: no error that the tree did not have before."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from anyio.to_thread import run_sync
 
-from lidar_engine import oneshot
-from lidar_engine.checking.trust import unreached
+from lidar_engine.compare.comparison import compare
+from lidar_engine.compare.results import BaseResult
+from lidar_engine.compare.scan import Checked, scan
+from lidar_engine.compare.unchecked import name_unchecked
 from lidar_engine.config import Config
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask
+from lidar_engine.core.notices import CheckerFailed, CheckerLost, Notice
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import cache_folder, make_private
 from lidar_engine.core.stamps import digest
 from lidar_engine.core.text import one_line
@@ -19,8 +23,7 @@ from lidar_engine.gates.commands import Ended
 from lidar_engine.gates.guard import Say
 from lidar_engine.gates.output import HEAD_CHARACTERS, shorten
 from lidar_engine.gates.running import InProcessGate
-from lidar_engine.oneshot import Checked
-from lidar_engine.since.unchecked import name_unchecked
+from lidar_engine.report.notices import describe, describe_all
 from lidar_engine.source.languages import source_language
 from lidar_engine.source.tree import list_files
 
@@ -30,26 +33,27 @@ NAME = "pgo"
 @dataclass(frozen=True)
 class Scan:
     checked: dict[str, Checked]
-    # The digest of every source file, whether or not a checker has it among its inputs.
-    sources: dict[str, str | None] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
+    # The digest of each checker's input, and of every source file whether or not a checker reads it.
+    digests: dict[str, str | None] = field(default_factory=dict)
+    warnings: tuple[Notice, ...] = ()
 
     @classmethod
-    async def of(cls, root: Path, config: Config, say: Say, said: tuple[str, ...] = ()) -> Self:
-        warnings: list[str] = []
-
-        def warn(text: str) -> None:
-            warnings.append(text)
-            if text not in said:
-                say(text)
-
+    async def of(cls, root: Path, config: Config, say: Say, said: tuple[Notice, ...] = ()) -> Self:
+        warnings: list[Notice] = []
         caches = Path(make_private(f"{cache_folder(root)}/guard"))
-        checked = {each.spec.name: each for each in await oneshot.scan(root, config, caches, warn=warn)}
-        return cls(checked, await run_sync(_source_digests, root) if checked else {}, tuple(warnings))
+        checked = {each.spec.name: each for each in await scan(root, config, caches, warn=warnings.append)}
+        for warning in warnings:
+            if warning not in said:
+                say(describe(warning))
+        digests = await run_sync(_source_digests, root) if checked else {}
+        for each in checked.values():
+            digests |= each.snapshot
+        return cls(checked, digests, tuple(warnings))
 
     @property
-    def failures(self) -> list[str]:
-        return [f"{name}: {c.run.message}" for name, c in self.checked.items() if c.run.outcome == "failed"]
+    def failures(self) -> list[Notice]:
+        runs = {name: each.run for name, each in self.checked.items()}
+        return [CheckerFailed(name, run.message) for name, run in runs.items() if run.outcome == "failed"]
 
 
 def pgo_gate(root: Path, config: Config, before: Scan, say: Say) -> InProcessGate:
@@ -60,11 +64,21 @@ def pgo_gate(root: Path, config: Config, before: Scan, say: Say) -> InProcessGat
             after = await Scan.of(root, config, say, before.warnings)
         except UserError as error:
             return Ended(2, f"the checkers could not run: {error}\n")
-        changed = [path for path, now in after.sources.items() if before.sources.get(path) != now]
-        if unread := await run_sync(name_unchecked, root, changed, after.checked.values(), config):
-            say(unread)
-        lines = [one_line(mask(line), 500) for line in _problems(root, config, before, after)]
-        return Ended(int(bool(lines)), shorten("".join(f"{line}\n" for line in lines), HEAD_CHARACTERS))
+        changed = {path for path, _ in before.digests.items() ^ after.digests.items()}
+        earlier, now = list(map(BaseResult.of, before.checked.values())), list(after.checked.values())
+        result = await run_sync(compare, earlier, now, root, changed)
+        for note in await run_sync(name_unchecked, root, changed, now, config):
+            say(describe(note))
+
+        lines = []
+        for checked in result.checked:
+            for found in (sighting.diagnostic for sighting in checked.sightings):
+                if found.fails(config.fail_on):
+                    lines.append(f"{found.file}:{found.line}:{found.column} {found.code} {found.message}")
+        notes = result.notes if lines else []
+        lines[:0] = describe_all([*_lost(before, after, changed), *after.failures, *result.doubts, *notes])
+        output = "".join(f"{one_line(mask(line), 500)}\n" for line in lines)
+        return Ended(int(bool(lines)), shorten(output, HEAD_CHARACTERS))
 
     return InProcessGate(NAME, "no new errors", test=test)
 
@@ -73,29 +87,29 @@ def _source_digests(root: Path) -> dict[str, str | None]:
     return {path: digest(f"{root}/{path}") for path in list_files(str(root)) if source_language(path)}
 
 
-def _problems(root: Path, config: Config, before: Scan, after: Scan) -> Iterator[str]:
-    own = {name for name, now in after.checked.items() if not now.spec.is_built_in}
+def _lost(before: Scan, after: Scan, changed: Collection[str]) -> Iterator[Notice]:
+    # A built-in checker gives way to the project's own, but can't take the place of one.
+    own = {name: now for name, now in after.checked.items() if not now.spec.is_built_in}
     for name, earlier in before.checked.items():
-        # A built-in checker gives way to the project's own, but can't take the place of one.
-        if not (after.checked if earlier.spec.is_built_in else name in own):
-            yield f"{name} is no longer detected, so it can't vouch for the change"
-    for name, now in after.checked.items():
-        was = before.checked.get(name)
-        if now.run.outcome == "failed":
-            yield f"{name} failed: {now.run.message}"
+        if earlier.spec.is_built_in and after.checked:
             continue
-        # Its reach may be as short as it was, but not over anything that the command touched.
-        changed = (
-            path
-            for path in {*now.snapshot, *(was.snapshot if was else ())}
-            if was is None or was.run.covers(path) or was.snapshot.get(path) != now.snapshot.get(path)
-        )
-        if missed := unreached(now.run, changed):
-            more = f" and {len(missed) - 3} more" if len(missed) > 3 else ""
-            yield f"{name} could not check {', '.join(missed[:3])}{more}: {now.run.message}"
-        edited = [path for path, held in now.snapshot.items() if was and was.snapshot.get(path) != held]
-        for sighting in oneshot.introduced(was.sightings if was else (), now.sightings, root, edited):
-            found = sighting.diagnostic
-            if found.fails(config.fail_on):
-                unsure = "" if was and was.run.covers(found.file) else " (not checked before the command)"
-                yield f"{found.file}:{found.line}:{found.column} {found.code} {found.message}{unsure}"
+        successors = [now for now in own.values() if now.spec.tool == earlier.spec.tool]
+        if name not in own and not (
+            successors and _went_with_its_package(earlier, successors, after, changed)
+        ):
+            yield CheckerLost(name)
+
+
+def _went_with_its_package(
+    earlier: Checked, successors: list[Checked], after: Scan, changed: Collection[str]
+) -> bool:
+    """Whether each of its source files was deleted, or was moved to where the same tool checks it."""
+    sources = {
+        path: content
+        for path, content in earlier.snapshot.items()
+        if source_language(path) and is_within(path, earlier.spec.folder)
+    }
+    contents = set(sources.values())
+    moved = [path for path in changed if after.digests.get(path) in contents]
+    is_still_checked = all(any(path in each.snapshot for each in successors) for path in moved)
+    return bool(sources) and sources.keys().isdisjoint(after.digests) and is_still_checked

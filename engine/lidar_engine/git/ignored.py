@@ -28,6 +28,16 @@ def ignored_among(root: str, paths: Collection[str]) -> set[str]:
     return {path for path in paths if "./" + path.rstrip("/") in found}
 
 
+def ignored_entries(top: str | Path) -> list[str]:
+    """All that git ignores. A folder ends in "/" and stands for all in it. Raises GitError."""
+    listed = git_now(top, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--ignored")
+    ignored: list[str] = []
+    for entry in sorted(split_paths(listed)):
+        if not (ignored and ignored[-1].endswith("/") and entry.startswith(ignored[-1])):
+            ignored.append(entry)
+    return ignored
+
+
 def _top_ignore_file(root: str) -> pathspec.GitIgnoreSpec:
     lines = (read_source(os.path.join(root, ".gitignore")) or "").split("\n")
     try:

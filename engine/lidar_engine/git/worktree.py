@@ -1,6 +1,7 @@
 """Questions about a whole work tree, whatever the user's settings hide from `git status`."""
 
 import os
+from pathlib import Path
 
 from lidar_engine.git.command import git, split_paths, switching_off
 
@@ -11,6 +12,10 @@ async def git_path(folder: str, *question: str) -> str:
     """What `git rev-parse` answers, as a real path."""
     answer = os.fsdecode(await git(folder, "rev-parse", *question)).removesuffix("\n")
     return os.path.realpath(os.path.join(folder, answer))
+
+
+async def top_of(root: str) -> Path:
+    return Path(await git_path(root, "--show-toplevel"))
 
 
 async def resolve_commit(top: str, revision: str, *, strict: bool = False) -> str | None:

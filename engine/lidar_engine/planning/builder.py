@@ -1,6 +1,5 @@
 """A plan while it is being made: turns steps into checkers, and keeps their names unique."""
 
-import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,23 +7,26 @@ from lidar_engine.checking.any_command import AnyOptions
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
 from lidar_engine.core import shell
+from lidar_engine.core.notices import (
+    Cause,
+    FilterDropped,
+    FormatterDropped,
+    Notice,
+    StepLeftOut,
+    StepReplaced,
+)
 from lidar_engine.core.paths import is_within
-from lidar_engine.core.text import one_line, some_of
+from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
 from lidar_engine.planning.commands import command_spec
 from lidar_engine.planning.formatting import Formatting, formats
 from lidar_engine.planning.not_run import NotRun
 from lidar_engine.planning.scripts.launchers import by_name, step_name
+from lidar_engine.planning.scripts.purposes import programs_of, why_no_check
 from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
-from lidar_engine.planning.scripts.writers import programs_of, why_left_out
-from lidar_engine.planning.writing_steps import files_written_by, step_key
 from lidar_engine.tools import registry
-
-# Their --cache leaves a file in the project and changes no result.
-_CACHE_IN_PROJECT = ("cspell",)
-_NEEDS_SHELL = "its arguments need a shell"
 
 
 @dataclass(slots=True)
@@ -34,8 +36,8 @@ class PlanBuilder:
     # What the tools find by themselves. It stands in for steps that we can't follow.
     detected: Sequence[Spec]
     specs: list[Spec] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    notes: list[Notice] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
     not_run: dict[str, NotRun] = field(default_factory=dict)
     formatting: list[Formatting] = field(default_factory=list)
     # The names that left-out steps would have had, which a config may still mention.
@@ -96,57 +98,48 @@ class PlanBuilder:
         # `go run` and `cargo run` start the project's own programs.
         if (tool := registry.BY_PROGRAM.get(argv[0])) and (argv[1:2] != ["run"] or "run" in tool.flags.verbs):
             return self._known_tool(step, name, argv)
-        if reason := why_left_out(step):
-            return self._leave_out(step, name, reason)
+        if cause := why_no_check(step):
+            return self._leave_out(step, name, cause)
         if argv[0] not in registry.BY_PROGRAM and (inside := registry.BY_PROGRAM.keys() & programs_of(step)):
             return [
-                spec for program in sorted(inside) for spec in self._stand_ins(step, program, _NEEDS_SHELL)
+                spec
+                for program in sorted(inside)
+                for spec in self._stand_ins(step, program, Cause.NEEDS_SHELL)
             ]
-        return self._unless_it_writes(step, name)
-
-    def _unless_it_writes(self, step: Step, name: str) -> list[Spec]:
-        spec = self._as_it_is(step, name)
-        if written := files_written_by(self.project, spec.step_key):
-            self.left_out.add(name)
-            fix = "It runs again once it is changed, or is given a `command` in the config"
-            self.warnings.append(f"Left out `{_short(step.words)}`: it changed {some_of(written)}. {fix}.")
-            return []
-        return [spec]
+        return [self._as_it_is(step, name)]
 
     def _known_tool(self, step: Step, name: str, argv: Sequence[str]) -> list[Spec]:
         is_computed = any(map(shell.is_computed, argv))
         specs = None if is_computed else detection.from_command(self.project, step.folder, argv)
         if specs is not None:
             if step.filters:
-                self.notes.append(f"The output of `{_short(step.words)}` is read unfiltered.")
+                self.notes.append(FilterDropped(_command(step)))
             lint_only = registry.BY_PROGRAM[argv[0]].without_formatter
             if lint_only and any(lint_only in spec.argv for spec in specs):
-                self.notes.append(f"Left out the formatter of `{_short(step.words)}`.")
+                self.notes.append(FormatterDropped(_command(step)))
             specs = [spec.with_env(dict(step.env)) for spec in specs]
             return [replace(spec, reason=_origin(step)) for spec in specs] if step.via else specs
-        reason = why_left_out(step)
+        cause = why_no_check(step)
         flags = {word for word in argv if word.startswith("-")}
-        if reason == "a formatter" or not (flags or is_computed) or flags & {"--version", "--help", "--init"}:
-            return self._leave_out(step, name, reason or "it is no check")
-        reason = _NEEDS_SHELL if is_computed else "its flags are not all known to be harmless"
-        return self._stand_ins(step, argv[0], reason)
+        if cause is Cause.FORMATS or not (flags or is_computed) or flags & {"--version", "--help", "--init"}:
+            return self._leave_out(step, name, cause or Cause.IS_NO_CHECK)
+        return self._stand_ins(step, argv[0], Cause.NEEDS_SHELL if is_computed else Cause.UNKNOWN_FLAGS)
 
-    def _stand_ins(self, step: Step, program: str, reason: str) -> list[Spec]:
-        """Run as it is, a known tool would leave its caches and output in the project."""
+    def _stand_ins(self, step: Step, program: str, cause: Cause) -> list[Spec]:
+        """For a known tool that its record can't follow. Few print findings in a form that we read."""
         family, text = registry.family(program), one_line(step.text, 60)
-        if registry.BY_PROGRAM[program].runs_as_it_is and not why_left_out(step):
-            return self._unless_it_writes(step, checker_name(step_name(step.words), step.folder))
+        if registry.BY_PROGRAM[program].runs_as_it_is and not why_no_check(step):
+            return [self._as_it_is(step, checker_name(step_name(step.words), step.folder))]
         if usual := [s for s in self._detected_within(step.folder) if registry.family(s.tool) == family]:
-            self.notes.append(f"`{text}` is replaced by the detected {usual[0].tool}: {reason}.")
+            self.notes.append(StepReplaced(step.text, f"the detected {usual[0].tool}", cause))
             return usual
         name = checker_name(program, step.folder)
         fix = f'give [checkers."{name}"] a `command` in the config'
-        return [failed_spec(name, step.folder, step.text, f"`{text}` is not run: {reason}; {fix}")]
+        return [failed_spec(name, step.folder, step.text, f"`{text}` is not run: {cause.value}; {fix}")]
 
     def _as_it_is(self, step: Step, name: str) -> Spec:
         words = list(step.words)
-        if posixpath.basename(words[0]) in _CACHE_IN_PROJECT:
-            words = [word for word in words if word != "--cache"]
+        # Its cache keeps a file's findings though a file that it imports has changed.
         if words[1:2] == ["lint"] and words[0] == "next" and "--no-cache" not in words:
             words.append("--no-cache")
         needs_shell = step.filters or any(shell.is_computed(word) or shell.is_glob(word) for word in words)
@@ -169,15 +162,15 @@ class PlanBuilder:
             label=line,
             kind="types" if about_types else "lint",
             languages=("typescript", "javascript"),
-            step_key=step_key(self.project, step.folder, words, line),
+            is_step=True,
         )
 
     def _detected_within(self, folder: str) -> list[Spec]:
         return [spec for spec in self.detected if is_within(spec.folder, folder)]
 
-    def _leave_out(self, step: Step, name: str, reason: str) -> list[Spec]:
+    def _leave_out(self, step: Step, name: str, cause: Cause) -> list[Spec]:
         self.left_out.add(name)
-        self.notes.append(f"Left out `{_short(step.words)}`: {reason}.")
+        self.notes.append(StepLeftOut(_command(step), cause))
         return []
 
 
@@ -200,5 +193,5 @@ def _origin(step: Step) -> str:
     return f"the `{step.via[-1]}` script in {step.manifest}" if step.via else "a command names it"
 
 
-def _short(words: Sequence[str]) -> str:
-    return one_line(shell.join([words]), 60)
+def _command(step: Step) -> str:
+    return shell.join([step.words])

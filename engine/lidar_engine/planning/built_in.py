@@ -11,14 +11,13 @@ from ty import find_ty_bin
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import outermost
 from lidar_engine.checking.spec import Spec
+from lidar_engine.core.notices import BuiltInsRun, Notice
 from lidar_engine.core.paths import is_within
-from lidar_engine.core.text import some_of
 from lidar_engine.ecosystems.python import PYTHON
 from lidar_engine.planning import detection
 from lidar_engine.source.languages import LANGUAGES, names_in, source_language
 from lidar_engine.tools import registry
 
-STANDS_IN = "The built-in ruff stands in for pre-commit's, whose version may differ."
 # Syntax errors and undefined names. With an older target, newer built-ins would be undefined.
 _RUFF = ("check", "--isolated", "--select=F70,F82", "--target-version=py314", ".")
 _TY = ("check", "--ignore=unresolved-reference", ".")
@@ -40,13 +39,11 @@ def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
                 yield replace(spec, is_built_in=True, reason="built in, for Python that has no checker")
 
 
-def describe(specs: Sequence[Spec]) -> list[str]:
-    scopes = {"ruff": "syntax errors and undefined names", "ty": "warnings only"}
+def notices(specs: Sequence[Spec]) -> list[Notice]:
     ours = [spec for spec in specs if spec.is_built_in]
-    tools = " and ".join(dict.fromkeys(f"{spec.tool} ({scopes[spec.tool]})" for spec in ours))
-    folders = list(dict.fromkeys(spec.folder for spec in ours))
-    where = f" in {some_of(folders)}" if any(folders) else ""
-    return [f"No Python checker is set up{where}, so these built-in ones run: {tools}."] if ours else []
+    tools = tuple(dict.fromkeys(spec.tool for spec in ours))
+    folders = tuple(dict.fromkeys(spec.folder for spec in ours))
+    return [BuiltInsRun(tools, folders)] if ours else []
 
 
 def _unchecked_packages(project: Project, specs: Sequence[Spec]) -> list[str]:

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from lidar_engine.checking.any_command import AnyCommand, AnyOptions
+from lidar_engine.checking.access import Access
+from lidar_engine.checking.any_command import AnyOptions, MirroredCommand
 from lidar_engine.checking.programs import find_program, project_path, why_not_found
 from lidar_engine.checking.project import Project, once_per_plan
-from lidar_engine.checking.spec import Inputs, Spec
+from lidar_engine.checking.spec import Inputs, Spec, warning_budget
 from lidar_engine.checking.variables import ANY_VARIABLE
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
@@ -49,12 +50,14 @@ def command_spec(
         kind="lint",
         label=shlex.join(argv),
         inputs=_inputs(project, folder, resolved, include, reach),
-        open=AnyCommand,
+        open=MirroredCommand,
         command=options.command,
         argv=resolved,
         options=replace(options, path=tuple(project_path(project, folder))),
         variable_names=(ANY_VARIABLE,),
         is_declared=include is not None,
+        access=Access(writes=True),
+        max_warnings=warning_budget(argv),
         is_opaque=True,
         problem=problem,
         reason=reason,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lidar_engine.planning.declared.lines import Hook
-from lidar_engine.planning.scripts.writers import FORMATTERS
+from lidar_engine.planning.scripts.purposes import FORMATTERS
 
 # Programs that format only under one of these subcommands.
 _VERBS = {"ruff": ("format",), "biome": ("format", "check", "ci"), "cargo": ("fmt",), "go": ("fmt",)}

@@ -1,11 +1,10 @@
 """Checks that the project calls for and that we don't run. They are named, and fail nothing."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lidar_engine.core.masking import mask
-from lidar_engine.core.text import one_line, some_of
+from lidar_engine.config import table_of
+from lidar_engine.core.notices import CheckNotRun, MoreNotRun, Notice
 
 _EXPLAINED = 3
 
@@ -22,16 +21,12 @@ class NotRun:
 
 
 def how_to_add(name: str) -> str:
-    table = name if re.fullmatch(r"[\w-]+", name) else f'"{name}"'
-    return f"to run it, give [checkers.{table}] a `command` in lidar-harness.toml"
+    return f"to run it, give {table_of(name)} a `command` in lidar-harness.toml"
 
 
-def describe(checks: Sequence[NotRun]) -> list[str]:
-    """A few sentences, however many there are."""
-    sentences = [
-        f"Not run: {check.name} ({one_line(check.origin, 80)}): {one_line(check.advice, 240).rstrip('.')}."
-        for check in checks[:_EXPLAINED]
-    ]
-    if rest := [check.name for check in checks[_EXPLAINED:]]:
-        sentences.append(f"Also not run: {some_of(rest, 12)}; `lidar-harness doctor` says how to add them.")
-    return [one_line(mask(sentence)) for sentence in sentences]
+def notices(checks: Sequence[NotRun]) -> list[Notice]:
+    """A few, however many checks there are."""
+    found: list[Notice] = [CheckNotRun(each.name, each.origin, each.advice) for each in checks[:_EXPLAINED]]
+    if rest := checks[_EXPLAINED:]:
+        found.append(MoreNotRun(tuple(check.name for check in rest)))
+    return found

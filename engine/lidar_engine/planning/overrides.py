@@ -11,10 +11,10 @@ from lidar_engine.checking.any_command import AnyOptions
 from lidar_engine.checking.programs import find_program, why_not_found
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
-from lidar_engine.checking.writing import rewriting_flag
-from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error
+from lidar_engine.config import CONFIG_FILES, CheckerSettings, config_error, exemptions
 from lidar_engine.config.mistakes import Key, did_you_mean
 from lidar_engine.core import globs, shell
+from lidar_engine.core.notices import TableUnused
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder, plain_name
@@ -52,7 +52,7 @@ def add_configured(builder: PlanBuilder) -> None:
             mistakes.append((("checkers", name, "cwd"), "a script's step moves only with a `command`"))
         else:
             if not covered and ":" in name:
-                builder.notes.append(f"No checker is named {name}, so its settings have no effect.")
+                builder.notes.append(TableUnused(name))
             continue
         builder.remove(covered)
         added += specs
@@ -79,9 +79,6 @@ def configured_specs(builder: PlanBuilder, name: str, settings: CheckerSettings)
             replace(spec, name=checker_name(name, spec.folder if elsewhere else ""), reason=reason)
             for spec in specs
         ]
-    if flag := rewriting_flag(argv):
-        problem = f"{flag} rewrites files, and checking never does; take it out of {reason}"
-        return [failed_spec(name, folder, shlex.join(argv), problem)]
     form = "pattern" if settings.pattern else settings.format or "usual"
     options = AnyOptions(config=file, format=form, pattern=settings.pattern or "")
     return [
@@ -97,7 +94,7 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
     kept = []
     for spec in specs:
         enabled = True
-        for _, settings in filter(lambda item: applies(item[0], spec), tables):
+        for name, settings in filter(lambda item: applies(item[0], spec), tables):
             if "enabled" in settings.model_fields_set or settings.command:
                 enabled = settings.enabled
             spec = spec.with_env(settings.env)
@@ -105,6 +102,8 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
             sources = tuple(dict.fromkeys([*spec.inputs.sources, *globs.as_users_write(more)]))
             inputs = replace(spec.inputs, sources=sources)
             spec = replace(spec, timeout=settings.timeout or spec.timeout, inputs=inputs)
+            if "sandbox" in settings.model_fields_set:
+                spec = spec.with_exemption(exemptions.of_checker(name, settings))
             if settings.ignore:
                 spec = replace(
                     spec, ignored=(*spec.ignored, *settings.ignore), ignored_in=config_file(project)

@@ -7,18 +7,20 @@ from dataclasses import dataclass
 
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
+from lidar_engine.core.notices import CommandsLeaveOut, NoSandbox, Notice, TurnedOff
 from lidar_engine.ecosystems import node
-from lidar_engine.planning import built_in, detection
+from lidar_engine.planning import built_in, detection, not_run
 from lidar_engine.planning.builder import PlanBuilder, duty
 from lidar_engine.planning.declared.adoption import Adoption
 from lidar_engine.planning.examples import set_aside_uninstalled
 from lidar_engine.planning.formatting import Formatting
-from lidar_engine.planning.not_run import NotRun, describe
+from lidar_engine.planning.not_run import NotRun
 from lidar_engine.planning.overrides import add_configured, still_not_run, with_settings
 from lidar_engine.planning.requested import RefusedCommand, add_commands
 from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
 from lidar_engine.planning.task_graph import after_builds
+from lidar_engine.process import sandbox
 
 __all__ = ["Plan", "RefusedCommand", "make_plan"]
 
@@ -28,10 +30,10 @@ _DETECTED_SCRIPTS = ("typecheck", "type-check", "tsc", "lint")
 @dataclass(frozen=True, slots=True)
 class Plan:
     specs: tuple[Spec, ...]  # with unique names
-    # Short sentences on what was left out: formatters, and checkers that `commands` replaced.
-    notes: tuple[str, ...] = ()
-    # On the checks that are not run, and the steps that were seen to write. Every front end shows these.
-    warnings: tuple[str, ...] = ()
+    # On what was left out: formatters, and checkers that `commands` replaced.
+    notes: tuple[Notice, ...] = ()
+    # On the checks that are not run, and on a missing sandbox. Every front end shows these.
+    warnings: tuple[Notice, ...] = ()
     not_run: tuple[NotRun, ...] = ()
     # The commands with which the project enforces formatting.
     formatting: tuple[Formatting, ...] = ()
@@ -45,22 +47,22 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     usual.add(built_in.defaults(project, usual.specs))
     specs = with_settings(project, after_builds(project, usual.specs))
     formatting = tuple(dict.fromkeys(usual.formatting))
+    warnings: list[Notice] = [NoSandbox(sandbox.why_missing())] if sandbox.why_missing() else []
     if not commands:
-        not_run = tuple(still_not_run(usual))
-        warnings = (*dict.fromkeys(usual.warnings), *built_in.describe(specs), *describe(not_run))
-        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), warnings, not_run, formatting)
+        unrun = tuple(still_not_run(usual))
+        warnings += [*dict.fromkeys(usual.warnings), *built_in.notices(specs), *not_run.notices(unrun)]
+        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), tuple(warnings), unrun, formatting)
     asked = PlanBuilder(project, workspaces, usual.detected)
     add_commands(asked, commands, usual)
     chosen = with_settings(project, after_builds(project, asked.specs))
     names = {spec.name for spec in chosen}
-    notes = [
-        f"{what}: {_listed(left_out)}."
-        for what, among in (("These commands leave out", specs), ("Turned off in the config", asked.specs))
-        if (left_out := [spec.name for spec in among if spec.name not in names])
-    ]
-    return Plan(
-        tuple(chosen), tuple(dict.fromkeys(notes + asked.notes)), tuple(asked.warnings), (), formatting
-    )
+    notes: list[Notice] = []
+    if left_out := tuple(spec.name for spec in specs if spec.name not in names):
+        notes.append(CommandsLeaveOut(left_out))
+    if turned_off := tuple(spec.name for spec in asked.specs if spec.name not in names):
+        notes.append(TurnedOff(turned_off))
+    notes += dict.fromkeys(asked.notes)
+    return Plan(tuple(chosen), tuple(notes), (*warnings, *asked.warnings), (), formatting)
 
 
 def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:
@@ -98,7 +100,3 @@ def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:
             name = checker_name("package.json", folder)
             return [failed_spec(name, folder, path, f"{path} is not valid JSON: {error}")]
     return []
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")

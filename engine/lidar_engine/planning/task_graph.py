@@ -59,7 +59,7 @@ def _after(
 def _builds_before(project: Project, spec: Spec) -> list[PackageBuild]:
     """Each comes after those that it needs."""
     tool = registry.BY_PROGRAM.get(spec.tool)
-    reads_imports = tool.ecosystem is node.NODE and spec.kind == "types" if tool else bool(spec.step_key)
+    reads_imports = tool.ecosystem is node.NODE and spec.kind == "types" if tool else spec.is_step
     top = project.nearest(spec.folder, *_TURBO, "nx.json")
     package = project.nearest(spec.folder, "package.json")
     if spec.problem or top is None or package is None or not (reads_imports or spec.tool == "eslint"):

@@ -12,7 +12,7 @@ from typing import IO
 import anyio
 
 from lidar_engine.core.text import one_line, strip_escapes
-from lidar_engine.process import reaper
+from lidar_engine.process import reaper, sandbox
 
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
 _CHUNK = 256 * 1024
@@ -52,7 +52,7 @@ class Finished:
 
 
 class Child:
-    """A running process with piped streams. Its owner must call `end`."""
+    """A running process with piped streams, in the sandbox if one is in force. Its owner must call `end`."""
 
     def __init__(
         self,
@@ -62,9 +62,9 @@ class Child:
         env: Mapping[str, str] | None = None,
         merge_stderr: bool = False,
     ) -> None:
-        try:
-            self._popen = subprocess.Popen(
-                argv,
+        def launch(command: Sequence[str]) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                command,
                 bufsize=0,
                 cwd=cwd,
                 env=env,
@@ -73,6 +73,9 @@ class Child:
                 stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
                 start_new_session=True,
             )
+
+        try:
+            self._popen = sandbox.start(launch, argv)
         except (OSError, ValueError) as error:
             raise ProcessError(f"could not start {os.path.basename(argv[0])}: {error}") from error
         self.pid = self._popen.pid
@@ -203,6 +206,8 @@ async def run(
         child.end()
     if len(out) + len(err) > limit:
         raise ProcessError(f"printed more than the limit of {limit / 2**20:g} MiB")
+    if status:
+        sandbox.note_failure(out, err, cwd)
     return Finished(status, bytes(out), bytes(err))
 
 
@@ -210,8 +215,12 @@ def run_now(
     argv: Sequence[str], *, cwd: str | os.PathLike[str], env: Mapping[str, str], stdin: bytes = b""
 ) -> Finished:
     """For quick, childless commands (git's queries) in code that can't await."""
+
+    def launch(command: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(command, cwd=cwd, env=env, input=stdin, capture_output=True, timeout=120)
+
     try:
-        done = subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, timeout=120)
+        done = sandbox.start(launch, argv)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ProcessError(f"could not run {argv[0]}: {error}") from error
     return Finished(done.returncode, done.stdout, done.stderr)

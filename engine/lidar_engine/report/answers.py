@@ -10,6 +10,7 @@ from lidar_engine.delta.session import Tracked, reading_order
 from lidar_engine.delta.telling import Told
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import ANSWER_LIMIT, compact, entry, fit, take_within
+from lidar_engine.report.notices import describe_all
 
 Answer = dict[str, Any]
 
@@ -34,7 +35,7 @@ def delta_answer(
         *problems,
         *sentences.trouble(conditions),
         *sentences.explain(told),
-        *session.news.notices,
+        *describe_all(session.news.notices),
         *remarks,
     ]
     only_open = new <= {error.id for error in standing_open}

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
+from lidar_engine.core.notices import FilesUnchecked
 from lidar_engine.core.text import one_line, plural, some_of
 from lidar_engine.delta.session import News, Tracked
 from lidar_engine.delta.telling import Told
+from lidar_engine.report.notices import describe
 
 NO_CHECKER = "No checker was found, so nothing is checked; `lidar-harness doctor` says why."
 REVIEW_DUE = "A review is due: call harness_review."
-BASELINE_LOST = "The baseline was lost with its store; errors that HEAD does not have are open."
-AUDIT_PREFIX = "A self-audit found"
 _MESSAGE_LIMIT, _SENTENCE_LIMIT = 1800, 400
 _EXPLAINED = 2
 
@@ -47,26 +47,15 @@ def trouble(
     for state, verb in (("failed", "failed"), ("partial", "stopped early")):
         affected = [condition for condition in conditions if condition.state == state]
         for condition in affected[:_EXPLAINED]:
-            reason = one_line(mask(condition.message), 260).rstrip(".")
+            reason = one_line(mask(condition.message), 320).rstrip(".")
             sentences.append(f"{one_line(condition.name, 80)} {verb}{f': {reason}' if reason else ''}.")
         if len(affected) > _EXPLAINED:
             sentences.append(f"Also {verb}: {some_of([c.name for c in affected[_EXPLAINED:]], 8)}.")
     return sentences
 
 
-def corrected(checker: str, difference: str) -> str:
-    return (
-        f"{AUDIT_PREFIX} that the warm result of {one_line(checker, 80)} was wrong, "
-        f"so a cold run replaces it: {one_line(mask(difference), 220)}."
-    )
-
-
 def unchecked(paths: Sequence[str]) -> str:
-    return (
-        f"Not checked, as no checker fully reads {'it' if len(paths) == 1 else 'them'}: {some_of(paths, 3)}."
-        if paths
-        else ""
-    )
+    return describe(FilesUnchecked(tuple(paths))) if paths else ""
 
 
 def explain(told: Told) -> list[str]:

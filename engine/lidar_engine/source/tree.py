@@ -54,6 +54,7 @@ USUALLY_BUILT = frozenset(
     ]
 )
 _OUTPUT_BESIDE = {"target": ("Cargo.toml", "pom.xml"), "build": ("build.gradle", "build.gradle.kts")}
+MODULE_FOLDERS = ("node_modules", "bower_components")
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 # A file that marks its folder as an environment, a cache or a repository.
 MARKERS = frozenset({*ENVIRONMENT_MARKERS, "CACHEDIR.TAG", ".git"})
@@ -117,6 +118,20 @@ def is_never_source(name: str) -> bool:
     return name in _NEVER
 
 
+def is_environment(folder: str) -> bool:
+    return any(os.path.exists(f"{folder}/{marker}") for marker in ENVIRONMENT_MARKERS)
+
+
+def holds_dependencies(folder: str | os.PathLike[str]) -> bool:
+    return os.path.basename(folder) in MODULE_FOLDERS or is_environment(os.fspath(folder))
+
+
+def is_build_folder(folder: str) -> bool:
+    """Whether it is where Cargo, Maven or Gradle puts its output."""
+    parent, name = os.path.split(folder)
+    return any(os.path.exists(f"{parent}/{manifest}") for manifest in _OUTPUT_BESIDE.get(name, ()))
+
+
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
@@ -133,7 +148,7 @@ def _sort_folders(
     doubtful: list[str] = []
     for folder in folders:
         path = f"{root}/{folder}".rstrip("/")
-        parent, name = os.path.split(path)
+        name = os.path.basename(path)
         if not folder:
             sure.append(folder)
         elif name in _NEVER or path in own:
@@ -143,7 +158,7 @@ def _sort_folders(
                 doubtful.append(folder)
         elif name not in USUALLY_BUILT or folder in named:
             sure.append(folder)
-        elif not any(os.path.exists(f"{parent}/{manifest}") for manifest in _OUTPUT_BESIDE.get(name, ())):
+        elif not is_build_folder(path):
             doubtful.append(folder)
     return sure, doubtful
 

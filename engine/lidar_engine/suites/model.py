@@ -58,6 +58,8 @@ class SuiteRun:
     # Why some tests may not have run, other than a failure to load.
     gap: str = ""
     timed_out: bool = False
+    # In the mirror of an earlier tree, it loaded code from the project itself.
+    read_the_present: bool = False
     # Files in the project that it is known to have written.
     wrote: set[str] = field(default_factory=set)
 
@@ -84,7 +86,7 @@ class Job:
     only: Sequence[Failure] = ()
     # Test files, the likeliest to fail first.
     order: Sequence[str] = ()
-    # The project, if `root` is a copy of it.
+    # The project, if `root` lies in a mirror of it.
     original: Path | None = None
 
 

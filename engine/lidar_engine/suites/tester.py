@@ -19,7 +19,6 @@ from lidar_engine.core.stamps import digest_of
 from lidar_engine.core.text import decode, some_of
 from lidar_engine.git import history
 from lidar_engine.git.command import GitError, git, split_paths
-from lidar_engine.since.saved import changed_since, content_at, save_tree
 from lidar_engine.source.languages import source_language
 from lidar_engine.source.tree import list_files
 from lidar_engine.suites.earlier import EarlierTrees, manner_of
@@ -28,6 +27,7 @@ from lidar_engine.suites.ordering import likely_first
 from lidar_engine.suites.running import run_suite
 from lidar_engine.suites.state import State
 from lidar_engine.suites.verdict import SuiteVerdict, Verdict
+from lidar_engine.tree.saved import changed_since, content_at, save_tree
 
 _MOST_EDITS_READ = 30
 _TRIES = 3

@@ -128,18 +128,12 @@ async def test_a_warning_does_not_explain_a_fatal_exit(projects, line, expected)
     assert await outcome(configured(projects, line)) == expected
 
 
-@pytest.mark.parametrize(
-    ("flag", "runs"),
-    [
-        ("--fix=all", False),
-        ("--write=true", False),
-        ("--fix='all';", False),
-        ("--fix=false", True),
-        ("--no-fix", True),
-    ],
-)
-def test_a_writing_flag_counts_with_any_value_but_false(projects, flag, runs):
+@pytest.mark.parametrize("flag", ["--fix=all", "--write=true", "--fix='all';", "--fix=false", "--no-fix"])
+def test_a_command_runs_in_a_mirror_whatever_its_flags_say(projects, flag):
     line = f"sh good.sh {flag}"
-    [spec] = plan_of(configured(projects, line)).specs
-    assert (not spec.problem) == runs
-    assert bool(plan_of(projects.plain(FILES | {"package.json": manifest({"lint": line})})).specs) == runs
+    for folder in (
+        configured(projects, line),
+        projects.plain(FILES | {"package.json": manifest({"lint": line})}),
+    ):
+        [spec] = plan_of(folder).specs
+        assert spec.access.writes and not spec.problem

@@ -7,6 +7,7 @@ import pytest
 
 from lidar_engine.gates.attempts import GuardedCommand
 from support.projects import Folder
+from support.toolchains import MYPY_AND_RUFF, sh, venv
 
 pytestmark = pytest.mark.anyio
 
@@ -87,7 +88,7 @@ async def test_a_checker_that_vanishes_is_no_pass(projects, python_tools):
 async def test_an_edit_that_a_syntax_error_hides_is_no_pass(projects, python_tools):
     project = projects.python({"broken.py": "def (\n", "a.py": "x: int = 1\n"})
     kept, output = await verdict(project, "echo 'x: int = \"\"' > a.py")
-    assert not kept and "mypy could not check a.py" in output
+    assert not kept and "mypy stopped early" in output and "could not check a.py" in output
     assert (await verdict(project, "touch notes.md"))[0]
 
 
@@ -103,10 +104,37 @@ async def test_changed_sources_that_no_checker_read_are_named_and_kept(projects)
     assert since.returncode == 0 and named in since.stderr
 
 
-async def test_what_a_checker_wrote_is_named(projects):
+async def test_what_a_checker_writes_is_not_part_of_the_work(projects):
     scripts = json.dumps({"scripts": {"lint": "sh lint.sh"}})
     project = projects.plain({"package.json": scripts, "lint.sh": "date +%N > stamp.txt\n"})
-    assert "stamp.txt changed while" in (await verdict(project, "true"))[1]
+    assert (await verdict(project, "true"))[0] and project.git("status", "--porcelain") == ""
+
+
+def package(name):
+    return {f"{name}/ruff.toml": "lint.select = ['F']\n", f"{name}/m.py": f"print(old_{name})\n"}
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("git mv one three", 0),
+        ("git rm -qr one", 0),
+        ("git mv one three; echo 'print(new)' >> three/m.py", 1),
+    ],
+)
+async def test_the_guard_and_since_agree_on_a_package_that_moves(projects, script, status):
+    project = projects.plain(package("one") | package("two") | {".venv": venv(*MYPY_AND_RUFF)})
+    assert (await verdict(project, script))[0] == (status == 0)
+    project.git("reset", "--quiet", "--hard")
+    sh("sh", "-c", script, cwd=project.root)
+    assert project.cli("check", "--since", "HEAD").returncode == status
+
+
+@pytest.mark.parametrize("script", ["rm one/ruff.toml", "git mv one three; rm three/ruff.toml"])
+async def test_a_package_cannot_slip_out_of_its_checker(projects, script):
+    project = projects.plain(package("one") | package("two") | {".venv": venv(*MYPY_AND_RUFF)})
+    kept, output = await verdict(project, script)
+    assert not kept and "ruff:one is no longer detected" in output
 
 
 async def test_a_built_in_checker_does_not_vouch_for_one_that_was_removed(projects):

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from lidar_engine.report.notices import describe_all
 from support.asking import Asker, listed, tally
 from support.checking import plan_of
 from support.planning import BARE, planned
@@ -34,7 +35,7 @@ WORDS = '[checkers.words]\ncommand = "true"\ninclude = ["%s"]\n'
 def test_only_python_with_no_checker_gets_them(projects, files, expected):
     plan = plan_of(projects.plain(files, git=False), None, BARE)
     assert [spec.name for spec in plan.specs if spec.is_built_in] == expected
-    assert any("built-in" in warning for warning in plan.warnings) == bool(expected)
+    assert any("built-in" in warning for warning in describe_all(plan.warnings)) == bool(expected)
 
 
 def test_a_broken_caller_is_told_once_and_a_certain_bug_stays_open(projects):

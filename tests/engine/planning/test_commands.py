@@ -3,7 +3,7 @@
 import pytest
 
 from lidar_engine.planning.plan import RefusedCommand
-from support.checking import plan_of
+from support.checking import notes_of, plan_of
 from support.planning import BARE, add_programs, manifest, planned, spec_named
 from support.projects import tsconfig
 
@@ -106,7 +106,7 @@ def test_a_launcher_downloads_nothing(folder):
 
 
 def test_the_checkers_that_are_left_out_are_named(folder):
-    assert plan_of(folder, ["npx tsc --noEmit"], BARE).notes == (
+    assert notes_of(plan_of(folder, ["npx tsc --noEmit"], BARE)) == (
         "These commands leave out: oxlint, biome:web, words.",
     )
 
@@ -125,4 +125,4 @@ def test_no_commands_means_detection(folder):
 def test_the_config_can_turn_off_what_a_command_asks_for(folder):
     folder.write({"lidar-harness.toml": "[checkers.oxlint]\nenabled = false\n"})
     plan = plan_of(folder, ["oxlint"], BARE)
-    assert plan.specs == () and "Turned off in the config: oxlint." in plan.notes
+    assert plan.specs == () and "Turned off in the config: oxlint." in notes_of(plan)

@@ -10,7 +10,7 @@ from lidar_engine.planning.declared.following import Follower
 from lidar_engine.planning.plan import make_plan
 from lidar_engine.planning.scripts.steps import Splitter
 from lidar_engine.planning.scripts.workspaces import Workspaces
-from support.checking import plan_of
+from support.checking import notes_of, plan_of
 from support.planning import BARE, add_programs, manifest, planned, spec_named
 from support.projects import Folder
 
@@ -110,7 +110,7 @@ def test_a_tool_runs_once_and_as_ci_runs_it(projects):
     assert [(check.name, check.command) for check in plan.not_run] == [
         ("mypy-platform", "mypy --platform win32 shop")
     ]
-    assert "`mypy --strict shop` is replaced by mypy: a tool runs once." in plan.notes
+    assert "`mypy --strict shop` is replaced by mypy: a tool runs once." in notes_of(plan)
 
 
 def test_a_second_use_of_a_tool_runs_once_the_config_has_it(projects):

@@ -3,7 +3,7 @@
 import pytest
 
 from lidar_engine.core.errors import ConfigError
-from support.checking import places, plan_of, warm
+from support.checking import notes_of, places, plan_of, warm
 from support.planning import BARE, add_programs, manifest, planned, spec_named
 from support.projects import tsconfig
 from support.toolchains import TYPESCRIPT, node_modules
@@ -125,4 +125,4 @@ def test_such_a_mistake_in_pyproject_names_that_file(projects):
 
 def test_a_table_for_a_package_that_is_gone_is_only_noted(projects):
     plan = plan_of(configured(projects, '[checkers."oxlint:gone"]\ntimeout = 5'), environ=BARE)
-    assert "No checker is named oxlint:gone, so its settings have no effect." in plan.notes
+    assert "No checker is named oxlint:gone, so its settings have no effect." in notes_of(plan)

@@ -8,16 +8,15 @@ from hypothesis import strategies as st
 
 from lidar_engine.checking.project import Project
 from lidar_engine.config import Config
-from lidar_engine.planning.scripts.steps import Splitter, Step
-from lidar_engine.planning.scripts.workspaces import Workspaces
-from lidar_engine.planning.scripts.writers import why_left_out
+from lidar_engine.planning.plan import make_plan
 from lidar_engine.tools import biome
-from support.checking import places, plan_of, warm
+from support.checking import notes_of, places, plan_of, warm
 from support.planning import BARE, add_programs, manifest, planned, spec_named
 from support.projects import Folder, tsconfig
 
 HELPERS = {"lint:js": "oxlint src", "lint:css": "lesshint a.css", "lint:css:deep": "deep", "other": "knip"}
 OXLINT = {"oxlint": "oxlint src"}
+PREPARES = "it builds or cleans, and checks nothing"
 BOTH = OXLINT | {"lesshint": "lesshint a.css"}
 
 
@@ -108,29 +107,37 @@ def test_variables_reach_nested_steps(projects, start):
         ("prettier --check .", "a formatter"),
         ("python -m black --check .", "a formatter"),
         ("ruff format .", "a formatter"),
-        ("lesshint --fix a.css", "--fix writes files"),
-        ("lesshint '--fix=strict' a.css", "--fix=strict writes files"),
-        ("markdownlint -f .", "-f writes files"),
-        ("sed -i.bak s/a/b/ x.js", "-i.bak writes files"),
-        ("git ls-files | xargs lesshint --fix", "--fix writes files"),
         ("knip --watch", "it never ends"),
-        ("rimraf dist", "it writes files"),
-        ("prisma generate", "it writes files"),
-        ("vue-cli-service lint", "it writes files"),
-        ("node scripts/fix-imports.js", "it writes files"),
-        ("npm run build", "it writes files"),
+        ("rimraf dist", PREPARES),
+        ("prisma generate", PREPARES),
+        ("npm run build", PREPARES),
+        ("git status", "it is no check"),
     ],
 )
-def test_what_would_write_is_left_out_and_named(projects, step, reason):
+def test_what_is_no_check_is_left_out_and_named(projects, step, reason):
     plan = plan_of(with_lint(projects, f"{step} && oxlint src", build="node make.js"), environ=BARE)
     assert [spec.name for spec in plan.specs] == ["oxlint"]
-    [note] = plan.notes
+    [note] = notes_of(plan)
     assert note.startswith("Left out `") and note.endswith(f": {reason}.")
 
 
-def test_a_writing_flag_inside_a_loop_is_seen(projects):
-    plan = plan_of(with_lint(projects, "for f in *.css; do lesshint --fix $f; done"), environ=BARE)
-    assert plan.specs == () and "--fix" in plan.notes[0]
+@pytest.mark.parametrize(
+    "step",
+    [
+        "lesshint --fix a.css",
+        "lesshint '--fix=strict' a.css",
+        "markdownlint -f .",
+        "sed -i.bak s/a/b/ x.js",
+        "git ls-files | xargs lesshint --fix",
+        "vue-cli-service lint",
+        "node scripts/fix-imports.js",
+        "for f in *.css; do lesshint --fix $f; done",
+    ],
+)
+def test_a_step_that_rewrites_files_runs_in_a_mirror(projects, step):
+    plan = plan_of(with_lint(projects, step), environ=BARE)
+    [spec] = plan.specs
+    assert spec.access.writes and plan.notes == ()
 
 
 def test_a_script_replaces_what_was_detected_and_repeats_are_folded(projects):
@@ -171,7 +178,7 @@ def test_a_known_tool_that_we_cannot_follow_is_never_dropped_in_silence(projects
     assert "is not run" in spec_named(folder, "oxlint").problem
     folder.write({".oxlintrc.json": "{}"})
     assert planned(folder) == {"oxlint": "oxlint"}
-    assert "replaced by the detected oxlint" in plan_of(folder).notes[0]
+    assert "replaced by the detected oxlint" in notes_of(plan_of(folder))[0]
 
 
 @pytest.mark.parametrize(
@@ -293,10 +300,9 @@ def scratch(tmp_path_factory):
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES.split()), max_size=7).map(" ".join), min_size=3, max_size=3))
-def test_no_script_breaks_the_splitter_or_slips_a_fix_through(scratch, lines):
+def test_no_script_breaks_the_splitter_or_gets_a_fix_run_in_the_project(scratch, lines):
     for line in lines:
         scratch.write({"package.json": json.dumps({"scripts": {"lint": f"{line} --fix", "x": line}})})
         project = Project(scratch.root, {"package.json"}, Config(), {})
-        for step in Splitter(project, Workspaces(project)).script(Step(""), "lint"):
-            if step.words and not step.problem:
-                assert why_left_out(step) or "--fix" not in step.words
+        for spec in make_plan(project).specs:
+            assert spec.problem or spec.access.writes or "--fix" not in " ".join(spec.argv)

@@ -7,11 +7,11 @@ import subprocess
 import pytest
 
 from lidar_engine.checking.project import Project
+from lidar_engine.compare.unformatted import Change, find_unformatted
 from lidar_engine.config import Config
 from lidar_engine.core.model import SavedTree
-from lidar_engine.since.unformatted import Change, find_unformatted
 from lidar_engine.source.tree import list_files
-from support.checking import plan_of
+from support.checking import notes_of, plan_of
 from support.hook_calls import PATIENT, Hooks, context_of
 from support.linters import python_linters
 from support.planning import BARE, manifest
@@ -129,7 +129,7 @@ def test_it_is_told_once_at_the_stop_and_refuses_nothing(projects):
 
 def test_a_missing_formatter_is_named_once_a_session(projects):
     project = projects.plain(lint("black --check .") | {"a.py": PY[0], "lidar-harness.toml": PATIENT})
-    assert "Formatting by black is checked only by the stop hook." in plan_of(project).notes
+    assert "Formatting by black is checked only by the stop hook." in notes_of(plan_of(project))
     agent = Hooks(project, env=BARE)
     agent.start()
     for text, is_told in ((PY[1], True), ("TWO   = 2\n", False)):

@@ -45,8 +45,7 @@ def test_it_compares_with_the_merge_base_and_touches_nothing(projects):
     before = every_file(folder.root)
     assert since(folder) == (1, ["a.txt:3", "untracked.txt:1"], "")
     assert every_file(folder.root) == before
-    copy = Path(marks.runs()[-1][1])
-    assert not copy.is_relative_to(folder.root) and not copy.exists()
+    assert not any(Path(where).is_relative_to(folder.root) for _, where in marks.runs())
 
 
 def test_the_base_is_checked_once_until_something_it_depends_on_changes(projects):
@@ -55,7 +54,7 @@ def test_the_base_is_checked_once_until_something_it_depends_on_changes(projects
 
     def base_runs():
         assert since(folder)[:2] == (0, [])
-        return sum(where != str(folder.root) for _, where in marks.runs())
+        return marks.runs_on_earlier_trees()
 
     assert base_runs() == 1
     folder.write({"b.txt": "fine\n"}).commit()

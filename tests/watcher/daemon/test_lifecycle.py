@@ -172,6 +172,16 @@ def test_pruning_takes_old_caches_and_logs_but_never_saved_work(projects):
     assert not cache.exists() and Path(places.cache_folder(here), "checkers/fresh").exists()
 
 
+def test_pruning_takes_the_mirrors_of_a_project_that_has_gone(projects):
+    kept, gone = (Marks(projects, {"a.txt": "BAD\n"}).folder for _ in range(2))
+    for folder in (kept, gone):
+        assert folder.cli("check", "--since", "HEAD").returncode == 0
+    caches = [Path(places.cache_folder(folder.root)) for folder in (kept, gone)]
+    shutil.rmtree(gone.root)
+    prune_unused(Path(places.state_folder(kept.root)), caches[0])
+    assert [len(list(cache.glob("check/*/mirrors/*"))) for cache in caches] == [2, 0]
+
+
 def test_a_session_follows_its_project_to_another_folder(projects):
     folder = Marks(projects, {"old.txt": "BAD old"}).folder
     asker = started(folder)

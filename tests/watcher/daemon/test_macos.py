@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from lidar_engine.core.places import find_root
+from lidar_engine.source.inotify import Lead
 from lidar_watcher.daemon.files.index import FileIndex
-from lidar_watcher.daemon.files.sweep import Lead
 from lidar_watcher.protocol import SocketAddress
 from support.asking import started
 from support.marks import Marks

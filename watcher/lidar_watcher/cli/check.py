@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if output := _render(verdict, doubts, arguments, root):
         print(output, flush=True)
-    for line in dict.fromkeys([*verdict.all_notes(doubts), *doubts]):
+    for line in dict.fromkeys([*verdict.all_notes(failing), *doubts]):
         complain(one_line(line))
     return COULD_NOT_TELL if doubts else int(failing)
 

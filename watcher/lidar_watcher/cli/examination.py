@@ -13,17 +13,20 @@ from pathlib import Path
 import anyio
 
 from lidar_engine import __version__, process
+from lidar_engine.checking.confinement import Confinement
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec
 from lidar_engine.config import CONFIG_FILES, load_config
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask
+from lidar_engine.core.notices import CheckNotRun, MoreNotRun, NoSandbox
 from lidar_engine.core.places import CONFIG_NAME, HOME_VARIABLE, cache_folder, log_file
 from lidar_engine.core.text import one_line, plural, read_source
 from lidar_engine.git.history import git_folder
 from lidar_engine.git.ignored import ignored_among
-from lidar_engine.planning.not_run import describe
 from lidar_engine.planning.plan import make_plan
+from lidar_engine.process import sandbox
+from lidar_engine.report.notices import describe
 from lidar_engine.source.languages import source_language
 from lidar_engine.source.tree import Walker
 from lidar_watcher import client
@@ -82,6 +85,7 @@ def _project(found: Examination, root: str, files: int) -> None:
         project=f"{root} ({plural(files, 'file')})",
         config=config if own is None else CONFIG_NAME,
         git=git_folder(root) or "no repository, so --since, review and guard can't be used",
+        sandbox=describe(NoSandbox(why)) if (why := sandbox.why_missing()) else sandbox.describe(),
     )
     if git_folder(root) and not shutil.which("git"):
         found.problems.append(("git is not on PATH", "install git"))
@@ -106,6 +110,7 @@ def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | No
             why=spec.reason,
             command=mask(spec.label),
             program="" if spec.problem else _program(spec),
+            runs=_place(spec),
             version=version if works else "unknown",
             download=spec.would_download and f"the first check fetches {spec.would_download}",
             run=trial.outcomes.get(spec.name, "not tried") if trial else "",
@@ -129,8 +134,9 @@ def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | No
         )
     for check in plan.not_run:
         found.add(f"Not run: {check.name}", why=check.origin, command=mask(check.command), fix=check.advice)
-    if notes := [*plan.notes, *(each for each in plan.warnings if each not in describe(plan.not_run))]:
-        found.sections.append(("Notes", [("note", mask(note)) for note in notes]))
+    warnings = [each for each in plan.warnings if not isinstance(each, CheckNotRun | MoreNotRun | NoSandbox)]
+    if notes := [*plan.notes, *warnings]:
+        found.sections.append(("Notes", [("note", describe(note)) for note in notes]))
     if not plan.specs:
         fix = (
             "add a checker's own config (a tsconfig.json, or [tool.mypy] in pyproject.toml), "
@@ -138,6 +144,14 @@ def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | No
         )
         found.problems.append(("no checker was found", "mend one that is not run" if plan.not_run else fix))
     return plan.specs
+
+
+def _place(spec: Spec) -> str:
+    if spec.access.exemption:
+        return "in the project, unconfined (sandbox = false)"
+    if spec.access.writes:
+        return "in a mirror"
+    return "in the project" if sandbox.why_missing() else "in the project, read-only"
 
 
 def _see_all(spec: Spec) -> str:
@@ -170,9 +184,11 @@ async def _versions(specs: Sequence[Spec], root: Path) -> dict[tuple[tuple[str, 
 
 
 async def _version(spec: Spec, root: Path) -> tuple[bool, str]:
-    env = os.environ | dict(spec.env) | _NO_DOWNLOADS
+    confinement = Confinement.of_checker(spec, root, os.environ)
+    env = os.environ | dict(confinement.variables) | dict(spec.env) | _NO_DOWNLOADS
     try:
-        done = await process.run(spec.version_argv, cwd=root / spec.folder, env=env)
+        with confinement.enforced():
+            done = await process.run(spec.version_argv, cwd=root / spec.folder, env=env)
     except process.ProcessError as error:
         return False, str(error)
     if done.status:

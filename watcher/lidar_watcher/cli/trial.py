@@ -7,11 +7,11 @@ from pathlib import Path
 import anyio
 
 from lidar_engine.checking.spec import Spec
+from lidar_engine.compare.scan import scan
 from lidar_engine.config import Config
 from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Run
 from lidar_engine.core.text import one_line, plural
-from lidar_engine.oneshot import scan
 from lidar_watcher.embedded.oneshot import with_caches
 
 _PROGRESS_SECONDS = 10
@@ -32,7 +32,7 @@ class Trial:
                     root,
                     config,
                     caches / "tree",
-                    adapt=lambda spec: spec if spec.name in names else None,
+                    is_wanted=lambda spec: spec.name in names,
                     progress=self._heard,
                 )
                 tasks.cancel_scope.cancel()

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from lidar_engine.core.errors import UserError
+from lidar_engine.config import exemptions, load_config
+from lidar_engine.core.errors import ConfigError, UserError
+from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import find_root, make_private, state_home
 from lidar_engine.core.text import printable
 from lidar_watcher.agents.hooks.trusted import as_stored, trust_file, trusted_folders, trusting_folder
@@ -41,10 +43,18 @@ def run(arguments: argparse.Namespace) -> int:
 def _add(given: str) -> list[str]:
     folder = find_root(given)
     _store(sorted({*trusted_folders(), folder}))
-    return [
+    lines = [
         f"Trusted {folder}: every project in it, now or later, and their linked worktrees.",
-        "Checking runs their own tools and configs as you, outside the agent's sandbox.",
+        "Checking runs their own tools and configs, which can read whatever you can.",
     ]
+    try:
+        asked = exemptions.asked_for(load_config(Path(folder)))
+    except ConfigError as error:
+        return [*lines, f"No setting is approved, since the config can't be used: {error}"]
+    _store_approvals(exemptions.stored_approvals() | {folder: sorted(asked)})
+    for table in asked.values():
+        lines.append(f"Approved {table} as it stands now. It runs outside the sandbox.")
+    return lines
 
 
 def _remove(given: str) -> list[str]:
@@ -52,6 +62,8 @@ def _remove(given: str) -> list[str]:
     if folder not in folders and os.path.isdir(folder):  # one that is gone can be removed too
         folder = find_root(given)
     _store([each for each in folders if each != folder])
+    approvals = exemptions.stored_approvals()
+    _store_approvals({root: each for root, each in approvals.items() if not is_within(root, folder)})
     if above := trusting_folder(folder):
         raise UserError(f"{folder} is still trusted through {above}; remove that one")
     return [f"{folder} is no longer trusted." if folder in folders else f"{folder} was not trusted."]
@@ -60,3 +72,9 @@ def _remove(given: str) -> list[str]:
 def _store(folders: list[str]) -> None:
     path = Path(trust_file())
     changes.apply([changes.Change(path, changes.read(path), as_stored(folders), 0o600)])
+
+
+def _store_approvals(projects: dict[str, list[str]]) -> None:
+    path, kept = exemptions.approvals_file(), {root: each for root, each in projects.items() if each}
+    if kept or path.exists():
+        changes.apply([changes.Change(path, changes.read(path), exemptions.as_stored(kept), 0o600)])

@@ -1,6 +1,5 @@
 """Puts a project's daemon together. The server gives it a socket; a sandboxed client runs it in process."""
 
-import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import cache
@@ -12,11 +11,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.text import plural
+from lidar_engine.source import inotify
+from lidar_watcher.daemon.checks.approvals import Approvals
 from lidar_watcher.daemon.checks.assignments import Assignments
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.planner import Planner
 from lidar_watcher.daemon.checks.pool import CheckerPool
-from lidar_watcher.daemon.files import inotify
 from lidar_watcher.daemon.files.events import FileEvents
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.handlers import (
@@ -44,8 +44,6 @@ from lidar_watcher.daemon.sessions.suites import TestRuns
 from lidar_watcher.daemon.upkeep.chores import Chores, survive
 from lidar_watcher.protocol import requests
 
-# For disks whose events can't be trusted though their type says so.
-_SWEEP_VARIABLE = "LIDAR_HARNESS_SWEEP"
 _HANDLERS: dict[type, Callable[[Service, Any, Channel], Awaitable[None]]] = {
     requests.Attach: attach.handle,
     requests.Errors: errors.handle,
@@ -86,7 +84,7 @@ async def answer(service: Service, request: requests.Request[Any], channel: Chan
 
 @asynccontextmanager
 async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Service]:
-    use_inotify = not os.environ.get(_SWEEP_VARIABLE) and inotify.sees_every_write(root)
+    use_inotify = inotify.sees_every_write(root)
     async with FileIndex(root, use_inotify=use_inotify, own=(str(state), str(caches))) as index:
         async with anyio.create_task_group() as tasks:
             changed, events, config = Notifier(), FileEvents(index), LiveConfig(index)
@@ -96,7 +94,7 @@ async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Se
                 SessionStore(state / "sessions.sqlite"),
                 Starts(pool, config, state / "saved", tasks),
             )
-            sessions = Sessions(index, assignments, store, starts, changed)
+            sessions = Sessions(index, assignments, store, starts, Approvals(root, config), changed)
             reviews = Reviews(index, config, tasks)
             test_runs = TestRuns(index, starts.contents, tasks, changed)
             service = Service(
@@ -121,6 +119,7 @@ async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Se
                 yield service
             finally:
                 tasks.cancel_scope.cancel()
+        await pool.mirrors.close()
         for session_id in sessions.live:
             sessions.store.unload(session_id)
         sessions.store.close()

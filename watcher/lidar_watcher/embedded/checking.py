@@ -7,6 +7,7 @@ from pathlib import Path
 from lidar_engine.config import Config
 from lidar_watcher import client
 from lidar_watcher.embedded.verdict import Verdict
+from lidar_watcher.protocol.answers import AllErrors
 from lidar_watcher.protocol.requests import Errors
 
 
@@ -21,16 +22,18 @@ def check_project(
     if since is None:
         # There is none, a sandbox is in the way, or it can't serve us.
         with suppress(client.DaemonError):
-            answer = client.ask(root, Errors(), start=False)
-            checkers = [
-                r for r in answer["checkers"] if not kind or (kind == r["kind"] and not r.get("builtIn"))
-            ]
-            names = {row["name"] for row in checkers}
-            return Verdict(
-                [row for row in answer["errors"] if row["checker"] in names],
-                checkers,
-                notes=answer["warnings"],
-            )
+            if answer := client.ask(root, Errors(), start=False):
+                return _of_kind(answer, kind)
     from lidar_watcher.embedded.oneshot import check_here  # slow to import
 
     return check_here(Path(root), config, since, kind, notify)
+
+
+def _of_kind(answer: AllErrors, kind: str | None) -> Verdict:
+    checkers = [
+        row for row in answer["checkers"] if not kind or (kind == row["kind"] and not row.get("builtIn"))
+    ]
+    names = {row["name"] for row in checkers}
+    return Verdict(
+        [row for row in answer["errors"] if row["checker"] in names], checkers, notes=answer["warnings"]
+    )

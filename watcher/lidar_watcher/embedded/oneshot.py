@@ -1,7 +1,6 @@
 """Checking with no daemon: runs the checkers from this process, and leaves none behind."""
 
 import contextlib
-import os
 import signal
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -13,16 +12,13 @@ import anyio
 from filelock import FileLock, Timeout
 
 from lidar_engine.checking.trust import Condition
+from lidar_engine.compare.scan import Checked, scan
+from lidar_engine.compare.since import errors_since
 from lidar_engine.config import Config
-from lidar_engine.core.masking import mask
+from lidar_engine.core.notices import ErrorsMayBeHidden, Notice
 from lidar_engine.core.places import cache_folder, make_private
-from lidar_engine.core.text import one_line
 from lidar_engine.git.merge_base import merge_base
-from lidar_engine.oneshot import Checked, scan
-from lidar_engine.since.base import Checking
-from lidar_engine.since.compare import compare
-from lidar_engine.since.writing_steps import leave_out_if_it_writes
-from lidar_engine.source.tree import list_files
+from lidar_engine.report.notices import describe_all
 from lidar_watcher.daemon.handlers.rows import checker_row, error_rows
 from lidar_watcher.embedded.verdict import Verdict
 from lidar_watcher.protocol.answers import ErrorRow
@@ -53,7 +49,7 @@ def run_until_told_to_end(work: Callable[[], Awaitable[_Result]]) -> _Result:
 
 
 async def _until_told_to_end(check: Callable[[], Awaitable[_Result]]) -> _Result | int:
-    """Or the signal that came first. A cancelled CI job then leaves no checker and no copy."""
+    """Or the signal that came first. A cancelled CI job then leaves no checker behind."""
     results: list[_Result | int] = []
     # Under `nohup` a hang-up stays ignored.
     endings = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) != signal.SIG_IGN]
@@ -72,27 +68,24 @@ async def _until_told_to_end(check: Callable[[], Awaitable[_Result]]) -> _Result
 
 async def _check(root: Path, config: Config, since: str | None, kind: str | None, caches: Path) -> Verdict:
     commit = None if since is None else await merge_base(str(root), since)
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     now = await scan(
         root,
         config,
         caches / "tree",
-        adapt=lambda s: s if not kind or (kind == s.kind and not s.is_built_in) else None,
+        is_wanted=lambda spec: not kind or (kind == spec.kind and not spec.is_built_in),
         warn=warnings.append,
     )
-    for each in (each for each in now if each.wrote and each.spec.step_key):
-        how = Checking(config, caches / "writes", os.environ, ())
-        if await leave_out_if_it_writes(root, each.spec, each.wrote, list_files(str(root)), how):
-            warnings.append(f"{each.spec.name} does the same in a copy, so it is left out from now on.")
     checkers = [checker_row(each.spec, Condition.after(each.spec.name, each.run)) for each in now]
     if commit is None:
         shown = [
             replace(c, sightings=tuple(s for s in c.sightings if not s.diagnostic.is_suppressed)) for c in now
         ]
-        return Verdict(_rows(shown), checkers, notes=warnings)
-    result = await compare(root, commit, now, config, caches / "base")
-    doubts, notes = ([one_line(mask(line)) for line in lines] for lines in (result.doubts, result.notes))
-    return Verdict(_rows(result.checked), checkers, True, result.older, doubts, warnings + notes)
+        return Verdict(_rows(shown), checkers, notes=describe_all(warnings))
+    result = await errors_since(root, commit, now, config, caches / "base")
+    doubts, notes = describe_all(result.doubts), describe_all([*warnings, *result.notes])
+    explained = {each.checker for each in result.doubts if isinstance(each, ErrorsMayBeHidden)}
+    return Verdict(_rows(result.checked), checkers, True, result.older, doubts, notes, explained)
 
 
 def _rows(results: Iterable[Checked]) -> list[ErrorRow]:

@@ -17,6 +17,8 @@ class Verdict:
     older: int = 0
     doubts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The checkers whose partial runs are among the doubts.
+    explained: set[str] = field(default_factory=set)
 
     def fails(self, fail_on: str) -> bool:
         """A built-in checker's warnings never do."""
@@ -40,9 +42,11 @@ class Verdict:
             if not Condition("", row["state"], "", row["state"] == "partial" and not excuse_partial).finished
         ]
 
-    def all_notes(self, doubts: list[str]) -> list[str]:
+    def all_notes(self, failing: bool) -> list[str]:
+        """With the partial runs that are no doubt."""
+        doubted = {row["name"] for row in self.unfinished(excuse_partial=failing or self.compared)}
         partial = [row for row in self.checkers if row["state"] == "partial"]
-        untold = [row for row in partial if not any(d.startswith(f"{row['name']} ") for d in doubts)]
+        untold = [row for row in partial if row["name"] not in doubted | self.explained]
         return [*map(_describe, untold), *self.notes]
 
 

@@ -51,8 +51,8 @@ class Stop(Request[JsonObject], op="stop"):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Errors(Request[AllErrors], op="errors"):
-    """Answered once every checker has finished."""
+class Errors(Request[AllErrors | None], op="errors"):
+    """Answered once every checker has finished. None if the client must run them itself."""
 
 
 @dataclass(frozen=True, kw_only=True)

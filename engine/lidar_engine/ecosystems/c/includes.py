@@ -6,10 +6,10 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
-from lidar_engine.checking.side_effects import CLOCK_SLACK
 from lidar_engine.core import globs
 from lidar_engine.core.graphs import reachable
 from lidar_engine.core.paths import is_within, upward
+from lidar_engine.core.stamps import CLOCK_SLACK
 from lidar_engine.core.text import read_source
 
 # The names of the files that are declared inputs.

@@ -7,6 +7,15 @@ from dataclasses import replace
 
 from lidar_engine.checking.spec import Spec, checker_name
 from lidar_engine.core import shell
+from lidar_engine.core.notices import (
+    CannotStart,
+    Cause,
+    FormattingAtStop,
+    RuffStandsIn,
+    StepReplaced,
+    Unusable,
+    Why,
+)
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import python
@@ -34,11 +43,13 @@ _COMPILERS = {
 }
 # The variables of a workflow that say where code is, or how much memory a tool may take.
 _INHERITED = ("PYTHONPATH", "MYPYPATH", "DJANGO_SETTINGS_MODULE", "NODE_OPTIONS")
-_ONCE = "a tool runs once"
 
 
 class _Unfit(Exception):
     """Why a known tool can't run as the project wrote it."""
+
+    def __init__(self, why: Why) -> None:
+        self.why = why
 
 
 class Adoption:
@@ -52,7 +63,7 @@ class Adoption:
         self._source = 0
         # The cargo commands that CI runs with warnings denied.
         self._denying: list[Step] = []
-        self._unfit: list[tuple[Declared, str]] = []
+        self._unfit: list[tuple[Declared, Why]] = []
         self._unknown: list[Declared] = []
         self._with_features: list[Declared] = []
         # pre-commit keeps its ruff to itself, so the project may well have none.
@@ -81,7 +92,7 @@ class Adoption:
             {s.name: s for s in detection.detect_with(self._project, built_in.ruff_path())} if lacking else {}
         )
         if lacking:
-            self._builder.warnings.append(built_in.STANDS_IN)
+            self._builder.warnings.append(RuffStandsIn())
         return [ours.get(spec.name, spec) if spec in lacking else spec for spec in detected]
 
     def deny_warnings(self) -> None:
@@ -98,12 +109,12 @@ class Adoption:
             family = registry.family(each.step.words[0])
             related = (spec for spec in builder.specs if _overlap([spec.folder], [each.step.folder]))
             if usual := next((spec for spec in related if registry.family(spec.tool) == family), None):
-                if not each.line.is_plain and "not installed" not in why:
-                    builder.notes.append(f"`{_text(each, 60)}` is replaced by {usual.name}: {why}.")
+                if not each.line.is_plain and not isinstance(why, CannotStart):
+                    builder.notes.append(StepReplaced(_text(each, 60), usual.name, why))
             else:
                 self._name(each, each.step.words[0], why)
-        for path, why in self._unreadable.items():
-            builder.name_as_not_run(NotRun(posixpath.basename(path), "", path, f"{why}; correct it"))
+        for path, fault in self._unreadable.items():
+            builder.name_as_not_run(NotRun(posixpath.basename(path), "", path, f"{fault}; correct it"))
         taken = {spec.name for spec in builder.specs} | builder.left_out
         # Few are explained in an answer, so the many small hooks come last.
         for each in sorted(
@@ -111,11 +122,11 @@ class Adoption:
         ):
             name = _name_of(each)
             if checker_name(name, each.step.folder) not in taken:
-                self._name(each, name, "")
+                self._name(each, name, None)
         compiling = [spec.argv for spec in builder.specs if spec.tool == "cargo"]
         for each in self._with_features:
             if not any(cargo_lines.has_features_of(argv, each.step.words) for argv in compiling):
-                self._name(each, "cargo-features", "code behind these features is not compiled")
+                self._name(each, "cargo-features", Cause.OTHER_FEATURES)
         builds = [name for name in builder.not_run if name.startswith(("mvn", "gradle"))]
         for spec in builder.specs:
             for linter in build_plugins.linters(self._project, spec):
@@ -135,20 +146,20 @@ class Adoption:
                 and words[0] == "ruff"
                 and not python.find_program(self._project, folder, "ruff")
             )
-            self._builder.warnings += [built_in.STANDS_IN] * is_lent
+            self._builder.warnings += [RuffStandsIn()] * is_lent
             self._builder.formatting.append(
                 Formatting(folder, words, line.hook, built_in.ruff_path() * is_lent)
             )
             if words[0] in FORMATTERS:
                 program = FORMATTERS[words[0]].program
-                self._builder.notes.append(f"Formatting by {program} is checked only by the stop hook.")
+                self._builder.notes.append(FormattingAtStop(program))
             else:
                 self._unknown.append(each)
         if words[0] in registry.BY_PROGRAM and not (is_formatter and words[0] != "biome"):
             try:
                 self._known_tool(each, is_enforced)
             except _Unfit as unfit:
-                self._unfit.append((each, str(unfit)))
+                self._unfit.append((each, unfit.why))
         elif not is_formatter and is_enforced and (line.hook or is_check(words, line.is_check)):
             self._unknown.append(each)
 
@@ -179,8 +190,10 @@ class Adoption:
             if is_enforced and is_check(words, each.line.is_check):
                 self._unknown.append(each)
             return
-        if step.problem or not is_enforced:
-            raise _Unfit(step.problem.replace(UNKNOWN, "…") or "its failure is ignored there")
+        if step.problem:
+            raise _Unfit(Unusable(step.problem.replace(UNKNOWN, "…")))
+        if not is_enforced:
+            raise _Unfit(Cause.FAILURE_IGNORED)
         targets = self._files_of_hook(each)
         if targets == []:
             return
@@ -199,30 +212,30 @@ class Adoption:
         try:
             return hook_files.targets(self._project, tool, hook) if hook and not each.step.folder else None
         except re.error as error:
-            raise _Unfit(f"its `files` or `exclude` is no regular expression ({error})") from None
+            raise _Unfit(Unusable(f"its `files` or `exclude` is no regular expression ({error})")) from None
 
     def _add(self, each: Declared, words: Sequence[str]) -> None:
         step, project = each.step, self._project
         if any(map(shell.is_computed, words)):
-            raise _Unfit("its arguments need a shell")
+            raise _Unfit(Cause.NEEDS_SHELL)
         if words[0] == "cargo" and any(re.match(r"--target(?:=|$)", word) for word in words):
-            raise _Unfit("it is for another platform")
+            raise _Unfit(Cause.OTHER_PLATFORM)
         claim = claim_of(project, self._source, step.folder, words)
         for path in (step.folder, *claim.paths):
             if path is None or not (project.has(path) or project.exists(path)):
-                raise _Unfit(f"`{path or 'its target'}` is not in the project")
+                raise _Unfit(Unusable(f"`{path or 'its target'}` is not in the project"))
         specs = detection.from_command(project, step.folder, words)
         if not specs:
-            raise _Unfit("its flags are not all known to be harmless")
+            raise _Unfit(Cause.UNKNOWN_FLAGS)
         if is_lent := self._lends_ruff and words[0] == "ruff" and bool(specs[0].problem):
             specs = detection.from_command(project, step.folder, [built_in.ruff_path(), *words[1:]]) or specs
         if problem := next((spec.problem for spec in specs if spec.problem), ""):
-            raise _Unfit(problem)
+            raise _Unfit(CannotStart(problem))
         env = {k: v for k, v in each.line.variables.items() if k in _INHERITED and "$" not in v}
         specs = [replace(spec.with_env(env | dict(step.env)), reason=each.line.origin) for spec in specs]
         fresh = self._unclaimed(each, claim, specs)
         for spec in fresh:
-            self._builder.warnings += [built_in.STANDS_IN] * is_lent
+            self._builder.warnings += [RuffStandsIn()] * is_lent
             self.replaced.update(
                 duty(other) for other in self._builder.detected if _takes_config_of(spec, other)
             )
@@ -247,14 +260,16 @@ class Adoption:
         if fresh or each.line.is_plain or any(other.includes(claim) for other in rivals):
             return fresh
         if rivals and rivals[0].source == claim.source:  # the project runs both
-            self._name(each, f"{each.step.words[0]}-{claim.beyond(rivals[0])}", _ONCE)
+            self._name(each, f"{each.step.words[0]}-{claim.beyond(rivals[0])}", Cause.TOOL_RUNS_ONCE)
         elif not {spec.label for spec in specs} <= {spec.label for spec in self._builder.specs}:
-            raise _Unfit(_ONCE)
+            raise _Unfit(Cause.TOOL_RUNS_ONCE)
         return []
 
-    def _name(self, each: Declared, name: str, why: str) -> None:
+    def _name(self, each: Declared, name: str, why: Why | None) -> None:
         name = checker_name(name, each.step.folder)
-        advice = why if "install" in why else "; ".join(filter(None, (why, how_to_add(name))))
+        advice = how_to_add(name) if why is None else why.value
+        if isinstance(why, Cause | Unusable):
+            advice += f"; {how_to_add(name)}"
         self._builder.name_as_not_run(NotRun(name, _text(each, 200), each.line.origin, advice))
 
 

@@ -31,10 +31,11 @@ class Events:
         self._write(self._file, f"{self._as_json({'event': event, **fields})}\n".encode())
 
     def end(self, gap: str = "") -> None:
-        self.send("end", gap=gap or self._leak())
+        leak = self._leak()
+        self.send("end", gap=leak or gap, readThePresent=bool(leak))
 
     def _leak(self) -> str:
-        """In a copy, an import that reaches the project itself would test the wrong code."""
+        """With no sandbox, an import may reach from a mirror to the project, and test the wrong code."""
         for module in list(sys.modules.values()) if self._original else ():
             path = vars(module).get("__file__") if type(module) is type(sys) else None
             is_present = isinstance(path, str) and path.startswith(f"{self._original}/")

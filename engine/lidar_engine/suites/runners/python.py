@@ -12,7 +12,7 @@ from lidar_engine.checking.scope import inside
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import python
 from lidar_engine.ecosystems.python import testing
-from lidar_engine.since.copy import holds_dependencies
+from lidar_engine.source.tree import holds_dependencies
 from lidar_engine.suites.model import Suite
 from lidar_engine.suites.runners.reporting import REPORTERS, ReportingRunner
 

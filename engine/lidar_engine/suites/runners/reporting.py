@@ -2,7 +2,7 @@
 
 {"event": "plan", "count"}
 {"event": "start" | "passed" | "skipped" | "failed", "id", "title", "file", "line", "reason", "isLoad"}
-{"event": "end", "gap"}
+{"event": "end", "gap", "readThePresent"}
 """
 
 import json
@@ -62,6 +62,7 @@ class ReportingRunner(Runner):
             run.planned = int(str(event["count"]))
         elif kind == "end":
             self._has_ended, run.gap = True, str(event.get("gap") or "")
+            run.read_the_present = bool(event.get("readThePresent"))
         elif kind in ("start", "failed"):
             test = Failure(
                 name := str(event["id"]),

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from lidar_engine.checking.access import Access
 from lidar_engine.checking.arguments import Flags
 from lidar_engine.checking.leniency import Strictness
 from lidar_engine.checking.project import Project
@@ -101,6 +102,7 @@ TOOL = Cargo(
         dropped_valued="--message-format --color --target-dir -j --jobs",
         verbs={"check": "check", "c": "check", "clippy": "clippy"},
     ),
+    access=Access(builds=True, stores=rust.stores),
     checker=CargoChecker,
     strictness=Strictness(
         errors=r"\.rs ", files={r"Cargo\.toml": r"(workspace\.)?lints\."}, keys={r"\w+\..+": "level"}

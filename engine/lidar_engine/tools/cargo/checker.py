@@ -13,6 +13,7 @@ from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within, upward
+from lidar_engine.process import sandbox
 from lidar_engine.tools.cargo import sources, targets
 from lidar_engine.tools.cargo.conditions import conditions_of, is_dropped
 from lidar_engine.tools.cargo.freshness import Freshness
@@ -92,6 +93,9 @@ class CargoChecker(Checker[CargoOptions]):
             build = read_build(done, lambda path: self._locate(os.path.join(base, path), job), manifest)
         except Unreadable:
             return Run.failed(describe_failure(done).replace(str(self._mirror), ""))
+        for message in build.failed_scripts.values():
+            if sandbox.refusal_in(message, self.setup.cwd):
+                return Run.failed(message)
         if self.options.may_narrow and not build.unsupported <= self._unsupported:
             self._unsupported |= build.unsupported
             return await self._check(job, workspace)
@@ -99,7 +103,18 @@ class CargoChecker(Checker[CargoOptions]):
 
     async def _build(self, job: Job, workspace: Metadata, locking: str) -> process.Finished:
         words = targets.without(self._words, self._unsupported, workspace)
-        return await self._run(job, self._verb, locking, "--keep-going", "--message-format=json", *words)
+        offline = [] if "--offline" in words else ["--offline"]
+        build = [self._verb, locking, *offline, "--keep-going", "--message-format=json", *words]
+        # Build scripts and macros get no network. cargo has it to fetch, which runs none of them.
+        if locking == "--locked" or not offline:
+            done = await self._run(job, *build)
+            if done.status == 0 or done.out or not offline:
+                return done
+        manifest = [word for word in words if word.startswith("--manifest-path=")]
+        with sandbox.allowing(network=True):
+            fetched = await self._run(job, "fetch", locking, *manifest)
+        done = await self._run(job, *build)
+        return fetched if fetched.status and done.status and not done.out else done
 
     async def _run(self, job: Job, *words: str) -> process.Finished:
         return await self.execute(

@@ -13,6 +13,7 @@ from lidar_engine.core import globs
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.ecosystems import go
 from lidar_engine.tools.go.checker import GoChecker, GoOptions
+from lidar_engine.tools.go.stores import ACCESS
 
 _SOURCES = "**/*.{go,s,S,sx,c,h,cc,cpp,cxx,hh,hpp,hxx,m,f,F,syso,swig,swigcxx}"
 _ANALYZERS = """appends asmdecl assign atomic bools buildtag cgocall composites copylocks defers directive
@@ -91,5 +92,6 @@ TOOL = Go(
         verbs={"vet": "vet", "build": "build"},
         respell=("^--(?=.)", "-"),
     ),
+    access=ACCESS,
     checker=GoChecker,
 )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.checking.confinement import user_cache
 from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
 from lidar_engine.core.model import Diagnostic, Run
@@ -97,7 +98,8 @@ class GoChecker(Checker[GoOptions]):
     async def _ask_settings(self, job: Job) -> dict[str, str]:
         """Finds the toolchain that go.mod asks for if it is on disk. With no proxy, none is fetched."""
         for extra in ({"GOPROXY": "off", "GONOPROXY": "none"}, {"GOTOOLCHAIN": "local"}):
-            environment = self.environment(job) | extra
+            # Its own cache is the user's, where the sandbox may name a stand-in.
+            environment = self.environment(job, XDG_CACHE_HOME=user_cache(job.environ)) | extra
             done = await process.run([self._go, "env", *_SETTINGS], cwd=self.setup.cwd, env=environment)
             values = done.stdout.split("\n")[:-1]
             if done.status == 0 and len(values) == len(_SETTINGS):

@@ -10,6 +10,7 @@ from typing import Any, Literal, cast
 from anyio.to_thread import run_sync
 
 from lidar_engine import process
+from lidar_engine.checking.access import Access
 from lidar_engine.checking.arguments import Arguments
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.command import CommandChecker, CommandOptions
@@ -24,6 +25,7 @@ from lidar_engine.ecosystems import go
 from lidar_engine.tools.go import TOOL as GO_TOOL
 from lidar_engine.tools.go.checker import GoChecker, GoOptions
 from lidar_engine.tools.go.output import ListedPackage
+from lidar_engine.tools.go.stores import ACCESS
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +108,7 @@ class GoLinter(Tool):
     ecosystem: Ecosystem = go.GO
     is_optional: bool = True
     runs_as_it_is: bool = True
+    access: Access = ACCESS
     checker: type[Checker[Any]] = GoLinterChecker
     # How to get it, as the end of a sentence, and the variable that places its cache.
     install: str

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lidar_engine.checking.access import Access
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.spec import Inputs, Spec
@@ -14,7 +15,7 @@ from lidar_engine.core import globs
 from lidar_engine.core.graphs import reachable
 from lidar_engine.core.paths import joined, upward
 from lidar_engine.ecosystems import jvm
-from lidar_engine.ecosystems.jvm import choice, javac
+from lidar_engine.ecosystems.jvm import choice, javac, stores
 from lidar_engine.ecosystems.jvm.wrappers import gradle_distribution
 from lidar_engine.tools.gradle.checker import COMPILE_ALL, GradleChecker
 
@@ -112,6 +113,8 @@ TOOL = Gradle(
         dropped_valued="--console --warning-mode --max-workers",
     ),
     variables="GRADLE_* ORG_GRADLE_PROJECT_* JAVA_OPTS ANDROID_{HOME,SDK_ROOT}",
+    # Its client reaches its daemon through the network too.
+    access=Access(builds=True, stores=stores.of_gradle, has_network=True),
     checker=GradleChecker,
     strictness=javac.strictness(r"build\.gradle(\.kts)?"),
 )

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lidar_engine.checking.access import Access
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.spec import Inputs, Spec
@@ -11,9 +12,9 @@ from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs
 from lidar_engine.core.paths import joined, upward
 from lidar_engine.ecosystems import jvm
-from lidar_engine.ecosystems.jvm import choice, javac
+from lidar_engine.ecosystems.jvm import choice, javac, stores
 from lidar_engine.ecosystems.jvm.wrappers import maven_distribution, mvnw_lacks_jar
-from lidar_engine.tools.maven.checker import MavenChecker, MavenOptions
+from lidar_engine.tools.maven.checker import MavenOptions, MirroredMaven
 from lidar_engine.tools.maven.reactor import parent_pom, read_reactor
 
 _GOALS = ("compile", "test-compile")
@@ -100,6 +101,7 @@ TOOL = Maven(
         respell=("^-pl$", "--projects"),
     ),
     variables="MAVEN_* MVNW_* M2_HOME",
-    checker=MavenChecker,
+    access=Access(writes=True, stores=stores.of_maven, has_network=True),
+    checker=MirroredMaven,
     strictness=javac.strictness(r"pom\.xml"),
 )

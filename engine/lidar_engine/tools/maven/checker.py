@@ -1,4 +1,4 @@
-"""Runs Maven, and makes sure that it recompiles what an edit can have changed."""
+"""Runs Maven in a mirror, and makes sure that it recompiles what an edit can have changed."""
 
 import os
 import re
@@ -10,11 +10,12 @@ from anyio.to_thread import run_sync
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.checking.in_mirror import InMirror
 from lidar_engine.core.model import Run
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac, reads
-from lidar_engine.ecosystems.jvm.coverage import COMPILED, Compilation, Coverage
+from lidar_engine.ecosystems.jvm.coverage import Compilation, Coverage
 from lidar_engine.tools.maven import units
 from lidar_engine.tools.maven.first_errors import FirstErrors, JavacCall
 from lidar_engine.tools.maven.log import CompilerStep, read_steps
@@ -69,17 +70,6 @@ class MavenChecker(Checker[MavenOptions]):
         self._first = FirstErrors(setup)
         self.worker = self._first.worker
 
-    def cached_files(self, job: Job) -> Iterable[str]:
-        return job.snapshot
-
-    async def forget(self, torn: frozenset[str]) -> None:
-        """Classes from another version are newer than the source, so the user's build would keep them too."""
-        modules = self._modules()
-        self._first.excuse()
-        await self._force(self._reached_by(map(self.setup.relative, torn), modules))
-        for module in () if all(path.endswith(COMPILED) for path in torn) else modules:
-            await run_sync(units.force_generation, self.setup.root, module)
-
     async def check(self, job: Job) -> Run:
         modules = self._modules()
         files = units.files_by_unit(modules, job.snapshot)
@@ -114,9 +104,11 @@ class MavenChecker(Checker[MavenOptions]):
         return {(module, is_test) for module in modules if module.compiles for is_test in (False, True)}
 
     async def _force(self, outdated: Iterable[Unit]) -> None:
+        mirror = self.setup.mirror
         for unit in outdated:
             self._compiled.pop(unit, None)
-            await run_sync(units.force_compilation, self.setup.root, unit)
+            ours = mirror.writable[0] if mirror else str(self.setup.root / unit[0].folder / "target")
+            await run_sync(units.force_compilation, self.setup.root, unit, ours)
 
     def _environment(self, job: Job) -> dict[str, str]:
         environment, appended = self.environment(job), dict(_APPENDED)
@@ -210,3 +202,7 @@ class MavenChecker(Checker[MavenOptions]):
             self._calls[unit] = JavacCall(
                 options, sources, frozenset(p for p in left_out if p.startswith(roots)), failed
             )
+
+
+class MirroredMaven(InMirror):
+    inner = MavenChecker

@@ -64,7 +64,7 @@ class FirstErrors:
         self._told: list[Diagnostic] = []
         # Requests in a row that it failed, or answered later than Maven.
         self._setbacks = 0
-        self._is_refuted = self._just_refuted = False
+        self._is_refuted = False
 
     @property
     def is_useful(self) -> bool:
@@ -105,16 +105,9 @@ class FirstErrors:
     def settle(self, run: Run) -> None:
         """Takes Maven's verdict."""
         told, self._told = self._told, []
-        self._just_refuted = not {each for each in told if not javac.is_flow_error(each)} <= {
-            *run.diagnostics
-        }
-        self._is_refuted |= self._just_refuted
+        self._is_refuted |= not {each for each in told if not javac.is_flow_error(each)} <= {*run.diagnostics}
         if not self.is_useful:
             self.worker.end()
-
-    def excuse(self) -> None:
-        """Files changed during the last run, so the two may not have read the same."""
-        self._is_refuted &= not self._just_refuted
 
     def _launch(self, call: JavacCall, environment: Mapping[str, str]) -> Child:
         shutil.rmtree(self._scratch, ignore_errors=True)

@@ -1,6 +1,5 @@
 """A module's main or test sources: what each depends on, and what Maven keeps of it in `target/`."""
 
-import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -79,24 +78,16 @@ def _input_lists(root: Path, unit: Unit) -> Iterator[Path]:
     return status.glob(f"{'testCompile' if is_test else 'compile'}/*/inputFiles.lst")
 
 
-def force_compilation(root: Path, unit: Unit) -> None:
-    """Maven goes by file times, and says nothing about a module that the user's own build compiled."""
+def force_compilation(root: Path, unit: Unit, ours: str) -> None:
+    """Maven misses some effects of an edit, and repeats no warning of a module that it takes as compiled.
+
+    Only classes within the folder `ours` are deleted.
+    """
     for listed in list(_input_lists(root, unit)):
         listed.unlink(missing_ok=True)  # one that exists is not always brought up to date
     module, is_test = unit
-    home = (root / module.folder).resolve()
-    output = (home / (module.test_classes if is_test else module.classes)).resolve()
-    for folder, _, names in os.walk(output):
-        for path in (Path(folder, name) for name in names if name.endswith(".class")):
-            with contextlib.suppress(FileNotFoundError):
-                if is_within(output, home / "target"):
-                    path.unlink()
-                else:  # not ours to delete, but looking old is enough
-                    os.utime(path, (1, 1))
-
-
-def force_generation(root: Path, module: MavenModule) -> None:
-    """Generators go by file times too. Not all of them would make a deleted file again."""
-    for path in (root / module.folder / module.target).glob("generated-*sources/**/*.*"):
-        with contextlib.suppress(FileNotFoundError):
-            os.utime(path, (1, 1))
+    output = (root / module.folder / (module.test_classes if is_test else module.classes)).resolve()
+    for folder, _, names in os.walk(output) if is_within(output, ours) else ():
+        for name in names:
+            if name.endswith(".class"):
+                Path(folder, name).unlink(missing_ok=True)

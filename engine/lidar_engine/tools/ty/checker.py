@@ -9,9 +9,9 @@ import anyio
 
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.checking.lsp import LanguageServer, Lsp
-from lidar_engine.checking.side_effects import CLOCK_SLACK, last_written
 from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.stamps import CLOCK_SLACK, last_written
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.python.checker import PythonCommand, Survey
 

@@ -24,6 +24,7 @@ from lidar_engine.core.model import Run
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.stamps import digest_of, stamp
 from lidar_engine.core.text import read_source
+from lidar_engine.process import sandbox
 from lidar_engine.source.jsonc import read_table
 from lidar_engine.tools.typescript.buildinfo import BuildInfo
 from lidar_engine.tools.typescript.output import read_errors
@@ -132,7 +133,8 @@ class AfterBuilds(Checker[AfterBuildsOptions]):
             argv = [*each.argv, "--pretty", "false", "--noEmit", "false", "--noEmitOnError", "false"]
             argv += ["--incremental", "--tsBuildInfoFile", str(state)]
             argv += [word for option, folder in each.outputs for word in (f"--{option}", work + folder)]
-            errors = read_errors(await process.run(argv, cwd=home, env=env))
+            with sandbox.allowing(work):
+                errors = read_errors(await process.run(argv, cwd=home, env=env))
             if (info := await run_sync(BuildInfo.read, state)) is None:
                 raise process.ProcessError(f"could not build {build.name}: {errors and errors[0].message}")
             read.update(path for path in info.files if path.startswith("/") and "/node_modules/" not in path)

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from lidar_engine.checking.checker import Job, Setup
-from support.checking import places, plan_of, warm
+from support.checking import notes_of, places, plan_of, warm
 from support.garble import assert_never_falsely_clean
 from support.toolchains import node_modules
 
@@ -92,7 +92,7 @@ async def test_a_script_neither_fixes_nor_formats(projects, lint):
         ("src/a.js", 2, "error")
     ]
     assert folder.git("status", "--porcelain") == ""
-    assert any("formatter" in note for note in plan_of(folder).notes) == lint.startswith("biome")
+    assert any("formatter" in note for note in notes_of(plan_of(folder))) == lint.startswith("biome")
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_nested_configs_belong_to_the_run_above_them(projects):
 def test_biome_as_a_formatter_only_is_no_checker(projects):
     folder = with_linters(projects, {"biome.json": '{"linter": {"enabled": false}}'}, lint="biome format .")
     plan = plan_of(folder)
-    assert plan.specs == () and plan.notes == ("Left out `biome format .`: a formatter.",)
+    assert plan.specs == () and notes_of(plan) == ("Left out `biome format .`: a formatter.",)
 
 
 def test_a_missing_linter_is_named_with_its_install_command(projects):

@@ -2,7 +2,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from lidar_watcher.daemon.files import inotify
+from lidar_engine.source import inotify
 from lidar_watcher.daemon.files.index import FileIndex
 
 

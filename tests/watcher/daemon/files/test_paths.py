@@ -11,9 +11,10 @@ import anyio
 import pytest
 from inotify_simple import INotify
 
-from lidar_engine.checking.side_effects import CLOCK_SLACK
 from lidar_engine.core.places import cache_folder
-from lidar_watcher.daemon.files import inotify, paths
+from lidar_engine.core.stamps import CLOCK_SLACK
+from lidar_engine.source import inotify
+from lidar_watcher.daemon.files import paths
 
 pytestmark = pytest.mark.anyio
 only_inotify = pytest.mark.parametrize("watch", ["inotify"], indirect=True)
@@ -66,7 +67,7 @@ def random_change(rng, root, somewhere):
 @pytest.mark.parametrize("seed", range(3))
 async def test_random_changes_are_never_missed(projects, watch, monkeypatch, seed):
     if seed % 3 == 2:
-        monkeypatch.setattr(inotify, "_watch_limit", lambda: 48)
+        monkeypatch.setattr(inotify, "watch_limit", lambda: 48)
     rng, index = random.Random(seed), await watch(projects.plain({}, git=False))
     root = projects.base / "elsewhere"
     # Deep, so that no relative link that is moved about leads out of the root.

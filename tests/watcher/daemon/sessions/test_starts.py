@@ -54,7 +54,7 @@ def open_errors(asker):
 
 
 def copies_checked(marks):
-    return sum("/copy/" in folder for _, folder in marks.runs())
+    return marks.runs_on_earlier_trees()
 
 
 @pytest.mark.parametrize("change", [{"lib.rb": "define levy\n"}, {"lib.rb": None}], ids=["edited", "deleted"])

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lidar_engine.checking.variables import all_with_variables
+from lidar_engine.config import exemptions
+from lidar_engine.core.notices import Notice
 from lidar_engine.delta.session import Commands
 from lidar_engine.planning.formatting import Formatting
 from lidar_engine.planning.not_run import NotRun
@@ -32,16 +34,18 @@ class Demand:
     client: str
     environ: Mapping[str, str]
     commands: tuple[Commands, ...] = (None,)
+    # The exemptions from the sandbox that count for this client.
+    approved: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
 class CheckerSet:
     checkers: tuple[WarmChecker, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Notice, ...] = ()
     problems: tuple[str, ...] = ()
     # The names that the first `commands` calls for.
     wanted: frozenset[str] = frozenset()
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     formatting: tuple[Formatting, ...] = ()
     not_run: tuple[NotRun, ...] = ()
 
@@ -139,12 +143,18 @@ class Assignments:
         if held is not None and held.demand == demand and list(map(id, held.plans)) == list(map(id, plans)):
             return
         specs = {spec.name: spec for each in reversed(plans) for spec in each.plan.specs}
+        unapproved = set()
+        for name, spec in specs.items():
+            if spec.access.exemption and spec.access.exemption not in demand.approved:
+                unapproved.add(spec.access.exemption)
+                specs[name] = spec.with_exemption("")
         complete = all_with_variables(specs.values(), demand.environ)
         checkers = tuple(self._pool.start(spec, demand.environ) for spec in complete)
         first, problems = plans[0].plan, tuple(dict.fromkeys(each.problem for each in plans if each.problem))
         wanted = frozenset(spec.name for spec in first.specs)
+        warnings = (*exemptions.ask_for_trust(plans[0].project.config, unapproved), *first.warnings)
         assigned = CheckerSet(
-            checkers, first.notes, problems, wanted, first.warnings, first.formatting, first.not_run
+            checkers, first.notes, problems, wanted, warnings, first.formatting, first.not_run
         )
         self._by_client[demand.client] = _Assignment(demand, plans, assigned)
         self._retire_unused()

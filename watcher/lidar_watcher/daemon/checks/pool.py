@@ -1,7 +1,6 @@
 """Runs the warm checkers. File changes go in, and finished runs come out as events."""
 
 import math
-import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,14 +11,11 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine import process
-from lidar_engine.checking.checker import Job
-from lidar_engine.checking.side_effects import written_between
+from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Run
-from lidar_engine.core.text import some_of
-from lidar_engine.since.base import Checking
-from lidar_engine.since.writing_steps import leave_out_if_it_writes
+from lidar_engine.tree.pool import MirrorPool
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
@@ -46,6 +42,7 @@ class CheckerPool:
         self, index: FileIndex, config: LiveConfig, caches: Path, tasks: TaskGroup, changed: Notifier
     ) -> None:
         self.index, self.caches = index, caches
+        self.mirrors = MirrorPool.of_present(Path(index.root), caches, watch=True)
         self.checkers: dict[Spec, WarmChecker] = {}
         self.cores = anyio.Semaphore(process.usable_cores())
         self._events, self.finished = anyio.create_memory_object_stream[RunFinished](math.inf)
@@ -58,7 +55,8 @@ class CheckerPool:
     def start(self, spec: Spec, environ: Mapping[str, str]) -> WarmChecker:
         """Or returns the one that runs already."""
         if (checker := self.checkers.get(spec)) is None:
-            checker = self.checkers[spec] = WarmChecker(spec, environ, self.index, self.caches, self._changed)
+            runner = Runner(spec, Path(self.index.root), self.caches, self.mirrors)
+            checker = self.checkers[spec] = WarmChecker(spec, environ, self.index, runner, self._changed)
             self._tasks.start_soon(self._serve, checker)
         return checker
 
@@ -120,11 +118,7 @@ class CheckerPool:
             await self.sync()
         await checker.inputs.read_ahead()
         self._take_changes()
-        job, started, meanwhile = checker.begin_run(), self.index.now(), self.index.subscribe()
-        if checker.writes_in_a_copy:
-            run = Run.failed(f"it changed {some_of(checker.wrote)}, so it is left out from now on")
-            checker.finish_run(run, None)
-            return run
+        job, started = checker.begin_run(), self.index.now()
         async with anyio.create_task_group() as early:
 
             def report_early(first: Run) -> None:
@@ -132,33 +126,14 @@ class CheckerPool:
 
             run = await checker.runner.run(replace(job, report_early=report_early))
             early.cancel_scope.cancel()
-        result, ended = None, time.time_ns()
+        result = None
         if run.outcome != "failed":
             await checker.inputs.learn_reads(run.reads, started)
             await checker.inputs.read_installed()
             result = await checker.read_result(run, started, self._config.value)
-        if result is not None or checker.spec.is_opaque:
             await self.sync()
-        if checker.spec.is_opaque:
-            await self._look_for_writes(checker, job, meanwhile.take().touched, started, ended)
         checker.finish_run(run, result)
         return run
-
-    async def _look_for_writes(
-        self, checker: WarmChecker, job: Job, touched: set[str], start: int, end: int
-    ) -> None:
-        root, spec = Path(self.index.root), checker.spec
-        await self.index.read_digests(touched)
-        changed = [path for path in touched if self.index.digest(path) != job.snapshot.get(path, "")]
-        written = (
-            await anyio.to_thread.run_sync(written_between, root, changed, start, end) if changed else ()
-        )
-        checker.suspect_of(written)
-        if written and spec.step_key and checker.writes_in_a_copy is None:
-            how = Checking(self._config.value, checker.runner.cache / "writes", checker.environ, ())
-            checker.writes_in_a_copy = await leave_out_if_it_writes(
-                root, spec, written, list(self.index.files), how
-            )
 
     async def _show_early(self, checker: WarmChecker, run: Run) -> None:
         if checker.result is not None:

@@ -3,7 +3,7 @@
 import logging
 import time
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,10 +37,10 @@ class WarmChecker:
     """The pool drives it. It fires `changed` when it wakes or comes to rest."""
 
     def __init__(
-        self, spec: Spec, environ: Mapping[str, str], index: FileIndex, caches: Path, changed: Notifier
+        self, spec: Spec, environ: Mapping[str, str], index: FileIndex, runner: Runner, changed: Notifier
     ) -> None:
         self.spec, self.environ = spec, environ
-        self.runner = Runner(spec, Path(index.root), caches)
+        self.runner = runner
         self.inputs = InputTracker(spec, index)
         self.schedule = Schedule(urgent=True)
         # Of the last run that did not fail, or the first errors of the one under way.
@@ -55,10 +55,6 @@ class WarmChecker:
         self.audit: Audit | None = None
         self.correction: Audit | None = None
         self.must_run_cold = False
-        # The files that it is suspected of writing, and for a script's step, whether it did so in a copy.
-        self.wrote: tuple[str, ...] = ()
-        self.writes_in_a_copy: bool | None = None
-        self._changed_during_last_run: Collection[str] = ()
         # These end it for good, and end only the run that is due or under way.
         self.lifetime, self.attempt = anyio.CancelScope(), anyio.CancelScope()
         self._index, self._changed = index, changed
@@ -142,14 +138,6 @@ class WarmChecker:
             is_excluded=is_excluded,
             how_ignored=self.spec.how_ignored,
             found_errors=any(not is_excluded(found.file) for found in run.diagnostics),
-        )
-
-    def suspect_of(self, changed: Collection[str]) -> None:
-        """These changed during its run. The user chose a configured command, so there it takes a repeat."""
-        repeated = (path for path in changed if self.spec.step_key or path in self._changed_during_last_run)
-        self.wrote, self._changed_during_last_run = (
-            tuple(dict.fromkeys([*self.wrote, *repeated]))[:100],
-            changed,
         )
 
     def show_early(self, result: Result) -> None:

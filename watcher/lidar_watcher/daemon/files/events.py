@@ -12,8 +12,8 @@ import watchfiles
 from anyio.abc import TaskGroup
 
 from lidar_engine.core.errors import first_cause
+from lidar_engine.source.inotify import Lead
 from lidar_watcher.daemon.files.index import FileIndex
-from lidar_watcher.daemon.files.sweep import Lead
 
 _log = logging.getLogger(__name__)
 # watchfiles wakes this often, and reports a write once a whole step has been quiet.

@@ -12,11 +12,10 @@ from anyio.to_thread import run_sync
 
 from lidar_engine.core.places import own_folders
 from lidar_engine.core.stamps import digest
+from lidar_engine.source.inotify import InotifyQueue, Lead
 from lidar_watcher.daemon.files.changes import ChangeFeed, Changes
-from lidar_watcher.daemon.files.inotify import InotifyQueue
 from lidar_watcher.daemon.files.paths import Past, PathChanges, WatchedPaths
 from lidar_watcher.daemon.files.scanner import Differences, Scanner
-from lidar_watcher.daemon.files.sweep import Lead
 from lidar_watcher.daemon.notifier import Notifier
 
 # Looking at this many paths is quicker than handing the work to a thread.

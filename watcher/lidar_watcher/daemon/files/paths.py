@@ -13,10 +13,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
-from lidar_engine.checking.side_effects import CLOCK_SLACK
-from lidar_engine.core.stamps import digest, stamp_of
-from lidar_watcher.daemon.files import inotify
-from lidar_watcher.daemon.files.inotify import InotifyQueue, PathEvent
+from lidar_engine.core.stamps import CLOCK_SLACK, digest, stamp_of
+from lidar_engine.source import inotify
+from lidar_engine.source.inotify import InotifyQueue, PathEvent
 from lidar_watcher.daemon.files.sweep import COARSEST_TICK
 
 _NAMES_REMEMBERED = 4096

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from lidar_engine.core.paths import as_spelled_on_disk
 from lidar_engine.core.stamps import stamp_of
 from lidar_engine.source import tree
-from lidar_watcher.daemon.files.inotify import InotifyQueue
-from lidar_watcher.daemon.files.sweep import COARSEST_TICK, Lead, Sweep
+from lidar_engine.source.inotify import InotifyQueue, Lead
+from lidar_watcher.daemon.files.sweep import COARSEST_TICK, Sweep
 
 
 @dataclass(slots=True)

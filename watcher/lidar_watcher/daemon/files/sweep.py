@@ -1,26 +1,14 @@
 """Proof of freshness by comparing each folder's listing with the last, where events can't be trusted."""
 
 import os
-from typing import NamedTuple
 
 from lidar_engine.core.stamps import stamp
+from lidar_engine.source.inotify import Lead
 
 Listing = dict[str, int | None]
 _FOLDER = 0
 # Some file systems keep times to the second or two, so a second write can leave a stamp as it was.
 COARSEST_TICK = 2_000_000_000
-
-
-class Lead(NamedTuple):
-    """A name in a folder that may have changed."""
-
-    folder: str
-    name: str
-    # Surely so: a write within one clock tick of the last leaves the stamp as it was.
-    written: bool = False
-    # Anything below the folder may have changed; the folder itself has gone.
-    list_again: bool = False
-    folder_lost: bool = False
 
 
 class Sweep:

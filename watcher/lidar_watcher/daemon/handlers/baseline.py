@@ -7,6 +7,7 @@ from lidar_engine.core.text import one_line, some_of
 from lidar_engine.delta.session import Commands, Session
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import take_within
+from lidar_engine.report.notices import describe_all
 from lidar_watcher.daemon.checks.planner import Progress
 from lidar_watcher.daemon.handlers.context import Service
 from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
@@ -40,9 +41,9 @@ def remarks(service: Service, view: SessionView) -> list[str]:
         *view.assigned.problems,
         later if pending else "",
         *(sentences.trouble(others) if others or not pending else ()),
-        *view.session.news.notices,
+        *describe_all(view.session.news.notices),
         service.sessions.store.problem,
-        *view.assigned.notes,
+        *describe_all(view.assigned.notes),
     ]
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from lidar_engine.config import Config
+from lidar_engine.config import Config, exemptions
+from lidar_engine.core.notices import NeedsTrust
 from lidar_engine.core.text import one_line
 from lidar_watcher.daemon.checks.assignments import Assignments
 from lidar_watcher.daemon.checks.config import LiveConfig
@@ -55,6 +56,11 @@ class Service:
     @property
     def config(self) -> Config:
         return self.live_config.value
+
+    def tests_need_trust(self, live: LiveSession) -> NeedsTrust | None:
+        """For tests that are enabled by a table which does not count for this session."""
+        asked = {exemptions.of_tests(self.config)} - live.approved
+        return next(iter(exemptions.ask_for_trust(self.config, asked)), None)
 
     def log_activity(self, text: str) -> None:
         self.activity.append({"time": time.time(), "text": one_line(text, 200)})

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lidar_engine.checking.side_effects import WRITES_PREFIX
 from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
 from lidar_engine.core.paths import relative_within
@@ -14,6 +13,7 @@ from lidar_engine.delta.session import MAIN_READER, Session, Tracked, reading_or
 from lidar_engine.delta.telling import end_round, forget_telling, tell
 from lidar_engine.report import hook_text, sentences
 from lidar_engine.report.entries import take_within
+from lidar_engine.report.notices import describe_all
 from lidar_watcher.daemon.handlers import hook_tests
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
@@ -24,8 +24,6 @@ from lidar_watcher.protocol.requests import Hook
 _SILENCE: HookAnswer = {"context": "", "refusal": "", "warning": ""}
 _REVIEW_OVERDUE = "a review did not finish in time"
 _WAITED = "a stop was refused to wait"
-# The notices that are told even when there is nothing else to say, by how they begin.
-_URGENT = (sentences.BASELINE_LOST, sentences.AUDIT_PREFIX, WRITES_PREFIX, "Left out")
 _FINDINGS_LIMIT = 1200
 
 
@@ -208,8 +206,8 @@ class _HookCall:
             remarks.append(sentences.unchecked(unsaid) if view.conditions else sentences.NO_CHECKER)
         turn = replace(turn, said=turn.said.union(named, problems), reviewed=turn.reviewed.union(once))
         notices = session.news.notices
-        if listing or any(notice.startswith(_URGENT) for notice in notices):
-            remarks += notices
+        if listing or any(notice.is_urgent for notice in notices):
+            remarks += describe_all(notices)
             session = replace(session, news=replace(session.news, notices=()))
         return replace(session, turn=turn), [*problems, *remarks]
 

@@ -8,6 +8,7 @@ from lidar_engine.core.text import plural
 from lidar_engine.delta.ownership import Turn, is_own
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import ANSWER_LIMIT, take_within
+from lidar_engine.report.notices import describe
 from lidar_engine.source.languages import source_language
 from lidar_engine.suites.model import Failure
 from lidar_engine.suites.verdict import entry
@@ -37,6 +38,8 @@ async def at_stop(
     config = service.config
     if not config.tests.enabled or not _has_worked(turn) or service.index.last_change <= turn.began:
         return TestNews()
+    if unapproved := service.tests_need_trust(live):
+        return TestNews(warning=f"lidar-harness: no test was run. {describe(unapproved)}")
     edited = service.index.touched_after(turn.began)
     run = await service.test_runs.ask(live, config, config.tests_wait, progress)
     verdict = run.verdict

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from lidar_engine.core.notices import NeedsTrust
 from lidar_engine.core.text import plural
 from lidar_engine.delta.session import News
 from lidar_engine.delta.telling import end_round, tell
 from lidar_engine.report import sentences
 from lidar_engine.report.answers import delta_answer
 from lidar_engine.report.entries import compact
+from lidar_engine.report.notices import describe
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.protocol.requests import (
     Pgo,
@@ -21,6 +23,9 @@ async def handle(service: Service, request: Pgo, channel: Channel) -> None:
         config, session = service.config, view.session
         unchecked = await sessions.unchecked(live, view, config) if view.conditions else []
         remarks = [sentences.unchecked(unchecked), sessions.store.problem]
+        for warning in view.assigned.warnings:
+            if isinstance(warning, NeedsTrust) and warning not in session.news.notices:
+                remarks.append(describe(warning))  # for as long as it holds
         if not session.counted and view.baseline_is_whole:
             remarks.append(f"The baseline has {plural(session.baseline_count, 'error')}.")
             session = replace(session, counted=True)

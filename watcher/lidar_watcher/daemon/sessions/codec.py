@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from lidar_engine.core import notices
 from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Silenced
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
@@ -48,7 +49,10 @@ def encode_head(session: Session) -> dict[str, Any]:
             ]
             for name, track in session.tracks.items()
         },
-        "news": _values(session.news),
+        # Releases up to 0.2.0 kept the notices here, as text.
+        "news": [*_values(session.news)[:-1], []],
+        "notices": [[type(notice).__name__, vars(notice)] for notice in session.news.notices],
+        "first_commit": session.first_commit,
         "rounds": session.rounds,
         "next_id": session.next_id,
         "turn": _encode_turn(session.turn),
@@ -106,7 +110,7 @@ def decode(head: dict[str, Any], parts: dict[PartKey, Any], text_of: NameText) -
         )
         for name, (tool, settled, seen_at, mark, sources, environment) in head["tracks"].items()
     }
-    fixed, silenced, moved_away, changed, notices = head["news"]
+    fixed, silenced, moved_away, changed, worded = head["news"]
     return Session(
         began=head["began"],
         began_mark=Mark(*head["began_mark"]),
@@ -119,12 +123,26 @@ def decode(head: dict[str, Any], parts: dict[PartKey, Any], text_of: NameText) -
         tracks=tracks,
         parked=_errors(parts["", "parked", ""], text_of),
         silenced=tuple(Silenced(Diagnostic(*found), *rest) for found, *rest in parts["", "silenced", ""]),
-        news=News(fixed, silenced, moved_away, changed, tuple(notices)),
+        news=News(
+            fixed,
+            silenced,
+            moved_away,
+            changed,
+            (*map(notices.Worded, worded), *map(_notice, head.get("notices", ()))),
+        ),
+        first_commit=head.get("first_commit", head["began_mark"][0]),
         rounds=head["rounds"],
         next_id=head["next_id"],
         turn=_turn(head["turn"]),
         start=SavedTree(*start) if (start := parts.get(("", "start", ""))) else None,
     )
+
+
+def _notice(stored: list[Any]) -> notices.Notice:
+    kind, fields = stored
+    values = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+    notice: notices.Notice = getattr(notices, kind)(**values)
+    return notice
 
 
 def _values(flat: Mark | News) -> list[Any]:

@@ -6,9 +6,9 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from lidar_engine.checking.project import Project
+from lidar_engine.compare.unformatted import Change, find_unformatted
 from lidar_engine.config import Config
 from lidar_engine.delta.session import Session
-from lidar_engine.since.unformatted import Change, find_unformatted
 from lidar_watcher.daemon.checks.assignments import CheckerSet
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.sessions.unchecked import own_changes

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import anyio
 
-from lidar_engine.checking.side_effects import name_writes
 from lidar_engine.checking.trust import Condition
 from lidar_engine.config import Config
 from lidar_engine.core.model import Mark, Movement, SavedTree
+from lidar_engine.core.notices import BaselineLost, ResultCorrected
 from lidar_engine.core.text import one_line, read_source
 from lidar_engine.delta.absorb import absorb, has_news
 from lidar_engine.delta.evidence import Surroundings, Update
@@ -24,7 +24,7 @@ from lidar_engine.git import history
 from lidar_engine.git.movement import movement_between
 from lidar_engine.report.entries import CHARACTERS_PER_TOKEN
 from lidar_engine.report.fixes import fix_commands
-from lidar_engine.report.sentences import BASELINE_LOST, corrected
+from lidar_watcher.daemon.checks.approvals import Approvals
 from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Demand
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress, no_progress
 from lidar_watcher.daemon.files.index import FileIndex
@@ -48,6 +48,8 @@ class LiveSession:
     session: Session
     environ: Mapping[str, str]
     label: str = ""
+    # The exemptions from the sandbox that counted for it at its last question.
+    approved: frozenset[str] = frozenset()
     lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     start_checks: StartChecks = field(default_factory=StartChecks)
     unchecked: UncheckedFiles = field(default_factory=UncheckedFiles)
@@ -70,7 +72,8 @@ class LiveSession:
 
     @property
     def demand(self) -> Demand:
-        return Demand(self.id, self.environ, (self.session.commands, *self.session.earlier_commands))
+        commands = (self.session.commands, *self.session.earlier_commands)
+        return Demand(self.id, self.environ, commands, self.approved)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,10 +108,11 @@ class Sessions:
         assignments: Assignments,
         store: SessionStore,
         starts: Starts,
+        approvals: Approvals,
         changed: Notifier,
     ) -> None:
         self._index, self._assignments, self._changed = index, assignments, changed
-        self.store, self.starts = store, starts
+        self.store, self.starts, self.approvals = store, starts, approvals
         self.live: dict[str, LiveSession] = {}
         self._mark: tuple[object, Mark] | None = None
 
@@ -125,6 +129,7 @@ class Sessions:
             self.store.save(live.id, live.session)
         live = self.live[request.session]
         live.hooked, live.last_seen = live.hooked or isinstance(request, Hook), time.monotonic()
+        live.approved = await self.approvals.given(live.session.first_commit)
         # Some clients give their hooks the user's environment, and their MCP servers only a part of it.
         if isinstance(request, Hook) or not live.hooked:
             live.environ = request.environ
@@ -259,14 +264,14 @@ class Sessions:
         began = request.asked_at if request.asked_at < self._index.scanned_at else self._index.now()
         mark = await self.mark()
         lost = request.resumed or (implicit and self.store.was_lost)
-        news = News(notices=(BASELINE_LOST,) if lost else ())
+        news = News(notices=(BaselineLost(),) if lost else ())
         implicit = implicit or (lost and not isinstance(request, Reset))
         # With no baseline from before its edits, the session starts from HEAD, and so does its turn.
         start = (
             (SavedTree(mark.head) if mark.head else None) if implicit else await self.starts.save(mark, began)
         )
         turn = Turn(0 if implicit else began, last_event=began)
-        return Session(began, mark, mark, implicit, news=news, turn=turn, start=start)
+        return Session(began, mark, mark, implicit, news=news, turn=turn, start=start, first_commit=mark.head)
 
     async def _absorb(self, session: Session, updates: Sequence[Update]) -> Session:
         root, mark = self._index.root, await self.mark()
@@ -288,20 +293,14 @@ class Sessions:
 
 
 def _with_notices(session: Session, assigned: CheckerSet) -> Session:
-    """Of writes and self-audits. Each once a session, and none for a file that the agent's tools named."""
-    turn, notices = session.turn, [each for each in assigned.warnings if each not in session.turn.reviewed]
-    said = set(notices)
+    """With the plan's warnings and the self-audits' corrections, each once a session."""
+    notices = list(assigned.warnings)
     for checker in assigned.checkers:
-        wrong = checker.correction
-        if wrong and wrong.time > session.began and (key := f"audit {wrong.time}") not in turn.reviewed:
-            said.add(key)
-            notices.append(corrected(checker.spec.name, wrong.outcome))
-        keys = {f"{checker.spec.name} wrote {path}": path for path in checker.wrote}
-        if fresh := [path for key, path in keys.items() if key not in turn.reviewed]:
-            said.update(keys)
-            if others := [path for path in fresh if all(path not in t.named for t in turn.with_subagents())]:
-                notices.append(name_writes(checker.spec.name, others))
-    if not said:
+        if (wrong := checker.correction) and wrong.time > session.began:
+            notices.append(ResultCorrected(checker.spec.name, wrong.outcome, wrong.time))
+    turn = session.turn
+    fresh = {repr(notice): notice for notice in notices if repr(notice) not in turn.reviewed}
+    if not fresh:
         return session
-    news = replace(session.news, notices=(*session.news.notices, *notices))
-    return replace(session, news=news, turn=replace(turn, reviewed=turn.reviewed | said))
+    news = replace(session.news, notices=(*session.news.notices, *fresh.values()))
+    return replace(session, news=news, turn=replace(turn, reviewed=turn.reviewed.union(fresh)))

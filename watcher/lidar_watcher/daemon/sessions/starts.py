@@ -1,4 +1,4 @@
-"""The tree at each session's start: saved then, and checked in a copy if edits beat a checker's first run."""
+"""The tree at each session's start: saved then, and checked if edits beat a checker's first run."""
 
 import logging
 import os
@@ -11,6 +11,10 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine.checking.spec import Spec
+from lidar_engine.compare.earlier import Checking, errors_of
+from lidar_engine.compare.results import BaseResult
+from lidar_engine.compare.scan import Checked
+from lidar_engine.config.exemptions import only_approved
 from lidar_engine.core.errors import UserError, first_cause
 from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Mark, Run, SavedTree
@@ -19,11 +23,9 @@ from lidar_engine.delta.evidence import Result, Start
 from lidar_engine.delta.session import Session
 from lidar_engine.git.command import GitError
 from lidar_engine.git.ignored import ignored_among
-from lidar_engine.oneshot import Checked
-from lidar_engine.since.base import BaseTree, Checking, errors_of
-from lidar_engine.since.results import BaseResult
-from lidar_engine.since.saved import changed_since, save_tree
 from lidar_engine.source.languages import source_language
+from lidar_engine.tree.earlier import EarlierTree
+from lidar_engine.tree.saved import changed_since, save_tree
 from lidar_watcher.daemon.checks.assignments import CheckerSet
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.pool import CheckerPool
@@ -51,7 +53,7 @@ class Starts:
         self._send, self.finished = anyio.create_memory_object_stream[StartChecks](float("inf"))
         # The last one saved, and the state of the index and of git that it is of.
         self._saved: tuple[tuple[int, Mark], SavedTree] | None = None
-        self._one_copy = anyio.Lock()
+        self._one_mirror = anyio.Lock()
 
     async def save(self, mark: Mark, moment: int) -> SavedTree | None:
         """The tree as it was at that moment, which has just passed. None outside git."""
@@ -92,7 +94,7 @@ class Starts:
             every = await changed_since(self._index.root, session.start)
         except GitError as error:
             return Start(edits, why_unknown=f"git can't tell what changed ({_short(error)})", failed=True)
-        # Git knows nothing of these, and the copy takes them as they are now.
+        # Git knows nothing of these, and the mirror takes them as they are now.
         unversioned = await anyio.to_thread.run_sync(ignored_among, self._index.root, edits.keys() - every)
         # A result that is not current may be of a version that has been undone since.
         paths = every | (unversioned if is_current else edits.keys())
@@ -120,8 +122,8 @@ class Starts:
     async def _check(
         self, session: Session, checks: StartChecks, assigned: CheckerSet, changed: Collection[str]
     ) -> None:
-        """All of a session's checkers that wait by the time that the copy is free share it."""
-        async with self._one_copy, self._pool.cores:
+        """All of a session's checkers that wait by the time that the mirror is free share it."""
+        async with self._one_mirror, self._pool.cores:
             if not (due := list(checks.waiting.values())):
                 return
             found: Mapping[str, list[BaseResult] | str]
@@ -138,9 +140,10 @@ class Starts:
         self, session: Session, due: list[WarmChecker], assigned: CheckerSet, changed: Collection[str]
     ) -> dict[str, list[BaseResult]]:
         assert session.start is not None
-        base = await BaseTree.of(Path(self._index.root), session.start, changed, self.contents)
+        base = await EarlierTree.of(Path(self._index.root), session.start, changed, self.contents)
         names, caches = [each.spec.name for each in assigned.checkers], self._pool.caches / "start"
-        how = Checking(self._config.value, caches, due[0].environ, names)
+        approved = {each.spec.access.exemption for each in assigned.checkers}
+        how = Checking(only_approved(self._config.value, approved), caches, due[0].environ, names)
         found: dict[str, list[BaseResult]] = {}
         for commands in (session.commands, *session.earlier_commands):
             now = [

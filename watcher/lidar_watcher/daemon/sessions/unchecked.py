@@ -8,8 +8,8 @@ from lidar_engine.delta.session import Session
 from lidar_engine.git.command import GitError
 from lidar_engine.git.history import mark
 from lidar_engine.git.movement import movement_between
-from lidar_engine.since.saved import changed_since
 from lidar_engine.source.languages import source_language
+from lidar_engine.tree.saved import changed_since
 from lidar_watcher.daemon.checks.assignments import CheckerSet
 from lidar_watcher.daemon.files.index import FileIndex
 

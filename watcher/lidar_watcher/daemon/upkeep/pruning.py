@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from lidar_engine.core.whereabouts import is_old, prune_removed
+from lidar_engine.tree.copying import remove
+from lidar_engine.tree.mirror import is_abandoned
 
 _LARGEST_LOG = 2 * 1024 * 1024
 
@@ -21,7 +23,13 @@ def prune_unused(state: Path, cache: Path) -> None:
     """`state` and `cache` are this project's folders; those of other projects lie beside them."""
     for folder in (*cache.parent.iterdir(), *cache.glob("checkers/*")):
         if folder != cache and is_old(folder, *folder.glob("*"), *folder.glob("*/*")):
-            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):
+                remove(folder)
+    # Mirrors are large, and worktrees come and go within days.
+    for mirror in (*cache.parent.glob("*/*/mirrors/*"), *cache.parent.glob("*/*/*/mirrors/*")):
+        if is_abandoned(mirror):
+            with suppress(OSError):
+                remove(mirror)
     prune_removed(str(state.parent))
     for folder in state.parent.iterdir():
         for content in filter(is_old, folder.glob("saved/*")):

@@ -13,6 +13,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from lidar_engine import process
+from lidar_engine.checking.confinement import Confinement
 from lidar_engine.checking.project import Project
 from lidar_engine.core import globs, shell
 from lidar_engine.core.masking import mask
@@ -22,8 +23,8 @@ from lidar_engine.core.text import MAX_SOURCE_BYTES, one_line, plural, printable
 from lidar_engine.git.command import GitError, without_git_variables
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.planning.formatting import Formatting
-from lidar_engine.since.saved import content_at
 from lidar_engine.tools.formatters import FORMATTERS, Formatter
+from lidar_engine.tree.saved import content_at
 
 # For the names of files, in all.
 _ROOM = 800
@@ -91,6 +92,9 @@ async def find_unformatted(
     verdicts.lasting = {one_line(question.problem, 200) for question in questions}
     # rustup would fetch a missing toolchain.
     env = without_git_variables(environ) | {"RUSTUP_AUTO_INSTALL": "0", "PYTHONDONTWRITEBYTECODE": "1"}
+    programs = [question.argv[0] for question in questions if question.argv]
+    confinement = await run_sync(lambda: Confinement.of(project.root, environ, installed=programs))
+    env |= confinement.variables
 
     async def work() -> None:
         for question in waiting:
@@ -101,7 +105,7 @@ async def find_unformatted(
                 verdicts.unknown.setdefault(one_line(str(error), 200), []).append(question.path)
             unanswered.remove(question)
 
-    with anyio.move_on_after(seconds):
+    with anyio.move_on_after(seconds), confinement.enforced():
         async with anyio.create_task_group() as tasks:
             for _ in range(process.usable_cores()):
                 tasks.start_soon(work)

@@ -1,11 +1,10 @@
-"""Saves how a work tree differs from HEAD, so that it can be rebuilt in a copy. It writes nothing there.
+"""Saves how a work tree differs from HEAD, so that it can be rebuilt in a mirror. It writes nothing there.
 
 A saved file is "file:DIGEST", "program:DIGEST", "link:TARGET" or "gone". One that is too large to keep is
-"stamp:STAMP", and the copy has it only for as long as it stays as it was.
+"stamp:STAMP", and the mirror has it only for as long as it stays as it was.
 """
 
 import os
-import shutil
 import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -13,21 +12,21 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from lidar_engine.checking.side_effects import last_written
 from lidar_engine.core.model import SavedTree
-from lidar_engine.core.paths import is_listed, relative_within
+from lidar_engine.core.paths import is_listed
 from lidar_engine.core.places import make_private
-from lidar_engine.core.stamps import digest, digest_of, stamp_of
+from lidar_engine.core.stamps import digest, digest_of, last_written, stamp_of
 from lidar_engine.core.text import MAX_SOURCE_BYTES
 from lidar_engine.git.command import git
-from lidar_engine.git.export import ignored_entries, top_of
 from lidar_engine.git.history import files_between, uncommitted_files
+from lidar_engine.git.ignored import ignored_entries
+from lidar_engine.git.worktree import top_of
 from lidar_engine.source.languages import source_language
 from lidar_engine.source.tree import is_never_source
 
 _LARGEST_OTHER_FILE = 1024 * 1024
 _BUDGET = 64 * 1024 * 1024
-_GONE = "gone"
+GONE = "gone"
 
 
 async def save_tree(root: str, commit: str, files: Collection[str], contents: Path, moment: int) -> SavedTree:
@@ -36,7 +35,7 @@ async def save_tree(root: str, commit: str, files: Collection[str], contents: Pa
     Raises GitError or OSError.
     """
     top = await top_of(root)
-    uncommitted, ignored = await uncommitted_files(str(top)), await ignored_entries(top)
+    uncommitted, ignored = await uncommitted_files(str(top)), await run_sync(ignored_entries, top)
     prefix = f"{os.path.relpath(root, top)}/".removeprefix("./")
 
     def save() -> dict[str, str]:
@@ -57,7 +56,7 @@ async def changed_since(root: str, saved: SavedTree) -> set[str]:
 
     def compare() -> set[str]:
         changed = {path for path in listed if not _is_dependency(path)}
-        differing = {path for path, was in saved.files.items() if not _is_still(top / path, was)}
+        differing = {path for path, was in saved.files.items() if not is_still(top / path, was)}
         return {os.path.relpath(top / path, root) for path in differing | (changed - saved.files.keys())}
 
     return await run_sync(compare, abandon_on_cancel=True)
@@ -71,35 +70,6 @@ async def content_at(root: str, saved: SavedTree, contents: Path, path: str) -> 
     if kind:
         return await run_sync((contents / content).read_bytes) if kind in ("file", "program") else None
     return await git(root, "cat-file", "--filters", f"{saved.commit}:./{path}", ok=(0, 128)) or None
-
-
-def restore_files(saved: SavedTree, contents: Path, top: Path, copy: Path) -> None:
-    """Turns a copy of the commit into the saved tree."""
-    # Removals first: a file may stand where a folder was.
-    for path, was in sorted(saved.files.items(), key=lambda item: item[1] != _GONE):
-        target, (kind, _, content) = copy / path, was.partition(":")
-        if os.path.realpath(target.parent) != str(target.parent):
-            continue  # through a link, a write could land outside the copy
-        if target.is_dir() and not target.is_symlink():
-            shutil.rmtree(target)
-        with suppress(FileNotFoundError, NotADirectoryError):
-            target.unlink()
-        if kind == _GONE:
-            with suppress(OSError):
-                os.removedirs(target.parent)  # to Python, even an empty folder is a package
-            continue
-        for parent in target.parents:
-            if parent.is_file():
-                parent.unlink()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if kind == "link":
-            inside = relative_within(content, top) if os.path.isabs(content) else None
-            target.symlink_to(content if inside is None else copy / inside)
-        elif kind != "stamp":
-            shutil.copyfile(contents / content, target)
-            target.chmod(0o755 if kind == "program" else 0o644)
-        elif _is_still(top / path, was):
-            shutil.copy(top / path, target) if source_language(path) else target.symlink_to(top / path)
 
 
 def _is_dependency(path: str) -> bool:
@@ -120,7 +90,7 @@ def _save_files(top: Path, paths: Iterable[str], contents: Path, moment: int) ->
         try:
             status = os.lstat(file)
         except (FileNotFoundError, NotADirectoryError):
-            saved[path] = _GONE
+            saved[path] = GONE
             continue
         if stat.S_ISLNK(status.st_mode):
             saved[path] = f"link:{os.readlink(file)}"
@@ -148,10 +118,11 @@ def _keep(data: bytes, contents: Path) -> str:
     return kept.name
 
 
-def _is_still(file: Path, was: str) -> bool:
+def is_still(file: Path, was: str) -> bool:
+    """Whether a file is as it was saved."""
     kind, _, content = was.partition(":")
     if not os.path.lexists(file):
-        return kind == _GONE
+        return kind == GONE
     if file.is_symlink():
         return was == f"link:{os.readlink(file)}"
     return content == (str(stamp_of(file.stat())) if kind == "stamp" else digest(str(file)))

@@ -5,6 +5,7 @@ queue is proof that nothing was missed, which no library that reads on its own t
 """
 
 import errno
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,6 @@ import psutil
 from inotify_simple import INotify, flags
 
 from lidar_engine.core.paths import is_within
-from lidar_watcher.daemon.files.sweep import Lead
 
 _RENAMED = flags.MOVED_FROM | flags.MOVED_TO | flags.CREATE | flags.DELETE
 _WRITTEN = flags.MODIFY | _RENAMED
@@ -27,10 +27,12 @@ _OF_A_FILE = flags.MODIFY | flags.CLOSE_WRITE | _FOLDER_LOST | flags.ATTRIB | fl
 _SHARE_OF_WATCHES = 4
 # On any other, a write may come from another machine, unannounced.
 _LOCAL_FILE_SYSTEMS = "ext2 ext3 ext4 xfs btrfs zfs f2fs bcachefs tmpfs ramfs overlay ecryptfs"
+# For disks whose events can't be trusted though their type says so.
+_SWEEP_VARIABLE = "LIDAR_HARNESS_SWEEP"
 
 
 def sees_every_write(root: str) -> bool:
-    if sys.platform != "linux":
+    if sys.platform != "linux" or os.environ.get(_SWEEP_VARIABLE):
         return False
     within = (local for point, local in _mounts().items() if is_within(point, root))
     return is_on_local_disk(root) and all(within)
@@ -46,11 +48,23 @@ def _mounts() -> dict[str, bool]:
     return {mount.mountpoint: mount.fstype in local for mount in psutil.disk_partitions(all=True)}
 
 
-def _watch_limit() -> int:
+def watch_limit() -> int:
     try:
         return int(Path("/proc/sys/fs/inotify/max_user_watches").read_text())
     except OSError:
         return 8192
+
+
+class Lead(NamedTuple):
+    """A name in a folder that may have changed."""
+
+    folder: str
+    name: str
+    # Surely so: a write within one clock tick of the last leaves the stamp as it was.
+    written: bool = False
+    # Anything below the folder may have changed; the folder itself has gone.
+    list_again: bool = False
+    folder_lost: bool = False
 
 
 class PathEvent(NamedTuple):
@@ -74,7 +88,7 @@ class InotifyQueue:
         # Links can give one folder several names.
         self._folders_of: dict[int, set[str]] = {}
         self._path_watches: set[int] = set()
-        self._path_watches_allowed = _watch_limit() // _SHARE_OF_WATCHES
+        self._path_watches_allowed = watch_limit() // _SHARE_OF_WATCHES
         self._path_events: list[PathEvent] = []
 
     def __contains__(self, folder: str) -> bool:

@@ -4,12 +4,13 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from lidar_engine import __version__
+from lidar_engine.compare.scan import Checked
 from lidar_engine.core.model import Diagnostic, Run, Sighting
 from lidar_engine.core.places import cache_folder, make_private
 from lidar_engine.core.stamps import digest_of
@@ -29,6 +30,12 @@ class BaseResult:
     tool: str
     run: Run  # without diagnostics
     sightings: tuple[Sighting, ...]
+
+    @classmethod
+    def of(cls, checked: Checked) -> Self:
+        return cls(
+            checked.spec.name, checked.spec.tool, replace(checked.run, diagnostics=()), checked.sightings
+        )
 
 
 class ResultCache:

@@ -1,0 +1,82 @@
+"""Runs a checker that writes in a mirror, and gives its result as if it had run in the project."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.core.model import Run
+from lidar_engine.process import sandbox
+from lidar_engine.tree.entries import Paths
+from lidar_engine.tree.mirror import Mirror
+from lidar_engine.tree.pool import MirrorPool
+
+
+class InMirror(Checker[Any]):
+    """A subclass names the checker that does the work.
+
+    Nothing changes in a mirror while that checker runs, so its caches never need repair.
+    """
+
+    inner: ClassVar[type[Checker[Any]]]
+    # False for a checker whose warm state rests on what it built there. It gets a mirror to itself.
+    shares_mirrors: ClassVar[bool] = False
+
+    def __init__(self, setup: Setup, inner: Callable[[Setup], Checker[Any]] | None = None) -> None:
+        super().__init__(setup)
+        self._open = inner or type(self).inner
+        self._checker: Checker[Any] | None = None
+        self._own_pool: MirrorPool | None = None
+        self._mirror: Mirror | None = None
+
+    async def check(self, job: Job) -> Run:
+        pool = self._pool(job)
+        if self.spec.access.exemption and pool.earlier is None:
+            return await self._check_in_place(job)
+        changed = [os.path.join(self.setup.root, path) for path in job.changed or ()]
+        async with pool.borrow(self.spec.name, changed) as mirror:
+            if self._checker is None or self._mirror is not mirror:
+                await self._close_checker()
+                self._mirror = mirror
+                self._checker, job = self._open(self.setup.in_mirror(mirror)), replace(job, changed=None)
+            with sandbox.allowing(*mirror.writable):
+                run = await self._checker.check(job)
+        return as_in_project(run, mirror.paths)
+
+    async def close(self) -> None:
+        await self._close_checker()
+        if self._own_pool is not None:
+            await self._own_pool.close()
+
+    def resident_pids(self) -> Sequence[int]:
+        return self._checker.resident_pids() if self._checker else ()
+
+    async def _check_in_place(self, job: Job) -> Run:
+        if self._checker is None:
+            self._checker = self._open(self.setup)
+        return await self._checker.check(job)
+
+    def _pool(self, job: Job) -> MirrorPool:
+        shared = self.setup.mirrors
+        if shared is not None and (self.shares_mirrors or shared.earlier):
+            return shared
+        if self._own_pool is None:
+            root, cache = self.setup.root, self.setup.cache
+            self._own_pool = MirrorPool.of_present(root, cache, size=1, watch=job.will_run_again)
+        return self._own_pool
+
+    async def _close_checker(self) -> None:
+        checker, self._checker = self._checker, None
+        if checker is not None:
+            await checker.close()
+
+
+def as_in_project(run: Run, paths: Paths) -> Run:
+    """With no path of the mirror left in it."""
+    diagnostics = []
+    for found in run.diagnostics:
+        message = paths.as_in_project(found.message)
+        diagnostics.append(found if message == found.message else replace(found, message=message))
+    reads = frozenset(map(paths.as_in_project, run.reads))
+    return replace(run, diagnostics=tuple(diagnostics), message=paths.as_in_project(run.message), reads=reads)

@@ -1,1 +1,0 @@
-"""Which errors a branch introduced: the work tree against a checked copy of its merge base."""
