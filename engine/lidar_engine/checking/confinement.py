@@ -1,6 +1,7 @@
 """The sandbox's rules for code that checks a project, and the variables that keep tools within them."""
 
 import os
+import shutil
 import stat
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -179,7 +180,9 @@ def _link_entries(folder: str, stand_in: str, protected: Collection[str]) -> Non
     """So that a tool still finds what it has cached or installed in the user's folder."""
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
         entry, link = f"{folder}/{name}", f"{stand_in}/{name}"
-        if entry not in protected and any(is_within(path, entry) for path in protected):
+        if name == "pre-commit":
+            _copy_hook_index(entry, make_private(link))
+        elif entry not in protected and any(is_within(path, entry) for path in protected):
             if os.path.islink(link):
                 os.unlink(link)
             _link_entries(entry, make_private(link), protected)
@@ -189,3 +192,10 @@ def _link_entries(folder: str, stand_in: str, protected: Collection[str]) -> Non
     for name in os.listdir(stand_in):
         if not os.path.exists(f"{stand_in}/{name}"):
             os.unlink(f"{stand_in}/{name}")  # the user has cleared that cache
+
+
+def _copy_hook_index(store: str, stand_in: str) -> None:
+    """pre-commit writes in its index at each run. A copy leads to the same environments."""
+    with suppress(OSError):
+        draft = shutil.copyfile(f"{store}/db.db", f"{stand_in}/db.{os.urandom(4).hex()}")
+        os.replace(draft, f"{stand_in}/db.db")

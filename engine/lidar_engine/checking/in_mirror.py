@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.core import globs
 from lidar_engine.core.model import Run
+from lidar_engine.core.shell import pieces_of
 from lidar_engine.process import sandbox
 from lidar_engine.tree.entries import Paths
 from lidar_engine.tree.mirror import Mirror
@@ -35,7 +37,7 @@ class InMirror(Checker[Any]):
         if self.spec.access.exemption and pool.earlier is None:
             return await self._check_in_place(job)
         changed = [os.path.join(self.setup.root, path) for path in job.changed or ()]
-        async with pool.borrow(self.spec.name, changed) as mirror:
+        async with pool.borrow(self.spec.name, changed, self._named_paths(pool)) as mirror:
             if self._checker is None or self._mirror is not mirror:
                 await self._close_checker()
                 self._mirror = mirror
@@ -56,6 +58,17 @@ class InMirror(Checker[Any]):
         if self._checker is None:
             self._checker = self._open(self.setup)
         return await self._checker.check(job)
+
+    def _named_paths(self, pool: MirrorPool) -> list[str]:
+        """What a command's `include` and arguments spell out, as the project has it."""
+        if not self.spec.is_opaque:
+            return []
+        folders = (self.setup.root / folder for folder in globs.folders_named(self.spec.inputs.sources))
+        files = (self.setup.cwd / word for word in pieces_of(self.spec.argv) if "/" in word)
+        paths = [os.path.normpath(path) for path in (*folders, *files)]
+        if pool.earlier is not None:
+            paths = list(map(pool.earlier.paths.as_in_project, paths))
+        return list(filter(os.path.exists, paths))
 
     def _pool(self, job: Job) -> MirrorPool:
         shared = self.setup.mirrors

@@ -16,7 +16,7 @@ from lidar_engine.checking.spec import Inputs, Spec, warning_budget
 from lidar_engine.checking.variables import ANY_VARIABLE
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
-from lidar_engine.ecosystems import node
+from lidar_engine.ecosystems import node, python
 from lidar_engine.git.command import GitError, git_now, split_paths
 
 _SCRIPT = re.compile(r".*\.(?:py|pyz|[cm]?[jt]s|sh|bash|zsh|rb|pl|php|lua|awk|jar|java|go)", re.DOTALL)
@@ -61,7 +61,16 @@ def command_spec(
         is_opaque=True,
         problem=problem,
         reason=reason,
-    ).with_env(env)
+    ).with_env({**_poetry_variables(project, folder), **env})
+
+
+def _poetry_variables(project: Project, folder: str) -> dict[str, str]:
+    """Poetry finds its environment by the project's path, and would make a new one for a mirror."""
+    package = project.nearest(folder, "poetry.lock")
+    if package is None or "VIRTUAL_ENV" in project.environ:
+        return {}
+    environment = python.own_environment(project, package)
+    return {"VIRTUAL_ENV": environment} if environment else {}
 
 
 def _inputs(

@@ -178,13 +178,13 @@ class Copier:
         file, place = write.file, f"{self._paths.base}{write.folder}/{write.name}"
         is_trusted = _is_settled(file)
         try:
-            source = os.open(file.source, os.O_RDONLY | os.O_NONBLOCK)
-        except FileNotFoundError:
+            original = open(file.source, "rb", buffering=0, opener=_without_waiting)  # noqa: SIM115
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return False
         except PermissionError:
             os.symlink(file.source, place)  # a tool must fail on it as it would in the project
             return True
-        with open(source, "rb", buffering=0) as original, open(place, "xb") as copy:
+        with original, open(place, "xb") as copy:
             if file.rewrite is None:
                 shutil.copyfileobj(original, copy)
             else:
@@ -238,6 +238,11 @@ def remove(path: str | Path) -> None:
         for name in os.listdir(path):
             remove(os.path.join(path, name))
         os.rmdir(path)
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    """The file may have been replaced by a pipe since it was listed."""
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from lidar_engine.core.errors import UserError
-from lidar_engine.core.paths import is_within
+from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.places import is_work_tree, make_private
 from lidar_engine.core.stamps import digest_of
 from lidar_engine.core.text import read_source
@@ -20,7 +20,7 @@ from lidar_engine.tree.copying import Copier, Source, remove
 from lidar_engine.tree.earlier import EarlierListing, EarlierTree
 from lidar_engine.tree.entries import Paths
 from lidar_engine.tree.installed import editable_sources
-from lidar_engine.tree.present import PresentTree
+from lidar_engine.tree.present import PresentTree, is_cache
 from lidar_engine.tree.repository import Repository
 
 # Package managers would else install into the mirror, whose packages are only links.
@@ -47,6 +47,7 @@ class Mirror:
         self._copier = Copier(self.paths, self._changes.watch)
         self._repository = Repository(self.paths, self._home)
         self._present: PresentTree | None = None
+        self._needed: set[str] = set()
         self._commits: dict[str, str] = {}
         self._user: str | None = None
         self._is_open = False
@@ -66,17 +67,22 @@ class Mirror:
         """Who it was last updated for, in this process or an earlier one."""
         return read_source(self._home / "user") if self._user is None else self._user
 
-    async def update(self, user: str = "", changed: Iterable[str] = ()) -> None:
+    async def update(self, user: str = "", changed: Iterable[str] = (), needed: Iterable[str] = ()) -> None:
         """Also undoes what commands did there. Raises OSError or UserError.
 
-        `changed` are absolute paths that are known to have changed.
+        `changed` are absolute paths that are known to have changed. `needed` are some that the command
+        reads, and that are copied even from a folder of build output.
         """
+        if hidden := self.lacks(needed):
+            self._needed |= hidden
+            self._changes.reset()
         is_first = not self._is_open or not os.path.isdir(self.writable[0])
         if is_first:
             await run_sync(self._open)
         if user != self._user:
             self._user = user
             (self._home / "user").write_bytes(os.fsencode(user))
+        self._home.touch()  # its time says when it was last of use
         try:
             if self.earlier is None:
                 await run_sync(self._copy_present, user, list(changed))
@@ -90,6 +96,11 @@ class Mirror:
         except BaseException:
             self._changes.reset()
             raise
+
+    def lacks(self, paths: Iterable[str]) -> set[str]:
+        """The folders of build output or caches, not yet copied, in which these absolute paths lie."""
+        folders = {folder for path in paths for folder in upward(path) if is_within(folder, self.paths.top)}
+        return {folder for folder in folders - self._needed if is_cache(folder)}
 
     def redirected(self, environ: Mapping[str, str]) -> dict[str, str]:
         """For finding programs. The home folder stays, even if it lies in the project."""
@@ -124,7 +135,6 @@ class Mirror:
         self._repository.state.mkdir(exist_ok=True)
         remove(self._home / _PROJECT_LINK)
         (self._home / _PROJECT_LINK).symlink_to(self.paths.top)
-        self._home.touch()  # its time says when it was last of use
         self._changes.reset()
         self._copier = Copier(self.paths, self._changes.watch)
         self._copier.load(self._home / "records")
@@ -133,7 +143,7 @@ class Mirror:
     def _copy_present(self, owner: str, changed: Collection[str]) -> None:
         shallow, deep = self._changes.take()
         if self._present is None or "/" in deep:
-            self._present = PresentTree(self.paths)
+            self._present = PresentTree(self.paths, self._needed)
         self._copy(self._present, owner, shallow.union(map(os.path.dirname, changed)), deep)
         if is_work_tree(self.paths.top):
             submodules = filter(is_work_tree, self._present.submodules)
@@ -146,7 +156,7 @@ class Mirror:
         for _ in range(_TRIES):
             await run_sync(remove, staging)
             staging.mkdir()
-            self._present = await run_sync(PresentTree, self.paths)
+            self._present = await run_sync(PresentTree, self.paths, self._needed)
             listing = EarlierListing(tree, self.paths, self._present, staging)
             await listing.work_out()
             self._commits = listing.commits

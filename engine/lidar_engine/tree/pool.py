@@ -1,6 +1,6 @@
 """The mirrors that a tree's checkers share. Each serves one command at a time, since commands write."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
@@ -50,15 +50,17 @@ class MirrorPool:
         return self._mirrors[0] if self._mirrors[0].earlier else None
 
     @asynccontextmanager
-    async def borrow(self, user: str, changed: Iterable[str] = ()) -> AsyncIterator[Mirror]:
-        """A mirror that is up to date. `changed` are absolute paths that are known to have changed."""
+    async def borrow(
+        self, user: str, changed: Iterable[str] = (), needed: Collection[str] = ()
+    ) -> AsyncIterator[Mirror]:
+        """A mirror that is up to date. The arguments are those of `Mirror.update`."""
         async with self._turns:
             users = {mirror.last_user: mirror for mirror in reversed(self._free)}
             mirror = users.get(user) or users.get(None) or self._free[0]
             self._free.remove(mirror)
             try:
-                if self._was_borrowed or mirror.earlier is None:
-                    await mirror.update(user, changed)
+                if self._was_borrowed or mirror.earlier is None or mirror.lacks(needed):
+                    await mirror.update(user, changed, needed)
                 self._was_borrowed = True
                 yield mirror
             finally:

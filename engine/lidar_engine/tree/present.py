@@ -2,13 +2,15 @@
 
 import os
 import stat
+from collections.abc import Set
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from lidar_engine.core.paths import is_within, relative_within
 from lidar_engine.core.places import is_work_tree, own_folders
 from lidar_engine.core.stamps import stamp_of
-from lidar_engine.git.command import GitError
+from lidar_engine.git.command import GitError, git_now
 from lidar_engine.git.ignored import ignored_entries
 from lidar_engine.process import sandbox
 from lidar_engine.source.tree import (
@@ -39,8 +41,10 @@ def is_cache(folder: str) -> bool:
 class PresentTree:
     """Its methods block. Paths are the project's, and absolute."""
 
-    def __init__(self, paths: Paths) -> None:
-        self._paths = paths
+    def __init__(self, paths: Paths, needed: Set[str] = frozenset()) -> None:
+        """`needed` folders are copied even if they look like a tool's own."""
+        self._paths, self._needed = paths, needed
+        self._has_tracked_files = cache(self._ask_if_tracked)
         self._ours = set(own_folders(paths.top))
         self._large: set[str] = set()
         # What the mirror only links to: installed packages, other repositories and large data.
@@ -102,7 +106,7 @@ class PresentTree:
     def _folder_entry(self, path: str) -> Entry | None:
         if packages := self._packages_entry(path, path):
             return packages
-        if path in self._ours or is_cache(path):
+        if path in self._ours or (is_cache(path) and not self._is_needed(path)):
             return None
         if is_environment(path):  # conda's, whose programs know their own path
             return self._leave_in_place(path)
@@ -111,6 +115,15 @@ class PresentTree:
                 return self._leave_in_place(path)
             self.submodules.add(path)
         return Folder(Kind.SOURCES, path)
+
+    def _is_needed(self, folder: str) -> bool:
+        return folder in self._needed or (is_build_folder(folder) and self._has_tracked_files(folder))
+
+    def _ask_if_tracked(self, folder: str) -> bool:
+        try:
+            return bool(git_now(folder, "ls-files", "-z"))
+        except GitError:
+            return False
 
     def _packages_entry(self, path: str, real: str) -> Folder | None:
         if os.path.basename(path) in MODULE_FOLDERS and os.path.isdir(real):

@@ -78,16 +78,26 @@ def test_a_step_that_mends_what_it_finds_sees_the_users_files_every_time(project
 
 def test_a_command_can_use_temporary_folders_caches_and_terminals(projects):
     home = Folder(projects.base / "home").write(
-        {".cache/tool/fetched": "", ".cache/pre-commit/hook": "theirs"}
+        {".cache/tool/fetched": "", ".cache/pre-commit/db.db": "theirs"}
     )
     locks = "import multiprocessing, os; multiprocessing.Lock(); os.openpty()"
     line = (
         'set -e; echo > "$(mktemp -d)/a"; cd "${XDG_CACHE_HOME:-$HOME/.cache}"; mkdir new; echo > new/a; '
-        f"echo > tool/fetched; cat pre-commit/hook; {sys.executable} -c '{locks}'; "
-        "! (echo > pre-commit/hook) 2> /dev/null"
+        f"echo > tool/fetched; cat pre-commit/db.db; echo > pre-commit/db.db; {sys.executable} -c '{locks}'; "
+        "! (echo > ~/.cache/pre-commit/db.db) 2> /dev/null"
     )
     done = with_command(projects, line).cli("check", env={"HOME": str(home.root), "XDG_CACHE_HOME": ""})
     assert done.returncode == 0, done.stderr
+
+
+def test_a_command_finds_what_it_names_in_a_build_folder(projects):
+    line = "sh build/lint.sh; ! grep -rHn BAD target/docs | sed 's/:BAD/:1: bad/' | grep ."
+    table = f"[checkers.own]\ncommand = {json.dumps(line)}\ninclude = ['target/docs/*']\n"
+    off = "[checkers.cargo]\nenabled = false\n[checkers.gradle]\nenabled = false\n"
+    files = {"Cargo.toml": "", "build.gradle": "", "build/lint.sh": "", "target/docs/a.txt": "BAD\n"}
+    folder = projects.plain(files | {"lidar-harness.toml": table + off, ".gitignore": "target\n"})
+    assert "target/docs/a.txt:1:1" in folder.cli("check").stdout
+    assert folder.cli("check", "--since", "HEAD").returncode == 0
 
 
 def test_a_resident_tools_config_writes_nowhere(projects, documents):

@@ -219,6 +219,15 @@ class Sessions:
                 rest = [Update(name, "", None, current=False) for name in names - due.keys()]
                 self.keep(live, await self._absorb(session, [*due.values(), *rest]))
 
+    async def follow_approvals(self) -> None:
+        """For a session that asks no further question, such as a dashboard's."""
+        for live in list(self.live.values()):
+            approved = await self.approvals.given(live.session.first_commit)
+            if approved != live.approved:
+                live.approved = approved
+                if self._assignments.of(live.demand) is not None:
+                    await self._assignments.assign(live.demand, no_progress)
+
     async def mark(self) -> Mark:
         stamp = history.history_stamp(self._index.root)
         if self._mark is None or self._mark[0] != stamp:

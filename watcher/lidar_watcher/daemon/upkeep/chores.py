@@ -68,6 +68,7 @@ class Chores:
             began = time.process_time()
             await survive(self._assignments.sync)
             took = time.process_time() - began
+            await survive(self._sessions.follow_approvals)
             await survive(self._assignments.replan, no_progress)
 
     async def _follow_changes(self) -> None:
