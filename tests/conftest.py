@@ -10,14 +10,29 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--quick",
-        action="store_true",
-        help="skip the tests that start an outside tool, a daemon or our command",
+        "--all", action="store_true", help="also run the slow tests, and those of other toolchains"
     )
 
 
 def pytest_configure(config):
-    toolchains.quick = config.getoption("--quick")
+    config.addinivalue_line("markers", "slow: runs only with --all. Every toolchain's mark implies it.")
+    for mark, programs in toolchains.TOOLCHAINS.items():
+        config.addinivalue_line("markers", f"{mark}: needs {programs}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if any(map(item.get_closest_marker, toolchains.TOOLCHAINS)):
+            item.add_marker("slow")
+    if not config.getoption("--all"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    toolchains.current_marks = {mark.name for mark in item.iter_markers()}
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ from compatibility.gates_api import signatures
 from compatibility.stage import RELEASES, Stage
 from support.hook_calls import context_of
 from support.projects import HARNESS
-from support.toolchains import skip_if_quick
+
+pytestmark = pytest.mark.slow
 
 
 def each(pattern):
@@ -31,7 +32,6 @@ def places(hook_output):
 
 @pytest.fixture
 def stage(tmp_path):
-    skip_if_quick()
     made = Stage(tmp_path, HARNESS)
     yield made
     made.cli("stop")

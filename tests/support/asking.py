@@ -7,14 +7,12 @@ import signal
 from lidar_watcher import client
 from lidar_watcher.protocol.requests import GetStatus
 from support.projects import is_alive, wait_until
-from support.toolchains import skip_if_quick
 
 _sessions = itertools.count()
 
 
 class Asker:
     def __init__(self, folder):
-        skip_if_quick()
         self.root, self.session = str(folder.root), f"asker-{next(_sessions)}"
 
     def ask(self, op, **arguments):

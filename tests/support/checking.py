@@ -14,6 +14,11 @@ from lidar_engine.report.notices import describe_all
 from lidar_engine.source.tree import list_files
 
 
+def unconfined(checker):
+    """A config for a test in which the tool itself edits the project, as a stand-in for its user."""
+    return {"lidar-harness.toml": f"[checkers.{checker}]\nsandbox = false\n"}
+
+
 def plan_of(folder, commands=None, environ=os.environ):
     files = set(list_files(str(folder.root)))
     return make_plan(Project(folder.root, files, load_config(folder.root), environ), commands)

@@ -10,7 +10,6 @@ import pytest
 from lidar_engine.gates import with_self_mod_guard
 from lidar_engine.gates.guard import undo
 from support.projects import HARNESS
-from support.toolchains import skip_if_quick
 
 IDENTITY = {
     f"GIT_{role}_{key}": value
@@ -108,7 +107,6 @@ def guard(project, script, *flags, **options):
 
 
 def start_guard(project, script, *flags):
-    skip_if_quick()
     argv = [HARNESS, "guard", *flags, "--", "sh", "-c", script]
     pipes = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(argv, cwd=project.root, start_new_session=True, **pipes)

@@ -8,7 +8,6 @@ import threading
 from queue import Queue
 
 from support.projects import HARNESS
-from support.toolchains import skip_if_quick
 
 
 class ToolError(Exception):
@@ -19,7 +18,6 @@ class McpClient:
     """A context manager. Each tool is a method that returns its JSON: `agent.init()`, `agent.pgo()`."""
 
     def __init__(self, folder, *flags, env=None, name="tests", launcher=(HARNESS,)):
-        skip_if_quick()
         self.process = subprocess.Popen(
             [*launcher, "mcp", *map(str, flags)],
             cwd=folder.root,

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from lidar_watcher.protocol.requests import Stop
-from support.toolchains import MYPY_AND_RUFF, TYPESCRIPT, node_modules, sh, skip_if_quick, venv
+from support.toolchains import MYPY_AND_RUFF, TYPESCRIPT, node_modules, sh, venv
 
 HARNESS = str(Path(sys.executable).with_name("lidar-harness"))
 COMPILER_OPTIONS = {
@@ -86,7 +86,6 @@ class Folder:
         return self
 
     def cli(self, *args, stdin="", env=None):
-        skip_if_quick()
         return subprocess.run(
             [HARNESS, *map(str, args)],
             cwd=self.root,
@@ -110,6 +109,10 @@ class Projects:
         self.made.append(folder)
         folder.write({".gitignore": "node_modules\n.venv\n"} | files)
         return folder.init_git() if git else folder
+
+    def outside(self):
+        """A folder beside the projects, in which a confined checker may write."""
+        return Folder(self.base / "outside").root
 
     def typescript(self, files, version="ts5", packages=(), scripts=None):
         manifest = {

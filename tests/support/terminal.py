@@ -14,8 +14,6 @@ import time
 import psutil
 import pyte
 
-from support.toolchains import skip_if_quick
-
 _ALTERNATE_SCREEN = 1049 << 5
 # Becomes the terminal's session leader, with the signal handling that a login shell would give it.
 _LOGIN = """\
@@ -36,7 +34,6 @@ class Screen(pyte.Screen):
 
 class Terminal:
     def __init__(self, argv, cwd, columns=80, rows=24, env=None):
-        skip_if_quick()
         self._master, self._slave = os.openpty()
         self.screen = Screen(columns, rows)
         self._stream = pyte.ByteStream(self.screen)

@@ -20,12 +20,28 @@ TYPESCRIPT = {
 }
 MYPY_AND_RUFF = ("mypy==2.5.0", "ruff==0.17.8")
 CORPORA = {"zod": "zod@4.6.7", "rxjs": "rxjs@7.8.2", "effect": "effect@3.22.6", "immer": "immer@10.1.1"}
-quick = False
+# Each toolchain's mark -> its programs. Only tests with the mark may use them.
+TOOLCHAINS = {
+    "go": "go gofmt golangci-lint staticcheck",
+    "rust": "cargo cargo-clippy rustfmt rustup",
+    "jvm": "javac mvn maven gradle",
+    "c": "gcc g++ clang-tidy",
+    "shell": "shellcheck actionlint",
+    "conda": "micromamba",
+    "clients": "unshare",
+}
+# The marks of the test that is running; None in a benchmark.
+current_marks = None
 
 
-def skip_if_quick():
-    if quick:
-        pytest.skip("starts an outside tool, a daemon or our command")
+def toolchain_of(program):
+    return next((mark for mark, programs in TOOLCHAINS.items() if program in programs.split()), None)
+
+
+def case_of(name, *more):
+    """A test's parameters, with the mark of the toolchain that the first one names."""
+    mark = toolchain_of(name)
+    return pytest.param(name, *more, marks=[getattr(pytest.mark, mark)] if mark else [])
 
 
 def sh(*argv, cwd, **options):
@@ -36,7 +52,6 @@ def sh(*argv, cwd, **options):
 
 def cached(kind, parts, build):
     """A folder that `build` fills once for these `parts`, however many test processes ask."""
-    skip_if_quick()
     folder = CACHE / f"{kind}-{hashlib.sha256(repr(sorted(parts)).encode()).hexdigest()[:10]}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
@@ -99,7 +114,8 @@ def corpus_sources(name):
 
 def require(program):
     """A missing program fails in CI, which installs them all, and skips elsewhere."""
-    skip_if_quick()
+    mark = toolchain_of(program)
+    assert mark is None or current_marks is None or mark in current_marks, f"mark this test `{mark}`"
     found = shutil.which(program)
     if found is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not on PATH")

@@ -11,13 +11,13 @@ import pytest
 
 from support.projects import HARNESS
 from support.terminal import Terminal
-from support.toolchains import skip_if_quick
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def bare(tmp_path):
     """An environment, in which the demo must leave no file and no process."""
-    skip_if_quick()
     for name in ("bin", "home", "temporary"):
         (tmp_path / name).mkdir()
     (tmp_path / "bin/git").symlink_to(shutil.which("git"))

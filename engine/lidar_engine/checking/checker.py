@@ -44,6 +44,18 @@ class Setup:
     def cwd(self) -> Path:
         return self.root / self.spec.folder
 
+    @property
+    def private_mirrors(self) -> Path:
+        """Beside its cache, in which it may write, and which it takes for no part of the project."""
+        return self.cache.with_name(f"{self.cache.name}-tree")
+
+    def as_in_project(self, done: process.Finished) -> process.Finished:
+        """For a failed run's message, which is cut short, and has no room for a mirror's long paths."""
+        if self.mirror is None:
+            return done
+        out, err = (os.fsencode(self.mirror.paths.as_in_project(text)) for text in (done.stdout, done.stderr))
+        return process.Finished(done.status, out, err)
+
     def nested_worktrees(self, folder: Path | None = None) -> list[str]:
         """Those below the folder, by default the project's, as seen from there."""
         inside = (relative_within(top, folder or self.root) for top in linked_worktrees(str(self.root)))

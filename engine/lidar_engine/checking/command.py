@@ -121,4 +121,4 @@ class CommandChecker(Checker[_Options]):
 
     def explain(self, done: process.Finished) -> str:
         """Why it failed."""
-        return done.describe()
+        return self.setup.as_in_project(done).describe()

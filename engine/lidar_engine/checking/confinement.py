@@ -104,10 +104,10 @@ class Confinement:
         variables, own = {}, list(rules.own)
         if not _is_open(temporary, rules) and (private := _private_temporary_folder(temporary, rules)):
             own.append(private)
-            variables["TMPDIR"] = private
-            if not _is_open(os.path.realpath("/tmp"), rules):
-                java = f'{environ.get("JAVA_TOOL_OPTIONS", "")} "-Djava.io.tmpdir={private}"'
-                variables["JAVA_TOOL_OPTIONS"] = java.strip()
+            variables["TMPDIR"] = temporary = private
+        if not _is_open(os.path.realpath("/tmp"), rules):  # Java does not read TMPDIR
+            java = f'{environ.get("JAVA_TOOL_OPTIONS", "")} "-Djava.io.tmpdir={temporary}"'
+            variables["JAVA_TOOL_OPTIONS"] = java.strip()
         if not _is_open(caches, rules):
             with suppress(OSError):
                 stand_in = os.path.realpath(make_private(f"{cache_home()}/tools"))

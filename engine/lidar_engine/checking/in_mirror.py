@@ -75,8 +75,8 @@ class InMirror(Checker[Any]):
         if shared is not None and (self.shares_mirrors or shared.earlier):
             return shared
         if self._own_pool is None:
-            root, cache = self.setup.root, self.setup.cache
-            self._own_pool = MirrorPool.of_present(root, cache, size=1, watch=job.will_run_again)
+            root, home = self.setup.root, self.setup.private_mirrors
+            self._own_pool = MirrorPool.of_present(root, home, size=1, watch=job.will_run_again)
         return self._own_pool
 
     async def _close_checker(self) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Run
 from lidar_engine.core.places import make_private
 from lidar_engine.core.text import one_line
-from lidar_engine.process import ProcessError, sandbox
+from lidar_engine.process import ProcessError, StartError, sandbox
 from lidar_engine.tree.copying import remove
 from lidar_engine.tree.pool import MirrorPool
 
@@ -80,7 +81,9 @@ class Runner:
             if checker is not None:
                 await checker.close()
             if drop_cache:
-                await run_sync(remove, self.cache)
+                for folder in (self.cache, self._setup.private_mirrors):
+                    with suppress(OSError):
+                        await run_sync(remove, folder)
 
     async def _check(self, job: Job) -> Run:
         if not self.cache.is_dir():
@@ -91,6 +94,8 @@ class Runner:
         with self._confinement.enforced():
             try:
                 run = await self._check_and_repair(self._checker, job)
+            except StartError as error:
+                return Run.failed(one_line(str(error), 300))
             except ProcessError as error:
                 if was_resident:
                     _log.warning("the worker of %s is started again: %s", self._setup.spec.name, error)
@@ -99,7 +104,10 @@ class Runner:
                 run = Run.failed(one_line(str(error), 300))
             if run.outcome != "failed":
                 return run
-            refusal = sandbox.refusal_in(run.message, self._setup.cwd) or sandbox.last_refusal()
+            refusal = sandbox.last_refusal()
+            # A resident process's last words. From a mirror, they would name the project's paths.
+            if refusal is None and not (self._setup.spec.access.writes or self._builds_in_mirror):
+                refusal = sandbox.refusal_in(run.message, self._setup.cwd)
         if refusal is None:
             return run
         if self._setup.spec.access.builds and not self._builds_in_mirror:

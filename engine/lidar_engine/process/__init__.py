@@ -15,6 +15,8 @@ from lidar_engine.core.text import one_line, strip_escapes
 from lidar_engine.process import reaper, sandbox
 
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
+# A shell says "Permission denied" for this too, and that is none of the sandbox's doing.
+_NOT_EXECUTABLE = 126
 _CHUNK = 256 * 1024
 
 # Set by whoever runs checkers in the background, so that they yield to the user's own work.
@@ -23,6 +25,10 @@ niceness: ContextVar[int] = ContextVar("niceness", default=0)
 
 class ProcessError(Exception):
     """A process could not start, died or said too much. The text is fit for an answer."""
+
+
+class StartError(ProcessError):
+    """The program is missing, or can't be run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +83,7 @@ class Child:
         try:
             self._popen = sandbox.start(launch, argv)
         except (OSError, ValueError) as error:
-            raise ProcessError(f"could not start {os.path.basename(argv[0])}: {error}") from error
+            raise StartError(f"could not start {os.path.basename(argv[0])}: {error}") from error
         self.pid = self._popen.pid
         self.stdin, self.stdout, self.stderr = self._popen.stdin, self._popen.stdout, self._popen.stderr
         self._ended = False
@@ -206,7 +212,7 @@ async def run(
         child.end()
     if len(out) + len(err) > limit:
         raise ProcessError(f"printed more than the limit of {limit / 2**20:g} MiB")
-    if status:
+    if status not in (0, _NOT_EXECUTABLE):
         sandbox.note_failure(out, err, cwd)
     return Finished(status, bytes(out), bytes(err))
 

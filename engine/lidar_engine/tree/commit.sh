@@ -17,12 +17,12 @@ if [ -z "$parent" ]; then
   branch=$(git -C "$project" symbolic-ref --quiet HEAD) || branch=
 fi
 
-mkdir -p "$repository/objects/info" "$repository/info"
+mkdir -p "$repository/objects/info" "$repository/new-objects" "$repository/info"
 cd "$repository"
 rm -rf refs logs hooks ./*.lock MERGE_HEAD shallow
 mkdir refs
 [ "$repository" = "$mirror/.git" ] || printf 'gitdir: %s\n' "$repository" > "$mirror/.git"
-printf '%s\n' "$common/objects" > objects/info/alternates
+printf '%s\n' "$common/objects" "$repository/new-objects" > objects/info/alternates
 [ ! -f "$common/shallow" ] || cat "$common/shallow" > shallow
 {
   [ ! -f "$common/info/exclude" ] || cat "$common/info/exclude"
@@ -43,11 +43,16 @@ printf 'ref: %s\n' "${branch:-refs/heads/mirror}" > HEAD
 
 export GIT_DIR="$repository" GIT_WORK_TREE="$work" GIT_INDEX_FILE="$repository/work-index"
 cd "$work"
-git read-tree --reset "${parent:---empty}"
-git add --update
-git ls-files -z --others --exclude-standard | git update-index -z --add --replace --stdin 2> /dev/null
-[ $# -eq 0 ] || GIT_WORK_TREE="$mirror" git -C "$mirror" update-index --add -- "$@"
-tree=$(git write-tree)
+if [ -n "$parent" ]; then git read-tree --reset "$parent"; else git read-tree --empty; fi
+git update-index -q --refresh > /dev/null || true
+tree=$(
+  # Where git could see the project's objects, it would touch each one that it need not write again.
+  export GIT_OBJECT_DIRECTORY="$repository/new-objects"
+  git ls-files -z --modified --others --exclude-standard |
+    git update-index -z --add --remove --replace --stdin 2> /dev/null
+  [ $# -eq 0 ] || GIT_WORK_TREE="$mirror" git -C "$mirror" update-index --add -- "$@"
+  git write-tree --missing-ok
+)
 commit=$parent
 if [ -z "$parent" ] || [ "$tree" != "$(git rev-parse "$parent^{tree}")" ]; then
   commit=$(git commit-tree --no-gpg-sign -m "Uncommitted work" ${parent:+-p "$parent"} "$tree")

@@ -73,29 +73,13 @@ class Mirror:
         `changed` are absolute paths that are known to have changed. `needed` are some that the command
         reads, and that are copied even from a folder of build output.
         """
-        if hidden := self.lacks(needed):
-            self._needed |= hidden
-            self._changes.reset()
-        is_first = not self._is_open or not os.path.isdir(self.writable[0])
-        if is_first:
-            await run_sync(self._open)
-        if user != self._user:
-            self._user = user
-            (self._home / "user").write_bytes(os.fsencode(user))
-        self._home.touch()  # its time says when it was last of use
-        try:
-            if self.earlier is None:
-                await run_sync(self._copy_present, user, list(changed))
-            else:
-                await self._copy_earlier(self.earlier, user)
-            is_committing = is_first or self.earlier is not None
-            if is_committing:
-                with sandbox.confined(sandbox.Rules(own=self.writable)):
-                    await self._repository.commit(self._commits)
-            self._repository.prepare_for_command(self._commits, is_committed=is_committing)
-        except BaseException:
-            self._changes.reset()
-            raise
+        # It may be called on behalf of a confined checker, which has other rights than it needs.
+        with sandbox.confined(None):
+            try:
+                await self._update(user, list(changed), needed)
+            except BaseException:
+                self._changes.reset()
+                raise
 
     def lacks(self, paths: Iterable[str]) -> set[str]:
         """The folders of build output or caches, not yet copied, in which these absolute paths lie."""
@@ -128,6 +112,28 @@ class Mirror:
             elif was_open:
                 self._copier.save(self._home / "records")
 
+    async def _update(self, user: str, changed: Collection[str], needed: Iterable[str]) -> None:
+        if lacking := self.lacks(needed):
+            self._needed |= lacking
+            self._changes.reset()
+        is_first = not self._is_open or not os.path.isdir(self.writable[0])
+        if is_first:
+            await run_sync(self._open)
+        if user != self._user:
+            self._user = user
+            (self._home / "user").write_bytes(os.fsencode(user))
+        self._home.touch()  # its time says when it was last of use
+
+        if self.earlier is None:
+            await run_sync(self._copy_present, user, changed)
+        else:
+            await self._copy_earlier(self.earlier, user)
+        is_committing = is_first or self.earlier is not None
+        if is_committing:
+            with sandbox.confined(sandbox.Rules(own=self.writable)):
+                await self._repository.commit(self._commits)
+        self._repository.prepare_for_command(self._commits, is_committed=is_committing)
+
     def _open(self) -> None:
         make_private(self.paths.base)
         if os.lstat(self._home).st_uid != os.getuid():
@@ -136,6 +142,7 @@ class Mirror:
         remove(self._home / _PROJECT_LINK)
         (self._home / _PROJECT_LINK).symlink_to(self.paths.top)
         self._changes.reset()
+        self._user = None
         self._copier = Copier(self.paths, self._changes.watch)
         self._copier.load(self._home / "records")
         self._is_open = True

@@ -38,7 +38,7 @@ def test_the_example_shows_every_key_with_its_default(tmp_path):
 
 def test_the_example_gives_checkers_and_gates(projects):
     folder = projects.plain({"lidar-harness.toml": EXAMPLE}, git=False)
-    assert list(planned(folder)) == ["mypy", "words", "links"]
+    assert list(planned(folder)) == ["mypy", "words", "links", "schema"]
     assert [gate.name for gate in load_gates(folder.root, dirs=[])] == ["format", "test"]
 
 

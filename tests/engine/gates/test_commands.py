@@ -15,6 +15,8 @@ from lidar_engine.gates.answer import gates_answer
 from support.guarding import DETACHED_SLEEPER, guard, picture, shell, start_guard
 from support.projects import HARNESS, is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def gated(projects):

@@ -9,7 +9,7 @@ from lidar_engine.gates import GuardError, with_self_mod_guard
 from support.guarding import assert_round_trip, files_of, picture, rolled_back, shell, undone
 from support.projects import HARNESS
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 DIRTY = "echo staged > a; git add a; echo edited > a; echo notes > notes; rm b; mkdir empty"
 WRECK = "echo x > a; rm -f notes; echo back > b; rm -rf empty; touch junk; git add -A; git commit -qm wip"

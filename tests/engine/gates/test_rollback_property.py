@@ -6,6 +6,8 @@ import pytest
 
 from support.guarding import picture, rolled_back, shell, undone
 
+pytestmark = pytest.mark.slow
+
 PATHS = [
     "a",
     "b",

@@ -12,7 +12,7 @@ from lidar_engine.gates import GuardError
 from support.guarding import assert_round_trip, guard, picture, rolled_back, shell, undone
 from support.projects import HARNESS
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 WORK = "echo work > work; echo x > a; git add a; git commit -qm work; echo staged > a; git add a"
 

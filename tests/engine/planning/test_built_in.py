@@ -38,6 +38,7 @@ def test_only_python_with_no_checker_gets_them(projects, files, expected):
     assert any("built-in" in warning for warning in describe_all(plan.warnings)) == bool(expected)
 
 
+@pytest.mark.slow
 def test_a_broken_caller_is_told_once_and_a_certain_bug_stays_open(projects):
     folder = projects.plain(METER | {"lidar-harness.toml": 'fail_on = "warning"'})
     agent = Asker(folder)

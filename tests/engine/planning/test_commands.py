@@ -11,7 +11,7 @@ SCRIPTS = {
     "typecheck": "tsc --noEmit",
     "lint": "oxlint src",
     "lint:all": "run-s lint",
-    "lint:fix": "oxlint --fix src && lesshint --fix a.css",
+    "lint:fix": "oxlint --fix src",
     "check:spelling": "cspell .",
     "deploy": "node deploy.js",
 }

@@ -100,9 +100,9 @@ async def test_a_compiler_that_only_the_config_knows_of_runs(projects):
         assert places(await checker.check()) == ["src/a.ts:1"]
 
 
-def test_a_command_that_fixes_is_not_run(projects):
+def test_a_command_that_fixes_runs_in_a_mirror(projects):
     folder = configured(projects, '[checkers.css]\ncommand = "lesshint --fix a.css"')
-    assert "--fix rewrites files" in spec_named(folder, "css").problem
+    assert spec_named(folder, "css").access.writes
 
 
 def test_tables_that_name_nothing_are_all_reported(projects):

@@ -13,7 +13,7 @@ from support.node_projects import WRONG, tsc_project
 from support.python_projects import BAD, with_tool
 from support.toolchains import node_modules
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 ROUNDS = 8
 

@@ -17,6 +17,8 @@ from lidar_watcher.protocol.requests import Errors
 from support.projects import is_alive
 from support.reviewing import places, token
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("limit", [600, 1000, 4000])
 def test_an_answer_keeps_to_its_limit_and_counts_all(limit):

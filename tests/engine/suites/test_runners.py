@@ -7,7 +7,9 @@ import pytest
 
 from support.java import QUICK_GRADLE, edit_unnoticed, pom
 from support.suites import DJANGO, JEST, PYTEST, VITEST, node_package
-from support.toolchains import node_modules, require, venv
+from support.toolchains import case_of, node_modules, require, venv
+
+pytestmark = pytest.mark.slow
 
 PYTHON_CASES = """
 class MeterTest(unittest.TestCase):
@@ -186,11 +188,11 @@ def answer_of(project, *flags):
     return done.returncode, json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("runner", map(case_of, RUNNERS))
 def test_only_the_test_that_an_edit_broke_is_new(projects, runner):
     files, source, place = RUNNERS[runner]()
     project = projects.plain(files)
-    if runner not in ("maven", "gradle"):  # for time
+    if runner not in case_of("maven", "gradle"):  # for time
         status, answer = answer_of(project, "--since", "HEAD")
         assert (status, answer["ok"], answer["knownFailureCount"]) == (0, True, 1), answer
     edit_unnoticed(project, source, "n * 2", "n * 3")
@@ -213,9 +215,9 @@ def test_only_the_test_that_an_edit_broke_is_new(projects, runner):
         *((name, "n * 2", "process.exit(0)") for name in ("jest", "node")),
         *((name, "n * 2", "n *") for name in ("vitest", "jest", "node", "go", "cargo")),
         ("vitest", "n * 2", "(Promise.reject(new Error('stray')), n * 2)"),
-        ("go", "return n * 2", 'panic("no")'),
-        ("cargo", "n * 2", "std::process::exit(n - n)"),
-        ("maven", "return n * 2;", "System.exit(0); return 0;"),
+        case_of("go", "return n * 2", 'panic("no")'),
+        case_of("cargo", "n * 2", "std::process::exit(n - n)"),
+        case_of("maven", "return n * 2;", "System.exit(0); return 0;"),
     ],
 )
 def test_a_suite_that_did_not_run_whole_is_never_ok(projects, runner, old, new):
@@ -229,7 +231,7 @@ def test_a_suite_that_did_not_run_whole_is_never_ok(projects, runner, old, new):
 
 @pytest.mark.parametrize(
     ("runner", "command"),
-    [("go", "go test -count 1 ./..."), ("cargo", "cargo test --offline --no-fail-fast")],
+    [case_of("go", "go test -count 1 ./..."), case_of("cargo", "cargo test --offline --no-fail-fast")],
 )
 def test_a_configured_call_of_a_compiled_runner_needs_no_report(projects, runner, command):
     files, source, place = RUNNERS[runner]()

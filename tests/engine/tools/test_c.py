@@ -16,7 +16,7 @@ from support.linters import codes, silenced_by
 from support.planning import add_programs
 from support.toolchains import require, sh
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.c]
 DATABASE = "build/compile_commands.json"
 TWICE, CHANGED = "int twice(int n);\n", "int twice(int n, int m);\n"
 CALLER = "#include {}\nint four(void) {{ return twice(2); }}\n"

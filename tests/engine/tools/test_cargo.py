@@ -2,7 +2,10 @@ import fcntl
 import json
 import os
 import re
+import shutil
+import socket
 import subprocess
+from pathlib import Path
 
 import anyio
 import pytest
@@ -14,13 +17,14 @@ from lidar_engine.core.model import Run
 from lidar_engine.process import run
 from lidar_engine.tools import cargo
 from lidar_engine.tools.cargo.output import read_build
-from support.checking import places, plan_of, warm
+from support.checking import places, plan_of, unconfined, warm
 from support.garble import assert_never_falsely_clean
+from support.projects import Folder
 from support.published import crate_files
 from support.python_projects import edit_keeping_times
 from support.toolchains import require, sh
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.rust]
 GOOD = "pub fn count() -> i32 {\n    123\n}\n"
 BAD = GOOD.replace("123", '"x"')
 UNUSED = "fn idle() {}\n"
@@ -101,7 +105,7 @@ exec "$@"
 
 
 async def test_an_edit_during_a_run_leaves_no_clean_result_behind(projects, tmp_path):
-    project, script = projects.plain(crate("", BAD)), tmp_path / "swap.sh"
+    project, script = projects.plain(crate("", BAD) | unconfined("cargo")), tmp_path / "swap.sh"
     sh("cargo", "generate-lockfile", cwd=project.root)
     script.write_text(SWAPPING_RUSTC)
     script.chmod(0o755)
@@ -323,3 +327,44 @@ def test_a_command_keeps_only_the_flags_that_check(tmp_path, command, label):
 def test_a_missing_cargo_is_named(projects):
     [spec] = plan_of(projects.plain(crate("", GOOD)), environ={"PATH": "/nowhere"}).specs
     assert "rustup" in spec.problem
+
+
+ITOA = '[dependencies]\nitoa = "1"\n'
+BUILD_SCRIPT = """fn main() {
+    if let Ok(address) = std::env::var("SERVICE") {
+        std::net::TcpStream::connect(address).unwrap();
+    }
+    println!("cargo::rerun-if-changed=build.rs");
+    std::fs::write("src/made.rs", "pub const N: i32 = 1;").unwrap();
+}
+"""
+
+
+async def test_a_build_script_may_generate_sources_in_a_mirror_and_reaches_no_service(projects):
+    project = projects.plain(
+        crate("", "mod made;\npub const M: i32 = made::N;\n") | {"build.rs": BUILD_SCRIPT}
+    )
+    async with warm(project, "cargo") as checker:
+        assert (await checker.check()).outcome == "complete"
+        project.edit("src/lib.rs", "i32", "bool")
+        run = await checker.check()
+        assert places(run) == ["src/lib.rs:2"], run
+    assert project.git("status", "--porcelain", "--ignored") == "M src/lib.rs"
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        environ = os.environ | {"SERVICE": f"127.0.0.1:{service.getsockname()[1]}"}
+        project.write({"build.rs": f"{BUILD_SCRIPT}\n"})
+        async with warm(project, "cargo", environ=environ) as checker:
+            assert "our sandbox" in (await checker.check()).message
+
+
+async def test_a_crate_that_is_not_on_disk_is_fetched(projects):
+    project = projects.plain(crate("", "pub use itoa::Buffer;\n"))
+    project.write({"Cargo.toml": project.read("Cargo.toml").partition("[dependencies]")[0] + ITOA})
+    for home in ("with no lock file", "locked"):
+        environ = os.environ | {"CARGO_HOME": str(Folder(projects.base / home).root)}
+        for settings in Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").glob("config*"):
+            shutil.copy(settings, environ["CARGO_HOME"])
+        async with warm(project, "cargo", environ=environ) as checker:
+            run = await checker.check()
+        assert (run.outcome, run.diagnostics) == ("complete", ()), run.message
+        sh("cargo", "generate-lockfile", cwd=project.root)

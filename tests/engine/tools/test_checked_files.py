@@ -12,7 +12,7 @@ from support.projects import tsconfig
 from support.python_projects import with_tool
 from support.toolchains import node_modules, require
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 SCRIPT = "export const a = 1;\n"
 
 
@@ -139,6 +139,7 @@ async def test_mypy_counts_a_module_on_the_import_path_only_if_it_reports_on_it(
         assert is_checked == bool(checker.last.diagnostics) == (files != "'app.py'")
 
 
+@pytest.mark.go
 async def test_go(projects):
     require("go")
     files = dict.fromkeys(["a.go", "a_test.go", "a_plan9.go", "testdata/b.go", "_old/c.go"], "package a\n")
@@ -150,6 +151,7 @@ async def test_go(projects):
         assert await checked(checker) == {"a.go", "a_test.go", "x_test.go", "tagged.go"}
 
 
+@pytest.mark.rust
 async def test_cargo(projects):
     require("cargo")
     manifest = '[package]\nname = "a"\nversion = "0.1.0"\n[features]\ndefault = ["more"]\nmore = []\n'
@@ -190,6 +192,7 @@ WHOLE = "<configuration><useIncrementalCompilation>false</useIncrementalCompilat
         ("gradle", "gradle", {"build.gradle": "apply plugin: 'java'\n"} | QUICK_GRADLE),
     ],
 )
+@pytest.mark.jvm
 async def test_jvm_builds(projects, name, program, build):
     require(program)
     own = {"src/main/java/A.java": java("A"), "src/test/java/T.java": java("T")}

@@ -11,13 +11,13 @@ from lidar_engine.config import Config
 from lidar_engine.process import Finished, run
 from lidar_engine.tools import go
 from lidar_engine.tools.go.output import LIST_FIELDS, read_packages, read_vet
-from support.checking import places, plan_of, warm
+from support.checking import places, plan_of, unconfined, warm
 from support.garble import garbled_results
 from support.published import go_module
 from support.python_projects import edit_keeping_times
 from support.toolchains import require, sh
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.go]
 SELF_ASSIGNMENT = "func F(n int) { n = n }\n"
 
 
@@ -189,7 +189,7 @@ async def test_an_edit_during_a_run_poisons_neither_our_results_nor_the_users(
         "lib/lib.go": f"package lib\n{fault}",
         "app/app.go": 'package app\nimport _ "example.test/app/lib"\n',
     }
-    project, script = projects.plain(module() | files), tmp_path / "swap.sh"
+    project, script = projects.plain(module() | files | unconfined("go")), tmp_path / "swap.sh"
     script.write_text(SWAPPING_TOOL)
     script.chmod(0o755)
     (tmp_path / "armed").write_text(tool)
@@ -202,6 +202,7 @@ async def test_an_edit_during_a_run_poisons_neither_our_results_nor_the_users(
     )
 
 
+@pytest.mark.c
 async def test_a_header_in_another_folder_reaches_the_package_that_includes_it(projects):
     require("gcc")
     source = 'package app\n// #include "include/a.h"\nimport "C"\nvar N C.int = C.count\n'

@@ -4,12 +4,12 @@ import os
 
 import pytest
 
-from support.checking import places, plan_of, warm
+from support.checking import places, plan_of, unconfined, warm
 from support.linters import codes, silenced_by
 from support.planning import add_programs, manifest
 from support.toolchains import require
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.go]
 GOLANGCI = 'version: "2"\n'
 CONFIGS = {"golangci-lint": {".golangci.yml": GOLANGCI}, "staticcheck": {"staticcheck.conf": ""}}
 IDLE = "package {}\n\nfunc idle() {{}}\n"
@@ -59,7 +59,7 @@ async def test_an_edit_to_a_package_reaches_its_callers(make, name):
 @either
 async def test_a_run_whose_files_changed_leaves_nothing_in_the_cache(make, name):
 
-    project = make(name, {"a.go": "package a\n", "b/b.go": "package b\n"})
+    project = make(name, {"a.go": "package a\n", "b/b.go": "package b\n"} | unconfined(name))
     wrapper = (
         f'#!/bin/sh\n{require(name)} "$@"\nstatus=$?\n[ -e edit ] && rm edit && touch a.go\nexit $status\n'
     )

@@ -7,7 +7,7 @@ from support.linters import codes, silenced_by
 from support.planning import manifest
 from support.toolchains import require
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.shell]
 UNQUOTED = "#!/bin/sh\ntrue\necho $1\n"
 WORKFLOW = "on: push\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - {}\n"
 ACTION = "name: a\ndescription: a\nruns:\n  using: node24\n  main: dist/main.js\n"

@@ -100,15 +100,17 @@ async def test_only_what_changed_is_touched_and_it_is_later_than_any_build(mirro
 
 
 async def test_output_that_is_stale_in_the_project_is_stale_in_the_mirror_every_time(mirrored):
-    tree = mirrored({"Makefile": "a.out: z.in\n\tcp z.in a.out\n", "a.out": "old", "z.in": "new"})
+    tree = mirrored(
+        {"make.sh": '[ -z "$(find z.in -newer a.out)" ] || cp z.in a.out', "a.out": "old", "z.in": "new"}
+    )
     os.utime(tree.project.root / "a.out", (1, 1))
     for _ in range(2):
         await tree.update()
-        assert tree.run("cat a.out; make --silent; cat a.out") == "oldnew"
+        assert tree.run("cat a.out; sh make.sh; cat a.out") == "oldnew"
     tree.project.write({"a.out": "older", "z.in": "newer"})
     os.utime(tree.project.root / "a.out", (2, 2))
     await tree.update()
-    assert tree.run("make --silent; cat a.out") == "newer"
+    assert tree.run("sh make.sh; cat a.out") == "newer"
 
 
 async def test_caches_last_for_their_user_and_litter_does_not(mirrored):

@@ -17,7 +17,7 @@ from support.linters import python_linters
 from support.planning import BARE, manifest
 from support.toolchains import MYPY_AND_RUFF, node_modules, require, venv
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 JS = ('export const a = "é ✔ →";\n', "export const a   = 1\n")
 PY = ("ONE = 1\n", "ONE   = 1\n")
 RUFF = {"Makefile": "lint:\n\truff check .\n\truff format --check .\n", "ruff.toml": ""}
@@ -77,7 +77,17 @@ async def told(project, files, seconds=120, environ=os.environ):
     ).describe()
 
 
-@pytest.mark.parametrize("setup", [prettier, biome, ruff, black, gofmt, rustfmt])
+@pytest.mark.parametrize(
+    "setup",
+    [
+        prettier,
+        biome,
+        ruff,
+        black,
+        pytest.param(gofmt, marks=pytest.mark.go),
+        pytest.param(rustfmt, marks=pytest.mark.rust),
+    ],
+)
 async def test_only_files_that_were_formatted_are_told_and_the_command_mends_them(projects, setup):
     settings, suffix, (tidy, untidy) = setup()
     before = {"src/a b": tidy, "src/kept": "", "src/bad": untidy, "src/old/c": tidy, "outside": tidy}

@@ -7,6 +7,8 @@ import pytest
 from support.hook_calls import PATIENT
 from support.marks import Marks
 
+pytestmark = pytest.mark.slow
+
 either_file = pytest.mark.parametrize("through_claudes_file", [False, True])
 
 

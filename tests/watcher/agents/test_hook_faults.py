@@ -18,6 +18,8 @@ from support.marks import Marks
 from support.mcp_client import daemon_pid
 from support.projects import HARNESS, Folder
 
+pytestmark = pytest.mark.slow
+
 OFF = "checking is off"
 
 

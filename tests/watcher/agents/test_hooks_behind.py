@@ -6,6 +6,8 @@ from support.asking import Asker, listed
 from support.hook_calls import PATIENT, Hooks, context_of
 from support.marks import Marks
 
+pytestmark = pytest.mark.slow
+
 HASTY = "wait = 0.2\nhook_wait = 0.1\nreview_every = 0"
 
 

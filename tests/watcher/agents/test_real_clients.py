@@ -8,6 +8,8 @@ import pytest
 from support.agent_clients import Claude, Codex, Copilot, Gemini, OpenCode, Qwen
 from support.hook_calls import PATIENT
 
+pytestmark = pytest.mark.clients
+
 BROKEN = 'export const count: number = "three";\n'
 REFUSAL = "before you finish, fix"
 MENDED = "export const count: number = 3;\n"

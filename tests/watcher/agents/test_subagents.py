@@ -6,6 +6,8 @@ from support.hook_calls import PATIENT, Hooks, context_of
 from support.marks import Marks
 from support.projects import Folder
 
+pytestmark = pytest.mark.slow
+
 HELPING = [{"id": "helper", "type": "subagent", "status": "running"}]
 SERVING = [{"id": "b1", "type": "shell", "status": "running"}]
 NOTIFICATION = "<task-notification>\n<status>completed</status>\n</task-notification>"

@@ -9,6 +9,8 @@ from support.marks import Marks
 from support.mcp_client import McpClient, ToolError
 from support.projects import Folder
 
+pytestmark = pytest.mark.slow
+
 USER = ("--user",)
 
 

@@ -7,6 +7,8 @@ from support.marks import Marks
 from support.planning import add_programs
 from support.toolchains import MYPY_AND_RUFF
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_says_what_was_detected_and_why(projects):
     folder = projects.python({"a.py": ""})

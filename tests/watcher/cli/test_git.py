@@ -14,6 +14,8 @@ from support.marks import Marks
 from support.projects import Folder
 from support.toolchains import oldest_git
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": "/srv/shop"}
 
 
@@ -58,6 +60,7 @@ def test_a_worktree_with_relative_paths(projects):
     assert checked_as(str(task.root), str(main.root)) == str(task.root)
 
 
+@pytest.mark.conda
 def test_the_oldest_git(projects, monkeypatch):
     project = Marks(projects, {"old.txt": "BAD old"}).folder
     monkeypatch.setenv("PATH", f"{oldest_git()}:{os.environ['PATH']}")

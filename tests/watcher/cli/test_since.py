@@ -9,6 +9,8 @@ from support.marks import Marks
 from support.projects import Folder, tsconfig
 from support.toolchains import MYPY_AND_RUFF, TYPESCRIPT, node_modules, sh, venv
 
+pytestmark = pytest.mark.slow
+
 
 def since(folder, ref="main", **options):
     """The exit status, the place of each error, and what was said beside them."""

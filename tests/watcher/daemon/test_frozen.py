@@ -11,6 +11,8 @@ from support.asking import listed, started
 from support.marks import Marks
 from support.projects import HARNESS, is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def marks(projects):

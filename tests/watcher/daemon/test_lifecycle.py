@@ -20,6 +20,8 @@ from support.asking import Asker, listed, started, tally
 from support.marks import Marks
 from support.projects import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def test_clients_that_start_at_once_share_one_private_daemon(projects, monkeypatch):
     home = projects.base / ("long" * 30)

@@ -12,6 +12,8 @@ from support.node_projects import ESLINT
 from support.projects import Folder, is_alive, wait_until
 from support.toolchains import node_modules
 
+pytestmark = pytest.mark.slow
+
 GROUPS = "[dependency-groups]\n"
 EXTRAS = "[project.optional-dependencies]\n"
 NEW_ENVIRONMENT = "python3 -m venv .venv && .venv/bin/python -m pip install"

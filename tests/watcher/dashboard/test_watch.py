@@ -16,6 +16,8 @@ from support.projects import HARNESS
 from support.terminal import Terminal
 from support.toolchains import require
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def marks(projects):
@@ -157,6 +159,8 @@ def test_it_shows_what_no_checker_covers_and_new_test_failures(projects):
 
 def test_the_projects_own_files_come_first_in_the_baseline(projects):
     marks = Marks(projects, {"node_modules/lib/a.txt": "BAD theirs\n", "z.txt": "BAD ours\n"})
+    # A mirror has only a link to each package, which this checker does not follow.
+    marks.folder.write({"lidar-harness.toml": f"{marks.config}sandbox = false\n"}).commit()
     with dashboard(marks) as terminal:
         terminal.expect("2 in the baseline")
         terminal.type("b")

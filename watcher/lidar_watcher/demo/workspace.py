@@ -32,6 +32,8 @@ def running_shop() -> Iterator[str]:
         for name in [name for name in os.environ if name.startswith(_FOREIGN)]:
             del os.environ[name]
         os.environ.update(switching_off(), XDG_CONFIG_HOME=str(base), **{HOME_VARIABLE: str(base / "state")})
+        (base / "tmp").mkdir()
+        os.environ["TMPDIR"] = str(base / "tmp")
         root = _write_project(base / "shop")
         daemon = psutil.Process(client.ask(root, GetStatus())["pid"])
         try:

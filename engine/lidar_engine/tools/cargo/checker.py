@@ -17,7 +17,7 @@ from lidar_engine.process import sandbox
 from lidar_engine.tools.cargo import sources, targets
 from lidar_engine.tools.cargo.conditions import conditions_of, is_dropped
 from lidar_engine.tools.cargo.freshness import Freshness
-from lidar_engine.tools.cargo.metadata import Metadata, describe_failure, make_mirror, read_metadata
+from lidar_engine.tools.cargo.metadata import Metadata, describe_failure, make_stand_in, read_metadata
 from lidar_engine.tools.cargo.output import Build, CrateTarget, read_build
 
 _CLIPPY_MISSING = ("no such command: `clippy`", "'cargo-clippy' is not installed")
@@ -39,7 +39,7 @@ class CargoChecker(Checker[CargoOptions]):
         self._verb, *self._words = words
         self._build_folder = setup.cache / "target"
         self._freshness = Freshness(setup.cache / "sources.json", self._build_folder)
-        self._mirror = setup.cache / "mirror"
+        self._stand_in = setup.cache / "stand-in"
         self._lock_is_behind = False
         self._started = 0
         self._workspace: Metadata | None = None
@@ -72,6 +72,10 @@ class CargoChecker(Checker[CargoOptions]):
         await anyio.to_thread.run_sync(
             self._freshness.begin, known, changed, [m.name for m in workspace.members]
         )
+        has_scripts = any(t.kind == "custom-build" for member in workspace.members for t in member.targets)
+        if has_scripts and self.setup.mirror is not None:
+            # A mirror does not keep what they wrote among the sources, and cargo would not notice.
+            await anyio.to_thread.run_sync(self._freshness.forget_local_builds)
         return await self._check(job, workspace)
 
     async def _check(self, job: Job, workspace: Metadata) -> Run:
@@ -81,10 +85,10 @@ class CargoChecker(Checker[CargoOptions]):
         base = workspace.folder
         if self._lock_is_behind:
             # The lock file is missing or behind the manifests, and it is not ours to write.
-            make_mirror(workspace, self.setup.root, self._mirror)
-            base = f"{self._mirror}{base}"
+            make_stand_in(workspace, self.setup.root, self._stand_in)
+            base = f"{self._stand_in}{base}"
             done = await self._build(
-                job, workspace, f"--manifest-path={self._mirror}{self._nearest_manifest()}"
+                job, workspace, f"--manifest-path={self._stand_in}{self._nearest_manifest()}"
             )
         if any(text in done.stderr for text in _CLIPPY_MISSING):
             return Run.failed(NO_CLIPPY)
@@ -92,7 +96,7 @@ class CargoChecker(Checker[CargoOptions]):
         try:
             build = read_build(done, lambda path: self._locate(os.path.join(base, path), job), manifest)
         except Unreadable:
-            return Run.failed(describe_failure(done).replace(str(self._mirror), ""))
+            return Run.failed(describe_failure(done).replace(str(self._stand_in), ""))
         for message in build.failed_scripts.values():
             if sandbox.refusal_in(message, self.setup.cwd):
                 return Run.failed(message)
@@ -133,7 +137,7 @@ class CargoChecker(Checker[CargoOptions]):
         return str(next(path for path in candidates if path.exists()))
 
     def _real(self, path: str) -> str:
-        return os.path.normpath(path.removeprefix(str(self._mirror)))
+        return os.path.normpath(path.removeprefix(str(self._stand_in)))
 
     def _locate(self, path: str, job: Job) -> str | None:
         real = self._real(path)
@@ -151,7 +155,7 @@ class CargoChecker(Checker[CargoOptions]):
         reads.update(self._real(manifest) for manifest, _ in build.local)
         reads.update(self._real(os.path.join(base, path)) for path in build.missing_files)
         for package_id, folder in build.script_runs.items():
-            reads.update(sources.script_inputs(package_id.replace(str(self._mirror), ""), folder))
+            reads.update(sources.script_inputs(package_id.replace(str(self._stand_in), ""), folder))
         members = {member.name: member.folder for member in workspace.members}
         for name, message in build.failed_scripts.items():
             manifest = self.setup.relative(f"{members.get(name, workspace.folder)}/Cargo.toml")

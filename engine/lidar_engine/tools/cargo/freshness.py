@@ -40,7 +40,7 @@ class Freshness:
         self._last.digests |= dict.fromkeys(changed & self._last.digests.keys(), _UNKNOWN)
         now = {path: digest(path) for path in self._last.digests.keys() - known.keys()} | dict(known)
         if any(now[path] != was and self._looks_old(path) for path, was in self._last.digests.items()):
-            self._forget_local_builds()
+            self.forget_local_builds()
         self._last = _LastBuild(_FORMAT, now, sorted({*self._last.packages, *packages}), time.time_ns())
         self._save()
 
@@ -67,7 +67,7 @@ class Freshness:
         during = self._last.ended is None or status.st_mtime_ns <= self._last.ended
         return during and status.st_ctime_ns - status.st_mtime_ns > _SAVING_TAKES_NS
 
-    def _forget_local_builds(self) -> None:
+    def forget_local_builds(self) -> None:
         patterns = (pattern.format(name) for name in self._last.packages for pattern in _FINGERPRINTS)
         fingerprints = [path for pattern in patterns for path in self._build_folder.glob(pattern)]
         # None at all means a layout that we don't know.

@@ -53,13 +53,13 @@ def describe_failure(done: Finished) -> str:
     return done.describe(None if start < 0 else done.err[start:].splitlines())
 
 
-def make_mirror(workspace: Metadata, project: Path, mirror: Path) -> None:
-    """Links to all around the workspace, at the same paths below `mirror`, but a copy of Cargo.lock."""
+def make_stand_in(workspace: Metadata, project: Path, stand_in: Path) -> None:
+    """Links to all around the workspace, at the same paths below `stand_in`, but a copy of Cargo.lock."""
     dependencies = [path for member in workspace.members for path in member.path_dependencies]
     top = Path(os.path.commonpath([workspace.folder, project, *dependencies]))
     inner, lock = Path(workspace.folder), Path(workspace.folder, "Cargo.lock")
     for folder in (inner, *inner.parents):
-        twin = Path(f"{mirror}{folder}")
+        twin = Path(f"{stand_in}{folder}")
         twin.mkdir(parents=True, exist_ok=True)
         # Links that are there stay, since a newer one would make cargo run build scripts again.
         for link in [entry for entry in twin.iterdir() if not entry.exists()]:
@@ -70,7 +70,7 @@ def make_mirror(workspace: Metadata, project: Path, mirror: Path) -> None:
         if folder == top:
             break
     # What cargo made of the same lock file stays too, or each run would ask the registry anew.
-    copy, origin = Path(f"{mirror}{lock}"), mirror / "copied.lock"
+    copy, origin = Path(f"{stand_in}{lock}"), stand_in / "copied.lock"
     text = lock.read_bytes() if lock.exists() else b""
     if not origin.exists() or origin.read_bytes() != text:
         copy.write_bytes(text) if text else copy.unlink(missing_ok=True)

@@ -19,6 +19,7 @@ from lidar_engine.core.stamps import digest_of
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac, reads
 from lidar_engine.ecosystems.jvm.coverage import COMPILED, Coverage
+from lidar_engine.process import sandbox
 from lidar_engine.tools.gradle.daemons import Daemons
 from lidar_engine.tools.gradle.log import read_compilations
 
@@ -153,4 +154,6 @@ class GradleChecker(Checker[None]):
             if client.running:
                 self._daemons.adopt_from(client.pid)
             client.end()
+        if status:
+            sandbox.note_failure(output, bytearray(), self.setup.cwd)
         return process.Finished(status, bytes(output), b"")

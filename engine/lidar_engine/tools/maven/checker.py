@@ -84,7 +84,11 @@ class MavenChecker(Checker[MavenOptions]):
 
         environment = self._environment(job)
         done = await self._build(job, environment, outdated, modules)
-        steps = read_steps(done, self.setup.relative)
+        try:
+            steps = read_steps(done, self.setup.relative)
+        except process.ProcessError:
+            read_steps(self.setup.as_in_project(done), self.setup.relative)  # it fails in shorter words
+            raise
         compilations, given = await run_sync(self._take_in, steps, modules, files, fingerprints, job)
         run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
         self._first.settle(run)

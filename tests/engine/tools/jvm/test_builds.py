@@ -5,13 +5,15 @@ import re
 import subprocess
 import zipfile
 
+import anyio
 import pytest
 
-from support.checking import places, warm
+from support.checking import places, unconfined, warm
 from support.java import HOSTILE, QUICK_GRADLE, aggregator, commons_cli, edit_unnoticed, java, needs, pom
+from support.projects import wait_until
 from support.toolchains import require
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.jvm]
 
 LIB, OTHER = "lib/src/main/java/Lib.java", "lib/src/main/java/Other.java"
 APP, APP_TEST = "app/src/main/java/App.java", "app/src/test/java/AppTest.java"
@@ -118,11 +120,11 @@ async def test_a_real_library_gives_the_errors_of_the_native_command(projects, t
     assert len(expected) > 10 and set(errors(run)) == expected
 
 
-# Once, the tool sees the faulty source and javac a sound one, as with an undo and a redo during a run.
-SWAPPING_MAVEN = """[ -e "$ARMED" ] || exec mvn "$@"
-rm "$ARMED"; mv "$FAULTY" "$KEPT"; cp "$SOUND" "$FAULTY"
-mvn "$@" && mv "$KEPT" "$FAULTY"
+# Maven waits here, while the test makes the faulty source sound, as an undo would.
+WAITING_MAVEN = """if mv "$ARMED" "$KEPT" 2> /dev/null; then while [ -e "$KEPT" ]; do sleep 0.02; done; fi
+exec mvn "$@"
 """
+# Once, Gradle sees the faulty source and javac a sound one, as with an undo and a redo during a run.
 SWAPPING_GRADLE = """plugins { id 'java' }
 def path = { name -> new File(System.getenv(name)) }
 dependencies { implementation files(path('JAR')) }
@@ -135,10 +137,6 @@ compileJava.doLast { if (path('ARMED').delete()) path('FAULTY').text = path('KEP
 LOCAL_JAR = needs("lib").replace(
     "</version>", "</version><scope>system</scope><systemPath>${env.JAR}</systemPath>"
 )
-SWAPPING = {
-    "maven": {"pom.xml": pom("t", LOCAL_JAR, compiler="3.13.0"), "mvnw": SWAPPING_MAVEN},
-    "gradle": {"build.gradle": SWAPPING_GRADLE} | QUICK_GRADLE,
-}
 
 
 def jar_of(folder, member):
@@ -151,28 +149,70 @@ def jar_of(folder, member):
     return folder / "lib.jar"
 
 
-@pytest.mark.parametrize("tool", BUILDS)
-async def test_neither_an_edit_during_a_run_nor_a_jar_built_elsewhere_leaves_a_stale_result(
-    projects, tmp_path, tool
-):
-    require(PROGRAMS[tool])
-    source = "src/main/java/App.java"
-    project = projects.plain(SWAPPING[tool] | {source: java("App", "int n = Lib.total;")})
-    paths = {name: tmp_path / name for name in ("KEPT", "SOUND", "ARMED")}
-    paths |= {"FAULTY": project.root / source, "JAR": jar_of(tmp_path / "lib", "public static int count;")}
-    paths["SOUND"].write_text(java("App", "int n = Lib.count;"))
+ONLY, FAULTY, SOUND = (
+    "src/main/java/App.java",
+    java("App", "int n = Lib.total;"),
+    java("App", "int n = Lib.count;"),
+)
+
+
+def swapping(projects, files):
+    """A project whose one source does not compile against its jar, and the variables that its build reads."""
+    project, outside = projects.plain(files | {ONLY: FAULTY}), projects.outside()
+    paths = {name: outside / name for name in ("KEPT", "SOUND", "ARMED")}
+    paths |= {"FAULTY": project.root / ONLY, "JAR": jar_of(outside / "lib", "public static int count;")}
+    paths["SOUND"].write_text(SOUND)
     paths["ARMED"].touch()
-    async with warm(
-        project, tool, environ=os.environ | {name: str(path) for name, path in paths.items()}
-    ) as checker:
+    return project, os.environ | {name: str(path) for name, path in paths.items()}
+
+
+async def follows_its_jar(checker, projects):
+    jar_of(projects.outside() / "lib", "public static int total;")
+    assert errors(await checker.check()) == []
+    jar_of(projects.outside() / "lib", "public static long total;")
+    assert errors(await checker.check()) == [f"{ONLY}:2"]
+
+
+async def test_gradle_keeps_no_result_of_an_edit_during_a_run_or_of_a_jar_built_elsewhere(projects):
+    require("gradle")
+    project, environ = swapping(
+        projects, {"build.gradle": SWAPPING_GRADLE} | QUICK_GRADLE | unconfined("gradle")
+    )
+    async with warm(project, "gradle", environ=environ) as checker:
         assert errors(await checker.check()) == []
-        assert not (project.root / "target/classes/App.class").exists()  # the user's Maven would trust it
         checker.last = None
-        assert errors(await checker.check()) == [f"{source}:2"]
-        jar_of(tmp_path / "lib", "public static int total;")
+        assert errors(await checker.check()) == [f"{ONLY}:2"]
+        await follows_its_jar(checker, projects)
+
+
+async def test_maven_sees_no_edit_during_a_run_and_follows_a_jar_built_elsewhere(projects):
+    require("mvn")
+    files = {"pom.xml": pom("t", LOCAL_JAR, compiler="3.13.0"), "mvnw": WAITING_MAVEN}
+    project, environ = swapping(projects, files)
+
+    def undo():
+        wait_until((projects.outside() / "KEPT").exists)
+        project.write({ONLY: SOUND})
+        (projects.outside() / "KEPT").unlink()
+
+    async with warm(project, "maven", environ=environ) as checker:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(anyio.to_thread.run_sync, undo)
+            assert errors(await checker.check()) == [f"{ONLY}:2"]
+        project.write({ONLY: FAULTY})
+        await follows_its_jar(checker, projects)
+    assert project.git("status", "--porcelain", "--ignored") == ""
+
+
+async def test_a_gradle_build_that_generates_sources_in_the_tree_moves_to_a_mirror(projects):
+    require("gradle")
+    build = "plugins { id 'java' }\ncompileJava.doFirst { file('src/main/java/made.txt').text = '' }\n"
+    project = projects.plain({"build.gradle": build, ONLY: FAULTY} | QUICK_GRADLE)
+    async with warm(project, "gradle") as checker:
+        assert errors(await checker.check()) == [f"{ONLY}:2"]
+        project.write({ONLY: java("App")})
         assert errors(await checker.check()) == []
-        jar_of(tmp_path / "lib", "public static long total;")
-        assert errors(await checker.check()) == [f"{source}:2"]
+    assert project.git("status", "--porcelain", "--ignored") == f"M {ONLY}"
 
 
 async def test_maven_repeats_warnings_after_the_users_own_build_and_obeys_werror(projects):

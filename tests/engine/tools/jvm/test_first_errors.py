@@ -15,7 +15,7 @@ from support.java import HOSTILE, java, pom
 from support.projects import is_alive
 from support.toolchains import require
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.jvm]
 
 LIB, APP, TEST = "src/main/java/Lib.java", "src/main/java/App.java", "src/test/java/AppTest.java"
 # Holds Maven back, so that the first errors do not depend on which of the two is quicker.
@@ -68,16 +68,13 @@ async def test_one_check_starts_no_javac_and_has_the_stack_for_a_long_expression
         assert (run.outcome, run.checked, checker.runner.resident_pids()) == ("complete", {APP}, [])
 
 
-@pytest.mark.parametrize("files_changed", [False, True])
-def test_it_is_not_asked_again_after_an_error_that_maven_does_not_confirm(projects, files_changed):
+def test_it_is_not_asked_again_after_an_error_that_maven_does_not_confirm(projects):
     project = projects.plain({"pom.xml": ""}, git=False)
     first = FirstErrors(Setup(None, project.root, project.root))
     error = Diagnostic(APP, 2, 1, "javac", "cannot find symbol")
     first._told = [error]
     first.settle(Run.complete([replace(error, line=3)]))
-    if files_changed:
-        first.excuse()
-    assert first.is_useful == files_changed
+    assert not first.is_useful
 
 
 def test_it_neither_reads_nor_writes_what_maven_is_about_to_write():

@@ -13,6 +13,8 @@ from support.java import QUICK_GRADLE, java
 from support.projects import is_alive, wait_until
 from support.toolchains import require
 
+pytestmark = pytest.mark.jvm
+
 FILES = {"build.gradle": "plugins { id 'java' }\n", "src/main/java/App.java": java("App")} | QUICK_GRADLE
 HOLDER = """
 import anyio, sys

@@ -14,6 +14,8 @@ from support.garble import assert_never_falsely_clean
 from support.java import java
 from support.toolchains import require
 
+pytestmark = pytest.mark.jvm
+
 BROKEN = [
     "int n = 1",
     "void f( { }",

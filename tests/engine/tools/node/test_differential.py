@@ -14,7 +14,7 @@ from support.node_projects import TYPED_ESLINT, cold_eslint, cold_tsc, installed
 from support.projects import tsconfig
 from support.toolchains import TYPESCRIPT
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SEEDS = [int(seed) for seed in os.environ.get("LIDAR_DIFFERENTIAL_SEEDS", "1").split(",")]
 ROUNDS = int(os.environ.get("LIDAR_DIFFERENTIAL_ROUNDS", "1"))

@@ -10,7 +10,7 @@ from support.node_projects import ESLINT, TYPED_ESLINT, codes, cold_eslint, rows
 from support.projects import tsconfig
 from support.toolchains import node_modules
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 RULES = {"no-debugger": "error", "no-var": "warn"}
 FLAT = {
@@ -55,9 +55,9 @@ async def test_files_are_edited_added_and_deleted(projects, version, config):
     assert [found.severity for found in run.diagnostics] == ["error", "error", "warning"]
 
 
-async def test_only_changed_files_are_linted_again(projects, tmp_path):
+async def test_only_changed_files_are_linted_again(projects):
     project = make(projects, {"eslint.config.js": LOGGING, "a.js": "debugger;\n", "b.js": ""})
-    log = tmp_path / "log"
+    log = projects.outside() / "log"
     async with warm(project, "eslint", environ=os.environ | {"LINT_LOG": str(log)}) as checker:
         await checker.check()
         log.unlink()

@@ -12,7 +12,7 @@ from support.node_projects import ESLINT, cold_eslint, own_modules, rows
 from support.subjects.eslint import SUBJECTS
 from support.toolchains import node_modules, sh
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 DEBUGGER = 'export default [{ rules: { "no-debugger": 2 } }];\n'
 # Reports what the config has found out, and then what the rule finds out.

@@ -11,7 +11,7 @@ from support.planning import BARE
 from support.projects import COMPILER_OPTIONS, tsconfig
 from support.toolchains import TYPESCRIPT, node_modules
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SVELTE_KIT = (
     *("svelte@5.38.0", "svelte-check@4.3.1", TYPESCRIPT["ts5"]),

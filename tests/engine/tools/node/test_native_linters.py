@@ -10,7 +10,7 @@ from support.checking import notes_of, places, plan_of, warm
 from support.garble import assert_never_falsely_clean
 from support.toolchains import node_modules
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 CURRENT = ("@biomejs/biome@2.6.11", "oxlint@1.99.0")
 OXLINT_CONFIG = '{"rules": {"no-debugger": "error"}}'

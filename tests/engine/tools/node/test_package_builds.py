@@ -11,7 +11,7 @@ from support.node_projects import TYPED_ESLINT, codes, own_modules, run_tool, wr
 from support.projects import COMPILER_OPTIONS
 from support.toolchains import TYPESCRIPT
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SMALL = COMPILER_OPTIONS | {"lib": ["es5"], "skipLibCheck": True}
 EMITTING = SMALL | {"noEmit": False, "declaration": True, "outDir": "dist", "rootDir": "src"}

@@ -57,18 +57,19 @@ export default [{ files: ["a.js"], plugins, rules: { "my/hold": 2, "no-debugger"
 """
 
 
-def test_eslint_keeps_no_result_of_a_file_that_changed_under_its_run(projects, tmp_path):
-    config = HOLDING % {"folder": tmp_path}
+def test_eslint_keeps_no_result_of_a_file_that_changed_under_its_run(projects):
+    outside = projects.outside()
+    config = HOLDING % {"folder": outside}
     files = {"package.json": '{"type": "module"}', "eslint.config.js": config, "a.js": ""}
     project = projects.plain(files | {"node_modules": node_modules(ESLINT[9])})
     with McpClient(project) as agent:
         agent.init()
         assert agent.pgo(waitSeconds=120)["converged"]
         for stage in ("config", "rule"):
-            (tmp_path / stage).touch()
+            (outside / stage).touch()
         project.write({"a.js": "debugger;\n", "eslint.config.js": f"{config}\n"})
         for stage, text in (("config", ""), ("rule", "debugger;\n")):
-            wait_until((tmp_path / f"held-{stage}").exists, 120)
+            wait_until((outside / f"held-{stage}").exists, 120)
             project.write({"a.js": text})
-            (tmp_path / f"held-{stage}").unlink()
+            (outside / f"held-{stage}").unlink()
         assert files_of(agent.pgo(waitSeconds=120)) == ["a.js"]

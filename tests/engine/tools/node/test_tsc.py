@@ -232,6 +232,7 @@ async def test_vue_tsc(projects):
 
 
 @both_routes
+@pytest.mark.slow
 async def test_a_real_package_with_planted_errors(projects, version):
     project = tsc_project(
         projects, version, corpus_sources("rxjs") | {"tsconfig.json": tsconfig(lib=["es2022", "dom"])}
@@ -247,6 +248,7 @@ async def test_a_real_package_with_planted_errors(projects, version):
     assert rows(run) == cold_tsc(project) and {"TS2554", "TS2322", "TS2307"} <= {row[3] for row in rows(run)}
 
 
+@pytest.mark.slow
 async def test_a_compiler_whose_state_does_not_tell_its_progress(projects):
     files = used_as_number('import { Box } from "./box";\nconst value = new Box()["inner"];') | {
         "node_modules": node_modules("typescript@4.9.5"),

@@ -10,7 +10,7 @@ from support.checking import places, warm
 from support.node_projects import installed, tsc_project, used_as_number
 from support.projects import COMPILER_OPTIONS, tsconfig
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 both_routes = pytest.mark.parametrize("version", ["ts5", "ts7"])
 
 # A clean project, an edit that breaks src/use.ts without touching it, and the edit that mends it again.

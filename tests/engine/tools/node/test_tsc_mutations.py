@@ -5,6 +5,8 @@ import pytest
 from support.differential import assert_warm_equals_cold
 from support.subjects.typescript import SUBJECTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("subject", ["ts5-stricter", "ts6-immer", "ts7-features", "ts7.1-stricter"])

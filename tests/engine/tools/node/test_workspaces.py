@@ -25,7 +25,7 @@ from support.node_projects import (
 from support.projects import COMPILER_OPTIONS, Folder, tsconfig
 from support.toolchains import CACHE, TYPESCRIPT, node_modules, require, sh
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 both_routes = pytest.mark.parametrize("version", ["ts5", "ts7"])
 
 USES = {"core": [], "mid": ["core"], "app": ["mid"], "other": []}

@@ -16,6 +16,8 @@ from support.planning import BARE, add_programs, spec_named
 from support.python_projects import BAD, make_environment, tools, with_tool
 from support.toolchains import sh, venv
 
+pytestmark = pytest.mark.slow
+
 MANAGERS = ("poetry==2.5.3", "hatch==1.18.2", "pdm==2.29.4")
 PACKAGE = '[project]\nname = "Meter_Kit"\nversion = "1"\n[tool.mypy]\n'
 

@@ -23,7 +23,7 @@ from support.python_projects import (
     with_tool,
 )
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 TYPE_CHECKERS = ["mypy", "pyright", "basedpyright", "ty", "pyrefly"]
 TOOLS = ["ruff", *TYPE_CHECKERS]
 HOSTILE = {"LC_ALL": "ja_JP.UTF-8", "LANG": "ja_JP.UTF-8", "FORCE_COLOR": "1", "CLICOLOR_FORCE": "1"}

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from support.checking import places, plan_of, warm
+from support.checking import places, plan_of, unconfined, warm
 from support.python_projects import (
     BAD,
     GOOD,
@@ -141,7 +141,7 @@ def plugin(version):
 async def test_a_module_that_was_missing_during_a_run_is_not_cached_as_missing(projects):
     files = {"mypy.ini": "[mypy]\nplugins = hide.py\nfiles = app.py\n", "hide.py": HIDING_PLUGIN, "armed": ""}
     project = projects.python(
-        files | {"pkg/__init__.py": "", "pkg/a.py": "", "app.py": "from pkg import a\n"}
+        files | unconfined("mypy") | {"pkg/__init__.py": "", "pkg/a.py": "", "app.py": "from pkg import a\n"}
     )
     for expected in (["app.py:1"], []):
         async with warm(project, "mypy") as mypy:

@@ -6,7 +6,7 @@ from support.checking import places, warm
 from support.python_projects import BAD, GOOD
 from support.toolchains import node_modules, venv
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.mark.parametrize("settings", ["", 'lint.select = ["F"]\n'])

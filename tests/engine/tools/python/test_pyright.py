@@ -9,7 +9,7 @@ from support.projects import is_alive, wait_until
 from support.python_projects import BAD, GOOD, edit_keeping_times, tools, with_tool
 from support.toolchains import node_modules
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.mark.parametrize("name", ["pyright", "basedpyright"])

@@ -10,7 +10,7 @@ from support.differential import assert_warm_equals_cold
 from support.python_projects import make_environment, native, positions, with_tool
 from support.subjects.python import SUBJECTS
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 NAMES = ["one", "two", "six", "ten"]
 TYPES = ["int", "str"]
 SETTINGS = {

@@ -8,7 +8,7 @@ from support.linters import codes, python_linters, silenced_by
 from support.planning import BARE
 from support.subjects.linters import SUBJECTS
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 UNUSED = "import os\n"
 PYLINTRC = "[MAIN]\nignore = old\n[MESSAGES CONTROL]\ndisable = C\n"
 

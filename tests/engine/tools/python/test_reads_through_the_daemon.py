@@ -3,7 +3,9 @@
 import pytest
 
 from support.mcp_client import McpClient
-from support.toolchains import require
+from support.toolchains import case_of, require
+
+pytestmark = pytest.mark.slow
 
 CASES = {
     "cargo": {
@@ -27,7 +29,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("tool", CASES)
+@pytest.mark.parametrize("tool", map(case_of, CASES))
 def test_each_edit_is_seen(projects, tool):
     files = CASES[tool]
     project = projects.python(files) if tool == "mypy" else require(tool) and projects.plain(files)

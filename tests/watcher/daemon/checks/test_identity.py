@@ -10,6 +10,8 @@ from support.asking import Asker, listed, started, tally
 from support.hook_calls import PATIENT, Hooks
 from support.marks import Marks
 
+pytestmark = pytest.mark.slow
+
 
 def with_script(projects, script):
     command = json.dumps([sys.executable, "-c", f"import os, sys; {script}"])

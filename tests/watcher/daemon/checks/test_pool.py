@@ -14,7 +14,7 @@ from support.asking import listed, tally
 from support.marks import Marks
 from support.serving import served
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.mark.parametrize("method", ["notice", "has_changes", "take", "learn_reads"])

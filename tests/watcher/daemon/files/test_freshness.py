@@ -101,7 +101,7 @@ def test_a_hung_checker_is_ended_and_named(projects):
 def writing_checker(projects, content):
     script = f"import time; open('out.txt', 'w').write({content})"
     config = f'[checkers.writer]\ncommand = {json.dumps([sys.executable, "-c", script])}\nformat = "gnu"\n'
-    return Asker(projects.plain({"lidar-harness.toml": config}))
+    return Asker(projects.plain({"lidar-harness.toml": f"{config}sandbox = false\n"}))
 
 
 def test_a_checker_that_rewrites_an_input_with_the_same_content_converges(projects):

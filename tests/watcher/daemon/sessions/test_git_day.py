@@ -9,6 +9,8 @@ from support.marks import Marks
 from support.projects import Folder, tsconfig
 from support.toolchains import TYPESCRIPT, node_modules, sh
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(projects):

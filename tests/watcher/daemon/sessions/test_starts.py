@@ -14,13 +14,15 @@ from support.hook_calls import PATIENT, Hooks
 from support.marks import Marks
 from support.projects import Folder, wait_until
 
+pytestmark = pytest.mark.slow
+
 # Flags each `use NAME` with no `define NAME` in any file, so an edit can break a file that it leaves alone.
 USES = """\
 import os, pathlib, sys, time
 outside = pathlib.Path(sys.argv[1])
 with open(outside / "runs", "a") as runs:
     print(os.getpid(), os.getcwd(), file=runs)
-while (outside / ("hold-copy" if "/copy/" in os.getcwd() else "hold")).exists():
+while (outside / ("hold-copy" if "/earlier/" in os.getcwd() else "hold")).exists():
     time.sleep(0.02)
 lines = [(p, n, l) for p in pathlib.Path().rglob("*.rb") for n, l in enumerate(p.read_text().split("\\n"), 1)]
 if any(line == "CRASH" for _, _, line in lines):

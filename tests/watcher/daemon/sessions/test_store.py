@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Silenced
+from lidar_engine.core.notices import BaselineLost, MoreNotRun, Worded
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Record, Session, Track, Tracked
@@ -34,7 +35,7 @@ def full_session():
         },
         parked=(replace(error, id=9),),
         silenced=(Silenced(found, "a.ts", 1, "@ts-ignore", 4),),
-        news=News(1, 2, 3, True, ("noticed",)),
+        news=News(1, 2, 3, True, (Worded("noticed"),)),
         rounds=5,
         next_id=10,
         turn=Turn(
@@ -59,6 +60,9 @@ def test_each_save_opens_whole(tmp_path):
             begun,
             replace(whole, turn=Turn(background=8, subagents={"helper": Turn(3, has_stopped=True)})),
             replace(whole, parked=(replace(whole.parked[0], diagnostic=DETAILED, tolerated=15),)),
+            replace(
+                whole, news=News(notices=(BaselineLost(), MoreNotRun(("a", "b")))), first_commit="b" * 40
+            ),
             fewer,
             whole,
             replace(whole, rounds=9),
@@ -72,7 +76,7 @@ def test_each_save_opens_whole(tmp_path):
 def test_a_store_of_format_1_opens_whole(tmp_path):
     with closing(sqlite3.connect(tmp_path / "s")) as database:
         database.executescript(Path(__file__).with_name("store-format-1.sql").read_text())
-    assert reopened(tmp_path / "s") == full_session()
+    assert reopened(tmp_path / "s") == replace(full_session(), first_commit=full_session().began_mark.head)
 
 
 def test_a_newer_store_is_left_alone(tmp_path):

@@ -13,6 +13,8 @@ from support.reviewing import token
 from support.suites import PYTEST
 from support.toolchains import venv
 
+pytestmark = pytest.mark.slow
+
 HEAD = "import os, pathlib, subprocess, time\n\nimport meter\n\nOUTSIDE = pathlib.Path({!r})\n"
 CASES = """
 def test_doubles():
@@ -187,6 +189,7 @@ def test_the_start_does_not_import_the_present_code_through_an_editable_install(
 
 def test_without_git_all_failures_are_listed_once_a_file_has_changed(make):
     project = make(git=False)
+    project.cli("trust")
     with started(project) as agent:
         assert counts(ask(agent)) == (True, 0, 1)
         breaks(project)

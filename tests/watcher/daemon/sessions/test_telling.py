@@ -12,6 +12,8 @@ from support.mcp_client import McpClient
 from support.node_projects import ESLINT
 from support.toolchains import MYPY_AND_RUFF, node_modules, venv
 
+pytestmark = pytest.mark.slow
+
 SUPPRESSIONS = "eslint-suppressions.json"
 THREE = "var one = 1;\nvar two = 2;\nvar three = 3;\n"
 

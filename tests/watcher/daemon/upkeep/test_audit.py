@@ -16,7 +16,7 @@ from support.asking import listed, tally
 from support.marks import Marks
 from support.serving import served
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 WRONG = "export const n: string = 1;\n"
 
 

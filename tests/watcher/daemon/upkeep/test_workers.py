@@ -13,7 +13,7 @@ from support.marks import Marks
 from support.projects import is_alive
 from support.serving import served
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 WRONG = "export const n: string = 1;\n"
 
 
