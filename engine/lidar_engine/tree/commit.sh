@@ -41,6 +41,14 @@ printf 'ref: %s\n' "${branch:-refs/heads/mirror}" > HEAD
   fi
 } > config
 
+# The project's index spares git from reading every file, unless it is split or overlooks some files.
+if [ "$work" = "$project" ] && [ ! -e work-index ]; then
+  theirs=$(git -C "$project" rev-parse --absolute-git-dir)
+  if ! ls "$theirs" | grep -q '^sharedindex' && ! git -C "$project" ls-files -v | grep -q '^[^H]'; then
+    cp -p "$theirs/index" work-index 2> /dev/null || true
+  fi
+fi
+
 export GIT_DIR="$repository" GIT_WORK_TREE="$work" GIT_INDEX_FILE="$repository/work-index"
 cd "$work"
 if [ -n "$parent" ]; then git read-tree --reset "$parent"; else git read-tree --empty; fi

@@ -169,6 +169,7 @@ def test_a_sandbox_that_fails_its_proof_is_none(monkeypatch, fault, why):
         ("PermissionError: [Errno 13] Permission denied", ""),
         ("Error: connect EACCES 127.0.0.1:5432 - Local (undefined:undefined)", ""),
         ("npm error request failed, reason: getaddrinfo EAI_AGAIN", ""),
+        ("at build.rs:3: `Result::unwrap()` on Os {{ code: 13, kind: PermissionDenied }}", ""),
         ("sh: 1: ./not-executable.sh: Permission denied", None),
         ("error: out of memory", None),
     ],

@@ -165,6 +165,15 @@ async def test_git_sees_the_work_committed_on_the_projects_history(mirrored):
     assert contents(tree.project.root / ".git") == before
 
 
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+async def test_an_edit_that_git_was_told_to_overlook_is_committed_too(mirrored, flag):
+    tree = mirrored({"a.txt": "one"})
+    tree.project.git("update-index", flag, "a.txt")
+    tree.project.write({"a.txt": "local"})
+    await tree.update()
+    assert tree.run("git status --porcelain; git show HEAD:a.txt") == "local"
+
+
 async def test_what_a_command_writes_before_it_asks_git_shows_as_a_change(mirrored):
     tree = await mirrored({"prices.csv": "2", "prices.md": "2"}).update()
     tree.project.write({"prices.csv": "3"})

@@ -22,7 +22,7 @@ _OFFLINE = re.compile(
 )
 _QUOTED = re.compile(r"""['"`‘]([^'"`’\n]{1,1000})['"`’]""")
 _BARE_PATH = re.compile(r"""[^\s'"`‘’:,()]{1,1000}""")
-_CONNECTION = re.compile(r"connect|listen|socket|\bdial\b", re.IGNORECASE)
+_CONNECTION = re.compile(r"(?<![\w/.-])(?:connect|connecting|listen|socket|dial)(?![\w/.-])", re.IGNORECASE)
 _LONGEST_LINE = 2000
 
 
@@ -38,25 +38,25 @@ def find_refusal(output: str, rules: Rules, cwd: str) -> Refusal | None:
     unproved = None
     for whole_line in strip_escapes(output).splitlines():
         line = whole_line[:_LONGEST_LINE].strip()
-        if _DENIED.search(line):
-            paths = _paths_in(line, cwd)
+        if denial := _DENIED.search(line):
+            paths = [] if _CONNECTION.search(line) else _paths_beside(denial, cwd)
             for path in paths:
                 if _is_refused(path, rules):
                     return Refusal(line, path)
-            if not paths or _CONNECTION.search(line):
+            if not paths:
                 unproved = unproved or Refusal(line)
         elif not rules.has_network and _OFFLINE.search(line):
             unproved = unproved or Refusal(line)
     return unproved
 
 
-def _paths_in(line: str, cwd: str) -> list[str]:
-    """The real paths that a line may be about, the last first: a line begins with who speaks."""
-    words = _QUOTED.findall(line)
-    if not words:
-        bare = _BARE_PATH.findall(_DENIED.sub("", line))
-        words = [word for word in bare if "/" in word or "." in word.strip(".")][-1:]
-    return [os.path.realpath(os.path.join(cwd, word)) for word in reversed(words) if "\0" not in word]
+def _paths_beside(denial: re.Match[str], cwd: str) -> list[str]:
+    """The real paths that it may be about: those in quotes, or else the words before and after it."""
+    line = denial.string
+    before, after = _BARE_PATH.findall(line[: denial.start()]), _BARE_PATH.findall(line[denial.end() :])
+    words = _QUOTED.findall(line) or [*before[-1:], *after[:1]]
+    paths = [word for word in words if ("/" in word or "." in word.strip(".")) and "\0" not in word]
+    return [os.path.realpath(os.path.join(cwd, path)) for path in paths]
 
 
 def _is_refused(path: str, rules: Rules) -> bool:
