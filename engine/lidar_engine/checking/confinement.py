@@ -1,8 +1,7 @@
 """The sandbox's rules for code that checks a project, and the variables that keep tools within them."""
 
 import os
-import shutil
-import stat
+import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
@@ -13,8 +12,9 @@ from typing import Self
 import lidar_engine
 from lidar_engine.checking.access import home_of
 from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.stand_ins import is_open, stand_ins
 from lidar_engine.core.paths import is_within, upward
-from lidar_engine.core.places import cache_home, make_private, own_folders, work_tree_of
+from lidar_engine.core.places import own_folders, work_tree_of
 from lidar_engine.git.history import common_folder, is_linked_worktree, linked_worktrees
 from lidar_engine.process import sandbox
 from lidar_engine.source.tree import MODULE_FOLDERS
@@ -22,7 +22,9 @@ from lidar_engine.tree.mirror import Mirror
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 # These lie among the caches, but hold installed packages. uv's are hard links to the projects' own.
-_INSTALLS_IN_CACHE = ("pypoetry/virtualenvs", "pre-commit", "uv/archive-v0")
+_INSTALLS_IN_CACHE = ("pypoetry/virtualenvs", "pre-commit", "uv/archive-v0", "archive-v0")
+# As UV_CACHE_DIR or npm_config_cache. Bun's cache and Go's modules are installed packages too.
+_CACHE_VARIABLE = re.compile(r"(?!BUN_|GOMOD)\w+CACHE(?:_DIR|_FOLDER)?", re.IGNORECASE)
 _PACKAGE_FOLDERS = (*MODULE_FOLDERS, ".venv", "venv")
 
 
@@ -53,13 +55,16 @@ class Confinement:
         if sandbox.why_missing():
             return cls()
         project = earlier.paths.as_in_project(str(root)) if earlier else str(root)
-        home, caches = os.path.realpath(home_of(environ)), os.path.realpath(user_cache(environ))
-        temporary = _real([environ.get("TMPDIR") or "/tmp", *_TEMPORARY])
+        home = os.path.realpath(home_of(environ))
+        temporary, caches = _real([environ.get("TMPDIR") or "/tmp", *_TEMPORARY]), _caches(environ, home)
         protected = _real(
             [*_repository(project), *own_folders(project), *_packages(project, installed, environ)]
         )
-        protected += _real(f"{caches}/{name}" for name in _INSTALLS_IN_CACHE)
-        shared = [*temporary, *_real([caches, f"{home}/.npm", *map(_made, _outside(stores, protected))])]
+        protected += _real(f"{folder}/{name}" for folder in caches.values() for name in _INSTALLS_IN_CACHE)
+        shared = [
+            *temporary,
+            *_real([*caches.values(), f"{home}/.npm", *map(_made, _outside(stores, protected))]),
+        ]
         rules = sandbox.Rules(
             own=tuple(_real(map(str, own))),
             shared=tuple(_outside(shared, protected)),
@@ -70,7 +75,12 @@ class Confinement:
             ours = os.path.dirname(lidar_engine.__file__)
             readable = _real([*earlier.readable, *filter(None, [common_folder(project)]), ours, sys.prefix])
             rules = replace(rules, hidden=(earlier.paths.top,), readable=tuple(readable))
-        return cls._with_stand_ins(rules, environ, temporary[0], caches)
+        variables = stand_ins(rules, temporary, caches)
+        rules = replace(rules, own=(*rules.own, *variables.values()))
+        if not is_open(os.path.realpath("/tmp"), rules):  # Java does not read TMPDIR
+            option = f'"-Djava.io.tmpdir={variables.get("TMPDIR", temporary[0])}"'
+            variables["JAVA_TOOL_OPTIONS"] = f"{environ.get('JAVA_TOOL_OPTIONS', '')} {option}".strip()
+        return cls(rules, variables)
 
     @classmethod
     def of_checker(
@@ -96,30 +106,19 @@ class Confinement:
     def enforced(self) -> AbstractContextManager[None]:
         return sandbox.confined(self.rules)
 
-    @classmethod
-    def _with_stand_ins(
-        cls, rules: sandbox.Rules, environ: Mapping[str, str], temporary: str, caches: str
-    ) -> Self:
-        """Nothing new can be made in a folder that has a protected one below it, so tools get another."""
-        variables, own = {}, list(rules.own)
-        if not _is_open(temporary, rules) and (private := _private_temporary_folder(temporary, rules)):
-            own.append(private)
-            variables["TMPDIR"] = temporary = private
-        if not _is_open(os.path.realpath("/tmp"), rules):  # Java does not read TMPDIR
-            java = f'{environ.get("JAVA_TOOL_OPTIONS", "")} "-Djava.io.tmpdir={temporary}"'
-            variables["JAVA_TOOL_OPTIONS"] = java.strip()
-        if not _is_open(caches, rules):
-            with suppress(OSError):
-                stand_in = os.path.realpath(make_private(f"{cache_home()}/tools"))
-                _link_entries(caches, stand_in, rules.protected)
-                own.append(stand_in)
-                variables["XDG_CACHE_HOME"] = stand_in
-        return cls(replace(rules, own=tuple(own)), variables)
-
 
 def user_cache(environ: Mapping[str, str]) -> str:
     usual = "Library/Caches" if sys.platform == "darwin" else ".cache"
     return environ.get("XDG_CACHE_HOME") or f"{home_of(environ)}/{usual}"
+
+
+def _caches(environ: Mapping[str, str], home: str) -> dict[str, str]:
+    """The user's cache folders, each by the variable that moves it."""
+    named = {name: path for name, path in environ.items() if _CACHE_VARIABLE.fullmatch(name)}
+    folders = {name: path for name, path in named.items() if os.path.isabs(path) and os.path.isdir(path)}
+    folders["XDG_CACHE_HOME"] = user_cache(environ)
+    real = {name: os.path.realpath(path) for name, path in folders.items()}
+    return {name: path for name, path in real.items() if not is_within(home, path)}
 
 
 def _repository(project: str) -> Iterator[str]:
@@ -158,44 +157,3 @@ def _made(store: str) -> str:
         if not os.path.exists(store):
             Path(store).touch()
     return store
-
-
-def _is_open(folder: str, rules: sandbox.Rules) -> bool:
-    return folder in rules.shared and not any(is_within(path, folder) for path in rules.protected)
-
-
-def _private_temporary_folder(temporary: str, rules: sandbox.Rules) -> str | None:
-    """Its path is short, since tools make sockets there."""
-    for parent in (temporary, *_TEMPORARY):
-        folder = f"{os.path.realpath(parent)}/lidar-harness-{os.getuid()}"
-        if os.path.realpath(parent) in rules.shared:
-            with suppress(OSError):
-                status = os.lstat(make_private(folder))
-                if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid():
-                    return folder
-    return None
-
-
-def _link_entries(folder: str, stand_in: str, protected: Collection[str]) -> None:
-    """So that a tool still finds what it has cached or installed in the user's folder."""
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        entry, link = f"{folder}/{name}", f"{stand_in}/{name}"
-        if name == "pre-commit":
-            _copy_hook_index(entry, make_private(link))
-        elif entry not in protected and any(is_within(path, entry) for path in protected):
-            if os.path.islink(link):
-                os.unlink(link)
-            _link_entries(entry, make_private(link), protected)
-        elif not os.path.lexists(link):
-            with suppress(FileExistsError):
-                os.symlink(entry, link)
-    for name in os.listdir(stand_in):
-        if not os.path.exists(f"{stand_in}/{name}"):
-            os.unlink(f"{stand_in}/{name}")  # the user has cleared that cache
-
-
-def _copy_hook_index(store: str, stand_in: str) -> None:
-    """pre-commit writes in its index at each run. A copy leads to the same environments."""
-    with suppress(OSError):
-        draft = shutil.copyfile(f"{store}/db.db", f"{stand_in}/db.{os.urandom(4).hex()}")
-        os.replace(draft, f"{stand_in}/db.db")

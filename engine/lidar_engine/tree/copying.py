@@ -54,6 +54,7 @@ class Copier:
         self._leftovers: set[str] = set()
         self._owner: str | None = None
         # Of the update that is under way.
+        self._is_first = self._is_whole = False
         self._visited: set[str] = set()
         self._writes: list[_Write] = []
         self._strangers: list[str] = []
@@ -74,7 +75,8 @@ class Copier:
 
         What commands left behind is kept only for the same `owner`, so that no check sees another's files.
         """
-        is_first = not os.path.isdir(self._paths.in_mirror(self._paths.top))
+        self._is_first = not os.path.isdir(self._paths.in_mirror(self._paths.top))
+        self._is_whole = True
         self._writes, self._strangers = [], []
         self._visited = set()
         for path in sorted({*shallow, *deep}):
@@ -84,7 +86,8 @@ class Copier:
         is_restoring = any(write.time_before is not None for write in self._writes)
         self._clear_away(keep_ignored=owner == self._owner and not is_restoring)
         self._owner = owner
-        return self._write_files(0 if is_first else time.time_ns())
+        self._write_files()
+        return self._is_whole
 
     def _update_folder(self, source: Source, path: str, *, is_deep: bool) -> None:
         place, folder = self._paths.in_mirror(path), self._folders[path]
@@ -115,6 +118,8 @@ class Copier:
             is_new = self._make(below, entry, found.get(name))
             if isinstance(entry, Folder) and (is_new or is_deep):
                 self._update_folder(source, below, is_deep=True)
+        if self._is_first:
+            self._write_files()  # no file needs a new time, so none need be held back in memory
 
     def _is_the_mirrors_own(self, path: str, folder: Folder, found: os.DirEntry[str]) -> bool:
         if found.name == ".git":
@@ -160,18 +165,19 @@ class Copier:
         self._records[folder][name] = None
         self._writes.append(_Write(folder, name, file, record[3] if record and is_same_source else None))
 
-    def _write_files(self, earliest: int) -> bool:
+    def _write_files(self) -> None:
         """Build tools go by file times. So a changed file is later than any build, and order is kept."""
-        self._writes.sort(key=lambda write: write.file.modified)
-        step = min(_TIME_STEP, _LONGEST_LEAD // max(1, len(self._writes))) if earliest else 0
-        is_whole, last_modified, last_given = True, None, earliest - step
-        for write in self._writes:
+        writes, self._writes = sorted(self._writes, key=lambda write: write.file.modified), []
+        step = min(_TIME_STEP, _LONGEST_LEAD // max(1, len(writes)))
+        last_modified, given = None, time.time_ns() - step
+        for write in writes:
             modified = write.file.modified
-            if modified != last_modified:
-                last_modified, last_given = modified, max(modified, last_given + step)
-            is_whole &= self._write(write, last_given if write.time_before is None else write.time_before)
-        self._writes = []
-        return is_whole
+            if self._is_first:
+                given = modified
+            elif modified != last_modified:
+                given = max(modified, given + step)
+            last_modified = modified
+            self._is_whole &= self._write(write, given if write.time_before is None else write.time_before)
 
     def _write(self, write: _Write, modified: int) -> bool:
         """Whether the source was still as it had been listed."""

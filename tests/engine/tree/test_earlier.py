@@ -65,10 +65,10 @@ async def test_an_edit_made_while_it_is_copied_is_not_in_it(projects, monkeypatc
     saved, write_files = head(folder), copying.Copier._write_files
     edit = Folder(folder.root).write
 
-    def edited_first(copier, earliest):
+    def edited_first(copier):
         if folder.read("a.txt") == "committed":
             edit({"a.txt": "edited"})
-        return write_files(copier, earliest)
+        return write_files(copier)
 
     monkeypatch.setattr(copying.Copier, "_write_files", edited_first)
     monkeypatch.setattr("lidar_engine.process.sandbox.call", lambda rules, work: work())

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from lidar_engine.core.paths import is_within
-from lidar_engine.core.places import is_work_tree
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +36,20 @@ class Rules:
         for folder in self.shared:
             for place in places_around(self.protected, folder):
                 # Where one project lies among temporary files, others often do.
-                if place == folder or not is_work_tree(place):
+                if place == folder or not _is_repository(place):
                     yield place
 
     def readable_places(self) -> Iterator[str]:
         yield from places_around(self.hidden, "/")
         yield from self.readable
+
+
+def _is_repository(folder: str) -> bool:
+    """uv leaves an empty `.git` in its cache, which makes none."""
+    try:
+        return os.path.exists(f"{folder}/.git/HEAD") or Path(folder, ".git").read_bytes() != b""
+    except OSError:
+        return False
 
 
 def places_around(holes: Collection[str], folder: str) -> Iterator[str]:

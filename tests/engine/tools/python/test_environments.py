@@ -47,6 +47,32 @@ def test_a_managers_environment_is_found_for_the_project_and_its_base(projects, 
         assert done.stdout.startswith("b.py:1") and "1 new error since HEAD, and 1 from" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("manager", "make"),
+    [
+        ("poetry", f"poetry env use {sys.executable} && poetry lock"),
+        ("uv", f"uv sync --python {sys.executable}"),
+    ],
+)
+def test_a_command_that_goes_through_its_manager_uses_the_projects_environment(projects, manager, make):
+    lint = "import kit\nprint(f'a.py:1:1: {kit.NAME}')\n"
+    command = f'[checkers.own]\ncommand = "{manager} run python lint.py"\nformat = "gnu"\n'
+    package = '[project]\nname = "meter"\nversion = "1"\nrequires-python = ">=3.11"\n'
+    folder = projects.plain(
+        {"pyproject.toml": package, "a.py": "", "lint.py": lint, "lidar-harness.toml": command}
+    )
+    # Our own cache lies beside theirs, as it does by default.
+    env = {"HOME": str(projects.base / "home"), "LIDAR_HARNESS_HOME": str(projects.base / "home/.cache/ours")}
+    env["PATH"] = f"{venv(*MANAGERS)}/bin:{BARE['PATH']}"
+    show = f"{manager} run python -c 'import site; print(site.getsitepackages()[0])'"
+    Path(sh("sh", "-c", f"({make}) >&2 && {show}", cwd=folder.root, env=env).strip(), "kit.py").write_text(
+        "NAME = 'installed'\n"
+    )
+    (projects.base / "home/.cache/uv/archive-v0").mkdir(parents=True, exist_ok=True)
+    done = folder.cli("check", env=env)
+    assert "a.py:1:1 own installed" in done.stdout, done.stdout + done.stderr
+
+
 @pytest.mark.anyio
 async def test_a_tool_that_only_tox_installed_runs_in_its_environment(projects):
     files = {

@@ -90,6 +90,15 @@ def test_a_command_can_use_temporary_folders_caches_and_terminals(projects):
     assert done.returncode == 0, done.stderr
 
 
+def test_a_cache_that_the_client_moved_is_writable_and_one_that_the_config_names_is_not(projects, documents):
+    line, cache = 'echo > "$LINT_CACHE_DIR/new"', str(documents.root)
+    assert (
+        with_command(projects, line, f"env = {{ LINT_CACHE_DIR = '{cache}' }}").cli("check").returncode == 2
+    )
+    assert not (documents.root / "new").exists()
+    assert with_command(projects, line).cli("check", env={"LINT_CACHE_DIR": cache}).returncode == 0
+
+
 def test_a_command_finds_what_it_names_in_a_build_folder(projects):
     line = "sh build/lint.sh; ! grep -rHn BAD target/docs | sed 's/:BAD/:1: bad/' | grep ."
     table = f"[checkers.own]\ncommand = {json.dumps(line)}\ninclude = ['target/docs/*']\n"

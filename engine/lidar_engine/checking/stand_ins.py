@@ -1,0 +1,71 @@
+"""Folders in which confined tools can make new files, where their usual ones are only partly writable.
+
+Nothing new can be made in a folder that has a protected one below it, as `~/.cache` has ours.
+"""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+from lidar_engine.core.paths import is_within
+from lidar_engine.core.places import cache_home, make_private
+from lidar_engine.core.stamps import digest_of
+from lidar_engine.process import sandbox
+
+
+def stand_ins(rules: sandbox.Rules, temporary: Sequence[str], caches: Mapping[str, str]) -> dict[str, str]:
+    """Variable -> the folder that it should name. `temporary` begins with the usual temporary folder."""
+    found = {}
+    if not is_open(temporary[0], rules) and (private := _private_temporary_folder(temporary, rules)):
+        found["TMPDIR"] = private
+    for variable, folder in caches.items():
+        if not is_open(folder, rules):
+            with suppress(OSError):
+                name = digest_of(os.fsencode(folder))[:8]
+                stand_in = os.path.realpath(make_private(f"{cache_home()}/tools/{name}"))
+                _link_entries(folder, stand_in, rules.protected)
+                found[variable] = stand_in
+    return found
+
+
+def is_open(folder: str, rules: sandbox.Rules) -> bool:
+    return folder in rules.shared and not any(is_within(path, folder) for path in rules.protected)
+
+
+def _private_temporary_folder(temporary: Sequence[str], rules: sandbox.Rules) -> str | None:
+    """Its path is short, since tools make sockets there."""
+    for parent in temporary:
+        folder = f"{parent}/lidar-harness-{os.getuid()}"
+        if parent in rules.shared:
+            with suppress(OSError):
+                status = os.lstat(make_private(folder))
+                if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid():
+                    return folder
+    return None
+
+
+def _link_entries(folder: str, stand_in: str, protected: Collection[str]) -> None:
+    """So that a tool still finds what it has cached or installed in the user's folder."""
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        entry, link = f"{folder}/{name}", f"{stand_in}/{name}"
+        if name == "pre-commit":
+            _copy_hook_index(entry, make_private(link))
+        elif entry not in protected and any(is_within(path, entry) for path in protected):
+            if os.path.islink(link):
+                os.unlink(link)
+            _link_entries(entry, make_private(link), protected)
+        elif not os.path.lexists(link):
+            with suppress(FileExistsError):
+                os.symlink(entry, link)
+    for name in os.listdir(stand_in):
+        if not os.path.exists(f"{stand_in}/{name}"):
+            os.unlink(f"{stand_in}/{name}")  # the user has cleared that cache
+
+
+def _copy_hook_index(store: str, stand_in: str) -> None:
+    """pre-commit writes in its index at each run. A copy leads to the same environments."""
+    with suppress(OSError):
+        draft = shutil.copyfile(f"{store}/db.db", f"{stand_in}/db.{os.urandom(4).hex()}")
+        os.replace(draft, f"{stand_in}/db.db")
