@@ -51,6 +51,11 @@ def rollback(stage):
     return stage.snapshot(stage.state.glob(f"{stage.state_name}/guard/*.sqlite3"))
 
 
+def trusted(stage):
+    stage.cli("trust")
+    return stage.snapshot([stage.state / "trusted.json"])
+
+
 def install(stage, client):
     users = USERS_FILES.get(client, {})
     before = stage.write(users).contents()
@@ -146,7 +151,7 @@ def main():
     folder = RELEASES / made_by(Stage.cli, "--version").split()[-1]
     if folder.exists():
         parser.error(f"{folder} is recorded already")
-    scenes = (Stage.offered, gates_api, session, rollback, requests)
+    scenes = (Stage.offered, gates_api, session, rollback, requests, trusted)
     fixtures = {scene.__name__: made_by(scene) for scene in scenes}
     clients = re.search(r"(?ms)^ +CLIENT +(.+?)\n +DIR", made_by(Stage.cli, "install", "--help"))[1]
     fixtures |= {f"install_{client}": made_by(install, client) for client in re.findall(r"\w+", clients)}

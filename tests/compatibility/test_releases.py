@@ -82,6 +82,12 @@ def test_a_saved_rollback_can_be_undone(path, stage):
     assert stage.git("status", "--porcelain") == "?? b.txt"
 
 
+@each("trusted.json")
+def test_a_trusted_folder_stays_trusted(path, stage):
+    stage.restore(load(path))
+    assert stage.cli("trust", "--list") == f"{stage.root}\n"
+
+
 def installed(stage, path):
     """The client's name, and the project's files as they were before the release's install."""
     before = stage.write(load(path)["before"]).contents()

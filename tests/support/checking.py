@@ -2,12 +2,14 @@
 
 import os
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from lidar_engine.checking.checker import Job
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.variables import with_variables
 from lidar_engine.config import load_config
+from lidar_engine.core.places import cache_folder
 from lidar_engine.core.stamps import digest, stamp
 from lidar_engine.planning.plan import make_plan
 from lidar_engine.report.notices import describe_all
@@ -37,7 +39,8 @@ class WarmChecker:
 
     def __init__(self, folder, spec, environ):
         self.root, self.spec, self.environ = folder.root, spec, environ
-        self.runner = Runner(spec, folder.root, folder.root.with_name(f"{folder.root.name}-caches"))
+        # Where the daemon has them. In a temporary folder, the sandbox would let a checker write in any.
+        self.runner = Runner(spec, folder.root, Path(cache_folder(folder.root), "checkers"))
         self.runs, self.early, self.last, self._seen = 0, [], None, {}
 
     async def check(self):

@@ -72,8 +72,8 @@ class Confinement:
             has_network=has_network,
         )
         if earlier is not None:
-            ours = os.path.dirname(lidar_engine.__file__)
-            readable = _real([*earlier.readable, *filter(None, [common_folder(project)]), ours, sys.prefix])
+            ours = [os.path.dirname(lidar_engine.__file__), sys.prefix, *own_folders(project)]
+            readable = _real([*earlier.readable, *filter(None, [common_folder(project)]), *ours])
             rules = replace(rules, hidden=(earlier.paths.top,), readable=tuple(readable))
         variables = stand_ins(rules, temporary, caches)
         rules = replace(rules, own=(*rules.own, *variables.values()))

@@ -102,12 +102,7 @@ class Runner:
                     await self.close()
                     return await self._check(job)
                 run = Run.failed(one_line(str(error), 300))
-            if run.outcome != "failed":
-                return run
-            refusal = sandbox.last_refusal()
-            # A resident process's last words. From a mirror, they would name the project's paths.
-            if refusal is None and not (self._setup.spec.access.writes or self._builds_in_mirror):
-                refusal = sandbox.refusal_in(run.message, self._setup.cwd)
+            refusal = self._refusal_behind(run)
         if refusal is None:
             return run
         if self._setup.spec.access.builds and not self._builds_in_mirror:
@@ -115,6 +110,21 @@ class Runner:
             await self.close()
             return await self._check(job)
         return Run.failed(_blame_the_sandbox(self._setup.spec, refusal))
+
+    def _refusal_behind(self, run: Run) -> sandbox.Refusal | None:
+        """What the sandbox refused, if that is why the run failed, or is what it reports as a finding."""
+        if run.outcome == "failed" and (refusal := sandbox.last_refusal()):
+            return refusal
+        if self._setup.spec.access.writes or self._builds_in_mirror:
+            return None  # its words name the project's paths, where it ran on the mirror's
+        if run.outcome == "failed":
+            return sandbox.refusal_in(run.message, self._setup.cwd)
+        for found in run.diagnostics:
+            if found.line == found.column == 1 and "/" in found.message:
+                refusal = sandbox.refusal_in(found.message, self._setup.cwd)
+                if refusal and refusal.path and refusal.path in found.message:
+                    return refusal
+        return None
 
     async def _open(self, job: Job) -> Checker[Any]:
         spec = self._setup.spec

@@ -20,7 +20,7 @@ from lidar_engine.core.model import Snapshot
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source
-from lidar_engine.process import Finished
+from lidar_engine.process import Finished, sandbox
 from lidar_engine.source.jsonc import read_table, table
 from lidar_engine.tools.typescript.buildinfo import BuildInfo
 from lidar_engine.tools.typescript.configs import TsConfig
@@ -59,9 +59,9 @@ class BuiltReferences:
                 if built.get("mark") != _digest((base, listed, stamps)):
                     record.unlink(missing_ok=True)
                     state.unlink(missing_ok=True)
-                    read_errors(
-                        await compile_with(["-p", stand_in, "--incremental", "--tsBuildInfoFile", str(state)])
-                    )
+                    arguments = ["-p", stand_in, "--incremental", "--tsBuildInfoFile", str(state)]
+                    with sandbox.allowing(str(self.folder)):
+                        read_errors(await compile_with(arguments))
                     others = self._read_by(config, BuildInfo.read(state))
                     stamps = {path: stamps.get(path) or stamp(path) for path in [*listed, *others]}
                     built = {"mark": _digest((base, listed, stamps)), "read": others}

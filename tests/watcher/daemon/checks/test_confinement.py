@@ -76,6 +76,15 @@ def test_a_step_that_mends_what_it_finds_sees_the_users_files_every_time(project
     assert asker.pgo()["totalUniqueErrors"] == 1 and folder.read("a.txt") == "one\nBAD\n"
 
 
+def test_a_steps_cache_outlives_the_daemon(projects):
+    script = 'echo >> lint.cache; echo "a.txt:$(wc -l < lint.cache | tr -d " "):1: ran"; exit 1\n'
+    folder = with_step(projects, script, {".gitignore": "*.cache\n"})
+    for expected in ("a.txt:1", "a.txt:2"):
+        asker = Asker(folder)
+        assert listed(asker.ask("init"), "baselineErrors") == [expected]
+        assert folder.cli("stop").returncode == 0
+
+
 def test_a_command_can_use_temporary_folders_caches_and_terminals(projects):
     home = Folder(projects.base / "home").write(
         {".cache/tool/fetched": "", ".cache/pre-commit/db.db": "theirs"}
