@@ -27,7 +27,9 @@ def load(path):
 
 
 def places(hook_output):
-    return sorted(re.findall(r"\w+\.txt:\d+", context_of(json.loads(hook_output or "{}"))))
+    output = json.loads(hook_output or "{}")
+    context = output.get("additional_context") or context_of(output)  # the first is Cursor's
+    return sorted(re.findall(r"\w+\.txt:\d+", context))
 
 
 @pytest.fixture
@@ -118,8 +120,11 @@ def test_an_install_is_removed_without_a_trace(path, upgraded, stage):
 def test_an_installed_hook_still_tells_of_a_new_error(path, stage):
     client, _ = installed(stage, path)
     command = hook_commands(stage, client)[0]
-    stop, after_tool = ("AfterAgent", "AfterTool") if client == "gemini" else ("Stop", "PostToolUse")
-    assert stage.hook("SessionStart", command, source="startup") + stage.hook(stop, command) == ""
+    start, stop, after_tool, silence = {
+        "gemini": ("SessionStart", "AfterAgent", "AfterTool", ""),
+        "cursor": ("sessionStart", "stop", "postToolUse", "{}\n"),
+    }.get(client, ("SessionStart", "Stop", "PostToolUse", ""))
+    assert (stage.hook(start, command, source="startup"), stage.hook(stop, command)) == (silence, silence)
     told = stage.hook_after_writing("a.txt", "BAD new\n", after_tool, command)
     assert places(told) == ["a.txt:1"]
 

@@ -188,13 +188,12 @@ def answer_of(project, *flags):
     return done.returncode, json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("runner", map(case_of, RUNNERS))
+@pytest.mark.parametrize("runner", [case_of(name) for name in RUNNERS])
 def test_only_the_test_that_an_edit_broke_is_new(projects, runner):
     files, source, place = RUNNERS[runner]()
     project = projects.plain(files)
-    if runner not in case_of("maven", "gradle"):  # for time
-        status, answer = answer_of(project, "--since", "HEAD")
-        assert (status, answer["ok"], answer["knownFailureCount"]) == (0, True, 1), answer
+    status, answer = answer_of(project, "--since", "HEAD")
+    assert (status, answer["ok"], answer["knownFailureCount"]) == (0, True, 1), answer
     edit_unnoticed(project, source, "n * 2", "n * 3")
     status, answer = answer_of(project, "--since", "HEAD")
     assert (status, answer["newFailureCount"], answer["knownFailureCount"]) == (1, 1, 1), answer

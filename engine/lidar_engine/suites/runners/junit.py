@@ -21,12 +21,12 @@ _TICK_NS = 20_000_000
 class JUnitRunner(Runner):
     def __init__(self, suite: Suite, job: Job) -> None:
         super().__init__(suite, job)
-        self._began = time.time_ns() - _TICK_NS
+        self.began = time.time_ns() - _TICK_NS
         self._names: Counter[str] = Counter()
 
     def fresh(self, paths: Iterable[Path]) -> list[Path]:
         """Those that this run wrote."""
-        return sorted(path for path in paths if path.is_file() and path.stat().st_ctime_ns >= self._began)
+        return sorted(path for path in paths if path.is_file() and path.stat().st_ctime_ns >= self.began)
 
     def read_reports(self, reports: Iterable[bytes]) -> None:
         for report in reports:

@@ -29,7 +29,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("tool", map(case_of, CASES))
+@pytest.mark.parametrize("tool", [case_of(name) for name in CASES])
 def test_each_edit_is_seen(projects, tool):
     files = CASES[tool]
     project = projects.python(files) if tool == "mypy" else require(tool) and projects.plain(files)
