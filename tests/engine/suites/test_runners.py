@@ -212,7 +212,7 @@ def test_only_the_test_that_an_edit_broke_is_new(projects, runner):
         *((name, "def double", "raise ImportError\ndef double") for name in ("pytest", "django")),
         ("pytest", "return n * 2", "import pytest; pytest.exit('enough', 0)"),
         *((name, "n * 2", "process.exit(0)") for name in ("jest", "node")),
-        *((name, "n * 2", "n *") for name in ("vitest", "jest", "node", "go", "cargo")),
+        *(case_of(name, "n * 2", "n *") for name in ("vitest", "jest", "node", "go", "cargo")),
         ("vitest", "n * 2", "(Promise.reject(new Error('stray')), n * 2)"),
         case_of("go", "return n * 2", 'panic("no")'),
         case_of("cargo", "n * 2", "std::process::exit(n - n)"),
