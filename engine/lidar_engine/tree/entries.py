@@ -55,6 +55,7 @@ class Paths:
 
     def __init__(self, top: str, base: str) -> None:
         self.top, self.base = top, base
+        self._prefix, self._prefix_in_url = f"{base}/", f"{quote(os.fsencode(base))}/"
         self._mention = re.compile(rf"(?<![\w.-]){re.escape(top)}(?![\w.-])")
 
     def in_mirror(self, path: str | os.PathLike[str]) -> str:
@@ -69,7 +70,7 @@ class Paths:
         return self._mention.sub(lambda mention: self.base + mention[0], text)
 
     def as_in_project(self, text: str) -> str:
-        return text.replace(f"{self.base}/", "/").replace(f"{quote(os.fsencode(self.base))}/", "/")
+        return text.replace(self._prefix, "/").replace(self._prefix_in_url, "/")
 
     def is_own_source(self, real_path: str) -> bool:
         """Whether it is part of the repository, and neither installed in it nor outside it."""
