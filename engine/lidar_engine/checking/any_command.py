@@ -1,6 +1,5 @@
-"""A command that no record describes: one from the config, or a script's step."""
+"""A command from the config that names the format of its findings."""
 
-import os
 import re
 import signal
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from lidar_engine.checking.formats.usual import read_usual
 from lidar_engine.checking.in_mirror import InMirror
 from lidar_engine.checking.output import Output, Unreadable, plain
 from lidar_engine.checking.pipes import BROKEN_PIPE, Ending, Pipes, line_index
+from lidar_engine.checking.programs import search_path
 from lidar_engine.checking.unread import gave_up, unread_finding
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within
@@ -115,10 +115,7 @@ class AnyCommand(CommandChecker[AnyOptions]):
         return Run.failed(f"`{one_line(ending.command, 60)}`, before a pipe, ended with {said}")
 
     def environment(self, job: Job, **extra: str) -> dict[str, str]:
-        # What the command starts in turn is found in the same order as the command was.
-        active = job.environ.get("VIRTUAL_ENV")
-        folders = (*self.options.path, active and f"{active}/bin", job.environ.get("PATH", os.defpath))
-        return super().environment(job, PATH=os.pathsep.join(filter(None, folders)), **extra)
+        return super().environment(job, PATH=search_path(self.options.path, job.environ), **extra)
 
 
 class MirroredCommand(InMirror):

@@ -94,6 +94,8 @@ class Job:
     will_run_again: bool = False
     # An input was written during the last run, which may have read any version of it, or found it missing.
     follows_torn_run: bool = False
+    # Jobs with the same number are of the same tree: no file has been touched between them.
+    moment: int = 0
 
 
 class Checker(ABC, Generic[_Options]):

@@ -17,6 +17,8 @@ class LastRun(NamedTuple):
     def may_read(self, path: str, language: str) -> bool:
         """A checker that is behind, failed or stopped early is named for that, so its files need not be."""
         spec, run = self.spec, self.run
+        if (spec.is_ci and not spec.languages) or (run is not None and run.is_not_run):
+            return False
         if run is not None and run.checked is not None:
             if path in run.checked:
                 return True

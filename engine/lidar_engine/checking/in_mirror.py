@@ -37,7 +37,8 @@ class InMirror(Checker[Any]):
         if self.spec.access.exemption and pool.earlier is None:
             return await self._check_in_place(job)
         changed = [os.path.join(self.setup.root, path) for path in job.changed or ()]
-        async with pool.borrow(self.spec.name, changed, self._named_paths(pool)) as mirror:
+        user, needed = self.spec.mirror_group or self.spec.name, self._named_paths(pool)
+        async with pool.borrow(user, changed, needed, lambda mirror: self.can_resume(mirror, job)) as mirror:
             if self._checker is None or self._mirror is not mirror:
                 await self._close_checker()
                 self._mirror = mirror
@@ -45,6 +46,10 @@ class InMirror(Checker[Any]):
             with sandbox.allowing(*mirror.writable):
                 run = await self._checker.check(job)
         return as_in_project(run, mirror.paths)
+
+    def can_resume(self, mirror: Mirror, job: Job) -> bool:
+        """Whether it can go on from what the last command left in the mirror, with no update."""
+        return False
 
     async def close(self) -> None:
         await self._close_checker()

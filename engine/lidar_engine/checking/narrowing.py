@@ -24,6 +24,9 @@ def narrowed(run: Run, spec: Spec, worktrees: Sequence[str]) -> Run:
         # The linter beside it tells of syntax errors.
         advice = (replace(d, severity="warning", is_advice=True) for d in run.diagnostics if not d.early)
         run = replace(run, diagnostics=tuple(advice))
+    if spec.is_guess:
+        advice = (replace(d, severity="warning", is_advice=True, is_promoted=False) for d in run.diagnostics)
+        run = replace(run, diagnostics=tuple(advice))
     return run
 
 

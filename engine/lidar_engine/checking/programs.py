@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from lidar_engine.checking.project import Project
 from lidar_engine.core.paths import upward
@@ -14,6 +14,12 @@ def project_path(project: Project, folder: str) -> list[str]:
     """The project's own folders of programs that `folder` sees, nearest first."""
     nearby = (posixpath.join(parent, tools) for parent in upward(folder) for tools in _TOOL_FOLDERS)
     return [project.absolute(path) for path in nearby if project.exists(path)]
+
+
+def search_path(own: Sequence[str], environ: Mapping[str, str]) -> str:
+    """The PATH with which a command finds its programs in the same order as we do."""
+    active = environ.get("VIRTUAL_ENV")
+    return os.pathsep.join(filter(None, (*own, active and f"{active}/bin", environ.get("PATH", os.defpath))))
 
 
 def find_program(project: Project, folder: str, program: str, env: Mapping[str, str]) -> str | None:

@@ -30,6 +30,8 @@ from lidar_engine.tree.pool import MirrorPool
 
 _log = logging.getLogger(__name__)
 _QUOTED = 140
+# After this many in a row, a CI check waits for a change of the environment. Each would hold up a stop.
+_MOST_TIMEOUTS = 2
 
 
 class Runner:
@@ -43,6 +45,7 @@ class Runner:
         self._confinement = Confinement()
         # A build that was refused something gets a mirror, in case it needs to write in the tree.
         self._builds_in_mirror = False
+        self._timeouts = 0
         self._journal = RunJournal(self.cache / "unsettled-run.json")
 
     @property
@@ -61,7 +64,9 @@ class Runner:
         spec = self._setup.spec
         if spec.problem:
             return Run.failed(spec.problem)
-        run = Run.failed(f"timed out after {spec.timeout:g} s")
+        run = timed_out = (Run.not_run if spec.is_ci else Run.failed)(f"timed out after {spec.timeout:g} s")
+        if spec.is_ci and self._timeouts >= _MOST_TIMEOUTS and not job.environment_changed:
+            return timed_out
         try:
             with anyio.move_on_after(spec.timeout):
                 run = narrowed(await self._check(job), spec, self._setup.nested_worktrees())
@@ -73,6 +78,9 @@ class Runner:
         finally:
             if run.outcome == "failed":
                 await self.close()
+        self._timeouts = self._timeouts + 1 if run is timed_out else 0
+        if spec.is_guess and run.outcome == "failed":
+            run = Run.not_run(run.message)
         return run if self._earlier is None else as_in_project(run, self._earlier.paths)
 
     async def close(self, *, drop_cache: bool = False) -> None:
@@ -113,6 +121,8 @@ class Runner:
 
     def _refusal_behind(self, run: Run) -> sandbox.Refusal | None:
         """What the sandbox refused, if that is why the run failed, or is what it reports as a finding."""
+        if run.is_not_run:
+            return None
         if run.outcome == "failed" and (refusal := sandbox.last_refusal()):
             return refusal
         if self._setup.spec.access.writes or self._builds_in_mirror:

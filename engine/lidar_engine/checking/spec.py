@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from lidar_engine.checking.access import Access
 from lidar_engine.core import globs
-from lidar_engine.core.model import Diagnostic, Silenced
+from lidar_engine.core.model import CI_TOOL, Diagnostic, Silenced
 from lidar_engine.core.text import one_line
 
 if TYPE_CHECKING:
@@ -79,9 +79,14 @@ class Spec:
     # The config lists its files, so it is taken to check them in full, whatever its kind.
     is_declared: bool = False
     access: Access = field(default_factory=Access)
-    # No record describes it; and of those, whether it is a script's step.
+    # No record describes it.
     is_opaque: bool = False
-    is_step: bool = False
+    # "stop": no edit starts it. It runs once the agent has paused or wants to finish.
+    when: Literal["edit", "stop"] = "edit"
+    # Checkers with the same name here take turns in one mirror, and share what is built there.
+    mirror_group: str = ""
+    # The project has its own command for this tool, and this is another run. What it finds is advice.
+    is_guess: bool = False
     # We chose it, not the project: its lint is no style, and its type errors are only advice.
     is_built_in: bool = False
     # Folders that it enters though they are none of the project's work. What it finds there is dropped.
@@ -108,6 +113,11 @@ class Spec:
     # For a wrapper that `doctor` must not start: the version that it names, and what a run would fetch first.
     version: str = field(default="", compare=False)
     would_download: str = field(default="", compare=False)
+
+    @property
+    def is_ci(self) -> bool:
+        """Whether it is one of the project's own commands, which runs as it is written."""
+        return self.tool == CI_TOOL
 
     @property
     def identity(self) -> str:

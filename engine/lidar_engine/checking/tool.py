@@ -30,15 +30,13 @@ class Tool(ABC):
     # Where it is detected but can't run, as when it is not installed, it is "not run" and fails nothing.
     # Set it on every new tool: a `check` that passed before must not begin to fail.
     is_optional: bool = False
-    # Its plain output can be read, so a script's step that the record can't follow runs as it is written.
-    runs_as_it_is: bool = False
     # Globs of the variables that its result depends on, after its ecosystem's. `!` takes some out again.
     variables: str = ""
     # Where it checks fewer languages than its ecosystem has.
     languages: tuple[str, ...] = ()
     # Whether a glob in a script reaches it as it is written.
     expands_globs: bool = False
-    # A flag with which we run it although its command would check formatting too. The plan says so.
+    # A flag with which we run it although its command would check formatting too. That command then runs as well.
     without_formatter: str = ""
     access: Access = field(default_factory=Access)
     # The checker that runs it, and for a CommandChecker what to run and how to read that.

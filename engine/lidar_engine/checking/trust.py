@@ -4,9 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Run
+from lidar_engine.core.paths import is_within
 
-State = Literal["ok", "partial", "running", "failed"]
+# "waiting": it runs only before a finish, and is due.
+State = Literal["ok", "partial", "running", "waiting", "failed", "not run"]
 _STATES: dict[str, State] = {"complete": "ok", "partial": "partial", "failed": "failed"}
 
 
@@ -19,14 +22,37 @@ class Condition:
     message: str = ""
     # A partial run that did not reach a file which was changed.
     misses_edits: bool = False
+    # It runs only before a finish, so nobody waits for it after an edit.
+    is_for_stop: bool = False
 
     @classmethod
-    def after(cls, name: str, run: Run, changed: Iterable[str] = ()) -> Self:
-        return cls(name, _STATES[run.outcome], run.message, bool(unreached(run, changed)))
+    def after(cls, spec: Spec, run: Run, changed: Iterable[str] = ()) -> Self:
+        state = "not run" if run.is_not_run else _STATES[run.outcome]
+        if spec.is_guess and state == "partial":
+            return cls(spec.name, "ok")
+        misses_edits = state == "partial" and bool(unreached(run, changed))
+        return cls(spec.name, state, run.message, misses_edits, spec.when == "stop")
 
     @property
     def finished(self) -> bool:
-        return self.state in ("ok", "partial") and not self.misses_edits
+        return self.state in ("ok", "partial", "not run") and not self.misses_edits
+
+    @property
+    def why_not_run(self) -> str:
+        """Also where only a part of a CI check could not run."""
+        if self.state == "ok" and self.is_for_stop and self.message:
+            return f"in part, as {self.message}"
+        return self.message if self.state == "not run" else ""
+
+
+def has_checker(conditions: Iterable[Condition]) -> bool:
+    return any(condition.state != "not run" for condition in conditions)
+
+
+def is_left_alone(spec: Spec, changed: Collection[str]) -> bool:
+    """Whether it checks a folder below the top, and no change concerns it. If it is broken, it was before."""
+    is_touched = any(is_within(path, spec.folder) for path in changed) or spec.inputs.select(changed)
+    return bool(spec.folder) and not is_touched
 
 
 def unreached(run: Run, changed: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Sets a tree's errors against an earlier tree's, and says where that can't be trusted."""
 
+import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,11 +9,12 @@ from lidar_engine.checking.trust import may_hide_effects, unreached
 from lidar_engine.compare.results import BaseResult
 from lidar_engine.compare.scan import Checked
 from lidar_engine.core.model import Diagnostic, Sighting
-from lidar_engine.core.notices import EarlierRunUnfinished, ErrorsMayBeHidden, Notice
+from lidar_engine.core.notices import EarlierRunUnfinished, ErrorsMayBeHidden, FailedAtStart, Notice
 from lidar_engine.core.text import read_source
 from lidar_engine.matching import match
 from lidar_engine.matching.allowances import Allowances
 from lidar_engine.matching.measures import is_worse, measure
+from lidar_engine.matching.outputs import said_anew
 
 
 @dataclass(slots=True)
@@ -40,6 +42,7 @@ def compare(
             result.older += not (sighting.diagnostic.is_suppressed or sighting.diagnostic in new[tool])
     for checked in now:
         sightings = tuple(each for each in checked.sightings if each.diagnostic in new[checked.spec.tool])
+        sightings += _new_output(checked, sightings, before, root, result)
         result.checked.append(replace(checked, sightings=sightings))
         result.doubts += _hidden_errors(checked, changed)
     _add_unfinished_runs(result, before)
@@ -72,12 +75,40 @@ def paired(
 
 
 def _distinct(groups: Iterable[Iterable[Sighting]]) -> tuple[Sighting, ...]:
-    return tuple({sighting.diagnostic: sighting for group in groups for sighting in group}.values())
+    """The findings, each once. A command's output is not among them."""
+    findings = (sighting for group in groups for sighting in group if not sighting.diagnostic.output)
+    return tuple({sighting.diagnostic: sighting for sighting in findings}.values())
+
+
+def _new_output(
+    checked: Checked, new: Sequence[Sighting], before: Sequence[BaseResult], root: Path, result: Comparison
+) -> tuple[Sighting, ...]:
+    """What a failing command says anew, beyond its `new` findings. It notes an old failure in `result`."""
+    failure = next((each for each in checked.sightings if each.diagnostic.output), None)
+    if failure is None:
+        return ()
+    then = (
+        each.diagnostic
+        for earlier in before
+        if earlier.tool == checked.spec.tool
+        for each in earlier.sightings
+    )
+    command = failure.diagnostic.output.partition("\n")[0]
+    known = [found for found in then if found.output and found.output.partition("\n")[0] == command]
+    if known:
+        result.notes.append(FailedAtStart(checked.spec.name))
+    has_new_findings = any(each.diagnostic.fails("error") for each in new)
+    anew = said_anew(
+        failure.diagnostic, known, has_new_findings, lambda path: not os.path.lexists(root / path)
+    )
+    if anew is None:
+        result.older += not failure.diagnostic.is_suppressed
+    return () if anew is None or anew.is_suppressed else (Sighting(anew, failure.text),)
 
 
 def _hidden_errors(checked: Checked, changed: Collection[str]) -> list[Notice]:
     spec, run = checked.spec, checked.run
-    touched = spec.inputs.select(changed)
+    touched = [] if spec.is_guess else spec.inputs.select(changed)
     if may_hide_effects(
         run, touched, per_file=spec.kind == "lint", is_environment=spec.inputs.is_environment
     ):
@@ -87,7 +118,7 @@ def _hidden_errors(checked: Checked, changed: Collection[str]) -> list[Notice]:
 
 def _add_unfinished_runs(result: Comparison, before: Sequence[BaseResult]) -> None:
     """Where an earlier run did not reach a file, that file's old errors are listed as new."""
-    listed = {checked.spec.name: checked.sightings for checked in result.checked}
+    listed = {checked.spec.name: checked.sightings for checked in result.checked if not checked.spec.is_guess}
     for earlier in before:
         if not all(earlier.run.covers(each.diagnostic.file) for each in listed.get(earlier.name, ())):
             failed = earlier.run.outcome == "failed"

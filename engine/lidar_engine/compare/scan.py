@@ -74,15 +74,21 @@ async def scan(
         sightings = tuple(Sighting(found, report.text) for report in reports for found in report.diagnostics)
         results[spec.name] = Checked(spec, run, sightings, snapshot)
 
+    async def in_turn(group: Sequence[Spec]) -> None:
+        for spec in group:
+            await check(spec)
+
     # An earlier tree has one mirror, which no checker may change while another reads it.
     writers = [spec for spec in specs if earlier and (spec.access.writes or spec.access.builds)]
+    groups: dict[str, list[Spec]] = {}
+    for spec in specs:
+        if spec not in writers:
+            groups.setdefault(spec.mirror_group or spec.name, []).append(spec)
     try:
         async with anyio.create_task_group() as tasks:
-            for spec in specs:
-                if spec not in writers:
-                    tasks.start_soon(check, spec)
-        for spec in writers:
-            await check(spec)
+            for group in groups.values():
+                tasks.start_soon(in_turn, group)
+        await in_turn(writers)
     finally:
         if earlier is None:
             await mirrors.close()

@@ -30,7 +30,8 @@ async def errors_since(
     if tools := {checked.spec.tool for checked in now if checked.sightings}:
         tree = await EarlierTree.of(root, SavedTree(commit), changed)
         how = Checking(config, caches, os.environ, [checked.spec.name for checked in now])
-        found = await errors_of(tree, [checked for checked in now if checked.spec.tool in tools], how)
+        due = [each for each in now if (each.sightings if each.spec.is_ci else each.spec.tool in tools)]
+        found = await errors_of(tree, due, how)
         before = {each.name: each for results in found.values() for each in results}
         withheld = tree.withheld
 

@@ -109,13 +109,14 @@ class _Table(BaseModel):
 class CheckerSettings(_Table):
     enabled: bool = True
     command: Argv | None = None
-    format: Literal["gnu", "sarif", "pattern"] | None = None
+    format: Literal["gnu", "sarif", "usual", "pattern"] | None = None
     pattern: Annotated[str, AfterValidator(_usable_pattern)] | None = None
     include: Globs | None = None
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     cwd: Annotated[str, AfterValidator(_inside)] | None = None
     env: dict[str, str] = {}
     ignore: Codes = []
+    when: Literal["edit", "stop"] = "edit"
     sandbox: bool = True
 
     @model_validator(mode="after")
@@ -160,6 +161,7 @@ class Config(_Table):
     review_every: Annotated[int, Field(ge=0)] = 3
     fail_on: Literal["error", "warning"] = "error"
     tell_warnings: bool = True
+    ci_checks: bool = True
     idle_exit: Seconds = 600
     memory_budget_mb: Annotated[int, Field(gt=0)] = 4096
     checkers: dict[Annotated[str, AfterValidator(_checker_name)], CheckerSettings] = {}

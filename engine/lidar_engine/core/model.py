@@ -10,6 +10,8 @@ from lidar_engine.core.paths import is_listed
 
 Severity = Literal["error", "warning"]
 Outcome = Literal["complete", "partial", "failed"]
+# In place of a tool's name, for the project's own commands that run as they are written.
+CI_TOOL = "ci"
 
 # Project-relative path of each of a checker's inputs -> a digest of its content.
 Snapshot = Mapping[str, str]
@@ -39,6 +41,10 @@ class Diagnostic:
     # How many of its code the project's bulk suppressions allow in its file, and whether they cover it.
     allowance: int = 0
     is_suppressed: bool = False
+    # For a failure that is known only by a command's exit status: see `matching.outputs`.
+    output: str = ""
+    # The project's command that mends it, for its checker's folder. `{files}` stands for the files.
+    remedy: str = ""
 
     @property
     def own_severity(self) -> Severity:
@@ -62,7 +68,7 @@ class Run:
 
     outcome: Outcome
     diagnostics: tuple[Diagnostic, ...] = ()
-    # Why the run is partial or failed: one short sentence with no times or ids in it.
+    # Why the run is partial or failed, or why a part of a CI check was not run. It has no times or ids.
     message: str = ""
     # Files, or folders ending in "/", that the run did not fully cover; "" is everything.
     unreached: frozenset[str] = frozenset()
@@ -75,6 +81,10 @@ class Run:
     unstarted: frozenset[str] = frozenset()
     # The project's source files that it really checked. None if it can't say: then its inputs stand in.
     checked: frozenset[str] | None = None
+    # For a failing command that is judged by its exit status: the file that has the error with its output.
+    declared_in: str = ""
+    # It failed since it can't work here. It is named, and holds nothing back.
+    is_not_run: bool = False
 
     @classmethod
     def complete(cls, diagnostics: Iterable[Diagnostic], *, reads: Iterable[str] = ()) -> Self:
@@ -91,12 +101,23 @@ class Run:
         reads: Iterable[str] = (),
         unstarted: Iterable[str] = (),
     ) -> Self:
-        paths = map(frozenset, (unreached, reached, reads, unstarted))
-        return cls("partial", _folded(diagnostics), message, *paths)
+        return cls(
+            "partial",
+            _folded(diagnostics),
+            message,
+            frozenset(unreached),
+            frozenset(reached),
+            frozenset(reads),
+            frozenset(unstarted),
+        )
 
     @classmethod
     def failed(cls, message: str) -> Self:
         return cls("failed", message=message, unreached=frozenset({""}))
+
+    @classmethod
+    def not_run(cls, why: str) -> Self:
+        return cls("failed", message=why, unreached=frozenset({""}), is_not_run=True)
 
     def covers(self, path: str) -> bool:
         """Whether an error that this run does not list for `path` is really gone."""

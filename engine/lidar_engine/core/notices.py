@@ -4,7 +4,6 @@ Sessions store some of them by the names of their class and fields, so those nam
 """
 
 from dataclasses import dataclass
-from enum import Enum
 from typing import ClassVar
 
 
@@ -15,69 +14,6 @@ class Notice:
 
 
 # Of the plan.
-
-
-class Cause(Enum):
-    """Why a command of the project's does not run as it is written.
-
-    Its value is for display alone, as part of a notice or of a failed checker's message.
-    """
-
-    FORMATS = "a formatter"
-    PREPARES = "it builds or cleans, and checks nothing"
-    NEVER_ENDS = "it never ends"
-    IS_NO_CHECK = "it is no check"
-    NEEDS_SHELL = "its arguments need a shell"
-    UNKNOWN_FLAGS = "its flags are not all known to be harmless"
-    FAILURE_IGNORED = "its failure is ignored there"
-    OTHER_PLATFORM = "it is for another platform"
-    TOOL_RUNS_ONCE = "a tool runs once"
-    OTHER_FEATURES = "code behind these features is not compiled"
-
-
-@dataclass(frozen=True)
-class CannotStart:
-    """A cause that a tool's record words, with its own advice: most often, that it is not installed."""
-
-    value: str
-
-
-@dataclass(frozen=True)
-class Unusable:
-    """A cause in the command itself, such as a path that does not exist."""
-
-    value: str
-
-
-Why = Cause | CannotStart | Unusable
-
-
-@dataclass(frozen=True)
-class StepLeftOut(Notice):
-    command: str
-    why: Cause
-
-
-@dataclass(frozen=True)
-class StepReplaced(Notice):
-    command: str
-    checker: str
-    why: Why
-
-
-@dataclass(frozen=True)
-class FilterDropped(Notice):
-    command: str
-
-
-@dataclass(frozen=True)
-class FormatterDropped(Notice):
-    command: str
-
-
-@dataclass(frozen=True)
-class FormattingAtStop(Notice):
-    program: str
 
 
 @dataclass(frozen=True)
@@ -116,6 +52,13 @@ class CheckNotRun(Notice):
 @dataclass(frozen=True)
 class MoreNotRun(Notice):
     names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FailedAtStart(Notice):
+    """Of a command that is judged by its exit status."""
+
+    checker: str
 
 
 # Of the sandbox.

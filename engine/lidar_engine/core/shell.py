@@ -18,6 +18,12 @@ _SPECIAL = ";&|<>$`"
 _KEYWORDS = frozenset({"if", "for", "while", "until", "case", "function", "!"})
 _OPENERS, _CLOSERS = ("{", "if", "for", "while", "until"), ("}", "fi", "done")
 _BEFORE_COMMAND = ("!", "then", "elif", "else", "do")
+_LEADS_A_COMMAND = (*_BEFORE_COMMAND, "{", "if", "while", "until")
+_NO_PROGRAMS = (*_LEADS_A_COMMAND, *_CLOSERS, "esac", "env", "cross-env", "time", "exec")
+_SETS_STATE = re.compile(r"\w+=|(?:cd|pushd|export|source|\.)$")
+_GUARD = re.compile(r"(?:test|\[\[?|command|which|type|hash|grep|!) ")
+_STEERS_THE_SHELL = re.compile(r"<<|\$\?|\w\(\)|\btrap\b|\bset \+|\bexit\b(?! [1-9])|&& *+exit\b")
+_PRINTED_TEXT = re.compile(r"""\b(?:echo|printf)(?: -\w++)? ++(?:'[^']*+'|"[^"]*+")""")
 
 
 class TooComplex(ValueError):
@@ -200,3 +206,101 @@ def pipe_stages(line: str) -> list[Stage]:
     if outer:
         raise TooComplex
     return [*stages, last] if last else stages
+
+
+def chain(script: str, *, stops_at_failure: bool) -> list[str]:
+    """The pieces of a script that can run apart, as it spells them. It fails if, and only if, one of them does.
+
+    `stops_at_failure` is the shell's `-e`, with which each line is such a piece. A script that can't be
+    split without a change of meaning is one piece.
+    """
+    try:
+        statements = _statements(script)
+    except TooComplex:
+        return [script.strip()]
+    is_sequence = len(statements) > 1 and not stops_at_failure and not re.match(r"\s*set -\w*e", script)
+    pieces = [piece for statement in statements for piece in statement]
+    is_guarded = any(_GUARD.match(piece) for statement in statements for piece in statement[:-1])
+    if is_sequence or is_guarded or (len(pieces) > 1 and _STEERS_THE_SHELL.search(_unquoted(script))):
+        return [script.strip()]
+    return pieces
+
+
+def _statements(script: str) -> list[list[str]]:
+    """Each statement at the top, split at `&&` unless it also has an `||`. Raises TooComplex."""
+    statements: list[list[str]] = []
+    spans: list[tuple[int, int]] = []
+    start: int | None = None
+    end, has_fallback = 0, False
+    for token, depth, is_first in _placed_tokens(f"{script}\n"):
+        text = token[0]
+        if depth == 0 and text in ("&&", ";", "\n") and start is not None and not is_first:
+            spans.append((start, end))
+            start = None
+            if text != "&&":
+                spans = [(spans[0][0], end)] if has_fallback else spans
+                statements.append([script[begin:finish] for begin, finish in spans])
+                spans, has_fallback = [], False
+        elif text != "\n":
+            has_fallback |= depth == 0 and text == "||"
+            start, end = token.start() if start is None else start, token.end()
+    if spans or start is not None:
+        raise TooComplex
+    return statements
+
+
+def _placed_tokens(script: str) -> Iterator[tuple[re.Match[str], int, bool]]:
+    """Each token but spaces, with how deep it lies, and whether a command is yet to begin. Raises TooComplex."""
+    position, is_first, closers = 0, True, list[str]()
+    while position < len(script):
+        token = _TOKEN.match(script, position)
+        if token is None:
+            raise TooComplex
+        text, position = token[0], token.end()
+        if token.lastgroup == "space":
+            continue
+        is_braced = bool(closers) and ")" not in closers
+        if text == "&" or (
+            is_first and (text in ("case", "function") or (is_braced and _SETS_STATE.match(text)))
+        ):
+            raise TooComplex
+        if text == "(" or (is_first and text in _OPENERS):
+            closers.append(")" if text == "(" else "")
+        elif text == ")" or (is_first and text in _CLOSERS):
+            if not closers:
+                raise TooComplex
+            closers.pop()
+        yield token, len(closers), is_first
+        is_first = (token.lastgroup == "operator" and text != ")") or (is_first and text in _LEADS_A_COMMAND)
+
+
+def is_one_group(piece: str) -> bool:
+    """Whether the parenthesis that opens the piece is closed only at its end."""
+    try:
+        return all(depth for _, depth, _ in list(_placed_tokens(piece))[:-1])
+    except TooComplex:
+        return False
+
+
+def simple_command(piece: str) -> list[str] | None:
+    """Its words, unless it has an operator, a redirection or a keyword."""
+    try:
+        tokens = [token for token, _, _ in _placed_tokens(piece)]
+    except TooComplex:
+        return None
+    if not tokens or tokens[0][0] in (*_KEYWORDS, "{") or any(token.lastgroup != "word" for token in tokens):
+        return None
+    return [Word.spelled(token[0]) for token in tokens]
+
+
+def programs_in(text: str) -> list[list[str]]:
+    """The words of each command that a script of any shape seems to have. It is a guess, and fails on none."""
+    text = _PRINTED_TEXT.sub("echo", re.sub(r"(?m)^[ \t]*+#.*|\d?>&\d", "", text.replace("\\\n", " ")))
+    found = []
+    for piece in re.split(r"[;&|()\n`]| [{}]|^[{}]", text):
+        words = re.sub(r"""["']""", "", piece.partition(">")[0]).split()
+        while words and (words[0] in _NO_PROGRAMS or re.match(r"\w+=", words[0])):
+            words.pop(0)
+        if words and words[0] not in ("for", "case", "$", "]", "]]"):
+            found.append(words)
+    return found

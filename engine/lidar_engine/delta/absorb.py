@@ -176,6 +176,9 @@ class _Absorption:
         for index, error in enumerate(standing):
             if error.standing == "baseline" or not error.diagnostic.is_suppressed:
                 continue
+            if error.diagnostic.output:
+                standing[index] = error if error.standing == "open" else error.accepted()
+                continue
             raised = self._how_silenced(error, known) if known.track.settled else None
             if raised and error.origin == "edit":
                 self._silenced.append(raised)
@@ -207,7 +210,8 @@ class _Absorption:
 
     def _see_off(self, step: _Step) -> None:
         known, news = step.known, self._news
-        gone = [error for error in step.found.gone if error.id not in self._session.echoes]
+        shown = (e for e in step.found.gone if e.is_counted or not e.diagnostic.output)
+        gone = [error for error in shown if error.id not in self._session.echoes]
         if known.update.movement is not None:
             self._parked += step.found.gone
             self._news = replace(news, moved_away=news.moved_away + len(gone))

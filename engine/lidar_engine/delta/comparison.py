@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from lidar_engine.core.model import Sighting
 from lidar_engine.delta.evidence import Result
+from lidar_engine.delta.outputs import follow_output
 from lidar_engine.delta.session import Record, Track, Tracked
 from lidar_engine.matching import match
 from lidar_engine.matching.measures import measure
@@ -28,9 +29,17 @@ def compare(track: Track, result: Result, edited: Collection[str], read: Reader)
     doubtful = [path for path, record in records.items() if files.get(path, ()) is not record.report]
     paths = {path for path in files if path not in records}
     paths.update(path for path in doubtful if _differs(path, records[path], result, edited))
+    if result.run.declared_in in files:
+        paths.add(result.run.declared_in)
     old = [error for path in sorted(paths) if path in track.records for error in track.records[path].errors]
     reports = [result.files[path] for path in sorted(paths) if path in result.files]
     new = [Sighting(found, report.text) for report in reports for found in report.diagnostics]
+    # A command's output is compared line by line, so the matcher never sees it.
+    failure = next((each for each in new if each.diagnostic.output), None) if result.run.declared_in else None
+    failures = [error for error in old if error.diagnostic.output] if failure else []
+    if failure:
+        old = [error for error in old if not error.diagnostic.output]
+        new.remove(failure)
 
     def text_now(path: str) -> str | None:
         return result.files[path].text if path in result.files else read(path)
@@ -48,7 +57,32 @@ def compare(track: Track, result: Result, edited: Collection[str], read: Reader)
             comparison.gone.append(error)
         else:
             comparison.standing.append(replace(error, hidden=True))
+    if failure:
+        _add_output(comparison, track, failures, failure, read)
     return comparison
+
+
+def _add_output(
+    comparison: Comparison, track: Track, before: Sequence[Tracked], now: Sighting, read: Reader
+) -> None:
+    def is_new_finding(error: Tracked) -> bool:
+        return error.is_open("error") and not error.diagnostic.output
+
+    untouched = (error for error in track.beyond_baseline if error.diagnostic.file not in comparison.paths)
+    has_appeared = any(each.diagnostic.fails("error") for each in comparison.appeared)
+    followed = follow_output(
+        before,
+        now,
+        lambda path: read(path) is None,
+        had_new_findings=any(map(is_new_finding, track.beyond_baseline)),
+        has_new_findings=has_appeared or any(map(is_new_finding, [*comparison.standing, *untouched])),
+    )
+    if followed.may_hide_old_errors:
+        comparison.standing += (replace(e, hidden=True) for e in comparison.gone if e.standing == "baseline")
+        comparison.gone = [error for error in comparison.gone if error.standing != "baseline"]
+    comparison.standing += followed.standing
+    comparison.gone += followed.gone
+    comparison.appeared += followed.appeared
 
 
 def carry_over(

@@ -1,15 +1,15 @@
 """One reader's view of a project. Frozen: an answer that is never delivered changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Sighting, Silenced
+from lidar_engine.core.model import CI_TOOL, Diagnostic, Mark, SavedTree, Sighting, Silenced
 from lidar_engine.core.notices import Notice
-from lidar_engine.delta.duplicates import mistake_of
+from lidar_engine.delta.duplicates import Report, mistake_of, repeats
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
 
@@ -51,8 +51,9 @@ class Tracked:
 
     @property
     def is_counted(self) -> bool:
-        """An old error that bulk suppressions cover is followed, and never shown."""
-        return not (self.diagnostic.is_suppressed and self.standing == "baseline")
+        """False for an old error that bulk suppressions cover, and for output that findings explain."""
+        found = self.diagnostic
+        return not (found.is_suppressed and (self.standing == "baseline" or bool(found.output)))
 
     def accepted(self) -> "Tracked":
         return replace(self, standing="baseline", tolerated=None)
@@ -83,7 +84,8 @@ class Record:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "count", sum(error.is_counted for error in self.errors))
-        object.__setattr__(self, "beyond_baseline", tuple(e for e in self.errors if e.standing != "baseline"))
+        beyond = tuple(error for error in self.errors if error.standing != "baseline" and error.is_counted)
+        object.__setattr__(self, "beyond_baseline", beyond)
 
 
 @dataclass(frozen=True)
@@ -166,6 +168,7 @@ class Session:
     def echoes(self) -> dict[int, tuple[Tracked, int]]:
         """Errors that another checker reports too: id -> it, and the id that counts."""
         echoes = self._in_shared_files()
+        echoes |= self._repeated_by_ci_checks(echoes)
         return echoes | _flagged_by_several(
             [e for track in self.tracks.values() for e in track.beyond_baseline if e.id not in echoes],
             self.tracks,
@@ -185,6 +188,22 @@ class Session:
                 first = counted.setdefault(error.diagnostic, error)
                 if first.checker != error.checker:
                     echoes[error.id] = error, first.id
+        return echoes
+
+    def _repeated_by_ci_checks(self, known: Collection[int]) -> dict[int, tuple[Tracked, int]]:
+        """A command such as `make lint` runs tools that have checkers of their own."""
+        paths = {path for track in self.tracks.values() if track.tool == CI_TOOL for path in track.records}
+        groups: dict[bool, list[Tracked]] = {}
+        for track in self.tracks.values():
+            for path in paths & track.records.keys() if paths else ():
+                for error in track.records[path].errors:
+                    if error.is_counted and error.id not in known:
+                        groups.setdefault(error.standing == "baseline", []).append(error)
+        echoes = {}
+        for errors in groups.values():
+            reports = [Report(e.checker, self.tracks[e.checker].tool, e.diagnostic) for e in errors]
+            for repeat, first in repeats(reports).items():
+                echoes[errors[repeat].id] = errors[repeat], errors[first].id
         return echoes
 
     @property
@@ -211,9 +230,9 @@ class Session:
             others.setdefault(first, {})[self.tracks[echo.checker].tool] = echo.diagnostic.code
 
         def with_others(error: Tracked) -> Tracked:
-            own = self.tracks[error.checker].tool
+            own = (self.tracks[error.checker].tool, CI_TOOL)
             return replace(
-                error, also=tuple(f"{t} {code}" for t, code in others[error.id].items() if t != own)
+                error, also=tuple(f"{t} {code}" for t, code in others[error.id].items() if t not in own)
             )
 
         return [with_others(e) if e.id in others else e for e in errors if e.id not in self.echoes]

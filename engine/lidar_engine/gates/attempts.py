@@ -79,7 +79,7 @@ class GuardedCommand:
         before = pgo.Scan({}) if guard.dry_run else await pgo.Scan.of(self.root, config, self.say)
         if before.failures:
             self.say(f"pgo will fail unless the command mends this:\n{listed(describe_all(before.failures))}")
-        if before.checked or guard.dry_run:
+        if before.has_checker or guard.dry_run:
             # Last, so that it judges the tree as the other gates' fixes leave it.
             return [*gates, pgo.pgo_gate(self.root, config, before, self.say)]
         self.say("pgo is skipped: there is no checker" + ("" if gates else ", and no other gate either"))

@@ -7,6 +7,7 @@ from typing import Self
 
 from anyio.to_thread import run_sync
 
+from lidar_engine.checking.trust import is_left_alone
 from lidar_engine.compare.comparison import compare
 from lidar_engine.compare.results import BaseResult
 from lidar_engine.compare.scan import Checked, scan
@@ -14,7 +15,7 @@ from lidar_engine.compare.unchecked import name_unchecked
 from lidar_engine.config import Config
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask
-from lidar_engine.core.notices import CheckerFailed, CheckerLost, Notice
+from lidar_engine.core.notices import CheckerFailed, CheckerLost, CheckNotRun, Notice
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import cache_folder, make_private
 from lidar_engine.core.stamps import digest
@@ -42,6 +43,9 @@ class Scan:
         warnings: list[Notice] = []
         caches = Path(make_private(f"{cache_folder(root)}/guard"))
         checked = {each.spec.name: each for each in await scan(root, config, caches, warn=warnings.append)}
+        for each in checked.values():
+            if each.run.is_not_run and not each.spec.is_guess:
+                warnings.append(CheckNotRun(each.spec.name, each.spec.reason, each.run.message))
         for warning in warnings:
             if warning not in said:
                 say(describe(warning))
@@ -51,9 +55,29 @@ class Scan:
         return cls(checked, digests, tuple(warnings))
 
     @property
-    def failures(self) -> list[Notice]:
-        runs = {name: each.run for name, each in self.checked.items()}
-        return [CheckerFailed(name, run.message) for name, run in runs.items() if run.outcome == "failed"]
+    def failures(self) -> list[CheckerFailed]:
+        failed = (
+            each for each in self.checked.values() if each.run.outcome == "failed" and not each.run.is_not_run
+        )
+        return [CheckerFailed(each.spec.name, each.run.message) for each in failed]
+
+    @property
+    def has_checker(self) -> bool:
+        return not all(each.run.is_not_run for each in self.checked.values())
+
+    def failures_since(self, before: "Scan", changed: Collection[str]) -> list[CheckerFailed]:
+        """Without the checkers that were broken before, in a folder that the command left alone."""
+        broken = {each.checker for each in before.failures}
+        is_working = len(self.failures) < len(self.checked)
+        return [
+            each
+            for each in self.failures
+            if not (
+                is_working
+                and each.checker in broken
+                and is_left_alone(self.checked[each.checker].spec, changed)
+            )
+        ]
 
 
 def pgo_gate(root: Path, config: Config, before: Scan, say: Say) -> InProcessGate:
@@ -76,7 +100,9 @@ def pgo_gate(root: Path, config: Config, before: Scan, say: Say) -> InProcessGat
                 if found.fails(config.fail_on):
                     lines.append(f"{found.file}:{found.line}:{found.column} {found.code} {found.message}")
         notes = result.notes if lines else []
-        lines[:0] = describe_all([*_lost(before, after, changed), *after.failures, *result.doubts, *notes])
+        lines[:0] = describe_all(
+            [*_lost(before, after, changed), *after.failures_since(before, changed), *result.doubts, *notes]
+        )
         output = "".join(f"{one_line(mask(line), 500)}\n" for line in lines)
         return Ended(int(bool(lines)), shorten(output, HEAD_CHARACTERS))
 
@@ -91,7 +117,7 @@ def _lost(before: Scan, after: Scan, changed: Collection[str]) -> Iterator[Notic
     # A built-in checker gives way to the project's own, but can't take the place of one.
     own = {name: now for name, now in after.checked.items() if not now.spec.is_built_in}
     for name, earlier in before.checked.items():
-        if earlier.spec.is_built_in and after.checked:
+        if (earlier.spec.is_built_in or earlier.spec.is_guess or earlier.run.is_not_run) and after.checked:
             continue
         successors = [now for now in own.values() if now.spec.tool == earlier.spec.tool]
         if name not in own and not (

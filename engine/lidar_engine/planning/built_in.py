@@ -1,4 +1,4 @@
-"""The ruff and ty that are installed with us, for Python that has no checker."""
+"""The ruff and ty that are installed with us, for Python that has no checker, or none of types."""
 
 import posixpath
 from collections import Counter
@@ -33,10 +33,17 @@ def ty_path() -> str:
 
 def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
     """`specs` are the project's own checkers."""
-    for folder in _unchecked_packages(project, specs):
-        for argv in ((ruff_path(), *_RUFF), (ty_path(), *_TY)):
+    own = [spec for spec in specs if not spec.is_ci]
+    type_checkers = [spec for spec in own if spec.kind == "types" or spec.is_opaque]
+    packages = _packages(project, own)
+    for argv, others, lacking in (
+        ((ruff_path(), *_RUFF), own, "checker"),
+        ((ty_path(), *_TY), type_checkers, "type checker"),
+    ):
+        bare = [folder for folder in packages if not any(_checks_python(spec, folder) for spec in others)]
+        for folder in outermost(bare):
             for spec in detection.from_command(project, folder, argv) or ():
-                yield replace(spec, is_built_in=True, reason="built in, for Python that has no checker")
+                yield replace(spec, is_built_in=True, reason=f"built in, for Python that has no {lacking}")
 
 
 def notices(specs: Sequence[Spec]) -> list[Notice]:
@@ -46,13 +53,13 @@ def notices(specs: Sequence[Spec]) -> list[Notice]:
     return [BuiltInsRun(tools, folders)] if ours else []
 
 
-def _unchecked_packages(project: Project, specs: Sequence[Spec]) -> list[str]:
+def _packages(project: Project, specs: Sequence[Spec]) -> list[str]:
     # The requirements of a manual make no package of its settings.
     packages = [f for f in PYTHON.packages(project) if posixpath.basename(f) not in ("doc", "docs")]
-    if "" not in packages and all(map(_is_side_check, specs)) and _is_mostly_python(project):
+    others = [spec for spec in specs if spec.languages != PYTHON.source_languages]
+    if "" not in packages and all(map(_is_side_check, others)) and _is_mostly_python(project):
         packages.append("")
-    bare = [f for f in packages if "{{" not in f and not any(_checks_python(spec, f) for spec in specs)]
-    return [folder for folder in outermost(bare) if project.find_below(folder, "*.py")]
+    return [folder for folder in packages if "{{" not in folder and project.find_below(folder, "*.py")]
 
 
 def _is_side_check(spec: Spec) -> bool:

@@ -4,16 +4,19 @@ import os
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from lidar_engine.checking.access import Access
 from lidar_engine.checking.any_command import AnyOptions, MirroredCommand
+from lidar_engine.checking.by_status.checker import MirroredByStatus
+from lidar_engine.checking.by_status.options import Invocation, StatusOptions
 from lidar_engine.checking.programs import find_program, project_path, why_not_found
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.spec import Inputs, Spec, warning_budget
 from lidar_engine.checking.variables import ANY_VARIABLE
+from lidar_engine.config import CheckerSettings
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node, python
@@ -30,38 +33,57 @@ def command_spec(
     name: str,
     folder: str,
     argv: Sequence[str],
-    options: AnyOptions,
+    options: AnyOptions | StatusOptions,
     *,
     include: Sequence[str] | None = None,
     reach: Sequence[str] = ("",),
-    env: Mapping[str, str],
     reason: str,
 ) -> Spec:
     """With no `include`, it depends on what lies in the folders of `reach`, and directly above them."""
-    program = find_program(project, folder, argv[0], env)
-    problem = "" if program else why_not_found(project, folder, argv[0])
-    if not project.exists(folder):
-        problem = f"its folder `{folder}` does not exist; correct `cwd` in {options.config}"
-    resolved = (program or argv[0], *argv[1:])
+    has_format = isinstance(options, AnyOptions)
     return Spec(
         name=name,
         tool=name.partition(":")[0],
         folder=folder,
         kind="lint",
         label=shlex.join(argv),
-        inputs=_inputs(project, folder, resolved, include, reach),
-        open=MirroredCommand,
-        command=options.command,
-        argv=resolved,
-        options=replace(options, path=tuple(project_path(project, folder))),
+        inputs=_inputs(project, folder, argv, include, reach),
+        open=MirroredCommand if has_format else MirroredByStatus,
+        command=options.command if isinstance(options, AnyOptions) else None,
+        argv=tuple(argv),
+        options=options,
         variable_names=(ANY_VARIABLE,),
         is_declared=include is not None,
         access=Access(writes=True),
-        max_warnings=warning_budget(argv),
+        max_warnings=warning_budget(argv) if has_format else None,
         is_opaque=True,
-        problem=problem,
         reason=reason,
-    ).with_env({**_poetry_variables(project, folder), **env})
+    ).with_env(_poetry_variables(project, folder))
+
+
+def configured_spec(
+    project: Project, name: str, folder: str, argv: Sequence[str], settings: CheckerSettings, file: str
+) -> Spec:
+    """For a `command` in the config. With no format to read, it is judged by its exit status."""
+    program = find_program(project, folder, argv[0], settings.env)
+    problem = "" if program else why_not_found(project, folder, argv[0])
+    if not project.exists(folder):
+        problem = f"its folder `{folder}` does not exist; correct `cwd` in {file}"
+    resolved, path = (program or argv[0], *argv[1:]), tuple(project_path(project, folder))
+    options: AnyOptions | StatusOptions
+    if form := "pattern" if settings.pattern else settings.format:
+        options = AnyOptions(config=file, format=form, pattern=settings.pattern or "", path=path)
+    else:
+        label = argv[2] if list(argv[:2]) == ["sh", "-c"] and len(argv) == 3 else shlex.join(argv)
+        text = project.read(file) or ""
+        heading = re.search(rf"""checkers\.["']?{re.escape(name)}""", text)
+        number = text.count("\n", 0, heading.start()) + 1 if heading else 1
+        options = StatusOptions(
+            command=Invocation(label, resolved, folder, path=path), config=file, line=number
+        )
+    reason = f"[checkers.{name}] in {file}"
+    spec = command_spec(project, name, folder, resolved, options, include=settings.include, reason=reason)
+    return replace(spec, label=shlex.join(argv), problem=problem).with_env(settings.env)
 
 
 def _poetry_variables(project: Project, folder: str) -> dict[str, str]:
@@ -85,7 +107,7 @@ def _inputs(
         if project.has(relative) and not globs.matcher(inputs.ignore)(relative):
             if not inputs.includes(relative):
                 environment.append(globs.escape(relative))
-        elif word == argv[0] or (
+        elif (word == argv[0] and os.path.isabs(word)) or (
             (_SCRIPT.fullmatch(word) or _SETTINGS.fullmatch(word)) and project.exists(path)
         ):
             installed.append(path)

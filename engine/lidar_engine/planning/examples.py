@@ -17,7 +17,7 @@ def set_aside_uninstalled(builder: PlanBuilder) -> None:
     project = builder.project
     for spec in [spec for spec in builder.specs if _EXAMPLES.search(spec.folder)]:
         tool, package = registry.BY_PROGRAM.get(spec.tool), project.nearest(spec.folder, "package.json") or ""
-        is_node = tool.ecosystem is node.NODE if tool else spec.is_step
+        is_node = tool.ecosystem is node.NODE if tool else spec.is_ci
         if is_node and _EXAMPLES.search(package) and (missing := _first_missing(project, package)):
             builder.remove([spec])
             advice = f"{missing} is not installed; install the dependencies of {package}"

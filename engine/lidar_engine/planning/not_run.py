@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lidar_engine.config import table_of
 from lidar_engine.core.notices import CheckNotRun, MoreNotRun, Notice
 
+TESTS_ARE_OFF = "they are off; `enabled = true` under [tests] in lidar-harness.toml turns them on"
 _EXPLAINED = 3
 
 
@@ -16,12 +16,8 @@ class NotRun:
     # The project's own command, and what calls for it, as in "the `lint` target in Makefile".
     command: str
     origin: str
-    # Why it is not run, and how to add it.
+    # Why it is not run, and what would let it run.
     advice: str
-
-
-def how_to_add(name: str) -> str:
-    return f"to run it, give {table_of(name)} a `command` in lidar-harness.toml"
 
 
 def notices(checks: Sequence[NotRun]) -> list[Notice]:

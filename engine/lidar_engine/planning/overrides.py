@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lidar_engine.checking.any_command import AnyOptions
 from lidar_engine.checking.programs import find_program, why_not_found
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
@@ -18,10 +17,11 @@ from lidar_engine.core.notices import TableUnused
 from lidar_engine.core.places import CONFIG_NAME
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder, plain_name
-from lidar_engine.planning.commands import command_spec
+from lidar_engine.planning.ci.lines import Line
+from lidar_engine.planning.ci.splitting import CommandSplitter
+from lidar_engine.planning.commands import configured_spec
 from lidar_engine.planning.not_run import NotRun
 from lidar_engine.planning.scripts.launchers import by_name, step_name
-from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.tools import registry
 
 
@@ -39,7 +39,11 @@ def add_configured(builder: PlanBuilder) -> None:
     for name, settings in tables.items():
         covered = [spec for spec in builder.specs if applies(name, spec)]
         is_asked_for = "enabled" in settings.model_fields_set and not covered
-        if not settings.enabled or name in faults:
+        if name in faults:
+            continue
+        if not settings.enabled:
+            is_unused = not covered and not _is_mentioned(builder, name) and not settings.command
+            builder.notes += [TableUnused(name)] if is_unused else []
             continue
         if settings.command:
             specs = configured_specs(builder, name, settings)
@@ -49,9 +53,9 @@ def add_configured(builder: PlanBuilder) -> None:
                 mistakes.append((("checkers", name), "nothing is detected there; give it a `command`"))
         elif settings.cwd is not None and covered:
             specs = covered
-            mistakes.append((("checkers", name, "cwd"), "a script's step moves only with a `command`"))
+            mistakes.append((("checkers", name, "cwd"), "a CI check moves only with a `command`"))
         else:
-            if not covered and ":" in name:
+            if not covered and not _is_mentioned(builder, name):
                 builder.notes.append(TableUnused(name))
             continue
         builder.remove(covered)
@@ -79,13 +83,7 @@ def configured_specs(builder: PlanBuilder, name: str, settings: CheckerSettings)
             replace(spec, name=checker_name(name, spec.folder if elsewhere else ""), reason=reason)
             for spec in specs
         ]
-    form = "pattern" if settings.pattern else settings.format or "usual"
-    options = AnyOptions(config=file, format=form, pattern=settings.pattern or "")
-    return [
-        command_spec(
-            project, name, folder, argv, options, include=settings.include, env=settings.env, reason=reason
-        )
-    ]
+    return [configured_spec(project, name, folder, argv, settings, file)]
 
 
 def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
@@ -102,6 +100,8 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
             sources = tuple(dict.fromkeys([*spec.inputs.sources, *globs.as_users_write(more)]))
             inputs = replace(spec.inputs, sources=sources)
             spec = replace(spec, timeout=settings.timeout or spec.timeout, inputs=inputs)
+            if "when" in settings.model_fields_set:
+                spec = replace(spec, when=settings.when)
             if "sandbox" in settings.model_fields_set:
                 spec = spec.with_exemption(exemptions.of_checker(name, settings))
             if settings.ignore:
@@ -121,7 +121,7 @@ def still_not_run(builder: PlanBuilder) -> list[NotRun]:
     return [
         check
         for check in builder.not_run.values()
-        if not any(applies(name, failed_spec(check.name, "", check.command, "")) for name in settled)
+        if not any(_applies_to_check(name, check) for name in settled)
     ]
 
 
@@ -155,26 +155,24 @@ def _folder(builder: PlanBuilder, name: str, settings: CheckerSettings) -> str:
 def _warm(
     builder: PlanBuilder, folder: str, argv: Sequence[str], settings: CheckerSettings
 ) -> list[Spec] | None:
-    """None unless the command is a known tool's check, or a script."""
+    """None unless the command does nothing but call known tools, by itself or through scripts."""
     project, program = builder.project, posixpath.basename(argv[0])
     if program in registry.BY_PROGRAM and ("/" in argv[0] or "PATH" in settings.env):
         if (path := find_program(project, folder, argv[0], settings.env)) is None:
             return [failed_spec(program, folder, shlex.join(argv), why_not_found(project, folder, argv[0]))]
         return detection.from_command(project, folder, [path, *argv[1:]])
-    steps = list(Splitter(project, builder.workspaces).command(Step(folder), argv))
+    text = shlex.join(argv)
+    commands = list(
+        CommandSplitter(project, builder.workspaces).of_job([Line(text, "", 1, "", folder=folder)])
+    )
     specs: list[Spec] = []
-    for step in steps:
-        if step.via or step.problem or not step.words:
-            specs += builder.specs_of(step)
-            continue
-        words = by_name(step.words)
-        is_plain = (
-            words[0] in registry.BY_PROGRAM and not step.filters and not any(map(shell.is_computed, words))
-        )
-        if not is_plain or (found := detection.from_command(project, step.folder, words)) is None:
+    for command in commands:
+        words = by_name(command.steps[0].words) if command.is_plain and not command.computed else [""]
+        step = command.steps[0] if words[0] in registry.BY_PROGRAM else None
+        if step is None or (found := detection.from_command(project, step.folder, words)) is None:
             return None
         specs += [spec.with_env(dict(step.env)) for spec in found]
-    return specs if steps else None
+    return specs or None
 
 
 def _by_default(builder: PlanBuilder, name: str, settings: CheckerSettings) -> list[Spec]:
@@ -188,13 +186,22 @@ def _by_default(builder: PlanBuilder, name: str, settings: CheckerSettings) -> l
     return []
 
 
+def _is_mentioned(builder: PlanBuilder, name: str) -> bool:
+    """Whether a table that applies to no checker is about a known tool, or a check that is not run."""
+    return name in registry.BY_NAME or any(_applies_to_check(name, each) for each in builder.not_run.values())
+
+
+def _applies_to_check(table: str, check: NotRun) -> bool:
+    return applies(table, failed_spec(check.name, "", check.command, ""))
+
+
 def _fault_in_name(builder: PlanBuilder, name: str) -> str | None:
+    """A check may come and go, so only a name that looks like a slip of the keys is an error."""
     tables = builder.project.config.checkers
     commands = [other for other, settings in tables.items() if settings.command]
-    names = [*registry.BY_NAME, *builder.left_out, *commands, *(plain_name(spec) for spec in builder.specs)]
+    names = [*registry.BY_NAME, *builder.not_run, *commands, *(plain_name(spec) for spec in builder.specs)]
     tools = {other.partition(":")[0] for other in names}
     tool = name.partition(":")[0].partition("#")[0]
-    if tool in tools:
+    if tool in tools or "-" in tool or not (hint := did_you_mean(tool, registry.BY_NAME)):
         return None
-    hint = did_you_mean(tool, tools)
-    return f"no checker has this name; {hint or 'to add one, give it a `command`'}"
+    return f"no checker has this name; {hint}"

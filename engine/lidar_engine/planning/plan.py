@@ -10,16 +10,14 @@ from lidar_engine.checking.spec import Spec, checker_name, failed_spec
 from lidar_engine.core.notices import CommandsLeaveOut, NoSandbox, Notice, TurnedOff
 from lidar_engine.ecosystems import node
 from lidar_engine.planning import built_in, detection, not_run
-from lidar_engine.planning.builder import PlanBuilder, duty
-from lidar_engine.planning.declared.adoption import Adoption
+from lidar_engine.planning.builder import PlanBuilder
+from lidar_engine.planning.ci.routing import Router
+from lidar_engine.planning.ci.sources import all_jobs
 from lidar_engine.planning.examples import set_aside_uninstalled
-from lidar_engine.planning.formatting import Formatting
 from lidar_engine.planning.not_run import NotRun
 from lidar_engine.planning.overrides import add_configured, still_not_run, with_settings
 from lidar_engine.planning.requested import RefusedCommand, add_commands
-from lidar_engine.planning.scripts.steps import Splitter, Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
-from lidar_engine.planning.task_graph import after_builds
 from lidar_engine.process import sandbox
 
 __all__ = ["Plan", "RefusedCommand", "make_plan"]
@@ -30,31 +28,28 @@ _DETECTED_SCRIPTS = ("typecheck", "type-check", "tsc", "lint")
 @dataclass(frozen=True, slots=True)
 class Plan:
     specs: tuple[Spec, ...]  # with unique names
-    # On what was left out: formatters, and checkers that `commands` replaced.
+    # On tables that have no effect, and on checkers that `commands` replaced.
     notes: tuple[Notice, ...] = ()
     # On the checks that are not run, and on a missing sandbox. Every front end shows these.
     warnings: tuple[Notice, ...] = ()
     not_run: tuple[NotRun, ...] = ()
-    # The commands with which the project enforces formatting.
-    formatting: tuple[Formatting, ...] = ()
 
 
 def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     """Raises ConfigError for a table that names no checker, and RefusedCommand."""
     workspaces = Workspaces(project)
-    usual = _from_scripts_and_detection(project, workspaces)
+    usual = _from_checks_and_detection(project, workspaces)
     add_configured(usual)
     usual.add(built_in.defaults(project, usual.specs))
-    specs = with_settings(project, after_builds(project, usual.specs))
-    formatting = tuple(dict.fromkeys(usual.formatting))
+    specs = with_settings(project, usual.specs)
     warnings: list[Notice] = [NoSandbox(sandbox.why_missing())] if sandbox.why_missing() else []
     if not commands:
         unrun = tuple(still_not_run(usual))
         warnings += [*dict.fromkeys(usual.warnings), *built_in.notices(specs), *not_run.notices(unrun)]
-        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), tuple(warnings), unrun, formatting)
+        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), tuple(warnings), unrun)
     asked = PlanBuilder(project, workspaces, usual.detected)
     add_commands(asked, commands, usual)
-    chosen = with_settings(project, after_builds(project, asked.specs))
+    chosen = with_settings(project, asked.specs)
     names = {spec.name for spec in chosen}
     notes: list[Notice] = []
     if left_out := tuple(spec.name for spec in specs if spec.name not in names):
@@ -62,28 +57,16 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     if turned_off := tuple(spec.name for spec in asked.specs if spec.name not in names):
         notes.append(TurnedOff(turned_off))
     notes += dict.fromkeys(asked.notes)
-    return Plan(tuple(chosen), tuple(notes), (*warnings, *asked.warnings), (), formatting)
+    unrun = tuple(still_not_run(asked))
+    return Plan(tuple(chosen), tuple(notes), (*warnings, *asked.warnings, *not_run.notices(unrun)), unrun)
 
 
-def _from_scripts_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:
+def _from_checks_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:
     builder = PlanBuilder(project, workspaces, detection.detect_all(project))
-    splitter = Splitter(project, workspaces)
     for folder in node.NODE.packages(project):
-        scripts = node.scripts(project, folder)
-        if not scripts:
+        if not node.scripts(project, folder):
             builder.add(_unreadable_manifest(project, folder))
-        for name in filter(scripts.__contains__, _DETECTED_SCRIPTS):
-            for step in splitter.script(Step(folder), name):
-                if step.words:  # what a task runner keeps to itself is left to detection
-                    builder.add_step(step)
-    adoption = Adoption(builder)
-    adoption.adopt(splitter)
-    scripted = set(map(duty, builder.specs)) - adoption.kept
-    # A root that hands a tool's work to its packages would report each of their errors again.
-    replaced = scripted | builder.fanned_out | adoption.replaced
-    builder.offer(adoption.with_stand_ins([spec for spec in builder.detected if duty(spec) not in replaced]))
-    adoption.deny_warnings()
-    adoption.name_the_rest()
+    Router(builder).add(all_jobs(project), with_detected=True)
     set_aside_uninstalled(builder)
     return builder
 

@@ -2,14 +2,18 @@
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
 
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.shell import TooComplex, plain_words
 from lidar_engine.core.text import one_line
+from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder
+from lidar_engine.planning.ci.lines import Job, Line
+from lidar_engine.planning.ci.routing import Router
 from lidar_engine.planning.overrides import config_file, configured_specs
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Splitter, Step
@@ -28,10 +32,10 @@ class _Refusal(Exception):
 
 def add_commands(builder: PlanBuilder, commands: Sequence[str], usual: PlanBuilder) -> None:
     """`usual` is the plan without commands. Raises RefusedCommand, which names each that is refused."""
-    refusals = []
+    refusals, scripts = [], list[Job]()
     for command in commands:
         try:
-            _add_command(builder, command, usual)
+            scripts += _add_command(builder, command, usual)
         except (_Refusal, TooComplex) as refusal:
             refusals.append(f"Refused `{one_line(command, 120)}`: {refusal}.")
     if refusals:
@@ -40,32 +44,42 @@ def add_commands(builder: PlanBuilder, commands: Sequence[str], usual: PlanBuild
             f"{config_file(builder.project)}, or as a package.json script whose name starts with "
             f"{', '.join(_SCRIPT_STARTS[:-1])} or {_SCRIPT_STARTS[-1]}."
         )
+    Router(builder).add(scripts, with_detected=False)
 
 
-def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> None:
+def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> list[Job]:
+    """Returns the scripts that it names, which are added together."""
     words = plain_words(command)
     if not words:
         raise _Refusal("it is empty")
     for name, settings in builder.project.config.checkers.items():
         if settings.command and (settings.command in (words, ["sh", "-c", command]) or words == [name]):
             builder.add(configured_specs(builder, name, settings))
-            return
+            return []
     if named := [
         spec for spec in usual.specs if words == [spec.name] and spec.name not in registry.BY_PROGRAM
     ]:
         builder.add(named)
-        return
-    for step in _permitted_steps(builder, words):
-        if step.via or not step.words:
-            builder.add_step(step)
+        return []
+    splitter = Splitter(builder.project, builder.workspaces, trusted=False)
+    for step in _permitted_steps(builder, splitter, words):
+        if not step.words:  # what a task runner keeps to itself is left to detection
+            builder.add(spec for spec in builder.detected if is_within(spec.folder, step.folder))
+        elif step.via:
+            continue
         elif specs := detection.from_command(builder.project, step.folder, by_name(step.words)):
             builder.add(specs)
         else:
             raise _Refusal("this use of the program is no check, or has a flag not known to be harmless")
+    return [_script_job(builder, at, name, arguments) for at, name, arguments in splitter.started]
 
 
-def _permitted_steps(builder: PlanBuilder, words: Sequence[str]) -> list[Step]:
-    splitter = Splitter(builder.project, builder.workspaces, trusted=False)
+def _script_job(builder: PlanBuilder, at: Step, name: str, arguments: Sequence[str]) -> Job:
+    text = shlex.join([node.package_manager(builder.project, at.folder), "run", name, "--", *arguments])
+    return Job([Line(text, at.manifest, 1, "a command names it", name, at.folder)])
+
+
+def _permitted_steps(builder: PlanBuilder, splitter: Splitter, words: Sequence[str]) -> list[Step]:
     steps = list(splitter.command(Step(""), words))
     if not steps and not splitter.started:
         raise _Refusal("it names no script that exists")
@@ -94,7 +108,16 @@ def _check_arguments(builder: PlanBuilder, at: Step, name: str, more: Sequence[s
         for arguments in ((), more)
     )
     if len(plain) != len(extended) or any(
-        step != before and not (step.words and by_name(step.words)[0] in registry.BY_PROGRAM)
+        step != before and not _is_known_check(builder, step)
         for before, step in zip(plain, extended, strict=True)
     ):
-        raise _Refusal(f"the script `{name}` does not end in a known checker, so it takes no more arguments")
+        raise _Refusal(
+            f"the script `{name}` takes only arguments for a known checker, with flags known to be harmless"
+        )
+
+
+def _is_known_check(builder: PlanBuilder, step: Step) -> bool:
+    words = by_name(step.words) if step.words else [""]
+    return words[0] in registry.BY_PROGRAM and bool(
+        detection.from_command(builder.project, step.folder, words)
+    )

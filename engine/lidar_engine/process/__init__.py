@@ -218,18 +218,32 @@ async def run(
 
 
 def run_now(
-    argv: Sequence[str], *, cwd: str | os.PathLike[str], env: Mapping[str, str], stdin: bytes = b""
+    argv: Sequence[str],
+    *,
+    cwd: str | os.PathLike[str],
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    seconds: float = 120,
 ) -> Finished:
-    """For quick, childless commands (git's queries) in code that can't await."""
+    """For quick commands, such as git's queries, in code that can't await."""
 
-    def launch(command: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
-        return subprocess.run(command, cwd=cwd, env=env, input=stdin, capture_output=True, timeout=120)
+    def launch(command: Sequence[str]) -> subprocess.Popen[bytes]:
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
+        )
 
     try:
-        done = sandbox.start(launch, argv)
-    except (OSError, subprocess.TimeoutExpired) as error:
+        with sandbox.start(launch, argv) as child:
+            try:
+                out, err = child.communicate(stdin, seconds)
+            except BaseException:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(child.pid, signal.SIGKILL)
+                raise
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         raise ProcessError(f"could not run {argv[0]}: {error}") from error
-    return Finished(done.returncode, done.stdout, done.stderr)
+    return Finished(child.returncode, out, err)
 
 
 def _lower_priority(group: int, amount: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from lidar_engine.checking.trust import Condition
+from lidar_engine.checking.trust import Condition, has_checker
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line, printable
 from lidar_engine.delta.session import Tracked, reading_order
@@ -22,7 +22,9 @@ def delta_answer(
     session, new = told.session, {error.id for error in told.errors}
     standing_open = session.open_errors(fail_on)
     still_open = sum(error.id not in new for error in standing_open)
-    finished = bool(conditions) and not problems and all(condition.finished for condition in conditions)
+    finished = (
+        has_checker(conditions) and not problems and all(condition.finished for condition in conditions)
+    )
     answer: Answer = {
         "converged": finished and not new and not standing_open,
         "autoReset": told.flood is not None,
@@ -87,5 +89,7 @@ def status_answer(
 
 
 def _message_of(condition: Condition) -> str:
-    behind = "this list may miss its latest errors; harness_pgo waits for it" * (condition.state == "running")
+    behind = "this list may miss its latest errors; harness_pgo waits for it" * (
+        condition.state in ("running", "waiting")
+    )
     return one_line(mask(condition.message), 200) or behind

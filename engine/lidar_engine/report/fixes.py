@@ -1,4 +1,4 @@
-"""The command with which a tool mends the session's errors by itself."""
+"""The command with which a tool, or the project, mends the session's errors."""
 
 import os
 import posixpath
@@ -17,22 +17,24 @@ _MOST_COMMANDS = 2
 
 
 def fix_commands(errors: Iterable[Tracked], specs: Sequence[Spec], root: str) -> list[str]:
-    """A sentence for each checker, to be typed at the top of the project."""
-    fixable: dict[str, list[Tracked]] = {}
+    """A sentence for each command, to be typed at the top of the project."""
+    by_name = {spec.name: spec for spec in specs}
+    fixable: dict[tuple[str, str], list[Tracked]] = {}
     for error in errors:
-        if error.standing == "open" and _can_be_fixed(error.diagnostic):
-            fixable.setdefault(error.checker, []).append(error)
-    sentences = (_sentence(s, fixable[s.name], root) for s in specs if s.fix_argv and s.name in fixable)
+        spec = by_name.get(error.checker)
+        if spec and error.standing == "open" and _can_be_fixed(error.diagnostic, spec):
+            fixable.setdefault((error.checker, error.diagnostic.remedy), []).append(error)
+    sentences = (_sentence(by_name[name], own, root) for (name, _), own in fixable.items())
     return [*filter(None, sentences)][:_MOST_COMMANDS]
 
 
 def fix_command(found: Diagnostic, spec: Spec, root: str) -> str:
-    """For one error; "" if the tool has no safe fix."""
-    return _command(spec, [found.file], [found.code], root) if spec.fix_argv and _can_be_fixed(found) else ""
+    """For one error; "" if no command mends it."""
+    return _command(spec, [found], root) if _can_be_fixed(found, spec) else ""
 
 
-def _can_be_fixed(found: Diagnostic) -> bool:
-    return found.is_fixable and one_line(found.file) == found.file
+def _can_be_fixed(found: Diagnostic, spec: Spec) -> bool:
+    return bool(found.remedy or (found.is_fixable and spec.fix_argv)) and one_line(found.file) == found.file
 
 
 def _sentence(spec: Spec, errors: list[Tracked], root: str) -> str:
@@ -40,18 +42,24 @@ def _sentence(spec: Spec, errors: list[Tracked], root: str) -> str:
     said, files = "", list(dict.fromkeys(error.diagnostic.file for error in errors))
     for count in range(1, len(files) + 1):
         inside = [error.diagnostic for error in errors if error.diagnostic.file in files[:count]]
-        command = _command(spec, files[:count], sorted({found.code for found in inside}), root)
+        command = _command(spec, inside, root)
         if len(command) > _LONGEST or one_line(command) != command:
             break
         said = f"To fix {plural(len(inside), 'error')} automatically: `{command}`"
     return said
 
 
-def _command(spec: Spec, files: Sequence[str], codes: Sequence[str], root: str) -> str:
-    program, *words = (word.replace("{codes}", ",".join(codes)) for word in spec.fix_argv)
+def _command(spec: Spec, errors: Sequence[Diagnostic], root: str) -> str:
+    paths = dict.fromkeys(posixpath.relpath(found.file, spec.folder or ".") for found in errors)
+    files = shlex.join(f"./{path}" if path.startswith(("-", "@")) else path for path in paths)
+    command = errors[0].remedy.replace("{files}", files) or f"{_own_fixer(spec, errors, root)} {files}"
+    return f"(cd {shlex.quote(f'./{spec.folder}')} && {command})" if spec.folder else command
+
+
+def _own_fixer(spec: Spec, errors: Sequence[Diagnostic], root: str) -> str:
+    codes = ",".join(sorted({found.code for found in errors}))
+    program, *words = (word.replace("{codes}", codes) for word in spec.fix_argv)
     if os.path.isabs(program) and (inside := relative_within(program, root)):
         program = posixpath.relpath(inside, spec.folder or ".")
         program = program if "/" in program else f"./{program}"
-    paths = (posixpath.relpath(path, spec.folder or ".") for path in files)
-    command = shlex.join([program, *words, *(f"./{p}" if p.startswith(("-", "@")) else p for p in paths)])
-    return f"(cd {shlex.quote(f'./{spec.folder}')} && {command})" if spec.folder else command
+    return shlex.join([program, *words])

@@ -20,10 +20,10 @@ _UNUSED_IN_GO = re.compile(r"declared and not used|imported( as \w+)? and not us
 LEAVE_TO_SUBAGENT = "A sub-agent made errors among these; if it is still at work, leave them to it."
 
 
-def can_wait(found: Diagnostic) -> bool:
-    """Warnings and half-done work, which the next edit often mends."""
+def can_wait(found: Diagnostic, *, is_guess: bool = False) -> bool:
+    """Warnings and half-done work, which the next edit often mends. A guess's warnings may be CI's errors."""
     in_go = found.file.endswith(".go") and _UNUSED_IN_GO.search(found.message)
-    return found.severity == "warning" or bool(_UNUSED_CODE.fullmatch(found.code) or in_go)
+    return (found.severity == "warning" and not is_guess) or bool(_UNUSED_CODE.fullmatch(found.code) or in_go)
 
 
 def context(
@@ -73,6 +73,11 @@ def refusal_to_wait(checkers: Sequence[str]) -> str:
 def left_unchecked(conditions: Sequence[Condition]) -> str:
     said = sentences.join(sentences.trouble(conditions, "its result will come with the next prompt"))
     return f"lidar-harness: the agent stopped with edits that are not fully checked. {said}"
+
+
+def not_run(names: Sequence[str]) -> str:
+    """For the user, at a stop."""
+    return f"lidar-harness: not run here: {some_of(names, 12)}. `lidar-harness doctor` says why."
 
 
 def _listing(opening: str, errors: Sequence[Tracked], closing: Sequence[str], *, summary: bool) -> str:

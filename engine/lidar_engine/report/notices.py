@@ -23,6 +23,8 @@ def describe_all(every: Iterable[Notice]) -> list[str]:
 def _built_ins(notice: notices.BuiltInsRun) -> str:
     tools = " and ".join(f"{tool} ({_BUILT_IN_SCOPES[tool]})" for tool in notice.tools)
     where = f" in {some_of(notice.folders)}" if any(notice.folders) else ""
+    if "ruff" not in notice.tools:
+        return f"No Python type checker is set up{where}, so the built-in ty advises."
     return f"No Python checker is set up{where}, so these built-in ones run: {tools}."
 
 
@@ -61,23 +63,17 @@ def _unchecked(notice: notices.FilesUnchecked) -> str:
 
 
 _WORDING: dict[type[Notice], Callable[[Any], str]] = {
-    notices.StepLeftOut: lambda it: f"Left out `{one_line(it.command, 60)}`: {it.why.value}.",
-    notices.StepReplaced: lambda it: (
-        f"`{one_line(it.command, 60)}` is replaced by {it.checker}: {it.why.value}."
-    ),
-    notices.FilterDropped: lambda it: f"The output of `{one_line(it.command, 60)}` is read unfiltered.",
-    notices.FormatterDropped: lambda it: f"Left out the formatter of `{one_line(it.command, 60)}`.",
-    notices.FormattingAtStop: lambda it: f"Formatting by {it.program} is checked only by the stop hook.",
     notices.TableUnused: lambda it: f"No checker is named {it.name}, so its settings have no effect.",
     notices.CommandsLeaveOut: lambda it: f"These commands leave out: {some_of(it.checkers, 12)}.",
     notices.TurnedOff: lambda it: f"Turned off in the config: {some_of(it.checkers, 12)}.",
     notices.RuffStandsIn: lambda it: (
-        "The built-in ruff stands in for pre-commit's, whose version may differ."
+        "The built-in ruff stands in for pre-commit's, whose version differs, so it only advises."
     ),
     notices.BuiltInsRun: _built_ins,
     notices.CheckNotRun: _not_run,
-    notices.MoreNotRun: lambda it: (
-        f"Also not run: {some_of(it.names, 12)}; `lidar-harness doctor` says how to add them."
+    notices.MoreNotRun: lambda it: f"Also not run: {some_of(it.names, 12)}; `lidar-harness doctor` says why.",
+    notices.FailedAtStart: lambda it: (
+        f"{it.checker} failed before these changes too, and may have stopped early; only what it says anew is told."
     ),
     notices.NoSandbox: lambda it: (
         f"There is no sandbox here, as {it.why}; the project's tools run unconfined."

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from lidar_engine.checking.trust import Condition
+from lidar_engine.checking.trust import Condition, has_checker
 from lidar_engine.core.masking import mask
 from lidar_engine.core.notices import FilesUnchecked
 from lidar_engine.core.text import one_line, plural, some_of
@@ -37,13 +37,15 @@ def trouble(
     conditions: Sequence[Condition], meaning: str = "this answer may miss the latest edits"
 ) -> list[str]:
     """Names each checker that the answer can't fully speak for."""
-    if not conditions:
+    if not has_checker(conditions):
         return [NO_CHECKER]
     running = [condition for condition in conditions if condition.state == "running"]
     sentences = []
     if running:
         names = some_of([c.name + (f" ({c.message})" if c.message else "") for c in running], 8)
         sentences.append(f"Still checking: {names}; {meaning}.")
+    if waiting := [condition.name for condition in conditions if condition.state == "waiting"]:
+        sentences.append(f"Yet to run, once nothing else is open: {some_of(waiting)}.")
     for state, verb in (("failed", "failed"), ("partial", "stopped early")):
         affected = [condition for condition in conditions if condition.state == state]
         for condition in affected[:_EXPLAINED]:

@@ -112,7 +112,6 @@ TOOL = Actionlint(
     ecosystem=SHELL,
     languages=("yaml",),
     is_optional=True,
-    runs_as_it_is=True,
     flags=Flags(
         valued="-config-file -ignore -shellcheck -pyflakes",
         dropped_switches="-color -no-color -oneline -verbose -debug",

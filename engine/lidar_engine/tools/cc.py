@@ -56,6 +56,4 @@ class CompilerChecker(UnitChecker):
         return [compiler, "-include", os.devnull, *unit.argv[1:], *ours, "-fno-diagnostics-show-caret"]
 
 
-TOOL = Compiler(
-    name="cc", ecosystem=c.C, is_optional=True, runs_as_it_is=True, flags=Flags(), checker=CompilerChecker
-)
+TOOL = Compiler(name="cc", ecosystem=c.C, is_optional=True, flags=Flags(), checker=CompilerChecker)

@@ -80,7 +80,6 @@ TOOL = ClangTidy(
     kind="lint",
     ecosystem=c.C,
     is_optional=True,
-    runs_as_it_is=True,
     flags=Flags(
         switches="--system-headers --allow-no-checks",
         valued="-p --checks --config-file --{,exclude-}header-filter --line-filter --warnings-as-errors",

@@ -151,7 +151,6 @@ TOOL = ShellCheck(
     kind="lint",
     ecosystem=SHELL,
     is_optional=True,
-    runs_as_it_is=True,
     flags=Flags(
         switches="-a --check-sourced -x --external-sources --norc --extended-analysis",
         valued="-i --include -e --exclude -o --enable -P --source-path -s --shell -S --severity --rcfile",

@@ -74,3 +74,5 @@ else
   git update-ref --no-deref HEAD "$commit"
 fi
 git read-tree --reset HEAD
+# For a commit hook, which needs the work staged on top of this commit.
+printf '%s\n' "${parent:-$commit}" > "$repository/PROJECT_HEAD"

@@ -54,7 +54,7 @@ class Copier:
         self._leftovers: set[str] = set()
         self._owner: str | None = None
         # Of the update that is under way.
-        self._is_first = self._is_whole = False
+        self._is_first = self._is_whole = self._has_lost_files = False
         self._visited: set[str] = set()
         self._writes: list[_Write] = []
         self._strangers: list[str] = []
@@ -76,7 +76,7 @@ class Copier:
         What commands left behind is kept only for the same `owner`, so that no check sees another's files.
         """
         self._is_first = not os.path.isdir(self._paths.in_mirror(self._paths.top))
-        self._is_whole = True
+        self._is_whole, self._has_lost_files = True, False
         self._writes, self._strangers = [], []
         self._visited = set()
         for path in sorted({*shallow, *deep}):
@@ -84,7 +84,8 @@ class Copier:
                 self._update_folder(source, path, is_deep=path in deep)
         # A cache may vouch for output that is about to be put back as the user has it.
         is_restoring = any(write.time_before is not None for write in self._writes)
-        self._clear_away(keep_ignored=owner == self._owner and not is_restoring)
+        # And few builds remove the output of a source that has gone.
+        self._clear_away(keep_ignored=owner == self._owner and not is_restoring and not self._has_lost_files)
         self._owner = owner
         self._write_files()
         return self._is_whole
@@ -107,6 +108,7 @@ class Copier:
                 self._strangers.append(os.path.join(path, name) + "/" * _is_folder(found[name]))
         for name in records.keys() - wanted.keys():
             del records[name]
+            self._has_lost_files = True
             self._forget(os.path.join(path, name))
 
         for name, entry in wanted.items():

@@ -12,7 +12,6 @@ from lidar_engine.core.errors import UserError
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.places import is_work_tree, make_private
 from lidar_engine.core.stamps import digest_of
-from lidar_engine.core.text import read_source
 from lidar_engine.core.whereabouts import is_old
 from lidar_engine.process import sandbox
 from lidar_engine.tree.changes import FolderChanges
@@ -44,12 +43,13 @@ class Mirror:
             self._home = _temporary_home(self._home, top)
         self.paths = Paths(top, f"{self._home}/tree")
         self._changes = FolderChanges(self.paths, enabled=watch and earlier is None)
-        self._copier = Copier(self.paths, self._changes.watch)
+        self._copier: Copier
         self._repository = Repository(self.paths, self._home)
         self._present: PresentTree | None = None
         self._needed: set[str] = set()
         self._commits: dict[str, str] = {}
-        self._user: str | None = None
+        # What commands have done there since the last update, in their checker's own terms.
+        self.progress: object = None
         self._is_open = False
 
     @property
@@ -62,10 +62,9 @@ class Mirror:
         """What its links lead to in the project, and all that is ours."""
         return str(self._home), *(self._present.left_in_place if self._present else ())
 
-    @property
-    def last_user(self) -> str | None:
-        """Who it was last updated for, in this process or an earlier one."""
-        return read_source(self._home / "user") if self._user is None else self._user
+    def has_served(self, user: str) -> bool:
+        """Whether it was ever updated for this user, in this process or an earlier one."""
+        return self._mark_of(user).exists()
 
     async def update(self, user: str = "", changed: Iterable[str] = (), needed: Iterable[str] = ()) -> None:
         """Also undoes what commands did there. Raises OSError or UserError.
@@ -73,6 +72,7 @@ class Mirror:
         `changed` are absolute paths that are known to have changed. `needed` are some that the command
         reads, and that are copied even from a folder of build output.
         """
+        self.progress = None
         # It may be called on behalf of a confined checker, which has other rights than it needs.
         with sandbox.confined(None):
             try:
@@ -119,9 +119,8 @@ class Mirror:
         is_first = not self._is_open or not os.path.isdir(self.writable[0])
         if is_first:
             await run_sync(self._open)
-        if user != self._user:
-            self._user = user
-            (self._home / "user").write_bytes(os.fsencode(user))
+        if not self.has_served(user):
+            self._mark_of(user).touch()
         self._home.touch()  # its time says when it was last of use
 
         if self.earlier is None:
@@ -134,6 +133,9 @@ class Mirror:
                 await self._repository.commit(self._commits)
         self._repository.prepare_for_command(self._commits, is_committed=is_committing)
 
+    def _mark_of(self, user: str) -> Path:
+        return self._home / f"user-{digest_of(os.fsencode(user))}"
+
     def _open(self) -> None:
         make_private(self.paths.base)
         if os.lstat(self._home).st_uid != os.getuid():
@@ -142,7 +144,6 @@ class Mirror:
         remove(self._home / _PROJECT_LINK)
         (self._home / _PROJECT_LINK).symlink_to(self.paths.top)
         self._changes.reset()
-        self._user = None
         self._copier = Copier(self.paths, self._changes.watch)
         self._copier.load(self._home / "records")
         self._is_open = True

@@ -1,6 +1,7 @@
 """The mirrors that a tree's checkers share. Each serves one command at a time, since commands write."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
@@ -17,14 +18,13 @@ _MOST_MIRRORS = 4
 
 
 class MirrorPool:
-    """A checker gets the mirror that it had last where it can, so that it finds its caches there."""
+    """A checker always gets the same mirror, so that it finds its caches there."""
 
     def __init__(self, mirrors: Sequence[Mirror]) -> None:
-        # The one that has been free for longest comes first.
-        self._free = list(mirrors)
         self._mirrors = tuple(mirrors)
+        self._turns = {mirror: anyio.Lock() for mirror in mirrors}
+        self._assigned: dict[str, Mirror] = {}
         self._was_borrowed = False
-        self._turns = anyio.Semaphore(len(mirrors))
 
     @classmethod
     def of_present(cls, root: Path, caches: Path, *, size: int = _MOST_MIRRORS, watch: bool = False) -> Self:
@@ -51,20 +51,20 @@ class MirrorPool:
 
     @asynccontextmanager
     async def borrow(
-        self, user: str, changed: Iterable[str] = (), needed: Collection[str] = ()
+        self,
+        user: str,
+        changed: Iterable[str] = (),
+        needed: Collection[str] = (),
+        can_resume: Callable[[Mirror], bool] = lambda mirror: False,
     ) -> AsyncIterator[Mirror]:
-        """A mirror that is up to date. The arguments are those of `Mirror.update`."""
-        async with self._turns:
-            users = {mirror.last_user: mirror for mirror in reversed(self._free)}
-            mirror = users.get(user) or users.get(None) or self._free[0]
-            self._free.remove(mirror)
-            try:
-                if self._was_borrowed or mirror.earlier is None or mirror.lacks(needed):
-                    await mirror.update(user, changed, needed)
-                self._was_borrowed = True
-                yield mirror
-            finally:
-                self._free.append(mirror)
+        """A mirror that is up to date, unless the user `can_resume`. The rest is as for `Mirror.update`."""
+        mirror = self._mirror_of(user)
+        async with self._turns[mirror]:
+            is_ready = mirror.earlier is not None and not self._was_borrowed
+            if mirror.lacks(needed) or not (is_ready or can_resume(mirror)):
+                await mirror.update(user, changed, needed)
+            self._was_borrowed = True
+            yield mirror
 
     async def restore(self) -> None:
         """Undoes what the last command did to the mirror of an earlier tree, so that it can be read."""
@@ -76,3 +76,12 @@ class MirrorPool:
         with anyio.CancelScope(shield=True):
             for mirror in self._mirrors:
                 await run_sync(mirror.close)
+
+    def _mirror_of(self, user: str) -> Mirror:
+        """The mirror that it had in an earlier process, or else the one with the fewest users."""
+        if user not in self._assigned:
+            users = Counter(self._assigned.values())
+            self._assigned[user] = min(
+                self._mirrors, key=lambda each: (not each.has_served(user), users[each])
+            )
+        return self._assigned[user]

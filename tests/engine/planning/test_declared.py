@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lidar_engine.planning.declared.following import Follower
 
 from lidar_engine.checking.project import Project
 from lidar_engine.config import Config
-from lidar_engine.planning.declared.following import Follower
 from lidar_engine.planning.plan import make_plan
 from lidar_engine.planning.scripts.steps import Splitter
 from lidar_engine.planning.scripts.workspaces import Workspaces

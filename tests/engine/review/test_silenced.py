@@ -1,5 +1,3 @@
-# ruff: noqa: E501 - a case reads best on one line
-
 import json
 
 import pytest

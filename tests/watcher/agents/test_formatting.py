@@ -5,9 +5,9 @@ import re
 import subprocess
 
 import pytest
+from lidar_engine.compare.unformatted import Change, find_unformatted
 
 from lidar_engine.checking.project import Project
-from lidar_engine.compare.unformatted import Change, find_unformatted
 from lidar_engine.config import Config
 from lidar_engine.core.model import SavedTree
 from lidar_engine.source.tree import list_files

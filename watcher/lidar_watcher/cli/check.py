@@ -59,6 +59,6 @@ def _summary(verdict: Verdict, in_doubt: bool, since: str | None) -> str:
     found = " and ".join(counts) or f"No {new}errors"
     if since is not None:
         found += f" since {since}" + (f", and {verdict.older} from before" if verdict.older else "")
-    names = [row["name"] for row in verdict.checkers]
+    names = [row["name"] for row in verdict.checkers if row["state"] != "not run"]
     by = ", ".join(names) if len(names) <= 4 else plural(len(names), "checker")
     return one_line(f"{found} ({by}).{' There may be more.' if in_doubt else ''}")

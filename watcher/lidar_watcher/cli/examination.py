@@ -6,13 +6,14 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
 
 from lidar_engine import __version__, process
+from lidar_engine.checking.by_status.options import StatusOptions
 from lidar_engine.checking.confinement import Confinement
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec
@@ -32,6 +33,7 @@ from lidar_engine.source.tree import Walker
 from lidar_watcher import client
 from lidar_watcher.cli.shares import shares
 from lidar_watcher.cli.trial import Trial
+from lidar_watcher.protocol.answers import CheckerRow, DaemonStatus
 from lidar_watcher.protocol.requests import GetStatus
 
 _VERSION_SECONDS = 30
@@ -45,6 +47,7 @@ _NO_DOWNLOADS = {
     "UV_OFFLINE": "1",
     "npm_config_yes": "false",
 }
+_STATES = {"ok": "up to date", "waiting": "due at the next pause or stop"}
 _WATCH_LIMIT = "/proc/sys/fs/inotify/max_user_watches"
 
 
@@ -71,8 +74,10 @@ def examine(root: str, progress: Callable[[str], None] | None = None) -> Examina
     walker = _FolderCounter(root)
     files = {path for path, _ in walker.walk([""])}
     _project(found, root, len(files))
-    specs = _checkers(found, Path(root), files, progress and Trial(progress))
-    _daemon(found, root, walker.folders, specs)
+    status = _daemon_status(root)
+    rows = {} if isinstance(status, client.DaemonError) else {row["name"]: row for row in status["checkers"]}
+    specs = _checkers(found, Path(root), files, progress and Trial(progress), rows)
+    _daemon(found, root, walker.folders, specs, status)
     return found
 
 
@@ -91,7 +96,10 @@ def _project(found: Examination, root: str, files: int) -> None:
         found.problems.append(("git is not on PATH", "install git"))
 
 
-def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | None) -> Sequence[Spec]:
+def _checkers(
+    found: Examination, root: Path, files: set[str], trial: Trial | None, rows: Mapping[str, CheckerRow]
+) -> Sequence[Spec]:
+    """`rows` are the checkers as the daemon has them."""
     try:
         config = load_config(root)
         plan = make_plan(Project(root, files, config, os.environ))
@@ -106,11 +114,16 @@ def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | No
     for spec in plan.specs:
         works, version = versions.get((spec.version_argv, spec.folder), (True, spec.version))
         found.add(
-            f"Checker {spec.name}",
+            f"{'Checker' if spec.when == 'edit' else 'CI check'} {spec.name}",
             why=spec.reason,
             command=mask(spec.label),
-            program="" if spec.problem else _program(spec),
+            program="" if spec.problem or spec.is_ci else _program(spec),
             runs=_place(spec),
+            after=_builds_before(spec),
+            role="it only advises, since the project has its own command for this tool"
+            if spec.is_guess
+            else "",
+            state=_state(rows.get(spec.name)) if spec.when == "stop" and not trial else "",
             version=version if works else "unknown",
             download=spec.would_download and f"the first check fetches {spec.would_download}",
             run=trial.outcomes.get(spec.name, "not tried") if trial else "",
@@ -125,7 +138,7 @@ def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | No
             found.problems.append(
                 (f"{spec.name} was not tried, since it would download {spec.would_download}", fix)
             )
-        elif trial and (run := trial.runs.get(spec.name)) and run.outcome == "failed":
+        elif trial and (run := trial.runs.get(spec.name)) and run.outcome == "failed" and not run.is_not_run:
             found.problems.append((f"{spec.name} failed: {one_line(mask(run.message))}", _see_all(spec)))
     sources = {path for path in files if source_language(path) and not config.is_excluded(path)}
     if sources := sources - ignored_among(str(root), sources):
@@ -133,7 +146,7 @@ def _checkers(found: Examination, root: Path, files: set[str], trial: Trial | No
             ("Files checked", list(shares(sources, plan.specs, trial.runs if trial else None)))
         )
     for check in plan.not_run:
-        found.add(f"Not run: {check.name}", why=check.origin, command=mask(check.command), fix=check.advice)
+        found.add(f"Not run: {check.name}", why=check.origin, command=mask(check.command), cause=check.advice)
     warnings = [each for each in plan.warnings if not isinstance(each, CheckNotRun | MoreNotRun | NoSandbox)]
     if notes := [*plan.notes, *warnings]:
         found.sections.append(("Notes", [("note", describe(note)) for note in notes]))
@@ -152,6 +165,19 @@ def _place(spec: Spec) -> str:
     if spec.access.writes:
         return "in a mirror"
     return "in the project" if sandbox.why_missing() else "in the project, read-only"
+
+
+def _builds_before(spec: Spec) -> str:
+    builds = spec.options.before if isinstance(spec.options, StatusOptions) else ()
+    return mask("; ".join(each.label for each in builds))
+
+
+def _state(row: CheckerRow | None) -> str:
+    if row is None:
+        return "no daemon has run it; `--run` tries it"
+    state = _STATES.get(row["state"], row["state"])
+    took = f" (last run: {row['seconds']:g} s)" if "seconds" in row else ""
+    return f"{state}{took}{': ' * bool(row['message'])}{row['message']}"
 
 
 def _see_all(spec: Spec) -> str:
@@ -197,23 +223,36 @@ async def _version(spec: Spec, root: Path) -> tuple[bool, str]:
     return True, one_line(next(lines, "unknown"), 100)
 
 
-def _daemon(found: Examination, root: str, folders: int, specs: Sequence[Spec]) -> None:
+def _daemon_status(root: str) -> DaemonStatus | client.DaemonError:
+    try:
+        return client.ask(root, GetStatus(), start=False, timeout=_STATUS_SECONDS)
+    except client.DaemonError as error:
+        return error
+    except OSError as error:
+        return client.DaemonError(str(error))
+
+
+def _daemon(
+    found: Examination,
+    root: str,
+    folders: int,
+    specs: Sequence[Spec],
+    status: DaemonStatus | client.DaemonError,
+) -> None:
     try:
         places = {"log": log_file(root), "caches": cache_folder(root)}
     except OSError as error:
         fix = f"set {HOME_VARIABLE} to a folder that you can write in"
         return found.problems.append((f"the state folder can't be made: {error}", fix))
-    try:
-        status = client.ask(root, GetStatus(), start=False, timeout=_STATUS_SECONDS)
-    except client.DaemonError as error:
+    if isinstance(status, client.DaemonError):
         state = "not running; `watch`, `mcp` or a hook starts it"
-        if not isinstance(error, client.NotRunning):
+        if not isinstance(status, client.NotRunning):
             state = "out of reach"
-            refused = isinstance(error, client.SocketsRefused)
+            refused = isinstance(status, client.SocketsRefused)
             fix = (
                 "run outside the sandbox; `check` needs no daemon" if refused else "run `lidar-harness stop`"
             )
-            found.problems.append((str(error), fix))
+            found.problems.append((str(status), fix))
         return found.add("Daemon", state=state, watcher=_watch_budget(found, folders), **places)
     health = status["watcher"]
     found.add(

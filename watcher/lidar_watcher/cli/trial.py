@@ -45,7 +45,9 @@ class Trial:
             return self._say(one_line(f"running {spec.name} (limit {spec.timeout:g} s)"))
         seconds = time.monotonic() - self._began.pop(spec.name)
         verb = {"complete": "finished", "partial": "stopped early", "failed": "failed"}[run.outcome]
-        found = "" if run.outcome == "failed" else f" with {plural(len(run.diagnostics), 'finding')}"
+        verb = "could not work here" if run.is_not_run else verb
+        count = sum(not found.is_suppressed for found in run.diagnostics)
+        found = "" if run.outcome == "failed" else f" with {plural(count, 'finding')}"
         why = f": {mask(run.message)}" if run.message else ""
         self.runs[spec.name], self.outcomes[spec.name] = (
             run,

@@ -119,7 +119,7 @@ async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Se
                 yield service
             finally:
                 tasks.cancel_scope.cancel()
-        await pool.mirrors.close()
+        await pool.close()
         for session_id in sessions.live:
             sessions.store.unload(session_id)
         sessions.store.close()
@@ -129,9 +129,12 @@ async def _follow_runs(service: Service) -> None:
     async with service.pool.finished as events, anyio.create_task_group() as tasks:
         async for event in events:
             checker, failed = event.checker, event.run.outcome == "failed"
-            name, outcome = (
+            name, shown = (
                 checker.spec.name,
-                "failed" if failed else plural(len(event.run.diagnostics), "error"),
+                [each for each in event.run.diagnostics if not each.is_suppressed],
+            )
+            outcome = (
+                ("not run" if event.run.is_not_run else "failed") if failed else plural(len(shown), "error")
             )
             service.log_activity(f"{name}: {outcome} in {checker.duration or 0:.2f} s ({checker.reason})")
             for live in service.sessions.live.values():

@@ -22,7 +22,9 @@ _STATES = {
     "failed": ("!", "magenta"),
     "partial": ("▲", "yellow"),
     "running": ("", "blue"),
+    "waiting": ("·", FAINT),
     "ok": ("✓", "green"),
+    "not run": ("?", "yellow"),
 }
 _REASON_CELLS = 30
 # In order of need, since a narrow terminal has room for the first few only.
@@ -59,7 +61,10 @@ def header(view: ScreenState, width: int, now: float, *, sparkline: bool) -> Tex
 
 def _facts(frame: Frame) -> list[Text]:
     checkers, history = frame["checkers"], frame["history"]
-    unscanned = sum(checker["count"] is None and checker["state"] == "running" for checker in checkers)
+    unscanned = sum(
+        checker["count"] is None and checker["state"] == "running" and "origin" not in checker
+        for checker in checkers
+    )
     if unscanned:
         done = len(checkers) - unscanned
         filled = 12 * done // len(checkers)
@@ -124,7 +129,7 @@ def _status(checker: CheckerDetail) -> str:
         return "running" if checker["startedAt"] else "waiting"
     if checker["kind"] == "tests":
         return "not run" if checker["count"] is None else f"{checker['count']:,} new"
-    if checker["state"] == "failed" or checker["count"] is None:
+    if checker["state"] in ("failed", "waiting", "not run") or checker["count"] is None:
         return checker["state"]
     return f"{checker['count']:,}{'+' if checker['state'] == 'partial' else ''} found"
 

@@ -22,7 +22,7 @@ def check_project(
     if since is None:
         # There is none, a sandbox is in the way, or it can't serve us.
         with suppress(client.DaemonError):
-            if answer := client.ask(root, Errors(), start=False):
+            if answer := client.ask(root, Errors(ci_checks=kind is None), start=False):
                 return _of_kind(answer, kind)
     from lidar_watcher.embedded.oneshot import check_here  # slow to import
 

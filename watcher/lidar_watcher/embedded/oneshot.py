@@ -12,6 +12,7 @@ import anyio
 from filelock import FileLock, Timeout
 
 from lidar_engine.checking.trust import Condition
+from lidar_engine.compare.broken import without_broken_ones
 from lidar_engine.compare.scan import Checked, scan
 from lidar_engine.compare.since import errors_since
 from lidar_engine.config import Config
@@ -73,10 +74,13 @@ async def _check(root: Path, config: Config, since: str | None, kind: str | None
         root,
         config,
         caches / "tree",
-        is_wanted=lambda spec: not kind or (kind == spec.kind and not spec.is_built_in),
+        is_wanted=lambda spec: (
+            not kind or (kind == spec.kind and not spec.is_built_in and spec.when == "edit")
+        ),
         warn=warnings.append,
     )
-    checkers = [checker_row(each.spec, Condition.after(each.spec.name, each.run)) for each in now]
+    conditions = {each.spec: Condition.after(each.spec, each.run) for each in now}
+    checkers = [checker_row(*each) for each in (await without_broken_ones(root, conditions, commit)).items()]
     if commit is None:
         shown = [
             replace(c, sightings=tuple(s for s in c.sightings if not s.diagnostic.is_suppressed)) for c in now

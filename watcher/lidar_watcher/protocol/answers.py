@@ -5,7 +5,7 @@ Text in results is already printable, and its secrets are masked. `file` is the 
 
 from typing import Literal, NotRequired, TypedDict
 
-CheckerState = Literal["ok", "partial", "running", "failed"]
+CheckerState = Literal["ok", "partial", "running", "waiting", "failed", "not run"]
 # "unchecked": `problems` or a partial checker says why.
 Headline = Literal["converged", "open", "checking", "failed", "unchecked"]
 
@@ -16,6 +16,11 @@ class CheckerRow(TypedDict):
     state: CheckerState
     message: str
     builtIn: NotRequired[bool]
+    # It only advises, so it is no doubt about a verdict.
+    guess: NotRequired[bool]
+    # For a CI check: what declares it, and in the daemon's status how long its last run took.
+    origin: NotRequired[str]
+    seconds: NotRequired[float]
 
 
 class CheckerDetail(CheckerRow):

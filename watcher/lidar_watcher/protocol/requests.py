@@ -54,6 +54,8 @@ class Stop(Request[JsonObject], op="stop"):
 class Errors(Request[AllErrors | None], op="errors"):
     """Answered once every checker has finished. None if the client must run them itself."""
 
+    ci_checks: bool = True
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recheck(Request[JsonObject], op="recheck"):

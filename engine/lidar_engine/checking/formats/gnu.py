@@ -20,7 +20,7 @@ _LEVEL = re.compile(
 _PYTHON_WARNING = re.compile(r"[A-Z]\w{0,40}Warning: ")
 _LEADING_CODE = re.compile(r"([A-Z]{1,8}\d{2,6}(?:/[\w/-]++)?):?\s++(?=\S)")
 _TRAILING_CODE = re.compile(r" (?:\[([\w@./=+-]{2,80})\]|\(([a-z]++(?:[/-][a-z]++)++)\))$")
-_PATH_LIKE = re.compile(r"(?!\w+://)(?=.*[./])(?=.*[^\W\d])[^\s()\"']+")
+_PATH_LIKE = re.compile(r"(?!\w+://)(?=.*[./])(?=.*[^\W\d])[^\s()\"',|│╭]+")
 
 
 def read_gnu(output: Output, lines: Iterable[str] | None = None) -> list[Diagnostic]:

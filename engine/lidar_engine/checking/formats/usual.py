@@ -1,4 +1,4 @@
-"""Output whose form nobody has named: tsc's, ESLint's "stylish", or gnu."""
+"""Output whose form nobody has named: tsc's, ESLint's "stylish", rustc's, Maven's, or gnu."""
 
 import re
 from dataclasses import replace
@@ -19,6 +19,15 @@ _RULE = re.compile(r"\s\s([\w@/.-]++)$")
 # svelte-check puts the place on one line and the message on the next.
 _BARE_PLACE = re.compile(r"\S.{0,1023}?:\d++:\d++")
 _LABELLED = re.compile(r"(Error|Warn|Warning): (.++)")
+# rustc and ruff put the message on one line, and an arrow to the place on the next.
+_ARROW = re.compile(r"\s*+--> (\S.{0,1023}?):(\d++):(\d++)")
+_HEADLINE = re.compile(
+    r"(?:(?P<level>error|warning)(?:\[(?P<rule>[^\]\s]++)\])?: |(?P<code>[A-Z]++\d++|(?!note|help|info)[a-z-]++:) )"
+    r"(?:\[\*\] )?(?P<message>.++)"
+)
+_MAVEN = re.compile(
+    r"\[(ERROR|WARN(?:ING)?)\] (\S{1,1023}?):(?:\[(\d++)(?:,(\d++))?\]|(\d++)(?::(\d++))?:) (.++)"
+)
 
 
 def read_usual(output: Output) -> list[Diagnostic]:
@@ -44,7 +53,11 @@ def read_usual(output: Output) -> list[Diagnostic]:
         elif kind == "place" and (said := _LABELLED.match(lines[index])):
             path, number, column = line.rstrip().rsplit(":", 2)
             found.append(output.diagnostic(path, number, column, None, said[2], said[1]))
-        else:
+        elif kinds[index] == "arrow" and (said := _HEADLINE.match(line)):
+            path, number, column = _ARROW.findall(lines[index])[0]
+            code = said["rule"] or (said["code"] or "").rstrip(":")
+            found.append(output.diagnostic(path, number, column, code, said["message"], said["level"]))
+        elif kind != "arrow":
             others.append(line := line.rstrip())
             if kinds[index] == "row" and line[:1].strip() and output.is_file(line):
                 heading = line
@@ -52,11 +65,16 @@ def read_usual(output: Output) -> list[Diagnostic]:
     return found + read_gnu(output, others)
 
 
-def _read_line(output: Output, line: str) -> Diagnostic | Literal["row", "place", ""]:
+def _read_line(output: Output, line: str) -> Diagnostic | Literal["row", "place", "arrow", ""]:
     line = line.rstrip()
     if tsc := _TSC.match(line):
         place = (tsc["path"], tsc["line"] or tsc["row"], tsc["column"] or tsc["col"])
         return output.diagnostic(*place, tsc["code"], tsc["message"], tsc["level"])
+    if maven := _MAVEN.match(line):
+        place = (maven[2], maven[3] or maven[5], maven[4] or maven[6])
+        return output.diagnostic(*place, None, maven[7], maven[1])
+    if _ARROW.fullmatch(line):
+        return "arrow"
     return "row" if _STYLISH.match(line) else "place" if _BARE_PLACE.fullmatch(line) else ""
 
 

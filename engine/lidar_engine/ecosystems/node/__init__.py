@@ -156,10 +156,8 @@ def install_advice(project: Project, folder: str, package: str) -> str:
     return f"run `cd {shlex.quote(where)} && {command}`" if where else f"run `{command}`"
 
 
-def script_command(project: Project, folder: str, script: str) -> str:
-    """To be typed at the top of the project."""
-    command = shlex.join([_package_manager(project, folder)[0], "run", script])
-    return f"cd {shlex.quote(folder)} && {command}" if folder else command
+def package_manager(project: Project, folder: str) -> str:
+    return _package_manager(project, folder)[0]
 
 
 def not_installed(project: Project, folder: str, package: str) -> str:

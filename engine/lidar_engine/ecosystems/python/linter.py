@@ -36,7 +36,6 @@ class LintOptions(PythonOptions):
 class PythonLinter(PythonTool):
     kind: Literal["types", "lint"] = "lint"
     is_optional: bool = True
-    runs_as_it_is: bool = True
     # The settings that its checker needs, with spaces between. Each is also a flag, which wins.
     heeded: str = ""
 

@@ -69,6 +69,13 @@ def unwrap(words: Sequence[str]) -> tuple[list[str], str] | None:
     return None
 
 
+def past_launchers(words: Sequence[str]) -> list[str]:
+    """The command that its launchers would start in the same folder."""
+    while (launched := unwrap(words)) and not launched[1]:
+        words = launched[0]
+    return list(words)
+
+
 def program_of_package(word: str) -> str:
     """`@biomejs/biome@2` -> `biome`"""
     named = re.fullmatch(r"(?:@[\w.-]+/)?([\w.-]+)(?:(?:@|==)[\w.^~-]+)?", word)

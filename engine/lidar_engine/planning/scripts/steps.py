@@ -35,6 +35,7 @@ _IDLE = frozenset(
 _SETS_VARIABLES = ("env", "cross-env", "cross-env-shell", "export")
 _DISPLAYS = ("tee", "cat", "snazzy")
 _DEEPEST = 40
+_MOST_SCRIPTS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,26 +76,46 @@ class Splitter:
     def script(self, at: Step, name: str, arguments: Sequence[str] = ()) -> Iterator[Step]:
         """The steps of a script of the package at `at.folder`, with its pre and post scripts."""
         key = (at.folder, name, tuple(arguments))
-        if key in self._entered or len(at.via) > _DEEPEST:
+        if key in self._entered or len(at.via) > _DEEPEST or len(self._entered) > _MOST_SCRIPTS:
             return
         self._entered.add(key)
         if not at.via:
             self.started.append((at, name, arguments))
-        scripts = node.scripts(self._project, at.folder)
         at = replace(at, via=(*at.via, name), package=at.folder)
-        for part in (f"pre{name}", name, f"post{name}"):
-            if part == name:
-                line = " ".join([self._behind_wireit(at, scripts[name]), *map(shell.spelling, arguments)])
-                yield from self._line(at, line)
-            elif part in scripts:
-                yield from self._line(replace(at, via=(*at.via, part)), scripts[part])
+        for part, line in self.lines_of(at, name, arguments):
+            yield from self.line(at if part == name else replace(at, via=(*at.via, part)), line)
+
+    def lines_of(self, at: Step, name: str, arguments: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
+        """The name and the shell line of a script, and of its pre and post scripts, in their order."""
+        package = self._workspaces.nearest(at.folder)
+        scripts = node.scripts(self._project, package)
+        for part in filter(scripts.__contains__, (f"pre{name}", name, f"post{name}")):
+            line = self._behind_wireit(package, part, scripts[part])
+            yield part, " ".join([line, *map(shell.spelling, arguments)]) if part == name else line
+
+    def scripts_of(self, at: Step, call: Call) -> list[tuple[Step, list[str]]]:
+        """Each place that a call reaches, with the names of the scripts that it finds there."""
+        at = self.moved(at, call.folder)
+        if at.problem:
+            return [(at, [])]
+        if call.at_top:
+            at = replace(at, folder=self._workspaces.top(at.folder))
+        places = [at]
+        if call.fans_out:
+            members = self._workspaces.members(at.folder, call.filters)
+            origin = at.folder if at.fanned_from is None else at.fanned_from
+            places = [replace(at, folder=member, fanned_from=origin) for member in members]
+        packages = ((place, self._workspaces.nearest(place.folder)) for place in places)
+        return [
+            (place, [n for each in call.scripts for n in self._named(own, each)]) for place, own in packages
+        ]
 
     def command(self, at: Step, words: Sequence[str]) -> Iterator[Step]:
         """The steps of one simple command."""
         if at.via or self._trusted:
-            at, words = _with_variables(at, words)
+            at, words = with_variables(at, words)
             if len(words) == 3 and words[0] in ("sh", "bash") and re.fullmatch(r"-\w*c", words[1]):
-                yield from self._line(at, words[2])
+                yield from self.line(at, words[2])
                 return
             if words and words[0] in _IDLE and not at.filters:
                 return
@@ -108,7 +129,7 @@ class Splitter:
         else:
             yield replace(at, words=tuple(words))
 
-    def _line(self, at: Step, line: str) -> Iterator[Step]:
+    def line(self, at: Step, line: str) -> Iterator[Step]:
         try:
             commands = shell.parse(line)
         except shell.TooComplex:
@@ -128,7 +149,7 @@ class Splitter:
             elif words[0] == "cd":
                 at = self.moved(at, words[-1] if len(words) > 1 else "~")
             elif words[0] == "export":
-                at = _with_variables(at, words)[0]
+                at = with_variables(at, words)[0]
             else:
                 filters = tuple(
                     tuple(stage) for stage in command.filters if stage and stage[0] not in _DISPLAYS
@@ -136,21 +157,13 @@ class Splitter:
                 yield from self.command(replace(at, filters=filters), words)
 
     def _call(self, at: Step, call: Call) -> Iterator[Step]:
-        at = self.moved(at, call.folder)
+        places, at = self.scripts_of(at, call), self.moved(at, call.folder)
         if at.problem:
             yield replace(at, words=tuple(call.program) or ("script",))
             return
-        if call.at_top:
-            at = replace(at, folder=self._workspaces.top(at.folder))
-        places = [at]
-        if call.fans_out:
-            members = self._workspaces.members(at.folder, call.filters)
-            origin = at.folder if at.fanned_from is None else at.fanned_from
-            places = [replace(at, folder=member, fanned_from=origin) for member in members]
         found = False
-        for place in places:
+        for place, names in places:
             package = self._workspaces.nearest(place.folder)
-            names = [name for pattern in call.scripts for name in self._named(package, pattern)]
             found |= bool(names or call.program)
             for name in names:
                 yield from self.script(replace(place, folder=package), name, call.arguments)
@@ -177,10 +190,10 @@ class Splitter:
             return replace(at, problem=f"`{path}` is no folder of the project")
         return replace(at, folder=folder)
 
-    def _behind_wireit(self, at: Step, line: str) -> str:
+    def _behind_wireit(self, package: str, name: str, line: str) -> str:
         """wireit keeps a script's command and the scripts that it needs in a table of its own."""
-        tasks = node.manifest(self._project, at.folder).get("wireit") if line.strip() == "wireit" else None
-        task = tasks.get(at.via[-1]) if isinstance(tasks, dict) else None
+        tasks = node.manifest(self._project, package).get("wireit") if line.strip() == "wireit" else None
+        task = tasks.get(name) if isinstance(tasks, dict) else None
         if not isinstance(task, dict):
             return line
         needs = task.get("dependencies")
@@ -190,7 +203,8 @@ class Splitter:
         return " && ".join([*first, str(task.get("command", "true"))])
 
 
-def _with_variables(at: Step, words: Sequence[str]) -> tuple[Step, list[str]]:
+def with_variables(at: Step, words: Sequence[str]) -> tuple[Step, list[str]]:
+    """The step with the variables that the words set, and the words that remain."""
     env, rest = dict(at.env), list(words)
     while rest:
         if _ASSIGNMENT.match(rest[0]):

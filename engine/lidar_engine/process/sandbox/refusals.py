@@ -16,7 +16,7 @@ _DENIED = re.compile(
     r"permission ?denied|operation not permitted|\bEACCES\b|\bEPERM\b|AccessDeniedException", re.IGNORECASE
 )
 _OFFLINE = re.compile(
-    r"\bEAI_AGAIN\b|\bENOTFOUND\b|failure in name resolution|could not resolve|UnknownHostException"
+    r"\bEAI_AGAIN\b|\bENOTFOUND\b|failure in name resolution|could not resolve (?:host|proxy)|UnknownHostException"
     r"|couldn't connect to server|failed to connect|cannot connect to|dns error",
     re.IGNORECASE,
 )

@@ -107,7 +107,6 @@ class GoLinter(Tool):
     kind: Literal["types", "lint"] = "lint"
     ecosystem: Ecosystem = go.GO
     is_optional: bool = True
-    runs_as_it_is: bool = True
     access: Access = ACCESS
     checker: type[Checker[Any]] = GoLinterChecker
     # How to get it, as the end of a sentence, and the variable that places its cache.

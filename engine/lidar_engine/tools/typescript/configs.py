@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from lidar_engine.core.paths import upward
@@ -47,9 +47,6 @@ class TsConfig:
     @property
     def include(self) -> list[str]:
         return [self.folder] if self.takes_everything else self.lists.get("include", [])
-
-    def referring_to(self, paths: Iterable[str]) -> "TsConfig":
-        return replace(self, references=tuple(dict.fromkeys([*self.references, *paths])))
 
     def roots(self) -> list[str]:
         """The files and folders in which its sources lie."""
@@ -96,13 +93,6 @@ def load(path: str, read: Read) -> TsConfig:
     targets = _strings([table(entry).get("path") for entry in listed]) if isinstance(listed, list) else []
     references = tuple(config_path(os.path.join(folder, target)) for target in targets)
     return TsConfig(path, tuple(chain), options, lists, references)
-
-
-def as_reference(config: TsConfig, below: Iterable[str]) -> TsConfig:
-    """A config that was not written to be referred to. Its output starts where its sources do."""
-    roots = [root if os.path.isdir(root) else os.path.dirname(root) for root in config.roots()]
-    usual = {"rootDir": os.path.commonpath(roots)} if roots and not config.options.get("composite") else {}
-    return replace(config.referring_to(below), options=usual | config.options | {"composite": True})
 
 
 def with_references(paths: Iterable[str], load_one: Callable[[str], TsConfig]) -> list[TsConfig]:

@@ -43,7 +43,6 @@ class TscOptions:
     package: str
     version: str
     unreported: str = ""  # errors that only a lack of generated types causes, as "CODE message"
-    built_first: tuple[str, ...] = ()  # configs that count as references, each after those that it needs
 
 
 class TscChecker(Checker[TscOptions]):

@@ -108,18 +108,14 @@ class IncrementalTsc(TscChecker):
         is_setting = any(path.endswith(".json") or path not in state.rechecker.files for path in changed)
         if state.involved and not is_setting and not job.environment_changed:
             return
-        involved = configs.with_references([config] if config else [], self._load)
+        involved = configs.with_references(
+            [config] if config else [], lambda path: configs.load(path, read_source)
+        )
         chains = {path for each in involved for path in each.chain}
         is_manifest = any(path.endswith("/package.json") or path in chains for path in changed)
         if job.environment_changed or is_manifest or involved != state.involved:
             state.rechecker.forget()
         state.involved = involved
-
-    def _load(self, path: str) -> TsConfig:
-        config, first = configs.load(path, read_source), self.options.built_first
-        if path in first:
-            return configs.as_reference(config, first[: first.index(path)])
-        return config.referring_to(first) if path in self.configs else config
 
     async def _run(self, job: Job, arguments: Sequence[str]) -> Finished:
         argv = [*self.spec.argv, "--pretty", "false", *arguments]

@@ -8,7 +8,6 @@ from lidar_engine.checking.variables import all_with_variables
 from lidar_engine.config import exemptions
 from lidar_engine.core.notices import Notice
 from lidar_engine.delta.session import Commands
-from lidar_engine.planning.formatting import Formatting
 from lidar_engine.planning.not_run import NotRun
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.planner import (
@@ -25,6 +24,12 @@ from lidar_watcher.daemon.notifier import Notifier
 
 # A question waits for this many runs after it at most, so steady edits by others can't hold it for ever.
 _RUNS_AWAITED = 3
+
+Awaited = Callable[[WarmChecker], bool]
+
+
+def runs_after_edits(checker: WarmChecker) -> bool:
+    return checker.spec.when == "edit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +51,6 @@ class CheckerSet:
     # The names that the first `commands` calls for.
     wanted: frozenset[str] = frozenset()
     warnings: tuple[Notice, ...] = ()
-    formatting: tuple[Formatting, ...] = ()
     not_run: tuple[NotRun, ...] = ()
 
 
@@ -105,29 +109,41 @@ class Assignments:
                 self._hold(demand, plans)
 
     async def settle(
-        self, demand: Callable[[], Demand], seconds: float, progress: Progress
+        self, demand: Callable[[], Demand], seconds: float, progress: Progress, is_awaited: Awaited
     ) -> tuple[CheckerSet, bool]:
-        """Waits until the checkers have caught up with the disk. Also says whether it had to wait."""
+        """Waits until those checkers have caught up with the disk. Also says whether it had to wait."""
         self._waiting.append(client := demand().client)
+        runs_at_start: dict[WarmChecker, int] = {}
         try:
-            return await self._settle(demand, seconds, progress)
+            return await self._settle(demand, seconds, progress, is_awaited, runs_at_start)
         finally:
             self._waiting.remove(client)
+            for checker in runs_at_start:
+                checker.waiters -= 1
 
     async def _settle(
-        self, demand: Callable[[], Demand], seconds: float, progress: Progress
+        self,
+        demand: Callable[[], Demand],
+        seconds: float,
+        progress: Progress,
+        is_awaited: Awaited,
+        runs_at_start: dict[WarmChecker, int],
     ) -> tuple[CheckerSet, bool]:
         deadline, next_progress = time.monotonic() + seconds, time.monotonic() + PROGRESS_SECONDS
-        runs_at_start: dict[WarmChecker, int] = {}
         waited = False
         while True:
             current = await self.assign(demand(), progress)
-            for checker in current.checkers:
+            checkers = list(filter(is_awaited, current.checkers))
+            for checker in checkers:
                 with failing_only(checker):
                     await checker.hurry(retry=checker not in runs_at_start)
-                runs_at_start.setdefault(checker, checker.runs)
-            busy = [checker for checker in current.checkers if not checker.schedule.at_rest]
+                if checker not in runs_at_start:
+                    runs_at_start[checker] = checker.runs
+                    checker.waiters += 1
+            busy = [checker for checker in checkers if not checker.schedule.at_rest]
             awaited = [checker for checker in busy if checker.runs < runs_at_start[checker] + _RUNS_AWAITED]
+            for checker in awaited:
+                checker.release()
             now = time.monotonic()
             if not awaited or now >= deadline:
                 return current, waited or bool(busy)
@@ -153,9 +169,7 @@ class Assignments:
         first, problems = plans[0].plan, tuple(dict.fromkeys(each.problem for each in plans if each.problem))
         wanted = frozenset(spec.name for spec in first.specs)
         warnings = (*exemptions.ask_for_trust(plans[0].project.config, unapproved), *first.warnings)
-        assigned = CheckerSet(
-            checkers, first.notes, problems, wanted, warnings, first.formatting, first.not_run
-        )
+        assigned = CheckerSet(checkers, first.notes, problems, wanted, warnings, first.not_run)
         self._by_client[demand.client] = _Assignment(demand, plans, assigned)
         self._retire_unused()
         self._changed.fire()

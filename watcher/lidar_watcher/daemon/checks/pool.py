@@ -11,15 +11,19 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine import process
+from lidar_engine.checking.checker import Job
 from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Run
 from lidar_engine.tree.pool import MirrorPool
 from lidar_watcher.daemon.checks.config import LiveConfig
+from lidar_watcher.daemon.checks.stop_queue import StopQueue
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
+
+_BACKGROUND_NICENESS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +47,10 @@ class CheckerPool:
     ) -> None:
         self.index, self.caches = index, caches
         self.mirrors = MirrorPool.of_present(Path(index.root), caches, watch=True)
+        self.stop_mirrors = MirrorPool.of_present(Path(index.root), caches / "stop", watch=True)
         self.checkers: dict[Spec, WarmChecker] = {}
         self.cores = anyio.Semaphore(process.usable_cores())
+        self._stop_queue = StopQueue(self.checkers.values, process.usable_cores())
         self._events, self.finished = anyio.create_memory_object_stream[RunFinished](math.inf)
         self._config, self._tasks, self._changed = config, tasks, changed
         self._feed = index.subscribe()
@@ -55,10 +61,15 @@ class CheckerPool:
     def start(self, spec: Spec, environ: Mapping[str, str]) -> WarmChecker:
         """Or returns the one that runs already."""
         if (checker := self.checkers.get(spec)) is None:
-            runner = Runner(spec, Path(self.index.root), self.caches, self.mirrors)
+            mirrors = self.mirrors if spec.when == "edit" else self.stop_mirrors
+            runner = Runner(spec, Path(self.index.root), self.caches, mirrors)
             checker = self.checkers[spec] = WarmChecker(spec, environ, self.index, runner, self._changed)
             self._tasks.start_soon(self._serve, checker)
         return checker
+
+    async def close(self) -> None:
+        await self.mirrors.close()
+        await self.stop_mirrors.close()
 
     def keep_only(self, wanted: Collection[WarmChecker]) -> None:
         for checker in [checker for checker in self.checkers.values() if checker not in wanted]:
@@ -100,7 +111,8 @@ class CheckerPool:
                     checker.attempt = anyio.CancelScope()
                     with failing_only(checker), checker.attempt:
                         await checker.until_due(lambda: self._config.value.debounce)
-                        async with self.cores, self._cache_locks[checker.runner.cache]:
+                        turn = self.cores if checker.spec.when == "edit" else self._stop_queue.turn(checker)
+                        async with turn, self._cache_locks[checker.runner.cache]:
                             self._events.send_nowait(RunFinished(checker, await self._run(checker)))
         finally:
             checker.inputs.close()
@@ -119,6 +131,21 @@ class CheckerPool:
         await checker.inputs.read_ahead()
         self._take_changes()
         job, started = checker.begin_run(), self.index.now()
+        run = await (self._run_ci_check(checker, job) if checker.spec.is_ci else self._run_job(checker, job))
+        result = None
+        if run.outcome != "failed":
+            await checker.inputs.learn_reads(run.reads, started)
+            await checker.inputs.read_installed()
+            result = await checker.read_result(run, started, self._config.value)
+            await self.sync()
+            if checker.spec.is_ci:
+                checker.known_runs.keep(checker.inputs, run)
+        checker.finish_run(run, result)
+        return run
+
+    async def _run_job(self, checker: WarmChecker, job: Job) -> Run:
+        is_background = checker.spec.when == "stop" and not checker.waiters
+        process.niceness.set(_BACKGROUND_NICENESS if is_background else 0)
         async with anyio.create_task_group() as early:
 
             def report_early(first: Run) -> None:
@@ -126,14 +153,14 @@ class CheckerPool:
 
             run = await checker.runner.run(replace(job, report_early=report_early))
             early.cancel_scope.cancel()
-        result = None
-        if run.outcome != "failed":
-            await checker.inputs.learn_reads(run.reads, started)
-            await checker.inputs.read_installed()
-            result = await checker.read_result(run, started, self._config.value)
-            await self.sync()
-        checker.finish_run(run, result)
         return run
+
+    async def _run_ci_check(self, checker: WarmChecker, job: Job) -> Run:
+        await checker.inputs.read_installed()
+        if (known := checker.known_runs.of(checker.inputs)) is None:
+            return await self._run_job(checker, job)
+        checker.running_since = None  # so that its time stays that of a real run
+        return known
 
     async def _show_early(self, checker: WarmChecker, run: Run) -> None:
         if checker.result is not None:

@@ -19,12 +19,15 @@ from lidar_engine.core.model import Run
 from lidar_engine.core.text import some_of
 from lidar_engine.delta.evidence import Result
 from lidar_watcher.daemon.checks.inputs import InputTracker
+from lidar_watcher.daemon.checks.known_runs import KnownRuns
 from lidar_watcher.daemon.checks.schedule import Schedule
 from lidar_watcher.daemon.files.changes import Changes
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
 
 _log = logging.getLogger(__name__)
+# A CI check that takes longer holds up no edit.
+SLOW_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +48,11 @@ class WarmChecker:
         self.schedule = Schedule(urgent=True)
         # Of the last run that did not fail, or the first errors of the one under way.
         self.result: Result | None = None
-        self.failure = ""
+        # Why its last run failed, and why it could not work here at all.
+        self.failure = self.obstacle = ""
+        # For one that runs only before a finish: whether its due run may start, and how many wait for it.
+        self.is_released, self.waiters = False, 0
+        self.known_runs = KnownRuns()
         self.reason = "first scan"
         self.duration: float | None = None
         self.running_since: float | None = None
@@ -66,24 +73,51 @@ class WarmChecker:
     @property
     def current(self) -> bool:
         """Whether `result` is of the files as they were at the last sync."""
-        return self.schedule.at_rest and not self.failure
+        return self.schedule.at_rest and not self.failure and not self.obstacle
+
+    @property
+    def is_held(self) -> bool:
+        """Whether a run is due that only `release` starts."""
+        is_due = not self.schedule.running and not self.schedule.at_rest
+        return self.spec.when == "stop" and is_due and not self.is_released
+
+    @property
+    def is_slow(self) -> bool:
+        is_first_run = self.duration is None and self.running_since is not None
+        seconds = time.time() - (self.running_since or 0) if is_first_run else self.duration or 0
+        return seconds > SLOW_SECONDS
 
     def condition(self, edited_after: int | None = None) -> Condition:
         """A partial run is trusted only if it reached every input that changed after that time."""
+        name, is_for_stop = self.spec.name, self.spec.when == "stop"
+        if self.is_held:
+            return Condition(name, "waiting", is_for_stop=True)
         if not self.schedule.at_rest:
             why = "it failed last time" if self.failure else ""
             if self.schedule.restless and self._last_disturbed:
                 why = f"{some_of(sorted(self._last_disturbed), 2)} changes during each run"
-            return Condition(self.spec.name, "running", why)
+            return Condition(name, "running", why, is_for_stop=is_for_stop)
+        if self.obstacle:
+            return Condition(name, "not run", self.obstacle, is_for_stop=is_for_stop)
         if self.failure or self.result is None:
-            return Condition(self.spec.name, "failed", self.failure)
+            return Condition(name, "failed", self.failure, is_for_stop=is_for_stop)
         run, edits = self.result.run, self.result.edits
         changed = () if edited_after is None or run.outcome == "complete" else edits.after(edited_after)
-        return Condition.after(self.spec.name, run, changed)
+        return Condition.after(self.spec, run, changed)
 
     def notice(self, changes: Changes) -> None:
         if self.inputs.notice(changes):
             self._reschedule(self.schedule.changed(changes.at))
+            # A command that runs cold has nothing to lose, and its result would be of no use.
+            if self.spec.when == "stop" and self.spec.is_opaque and not self.waiters:
+                self._give_up_run()
+
+    def release(self) -> None:
+        """Lets the due run of a checker that waits for a stop begin."""
+        if self.is_held:
+            self.is_released = True
+            self._rescheduled.fire()
+            self._changed.fire()
 
     async def hurry(self, *, retry: bool) -> None:
         """A question is waiting."""
@@ -92,6 +126,7 @@ class WarmChecker:
             self._reschedule(self.schedule.asked(time.monotonic()))
 
     def demand_run(self, reason: str, *, cold: bool = False) -> None:
+        self.known_runs.clear()
         self._demand, self.must_run_cold = reason, self.must_run_cold or cold
         self._reschedule(replace(self.schedule.changed(time.monotonic()), urgent=True))
 
@@ -100,21 +135,28 @@ class WarmChecker:
             due = (
                 None if self.spec.problem and self.schedule.at_rest else self.schedule.next_start(debounce())
             )
+            if self.spec.when == "stop":
+                due = 0.0 if self.is_released else None
             if due is None or due > time.monotonic():
                 await self._rescheduled.wait(None if due is None else due - time.monotonic())
                 continue
             await self._drop_idle_changes()
             if self.failure or not self.schedule.at_rest:
                 return
+            self.is_released = False
 
     def begin_run(self) -> Job:
         taken = self.inputs.take()
         changed = f"{some_of(sorted(taken.changed), 1)} changed" if taken.changed and not self._demand else ""
         self.reason, self._demand, self.running_since = self._demand or changed or "retry", "", time.time()
+        self.is_released = False
         self._reschedule(self.schedule.started())
         self._changed.fire()
         job = Job(taken.snapshot, taken.changed, taken.environment_changed, self.environ)
-        return replace(job, will_run_again=True, follows_torn_run=bool(self._last_disturbed))
+        is_after_torn_run = bool(self._last_disturbed)
+        return replace(
+            job, will_run_again=True, follows_torn_run=is_after_torn_run, moment=self._index.last_change
+        )
 
     async def read_result(self, run: Run, started: int, config: Config) -> Result:
         """Sync after this, so that a text which is newer than its errors shows as torn."""
@@ -160,16 +202,29 @@ class WarmChecker:
             schedule = schedule.nothing_changed()
         elif schedule.first_change is None:
             schedule = schedule.changed(time.monotonic())
-        self._end_run(schedule, "" if result else run.message or "gave no result", again)
+        self.obstacle = run.message if run.is_not_run else ""
+        self._end_run(schedule, "" if result or run.is_not_run else run.message or "gave no result", again)
 
     def fail(self, error: BaseException) -> None:
         """For a fault of ours. What we knew of its inputs may be wrong now, so it starts from nothing."""
         _log.error("internal error in %s", self.spec.name, exc_info=error)
         self.attempt.cancel()
+        self.is_released = False
         self.inputs.close()
         self.inputs, self.must_run_cold = InputTracker(self.spec, self._index), True
         why = f"internal error ({type(error).__name__}); `lidar-harness status` names the log"
         self._end_run(self.schedule.nothing_changed(), why, again=False)
+
+    def _give_up_run(self) -> None:
+        if not (self.is_released or self.schedule.running):
+            return
+        self.attempt.cancel()
+        if self.running_since is not None:
+            self.duration = max(self.duration or 0, time.time() - self.running_since)
+            self._demand = self.reason  # its inputs have been taken, so they show no change
+        self.is_released, self.running_since = False, None
+        self._reschedule(replace(self.schedule, running=False))
+        self._changed.fire()
 
     def _end_run(self, schedule: Schedule, failure: str, again: bool) -> None:
         if failure:

@@ -10,13 +10,15 @@ from lidar_engine.report.entries import take_within
 from lidar_engine.report.notices import describe_all
 from lidar_watcher.daemon.checks.planner import Progress
 from lidar_watcher.daemon.handlers.context import Service
-from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
+from lidar_watcher.daemon.sessions.live import Finish, LiveSession, SessionView
 from lidar_watcher.protocol.requests import (
     Init,
     Reset,
 )
 
 _LABELS_LIMIT = 700
+# A baseline takes in the quick CI checks. A slow one is run on the start only once it has failed.
+QUICK_CHECKS_ONLY = Finish(is_too_early=lambda view: True)
 
 
 async def open_with_commands(service: Service, request: Init | Reset, progress: Progress) -> LiveSession:
@@ -36,11 +38,13 @@ async def open_with_commands(service: Service, request: Init | Reset, progress: 
 def remarks(service: Service, view: SessionView) -> list[str]:
     pending = awaiting_first_run(view)
     later = f"The baseline waits for {some_of(pending, 8)}; a later answer gives its size."
-    others = [condition for condition in view.conditions if condition.name not in pending]
+    # Nothing is missing from a baseline while a CI check has yet to run.
+    due = [each.name for each in view.conditions if each.is_for_stop and each.state in ("running", "waiting")]
+    others = [condition for condition in view.conditions if condition.name not in (*pending, *due)]
     return [
         *view.assigned.problems,
         later if pending else "",
-        *(sentences.trouble(others) if others or not pending else ()),
+        *(sentences.trouble(others) if others or not (pending or due) else ()),
         *describe_all(view.session.news.notices),
         service.sessions.store.problem,
         *describe_all(view.assigned.notes),
@@ -48,7 +52,8 @@ def remarks(service: Service, view: SessionView) -> list[str]:
 
 
 def awaiting_first_run(view: SessionView) -> list[str]:
-    return [c.name for c in view.conditions if c.state == "running" and view.session.awaits_baseline(c.name)]
+    running = (each.name for each in view.conditions if each.state == "running" and not each.is_for_stop)
+    return list(filter(view.session.awaits_baseline, running))
 
 
 def all_could_run(view: SessionView) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lidar_engine.checking.trust import Condition
+from lidar_engine.checking.trust import Condition, has_checker
 from lidar_engine.core.masking import mask
 from lidar_engine.core.paths import relative_within
 from lidar_engine.core.text import one_line
@@ -13,10 +13,10 @@ from lidar_engine.delta.session import MAIN_READER, Session, Tracked, reading_or
 from lidar_engine.delta.telling import end_round, forget_telling, tell
 from lidar_engine.report import hook_text, sentences
 from lidar_engine.report.entries import take_within
-from lidar_engine.report.notices import describe_all
+from lidar_engine.report.notices import describe
 from lidar_watcher.daemon.handlers import hook_tests
 from lidar_watcher.daemon.handlers.context import Channel, Service
-from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
+from lidar_watcher.daemon.sessions.live import Finish, LiveSession, SessionView
 from lidar_watcher.daemon.sessions.turns import after_event, after_stop, still_running
 from lidar_watcher.protocol.answers import HookAnswer
 from lidar_watcher.protocol.requests import Hook
@@ -24,6 +24,7 @@ from lidar_watcher.protocol.requests import Hook
 _SILENCE: HookAnswer = {"context": "", "refusal": "", "warning": ""}
 _REVIEW_OVERDUE = "a review did not finish in time"
 _WAITED = "a stop was refused to wait"
+_TO_THE_USER = "to the user: "
 _FINDINGS_LIMIT = 1200
 
 
@@ -70,8 +71,11 @@ class _HookCall:
     async def _answer(self, seconds: float, *, expected: bool) -> None:
         """`expected`: after a write and at a stop, silence would pass for a clean result."""
         event = self._request.event
-        async with self._sessions.consult(self._live, seconds, self._channel.progress) as view:
-            is_due, is_outdated = _due_at(event), self._sessions.outdated_test(view)
+        finish = Finish(self._has_other_work, waits_for_slow_checks=True) if self._ends_work() else None
+        async with self._sessions.consult(self._live, seconds, self._channel.progress, finish) as view:
+            is_due, is_outdated = _due_at(event, view), self._sessions.outdated_test(view)
+            # Other events say nothing of the CI checks that are due.
+            conditions = [each for each in view.conditions if finish or not each.is_for_stop]
             threshold, turn = self._service.config.auto_reset_threshold, view.session.turn
             # What a stop tells sends the agent back to work, so it leaves out what others are working on.
             at_work = [
@@ -101,12 +105,11 @@ class _HookCall:
             listing, remarks = bool(shown or refused or findings), list[str]()
             if listing or not is_pause:
                 is_silent = expected and answer == _SILENCE
-                session, remarks = await self._remarks(view, session, expected=is_silent, listing=listing)
+                session, remarks = await self._remarks(
+                    view, conditions, session, expected=is_silent, listing=listing
+                )
             remarks += [hook_text.LEAVE_TO_SUBAGENT] * any(map(is_theirs, shown))
-            config = self._service.config
             commands = self._sessions.fix_commands(shown, view)
-            if is_last_word and config.tell_warnings:
-                commands += await self._sessions.unformatted(self._live, view, config)
             heading = "open" if event == "start" else "new"
             answer["context"] = hook_text.context(
                 replace(told, errors=shown), heading, remarks, findings, commands
@@ -126,6 +129,9 @@ class _HookCall:
             elif event in ("prompt", "tools") and self._reader == MAIN_READER:
                 late = await hook_tests.after_a_long_run(self._service, self._live)
                 answer["context"] = "\n".join(filter(None, (answer["context"], late)))
+            if is_last_word and finish and not answer["refusal"]:
+                session, lines = _what_is_not_known(view, session)
+                answer["warning"] = "\n".join(filter(None, (answer["warning"], *lines)))
             if event == "stop" and not answer["refusal"]:
                 turn = after_stop(session.turn, self._request, self._index.now())
                 said = session.turn.said - ({_WAITED} if self._reader == MAIN_READER else set())
@@ -134,6 +140,23 @@ class _HookCall:
             self._sessions.keep(self._live, session)
             if seconds > 0:
                 self._sessions.count_answer(self._live, view, len(answer["context"]))
+
+    def _ends_work(self) -> bool:
+        """Whether this is a stop after an edit, at which the CI checks have the last word."""
+        turn = self._live.session.turn
+        is_pause = self._reader == MAIN_READER and bool(still_running(turn, self._request))
+        return (
+            self._request.event == "stop"
+            and not is_pause
+            and self._index.last_change > turn.of(self._reader).began
+        )
+
+    def _has_other_work(self, view: SessionView) -> bool:
+        """Whether the stop is refused anyway, for what the warm checkers have found."""
+        answer = _SILENCE.copy()
+        refused = self._judge_stop(view, view.session, self._sessions.outdated_test(view), answer)[1]
+        warm = {condition.name for condition in view.conditions if not condition.is_for_stop}
+        return any(error.checker in warm for error in refused)
 
     def _is_clean(self, session: Session) -> bool:
         """Of type errors that this turn made. Tests would only fail for them too."""
@@ -164,8 +187,10 @@ class _HookCall:
                 sorted(own, key=reading_order), self._sessions.fix_commands(own, view)
             )
             return noting(replace(turn, refused=(*turn.refused, ids)[-20:])), own
-        behind = _behind_on_own_edits(view, turns)
-        awaited = [condition.name for condition in behind if condition.state == "running"]
+        behind = [
+            each for each in _behind_on_own_edits(view, turns) if self._ends_work() or not each.is_for_stop
+        ]
+        awaited = [condition.name for condition in behind if condition.state in ("running", "waiting")]
         if can_refuse and awaited and _WAITED not in turn.said:
             answer["refusal"] = hook_text.refusal_to_wait(awaited)
             return noting(replace(turn, said=turn.said | {_WAITED})), ()
@@ -180,11 +205,17 @@ class _HookCall:
         return lambda error: is_own(error.diagnostic.file, error.cause, turns, others)
 
     async def _remarks(
-        self, view: SessionView, session: Session, *, expected: bool, listing: bool
+        self,
+        view: SessionView,
+        conditions: Sequence[Condition],
+        session: Session,
+        *,
+        expected: bool,
+        listing: bool,
     ) -> tuple[Session, list[str]]:
         """A checker that is behind is named each time that it matters; lasting trouble, once a turn."""
         turn, remarks = session.turn, []
-        troubled = {f"{self._reader} {c.state} {c.name}": c for c in view.conditions if not c.finished}
+        troubled = {f"{self._reader} {c.state} {c.name}": c for c in conditions if not c.finished}
         named = {
             key: each
             for key, each in troubled.items()
@@ -197,17 +228,18 @@ class _HookCall:
         problems = [
             p for p in (*view.assigned.problems, self._sessions.store.problem) if p and p not in turn.said
         ]
-        once = {sentences.NO_CHECKER: ""} if expected and not view.conditions else {}
-        if view.conditions and (expected or self._request.event == "stop"):
+        is_checking = has_checker(view.conditions)
+        once = {sentences.NO_CHECKER: ""} if expected and not is_checking else {}
+        if is_checking and (expected or self._request.event == "stop"):
             paths = await self._sessions.unchecked(self._live, view, self._service.config)
             once = {f"{self._reader} unchecked {path}": path for path in paths}
         unsaid = [path for key, path in once.items() if key not in turn.reviewed]
         if unsaid:
-            remarks.append(sentences.unchecked(unsaid) if view.conditions else sentences.NO_CHECKER)
+            remarks.append(sentences.unchecked(unsaid) if is_checking else sentences.NO_CHECKER)
         turn = replace(turn, said=turn.said.union(named, problems), reviewed=turn.reviewed.union(once))
         notices = session.news.notices
         if listing or any(notice.is_urgent for notice in notices):
-            remarks += describe_all(notices)
+            remarks += map(describe, notices)
             session = replace(session, news=replace(session.news, notices=()))
         return replace(session, turn=turn), [*problems, *remarks]
 
@@ -253,7 +285,29 @@ def _behind_on_own_edits(view: SessionView, turns: Sequence[Turn]) -> list[Condi
     ]
 
 
-def _due_at(event: str) -> Callable[[Tracked], bool]:
+def _what_is_not_known(view: SessionView, session: Session) -> tuple[Session, list[str]]:
+    """Lines for the user on the checks that are not run, or failed before. Each is said once a session."""
+    names = sorted({check.name for check in view.not_run})
+    lines = [hook_text.not_run(names)] if names else []
+    lines += (f"lidar-harness: {describe(notice)}" for notice in view.failed_at_start)
+    turn = session.turn
+    keys = {f"{_TO_THE_USER}{line}": line for line in lines}
+    earlier = {key for key in turn.reviewed if key.startswith(_TO_THE_USER)}
+    if earlier == keys.keys():
+        return session, []
+    unsaid = [line for key, line in keys.items() if key not in earlier]
+    return replace(session, turn=replace(turn, reviewed=(turn.reviewed - earlier).union(keys))), unsaid
+
+
+def _due_at(event: str, view: SessionView) -> Callable[[Tracked], bool]:
     if event in ("stop", "start"):
         return lambda error: True
-    return lambda error: not hook_text.can_wait(error.diagnostic)
+    specs = {checker.spec.name: checker.spec for checker in view.assigned.checkers}
+
+    def is_due(error: Tracked) -> bool:
+        spec = specs.get(error.checker)
+        if spec is not None and spec.when == "stop" and event == "tools":
+            return False  # the work may be half done
+        return not hook_text.can_wait(error.diagnostic, is_guess=bool(spec and spec.is_guess))
+
+    return is_due

@@ -18,7 +18,9 @@ from lidar_watcher.protocol.requests import (
 async def handle(service: Service, request: Init, channel: Channel) -> None:
     live = await baseline.open_with_commands(service, request, channel.progress)
     complexity = classify(request.task_message) if request.task_message.strip() else "unknown"
-    async with service.sessions.consult(live, service.config.wait, channel.progress) as view:
+    async with service.sessions.consult(
+        live, service.config.wait, channel.progress, baseline.QUICK_CHECKS_ONLY
+    ) as view:
         # If another tool was called first, what it would have listed as new is shown here instead.
         session = tell(view.session, 0, wanted=lambda error: error.predates_session).session
         pending = baseline.awaiting_first_run(view)
@@ -41,7 +43,7 @@ async def handle(service: Service, request: Init, channel: Channel) -> None:
         message = [
             "" if pending or not view.conditions else f"Baseline {'kept' if session.listed else 'taken'}.",
             f"{plural(open_count, 'error')} open: call harness_pgo." if open_count else "",
-            f"Not listed: {plural(advice, 'older warning')} of the built-in ty." if advice else "",
+            f"Not listed: {plural(advice, 'older warning')} that only advise." if advice else "",
             *baseline.remarks(service, view),
             "A simple task needs no check unless a file changes." if complexity == "simple" else "",
         ]

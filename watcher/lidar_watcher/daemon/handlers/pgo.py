@@ -11,6 +11,7 @@ from lidar_engine.report.answers import delta_answer
 from lidar_engine.report.entries import compact
 from lidar_engine.report.notices import describe
 from lidar_watcher.daemon.handlers.context import Channel, Service
+from lidar_watcher.daemon.sessions.live import Finish
 from lidar_watcher.protocol.requests import (
     Pgo,
 )
@@ -19,7 +20,13 @@ from lidar_watcher.protocol.requests import (
 async def handle(service: Service, request: Pgo, channel: Channel) -> None:
     sessions, live = service.sessions, await service.sessions.open(request, implicit=True)
     seconds = service.config.wait if request.wait_seconds is None else request.wait_seconds
-    async with sessions.consult(live, seconds, channel.progress) as view:
+    is_asked_again = live.last_asked_about == service.index.last_change
+    live.last_asked_about = service.index.last_change
+    finish = Finish(
+        lambda view: view.has_open_warm_errors(service.config.fail_on),
+        waits_for_slow_checks=is_asked_again or request.wait_seconds is not None,
+    )
+    async with sessions.consult(live, seconds, channel.progress, finish) as view:
         config, session = service.config, view.session
         unchecked = await sessions.unchecked(live, view, config) if view.conditions else []
         remarks = [sentences.unchecked(unchecked), sessions.store.problem]

@@ -8,4 +8,5 @@ async def handle(service: Service, request: Recheck, channel: Channel) -> None:
     await service.assignments.sync()
     for checker in service.pool.checkers.values():
         checker.demand_run("a cold recheck was asked for", cold=True)
+        checker.release()
     await channel.reply({})

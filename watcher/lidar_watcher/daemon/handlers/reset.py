@@ -18,7 +18,9 @@ async def handle(service: Service, request: Reset, channel: Channel) -> None:
     sessions, live = service.sessions, await baseline.open_with_commands(service, request, channel.progress)
     now, mark = service.index.now(), await sessions.mark()
     start = await sessions.starts.save(mark, now)
-    async with sessions.consult(live, service.config.wait, channel.progress) as view:
+    async with sessions.consult(
+        live, service.config.wait, channel.progress, baseline.QUICK_CHECKS_ONLY
+    ) as view:
         forgiven = len(view.session.open_errors(service.config.fail_on))
         view = view.without_earlier_commands()
         # A partial run is taken in again, as a baseline that knows what it could not reach.

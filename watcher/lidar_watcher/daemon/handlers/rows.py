@@ -7,6 +7,7 @@ from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Diagnostic, Sighting
 from lidar_engine.core.text import one_line
+from lidar_engine.delta.duplicates import Report, repeats
 from lidar_engine.report.entries import safe_message
 from lidar_watcher.protocol.answers import CheckerRow, ErrorRow
 
@@ -20,6 +21,10 @@ def checker_row(spec: Spec, condition: Condition) -> CheckerRow:
     }
     if spec.is_built_in:
         row["builtIn"] = True
+    if spec.is_guess:
+        row["guess"] = True
+    if spec.when == "stop":
+        row["origin"] = one_line(spec.reason)
     return row
 
 
@@ -36,8 +41,13 @@ def error_row(checker: str, found: Diagnostic, text: str) -> ErrorRow:
 
 
 def error_rows(found: Iterable[tuple[Spec, Sighting]]) -> list[ErrorRow]:
-    """An error in a file that two packages share is listed once."""
-    rows: dict[tuple[str, Diagnostic], ErrorRow] = {}
+    """An error in a file that two packages share is listed once, and so is one that a CI check repeats."""
+    distinct: dict[tuple[str, Diagnostic], tuple[Spec, Sighting]] = {}
     for spec, each in found:
-        rows.setdefault((spec.tool, each.diagnostic), error_row(spec.name, each.diagnostic, each.text))
-    return list(rows.values())
+        distinct.setdefault((spec.tool, each.diagnostic), (spec, each))
+    listed = list(distinct.values())
+    has_ci_findings = any(spec.is_ci for spec, _ in listed)
+    reports = (Report(spec.name, spec.tool, each.diagnostic) for spec, each in listed)
+    repeated = repeats(list(reports)) if has_ci_findings else {}
+    kept = (pair for index, pair in enumerate(listed) if index not in repeated)
+    return [error_row(spec.name, each.diagnostic, each.text) for spec, each in kept]

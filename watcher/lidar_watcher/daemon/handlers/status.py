@@ -5,9 +5,10 @@ import os
 from lidar_engine import __version__
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line
+from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.handlers.rows import checker_row
-from lidar_watcher.protocol.answers import DaemonStatus
+from lidar_watcher.protocol.answers import CheckerRow, DaemonStatus
 from lidar_watcher.protocol.requests import GetStatus
 
 
@@ -25,7 +26,7 @@ async def handle(service: Service, request: GetStatus, channel: Channel) -> None
             "watches": len(index.folders) if service.events.running else 0,
             "problem": index.problem,
         },
-        "checkers": [checker_row(each.spec, each.condition()) for each in service.pool.checkers.values()],
+        "checkers": list(map(_row, service.pool.checkers.values())),
         "clients": sum(live.connections for live in service.sessions.live.values()),
         "audits": [
             {
@@ -39,3 +40,10 @@ async def handle(service: Service, request: GetStatus, channel: Channel) -> None
         ],
     }
     await channel.reply(status)
+
+
+def _row(checker: WarmChecker) -> CheckerRow:
+    row = checker_row(checker.spec, checker.condition())
+    if checker.spec.when == "stop" and checker.duration is not None:
+        row["seconds"] = round(checker.duration, 2)
+    return row

@@ -1,6 +1,7 @@
 """A session as JSON, in store format 1. File texts are kept apart and named by their digests."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from lidar_engine.core import notices
@@ -87,10 +88,16 @@ def encode_part(kind: str, value: Any, name_text: NameText) -> Any:
         [
             *(error.id, error.checker, _diagnostic(error.diagnostic), name_text(error.text)),
             *(error.standing, error.origin, sorted(error.told), error.cause, error.hidden),
-            *([] if error.tolerated is None else [error.tolerated]),
+            *_rare_fields(error),
         ]
         for error in (value.errors if kind == "errors" else value)
     ]
+
+
+def _rare_fields(error: Tracked) -> list[Any]:
+    """They end the row, where earlier releases pass over them."""
+    fields = [error.tolerated, error.diagnostic.output, error.diagnostic.remedy]
+    return [] if fields == [None, "", ""] else fields
 
 
 def decode(head: dict[str, Any], parts: dict[PartKey, Any], text_of: NameText) -> Session:
@@ -159,7 +166,14 @@ def _diagnostic(found: Diagnostic) -> list[Any]:
 def _errors(rows: list[Any], text_of: NameText) -> tuple[Tracked, ...]:
     return tuple(
         Tracked(
-            *(number, checker, Diagnostic(*found), text_of(digest), standing, origin),
+            *(
+                number,
+                checker,
+                _with_rare_fields(Diagnostic(*found), more),
+                text_of(digest),
+                standing,
+                origin,
+            ),
             told=frozenset(told),
             cause=tuple((path, time) for path, time in cause),
             hidden=hidden,
@@ -167,6 +181,10 @@ def _errors(rows: list[Any], text_of: NameText) -> tuple[Tracked, ...]:
         )
         for number, checker, found, digest, standing, origin, told, cause, hidden, *more in rows
     )
+
+
+def _with_rare_fields(found: Diagnostic, fields: list[Any]) -> Diagnostic:
+    return replace(found, output=fields[1], remedy=fields[2]) if len(fields) > 1 else found
 
 
 def _record(errors: tuple[Tracked, ...]) -> Record:

@@ -14,7 +14,7 @@ import anyio
 from lidar_engine.checking.trust import Condition
 from lidar_engine.config import Config
 from lidar_engine.core.model import Mark, Movement, SavedTree
-from lidar_engine.core.notices import BaselineLost, ResultCorrected
+from lidar_engine.core.notices import BaselineLost, CheckNotRun, FailedAtStart, ResultCorrected
 from lidar_engine.core.text import one_line, read_source
 from lidar_engine.delta.absorb import absorb, has_news
 from lidar_engine.delta.evidence import Surroundings, Update
@@ -22,14 +22,16 @@ from lidar_engine.delta.ownership import Turn
 from lidar_engine.delta.session import News, Session, Tracked
 from lidar_engine.git import history
 from lidar_engine.git.movement import movement_between
+from lidar_engine.planning.not_run import NotRun
 from lidar_engine.report.entries import CHARACTERS_PER_TOKEN
 from lidar_engine.report.fixes import fix_commands
 from lidar_watcher.daemon.checks.approvals import Approvals
-from lidar_watcher.daemon.checks.assignments import Assignments, CheckerSet, Demand
+from lidar_watcher.daemon.checks.assignments import Assignments, Awaited, CheckerSet, Demand, runs_after_edits
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress, no_progress
+from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
-from lidar_watcher.daemon.sessions.formatting import FormattingWarnings
+from lidar_watcher.daemon.sessions.broken import BrokenElsewhere
 from lidar_watcher.daemon.sessions.silencing import Silencing
 from lidar_watcher.daemon.sessions.starts import StartChecks, Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
@@ -38,6 +40,8 @@ from lidar_watcher.protocol.answers import LastTold
 from lidar_watcher.protocol.requests import Attach, Hook, Reset, SessionRequest
 
 _ON_THE_START = "on the session's start, to tell old errors from new"
+# How long a question waits, in all, for the CI checks that are not known to be slow.
+_QUICK_CHECKS_SECONDS = 3.0
 
 
 @dataclass(eq=False)
@@ -53,7 +57,10 @@ class LiveSession:
     lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     start_checks: StartChecks = field(default_factory=StartChecks)
     unchecked: UncheckedFiles = field(default_factory=UncheckedFiles)
-    formatting: FormattingWarnings = field(default_factory=FormattingWarnings)
+    broken: BrokenElsewhere = field(default_factory=BrokenElsewhere)
+    # The last change to a file at the time of its last `harness_pgo`.
+    last_asked_about: int = 0
+    is_watching: bool = False
     connections: int = 0
     questions: int = 0
     last_seen: float = 0.0
@@ -87,7 +94,39 @@ class SessionView:
 
     @property
     def baseline_is_whole(self) -> bool:
-        return not any(self.session.awaits_baseline(condition.name) for condition in self.conditions)
+        """A CI check gets its baseline only when it first runs, which may be never."""
+        awaited = (each for each in self.conditions if not each.is_for_stop and each.state != "not run")
+        return not any(self.session.awaits_baseline(condition.name) for condition in awaited)
+
+    @property
+    def not_run(self) -> list[NotRun]:
+        """What the plan leaves out, and what turned out not to work here."""
+        found = list(self.assigned.not_run)
+        for checker, condition in zip(self.assigned.checkers, self.conditions, strict=True):
+            # A check that can't work here is taken to stay so, until it has run again.
+            if (why := condition.why_not_run or checker.obstacle) and not checker.spec.is_guess:
+                found.append(NotRun(condition.name, checker.spec.label, checker.spec.reason, why))
+        return found
+
+    @property
+    def failed_at_start(self) -> list[FailedAtStart]:
+        """The commands that are judged by their exit status, and that the baseline has as failing."""
+        found = []
+        for checker in self.assigned.checkers:
+            path, track = (
+                checker.result and checker.result.run.declared_in,
+                self.session.tracks.get(checker.spec.name),
+            )
+            record = track.records.get(path) if path and track else None
+            if record and any(
+                error.diagnostic.output and error.standing != "open" for error in record.errors
+            ):
+                found.append(FailedAtStart(checker.spec.name))
+        return found
+
+    def has_open_warm_errors(self, fail_on: str) -> bool:
+        warm = {condition.name for condition in self.conditions if not condition.is_for_stop}
+        return any(error.checker in warm for error in self.session.open_errors(fail_on))
 
     def without_earlier_commands(self) -> Self:
         names = self.assigned.wanted
@@ -99,6 +138,15 @@ class SessionView:
             assigned=replace(self.assigned, checkers=checkers),
             conditions=tuple(condition for condition in self.conditions if condition.name in names),
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Finish:
+    """How a question that asks for the last word treats the CI checks. It always waits for the quick ones."""
+
+    # Whether the slow ones would be run in vain, since the agent has other errors to mend first.
+    is_too_early: Callable[[SessionView], bool]
+    waits_for_slow_checks: bool = False
 
 
 class Sessions:
@@ -145,12 +193,15 @@ class Sessions:
 
     @asynccontextmanager
     async def consult(
-        self, live: LiveSession, seconds: float, progress: Progress
+        self, live: LiveSession, seconds: float, progress: Progress, finish: Finish | None = None
     ) -> AsyncIterator[SessionView]:
         """Waits for the checkers, then holds the session. Nothing changes unless the caller `keep`s it."""
         live.questions += 1
         try:
-            waited = await self._settle(live, time.monotonic() + seconds, progress)
+            deadline = time.monotonic() + seconds
+            waited = await self._settle(live, deadline, progress, runs_after_edits)
+            if finish is not None:
+                waited |= await self._settle_ci_checks(live, deadline, progress, finish)
             async with live.lock:
                 demand = live.demand
                 assigned = self._assignments.of(demand) or await self._assignments.assign(demand, progress)
@@ -163,33 +214,37 @@ class Sessions:
 
     async def view(self, live: LiveSession, assigned: CheckerSet) -> SessionView:
         updates, conditions = await self._latest(live, assigned)
-        session = _with_notices(await self._absorb(live.session, updates), assigned)
-        view = SessionView(session, assigned, conditions)
+        session = await self._absorb(live.session, updates)
+        if any(condition.state == "failed" for condition in conditions):
+            conditions = await live.broken.excuse(conditions, assigned.checkers, session, self._index)
+        view = _with_notices(SessionView(session, assigned, conditions))
         if not session.earlier_commands:
             return view
         # Checkers that later `commands` left out go on until nothing of theirs is open.
         still_open = {error.checker for error in session.beyond_baseline()}
         left_out = (condition for condition in conditions if condition.name not in assigned.wanted)
-        is_needed = any(each.name in still_open or each.state == "running" for each in left_out)
+        is_needed = any(each.name in still_open or each.state in ("running", "waiting") for each in left_out)
         return view if is_needed else view.without_earlier_commands()
 
     async def unchecked(self, live: LiveSession, view: SessionView, config: Config) -> list[str]:
         """The source files that the session changed and that no checker read."""
         return await live.unchecked.find(self._index, view.session, view.assigned, config)
 
-    async def unformatted(self, live: LiveSession, view: SessionView, config: Config) -> list[str]:
-        """Lines on the files that it has left unformatted since it was last asked."""
-        given = (self._index, view.session, view.assigned, config, live.environ, self.starts.contents)
-        return await live.formatting.fresh(*given)
-
     def fix_commands(self, errors: Iterable[Tracked], view: SessionView) -> list[str]:
         return fix_commands(errors, [checker.spec for checker in view.assigned.checkers], self._index.root)
 
     def outdated_test(self, view: SessionView) -> Callable[[Tracked], bool]:
-        """For an error whose file has changed since its checker saw it."""
-        behind = {condition.name for condition in view.conditions if condition.state != "ok"}
+        """For an error whose file has changed since its checker saw it. For a CI check, any file counts."""
+        behind = {condition.name: condition for condition in view.conditions if condition.state != "ok"}
         read = cache(lambda path: read_source(os.path.join(self._index.root, path)) or "")
-        return lambda error: error.checker in behind and read(error.diagnostic.file) != error.text
+
+        def is_outdated(error: Tracked) -> bool:
+            condition = behind.get(error.checker)
+            return condition is not None and (
+                condition.is_for_stop or read(error.diagnostic.file) != error.text
+            )
+
+        return is_outdated
 
     def keep(self, live: LiveSession, session: Session) -> None:
         if session is not live.session:
@@ -206,7 +261,8 @@ class Sessions:
 
     async def warm_up(self, live: LiveSession, progress: Progress) -> None:
         for checker in (await self._assignments.assign(live.demand, progress)).checkers:
-            await checker.hurry(retry=False)
+            if runs_after_edits(checker):
+                await checker.hurry(retry=False)
         await self.take_baselines(live)
 
     async def take_baselines(self, live: LiveSession) -> None:
@@ -234,19 +290,41 @@ class Sessions:
             self._mark = stamp, await history.mark(self._index.root)
         return self._mark[1]
 
-    async def _settle(self, live: LiveSession, deadline: float, progress: Progress) -> bool:
-        """Waits for the checkers, and for their runs on the session's start. Says whether it had to."""
+    async def _settle_ci_checks(
+        self, live: LiveSession, deadline: float, progress: Progress, finish: Finish
+    ) -> bool:
+        """Says whether it had to wait."""
+        assigned = self._assignments.of(live.demand) or CheckerSet()
+        checks = [checker for checker in assigned.checkers if not runs_after_edits(checker)]
+        if not any(_is_due(checker, live.session) for checker in checks):
+            return False
+        async with live.lock:
+            is_too_early = finish.is_too_early(await self.view(live, assigned))
+        if finish.waits_for_slow_checks and not is_too_early:
+            return await self._settle(live, deadline, progress, lambda checker: True)
+        soon = min(deadline, time.monotonic() + _QUICK_CHECKS_SECONDS)
+        waited = await self._settle(live, soon, progress, lambda checker: not checker.is_slow)
+        for checker in () if is_too_early else checks:
+            await checker.hurry(retry=True)
+            checker.release()
+        return waited
+
+    async def _settle(
+        self, live: LiveSession, deadline: float, progress: Progress, is_awaited: Awaited
+    ) -> bool:
+        """Waits for those checkers, and for their runs on the session's start. Says whether it had to."""
         waited = False
         while True:
             assigned, was_behind = await self._assignments.settle(
-                lambda: live.demand, deadline - time.monotonic(), progress
+                lambda: live.demand, deadline - time.monotonic(), progress, is_awaited
             )
-            if any(live.session.awaits_baseline(checker.spec.name) for checker in assigned.checkers):
+            awaited = list(filter(is_awaited, assigned.checkers))
+            if any(each.result and live.session.awaits_baseline(each.spec.name) for each in awaited):
                 await self.take_baselines(live)
-            if not live.start_checks.hold_up(assigned) or time.monotonic() >= deadline:
+            if not live.start_checks.hold_up(awaited) or time.monotonic() >= deadline:
                 return waited or was_behind
             waited = True
-            while live.start_checks.hold_up(assigned) and (left := deadline - time.monotonic()) > 0:
+            while live.start_checks.hold_up(awaited) and (left := deadline - time.monotonic()) > 0:
                 await progress("checking the session's start")
                 await self._changed.wait(min(left, PROGRESS_SECONDS))
 
@@ -263,7 +341,9 @@ class Sessions:
                     update = replace(update, start=start)
                 else:
                     update = replace(update, result=None, current=False)
-                    condition = Condition(update.name, "running", _ON_THE_START)
+                    condition = Condition(
+                        update.name, "running", _ON_THE_START, is_for_stop=condition.is_for_stop
+                    )
             updates.append(update)
             conditions.append(condition)
         return updates, tuple(conditions)
@@ -301,15 +381,27 @@ class Sessions:
         return await anyio.to_thread.run_sync(absorb, session, explained, around, abandon_on_cancel=True)
 
 
-def _with_notices(session: Session, assigned: CheckerSet) -> Session:
-    """With the plan's warnings and the self-audits' corrections, each once a session."""
-    notices = list(assigned.warnings)
+def _is_due(check: WarmChecker, session: Session) -> bool:
+    if check.obstacle:
+        return not check.schedule.at_rest
+    return not check.current or session.awaits_baseline(check.spec.name)
+
+
+def _with_notices(view: SessionView) -> SessionView:
+    """With the plan's warnings, what CI checks have shown and the self-audits' corrections, each once a session."""
+    session, assigned = view.session, view.assigned
+    notices = [*assigned.warnings, *view.failed_at_start]
+    notices += (
+        CheckNotRun(each.name, each.origin, each.advice) for each in view.not_run[len(assigned.not_run) :]
+    )
     for checker in assigned.checkers:
         if (wrong := checker.correction) and wrong.time > session.began:
             notices.append(ResultCorrected(checker.spec.name, wrong.outcome, wrong.time))
     turn = session.turn
     fresh = {repr(notice): notice for notice in notices if repr(notice) not in turn.reviewed}
     if not fresh:
-        return session
+        return view
     news = replace(session.news, notices=(*session.news.notices, *fresh.values()))
-    return replace(session, news=news, turn=replace(turn, reviewed=turn.reviewed.union(fresh)))
+    return replace(
+        view, session=replace(session, news=news, turn=replace(turn, reviewed=turn.reviewed.union(fresh)))
+    )

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
@@ -42,8 +43,8 @@ class StartChecks:
     # A checker's results there, or why there are none.
     done: dict[Spec, list[BaseResult] | str] = field(default_factory=dict)
 
-    def hold_up(self, assigned: CheckerSet) -> bool:
-        return any(checker in assigned.checkers for checker in self.waiting.values())
+    def hold_up(self, checkers: Collection[WarmChecker]) -> bool:
+        return any(checker in checkers for checker in self.waiting.values())
 
 
 class Starts:
@@ -53,7 +54,8 @@ class Starts:
         self._send, self.finished = anyio.create_memory_object_stream[StartChecks](float("inf"))
         # The last one saved, and the state of the index and of git that it is of.
         self._saved: tuple[tuple[int, Mark], SavedTree] | None = None
-        self._one_mirror = anyio.Lock()
+        # A slow CI check must not hold up a warm checker, so each kind has a mirror of its own.
+        self._mirror_locks = {"edit": anyio.Lock(), "stop": anyio.Lock()}
 
     async def save(self, mark: Mark, moment: int) -> SavedTree | None:
         """The tree as it was at that moment, which has just passed. None outside git."""
@@ -105,7 +107,7 @@ class Starts:
             return Start()
         if spec not in checks.done:
             checks.waiting[spec] = checker
-            self._tasks.start_soon(self._check, session, checks, assigned, every)
+            self._tasks.start_soon(self._check, session, checks, assigned, every, spec.when)
             return None
         return _start_from(checks.done[spec], changed, unversioned)
 
@@ -120,11 +122,11 @@ class Starts:
         return bool(unknown and source_language(path)) or checker.inputs.depends_on(path)
 
     async def _check(
-        self, session: Session, checks: StartChecks, assigned: CheckerSet, changed: Collection[str]
+        self, session: Session, checks: StartChecks, assigned: CheckerSet, changed: Collection[str], when: str
     ) -> None:
         """All of a session's checkers that wait by the time that the mirror is free share it."""
-        async with self._one_mirror, self._pool.cores:
-            if not (due := list(checks.waiting.values())):
+        async with self._mirror_locks[when], self._pool.cores if when == "edit" else nullcontext():
+            if not (due := [each for each in checks.waiting.values() if each.spec.when == when]):
                 return
             found: Mapping[str, list[BaseResult] | str]
             try:
@@ -141,7 +143,8 @@ class Starts:
     ) -> dict[str, list[BaseResult]]:
         assert session.start is not None
         base = await EarlierTree.of(Path(self._index.root), session.start, changed, self.contents)
-        names, caches = [each.spec.name for each in assigned.checkers], self._pool.caches / "start"
+        names = [each.spec.name for each in assigned.checkers]
+        caches = self._pool.caches / ("start" if due[0].spec.when == "edit" else "stop-start")
         approved = {each.spec.access.exemption for each in assigned.checkers}
         how = Checking(only_approved(self._config.value, approved), caches, due[0].environ, names)
         found: dict[str, list[BaseResult]] = {}

@@ -78,7 +78,8 @@ async def audit(checker: WarmChecker, pool: CheckerPool) -> None:
 
 
 def _can_be_audited(checker: WarmChecker) -> bool:
-    return checker.current and checker.result is not None and checker.runner.keeps_state
+    is_warm = checker.spec.when == "edit" and checker.runner.keeps_state
+    return checker.current and checker.result is not None and is_warm
 
 
 def _difference(shown: set[Diagnostic], true: set[Diagnostic]) -> str:

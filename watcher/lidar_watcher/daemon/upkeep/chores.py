@@ -1,4 +1,4 @@
-"""The daemon's recurring work: polling, planning anew, bounding memory and auditing itself."""
+"""The daemon's recurring work: polling, planning anew, starting CI checks, bounding memory and auditing itself."""
 
 import logging
 import time
@@ -17,6 +17,7 @@ from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.live import Sessions
 from lidar_watcher.daemon.upkeep.audit import Auditor
 from lidar_watcher.daemon.upkeep.memory import MemoryBudget
+from lidar_watcher.daemon.upkeep.pauses import PAUSE_SECONDS, Pauses
 
 _log = logging.getLogger(__name__)
 _Arguments = TypeVarTuple("_Arguments")
@@ -49,12 +50,20 @@ class Chores:
     ) -> None:
         self._config, self._pool, self._assignments, self._sessions = config, pool, assignments, sessions
         self._feed, self._changed = index.subscribe(), changed
+        self._pauses = Pauses(index, config, assignments, sessions)
         self._memory = MemoryBudget()
         self._memory_checked = time.monotonic()
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
-            for chore in (self._poll, self._follow_changes, self._tidy, self._audit, self._prune):
+            for chore in (
+                self._poll,
+                self._follow_changes,
+                self._tidy,
+                self._use_pauses,
+                self._audit,
+                self._prune,
+            ):
                 tasks.start_soon(chore)
 
     @property
@@ -93,6 +102,11 @@ class Chores:
             if self._last_run > self._memory_checked:
                 self._memory_checked = now
                 await survive(self._memory.enforce, self._pool, self._config.value.memory_budget_mb)
+
+    async def _use_pauses(self) -> None:
+        while True:
+            await anyio.sleep(PAUSE_SECONDS / 2)
+            await survive(self._pauses.use)
 
     async def _audit(self) -> None:
         process.niceness.set(_AUDIT_NICENESS)

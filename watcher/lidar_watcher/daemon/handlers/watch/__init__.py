@@ -13,6 +13,7 @@ _PAUSE_SECONDS = 0.05
 
 async def handle(service: Service, request: Watch, channel: Channel) -> None:
     with service.connected(live := await service.sessions.open(request, implicit=False)):
+        live.is_watching = True
         frames, changed, last = Frames(service, live, request), service.changed, None
         while True:
             seen, began = changed.count, time.monotonic()

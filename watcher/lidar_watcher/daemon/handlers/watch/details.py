@@ -20,11 +20,14 @@ _REASON_LIMIT = 6000
 
 def checker_detail(checker: WarmChecker) -> CheckerDetail:
     files = checker.result.files.values() if checker.result else None
+    # Beside its findings, a failing command has one entry for the rest of its output.
+    declaration = checker.result.files.get(checker.result.run.declared_in) if checker.result else None
+    explained = sum(found.is_suppressed for found in declaration.diagnostics) if declaration else 0
     return {
         **checker_row(checker.spec, checker.condition()),
-        "count": None if files is None else sum(len(report.diagnostics) for report in files),
+        "count": None if files is None else sum(len(report.diagnostics) for report in files) - explained,
         "duration": checker.duration,
-        "reason": checker.reason,
+        "reason": one_line(checker.spec.reason) if checker.spec.when == "stop" else checker.reason,
         "startedAt": checker.running_since,
     }
 

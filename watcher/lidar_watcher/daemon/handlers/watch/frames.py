@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lidar_engine.checking.project import THIRD_PARTY_FOLDERS
+from lidar_engine.checking.trust import has_checker
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line, printable
@@ -62,7 +63,7 @@ class Frames:
         by_name = {checker.spec.name: checker for checker in reversed(checkers)}
         failures, suites, known = self._failures(agents), self._suites(), self._details
         self._listed, self._details = listed, {}
-        not_run = {check.name: check for view in views for check in view.assigned.not_run}
+        not_run = {check.name: check for view in views for check in view.not_run}
         return {
             "root": printable(service.index.root),
             "headline": _headline(views, open_count, failures, suites),
@@ -93,7 +94,7 @@ class Frames:
 
     def _problems(self, views: Sequence[SessionView]) -> list[str]:
         problems = [problem for view in views for problem in view.assigned.problems]
-        if not problems and not all(view.conditions for view in views):
+        if not problems and not all(has_checker(view.conditions) for view in views):
             problems.append(sentences.NO_CHECKER)
         problems += [self._service.index.problem, self._service.sessions.store.problem]
         return [one_line(mask(problem), 600) for problem in dict.fromkeys(problems) if problem]
@@ -191,12 +192,12 @@ def _headline(
     states = {condition.state for condition in conditions}
     if "failed" in states:
         return "failed"
-    if "running" in states:
+    if any(each.state == "running" and not (each.is_for_stop and open_count) for each in conditions):
         return "checking"
     if open_count or failures:
         return "open"
-    if any(suite["state"] == "running" for suite in suites):
+    if "waiting" in states or any(suite["state"] == "running" for suite in suites):
         return "checking"
-    is_whole = all(view.conditions and not view.assigned.problems for view in views)
+    is_whole = all(has_checker(view.conditions) and not view.assigned.problems for view in views)
     is_whole &= all(suite["state"] == "ok" for suite in suites)
     return "converged" if is_whole and all(condition.finished for condition in conditions) else "unchecked"

@@ -1,0 +1,118 @@
+"""Sorts the output of any command into the findings that we are sure of, and the lines that remain."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from lidar_engine.checking.checker import Setup
+from lidar_engine.checking.formats.usual import read_usual
+from lidar_engine.checking.output import Output
+from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.paths import is_within
+from lidar_engine.matching.outputs import COMPLAINT
+from lidar_engine.process import Finished
+
+UNFORMATTED = "format"
+# turbo writes `package:task: `, and pnpm `folder task: `.
+_PACKAGE_PREFIX = re.compile(r"(?P<package>[@\w./-]++)[: ][\w:.-]{1,60}: ?(?P<rest>.*)")
+# It depends on how warm the tool's cache is, and says nothing of the code.
+_PROGRESS = re.compile(
+    r"\s*+(?:Compiling|Checking|Documenting|Download(?:ing|ed)|Finished|Blocking|Updating|Locking|Fresh)\b"
+    r"|\[INFO\]|go: downloading|cache (?:hit|miss|bypass)|> Task |\d+ actionable task|Picked up JAVA_TOOL"
+    r"|\s*+(?:Tasks|Cached|Time):\s|g?make(?:\[\d+\])?: (?:Entering|Leaving) directory"
+)
+_WORD = re.compile(r"""[^\s"'`():=,|\[\]<>]++""")
+_ABOUT_FORMATTING = re.compile(r"format|sorted|^\[warn\] |^Diff in |^diff |^(?:---|\+\+\+) ", re.IGNORECASE)
+# The code that is quoted around a finding, its advice, and the count of all findings.
+_BESIDE_FINDINGS = re.compile(
+    r"\s|\d*+\s*+[|│]|\d++ [-+ ]|(?:help|note|hint|info|warning)\b|[-+@]|\.\.\.|.*?(?<![\w.:])\d++ [A-Za-z]"
+)
+_MOST_WORDS = 12
+
+
+@dataclass(slots=True)
+class Reading:
+    findings: list[Diagnostic] = field(default_factory=list)
+    # All that it printed, without blank lines and progress.
+    lines: list[str] = field(default_factory=list)
+
+    def rest(self) -> list[str]:
+        """The lines that are no part of a finding."""
+        if not self.findings:
+            return self.lines
+        names = {os.path.basename(found.file) for found in self.findings}
+        messages = {found.message.partition("\n")[0] for found in self.findings}
+        codes = {found.code for found in self.findings}
+        rest = []
+        for line in self.lines:
+            words = _WORD.findall(line)
+            is_finding = not names.isdisjoint(map(os.path.basename, words)) or not codes.isdisjoint(words[:3])
+            if not (is_finding or _BESIDE_FINDINGS.match(line) or line.partition(": ")[2] in messages):
+                rest.append(line)
+        return rest
+
+
+def read_output(text: str, setup: Setup, packages: Mapping[str, str], *, checks_formatting: bool) -> Reading:
+    """Only a place in a file of the project counts as a finding. It blocks."""
+    reading = Reading()
+    for folder, lines in _by_folder(text.split("\n"), packages, setup.spec.folder).items():
+        there = replace(
+            setup, spec=replace(setup.spec, folder=folder, tool=setup.spec.name.partition(":")[0])
+        )
+        output = Output(Finished(1, os.fsencode("\n".join(lines)), b""), there, "")
+        found = [each for each in read_usual(output) if _is_in_project(each.file, setup)]
+        if checks_formatting:
+            unformatted = {each.file for each in found if "format" in f"{each.code} {each.message}".lower()}
+            found = [each for each in found if "format" not in f"{each.code} {each.message}".lower()]
+            unformatted.update(_unformatted_files(lines, output))
+            found += (Diagnostic(path, 1, 1, UNFORMATTED, "is not formatted") for path in sorted(unformatted))
+        reading.findings += found
+        reading.lines += (line.rstrip() for line in lines if line.strip() and not _is_progress(line))
+    return reading
+
+
+def _by_folder(lines: Sequence[str], packages: Mapping[str, str], usual: str) -> dict[str, list[str]]:
+    """A package's lines name its files as seen from its own folder."""
+    grouped: dict[str, list[str]] = {usual: []}
+    for line in lines:
+        prefixed = _PACKAGE_PREFIX.match(line) if packages else None
+        if prefixed and prefixed["package"] in packages:
+            grouped.setdefault(packages[prefixed["package"]], []).append(prefixed["rest"])
+        else:
+            grouped[usual].append(line)
+    return grouped
+
+
+def _unformatted_files(lines: Sequence[str], output: Output) -> Iterator[str]:
+    """Formatters name each such file on a line of its own, alone or with a few words."""
+    for line in lines:
+        words = _WORD.findall(line[:1000])
+        files = [word for word in words[:_MOST_WORDS] if output.is_file(word)]
+        if len(set(files)) != 1:
+            continue
+        is_alone = line.rstrip() == files[0] and not _is_heading(line, lines)
+        if is_alone or _ABOUT_FORMATTING.search(line.replace(files[0], "")):
+            path = output.setup.relative(files[0])
+            # A command that is echoed names its files too.
+            if _is_in_project(path, output.setup) and not any(word.startswith("--") for word in words[1:]):
+                yield path
+
+
+def _is_heading(line: str, lines: Sequence[str]) -> bool:
+    """A linter puts a file's name above its indented findings."""
+    following = lines[lines.index(line) + 1 :]
+    return bool(following) and following[0].startswith(" ")
+
+
+def _is_in_project(path: str, setup: Setup) -> bool:
+    return (
+        bool(path) and is_within(path, "") and "node_modules/" not in path and (setup.root / path).is_file()
+    )
+
+
+def _is_progress(line: str) -> bool:
+    progress = _PROGRESS.match(line)
+    # A package's name may hold a word of complaint, as `thiserror` does.
+    words = line[progress.end() :].split()[1:] if progress else []
+    return progress is not None and not any(map(COMPLAINT.match, words))

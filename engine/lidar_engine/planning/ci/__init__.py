@@ -1,0 +1,1 @@
+"""The project's own checks: finding their commands, and choosing which a warm checker answers for."""

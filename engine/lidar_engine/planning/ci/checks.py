@@ -1,0 +1,239 @@
+"""Turns jobs into checks: each command that judges the code, once, with the builds that come before it."""
+
+import posixpath
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from lidar_engine.checking.project import Project
+from lidar_engine.core import shell
+from lidar_engine.planning.ci import names, purposes
+from lidar_engine.planning.ci.dry_runs import RecipeLine
+from lidar_engine.planning.ci.lines import SH, Job, Line
+from lidar_engine.planning.ci.purposes import Purpose
+from lidar_engine.planning.ci.splitting import Command, CommandSplitter
+from lidar_engine.planning.ci.surroundings import Surroundings
+from lidar_engine.planning.ci.task_runners import Target, target_of
+from lidar_engine.planning.scripts.launchers import by_name, past_launchers
+from lidar_engine.planning.scripts.steps import Splitter, Step, with_variables
+from lidar_engine.planning.scripts.workspaces import Workspaces
+
+_NEVER_RUN = (names.DEPLOYS, names.USES_A_SECRET)
+_MOST_RECIPE_LINES = 16
+_CONDITIONAL = re.compile(r"\|\||\bif\b")
+
+
+@dataclass(eq=False)
+class Check:
+    command: Command
+    around: Surroundings
+    purpose: Purpose
+    target: Target | None = None
+    # The programs that it is known to lead to, those of its target included.
+    steps: Sequence[Step] = ()
+    # Why it can't be run here.
+    obstacle: str = ""
+    # What has to run before it in the same tree, and whether a later check needs it to.
+    before: list["Check"] = field(default_factory=list)
+    prepares: bool = False
+
+    @property
+    def is_enforced(self) -> bool:
+        is_excused = any("--exit-zero" in step.words for step in self.steps) and self.command.is_plain
+        return self.command.line.is_enforced and not is_excused
+
+    @property
+    def is_generator(self) -> bool:
+        found = (purposes.generates(step.words, step.via[-1:]) for step in self.steps if step.words)
+        return self.purpose is Purpose.BUILDS and any(found)
+
+
+class Checks:
+    def __init__(self, project: Project, workspaces: Workspaces) -> None:
+        self._project, self._workspaces = project, workspaces
+        self._splitter = CommandSplitter(project, workspaces)
+        self.found: list[Check] = []
+        # The commands that run tests, or would if we did not keep them from it.
+        self.tests: list[Check] = []
+        # Each command that a check runs -> the sets of its job's variables with which it does.
+        self._seen: dict[Hashable, set[Hashable]] = {}
+        self._builds_of: dict[str, list[Check]] = {}
+        self._blocked: list[Check] = []
+
+    def add_all(self, jobs: Iterable[Job]) -> None:
+        """A command that can't be run in one job may well be in another, so those come last."""
+        for job in jobs:
+            self.add(job)
+            if self._splitter.is_exhausted and job.lines:
+                line = replace(
+                    job.lines[0], text="", name="other checks", obstacle="there are too many to read"
+                )
+                self._blocked += self._examine(Command(line, Step("")))
+                break
+        blocked, self._blocked = self._blocked, []
+        for check in blocked:
+            self._add_once(check)
+
+    def add(self, job: Job) -> list[Check]:
+        """Returns those of its commands that may write what a later one reads."""
+        checks = [check for command in self._splitter.of_job(job.lines) for check in self._examine(command)]
+        deploys = any(check.purpose is Purpose.DEPLOYS for check in checks)
+        earlier = [build for name in job.takes_from for build in self._builds_of.get(name, ())]
+        for check in checks:
+            check.obstacle = names.DEPLOYS if deploys else check.obstacle
+            if check.purpose is Purpose.TESTS or (check.target and check.target.leaves_out_tests):
+                self.tests.append(check)
+            if check.purpose not in (Purpose.CHECKS, Purpose.BUILDS, Purpose.ARRANGES):
+                continue
+            if check.obstacle:
+                is_named = check.purpose is Purpose.CHECKS or check.obstacle not in _NEVER_RUN
+                self._blocked += [check] if is_named and check.purpose is not Purpose.ARRANGES else []
+                continue
+            sees_all = purposes.looks_at_changes(
+                " ".join([check.command.text, *(s.text for s in check.steps)])
+            )
+            check.before = [each for each in earlier if sees_all or each.purpose is not Purpose.CHECKS]
+            for each in check.before:
+                each.prepares = True
+            if check.purpose is not Purpose.ARRANGES:
+                self._add_once(check)
+            earlier.append(check)
+        builds = [check for check in earlier if check.purpose is not Purpose.CHECKS]
+        self._builds_of[job.name] = builds
+        return builds
+
+    def _add_once(self, check: Check) -> None:
+        command = check.command
+        env = tuple(sorted((k, v) for k, v in command.line.env.items() if k != "GITHUB_WORKSPACE"))
+        own, parts = _key(check), [_step_key(step) for step in check.steps if step.words]
+        is_made_of_parts = bool(check.target and check.target.has_plain_lines and parts)
+
+        def is_seen(key: Hashable) -> bool:
+            # The same command with another job's variables may find more.
+            return key in self._seen and (not env or env in self._seen[key])
+
+        if is_seen(own) or (is_made_of_parts and all(map(is_seen, parts))) or _only_runs_the_hooks(check):
+            return
+        self.found.append(check)
+        if check.is_enforced and not command.line.is_hint:
+            runs_its_parts = not check.obstacle and (check.target or not command.is_plain)
+            for key in (own, *(parts if runs_its_parts and "||" not in command.text else ())):
+                self._seen.setdefault(key, set()).add(env)
+
+    def _examine(self, command: Command) -> Iterator[Check]:
+        line, at = command.line, command.at
+        inner, words = with_variables(at, command.words)
+        around = Surroundings(self._project, at.folder, {**line.env, **dict(inner.env)})
+        obstacle = line.obstacle or at.problem
+        target = None
+        if words and not (obstacle or line.pinned or any(map(shell.is_computed, words))):
+            target = target_of(self._project, around, words)
+        if target and target.is_its_lines and _can_run_apart(target):
+            self.tests += [Check(command, around, Purpose.TESTS)] if target.leaves_out_tests else []
+            for each in self._splitter.of_job([_as_line(command, around, each) for each in target.lines]):
+                yield from self._examine(each)
+            return
+
+        steps = [*command.steps, *self._steps_of(target)]
+        purpose = (target and target.purpose) or _purpose(command)
+        obstacle = (
+            obstacle or (target.obstacle if target else "") or _why_it_installs(command, target, purpose)
+        )
+        if not obstacle and not line.is_hint:
+            obstacle = _missing_program(command, around, words)
+        yield Check(command, around, purpose, target, steps, obstacle)
+
+    def _steps_of(self, target: Target | None) -> Iterator[Step]:
+        splitter = Splitter(self._project, self._workspaces)
+        for line in target.lines if target else ():
+            yield from splitter.line(Step(line.folder), line.text)
+
+
+def _purpose(command: Command) -> Purpose:
+    line = command.line
+    if not command.text or line.pinned or line.prelude:
+        return Purpose.CHECKS if line.obstacle or command.text else Purpose.IDLES
+    if re.match(r"(?:echo|printf) [^|\n]*GITHUB_\w+\}?\"?$", command.text):
+        return Purpose.IDLES
+    labels = command.labels
+    if line.is_hook:
+        labels = [*labels, "check"]
+    # Its own words come first, since `npm ci` or `pnpm test` say more than their steps.
+    own = shell.programs_in(command.text)
+    if (stated := purposes.stated_by(own)) in (Purpose.INSTALLS, Purpose.DEPLOYS) and command.words:
+        return stated
+    called = [step for step in command.steps if step.words and step.via != command.at.via]
+    if not called:
+        programs = [command.steps[0].words] if command.is_plain else own
+        purpose = purposes.purpose_of(programs, labels)
+        return Purpose.BUILDS if purpose is Purpose.IDLES and _writes_a_file(command.text) else purpose
+    found = {purposes.purpose_of(shell.programs_in(step.text), step.via[::-1]) for step in called}
+    return Purpose.BUILDS if Purpose.BUILDS in found else next(each for each in Purpose if each in found)
+
+
+def _writes_a_file(text: str) -> bool:
+    return bool(re.search(r">\s*+(?![&>]|/dev/|\"?\$\{?GITHUB_)", text))
+
+
+def _why_it_installs(command: Command, target: Target | None, purpose: Purpose) -> str:
+    """A check that installs only what is missing finds all there, or can't run anyway."""
+    if purpose not in (Purpose.CHECKS, Purpose.BUILDS):
+        return ""
+    lines = [line.text for line in target.lines] if target else []
+    plain = (text for text in (command.text, *lines) if not _CONDITIONAL.search(text))
+    installs = any(purposes.installs(words) for text in plain for words in shell.programs_in(text))
+    return "it also installs something" if installs else ""
+
+
+def _missing_program(command: Command, around: Surroundings, words: Sequence[str]) -> str:
+    """Only for a program that is named plainly. Its run tells of any other."""
+    if not words or command.computed or command.line.prelude or not re.fullmatch(r"\w[\w.+-]*", words[0]):
+        return ""
+    started = command.steps[0].words[0] if command.is_plain else words[0]
+    if around.find(words[0]) or (command.steps[0].folder == around.folder and around.find(started)):
+        return ""
+    return f"`{words[0]}` is not installed"
+
+
+def _can_run_apart(target: Target) -> bool:
+    """A target that builds files is left to make, which knows what is up to date."""
+    builds_files = any(re.search(r"\.\w{1,4}$", line.target) for line in target.lines)
+    return target.purpose is Purpose.CHECKS and len(target.lines) <= _MOST_RECIPE_LINES and not builds_files
+
+
+def _as_line(command: Command, around: Surroundings, recipe: RecipeLine) -> Line:
+    return replace(
+        command.line,
+        text=recipe.text,
+        file=recipe.file or command.line.file,
+        number=recipe.number,
+        origin=f"the `{recipe.target}` target in {recipe.file}",
+        name=recipe.target if names.names_a_check(recipe.target) else f"{recipe.target} {command.line.name}",
+        folder=recipe.folder,
+        env=around.env,
+        shell=SH,
+        continues=False,
+        files=None,
+    )
+
+
+def _key(check: Check) -> Hashable:
+    command = check.command
+    if check.target and check.target.key:
+        return check.target.key
+    if command.line.files and command.line.files.passes_files:
+        return command.text, command.line.files
+    if command.is_plain:
+        return _step_key(command.steps[0])
+    return command.at.folder, command.text or command.line.name, command.at.env
+
+
+def _step_key(step: Step) -> Hashable:
+    return step.folder, tuple(by_name(step.words)), step.env
+
+
+def _only_runs_the_hooks(check: Check) -> bool:
+    """The hooks are checks of their own."""
+    words = by_name(past_launchers(check.command.words)) if check.command.words else [""]
+    is_manager = posixpath.basename(words[0]) in ("pre-commit", "prek") and not check.command.line.prelude
+    return is_manager and not any(word.startswith(("--hook-stage", "--config", "-c")) for word in words)

@@ -1,0 +1,88 @@
+"""The hooks that lefthook and husky run before a commit or a push. They run here without either."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from lidar_engine.checking.by_status.options import FileFilter
+from lidar_engine.checking.project import Project
+from lidar_engine.planning.ci.lines import STRICT_SH, Job, Line, is_true, items, number_of, read_yaml, texts
+from lidar_engine.source.jsonc import table
+
+_HOOKS = ("pre-commit", "pre-push")
+_LEFTHOOK_FILES = [f"{start}lefthook.{end}" for start in ("", ".", ".config/") for end in ("yml", "yaml")]
+_OTHER_LEFTHOOK_FILES = [f"{start}lefthook.{end}" for start in ("", ".") for end in ("toml", "json")]
+_FILES = re.compile(r"""["']?\{(?:staged_|push_|all_)?files\}["']?""")
+_HUSKYS_OWN = re.compile(r"^\..*husky\.sh.*", re.MULTILINE)
+_DEEPEST = 4
+
+
+def husky_jobs(project: Project) -> Iterator[Job]:
+    for name in _HOOKS:
+        if project.has(path := f".husky/{name}"):
+            text = _HUSKYS_OWN.sub("", project.read(path) or "")
+            yield Job([Line(text, path, 1, path, name, shell=STRICT_SH, is_hook=True, stages_work=True)])
+
+
+def lefthook_jobs(project: Project) -> Iterator[Job]:
+    """Raises Unreadable."""
+    for path in filter(project.has, _OTHER_LEFTHOOK_FILES):
+        yield Job([Line("", path, 1, path, "lefthook", obstacle="only lefthook's YAML files are read")])
+    for path in filter(project.has, _LEFTHOOK_FILES):
+        config = table(read_yaml(project, path))
+        for key in filter(config.get, ("extends", "remotes")):
+            yield Job(
+                [Line("", path, 1, path, f"lefthook-{key}", obstacle=f"its `{key}` can't be read here")]
+            )
+        for hook in _HOOKS:
+            for name, command in _commands(table(config.get(hook)), hook, 0):
+                if not is_true(command.get("skip")):
+                    yield Job([_lefthook_line(path, name, command)])
+
+
+def _commands(group: Mapping[str, Any], hook: str, depth: int) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name, command in table(group.get("commands")).items():
+        yield name, table(command)
+    scripts = [table(each) | {"script": name} for name, each in table(group.get("scripts")).items()]
+    for job in [*scripts, *map(table, items(group.get("jobs")))]:
+        if "script" in job:
+            script = shlex.quote(f".lefthook/{hook}/{job['script']}")
+            yield str(job["script"]), job | {"run": f"{job.get('runner', '')} {script}".strip()}
+        elif "group" in job and depth < _DEEPEST:
+            for name, inner in _commands(table(job["group"]), hook, depth + 1):
+                yield name, {key: job[key] for key in ("glob", "root", "exclude") if key in job} | inner
+        else:
+            yield str(job.get("name", hook)), job
+
+
+def _lefthook_line(path: str, name: str, command: Mapping[str, Any]) -> Line:
+    run, folder = command.get("run"), posixpath.normpath(str(command.get("root") or ".")).strip("./")
+    text = run if isinstance(run, str) else ""
+    wanted = ["|".join(map(_as_regex, globs))] if (globs := texts(command.get("glob"))) else []
+    excluded = command.get("exclude")
+    files = FileFilter(
+        files=(*wanted, *([f"^{re.escape(folder)}/"] if folder else [])),
+        exclude=(str(excluded),) if isinstance(excluded, str) else tuple(map(_as_regex, texts(excluded))),
+        passes_files=bool(_FILES.search(text)),
+    )
+    return Line(
+        _FILES.sub('"$@"', text).removesuffix(' "$@"'),
+        path,
+        number_of(run),
+        f"the `{name}` command in {path}",
+        name,
+        folder,
+        env={key: value for key, value in table(command.get("env")).items() if isinstance(value, str)},
+        is_hook=True,
+        files=files,
+        stages_work=True,
+    )
+
+
+def _as_regex(glob: str) -> str:
+    """In lefthook's globs, a star also matches a slash."""
+    pattern = re.sub(r"(?:\\\*)+(?:/(?=\\\*))?", ".*", re.escape(glob)).replace(r"\?", ".")
+    pattern = re.sub(r"\\\{(.*?)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", pattern)
+    return f"^(?:{pattern})$"

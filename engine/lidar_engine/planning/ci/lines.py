@@ -1,0 +1,126 @@
+"""What the project's files declare: jobs, each a sequence of shell lines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from lidar_engine.checking.by_status.options import FileFilter
+from lidar_engine.checking.project import Project
+
+SH = ("sh", "-c")
+STRICT_SH = ("sh", "-e", "-c")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """One step, hook or target, as the project wrote it."""
+
+    text: str
+    # Where it is declared; and the same for people, as in "the `lint` target in Makefile".
+    file: str
+    number: int
+    origin: str
+    # What the project calls it, which may say what it is for.
+    name: str = ""
+    folder: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    shell: tuple[str, ...] = SH
+    # It is a step of a CI service, which starts from a fresh checkout.
+    is_in_ci: bool = False
+    # It runs in the same shell as the line before it.
+    continues: bool = False
+    # False where its failure is ignored.
+    is_enforced: bool = True
+    # Why it can't be run here.
+    obstacle: str = ""
+    is_hook: bool = False
+    files: FileFilter | None = None
+    stages_work: bool = False
+    # For a hook that brings its own copy of a tool: that copy's version, and its program if it is installed.
+    pinned: str = ""
+    program: str = ""
+    # Another line runs it, so it only says which tool that is.
+    is_hint: bool = False
+    # For a line of our own making: the shell that comes before it, and the command that a person would type.
+    prelude: str = ""
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Lines that run one after another, on one copy of the tree."""
+
+    lines: Sequence[Line]
+    # For a job of a CI service: its name there, and the jobs whose built files it takes.
+    name: str = ""
+    takes_from: tuple[str, ...] = ()
+
+
+class Unreadable(Exception):
+    def __init__(self, path: str, fault: str) -> None:
+        self.path, self.fault = path, fault
+
+
+class Text(str):
+    """A scalar of a YAML file, with the number of its line."""
+
+    number = 1
+
+
+def number_of(value: object) -> int:
+    return value.number if isinstance(value, Text) else 1
+
+
+def read_yaml(project: Project, path: str) -> Any:
+    """Every scalar is a Text, so `on` and `3.10` stay as they are written. Raises Unreadable."""
+    try:
+        documents = list(yaml.load_all(project.read(path) or "", _TextLoader))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise Unreadable(path, f"it is not valid YAML ({getattr(error, 'problem', 'too deep')})") from None
+    return documents[-1] if documents else None
+
+
+def items(value: Any) -> list[Any]:
+    """A list as it is, and a single value as a list of one."""
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
+
+
+def texts(value: Any) -> list[str]:
+    return [each for each in items(value) if isinstance(each, str)]
+
+
+def is_true(value: object) -> bool:
+    return isinstance(value, str) and value.lower() in ("true", "yes", "on")
+
+
+def is_false(value: object) -> bool:
+    return isinstance(value, str) and value.lower() in ("false", "no", "off")
+
+
+def line_with(text: str, start: int) -> int:
+    """The number of the line in which this offset lies."""
+    return text.count("\n", 0, max(start, 0)) + 1
+
+
+class Reference(list[str]):
+    """GitLab's `!reference [job, key]`."""
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Merge keys are all that it resolves."""
+
+    yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012
+
+
+def _text(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> Text:
+    text = Text(node.value)
+    text.number = node.start_mark.line + 1
+    return text
+
+
+_TextLoader.add_constructor("tag:yaml.org,2002:str", _text)
+_TextLoader.add_constructor("!reference", lambda loader, node: Reference(each.value for each in node.value))

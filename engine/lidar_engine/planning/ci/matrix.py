@@ -1,0 +1,58 @@
+"""The legs of a GitHub job's matrix."""
+
+import re
+from collections.abc import Mapping
+from itertools import islice, product
+from typing import Any
+
+from lidar_engine.planning.ci.lines import items
+from lidar_engine.source.jsonc import table
+
+Leg = Mapping[str, Any]
+
+_MOST_LEGS = 256
+_PLATFORM = re.compile(
+    r"[v^~>=]*\d.*|(?:py|pypy|node|graalpy|lts|ubuntu|linux|macos|windows)(?:[\d/_-].*)?"
+    r"|(?:old)?stable|beta|nightly.*|latest|current|msrv|tip|temurin|zulu|x64|arm64|true|false",
+    re.IGNORECASE,
+)
+_UNSETTLED = re.compile(r"nightly|beta|tip|pypy|graalpy|-dev|arm|^true$", re.IGNORECASE)
+
+
+def legs_of(matrix: Any) -> list[Leg]:
+    """At least one. Those on a usual, stable platform come first."""
+    matrix = table(matrix)
+    axes = {k: v for k, v in matrix.items() if k not in ("include", "exclude") and isinstance(v, list)}
+    combinations = islice(product(*axes.values()), _MOST_LEGS) if axes else ()
+    every = (dict(zip(axes, values, strict=True)) for values in combinations)
+    excluded = [table(each) for each in items(matrix.get("exclude")) if table(each)]
+    legs = [leg for leg in every if not any(_agrees(leg, each, each) for each in excluded)]
+
+    added = []
+    for extra in map(table, items(matrix.get("include"))[:_MOST_LEGS]):
+        extended = [leg for leg in legs if _agrees(leg, extra, axes.keys() & extra.keys())]
+        for leg in extended:
+            leg.update(extra)
+        if not extended:
+            added.append(extra)
+    return sorted([*legs, *added], key=_is_unsettled) or [{}]
+
+
+def work_of(leg: Leg) -> tuple[tuple[str, str], ...]:
+    """What a leg does, apart from the version or the system that it does it on."""
+    return tuple((key, value) for key, value in _scalars(leg) if not _PLATFORM.fullmatch(value))
+
+
+def _agrees(leg: Leg, other: Leg, keys: Any) -> bool:
+    return all(leg.get(key) == other[key] for key in keys)
+
+
+def _is_unsettled(leg: Leg) -> bool:
+    return any(_UNSETTLED.search(value) for _, value in _scalars(leg))
+
+
+def _scalars(leg: Leg) -> list[tuple[str, str]]:
+    pairs = [(key, value) for key, value in leg.items() if isinstance(value, str)]
+    for key, inner in leg.items():
+        pairs += ((f"{key}.{name}", value) for name, value in table(inner).items() if isinstance(value, str))
+    return pairs

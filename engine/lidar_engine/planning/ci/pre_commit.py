@@ -1,0 +1,164 @@
+"""The hooks of .pre-commit-config.yaml.
+
+A local hook that needs no environment runs by itself. pre-commit runs the others that it has installed.
+"""
+
+import glob
+import json
+import os
+import re
+import shlex
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lidar_engine.checking.by_status.options import FileFilter
+from lidar_engine.checking.confinement import user_cache
+from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.ecosystems import python
+from lidar_engine.planning.ci.lines import Job, Line, is_false, is_true, items, number_of, read_yaml, texts
+from lidar_engine.source.jsonc import table
+
+CONFIG = ".pre-commit-config.yaml"
+# The known tools behind published hooks, where the hook's id is not the command.
+_COMMANDS = {
+    r"ruff(-check)?": "ruff check --force-exclude",
+    r"ruff-format": "ruff format",
+    r"ty(-check)?": "ty check",
+    r"pyrefly-.+": "pyrefly check",
+    r"biome-(check|ci)": "biome check",
+    r"biome-lint": "biome lint",
+    r"actionlint-.+": "actionlint",
+    r"golangci-lint(-full|-mod|-repo-mod)?": "golangci-lint run",
+    r"go-staticcheck.*": "staticcheck ./...",
+}
+_STAGES = {"pre-commit": "pre-commit", "commit": "pre-commit", "pre-push": "pre-push", "push": "pre-push"}
+_PLAIN_LANGUAGES = ("system", "script", "unsupported", "unsupported_script")
+_WITHOUT_ENVIRONMENT = (*_PLAIN_LANGUAGES, "pygrep", "fail")
+# It judges the branch, and not the code.
+_NO_CHECKS = ("no-commit-to-branch",)
+
+
+def jobs(project: Project) -> Iterator[Job]:
+    """Raises Unreadable."""
+    config = table(read_yaml(project, CONFIG)) if project.has(CONFIG) else {}
+    manager = python.find_program(project, "", "pre-commit") if config else None
+    managed: set[tuple[int, int]] = set()
+    for at, repo in enumerate(map(table, items(config.get("repos")))):
+        for place, hook in enumerate(map(table, items(repo.get("hooks")))):
+            if not _is_wanted(project, repo, hook, config):
+                continue
+            line = _line(hook, config)
+            if repo.get("repo") == "local" and hook.get("language") in _PLAIN_LANGUAGES:
+                yield Job([line])
+                continue
+            folder = _installed_in(project, repo, hook)
+            line = replace(
+                line, pinned=str(repo.get("rev", "local")), program=_program(project, folder, line)
+            )
+            if manager and folder is not None:
+                managed.add((at, place))
+                yield Job([replace(line, is_hint=True)])
+            else:
+                why = (
+                    "run `pre-commit install-hooks` to set it up"
+                    if manager
+                    else "pre-commit is not installed"
+                )
+                yield Job([replace(line, obstacle=why)])
+    if manager and managed:
+        yield Job([_run_by_manager(project, manager, managed)])
+
+
+def _is_wanted(project: Project, repo: Mapping[str, Any], hook: Mapping[str, Any], config: Any) -> bool:
+    stages, name = texts(hook.get("stages", config.get("default_stages"))), str(hook.get("id"))
+    settings = project.config.checkers.get(name)
+    if repo.get("repo") == "meta" or name in _NO_CHECKS or (settings and not settings.enabled):
+        return False
+    return not stages or not _STAGES.keys().isdisjoint(stages)
+
+
+def _line(hook: Mapping[str, Any], config: Mapping[str, Any]) -> Line:
+    name = str(hook.get("id", "hook"))
+    published = next((text for ids, text in _COMMANDS.items() if re.fullmatch(ids, name)), shlex.quote(name))
+    # Of these languages' hooks, the entry is a pattern or a message.
+    entry = hook.get("entry") if hook.get("language") not in ("pygrep", "fail") else None
+    words = [*shlex.split(str(entry or published)), *texts(hook.get("args"))]
+    if str(hook.get("language")).endswith("script") and "/" not in words[0]:
+        words[0] = f"./{words[0]}"
+    files = FileFilter(
+        files=tuple(str(each["files"]) for each in (config, hook) if each.get("files")),
+        exclude=tuple(str(each["exclude"]) for each in (config, hook) if each.get("exclude")),
+        types=tuple(map(str, texts(hook.get("types", "file")))),
+        types_or=tuple(map(str, texts(hook.get("types_or")))),
+        exclude_types=tuple(map(str, texts(hook.get("exclude_types")))),
+        passes_files=not is_false(hook.get("pass_filenames")),
+        always_runs=is_true(hook.get("always_run")),
+    )
+    origin = f"the `{name}` hook in {CONFIG}"
+    return Line(shlex.join(words), CONFIG, number_of(hook.get("id")), origin, name, is_hook=True, files=files)
+
+
+def _installed_in(project: Project, repo: Mapping[str, Any], hook: Mapping[str, Any]) -> str | None:
+    """The folder in pre-commit's store that has the hook ready; "" if it needs none, and None if it is not."""
+    address = str(repo.get("repo"))
+    language, extras = hook.get("language"), texts(hook.get("additional_dependencies"))
+    revision = "1" if address == "local" else str(repo.get("rev"))
+    if address != "local":
+        if (clone := _store(project).get((address, revision))) is None:
+            return None
+        manifest = map(table, items(read_yaml(project, f"{clone}/.pre-commit-hooks.yaml")))
+        published = next((each for each in manifest if each.get("id") == hook.get("id")), {})
+        language = language or published.get("language")
+        extras = texts(hook.get("additional_dependencies", published.get("additional_dependencies")))
+    if language in _WITHOUT_ENVIRONMENT:
+        return ""
+    folder = _store(project).get((f"{address}:{','.join(extras)}" if extras else address, revision))
+    if folder is None:
+        return None
+    # The index does not change when an environment is made, so the likeliest one is watched.
+    project.exists(f"{folder}/py_env-python3/.install_state_v2")
+    return folder if glob.glob(f"{glob.escape(folder)}/*env*/.install_state_v*") else None
+
+
+@once_per_plan
+def _store(project: Project) -> dict[tuple[str, str], str]:
+    """Each repository and revision that pre-commit has fetched -> its folder."""
+    home = project.environ.get("PRE_COMMIT_HOME") or f"{user_cache(project.environ)}/pre-commit"
+    if not project.exists(index := os.path.abspath(f"{home}/db.db")):
+        return {}
+    try:
+        with closing(sqlite3.connect(f"{Path(index).as_uri()}?mode=ro", uri=True)) as database:
+            return {
+                (repo, ref): path for repo, ref, path in database.execute("SELECT repo, ref, path FROM repos")
+            }
+    except sqlite3.Error:
+        return {}
+
+
+def _program(project: Project, folder: str | None, line: Line) -> str:
+    """The hook's own copy of its program."""
+    pattern = f"{glob.escape(folder or '')}/py_env*/bin/{glob.escape(line.text.partition(' ')[0])}"
+    return next(filter(project.exists, sorted(glob.glob(pattern))), "") if folder else ""
+
+
+def _run_by_manager(project: Project, manager: str, chosen: set[tuple[int, int]]) -> Line:
+    """pre-commit fetches every repository of its config, so it gets one with only the chosen hooks."""
+    config = yaml.safe_load(project.read(CONFIG) or "")
+    repos = []
+    for at, repo in enumerate(config["repos"]):
+        hooks = [hook for place, hook in enumerate(items(repo.get("hooks"))) if (at, place) in chosen]
+        if hooks:
+            repos.append(repo | {"hooks": [hook | {"stages": ["manual"]} for hook in hooks]})
+    text = json.dumps(config | {"repos": repos, "fail_fast": False}, default=str)
+    prelude = (
+        f"""config=$(mktemp) && trap 'rm -f "$config"' EXIT && printf %s {shlex.quote(text)} > "$config\""""
+    )
+    label = "pre-commit run --all-files"
+    command = f'{shlex.quote(manager)} run --all-files --hook-stage manual --config "$config"'
+    return Line(command, CONFIG, 1, CONFIG, "pre-commit", is_hook=True, prelude=prelude, label=label)

@@ -1,0 +1,133 @@
+"""The lint, type and check targets of package scripts and task runners. Only their names are read."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lidar_engine.checking.project import Project
+from lidar_engine.ecosystems import node
+from lidar_engine.planning.ci.lines import Job, Line, line_with
+from lidar_engine.planning.ci.names import names_a_check, names_formatting
+from lidar_engine.source.jsonc import table
+from lidar_engine.tools import registry
+
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+JUSTFILES = ("justfile", "Justfile", ".justfile", "JUSTFILE")
+TASKFILES = tuple(
+    f"{start}askfile{middle}.y{end}" for start in "Tt" for middle in ("", ".dist") for end in ("ml", "aml")
+)
+TOX_FILES = ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml")
+_CHECKING_FLAGS = {"--check", "-c", "--list-different", "-l"}
+# A generator's targets, such as automake's `check`, are not the project's word.
+_GENERATED = re.compile(r"^#.{0,200}\bgenerated (?:by|file)", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class _Listing:
+    """How to find the names of a runner's targets in its files."""
+
+    files: tuple[str, ...]
+    # Its first group holds one name or several.
+    pattern: str
+    command: str
+    noun: str
+    # Globs of the files below its folder that it may include.
+    parts: tuple[str, ...] = ()
+
+
+_LISTINGS = (
+    _Listing(MAKEFILES, r"^([\w/ -]++):(?![:\s]*=)(?!.*=)", "make {}", "target", ("*.mk",)),
+    _Listing(
+        JUSTFILES, r"^@?([\w-]++)(?: ++(?:\*\w++|\+?\w++=\S+?))*+:(?!=)", "just {}", "recipe", ("*.just",)
+    ),
+    _Listing(TASKFILES, r"""^  ["']?([\w:-]+?)["']?:(?: |$)""", "task {}", "task"),
+    _Listing(
+        TOX_FILES,
+        r"^(?:\[testenv:|\[(?:tool\.tox\.)?env\.(?=[\w-]++\])|env_?list *+=(?=[^\[]))((?:[\w{},. -]|\n[ \t])++)",
+        "tox -e {}",
+        "environment",
+    ),
+    _Listing(
+        ("noxfile.py",),
+        r"""^@(?:nox\.)?session\b(?:[^@]{0,400}?name=["']|[^@]{0,400}?^def )([\w-]++)""",
+        "nox -s {}",
+        "session",
+    ),
+)
+
+
+def jobs(project: Project) -> Iterator[Job]:
+    for folder in node.NODE.packages(project):
+        yield from _scripts(project, folder)
+    homes = dict.fromkeys(
+        ["", *(folder for each in registry.ECOSYSTEMS for folder in each.packages(project))]
+    )
+    for listing in _LISTINGS:
+        for path in project.find(*listing.files):
+            if posixpath.dirname(path) in homes:
+                yield from _listed(project, path, listing)
+    for path in project.find("pyproject.toml", "hatch.toml"):
+        yield from _python_scripts(project, path)
+
+
+def python_scripts(project: Project, path: str) -> dict[str, object]:
+    """The command that runs each task of poe, PDM and Hatch in this file -> its definition."""
+    settings = table(project.read_toml(path))
+    tools = {"hatch": settings} if path.endswith("hatch.toml") else table(settings.get("tool"))
+    found = {f"poe {name}": task for name, task in table(table(tools.get("poe")).get("tasks")).items()}
+    found |= {f"pdm run {name}": task for name, task in table(table(tools.get("pdm")).get("scripts")).items()}
+    for env, own in table(table(tools.get("hatch")).get("envs")).items():
+        prefix = "" if env == "default" else f"{env}:"
+        found |= {
+            f"hatch run {prefix}{name}": task for name, task in table(table(own).get("scripts")).items()
+        }
+    return found
+
+
+def _scripts(project: Project, folder: str) -> Iterator[Job]:
+    scripts, path = node.scripts(project, folder), posixpath.join(folder, "package.json")
+    for name, text in scripts.items():
+        is_part = re.sub(r"^(?:pre|post)", "", name) in scripts.keys() - {name}
+        checks_formatting = names_formatting(name) and _CHECKING_FLAGS.intersection(text.split())
+        if (names_a_check(name) or checks_formatting) and not is_part and name != "precommit":
+            command = shlex.join([node.package_manager(project, folder), "run", name])
+            yield Job([Line(command, path, 1, f"the `{name}` script in {path}", name, folder)])
+
+
+def _listed(project: Project, path: str, listing: _Listing) -> Iterator[Job]:
+    folder = posixpath.dirname(path)
+    text = project.read(path) or ""
+    if _GENERATED.search(text[:300]) or (listing.files is TOX_FILES and "tox" not in f"{path} {text}"):
+        return
+    parts = project.find_below(folder, *listing.parts) if listing.parts else []
+    named = [part for part in parts if posixpath.splitext(part)[1] in text]
+    seen = set()
+    for file in (path, *named):
+        text = project.read(file) or ""
+        for found in re.finditer(listing.pattern, text, re.MULTILINE):
+            for name in re.findall(r"[\w/:.-]+", found[1]):
+                if name not in seen and names_a_check(name) and not name.startswith(("_", "-")):
+                    seen.add(name)
+                    origin = f"the `{name}` {listing.noun} in {file}"
+                    command = listing.command.format(shlex.quote(name))
+                    yield Job([Line(command, file, line_with(text, found.start()), origin, name, folder)])
+
+
+def _python_scripts(project: Project, path: str) -> Iterator[Job]:
+    text = project.read(path) or ""
+    for command in python_scripts(project, path):
+        name = command.rpartition(" ")[2]
+        own = name.rpartition(":")[2]
+        if names_a_check(name) and not own.startswith("_") and not _only_formats(own):
+            declared = re.search(rf"""^(?:\[[\w.-]*\.)?["']?{re.escape(own)}\b""", text, re.MULTILINE)
+            number = line_with(text, declared.start()) if declared else 1
+            text_of_command = shlex.join(command.split(" ", 2))
+            origin = f"the `{name}` task in {path}"
+            yield Job([Line(text_of_command, path, number, origin, name, posixpath.dirname(path))])
+
+
+def _only_formats(name: str) -> bool:
+    """As Hatch's `lint:fmt` does, whose environment alone is named as a check."""
+    return names_formatting(name) and not names_a_check(name)

@@ -1,1 +1,0 @@
-"""The checks that a project declares in its workflows, recipes and hooks. They are read, and never run."""

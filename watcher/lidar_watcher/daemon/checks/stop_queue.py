@@ -1,0 +1,47 @@
+"""The order in which the checkers that wait for a stop take their turns. No warm checker waits behind them."""
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+
+from lidar_engine.checking.by_status.options import StatusOptions
+from lidar_watcher.daemon.checks.warm import SLOW_SECONDS, WarmChecker
+from lidar_watcher.daemon.notifier import Notifier
+
+_LOOK_AGAIN_SECONDS = 0.25
+
+
+class StopQueue:
+    def __init__(self, checkers: Callable[[], Iterable[WarmChecker]], at_once: int) -> None:
+        self._checkers, self._at_once = checkers, at_once
+        self._running: list[WarmChecker] = []
+        self._moved = Notifier()
+
+    @asynccontextmanager
+    async def turn(self, checker: WarmChecker) -> AsyncIterator[None]:
+        try:
+            while not self._is_next(checker):
+                # One that is ahead of it may turn out to have nothing to do, and never ask for its turn.
+                await self._moved.wait(_LOOK_AGAIN_SECONDS)
+            self._running.append(checker)
+            self._moved.fire()
+            yield
+        finally:
+            if checker in self._running:
+                self._running.remove(checker)
+            self._moved.fire()
+
+    def _is_next(self, checker: WarmChecker) -> bool:
+        busy = {each.spec.mirror_group for each in self._running} - {""}
+        if len(self._running) >= self._at_once or checker.spec.mirror_group in busy:
+            return False
+        due = (each for each in self._checkers() if each.is_released and each not in self._running)
+        return all(_rank(checker) <= _rank(each) for each in due if each.spec.mirror_group not in busy)
+
+
+def _rank(checker: WarmChecker) -> tuple[int, bool, float]:
+    """The quickest comes first, but a job's commands keep their order, so that each build runs once."""
+    options = checker.spec.options
+    seconds = SLOW_SECONDS if checker.duration is None else checker.duration
+    if isinstance(options, StatusOptions):
+        return len(options.before), options.prepares, seconds
+    return 0, False, seconds

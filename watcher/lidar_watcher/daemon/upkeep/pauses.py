@@ -1,0 +1,43 @@
+"""Starts a session's CI checks once its agent has paused with nothing open, so that its stop seldom waits."""
+
+from lidar_watcher.daemon.checks.assignments import Assignments
+from lidar_watcher.daemon.checks.config import LiveConfig
+from lidar_watcher.daemon.files.index import FileIndex
+from lidar_watcher.daemon.sessions.live import LiveSession, Sessions
+
+PAUSE_SECONDS = 2.0
+
+
+class Pauses:
+    def __init__(
+        self, index: FileIndex, config: LiveConfig, assignments: Assignments, sessions: Sessions
+    ) -> None:
+        self._index, self._config, self._assignments, self._sessions = index, config, assignments, sessions
+        # The sessions that had errors open, and the state of the files and of each session then.
+        self._blocked: dict[str, object] = {}
+
+    async def use(self) -> None:
+        if self._index.now() - self._index.last_change < PAUSE_SECONDS * 1e9:
+            return
+        sessions = self._sessions.live
+        self._blocked = {name: state for name, state in self._blocked.items() if name in sessions}
+        for live in list(sessions.values()):
+            # A session that has only asked questions has no use for a build.
+            if live.is_watching or live.session.began < self._index.last_change:
+                await self._start_for(live)
+
+    async def _start_for(self, live: LiveSession) -> None:
+        assigned, state = self._assignments.of(live.demand), (self._index.last_change, live.session.began)
+        if assigned is None or self._blocked.get(live.id) == state:
+            return
+        held = [checker for checker in assigned.checkers if checker.is_held]
+        warm = (checker for checker in assigned.checkers if checker.spec.when == "edit")
+        if not held or not all(checker.schedule.at_rest for checker in warm):
+            return
+        async with live.lock:
+            view = await self._sessions.view(live, assigned)
+        if view.has_open_warm_errors(self._config.value.fail_on):
+            self._blocked[live.id] = state
+            return
+        for checker in held:
+            checker.release()
