@@ -10,7 +10,7 @@ from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup, run_of
 from lidar_engine.checking.memory import OutputMemory
 from lidar_engine.checking.output import Output, Parser, Unreadable
-from lidar_engine.core.model import Run
+from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within
 
 
@@ -26,6 +26,18 @@ class Listing:
 
 
 @dataclass(frozen=True, slots=True)
+class Sample:
+    """A file on which a tool gives only warnings, so that its exit status shows whether warnings fail it."""
+
+    name: str
+    # The file's text, which gives one warning under `arguments`. These have spaces between.
+    text: str
+    arguments: str
+    # The tool may allow some number of warnings, so the text is repeated for each that the project has.
+    has_budget: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Command:
     # With spaces between. They follow the project's own, and say how to report, and to write nothing.
     arguments: str
@@ -38,6 +50,8 @@ class Command:
     unset: str = ""
     env: tuple[tuple[str, str], ...] = ()
     listing: Listing | None = None
+    # With a sample, warnings count as errors wherever they fail the command.
+    sample: Sample | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,16 +76,57 @@ class CommandChecker(Checker[_Options]):
         self.listed: frozenset[str] | None = None
         # The inputs that there were when the second command last ran.
         self._listed_among: Set[str] | None = None
+        # For each number of warnings, whether the sample failed with so many under the present settings.
+        self._sample_failures: dict[int, bool] = {}
 
     async def check(self, job: Job) -> Run:
         done = await self.run_tool(job)
         run = await anyio.to_thread.run_sync(self.read, done)
-        return run if run.outcome == "failed" else replace(run, checked=await self.files_checked(job, done))
+        if run.outcome == "failed":
+            return run
+        run = await self.judge_warnings(job, run, done)
+        return replace(run, checked=await self.files_checked(job, done))
 
     async def run_tool(self, job: Job) -> process.Finished:
+        if self.command.sample and _may_change_settings(job):
+            self._sample_failures.clear()
         return await self.run_program(
             job, [*self.spec.argv, *self.command.arguments.split(), *self.targets()]
         )
+
+    async def judge_warnings(self, job: Job, run: Run, done: process.Finished) -> Run:
+        """The run that was read from `done`, with its warnings promoted if they fail the command."""
+        if self.command.sample is None or self.spec.is_built_in or done.status == 0:
+            return run
+        remarks = set(self.command.remarks(Output(done, self.setup, self.options.config)))
+        findings = [found for found in run.diagnostics if found not in remarks]
+        count = count_warnings(findings)
+        # An error fails the command by itself, so beside one the status says nothing of warnings.
+        if count and (count == len(findings) or await self.sample_fails(job, count)):
+            judged = (found if found in remarks else promoted(found) for found in run.diagnostics)
+            return replace(run, diagnostics=tuple(judged))
+        return run
+
+    async def sample_fails(self, job: Job, count: int) -> bool | None:
+        """Whether so many warnings would fail the command by themselves. None if the sample can't show it."""
+        sample = self.command.sample
+        assert sample is not None
+        if not sample.has_budget:
+            count = 1
+        if count not in self._sample_failures:
+            path = self.setup.cache / sample.name
+            path.write_text(sample.text * count)
+            arguments = f"{self.command.arguments} {sample.arguments}".split()
+            done = await self.run_program(job, [*self.argv_for_sample(), *arguments, str(path)])
+            run = self.read(done)
+            if run.outcome == "failed" or count_warnings(run.diagnostics) < len(run.diagnostics):
+                return None
+            self._sample_failures[count] = done.status != 0
+        return self._sample_failures[count]
+
+    def argv_for_sample(self) -> Sequence[str]:
+        """The project's command without its targets."""
+        return self.spec.argv
 
     async def files_checked(self, job: Job, done: process.Finished) -> frozenset[str] | None:
         """A second command runs only when files came or went, or settings changed."""
@@ -122,3 +177,19 @@ class CommandChecker(Checker[_Options]):
     def explain(self, done: process.Finished) -> str:
         """Why it failed."""
         return self.setup.as_in_project(done).describe()
+
+
+def count_warnings(diagnostics: Iterable[Diagnostic]) -> int:
+    return sum(found.severity == "warning" for found in diagnostics)
+
+
+def promoted(found: Diagnostic) -> Diagnostic:
+    """The finding as it counts under a command that fails on warnings."""
+    return replace(found, severity="error", is_promoted=True) if found.severity == "warning" else found
+
+
+def _may_change_settings(job: Job) -> bool:
+    if job.changed is None or job.environment_changed or job.follows_torn_run:
+        return True
+    # A config may import or extend a file that is no declared input.
+    return any(path not in job.snapshot for path in job.changed)

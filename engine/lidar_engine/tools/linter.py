@@ -73,10 +73,8 @@ class Linter(Tool):
     # Flags that name a settings file, and those that may also name its folder.
     file_flags: tuple[str, ...] = ()
     folder_flags: tuple[str, ...] = ()
-    # Flags, each with any `=value`, that make a warning fail the command.
+    # Switches that make a warning fail the command.
     strict_flags: tuple[str, ...] = ()
-    # Flags that are read and not passed on.
-    withheld_flags: tuple[str, ...] = ()
 
     def detect(self, project: Project) -> Iterator[Spec]:
         linted: set[str] = set()
@@ -88,8 +86,6 @@ class Linter(Tool):
                 yield self.for_arguments(project, folder, self.flags.usual())
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec:
-        given = {spelled for flag, value in arguments.options for spelled in (flag, f"{flag}={value}")}
-        arguments = arguments.without(*self.withheld_flags)
         program = self.ecosystem.find_program(project, folder, self.name)
         named = [posixpath.normpath(posixpath.join(folder, path)) for path in self._named_files(arguments)]
         above = (posixpath.join(up, name) for up in upward(folder) for name in self.config_files)
@@ -107,7 +103,7 @@ class Linter(Tool):
         )
         options = LinterOptions(
             config=configs[0] if configs else posixpath.join(folder, "package.json"),
-            warnings_fail=not given.isdisjoint(self.strict_flags),
+            warnings_fail=arguments.has(*self.strict_flags),
             targets=tuple("." if path == "./" else path for path in arguments.targets) or (".",),
         )
         return self.spec(

@@ -1,21 +1,34 @@
 """oxlint."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from lidar_engine.checking.arguments import Flags
-from lidar_engine.checking.command import Command, Listing
+from lidar_engine.checking.checker import Job
+from lidar_engine.checking.command import Command, Listing, Sample
 from lidar_engine.checking.output import Output
-from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.ecosystems import node
 from lidar_engine.ecosystems.node.traced import TracedCommand
+from lidar_engine.process import Finished
 from lidar_engine.tools import eslint
 from lidar_engine.tools.linter import Linter, LinterCommand, LinterOptions
 
 
 class OxlintCommand(TracedCommand[LinterOptions], LinterCommand):
     """Its configs and plug-ins may be scripts, which can read anything."""
+
+    async def check(self, job: Job) -> Run:
+        run = await super().check(job)
+        if "--quiet" not in self.spec.argv:
+            return run
+        return replace(run, diagnostics=tuple(d for d in run.diagnostics if d.severity == "error"))
+
+    async def run_program(self, job: Job, argv: Sequence[str]) -> Finished:
+        """With --quiet, warnings could fail the command with nothing to show for it."""
+        return await super().run_program(job, [word for word in argv if word != "--quiet"])
 
 
 def _parse(output: Output) -> list[Diagnostic]:
@@ -41,9 +54,6 @@ TOOL = Linter(
     extensions="js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro",
     across_files=r"""type-?(?:[aA]ware|[cC]heck)|--import-plugin|["']import["'/]""",
     file_flags=("-c", "--config", "--tsconfig", "--ignore-path"),
-    strict_flags=("--deny-warnings", "--max-warnings=0"),
-    # They change only the exit status, and with --quiet make it 1 with nothing to show for it.
-    withheld_flags=("--deny-warnings", "--max-warnings"),
     flags=Flags(
         switches="""--*-plugin --no-ignore --quiet --deny-warnings --report-unused-disable-directives
             --disable-nested-config --type-aware --type-check --no-error-on-unmatched-pattern""",
@@ -58,6 +68,7 @@ TOOL = Linter(
         "--format=json",
         _parse,
         listing=Listing(lambda done: None if done.status else done.stdout.split("\n"), "--debug=files"),
+        sample=Sample("sample.js", "debugger;\n", "--allow=all --warn=no-debugger", has_budget=True),
     ),
     suppressions=eslint.TOOL.suppressions,
     strictness=replace(eslint.STRICTNESS, files={r"\.oxlintrc(\.\w+)?|oxlint\.config\.ts": ""}),

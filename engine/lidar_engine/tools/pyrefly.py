@@ -1,19 +1,30 @@
 """pyrefly, run cold each time: it is quick, and its language server misses errors."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lidar_engine.checking.arguments import Flags
-from lidar_engine.checking.command import Command, Listing
+from lidar_engine.checking.command import Command, Listing, Sample
 from lidar_engine.checking.leniency import BRACKETED, Directive, Strictness
 from lidar_engine.checking.output import Output, Unreadable
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.ecosystems import python
+from lidar_engine.ecosystems.python.checker import PythonCommand
 from lidar_engine.ecosystems.python.tool import PythonTool
 from lidar_engine.process import Finished
 
 _BAD_SETTING = re.compile(r"^ *WARN .*?: (Extra keys found in config: .*)$", re.MULTILINE)
+
+
+class PyreflyCommand(PythonCommand):
+    def argv_for_sample(self) -> Sequence[str]:
+        """Unless it is given a config, pyrefly looks for one beside the sample."""
+        argv = super().argv_for_sample()
+        names_config = any(word == "-c" or word.startswith("--config=") for word in argv)
+        if names_config or not self.options.is_configured:
+            return argv
+        return [*argv, f"--config={self.setup.root / self.options.config}"]
 
 
 def _parse(output: Output) -> list[Diagnostic | None]:
@@ -26,7 +37,8 @@ def _finding(output: Output, entry: Any) -> Diagnostic | None:
     place, level = (entry["path"], entry["line"], entry["column"]), entry.get("severity")
     code, message = entry["name"], " ".join(entry["description"].split())
     found = output.diagnostic(*place, code, message, level, early=code == "parse-error")
-    return None if level in ("info", "hint") else found
+    # It prints this note always, and other notes only where `min-severity` makes them fail.
+    return None if code == "reveal-type" and level == "info" else found
 
 
 def _bad_settings(output: Output) -> Iterator[Diagnostic]:
@@ -41,6 +53,7 @@ def _covered(done: Finished) -> list[str] | None:
 
 TOOL = PythonTool(
     name="pyrefly",
+    checker=PyreflyCommand,
     config_files=("pyrefly.toml", ".pyrefly.toml", "pyproject.toml"),
     config_flags=("-c", "--config"),
     target_keys=("project-includes", "project_includes"),
@@ -70,6 +83,7 @@ TOOL = PythonTool(
         _parse,
         remarks=_bad_settings,
         listing=Listing(_covered, "--max-files=all", verb="dump-config"),
+        sample=Sample("sample.py", 'count: int = ""\n', "--warn=bad-assignment"),
     ),
     says_no_files="No Python files matched pattern",
     suppressions=(

@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from operator import attrgetter
 
@@ -40,6 +40,8 @@ class PythonOptions(CommandOptions):
     ignored_modules: tuple[tuple[str, bool], ...] = ()
     # Whether it keeps quiet about what it only follows into the interpreter's search path.
     silences_installed: bool = True
+    # Its arguments without the targets. They follow from the spec's `argv`, and so add nothing to `identity`.
+    verb_and_flags: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -201,12 +203,16 @@ class PythonCommand(PythonChecker, CommandChecker[PythonOptions]):
         run = await anyio.to_thread.run_sync(self.read, done)
         if run.outcome == "failed":
             return run
+        run = await self.judge_warnings(job, run, done)
         checked = await self.files_checked(job, done)
         if self.spec.kind == "lint":
             # Outside git, or when told to, it also lints folders that are not watched.
             unwatched = {found.file for found in run.diagnostics}.union(checked or ()) - job.snapshot.keys()
             reads |= {os.path.normpath(self.setup.root / file) for file in unwatched}
         return self.conclude(run.diagnostics, reads, checked)
+
+    def argv_for_sample(self) -> Sequence[str]:
+        return [self.spec.argv[0], *self.options.verb_and_flags]
 
     def explain(self, done: process.Finished) -> str:
         """They give the cause first, and then a picture of the place."""

@@ -158,6 +158,7 @@ class PythonTool(Tool):
             others=tuple(dict.fromkeys([*package.nested, *met])),
             roots=tuple(roots),
             says_no_files=self.says_no_files,
+            verb_and_flags=arguments.verb + arguments.flags,
         )
         problem = "" if program else self.not_installed(project, folder)
         reason = f"{package.config} configures it" if package.config else "a command names it"

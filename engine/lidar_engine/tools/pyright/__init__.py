@@ -126,11 +126,10 @@ TOOL = Pyright(
     path_keys=("extraPaths", "stubPath", "typeshedPath", "executionEnvironments.extraPaths"),
     environment_keys=("venvPath", "venv"),
     flags=Flags(
-        switches="--skipunannotated",
+        switches="--skipunannotated --warnings",
         valued="""-p --project --level --python{platform,version} -t --typeshedpath -v --venvpath
             --baselinefile""",
-        dropped_switches="""-w --watch --outputjson --stats --verbose --warnings --dependencies
-            --writebaseline --lib""",
+        dropped_switches="-w --watch --outputjson --stats --verbose --dependencies --writebaseline --lib",
         dropped_valued="--pythonpath --gitlabcodequality --baselinemode",
     ),
     variables="NODE_OPTIONS",

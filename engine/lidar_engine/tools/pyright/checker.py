@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lidar_engine.checking.checker import Job, Setup
+from lidar_engine.checking.command import promoted
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems.python.checker import PythonChecker
@@ -91,7 +92,7 @@ def _diagnostic(entry: Any, relative: Callable[[str], str]) -> Diagnostic:
     start = entry.get("range", {}).get("start", {"line": 0, "character": 0})
     message = " ".join(entry["message"].split())
     is_syntax = "rule" not in entry and bool(_SYNTAX.match(message))
-    return Diagnostic(
+    found = Diagnostic(
         relative(entry["file"] if "file" in entry else entry["uri"]["_filePath"]),  # 1.1.340 has `uri`
         max(int(start["line"]) + 1, 1),
         max(int(start["character"]) + 1, 1),
@@ -100,3 +101,4 @@ def _diagnostic(entry: Any, relative: Callable[[str], str]) -> Diagnostic:
         "warning" if entry["severity"] == "warning" else "error",
         early=is_syntax,
     )
+    return promoted(found) if entry.get("fails") else found

@@ -18,6 +18,7 @@ let began = Date.now();
 let answered = false;
 let report = null;
 let rechecking = false;
+let allWarningsFail = words.includes("--warnings");
 
 // The bundle exports nothing, so the service announces itself when the command line hands it a callback.
 const compile = Module.prototype._compile;
@@ -57,12 +58,32 @@ function checked() {
   }
 }
 
+// basedpyright decides this for each execution environment.
+function failsOnWarnings(uri) {
+  try {
+    return !!service().getConfigOptions().findExecEnvironment(uri).diagnosticRuleSet.failOnWarnings;
+  } catch {
+    return false;
+  }
+}
+
+// Only the first report has an exit status, and beside an error that says nothing of warnings.
+function markFailingWarnings(read) {
+  const uris = new Map(read.map(([uri, path]) => [path, uri]));
+  const warnings = report.generalDiagnostics.filter(({ severity }) => severity === "warning");
+  const isFailing = ({ file }) => failsOnWarnings(uris.get(file));
+  const failedWithNoError = !rechecking && process.exitCode === 1 && report.summary.errorCount === 0;
+  if (failedWithNoError && !warnings.some(isFailing)) allWarningsFail = true;
+  for (const warning of warnings) warning.fails = allWarningsFail || isFailing(warning);
+}
+
 function answer() {
   if (answered) return;
   clearInterval(awaitingFirst);
   const read = report && sources();
   // A file that was missing for a moment is never checked again.
   if (read && rechecking && isUnfinished()) report = null;
+  if (report) markFailingWarnings(read ?? []);
   const message = { report, remarks, status: process.exitCode ?? 0, resident: !!read, restart: !report };
   const paths = { read: (read ?? []).map(([, path]) => path), checked: read && checked() };
   process.stdout.write(JSON.stringify({ ...message, ...paths }) + "\n");

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lidar_engine.checking.arguments import Arguments, Flags
-from lidar_engine.checking.command import Command, Listing
+from lidar_engine.checking.command import Command, Listing, Sample
 from lidar_engine.checking.leniency import BRACKETED, Directive, Strictness
 from lidar_engine.checking.output import Output, Unreadable
 from lidar_engine.checking.project import Project
@@ -18,12 +18,15 @@ from lidar_engine.ecosystems.python.tool import PythonTool
 from lidar_engine.process import Finished
 from lidar_engine.tools.ty.checker import EARLY_CODES, ResidentTy
 
+# These decide only the exit status, so the language server can do without them.
+_STATUS_FLAGS = ("--error-on-warning", "--exit-zero", "--exit-zero-on-warning")
+
 
 class Ty(PythonTool):
     def package_spec(self, project: Project, package: Package, arguments: Arguments) -> Spec:
         """The server takes its settings from the config in its folder, and from nowhere else."""
         spec = super().package_spec(project, package, arguments)
-        is_plain = not arguments.options and arguments.targets in ((), (".",))
+        is_plain = not arguments.without(*_STATUS_FLAGS).options and arguments.targets in ((), (".",))
         is_own = os.path.dirname(package.config) == package.folder and "baseline" not in package.settings
         return replace(spec, open=ResidentTy) if is_plain and is_own else spec
 
@@ -56,11 +59,11 @@ TOOL = Ty(
     baseline_keys=("baseline",),
     sources=("**/*.ipynb",),
     flags=Flags(
-        switches="--{,no-}{respect-ignore-files,force-exclude,exclude-scripts}",
+        switches=" ".join(["--{,no-}{respect-ignore-files,force-exclude,exclude-scripts}", *_STATUS_FLAGS]),
         valued="""--baseline --project --python --typeshed --extra-search-path --python-{version,platform} -c
             --config --config-file --error --warn --ignore --exclude""",
         dropped_switches="""--fix --add-ignore --update-baseline -W --watch -v -vv -vvv --verbose -q -qq
-            --quiet --error-on-warning --exit-zero --exit-zero-on-warning --no-progress""",
+            --quiet --no-progress""",
         dropped_valued="--output-format --color",
         verbs={"check": "check"},
     ),
@@ -72,6 +75,8 @@ TOOL = Ty(
         unset="CI_PROJECT_DIR",
         env=(("TY_LOG", "ty_project=info,ty_python_semantic::types=debug"),),
         listing=Listing(_checked),
+        # It warns of an unknown rule, whatever the config includes or turns off.
+        sample=Sample("sample.py", "", "--warn=no-such-rule"),
     ),
     suppressions=(Directive(rf"#\s*ty:\s*ignore\b{BRACKETED}", "# ty: ignore", "line"),),
     strictness=Strictness(

@@ -8,6 +8,7 @@ from pathlib import Path
 import anyio
 
 from lidar_engine.checking.checker import Job, Setup
+from lidar_engine.checking.command import count_warnings, promoted
 from lidar_engine.checking.lsp import LanguageServer, Lsp
 from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Diagnostic, Run
@@ -73,7 +74,16 @@ class ResidentTy(PythonCommand):
             if any(last_written(Path(path)) > since for path in survey.reads - self._reads):
                 self.worker.end()
             self._reads = survey.reads
-        return await self.worker.diagnostics(survey.edited, self.environment(job))
+        return await self._judged(job, await self.worker.diagnostics(survey.edited, self.environment(job)))
+
+    async def _judged(self, job: Job, served: list[Diagnostic] | None) -> list[Diagnostic] | None:
+        """The server has no exit status, so the sample decides on warnings. None if the command must."""
+        if served is None or self.spec.is_built_in or not (count := count_warnings(served)):
+            return served
+        fails = await self.sample_fails(job, count)
+        if fails is None:
+            return None
+        return list(map(promoted, served)) if fails else served
 
     async def _prove(self, job: Job, survey: Survey) -> Run:
         """Runs both side by side. The command's answer is the one that counts."""
@@ -89,7 +99,7 @@ class ResidentTy(PythonCommand):
                 run = await self.run_command(job, survey.reads)
         except ExceptionGroup as errors:
             raise first_cause(errors) from None
-        if (found := served[0]) is not None and run.outcome != "failed":
+        if run.outcome != "failed" and (found := await self._judged(job, served[0])) is not None:
             self._is_proven = set(self.own(found)) == set(run.diagnostics)
             if not self._is_proven:
                 self.worker.blame("it disagrees with the command")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -109,6 +110,35 @@ async def test_warnings_count_as_the_script_counts_them(projects, lint, severity
     folder = with_linters(projects, {"a.js": FINE + "const idle = 1;\n"}, lint=lint)
     async with warm(folder, lint.split()[0]) as checker:
         assert [found.severity for found in (await checker.check()).diagnostics] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("lint", "options", "allowed"),
+    [
+        ("oxlint", {}, 2),
+        ("oxlint", {"denyWarnings": True}, 0),
+        ("oxlint", {"maxWarnings": 1}, 1),
+        ("oxlint --max-warnings 2", {"maxWarnings": 0}, 2),
+        ("oxlint --quiet --max-warnings 1", {}, 1),
+    ],
+)
+async def test_warnings_fail_where_they_fail_oxlint(projects, lint, options, allowed):
+    config = json.dumps({"rules": {"no-debugger": "error"}, "options": options})
+    folder = with_linters(projects, {".oxlintrc.json": config, "b.js": FINE}, lint=lint)
+    async with warm(folder, "oxlint") as checker:
+        for count in (1, 2):
+            folder.write(
+                {"a.js": FINE + "".join(f"const idle{n} = 1;\n" for n in range(count)), "b.js": FINE}
+            )
+            native = subprocess.run(f"node_modules/.bin/{lint}".split(), cwd=folder.root, capture_output=True)
+            assert native.returncode == (count > allowed)
+            mild = [] if "--quiet" in lint else ["warning"] * count
+            for other in (FINE, "debugger;\n"):
+                folder.write({"b.js": other})
+                run = await checker.check()
+                assert run.outcome == "complete"
+                severities = [found.severity for found in run.diagnostics if found.file == "a.js"]
+                assert severities == (["error"] * count if native.returncode else mild)
 
 
 async def test_a_config_that_is_extended_is_an_input(projects):
