@@ -11,13 +11,14 @@ from anyio.to_thread import run_sync
 from lidar_engine import process
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Run
-from lidar_engine.core.paths import is_within
+from lidar_engine.core.paths import is_within, upward
 from lidar_engine.ecosystems.python.checker import PythonChecker, Survey
 from lidar_engine.ecosystems.python.lookups import folders_of
+from lidar_engine.source.tree import is_environment
 from lidar_engine.tools.mypy.cache_guard import CacheGuard
 from lidar_engine.tools.mypy.forking import ForkServer
 from lidar_engine.tools.mypy.ignored import is_ignored
-from lidar_engine.tools.mypy.output import modules_read, modules_silenced, read_run
+from lidar_engine.tools.mypy.output import modules_read, modules_silenced, read_run, sources_given
 
 # These override the config. The verbose log is how we learn which files the result depends on.
 _FLAGS = (
@@ -46,15 +47,23 @@ class MypyChecker(PythonChecker):
         self._format = [_JSON]
         self._is_ignored = cache(partial(is_ignored, self.options.ignored_modules))
         self._survey_reads: frozenset[str] | None = None
+        # The virtual environments that mypy has walked into, as seen from its folder.
+        self._environments: set[str] = set()
 
     async def check(self, job: Job) -> Run:
         if self.installation_changed(job):
             self.worker.end()
         survey = await self.survey(job)
         copies = await run_sync(lambda: self._guard.begin(self._folders(job, survey)))
+        self._environments = {
+            path for path in self._environments if is_environment(f"{self.setup.cwd}/{path}")
+        }
         done = await self._run(job, copies)
         if done.status == 2 and f"unrecognized arguments: {_JSON}" in done.stderr:
             self._format = []
+            done = await self._run(job, copies)
+        if entered := await run_sync(self._environments_entered, job, done):
+            self._environments |= entered
             done = await self._run(job, copies)
         if done.status == 2:
             unparsed = (f"{self.setup.root}/{found.file}" for found in self._read(done).diagnostics)
@@ -75,6 +84,26 @@ class MypyChecker(PythonChecker):
         root = self.setup.root
         inside = (f"{root}/{folder}" for folder in folders_of(job.snapshot))
         return {str(root), *inside, *filter(os.path.isdir, survey.reads)}
+
+    def _environments_entered(self, job: Job, done: process.Finished) -> set[str]:
+        """The virtual environments in which mypy found files to check, though nothing names those.
+
+        Planning excludes only those that it can see: environments are not watched, and may be anywhere.
+        """
+        cwd, prefix = str(self.setup.cwd), f"{self.setup.root}/"
+        given = (os.path.normpath(os.path.join(cwd, path)) for path in sources_given(done))
+        unwatched = (path for path in given if path.removeprefix(prefix) not in job.snapshot)
+        entered = set()
+        # It walks into no site-packages, so files there come from `--package` or `--module`.
+        for folder in {os.path.dirname(path) for path in unwatched if "-packages/" not in path}:
+            named = [
+                root for root in self.options.roots if is_within(folder, root) or is_within(root, folder)
+            ]
+            for above in upward(os.path.relpath(folder, cwd)):
+                path = os.path.normpath(os.path.join(cwd, above))
+                if above and is_environment(path) and not any(is_within(root, path) for root in named):
+                    entered.add(above)
+        return entered
 
     def _read(self, done: process.Finished) -> Run:
         return read_run(done, self.setup.relative, self.options.config if self.options.is_configured else "")
@@ -103,7 +132,8 @@ class MypyChecker(PythonChecker):
         if self._other_python:
             flags.append(f"--python-executable={self._other_python}")
         # A second copy of a module would stop it.
-        flags += (f"--exclude=^{re.escape(path)}/" for path in self.setup.nested_worktrees(self.setup.cwd))
+        foreign = [*self.setup.nested_worktrees(self.setup.cwd), *sorted(self._environments)]
+        flags += (f"--exclude=^{re.escape(path)}/" for path in foreign)
         # Reports that the config asks for would be written in the project.
         flags += (f"{flag}={self.setup.cache}/{flag[2:]}" for flag in self.options.reports)
         argv = [program, *flags, *words]

@@ -31,10 +31,15 @@ def modules_read(done: Finished) -> dict[str, str]:
     }
 
 
+def sources_given(done: Finished) -> list[str]:
+    """The files that mypy found in its targets, as it wrote their paths."""
+    return _GIVEN.findall(done.stderr)
+
+
 def modules_silenced(done: Finished, modules: Iterable[str], installed: Sequence[str]) -> set[str]:
     """Those that it followed for their types alone. It logs none of those in the `installed` folders."""
     folders = tuple(f"{folder}/" for folder in installed)
-    followed = {path for path in modules if path.startswith(folders)} - set(_GIVEN.findall(done.stderr))
+    followed = {path for path in modules if path.startswith(folders)} - set(sources_given(done))
     return followed.union(_SILENCED.findall(done.stderr))
 
 

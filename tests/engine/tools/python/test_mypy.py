@@ -1,4 +1,6 @@
 import os
+import shutil
+import sys
 
 import pytest
 
@@ -13,6 +15,7 @@ from support.python_projects import (
     tools,
     with_tool,
 )
+from support.toolchains import sh
 
 pytestmark = pytest.mark.anyio
 
@@ -168,3 +171,37 @@ async def test_a_garbled_reply_of_the_fork_server_costs_no_answer(projects):
 def test_a_config_that_names_its_files_is_run_bare(projects):
     project = projects.python({"pyproject.toml": "[tool.mypy]\nfiles = ['src']\n"})
     assert [spec.label for spec in plan_of(project).specs] == ["mypy"]
+
+
+def add_environment(project, path):
+    """A real environment that ignores itself, with a script such as docutils installs."""
+    sh(sys.executable, "-m", "venv", "--without-pip", path, cwd=project.root)
+    project.write({f"{path}/.gitignore": "*\n", f"{path}/bin/rst2html.py": BAD})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", ["exclude = ^old/", "files = src, tools"])
+async def test_environments_stay_out_wherever_and_whenever_they_are_made(projects, settings):
+    files = {"mypy.ini": f"[mypy]\n{settings}\n", "src/app.py": BAD, "tools/run.py": GOOD, "old/app.py": BAD}
+    project = projects.plain(files)
+    add_environment(project, "tools/envs/py3")
+    async with warm(project, "mypy", environ=with_tool("mypy")) as mypy:
+        assert places(await mypy.check()) == ["src/app.py:1"]
+        # A second copy of the script's module would stop mypy.
+        add_environment(project, "src/myenv")
+        add_environment(project, "src/other")
+        project.write({"src/app.py": "\n" + BAD})
+        run = await mypy.check()
+        assert (run.outcome, places(run)) == ("complete", ["src/app.py:2"])
+        assert run.checked == {"src/app.py", "tools/run.py"}
+        shutil.rmtree(project.root / "src/myenv")
+        project.write({"src/myenv/own.py": BAD})
+        assert places(await mypy.check()) == ["src/app.py:2", "src/myenv/own.py:1"]
+
+
+@pytest.mark.slow
+async def test_a_target_inside_an_environment_is_checked(projects):
+    project = projects.plain({"mypy.ini": "[mypy]\nfiles = tools/env/bin\n"})
+    add_environment(project, "tools/env")
+    async with warm(project, "mypy", environ=with_tool("mypy")) as mypy:
+        assert places(await mypy.check()) == ["tools/env/bin/rst2html.py:1"]
