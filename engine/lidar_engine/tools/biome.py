@@ -1,14 +1,18 @@
 """Biome's linter, versions 1 and 2."""
 
+import os
 import re
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from lidar_engine.checking.arguments import Flags
-from lidar_engine.checking.checker import Job
+from lidar_engine.checking.arguments import Arguments, Flags
+from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.checking.command import Command, Listing
 from lidar_engine.checking.leniency import SLASHES, Directive, SettingKind, Strictness
 from lidar_engine.checking.output import Output
+from lidar_engine.checking.project import Project
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
@@ -19,21 +23,75 @@ from lidar_engine.source.tree import USUALLY_BUILT
 from lidar_engine.tools.linter import Linter, LinterCommand
 
 _LINT_ONLY = "--formatter-enabled=false"
+_IN_FULL = "--max-diagnostics=none --colors=off"
 _PROCESSED = re.compile(r"^  i Files processed:$(.*?)^  i Files fixed:$", re.MULTILINE | re.DOTALL)
+_SAFE_FIX = "Safe fix: "
+# In the report for people: a finding's heading, then any lines up to its safe fix that are no heading.
+_SAFELY_FIXABLE = re.compile(
+    rf"^(\S.*):(\d+):\d+ (\S+)  FIXABLE  ━+\n(?:(?: .*)?\n)*?  i {_SAFE_FIX}", re.MULTILINE
+)
+_MOST_FILES_ASKED = 100
 
 
 class BiomeCommand(LinterCommand):
     """Unless told to heed git, it lints ignored build folders too, which the index leaves out."""
 
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._json_omits_fixes = False
+        # For each file with findings: its digest and those findings, then the same with their fixes marked.
+        self._marked: dict[str, tuple[object, list[Diagnostic]]] = {}
+
     async def check(self, job: Job) -> Run:
         if not all(path in job.snapshot for path in job.changed or ()):
             self._listed_among = None
         run = await super().check(job)
+        if self._json_omits_fixes and run.outcome != "failed":
+            run = replace(run, diagnostics=await self._with_fixes_marked(job, run.diagnostics))
         beyond = (path for path in run.checked or () if path not in job.snapshot)
         ways = {up for path in beyond for up in upward(path) if not USUALLY_BUILT.isdisjoint(up.split("/"))}
         awaited = (self.setup.cwd / name for name in USUALLY_BUILT)
         reads = [*(self.setup.root / path for path in ways), *(path for path in awaited if not path.exists())]
         return replace(run, reads=run.reads.union(map(str, reads)))
+
+    async def run_tool(self, job: Job) -> Finished:
+        done = await super().run_tool(job)
+        # The shorter JSON of later versions has no tags, and names only the fixes that follow a code frame.
+        self._json_omits_fixes = b'"tags":' not in done.out
+        return done
+
+    async def _with_fixes_marked(self, job: Job, found: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+        """A second command runs on the files whose text or findings have changed."""
+        by_file: dict[str, list[Diagnostic]] = {}
+        for each in found:
+            by_file.setdefault(each.file, []).append(each)
+        known = {} if job.environment_changed or job.follows_torn_run else self._marked
+        states = {file: (job.snapshot.get(file), findings) for file, findings in by_file.items()}
+        self._marked = {file: known[file] for file in known if known[file][0] == states.get(file)}
+        stale = [file for file in by_file if file not in self._marked]
+        doubtful = [file for file in stale if not all(d.is_fixable or d.early for d in by_file[file])]
+        safe = await self._safe_fixes(job, doubtful) if 0 < len(doubtful) <= _MOST_FILES_ASKED else set()
+        for file in stale:
+            marked = [
+                replace(each, is_fixable=True) if (file, each.line, each.code) in safe else each
+                for each in by_file[file]
+            ]
+            self._marked[file] = states[file], marked
+        return tuple(each for file in by_file for each in self._marked[file][1])
+
+    async def _safe_fixes(self, job: Job, files: Sequence[str]) -> set[tuple[str, int, str]]:
+        """The file, line and code of each finding in these files that has a safe fix."""
+        paths = (os.path.relpath(self.setup.root / file, self.setup.cwd) for file in files)
+        done = await self.run_program(job, [*self.spec.argv, *_IN_FULL.split(), "--", *paths])
+        places = _SAFELY_FIXABLE.findall(done.stderr)
+        return {(self.setup.relative(path), int(line), code) for path, line, code in places}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Biome(Linter):
+    def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec:
+        spec = super().for_arguments(project, folder, arguments)
+        return replace(spec, fix_argv=(*spec.argv, "--write"))
 
 
 def _parse(output: Output) -> list[Diagnostic | None]:
@@ -53,7 +111,18 @@ def _finding(output: Output, entry: Any) -> Diagnostic | None:
     found = output.diagnostic(
         path, line, column, category, message, entry["severity"], early=category == "parse"
     )
-    return None if category == "format" else found  # an override can turn the formatter on again
+    if category == "format":  # an override can turn the formatter on again
+        return None
+    # Version 1 sorts imports with --write, though it calls that no fix.
+    is_fixable = category == "organizeImports" or _has_safe_fix(entry.get("advices") or [])
+    return replace(found, is_fixable=True) if is_fixable else found
+
+
+def _has_safe_fix(advices: Any) -> bool:
+    if isinstance(advices, list):
+        return any(advice["text"].startswith(_SAFE_FIX) for advice in advices)
+    logs = (advice["log"][1] for advice in advices["advices"] if "log" in advice)
+    return any(parts[0]["content"].startswith(_SAFE_FIX) for parts in logs if parts)
 
 
 def _processed(done: Finished) -> list[str] | None:
@@ -72,7 +141,7 @@ def _only_exclusions(setting: Setting, kind: SettingKind) -> Setting | None:
     return None if setting.name == "includes" and not setting.value.startswith("!") else setting
 
 
-TOOL = Linter(
+TOOL = Biome(
     name="biome",
     ecosystem=node.NODE,
     checker=BiomeCommand,
@@ -98,7 +167,7 @@ TOOL = Linter(
     without_formatter=_LINT_ONLY,
     variables="BIOME_* !BIOME_LOG_* !BIOME_THREADS",
     command=Command(
-        "--reporter=json --max-diagnostics=none --colors=off",
+        f"--reporter=json {_IN_FULL}",
         _parse,
         listing=Listing(_processed, "--verbose --max-diagnostics=0 --colors=off"),
     ),

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from lidar_engine.checking.checker import Job, Setup
+from lidar_engine.report.fixes import fix_command
 from support.checking import notes_of, places, plan_of, warm
 from support.garble import assert_never_falsely_clean
 from support.toolchains import node_modules
@@ -139,6 +140,36 @@ async def test_warnings_fail_where_they_fail_oxlint(projects, lint, options, all
                 assert run.outcome == "complete"
                 severities = [found.severity for found in run.diagnostics if found.file == "a.js"]
                 assert severities == (["error"] * count if native.returncode else mild)
+
+
+@pytest.mark.parametrize("packages", [("@biomejs/biome@1.9.4",), ("@biomejs/biome@2.3.7",), CURRENT])
+async def test_biome_marks_just_the_findings_that_its_fix_command_mends(projects, packages):
+    source = """\
+import { b, a } from "./t.js";
+
+let x = 1;
+export const y   = a == b + x;
+debugger;
+export const z = /a   b/;
+"""
+    unsafe = {"linter": {"rules": {"style": {"useConst": {"level": "error", "fix": "unsafe"}}}}}
+    files = {"app/biome.json": "{}", "app/src/a.js": FINE, "app/src/b.js": "debugger;\n"}
+    folder = with_linters(projects, files, packages, lint="cd app && biome ci src")
+    name = "app/src/我 [id].js"
+    async with warm(folder, "biome:app") as checker:
+        await checker.check()
+        for config, count in (({}, 3), (unsafe, 2)):
+            folder.write({name: source, "app/biome.json": json.dumps(config)})
+            await checker.check()
+            folder.write({"app/src/a.js": FINE * (count - 2)})
+            before = (await checker.check()).diagnostics
+            fixable = [found for found in before if found.is_fixable]
+            assert len(fixable) == count
+            command = fix_command(fixable[0], checker.spec, str(folder.root))
+            subprocess.run(command, shell=True, cwd=folder.root, capture_output=True)
+            after = (await checker.check()).diagnostics
+            assert [found.code for found in after] == [d.code for d in before if not d.is_fixable]
+            assert "y   = a" in (folder.root / name).read_text()
 
 
 async def test_a_config_that_is_extended_is_an_input(projects):
