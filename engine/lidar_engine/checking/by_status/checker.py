@@ -34,6 +34,7 @@ _CI_VARIABLES = {
     "UV_OFFLINE": "1",
     "npm_config_offline": "true",
     "npm_config_yes": "false",
+    "npm_config_manage_package_manager_versions": "false",
     "COREPACK_ENABLE_NETWORK": "0",
     # A daemon would outlive the run, or be the user's own, which is not confined.
     "TURBO_DAEMON": "false",

@@ -7,6 +7,7 @@ from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.spec import Spec
 from lidar_engine.ecosystems import node
 from lidar_engine.git.ignored import ignored_among
+from lidar_engine.source.tree import USUALLY_BUILT
 from lidar_engine.tools import registry
 from lidar_engine.tools.typescript import configs
 from lidar_engine.tools.typescript.findings import TscOptions
@@ -58,7 +59,12 @@ def _outputs(project: Project) -> dict[str, list[str]]:
             tops[folder] = {
                 os.path.join(folder, name, "") for name in names if "*" not in name and name != ".."
             }
-    ignored = ignored_among(str(project.root), {top for own in tops.values() for top in own})
+    every = {top for own in tops.values() for top in own}
+    # Git can't match a rule such as `dist/` with a folder that is not there.
+    unbuilt = {
+        top for top in every if os.path.basename(top[:-1]) in USUALLY_BUILT and not project.exists(top)
+    }
+    ignored = ignored_among(str(project.root), every) | unbuilt
     return {folder: sorted(map(project.absolute, own & ignored)) for folder, own in tops.items()}
 
 

@@ -18,8 +18,9 @@ from lidar_engine.planning.scripts.launchers import by_name, past_launchers
 from lidar_engine.planning.scripts.steps import Splitter, Step, with_variables
 from lidar_engine.planning.scripts.workspaces import Workspaces
 
-_NEVER_RUN = (names.DEPLOYS, names.USES_A_SECRET)
+_NEVER_RUN = (names.DEPLOYS, names.USES_A_SECRET, names.ON_WINDOWS)
 _MOST_RECIPE_LINES = 16
+_VERSION = re.compile(r"(?:version|source|target|release)[= ]\d[\d.]*")
 _CONDITIONAL = re.compile(r"\|\||\bif\b")
 
 
@@ -110,7 +111,7 @@ class Checks:
 
         def is_seen(key: Hashable) -> bool:
             # The same command with another job's variables may find more.
-            return key in self._seen and (not env or env in self._seen[key])
+            return key in self._seen and (bool(check.obstacle) or not env or env in self._seen[key])
 
         if is_seen(own) or (is_made_of_parts and all(map(is_seen, parts))) or _only_runs_the_hooks(check):
             return
@@ -187,7 +188,14 @@ def _why_it_installs(command: Command, target: Target | None, purpose: Purpose) 
 
 def _missing_program(command: Command, around: Surroundings, words: Sequence[str]) -> str:
     """Only for a program that is named plainly. Its run tells of any other."""
-    if not words or command.computed or command.line.prelude or not re.fullmatch(r"\w[\w.+-]*", words[0]):
+    is_path_unknown = command.computed or any(word.startswith("PATH=") for word in command.words)
+    if (
+        not words
+        or not command.steps
+        or is_path_unknown
+        or command.line.prelude
+        or not re.fullmatch(r"\w[\w.+-]*", words[0])
+    ):
         return ""
     started = command.steps[0].words[0] if command.is_plain else words[0]
     if around.find(words[0]) or (command.steps[0].folder == around.folder and around.find(started)):
@@ -229,7 +237,8 @@ def _key(check: Check) -> Hashable:
 
 
 def _step_key(step: Step) -> Hashable:
-    return step.folder, tuple(by_name(step.words)), step.env
+    """Jobs that repeat a command for several versions of a language count once, as a matrix's legs do."""
+    return step.folder, _VERSION.sub("", " ".join(by_name(step.words))), step.env
 
 
 def _only_runs_the_hooks(check: Check) -> bool:

@@ -11,12 +11,11 @@ from lidar_engine.planning.ci import actions
 from lidar_engine.planning.ci.conditions import Value, as_text, evaluate, may_hold
 from lidar_engine.planning.ci.lines import Job, Line, is_true, items, number_of, read_yaml, texts
 from lidar_engine.planning.ci.matrix import Leg, legs_of, work_of
-from lidar_engine.planning.ci.names import DEPLOYS, USES_A_SECRET, names_a_deployment
+from lidar_engine.planning.ci.names import DEPLOYS, ON_WINDOWS, USES_A_SECRET, names_a_deployment
 from lidar_engine.source.jsonc import table
 
 _REFS = {
     "pull_request": "refs/pull/1/merge",
-    "pull_request_target": "refs/heads/main",
     "merge_group": "refs/heads/gh-readonly-queue",
     "push": "refs/heads/main",
 }
@@ -29,7 +28,6 @@ _SHELLS = {
 _EXPRESSION = re.compile(r"\$\{\{(.{0,2000}?)\}\}", re.DOTALL)
 _SECRET = re.compile(r"\$\{\{[^}]{0,2000}?\bsecrets\b(?!\.GITHUB_TOKEN)", re.IGNORECASE)
 _OWN_TOKEN = re.compile(r"\bsecrets\.GITHUB_TOKEN", re.IGNORECASE)
-_OTHER_SYSTEM = re.compile(r"windows|macos", re.IGNORECASE)
 _DEEPEST = 4
 _MOST_STEPS = 2000
 
@@ -123,8 +121,8 @@ class _Reader:
             origin = f"the `{name}` job in {outer.file}"
             scope = replace(outer.within(workflow), origin=origin, name=name, obstacle=obstacle)
             scopes = (replace(scope, leg=leg) for leg in legs_of(table(job.get("strategy")).get("matrix")))
-            on_linux = [each.within(job) for each in scopes if _is_on_linux(job, each) and each.allows(job)]
-            yield from self._legs(name, job, on_linux)
+            allowed = [each.within(job) for each in scopes if each.allows(job)]
+            yield from self._legs(name, job, _on_the_nearest_system(job, allowed))
 
     def _legs(self, name: str, job: Mapping[str, Any], scopes: list[_Scope]) -> Iterator[Job]:
         """Of the legs that do the same work, each step is taken from the first one that has it."""
@@ -230,8 +228,15 @@ def _is_for_tags(filters: Mapping[str, Any]) -> bool:
     return "tags" in filters and not {"branches", "branches-ignore"} & filters.keys()
 
 
-def _is_on_linux(job: Mapping[str, Any], scope: _Scope) -> bool:
-    return not any(_OTHER_SYSTEM.search(scope.fill(label)) for label in texts(job.get("runs-on")))
+def _on_the_nearest_system(job: Mapping[str, Any], scopes: list[_Scope]) -> list[_Scope]:
+    """The legs on Linux, or else on macOS, whose shell is the same."""
+    systems = [" ".join(map(scope.fill, texts(job.get("runs-on")))).lower() for scope in scopes]
+    for others in ("windows|macos", "windows"):
+        if found := [
+            scope for scope, system in zip(scopes, systems, strict=True) if not re.search(others, system)
+        ]:
+            return found
+    return [replace(scope, obstacle=scope.obstacle or ON_WINDOWS) for scope in scopes]
 
 
 def _why_never_run(name: str, job: Mapping[str, Any], workflow: Mapping[str, Any]) -> str:

@@ -4,6 +4,7 @@ import re
 
 DEPLOYS = "its job deploys or publishes"
 USES_A_SECRET = "its job uses a secret"
+ON_WINDOWS = "its job runs only on Windows"
 
 # Checks that have no record of their own.
 _CHECKER = re.compile(
@@ -21,7 +22,7 @@ _NOT_CHECKING = re.compile(
     r"|install\w*|setup|out|checkout"
 )
 _SETUP = re.compile(r"install\w*|setup|bootstrap|deps|dependencies|requirements|v?env|download|init")
-_TESTS = re.compile(r"tests?|testing|unittests?|doctests?|e2e|coverage|cover|cov|specs?|bench\w*|fuzz\w*")
+_TESTS = re.compile(r"(?!latest|attest)\w*tests?|testing|e2e|coverage|cover|cov|specs?|bench\w*|fuzz\w*")
 _TYPES = re.compile(r"typescript|ts|dts|tsd")
 _GENERATES = re.compile(r"generate|gen|codegen|typegen|sync|prepare")
 _BUILDS = re.compile(r"(?:pre|post)?(?:build|compile|bundle)")

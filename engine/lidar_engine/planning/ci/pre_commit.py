@@ -58,9 +58,7 @@ def jobs(project: Project) -> Iterator[Job]:
                 yield Job([line])
                 continue
             folder = _installed_in(project, repo, hook)
-            line = replace(
-                line, pinned=str(repo.get("rev", "local")), program=_program(project, folder, line)
-            )
+            line = replace(line, pinned=_version(project, repo), program=_program(project, folder, line))
             if manager and folder is not None:
                 managed.add((at, place))
                 yield Job([replace(line, is_hint=True)])
@@ -102,6 +100,13 @@ def _line(hook: Mapping[str, Any], config: Mapping[str, Any]) -> Line:
     )
     origin = f"the `{name}` hook in {CONFIG}"
     return Line(shlex.join(words), CONFIG, number_of(hook.get("id")), origin, name, is_hook=True, files=files)
+
+
+def _version(project: Project, repo: Mapping[str, Any]) -> str:
+    """`pre-commit autoupdate --freeze` gives a commit as the revision, and the version in a comment."""
+    revision = str(repo.get("rev", "local"))
+    frozen = re.search(rf"{re.escape(revision)}\W*+frozen: (\S+)", project.read(CONFIG) or "")
+    return frozen[1] if frozen else revision
 
 
 def _installed_in(project: Project, repo: Mapping[str, Any], hook: Mapping[str, Any]) -> str | None:

@@ -43,6 +43,7 @@ _PURPOSES = {
     Purpose.TESTS: r"""py\.?test|unittest|coverage|jest|vitest|mocha|ava|tap|tape|uvu|borp|jasmine|karma|c8|nyc
         |playwright|cypress|ctest|gotestsum|ginkgo|codecov|coveralls|goveralls|trial|behave|rspec|phpunit
         |(go|cargo|bun|deno|hatch|ng|django-admin|manage)\ test|go\ tool\ cover
+        |(mvn|mvnw|gradle|gradlew)\ (surefire-report|jacoco|coveralls|sonar)\S*
         |cargo\ (nextest|bench|miri|llvm-cov|tarpaulin|fuzz|mutants|insta|careful|hack\ test)""",
     Purpose.ARRANGES: r"mkdir|mkdirp|rm|rmdir|rimraf|premove|del|del-cli|shx|chmod|ln|touch|git\ (add|clean)",
     Purpose.IDLES: r"""echo|printf|true|:|ls|tree|cat|head|tail|tee|env|printenv|pwd|date|uname|whoami|id|df|du|free
@@ -51,6 +52,7 @@ _PURPOSES = {
             \ (version|env|list|ls|freeze|show|tree|info)""",
 }
 _PATTERNS = {purpose: re.compile(rf"(?:{text})(?:\ |$)", re.VERBOSE) for purpose, text in _PURPOSES.items()}
+_PROGRAM = re.compile(r"[\w./$~\[:]")
 _ONLY_PRINTS = {"--version", "-version", "-V", "-VV", "-vV", "-Vv", "--help", "--watch"}
 _CHECKING_FLAGS = {"--check", "-check", "--check-only", "--exit-code", "--noEmit"}
 # These judge only where they stand alone. Beside another program they pass text along, or guard it.
@@ -75,8 +77,8 @@ _COMPILES_ONLY = re.compile(r"cargo (?:\+\S+ )?(?:build|check|hack|doc|rustc|msr
 
 def purpose_of(programs: Iterable[Sequence[str]], labels: Sequence[str]) -> Purpose:
     """Of a command that starts these programs. `labels` are what the project calls it, innermost first."""
-    every = [by_name(past_launchers(words)) for words in programs if words]
-    telling = [words for words in every if words[0] not in _CONDITIONS]
+    every = [by_name(past_launchers(words)) for words in programs if words and _PROGRAM.match(words[0])]
+    telling = [words for words in every if words[0] not in _CONDITIONS or _by_words(words)]
     purposes = {_purpose_of_program(words, labels) for words in telling}
     if len(telling) < len(every) and purposes <= {Purpose.IDLES}:
         return _by_labels(labels) or Purpose.BUILDS
@@ -122,6 +124,8 @@ def _by_words(words: Sequence[str]) -> Purpose | None:
         words[1:] == ["-v"] and program in ("node", "npm", "pnpm", "mvn")
     ):
         return Purpose.IDLES
+    if program == "sed" and any(word.startswith("-i") for word in words):
+        return Purpose.ARRANGES
     if program == "node" and "--test" in words:
         return Purpose.TESTS
     if re.fullmatch(r"python[\d.]*", program) and "manage.py test" in plain:

@@ -206,17 +206,14 @@ class Router:
     def _name_tests(self) -> None:
         if self._project.config.tests.enabled:
             return
-        first = next(iter(self._checks.tests), None)
-        if first is not None:
-            self._builder.name_as_not_run(
-                NotRun("tests", specs.label_of(first), first.command.line.origin, TESTS_ARE_OFF)
-            )
-        elif "no test specified" not in (
-            script := node.scripts(self._project, "").get("test", "no test specified")
-        ):
-            self._builder.name_as_not_run(
-                NotRun("tests", script, "the `test` script in package.json", TESTS_ARE_OFF)
-            )
+        tests = self._checks.tests
+        if not tests and "test" in node.scripts(self._project, ""):
+            script = Checks(self._project, self._builder.workspaces)
+            script.add(Job([Line("npm test", "package.json", 1, "")]))
+            tests = script.tests
+        if tests:
+            label, origin = specs.label_of(tests[0]), tests[0].command.line.origin
+            self._builder.name_as_not_run(NotRun("tests", label, origin, TESTS_ARE_OFF))
 
 
 def _is_scripted(use: Use) -> bool:

@@ -54,7 +54,10 @@ def name_of(check: Check) -> str:
         telling = [each for each in programs if formats(each) or each[0] in registry.BY_PROGRAM]
         words = next(filter(None, [*telling, own, *programs]), ["script"])
     name = "pre-commit" if command.line.prelude else step_name(words)
-    verbs = [word for word in words[1:] if re.fullmatch(r"\w[\w:-]*", word) and word not in ("run", "clean")]
+    arguments = [
+        word for word in words[1:] if not word.startswith(("-", "+")) and word not in ("run", "clean")
+    ]
+    verbs = [word for word in arguments[:1] if re.fullmatch(r"[^\W\d][\w:-]*", word)]
     if verbs and (_NAMED_WITH_VERB.fullmatch(name) or (name in registry.BY_PROGRAM and formats(words))):
         name = f"{name}-{verbs[0].replace(':', '-')}"
     return checker_name(name, command.at.folder)
@@ -130,9 +133,8 @@ def _text_to_run(check: Check) -> str:
 def _with_words(check: Check, words: Iterable[str]) -> str:
     """The command with these words after its variables."""
     command = check.command
-    variables = dict(with_variables(replace(command.at, env=()), command.words)[0].env)
-    assignments = (f"{name}={shlex.quote(value)}" for name, value in variables.items())
-    return " ".join([*assignments, *map(shell.spelling, words)])
+    variables = command.words[: len(command.words) - len(with_variables(command.at, command.words)[1])]
+    return shell.join([[*variables, *words]])
 
 
 def _argv(project: Project, check: Check, text: str) -> tuple[str, ...]:

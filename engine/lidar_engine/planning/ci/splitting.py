@@ -9,6 +9,8 @@ from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
 from lidar_engine.planning.ci import names
 from lidar_engine.planning.ci.lines import SH, Line, line_with
+from lidar_engine.planning.ci.purposes import Purpose, stated_by
+from lidar_engine.planning.ci.surroundings import Surroundings
 from lidar_engine.planning.scripts.launchers import by_name, past_launchers
 from lidar_engine.planning.scripts.runners import Call, read_calls
 from lidar_engine.planning.scripts.steps import Splitter, Step, with_variables
@@ -145,8 +147,23 @@ class CommandSplitter:
             return call.program[:2] == ["sh", "-c"] or not (call.program or call.required or call.fans_out)
         if any("npm_" in line for place, name in scripts for _, line in self._scripts.lines_of(place, name)):
             return False  # it reads a variable that the package manager sets
+        if all(names.names_a_build(name) for _, name in scripts) and self._is_only_a_build(
+            at, runner, scripts
+        ):
+            return False
         is_plain = runner in _PLAIN_RUNNERS and not re.search(r"\.\.\.|\[", " ".join(call.filters))
         return not call.fans_out or (is_plain and all(names.names_a_check(name) for _, name in scripts))
+
+    def _is_only_a_build(self, at: Step, runner: str, scripts: Sequence[tuple[Step, str]]) -> bool:
+        """Its parts need each other, so it is left whole, unless it also tests or installs."""
+        splitter = Splitter(self._project, self._workspaces)
+        packages = (
+            (replace(place, folder=self._workspaces.nearest(place.folder)), name) for place, name in scripts
+        )
+        steps = (step for place, name in packages for step in splitter.script(place, name) if step.words)
+        purposes = {stated_by([by_name(step.words)]) for step in steps}
+        is_installed = Surroundings(self._project, at.folder, {}).find(runner) is not None
+        return is_installed and purposes.isdisjoint([Purpose.TESTS, Purpose.INSTALLS])
 
     def _call(self, at: Command, call: Call) -> Iterator[Command]:
         for place, found in self._scripts.scripts_of(at.at, call):

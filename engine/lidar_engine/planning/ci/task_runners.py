@@ -31,7 +31,7 @@ _SHAPES_LINES = re.compile(
     re.MULTILINE,
 )
 # With one of these, the lines depend on other files than the runner's own.
-_READS_THE_TREE = re.compile(r"\$[({](?:shell|wildcard|file|MAKE)\b|!=|`|^-?include\b", re.MULTILINE)
+_READS_THE_TREE = re.compile(r"\$[({](?:shell|wildcard|file|info|MAKE)\b|!=|`|^-?include\b", re.MULTILINE)
 _SKIPPING_TESTS = """allprojects { tasks.withType(Test).configureEach { enabled = false } }"""
 
 
@@ -82,6 +82,8 @@ def _asked(project: Project, around: Surroundings, words: Sequence[str]) -> Targ
         imported = project.find_below(around.folder, "*.just", "*.mk")
         return Target(words, definition="\n".join([text, *(project.read(path) or "" for path in imported)]))
 
+    if is_make:
+        lines = [line for line in lines if line.target]  # the others are what it printed as it read its files
     recipes: dict[str, list[list[str]]] = {}
     for line in lines:
         recipes.setdefault(line.target, []).extend(shell.programs_in(line.text))

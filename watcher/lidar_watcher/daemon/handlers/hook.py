@@ -287,7 +287,7 @@ def _behind_on_own_edits(view: SessionView, turns: Sequence[Turn]) -> list[Condi
 
 def _what_is_not_known(view: SessionView, session: Session) -> tuple[Session, list[str]]:
     """Lines for the user on the checks that are not run, or failed before. Each is said once a session."""
-    names = sorted({check.name for check in view.not_run})
+    names = sorted({check.name.partition("#")[0] for check in view.not_run})
     lines = [hook_text.not_run(names)] if names else []
     lines += (f"lidar-harness: {describe(notice)}" for notice in view.failed_at_start)
     turn = session.turn
