@@ -1,5 +1,7 @@
 """Faults written after the rules were, as an agent might write them. The notation is `review_cases`'."""
 
+# ruff: noqa: E501 - a case reads best on one line
+
 from support.reviewing import password, private_key, token
 
 _HEX = "0123456789abcdef"

@@ -3,6 +3,8 @@
 A snippet is the body of a function, unless it starts with `^`. `»` marks the line to be reported.
 """
 
+# ruff: noqa: E501 - a case reads best on one line
+
 import string
 
 from support.reviewing import conflict, password, private_key, token

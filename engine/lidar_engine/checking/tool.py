@@ -36,7 +36,7 @@ class Tool(ABC):
     languages: tuple[str, ...] = ()
     # Whether a glob in a script reaches it as it is written.
     expands_globs: bool = False
-    # A flag with which we run it although its command would check formatting too. That command then runs as well.
+    # A flag that keeps it from checking formatting. A command that does check that then runs as well.
     without_formatter: str = ""
     access: Access = field(default_factory=Access)
     # The checker that runs it, and for a CommandChecker what to run and how to read that.

@@ -209,7 +209,7 @@ def pipe_stages(line: str) -> list[Stage]:
 
 
 def chain(script: str, *, stops_at_failure: bool) -> list[str]:
-    """The pieces of a script that can run apart, as it spells them. It fails if, and only if, one of them does.
+    """The pieces of a script that can run apart, as it spells them. It fails only if one of them does.
 
     `stops_at_failure` is the shell's `-e`, with which each line is such a piece. A script that can't be
     split without a change of meaning is one piece.
@@ -250,7 +250,7 @@ def _statements(script: str) -> list[list[str]]:
 
 
 def _placed_tokens(script: str) -> Iterator[tuple[re.Match[str], int, bool]]:
-    """Each token but spaces, with how deep it lies, and whether a command is yet to begin. Raises TooComplex."""
+    """Each token but spaces, with its depth, and whether a command is yet to begin. Raises TooComplex."""
     position, is_first, closers = 0, True, list[str]()
     while position < len(script):
         token = _TOKEN.match(script, position)
@@ -294,7 +294,7 @@ def simple_command(piece: str) -> list[str] | None:
 
 
 def programs_in(text: str) -> list[list[str]]:
-    """The words of each command that a script of any shape seems to have. It is a guess, and fails on none."""
+    """The words of each command that a script of any shape seems to have. It is only a guess."""
     text = _PRINTED_TEXT.sub("echo", re.sub(r"(?m)^[ \t]*+#.*|\d?>&\d", "", text.replace("\\\n", " ")))
     found = []
     for piece in re.split(r"[;&|()\n`]| [{}]|^[{}]", text):

@@ -25,7 +25,8 @@ COMPLAINT = re.compile(
 )
 # What a runner adds to the words of the command that failed.
 _RUNNERS_WORDS = re.compile(
-    r"g?make(?:\[\d+\])?: |npm (?:error|ERR!)|\s*ELIFECYCLE|error: (?:Recipe|script) |> \S|\$ \S|index \w+\.\."
+    r"g?make(?:\[\d+\])?: |npm (?:error|ERR!)|\s*ELIFECYCLE|error: (?:Recipe|script) "
+    r"|> \S|\$ \S|index \w+\.\."
 )
 _MOST_LINES, _LONGEST_LINE, _LONGEST_MESSAGE = 8, 200, 470
 _LONGEST_COMPARED = 20_000

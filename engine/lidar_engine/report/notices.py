@@ -73,7 +73,7 @@ _WORDING: dict[type[Notice], Callable[[Any], str]] = {
     notices.CheckNotRun: _not_run,
     notices.MoreNotRun: lambda it: f"Also not run: {some_of(it.names, 12)}; `lidar-harness doctor` says why.",
     notices.FailedAtStart: lambda it: (
-        f"{it.checker} failed before these changes too, and may have stopped early; only what it says anew is told."
+        f"{it.checker} already failed, and may have stopped early; only what it says anew is told."
     ),
     notices.NoSandbox: lambda it: (
         f"There is no sandbox here, as {it.why}; the project's tools run unconfined."

@@ -19,7 +19,7 @@ _MISSING_PROGRAM = tuple(
         rf": (?:line )?\d+: (?:exec: )?{_PROGRAM}: (?:(?:command )?not found)$",
         r": line \d+: \S{0,300}bin/(?P<program>[\w.+-]++): No such file or directory$",
         rf"\b(?:ba|z)?sh: {_PROGRAM}: command not found$",
-        rf"\b(?:g?make(?:\[\d+\])?|env|xargs): ['‘]?{_PROGRAM}['’]?: (?:No such file or dir|Command not found)",
+        rf"\b(?:g?make(?:\[\d+\])?|env|xargs): ['‘]?{_PROGRAM}['’]?: (?:No such file|Command not found)",
         r"python[\d.]*+: No module named '?(?P<program>[\w.]++)",
         r"(?:Failed to spawn: `|no such (?:sub)?command: `|Command not found: )(?P<program>[\w.+-]++)",
         r"""(?:Command|exec:) "(?P<program>[\w.+-]++)"(?: not found|: executable file not found)""",

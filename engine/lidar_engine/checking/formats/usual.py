@@ -22,7 +22,8 @@ _LABELLED = re.compile(r"(Error|Warn|Warning): (.++)")
 # rustc and ruff put the message on one line, and an arrow to the place on the next.
 _ARROW = re.compile(r"\s*+--> (\S.{0,1023}?):(\d++):(\d++)")
 _HEADLINE = re.compile(
-    r"(?:(?P<level>error|warning)(?:\[(?P<rule>[^\]\s]++)\])?: |(?P<code>[A-Z]++\d++|(?!note|help|info)[a-z-]++:) )"
+    r"(?:(?P<level>error|warning)(?:\[(?P<rule>[^\]\s]++)\])?: "
+    r"|(?P<code>[A-Z]++\d++|(?!note|help|info)[a-z-]++:) )"
     r"(?:\[\*\] )?(?P<message>.++)"
 )
 _MAVEN = re.compile(

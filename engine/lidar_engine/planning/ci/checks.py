@@ -113,13 +113,20 @@ class Checks:
             # The same command with another job's variables may find more.
             return key in self._seen and (bool(check.obstacle) or not env or env in self._seen[key])
 
-        if is_seen(own) or (is_made_of_parts and all(map(is_seen, parts))) or _only_runs_the_hooks(check):
+        is_in_another = command.at.via and is_seen(_script_key(command.at))
+        if is_seen(own) or is_in_another or (is_made_of_parts and all(map(is_seen, parts))):
+            return
+        if _only_runs_the_hooks(check):
             return
         self.found.append(check)
-        if check.is_enforced and not command.line.is_hint:
-            runs_its_parts = not check.obstacle and (check.target or not command.is_plain)
-            for key in (own, *(parts if runs_its_parts and "||" not in command.text else ())):
-                self._seen.setdefault(key, set()).add(env)
+        if not check.is_enforced or command.line.is_hint:
+            return
+        keys = [own]
+        if not check.obstacle and (check.target or not command.is_plain) and "||" not in command.text:
+            keys += parts
+            keys += (_script_key(step) for step in check.steps if step.via != command.at.via)
+        for key in keys:
+            self._seen.setdefault(key, set()).add(env)
 
     def _examine(self, command: Command) -> Iterator[Check]:
         line, at = command.line, command.at
@@ -239,6 +246,10 @@ def _key(check: Check) -> Hashable:
 def _step_key(step: Step) -> Hashable:
     """Jobs that repeat a command for several versions of a language count once, as a matrix's legs do."""
     return step.folder, _VERSION.sub("", " ".join(by_name(step.words))), step.env
+
+
+def _script_key(step: Step) -> Hashable:
+    return step.manifest, step.via[-1:]
 
 
 def _only_runs_the_hooks(check: Check) -> bool:

@@ -110,7 +110,7 @@ def _version(project: Project, repo: Mapping[str, Any]) -> str:
 
 
 def _installed_in(project: Project, repo: Mapping[str, Any], hook: Mapping[str, Any]) -> str | None:
-    """The folder in pre-commit's store that has the hook ready; "" if it needs none, and None if it is not."""
+    """The hook's folder in pre-commit's store; "" if it needs none, and None if it is not installed."""
     address = str(repo.get("repo"))
     language, extras = hook.get("language"), texts(hook.get("additional_dependencies"))
     revision = "1" if address == "local" else str(repo.get("rev"))

@@ -29,25 +29,31 @@ class Purpose(Enum):
 
 # Each is matched with a command's words that are no flags, joined by spaces.
 _PURPOSES = {
-    Purpose.DEPLOYS: r"""(npm|pnpm|yarn(\ npm)?|bun|cargo|poetry|uv|pdm|hatch|flit|lerna|changeset|jsr|deno)\ publish
-        |twine\ upload|(git|docker)\ push|gh\ release|semantic-release|mkdocs\ gh-deploy|mike\ deploy|pkg-pr-new
-        |(vercel|netlify|firebase|wrangler|flyctl|serverless)\ deploy|(mvn|mvnw|gradle|gradlew)\ .*(deploy|publish).*
+    Purpose.DEPLOYS: r"""
+        (npm|pnpm|yarn(\ npm)?|bun|cargo|poetry|uv|pdm|hatch|flit|lerna|changeset|jsr|deno)\ publish
+        |(vercel|netlify|firebase|wrangler|flyctl|serverless|mike)\ deploy|mkdocs\ gh-deploy
+        |(mvn|mvnw|gradle|gradlew)\ .*(deploy|publish).*
+        |twine\ upload|(git|docker)\ push|gh\ release|semantic-release|pkg-pr-new
         |kubectl|terraform\ apply|helm\ (upgrade|install)|ssh|scp""",
-    Purpose.INSTALLS: r"""(pip[\d.]*|pipx|uv\ (pip|tool|python)|poetry|pdm|pipenv|conda|mamba|micromamba|bundle|gem
-            |composer|cargo|go|brew|pre-commit|playwright|cypress|mise|asdf|nvm|deno)
+    Purpose.INSTALLS: r"""
+        (pip[\d.]*|pipx|uv\ (pip|tool|python)|poetry|pdm|pipenv|conda|mamba|micromamba|bundle|gem|composer
+            |cargo|go|brew|pre-commit|playwright|cypress|mise|asdf|nvm|deno)
             \ (install[\w-]*|binstall|uninstall|add|sync|get|download|fetch|update|config|self|env)
-        |(npm|pnpm|yarn|bun)\ (ci|i|install[\w-]*|clean-install|add|link|rebuild|update|config|set|cache|store)
-        |yarn$|uv\ (sync|venv|add|cache)|go\ mod\ download|hatch\ env|venv|virtualenv|ensurepip|corepack|rustup
-        |sudo|apt|apt-get|apk|dnf|yum|snap|curl|wget|gh|aws|gcloud|docker(-|\ )(compose|login|pull)|service|husky
+        |(npm|pnpm|yarn|bun)\ (ci|i|install[\w-]*|clean-install|add|link|rebuild|update|config|set|store)
+        |yarn$|uv\ (sync|venv|add|cache)|go\ mod\ download|hatch\ env|venv|virtualenv|ensurepip
+        |corepack|rustup|husky|sudo|apt|apt-get|apk|dnf|yum|snap
+        |curl|wget|gh|aws|gcloud|docker(-|\ )(compose|login|pull)|service
         |git\ (fetch|clone|pull|submodule|lfs|config|checkout|switch|remote|branch|commit|tag)""",
-    Purpose.TESTS: r"""py\.?test|unittest|coverage|jest|vitest|mocha|ava|tap|tape|uvu|borp|jasmine|karma|c8|nyc
+    Purpose.TESTS: r"""
+        py\.?test|unittest|coverage|jest|vitest|mocha|ava|tap|tape|uvu|borp|jasmine|karma|c8|nyc
         |playwright|cypress|ctest|gotestsum|ginkgo|codecov|coveralls|goveralls|trial|behave|rspec|phpunit
         |(go|cargo|bun|deno|hatch|ng|django-admin|manage)\ test|go\ tool\ cover
         |(mvn|mvnw|gradle|gradlew)\ (surefire-report|jacoco|coveralls|sonar)\S*
         |cargo\ (nextest|bench|miri|llvm-cov|tarpaulin|fuzz|mutants|insta|careful|hack\ test)""",
     Purpose.ARRANGES: r"mkdir|mkdirp|rm|rmdir|rimraf|premove|del|del-cli|shx|chmod|ln|touch|git\ (add|clean)",
-    Purpose.IDLES: r"""echo|printf|true|:|ls|tree|cat|head|tail|tee|env|printenv|pwd|date|uname|whoami|id|df|du|free
-        |nproc|lscpu|which|type|command|sleep|wait|clear|set|cd|export|source|\.|exit|git\ (log|show|rev-parse)
+    Purpose.IDLES: r"""
+        echo|printf|true|:|ls|tree|cat|head|tail|tee|env|printenv|pwd|date|uname|whoami|id|df|du|free|nproc
+        |lscpu|which|type|command|sleep|wait|clear|set|cd|export|source|\.|exit|git\ (log|show|rev-parse)
         |(go|cargo|rustc|docker|poetry|uv|pip[\d.]*|npm|pnpm|yarn|tox|golangci-lint)
             \ (version|env|list|ls|freeze|show|tree|info)""",
 }

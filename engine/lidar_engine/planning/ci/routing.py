@@ -1,4 +1,4 @@
-"""Gives each check its route: a warm checker that answers for it, a run as it is written, or only a mention."""
+"""Gives each check its route: a warm checker answers for it, it runs as written, or it is only named."""
 
 import re
 import shlex
@@ -28,7 +28,8 @@ _COMPILERS = {
     "cc": "(?!)",
 }
 _AS_DETECTED = re.compile(
-    r"go (?:vet|build)(?: -v)? \./\.\.\.|cargo check(?: --(?:workspace|all|all-targets|lib|bins|tests|examples|verbose))*"
+    r"go (?:vet|build)(?: -v)? \./\.\.\."
+    r"|cargo check(?: --(?:workspace|all|all-targets|lib|bins|tests|examples|verbose))*"
 )
 
 
@@ -127,7 +128,7 @@ class Router:
         return builds
 
     def _add_detected(self) -> None:
-        """A detected checker stays unless a command does its work. Beside a command for its tool it advises."""
+        """A detected checker stays unless a command does its work. Beside one for its tool, it advises."""
         own = [(check, mentions.tools_of(self._project, check)) for check in self._checks.found]
         for spec in self._builder.detected:
             family = registry.family(spec.tool)

@@ -18,7 +18,7 @@ class Surroundings:
 
     @cached_property
     def path(self) -> tuple[str, ...]:
-        """The project's own folders of programs, with the environment that Poetry or the like keeps for it."""
+        """The project's own folders of programs, with an environment that Poetry or Hatch keeps."""
         environments = (f"{each}/bin" for each in python.environments(self.project, self.folder))
         return tuple(dict.fromkeys([*project_path(self.project, self.folder), *environments]))
 

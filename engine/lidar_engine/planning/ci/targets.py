@@ -45,7 +45,8 @@ _LISTINGS = (
     _Listing(TASKFILES, r"""^  ["']?([\w:-]+?)["']?:(?: |$)""", "task {}", "task"),
     _Listing(
         TOX_FILES,
-        r"^(?:\[testenv:|\[(?:tool\.tox\.)?env\.(?=[\w-]++\])|env_?list *+=(?=[^\[]))((?:[\w{},. -]|\n[ \t])++)",
+        r"^(?:\[testenv:|\[(?:tool\.tox\.)?env\.(?=[\w-]++\])|env_?list *+=(?=[^\[]))"
+        r"((?:[\w{},. -]|\n[ \t])++)",
         "tox -e {}",
         "environment",
     ),

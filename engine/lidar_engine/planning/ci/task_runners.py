@@ -1,4 +1,4 @@
-"""How a task runner's command is run so that it installs nothing and runs no test, and what it is known to do."""
+"""What a task runner's command is known to do, and the flags that keep it from installs and tests."""
 
 import glob
 import posixpath
@@ -26,8 +26,8 @@ _FILES = {
 }
 # With one of these, a line of a recipe may mean something else when it is run alone.
 _SHAPES_LINES = re.compile(
-    r"^\s*(?:export\b|\.?SHELL|\.ONESHELL|\.EXPORT_ALL|\.IGNORE|set (?:dotenv|export|working)|\[working|(?:dot)?env(?:file)?\b"
-    r"|dir:|cwd\b|ignore_(?:error|fail))|: export |^[\t ]+@?-(?! )",
+    r"^\s*(?:export\b|\.?SHELL|\.ONESHELL|\.EXPORT_ALL|\.IGNORE|set (?:dotenv|export|working)"
+    r"|\[working|(?:dot)?env(?:file)?\b|dir:|cwd\b|ignore_(?:error|fail))|: export |^[\t ]+@?-(?! )",
     re.MULTILINE,
 )
 # With one of these, the lines depend on other files than the runner's own.

@@ -104,7 +104,7 @@ def _variables(check: Check, step: Step, spec: Spec) -> dict[str, str]:
 
 
 def _is_version(revision: str, spec: Spec) -> bool:
-    """Whether this Python linter has the version of a hook's revision. A type checker needs its imports too."""
+    """Whether this Python linter has a hook's version. A type checker would need its packages too."""
     wanted = revision.removeprefix("v")
     if spec.kind != "lint" or spec.problem:
         return False

@@ -16,8 +16,8 @@ _DENIED = re.compile(
     r"permission ?denied|operation not permitted|\bEACCES\b|\bEPERM\b|AccessDeniedException", re.IGNORECASE
 )
 _OFFLINE = re.compile(
-    r"\bEAI_AGAIN\b|\bENOTFOUND\b|failure in name resolution|could not resolve (?:host|proxy)|UnknownHostException"
-    r"|couldn't connect to server|failed to connect|cannot connect to|dns error",
+    r"\bEAI_AGAIN\b|\bENOTFOUND\b|failure in name resolution|could not resolve (?:host|proxy)"
+    r"|UnknownHostException|couldn't connect to server|failed to connect|cannot connect to|dns error",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r"""['"`‘]([^'"`’\n]{1,1000})['"`’]""")

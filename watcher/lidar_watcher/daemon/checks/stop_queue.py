@@ -1,4 +1,4 @@
-"""The order in which the checkers that wait for a stop take their turns. No warm checker waits behind them."""
+"""The order in which CI checks take their turns. No warm checker waits behind them."""
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager

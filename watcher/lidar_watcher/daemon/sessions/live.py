@@ -388,7 +388,7 @@ def _is_due(check: WarmChecker, session: Session) -> bool:
 
 
 def _with_notices(view: SessionView) -> SessionView:
-    """With the plan's warnings, what CI checks have shown and the self-audits' corrections, each once a session."""
+    """With the notices of the plan, the CI checks and the self-audits, each once a session."""
     session, assigned = view.session, view.assigned
     notices = [*assigned.warnings, *view.failed_at_start]
     notices += (

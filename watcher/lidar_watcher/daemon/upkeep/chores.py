@@ -1,4 +1,4 @@
-"""The daemon's recurring work: polling, planning anew, starting CI checks, bounding memory and auditing itself."""
+"""The daemon's recurring work: polling, planning anew, starting CI checks, bounding memory and auditing."""
 
 import logging
 import time
