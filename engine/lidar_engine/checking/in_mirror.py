@@ -38,7 +38,7 @@ class InMirror(Checker[Any]):
             return await self._check_in_place(job)
         changed = [os.path.join(self.setup.root, path) for path in job.changed or ()]
         user, needed = self.spec.mirror_group or self.spec.name, self._named_paths(pool)
-        async with pool.borrow(user, changed, needed, lambda mirror: self.can_resume(mirror, job)) as mirror:
+        async with pool.borrow(user, changed, needed, self.resumption(job)) as mirror:
             if self._checker is None or self._mirror is not mirror:
                 await self._close_checker()
                 self._mirror = mirror
@@ -47,9 +47,9 @@ class InMirror(Checker[Any]):
                 run = await self._checker.check(job)
         return as_in_project(run, mirror.paths)
 
-    def can_resume(self, mirror: Mirror, job: Job) -> bool:
-        """Whether it can go on from what the last command left in the mirror, with no update."""
-        return False
+    def resumption(self, job: Job) -> Callable[[Mirror], bool] | None:
+        """For a command among builds: a test of whether it can go on from what they left in a mirror."""
+        return None
 
     async def close(self) -> None:
         await self._close_checker()

@@ -40,6 +40,10 @@ class Turn:
     def with_subagents(self) -> list["Turn"]:
         return [self, *self.subagents.values()]
 
+    @property
+    def has_worked(self) -> bool:
+        return any(each.named or each.shell_calls or each.background for each in self.with_subagents())
+
     def names(self, path: str, time: int) -> bool:
         return self.began < time <= self.named.get(path, 0)
 

@@ -15,7 +15,9 @@ from lidar_engine.core.text import one_line, plural
 _TEMPORARY_PATH = re.compile(r"(?<![\w.])(?:/var)?/(?:tmp|folders)/\S++")
 _HASH = re.compile(r"\b(?=[a-f]{0,63}\d)[0-9a-f]{7,64}\b")
 # A number with its unit, unless it is part of a name such as `menu2` or `E501`.
-_NUMBER = re.compile(r"(?<![^\W\d_])(?<!\d)\d[\d.,:TZ]*+ ?(?:[mµun]?s|secs?|seconds?|min|m|h|[kKMG]?i?B)?\b")
+_NUMBER = re.compile(
+    r"(?<![^\W\d_])(?<!\d)\d[\d.,:TZ]*+(?: ?(?:[mµun]?s|secs?|seconds?|min|m|h|[kKMG]?i?B))?(?!\w)"
+)
 _NUMBERS = re.compile(r"0(?: ?0)++")
 _COUNTED_NOUN = re.compile(r"(0 (?:\w++ )?\w+?)s\b")
 _PATH = re.compile(r"(?<![\w@./-])(?=[\w@-]*+[./])[\w@./-]*+(?<=\w)")

@@ -70,6 +70,10 @@ class Copier:
     def save(self, file: Path) -> None:
         file.write_bytes(marshal.dumps((__version__, self._records, self._leftovers, self._owner)))
 
+    def disown(self) -> None:
+        """The next update keeps nothing that commands left behind."""
+        self._owner = None
+
     def update(self, source: Source, owner: str, shallow: Collection[str], deep: Collection[str]) -> bool:
         """Looks at the `shallow` folders, and at all below the `deep` ones. False if a source was torn.
 

@@ -66,17 +66,25 @@ class Mirror:
         """Whether it was ever updated for this user, in this process or an earlier one."""
         return self._mark_of(user).exists()
 
-    async def update(self, user: str = "", changed: Iterable[str] = (), needed: Iterable[str] = ()) -> None:
+    async def update(
+        self,
+        user: str = "",
+        changed: Iterable[str] = (),
+        needed: Iterable[str] = (),
+        *,
+        is_fresh: bool = False,
+    ) -> None:
         """Also undoes what commands did there. Raises OSError or UserError.
 
         `changed` are absolute paths that are known to have changed. `needed` are some that the command
-        reads, and that are copied even from a folder of build output.
+        reads, and that are copied even from a folder of build output. With `is_fresh`, not even the
+        git-ignored files that this user's commands made are kept.
         """
         self.progress = None
         # It may be called on behalf of a confined checker, which has other rights than it needs.
         with sandbox.confined(None):
             try:
-                await self._update(user, list(changed), needed)
+                await self._update(user, list(changed), needed, is_fresh)
             except BaseException:
                 self._changes.reset()
                 raise
@@ -112,7 +120,9 @@ class Mirror:
             elif was_open:
                 self._copier.save(self._home / "records")
 
-    async def _update(self, user: str, changed: Collection[str], needed: Iterable[str]) -> None:
+    async def _update(
+        self, user: str, changed: Collection[str], needed: Iterable[str], is_fresh: bool
+    ) -> None:
         if lacking := self.lacks(needed):
             self._needed |= lacking
             self._changes.reset()
@@ -123,6 +133,8 @@ class Mirror:
             self._mark_of(user).touch()
         self._home.touch()  # its time says when it was last of use
 
+        if is_fresh:
+            self._copier.disown()
         if self.earlier is None:
             await run_sync(self._copy_present, user, changed)
         else:

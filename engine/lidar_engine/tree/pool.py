@@ -55,14 +55,19 @@ class MirrorPool:
         user: str,
         changed: Iterable[str] = (),
         needed: Collection[str] = (),
-        can_resume: Callable[[Mirror], bool] = lambda mirror: False,
+        can_resume: Callable[[Mirror], bool] | None = None,
     ) -> AsyncIterator[Mirror]:
-        """A mirror that is up to date, unless the user `can_resume`. The rest is as for `Mirror.update`."""
+        """A mirror that is up to date. The arguments are those of `Mirror.update`, but for the last.
+
+        A user that gives `can_resume` runs builds. It goes on from what they left, or else starts afresh.
+        """
         mirror = self._mirror_of(user)
         async with self._turns[mirror]:
             is_ready = mirror.earlier is not None and not self._was_borrowed
-            if mirror.lacks(needed) or not (is_ready or can_resume(mirror)):
-                await mirror.update(user, changed, needed)
+            if can_resume is not None:
+                is_ready = can_resume(mirror)
+            if mirror.lacks(needed) or not is_ready:
+                await mirror.update(user, changed, needed, is_fresh=can_resume is not None)
             self._was_borrowed = True
             yield mirror
 

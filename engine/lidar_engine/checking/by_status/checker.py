@@ -1,7 +1,7 @@
 """Runs one of the project's commands in a mirror, after the builds and generators that come before it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
@@ -10,6 +10,7 @@ from anyio.to_thread import run_sync
 
 from lidar_engine import process
 from lidar_engine.checking.by_status.options import Invocation, StatusOptions
+from lidar_engine.checking.by_status.orphans import remove_orphans
 from lidar_engine.checking.by_status.verdict import Outcome, judge, output_lines
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.in_mirror import InMirror
@@ -112,6 +113,8 @@ class ByStatus(Checker[StatusOptions]):
 
     async def _run(self, job: Job, command: Invocation) -> process.Finished:
         folder, mirror = self.setup.root / command.folder, self.setup.mirror
+        if mirror is not None and command.outputs:
+            await run_sync(remove_orphans, self.setup.root, command.outputs, job.snapshot)
         usual = _CI_VARIABLES if self.spec.is_ci else {}
         extra = {
             **usual,
@@ -147,9 +150,11 @@ class MirroredByStatus(InMirror):
     inner = ByStatus
     shares_mirrors = True
 
-    def can_resume(self, mirror: Mirror, job: Job) -> bool:
+    def resumption(self, job: Job) -> Callable[[Mirror], bool] | None:
         options = cast(StatusOptions, self.options)
-        return bool(options.before) and _progress_towards(options, mirror, job) is not None
+        if not (options.before or options.prepares):
+            return None
+        return lambda mirror: bool(options.before) and _progress_towards(options, mirror, job) is not None
 
 
 def _progress_towards(options: StatusOptions, mirror: Mirror, job: Job) -> Progress | None:

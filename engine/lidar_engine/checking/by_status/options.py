@@ -19,6 +19,8 @@ class Invocation:
     env: tuple[tuple[str, str], ...] = ()
     # The project's own folders of programs.
     path: tuple[str, ...] = ()
+    # The folders of packages' build output that it fills, each directly in its package.
+    outputs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,13 @@
 """The workspace packages that others use through their build output, such as `dist/`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.spec import Spec
 from lidar_engine.ecosystems import node
 from lidar_engine.git.ignored import ignored_among
+from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.source.tree import USUALLY_BUILT
 from lidar_engine.tools import registry
 from lidar_engine.tools.typescript import configs
@@ -35,6 +36,19 @@ def is_output_in_use(project: Project, package: str) -> bool:
     return project.nearest(package, *_TASK_GRAPHS) is not None or any(
         map(project.exists, _outputs(project)[package])
     )
+
+
+def outputs_of(project: Project, steps: Sequence[Step]) -> tuple[str, ...]:
+    """The folders of output that a command with these steps fills, as the project names them."""
+    packages = {step.package for step in steps if step.via[-1:] == ("build",)}
+    for step in steps:
+        graph = project.nearest(step.folder, *_TASK_GRAPHS) if step.fanned_from is not None else None
+        if graph is not None and any(
+            "^build" in (project.read(f"{graph or '.'}/{n}") or "") for n in _TASK_GRAPHS
+        ):
+            packages.update(node.with_dependencies(project, step.package)[1:])
+    folders = (folder for package in packages if package for folder in _outputs(project).get(package, ()))
+    return tuple(sorted(filter(None, map(project.locate, folders))))
 
 
 def in_build_order(project: Project, packages: set[str]) -> list[str]:

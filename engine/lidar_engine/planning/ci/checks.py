@@ -65,12 +65,11 @@ class Checks:
         """A command that can't be run in one job may well be in another, so those come last."""
         for job in jobs:
             self.add(job)
-            if self._splitter.is_exhausted and job.lines:
-                line = replace(
-                    job.lines[0], text="", name="other checks", obstacle="there are too many to read"
-                )
-                self._blocked += self._examine(Command(line, Step("")))
-                break
+        if overrun := self._splitter.overrun:
+            why = "its scripts call each other too often to follow"
+            self._blocked += self._examine(
+                Command(replace(overrun, name="other checks", obstacle=why), Step(""))
+            )
         blocked, self._blocked = self._blocked, []
         for check in blocked:
             self._add_once(check)

@@ -14,6 +14,7 @@ from lidar_engine.core import shell
 from lidar_engine.core.model import CI_TOOL
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import node, python
+from lidar_engine.planning.ci import built_packages
 from lidar_engine.planning.ci.checks import Check
 from lidar_engine.planning.ci.formatters import formats, mending_command
 from lidar_engine.planning.ci.purposes import Purpose
@@ -114,7 +115,10 @@ def _invocation(project: Project, check: Check) -> Invocation:
         env["npm_lifecycle_event"] = command.at.via[-1]
         env |= {f"npm_package_{key}": str(manifest[key]) for key in ("name", "version") if key in manifest}
     argv = _argv(project, check, _text_to_run(check))
-    return Invocation(label_of(check), argv, command.at.folder, tuple(sorted(env.items())), around.path)
+    outputs = built_packages.outputs_of(project, [step for step in check.steps if step.via != command.at.via])
+    return Invocation(
+        label_of(check), argv, command.at.folder, tuple(sorted(env.items())), around.path, outputs
+    )
 
 
 def _text_to_run(check: Check) -> str:

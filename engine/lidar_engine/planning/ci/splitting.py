@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +14,7 @@ from lidar_engine.planning.ci.purposes import Purpose, stated_by
 from lidar_engine.planning.ci.surroundings import Surroundings
 from lidar_engine.planning.scripts.launchers import by_name, past_launchers
 from lidar_engine.planning.scripts.runners import Call, read_calls
-from lidar_engine.planning.scripts.steps import Splitter, Step, with_variables
+from lidar_engine.planning.scripts.steps import MOST_ENTRIES, Splitter, Step, with_variables
 from lidar_engine.planning.scripts.workspaces import Workspaces
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=")
@@ -22,7 +23,6 @@ _PINNED_PACKAGE = re.compile(r"[\w/@.-]+(?:@|==)(?:\d|latest|next).*")
 # They run a script in each package, and do nothing else. turbo and nx build what a task needs first.
 _PLAIN_RUNNERS = ("npm", "pnpm", "yarn", "bun", "lerna")
 ANY_VARIABLE = "*"
-_MOST_COMMANDS = 5000
 _DEEPEST = 20
 
 
@@ -53,17 +53,16 @@ class CommandSplitter:
     def __init__(self, project: Project, workspaces: Workspaces) -> None:
         self._project, self._workspaces = project, workspaces
         self._scripts = Splitter(project, workspaces)
-        self._left = _MOST_COMMANDS
+        self._entries = Counter[tuple[str, str]]()
+        # A script that was called too often to follow each call.
+        self.overrun: Line | None = None
         # Each package and script that is being read, so that none is entered from itself.
         self._within: list[tuple[str, str]] = []
-
-    @property
-    def is_exhausted(self) -> bool:
-        return self._left < 0
 
     def of_job(self, lines: Sequence[Line]) -> Iterator[Command]:
         last: Command | None = None
         exported: list[str] = []
+        self._entries.clear()
         for line in lines:
             at = Command(line, self._scripts.moved(Step(""), line.folder))
             if last is not None and line.continues:
@@ -81,9 +80,6 @@ class CommandSplitter:
     def _chain(self, at: Command, text: str, stops_at_failure: bool) -> Generator[Command, None, Command]:
         """Returns the state of the shell after the text."""
         for piece in shell.chain(text, stops_at_failure=stops_at_failure):
-            self._left -= 1
-            if self.is_exhausted:
-                break
             if after := self._after_setting(at, piece):
                 at = after
             elif piece.startswith("(") and piece.endswith(")") and shell.is_one_group(piece):
@@ -117,7 +113,10 @@ class CommandSplitter:
     def _command(self, at: Command, piece: str) -> Iterator[Command]:
         words = shell.simple_command(piece) or []
         inner, rest = with_variables(at.at, words)
-        if rest and _is_exact(words, rest) and len(self._within) < _DEEPEST and not at.at.problem:
+        if len(self._within) == _DEEPEST:
+            self.overrun = at.line
+            return
+        if rest and _is_exact(words, rest) and not at.at.problem:
             within = replace(at, at=inner)
             if (
                 len(rest) == 3
@@ -175,6 +174,10 @@ class CommandSplitter:
     def _script(self, at: Command, name: str, arguments: Sequence[str]) -> Iterator[Command]:
         package = self._workspaces.nearest(at.at.folder)
         if (package, name) in self._within:
+            return
+        self._entries[package, name] += 1
+        if self._entries[package, name] > MOST_ENTRIES:
+            self.overrun = at.line
             return
         self._within.append((package, name))
         for part, text in self._scripts.lines_of(at.at, name, arguments):

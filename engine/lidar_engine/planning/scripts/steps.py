@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -35,7 +36,8 @@ _IDLE = frozenset(
 _SETS_VARIABLES = ("env", "cross-env", "cross-env-shell", "export")
 _DISPLAYS = ("tee", "cat", "snazzy")
 _DEEPEST = 40
-_MOST_SCRIPTS = 2000
+# How often one script is followed, with other arguments each time. Calls can multiply at each level.
+MOST_ENTRIES = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,15 +72,17 @@ class Splitter:
     def __init__(self, project: Project, workspaces: Workspaces, *, trusted: bool = True) -> None:
         self._project, self._workspaces, self._trusted = project, workspaces, trusted
         self._entered: set[tuple[str, str, tuple[str, ...]]] = set()
+        self._entries = Counter[tuple[str, str]]()
         # The scripts that were asked for directly, with where and with what arguments.
         self.started: list[tuple[Step, str, Sequence[str]]] = []
 
     def script(self, at: Step, name: str, arguments: Sequence[str] = ()) -> Iterator[Step]:
         """The steps of a script of the package at `at.folder`, with its pre and post scripts."""
         key = (at.folder, name, tuple(arguments))
-        if key in self._entered or len(at.via) > _DEEPEST or len(self._entered) > _MOST_SCRIPTS:
+        if key in self._entered or len(at.via) > _DEEPEST or self._entries[at.folder, name] == MOST_ENTRIES:
             return
         self._entered.add(key)
+        self._entries[at.folder, name] += 1
         if not at.via:
             self.started.append((at, name, arguments))
         at = replace(at, via=(*at.via, name), package=at.folder)

@@ -145,10 +145,15 @@ class _HookCall:
         """Whether this is a stop after an edit, at which the CI checks have the last word."""
         turn = self._live.session.turn
         is_pause = self._reader == MAIN_READER and bool(still_running(turn, self._request))
+        return self._request.event == "stop" and not is_pause and self._has_edits(turn.of(self._reader))
+
+    def _has_edits(self, turn: Turn) -> bool:
+        """The index's first scan counts as a change, and it may have come after the turn began."""
+        index = self._index
+        if index.last_change <= turn.began:
+            return False
         return (
-            self._request.event == "stop"
-            and not is_pause
-            and self._index.last_change > turn.of(self._reader).began
+            index.last_change > index.scanned_at or turn.has_worked or bool(index.touched_after(turn.began))
         )
 
     def _has_other_work(self, view: SessionView) -> bool:

@@ -36,7 +36,7 @@ async def at_stop(
     service: Service, live: LiveSession, turn: Turn, can_refuse: bool, progress: Progress
 ) -> TestNews:
     config = service.config
-    if not config.tests.enabled or not _has_worked(turn) or service.index.last_change <= turn.began:
+    if not config.tests.enabled or not turn.has_worked or service.index.last_change <= turn.began:
         return TestNews()
     if unapproved := service.tests_need_trust(live):
         return TestNews(warning=f"lidar-harness: no test was run. {describe(unapproved)}")
@@ -59,10 +59,6 @@ async def at_stop(
 async def after_a_long_run(service: Service, live: LiveSession) -> str:
     run = await service.test_runs.finished_for(live, service.config) if service.config.tests.enabled else None
     return _untold(live, run) if run else ""
-
-
-def _has_worked(turn: Turn) -> bool:
-    return any(each.named or each.shell_calls or each.background for each in turn.with_subagents())
 
 
 async def _own(

@@ -23,7 +23,7 @@ class Pauses:
         self._blocked = {name: state for name, state in self._blocked.items() if name in sessions}
         for live in list(sessions.values()):
             # A session that has only asked questions has no use for a build.
-            if live.is_watching or live.session.began < self._index.last_change:
+            if live.is_watching or max(live.session.began, self._index.scanned_at) < self._index.last_change:
                 await self._start_for(live)
 
     async def _start_for(self, live: LiveSession) -> None:
