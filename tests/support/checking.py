@@ -31,7 +31,11 @@ def notes_of(plan):
 
 
 def places(run):
-    return [f"{found.file}:{found.line}" for found in run.diagnostics]
+    return [
+        f"{found.file}:{found.line}"
+        for found in run.diagnostics
+        if not (found.output and found.is_suppressed)
+    ]
 
 
 class WarmChecker:

@@ -164,11 +164,7 @@ class CommandChecker(Checker[_Options]):
         if done.status and not entries:
             return Run.failed(self.explain(done))
         found = [*filter(None, [*entries, *self.command.remarks(output)])]
-        # A file that it reports on is one that it reads, whatever its inputs say.
-        files = {each.file for each in found}
-        others = files.difference(self.spec.inputs.select(files))
-        reads = (str(self.setup.root / path) for path in others if is_within(path, ""))
-        return run_of(found, reads, "a syntax error hides a file's lints")
+        return run_of(found, reported_reads(self.setup, found), "a syntax error hides a file's lints")
 
     def targets(self) -> Iterable[str]:
         """Last on the command line, and worked out anew for each run."""
@@ -193,3 +189,10 @@ def _may_change_settings(job: Job) -> bool:
         return True
     # A config may import or extend a file that is no declared input.
     return any(path not in job.snapshot for path in job.changed)
+
+
+def reported_reads(setup: Setup, found: Iterable[Diagnostic]) -> list[str]:
+    """A file that a command reports on is one that it reads, whatever its inputs say."""
+    files = {each.file for each in found}
+    others = files.difference(setup.spec.inputs.select(files))
+    return [str(setup.root / path) for path in others if is_within(path, "")]

@@ -90,7 +90,8 @@ async def test_cwd_env_and_one_string(projects):
     ],
 )
 async def test_a_run_that_did_not_finish_has_failed(projects, script, said):
-    folder = words(projects, {"a.txt": ""}, "timeout = 0.5" if "sleep" in script else "", script)
+    timeout = "timeout = 0.5" if "sleep" in script else ""
+    folder = words(projects, {"a.txt": ""}, f'format = "gnu"\n{timeout}', script)
     async with warm(folder, "words") as checker:
         run = await checker.check()
     assert run.outcome == "failed" and said in run.message

@@ -66,7 +66,6 @@ def configured(projects, command, form='format = "gnu"'):
 @pytest.mark.parametrize(("line", "expected"), PIPELINES)
 async def test_each_command_of_a_pipeline_counts(projects, line, expected):
     assert await outcome(configured(projects, line)) == expected
-    assert await outcome(projects.plain(FILES | {"package.json": manifest({"lint": line})})) == expected
 
 
 @pytest.mark.parametrize(
@@ -89,7 +88,9 @@ async def test_a_shell_line_keeps_its_meaning(projects, command, expected):
     assert await outcome(configured(projects, command)) == expected
 
 
-@pytest.mark.parametrize("form", ['format = "gnu"', "pattern = '^ERR (?P<file>\\S+) (?P<message>.+)'", ""])
+@pytest.mark.parametrize(
+    "form", ['format = "gnu"', "pattern = '^ERR (?P<file>\\S+) (?P<message>.+)'", 'format = "usual"']
+)
 @pytest.mark.parametrize(
     ("printed", "expected"),
     [

@@ -25,14 +25,15 @@ WORDS = '[checkers.words]\ncommand = "true"\ninclude = ["%s"]\n'
         ({"requirements.txt": "", "a.py": "", "lidar-harness.toml": WORDS % "*.txt"}, ["ruff", "ty"]),
         ({"a.py": "", "lidar-harness.toml": "[checkers.ty]\nenabled = false"}, ["ruff"]),
         ({"a/setup.py": "", "b/setup.py": "", "b/mypy.ini": ""}, ["ruff:a", "ty:a"]),
-        ({"setup.py": "", "ruff.toml": ""}, []),
+        ({"setup.py": "", "ruff.toml": ""}, ["ty"]),
+        ({"setup.py": "", "ruff.toml": "", "mypy.ini": ""}, []),
         ({"setup.py": "", "lidar-harness.toml": WORDS % "src/**/*.py"}, []),
         ({"pyproject.toml": ""}, []),
         ({"tsconfig.json": "{}", "tools/a.py": ""}, []),
         ({"a.c": "", "b.c": "", "tools/a.py": "", "docs/requirements.txt": "", "docs/conf.py": ""}, []),
     ],
 )
-def test_only_python_with_no_checker_gets_them(projects, files, expected):
+def test_only_python_that_lacks_their_kind_of_checker_gets_them(projects, files, expected):
     plan = plan_of(projects.plain(files, git=False), None, BARE)
     assert [spec.name for spec in plan.specs if spec.is_built_in] == expected
     assert any("built-in" in warning for warning in describe_all(plan.warnings)) == bool(expected)
@@ -79,13 +80,13 @@ def test_they_are_found_without_path_and_stay_out_of_environments(projects):
         {".pre-commit-config.yaml": HOOKS % "--fix", "ruff.toml": "lint.select = ['T20']"},
     ],
 )
-def test_our_ruff_stands_in_for_that_of_pre_commit(projects, files):
+def test_our_ruff_advises_in_place_of_pre_commits(projects, files):
     done = projects.plain(files | {"a.py": "print(1)\n"}).cli("check", env=BARE)
-    assert done.returncode == 1 and "a.py:1:1 T201" in done.stdout
+    assert done.returncode == 0 and "a.py:1:1 warning: T201" in done.stdout
     assert "built-in ruff stands in" in done.stderr
 
 
 def test_our_ruff_does_not_hide_that_the_projects_own_is_missing(projects):
     folder = projects.plain({"ruff.toml": "", "a.py": ""}, git=False)
     assert "not installed" in plan_of(folder, None, BARE).specs[0].problem
-    assert list(planned(folder)) == ["ruff"]
+    assert list(planned(folder)) == ["ruff", "ty"]

@@ -27,7 +27,9 @@ def folder(projects):
         "web/package.json": manifest({"lint": "biome lint"}),
         "lidar-harness.toml": CONFIG,
     }
-    return add_programs(projects.plain(files, git=False), {".venv/bin/mypy": "", ".venv/bin/python": ""})
+    return add_programs(
+        projects.plain(files, git=False), {f".venv/bin/{name}": "" for name in ("mypy", "python", "cspell")}
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,8 +74,9 @@ def test_what_is_accepted(folder, command, name):
         ("npm install", "no known checker"),
         ("npm run deploy", "`deploy` is not named as a check"),
         ("run-s lint deploy", "`deploy` is not named as a check"),
-        ("npm run lint:all -- deploy", "takes no more arguments"),
-        ("npm run check:spelling -- --config x.js", "takes no more arguments"),
+        ("npm run lint:all -- deploy", "takes only arguments for a known checker"),
+        ("npm run check:spelling -- --config x.js", "takes only arguments for a known checker"),
+        ("npm run lint -- --novel", "known to be harmless"),
         ("npm run lint:absent", "no script named `lint:absent`"),
         ("npm --prefix .. run lint", "no folder of the project"),
         ("oxlint --config=../elsewhere.json", "outside the project"),
@@ -107,7 +110,7 @@ def test_a_launcher_downloads_nothing(folder):
 
 def test_the_checkers_that_are_left_out_are_named(folder):
     assert notes_of(plan_of(folder, ["npx tsc --noEmit"], BARE)) == (
-        "These commands leave out: oxlint, biome:web, words.",
+        "These commands leave out: biome:web, oxlint, cspell, words.",
     )
 
 

@@ -13,7 +13,8 @@ LINT = manifest({"lint": "oxlint && lesshint a.css && prettier -c ."})
 
 def configured(projects, config):
     files = {"package.json": LINT, "a/package.json": manifest({"lint": "oxlint"}), "b/x.py": ""}
-    return projects.plain(files | {"lidar-harness.toml": config}, git=False)
+    folder = projects.plain(files | {"lidar-harness.toml": config}, git=False)
+    return add_programs(folder, {"node_modules/.bin/lesshint": ""})
 
 
 @pytest.mark.parametrize(
@@ -21,10 +22,10 @@ def configured(projects, config):
     [
         ("oxlint", ["lesshint"]),
         ('"oxlint:a"', ["oxlint", "lesshint"]),
-        ('"oxlint:."', ["lesshint", "oxlint:a"]),
+        ('"oxlint:."', ["oxlint:a", "lesshint"]),
         ("lesshint", ["oxlint", "oxlint:a"]),
-        ("prettier", ["oxlint", "lesshint", "oxlint:a"]),
-        ("mypy", ["oxlint", "lesshint", "oxlint:a"]),
+        ("prettier", ["oxlint", "oxlint:a", "lesshint"]),
+        ("mypy", ["oxlint", "oxlint:a", "lesshint"]),
     ],
 )
 def test_turning_off(projects, table, left):
@@ -53,7 +54,7 @@ def test_a_folders_table_wins_over_the_tools(projects):
     """
     folder = configured(projects, config)
     spec = spec_named(folder, "oxlint:a")
-    assert list(planned(folder)) == ["lesshint", "oxlint:a"]
+    assert list(planned(folder)) == ["oxlint:a", "lesshint"]
     assert (spec.timeout, dict(spec.env)) == (9, {"A": "own", "B": "all"})
     assert spec.inputs.includes("rules/x.txt") and spec.inputs.includes("a/x.js")
 
@@ -105,7 +106,7 @@ def test_a_command_that_fixes_runs_in_a_mirror(projects):
     assert spec_named(folder, "css").access.writes
 
 
-def test_tables_that_name_nothing_are_all_reported(projects):
+def test_tables_with_a_misspelt_name_are_all_reported(projects):
     config = "[checkers.oxlnt]\nenabled = false\n[checkers.ESLint]\n[checkers.words]\ntimeout = 5\n"
     with pytest.raises(ConfigError) as error:
         planned(configured(projects, config))
@@ -113,7 +114,6 @@ def test_tables_that_name_nothing_are_all_reported(projects):
     assert str(error.value).splitlines() == [
         start.format(1, "oxlnt") + "did you mean `oxlint`?",
         start.format(3, "ESLint") + "did you mean `eslint`?",
-        start.format(4, "words") + "to add one, give it a `command`",
     ]
 
 

@@ -10,26 +10,29 @@ from lidar_engine.checking.project import Project
 from lidar_engine.config import Config
 from lidar_engine.planning.plan import make_plan
 from lidar_engine.tools import biome
-from support.checking import notes_of, places, plan_of, warm
+from support.checking import places, plan_of, warm
 from support.planning import BARE, add_programs, manifest, planned, spec_named
 from support.projects import Folder, tsconfig
 
-HELPERS = {"lint:js": "oxlint src", "lint:css": "lesshint a.css", "lint:css:deep": "deep", "other": "knip"}
+HELPERS = {"part:js": "oxlint src", "part:css": "lesshint a.css", "part:css:deep": "deep", "other": "knip"}
 OXLINT = {"oxlint": "oxlint src"}
-PREPARES = "it builds or cleans, and checks nothing"
+PROGRAMS = {
+    f"node_modules/.bin/{name}": "" for name in ("oxlint", "lesshint", "knip", "markdownlint", "prettier")
+}
 BOTH = OXLINT | {"lesshint": "lesshint a.css"}
 
 
 def with_lint(projects, lint, files=None, **scripts):
     package = manifest({"lint": lint, **HELPERS, **scripts})
-    return projects.plain({"package.json": package, "web/a.js": ""} | (files or {}), git=False)
+    files = {"package.json": package, "web/a.js": "", "src/a.js": ""} | (files or {})
+    return add_programs(projects.plain(files, git=False), PROGRAMS)
 
 
 @pytest.mark.parametrize(
     "lint",
     [
         "oxlint src --fix",
-        "npx --yes oxlint@1 src",
+        "npx --yes oxlint src",
         "npx -p oxlint oxlint src",
         "npm exec -- oxlint src",
         "pnpm exec oxlint src",
@@ -39,23 +42,17 @@ def with_lint(projects, lint, files=None, **scripts):
         "bunx --bun oxlint src",
         "./node_modules/.bin/oxlint src",
         "node --max-old-space-size=8192 node_modules/oxlint/bin/oxlint src",
-        "npm run --silent lint:js",
-        "npm run lint:js -- --fix",
-        "pnpm lint:js",
-        "yarn lint:js",
-        "bun run lint:js",
-        "node --run lint:js",
-        "oxlint src || true",
-        "oxlint src || { echo 'try --fix'; exit 1; }",
-        'test -n "$SKIP" || oxlint src',
+        "npm run --silent part:js",
+        "npm run part:js -- --fix",
+        "pnpm part:js",
+        "yarn part:js",
+        "bun run part:js",
+        "node --run part:js",
         "echo 'a && b' && oxlint src # why",
-        "oxlint src > report.txt 2>&1",
-        "oxlint src | tee lint.log",
         "(cd web) && oxlint src",
         "sh -c 'oxlint src'",
-        "dotenv -e .env -- oxlint src",
         "oxlint src && npm run lint",
-        "oxlint src; npm run lint:js",
+        "oxlint src && npm run part:js",
         "npm run absent --if-present && oxlint src",
     ],
 )
@@ -66,14 +63,13 @@ def test_a_known_tool_is_found_however_it_is_started(projects, lint):
 @pytest.mark.parametrize(
     "lint",
     [
-        "npm run lint:js && npm run lint:css",
-        "run-s lint:*",
-        "npm-run-all --parallel --max-parallel 2 lint:js lint:css",
-        "run-p 'lint:{js,css}'",
-        "concurrently -n a,b 'npm:lint:*(!deep)'",
-        'concurrently "oxlint src" "npm run lint:css"',
-        "pnpm run '/^lint:(js|css)$/'",
-        "oxlint src & lesshint a.css & wait",
+        "npm run part:js && npm run part:css",
+        "run-s part:*",
+        "npm-run-all --parallel --max-parallel 2 part:js part:css",
+        "run-p 'part:{js,css}'",
+        "concurrently -n a,b 'npm:part:*(!deep)'",
+        'concurrently "oxlint src" "npm run part:css"',
+        "pnpm run '/^part:(js|css)$/'",
     ],
 )
 def test_scripts_that_call_several(projects, lint):
@@ -81,44 +77,45 @@ def test_scripts_that_call_several(projects, lint):
 
 
 def test_pre_and_post_scripts_are_steps(projects):
-    folder = with_lint(projects, "oxlint src", prelint="npm run other", postlint="npm run lint:css")
+    folder = with_lint(projects, "oxlint src", prelint="npm run other", postlint="npm run part:css")
     assert planned(folder) == BOTH | {"knip": "knip"}
 
 
 def test_wireit_keeps_its_commands_in_a_table(projects):
-    tasks = {"lint": {"command": "oxlint src", "dependencies": ["lint:css"]}}
+    tasks = {"lint": {"command": "oxlint src", "dependencies": ["part:css"]}}
     package = manifest({"lint": "wireit", **HELPERS}, wireit=tasks)
-    assert planned(projects.plain({"package.json": package}, git=False)) == BOTH
+    assert planned(with_lint(projects, "wireit", {"package.json": package})) == BOTH
 
 
-@pytest.mark.parametrize("lint", ["cd web && oxlint", "(cd ./web/; oxlint)", "pnpm -C web exec oxlint"])
+@pytest.mark.parametrize("lint", ["cd web && oxlint", "(cd ./web/ && oxlint)", "pnpm -C web exec oxlint"])
 def test_a_step_runs_in_the_folder_that_the_script_moved_to(projects, lint):
     assert spec_named(with_lint(projects, lint), "oxlint:web").folder == "web"
 
 
-@pytest.mark.parametrize("start", ["A='1 2'", "cross-env A='1 2'", "env A='1 2'", "export A='1 2';"])
+@pytest.mark.parametrize("start", ["A='1 2'", "cross-env A='1 2'", "env A='1 2'", "export A='1 2' &&"])
 def test_variables_reach_nested_steps(projects, start):
-    assert spec_named(with_lint(projects, f"{start} npm run lint:js"), "oxlint").env == (("A", "1 2"),)
+    assert spec_named(with_lint(projects, f"{start} npm run part:js"), "oxlint").env == (("A", "1 2"),)
 
 
 @pytest.mark.parametrize(
-    ("step", "reason"),
+    "lint",
     [
-        ("prettier --check .", "a formatter"),
-        ("python -m black --check .", "a formatter"),
-        ("ruff format .", "a formatter"),
-        ("knip --watch", "it never ends"),
-        ("rimraf dist", PREPARES),
-        ("prisma generate", PREPARES),
-        ("npm run build", PREPARES),
-        ("git status", "it is no check"),
+        "oxlint src || true",
+        'test -n "$SKIP" || oxlint src',
+        "oxlint src > report.txt 2>&1",
+        "oxlint src | tee lint.log",
+        "oxlint src; lesshint a.css",
+        "oxlint src & lesshint a.css & wait",
+        "oxlint $(git ls-files)",
+        "oxlint --novel",
+        "git ls-files | xargs oxlint",
+        "for d in a b; do oxlint $d; done",
+        "A=$HOME oxlint src",
     ],
 )
-def test_what_is_no_check_is_left_out_and_named(projects, step, reason):
-    plan = plan_of(with_lint(projects, f"{step} && oxlint src", build="node make.js"), environ=BARE)
-    assert [spec.name for spec in plan.specs] == ["oxlint"]
-    [note] = notes_of(plan)
-    assert note.startswith("Left out `") and note.endswith(f": {reason}.")
+def test_a_line_that_does_more_than_call_a_known_tool_runs_as_written(projects, lint):
+    [check] = (spec for spec in plan_of(with_lint(projects, lint)).specs if spec.is_ci)
+    assert check.argv == ("sh", "-c", lint)
 
 
 @pytest.mark.parametrize(
@@ -127,9 +124,8 @@ def test_what_is_no_check_is_left_out_and_named(projects, step, reason):
         "lesshint --fix a.css",
         "lesshint '--fix=strict' a.css",
         "markdownlint -f .",
-        "sed -i.bak s/a/b/ x.js",
         "git ls-files | xargs lesshint --fix",
-        "vue-cli-service lint",
+        "prettier --write .",
         "node scripts/fix-imports.js",
         "for f in *.css; do lesshint --fix $f; done",
     ],
@@ -152,46 +148,28 @@ def test_a_glob_is_expanded_for_a_tool_that_leaves_that_to_the_shell(projects):
     assert planned(folder) == {"mypy": "mypy '--exclude=web/*' web/a.py web/b.py"}
 
 
-@pytest.mark.anyio
-async def test_a_pipeline_does_not_hide_a_missing_program(projects):
-    async with warm(with_lint(projects, "no-such-linter | sort"), "no-such-linter") as checker:
-        run = await checker.check()
-    assert run.outcome == "failed" and "not found" in run.message
-
-
 def test_one_compiler_in_a_script_replaces_its_sibling(projects):
     folder = with_lint(projects, "vue-tsc --noEmit", {"tsconfig.json": tsconfig(), "src/a.ts": ""})
     assert list(planned(folder)) == ["vue-tsc"]
 
 
 @pytest.mark.parametrize(
-    "lint",
+    ("lint", "why"),
     [
-        "oxlint $(git ls-files)",
-        "oxlint --novel",
-        "git ls-files | xargs oxlint",
-        "for d in a b; do oxlint $d; done",
+        ("cd .. && lesshint", "no folder of the project"),
+        ("no-such-linter", "`no-such-linter` is not installed"),
     ],
 )
-def test_a_known_tool_that_we_cannot_follow_is_never_dropped_in_silence(projects, lint):
-    folder = with_lint(projects, lint)
-    assert "is not run" in spec_named(folder, "oxlint").problem
-    folder.write({".oxlintrc.json": "{}"})
-    assert planned(folder) == {"oxlint": "oxlint"}
-    assert "replaced by the detected oxlint" in notes_of(plan_of(folder))[0]
+def test_a_step_that_cannot_run_is_named(projects, lint, why):
+    [check] = plan_of(with_lint(projects, lint), environ=BARE).not_run
+    assert why in check.advice
 
 
-@pytest.mark.parametrize(
-    ("lint", "problem"),
-    [
-        ("npm run absent", "package.json has no script named `absent`"),
-        ("cd .. && oxlint", "no folder of the project"),
-        ("npx no-such-linter", "`no-such-linter` is not in the project"),
-    ],
-)
-def test_a_step_that_cannot_run_is_a_failed_checker(projects, lint, problem):
-    [spec] = plan_of(with_lint(projects, lint), environ=BARE).specs
-    assert problem in spec.problem
+@pytest.mark.anyio
+async def test_a_call_of_a_script_that_does_not_exist_fails(projects):
+    async with warm(with_lint(projects, "npm run absent"), "absent") as checker:
+        [found] = (await checker.check()).diagnostics
+    assert "Missing script" in found.output
 
 
 def test_a_half_edited_manifest_is_a_failed_checker(projects):
@@ -206,9 +184,7 @@ def test_a_tool_that_breaks_in_detection_fails_alone(projects, monkeypatch):
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize(
-    "lint", ["todo a.css b.css", "todo *.css", "ls *.css | xargs todo", "todo *.css || true"]
-)
+@pytest.mark.parametrize("lint", ["todo a.css b.css", "todo *.css", "ls *.css | xargs todo"])
 async def test_another_step_runs_as_it_is_and_its_output_is_read(projects, lint):
     todo = '#!/bin/sh\n! grep -Hn TODO "$@" | sed "s/:TODO/: error: unfinished/" | grep .\n'
     folder = add_programs(
@@ -258,7 +234,8 @@ def workspace(projects, root_script, listing="package.json"):
     ],
 )
 def test_a_root_script_that_fans_out_gives_each_member_one_checker(projects, script, listing):
-    assert list(planned(workspace(projects, script, listing))) == ["oxlint:packages/a", "oxlint:packages/b"]
+    warm_ones = [spec.name for spec in plan_of(workspace(projects, script, listing)).specs if not spec.is_ci]
+    assert warm_ones == ["oxlint:packages/a", "oxlint:packages/b"]
 
 
 def test_fanning_out_to_scripts_that_are_detected_anyway_doubles_nothing(projects):
@@ -279,7 +256,7 @@ def test_another_step_depends_on_its_package_and_what_that_needs(projects):
         "c/package.json": manifest({}, name="c"),
         "d/package.json": manifest({}, name="d"),
     }
-    inputs = spec_named(projects.plain(files, git=False), "lesshint:a").inputs
+    inputs = spec_named(add_programs(projects.plain(files, git=False), PROGRAMS), "lesshint:a").inputs
     counted = ["a/x.css", "b/src/x.css", "c/x.css", ".lesshintrc"]
     assert inputs.select([*counted, "d/x.css", "docs/x.md"]) == counted
 
@@ -290,7 +267,7 @@ def test_a_filter_narrows_the_members(projects):
 
 PIECES = (
     "npm pnpm yarn bun npx turbo nx lerna run-s concurrently node sh env cd uv run exec workspace workspaces "
-    "lint lint:* x /(/ -c -r -- --filter -w -m && || | ; & ( ) { } > ' \" $( ` \\ A=b if python"
+    "lint part:* x /(/ -c -r -- --filter -w -m && || | ; & ( ) { } > ' \" $( ` \\ A=b if python"
 )
 
 

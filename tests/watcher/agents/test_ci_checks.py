@@ -12,6 +12,7 @@ from support.projects import wait_until
 
 LONG = {"waitSeconds": 100}
 CHECKED = KITCHEN | running("sh rules.sh")
+WITHOUT_MYPY = f"{PATIENT}\n[checkers.mypy]\nenabled = false\n[checkers.ty]\nenabled = false"
 VEAL = {"menus/dinner.txt": "veal\n"}
 # It stops at its first failing part, as most scripts do.
 IN_TWO_PARTS = "set -e\nsh rules.sh menus/lunch.txt\n! grep -Hn TODO notes.md\n"
@@ -178,16 +179,16 @@ def test_checks_that_cannot_run_are_no_checkers(projects):
 
 @pytest.mark.slow
 def test_a_finding_that_a_check_repeats_is_told_once_and_a_guess_refuses_nothing(projects):
-    files = running("sh lint.sh") | {"lint.sh": "ruff check shop", "lidar-harness.toml": PATIENT}
-    agent = at_work(projects.python(files | {"shop/a.py": "", "tools/a.py": ""}))
-    assert "tools/a.py:1:8 F401 warning" in agent.write("tools/a.py", "import os\n")
+    files = running("sh lint.sh") | {"lint.sh": "ruff check shop", "lidar-harness.toml": WITHOUT_MYPY}
+    agent = at_work(projects.python(files | {"shop/a.py": "", "tools/b.py": ""}))
+    assert "tools/b.py:1:7 F821 warning" in agent.write("tools/b.py", "print(x)\n")
     assert agent.refusal() == ""
-    agent.write("shop/a.py", "import os\n")
+    agent.write("shop/a.py", "print(x)\n")
     assert agent.refusal().count("shop/a.py:1") == 1
     listed = json.loads(agent.folder.cli("check", "--format", "json").stdout)["errors"]
     assert [(row["file"], row["severity"]) for row in listed] == [
         ("shop/a.py", "error"),
-        ("tools/a.py", "warning"),
+        ("tools/b.py", "warning"),
     ]
 
 

@@ -10,6 +10,7 @@ from lidar_engine.checking.by_status.obstacles import find_obstacle
 from lidar_engine.checking.by_status.options import Invocation, StatusOptions
 from lidar_engine.checking.by_status.reading import UNFORMATTED, Reading, read_output
 from lidar_engine.checking.checker import Setup
+from lidar_engine.checking.command import reported_reads
 from lidar_engine.checking.output import Output, plain
 from lidar_engine.checking.unread import gave_up
 from lidar_engine.core.model import Diagnostic, Run
@@ -57,7 +58,9 @@ def judge(outcome: Outcome, setup: Setup, usual: Collection[str]) -> Run:
         why = obstacle.why if setup.mirror is None else setup.mirror.paths.as_in_project(obstacle.why)
         return Run.not_run(why) if setup.spec.is_ci else Run.failed(why)
     findings = [_with_remedy(found, options) for found in reading.findings]
-    run = Run.complete([*findings, _failure(outcome, reading, setup, usual)])
+    run = Run.complete(
+        [*findings, _failure(outcome, reading, setup, usual)], reads=reported_reads(setup, findings)
+    )
     is_partly_run = obstacle is not None and not obstacle.explains_all
     return replace(
         run, declared_in=options.config, message=obstacle.why if obstacle and is_partly_run else ""

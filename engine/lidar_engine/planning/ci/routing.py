@@ -218,7 +218,7 @@ class Router:
 
 
 def _is_scripted(use: Use) -> bool:
-    return any(map(names.names_a_check, use.step.via))
+    return any(names.names_a_check(name) or name.startswith("lint") for name in use.step.via)
 
 
 def _precedence(use: Use) -> tuple[bool, bool, bool, int]:
