@@ -74,11 +74,11 @@ async def test_the_record_in_the_docs_checks_real_code(projects, monkeypatch):
 
 
 def test_a_spec_has_one_identity_in_every_process(projects):
-    project = projects.plain(EVERY_TOOL | dict.fromkeys(LINTERS.values(), "[flake8]\n"))
-    add_programs(project, {f".venv/bin/{name}": "" for name in ("python", "go", *LINTERS)})
+    project = projects.plain(EVERY_TOOL | dict.fromkeys([*LINTERS.values(), "src/a.css"], "[flake8]\n"))
+    add_programs(project, {f".venv/bin/{name}": "" for name in ("python", "go", "knip", *LINTERS)})
     environ = {"PATH": f"{project.root}/.venv/bin:{BARE['PATH']}"}
     specs = plan_of(project, environ=environ).specs
-    assert {registry.family(spec.tool) for spec in specs} == {"knip", *(t.name for t in registry.TOOLS)}
+    assert {registry.family(spec.tool) for spec in specs} == {"ci", *(t.name for t in registry.TOOLS)}
     for seed in ("1", "2"):
         env = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": str(Path(__file__).parents[2])}
         printed = subprocess.check_output(

@@ -68,7 +68,7 @@ def test_a_step_changes_neither_a_project_nor_its_packages_nor_our_state(project
 
 def test_a_step_that_mends_what_it_finds_sees_the_users_files_every_time(projects):
     script = "grep -n BAD a.txt | sed 's/^\\([0-9]*\\):/a.txt:\\1:1: /'; sed -i /BAD/d a.txt; echo > b.txt\n"
-    folder = with_step(projects, f"test ! -e b.txt || exit 2\n{script}")
+    folder = with_step(projects, f"test ! -e b.txt || exit 2\n! grep -q BAD a.txt && exit\n{script}exit 1")
     asker = started(folder)
     folder.write({"a.txt": "one\nBAD\n"})
     assert listed(asker.pgo()) == ["a.txt:2"]

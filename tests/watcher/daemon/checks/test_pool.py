@@ -11,6 +11,7 @@ from lidar_watcher.daemon.checks import planner
 from lidar_watcher.daemon.checks.inputs import InputTracker
 from lidar_watcher.daemon.upkeep import chores
 from support.asking import listed, tally
+from support.ci import KITCHEN, running
 from support.marks import Marks
 from support.serving import served
 
@@ -39,6 +40,26 @@ async def test_an_unexpected_exception_fails_one_checker_until_it_passes(project
         assert "other failed: internal error (ZeroDivisionError)" in answer["message"]
         marks.folder.write({"new.txt": "fine"})
         assert tally(await ask("pgo")) == (0, 2, True)
+
+
+async def test_a_ci_check_that_an_edit_cancels_as_it_begins_runs_again(projects):
+    folder = projects.plain(KITCHEN | running("sh rules.sh"))
+    async with served(folder) as (ask, service):
+        [check] = service.pool.checkers.values()
+        begin_run, has_begun = check.begin_run, anyio.Event()
+
+        def begin_just_after_an_edit():
+            del check.begin_run
+            check._give_up_run()
+            has_begun.set()
+            return begin_run()
+
+        check.begin_run = begin_just_after_an_edit
+        folder.write({"menus/dinner.txt": "veal\n"})
+        await service.pool.sync()
+        check.release()
+        await has_begun.wait()
+        assert (await ask("pgo", waitSeconds=20))["newErrorCount"] == 1
 
 
 @pytest.fixture

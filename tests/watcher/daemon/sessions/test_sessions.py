@@ -174,7 +174,7 @@ def test_hidden_errors_keep_standing_through_a_rename(projects):
 def test_an_error_moves_between_packages_and_is_counted_once_where_both_report_it(projects):
     package = {"package.json": "{}", "tsconfig.json": tsconfig(), "src/i.ts": "export {};\n"}
     files = {f"{name}/{path}": text for name in ("one", "two") for path, text in package.items()}
-    folder = projects.typescript(files | {"one/src/a.ts": wrong("a"), "src/i.ts": "export {};\n"})
+    folder = projects.typescript(files | {"one/src/a.ts": wrong("a"), "src/i.ts": "export {};\n"}, scripts={})
     asker = started(folder)
     folder.write({"one/src/a.ts": None, "two/src/a.ts": wrong("a")})
     assert tally(asker.pgo()) == (0, 1, True)

@@ -114,6 +114,7 @@ class CheckerPool:
                         turn = self.cores if checker.spec.when == "edit" else self._stop_queue.turn(checker)
                         async with turn, self._cache_locks[checker.runner.cache]:
                             self._events.send_nowait(RunFinished(checker, await self._run(checker)))
+                    checker.end_attempt()
         finally:
             checker.inputs.close()
             with failing_only(checker):

@@ -215,16 +215,22 @@ class WarmChecker:
         why = f"internal error ({type(error).__name__}); `lidar-harness status` names the log"
         self._end_run(self.schedule.nothing_changed(), why, again=False)
 
-    def _give_up_run(self) -> None:
-        if not (self.is_released or self.schedule.running):
+    def end_attempt(self) -> None:
+        """A run that is still under way now was given up, and is due again."""
+        if not self.schedule.running:
             return
-        self.attempt.cancel()
         if self.running_since is not None:
             self.duration = max(self.duration or 0, time.time() - self.running_since)
-            self._demand = self.reason  # its inputs have been taken, so they show no change
-        self.is_released, self.running_since = False, None
-        self._reschedule(replace(self.schedule, running=False))
+        self._demand = self.reason  # its inputs have been taken, so they show no change
+        self.running_since = None
+        self._reschedule(replace(self.schedule.changed(time.monotonic()), running=False))
         self._changed.fire()
+
+    def _give_up_run(self) -> None:
+        if self.is_released or self.schedule.running:
+            self.is_released = False
+            self.attempt.cancel()
+            self._changed.fire()
 
     def _end_run(self, schedule: Schedule, failure: str, again: bool) -> None:
         if failure:
