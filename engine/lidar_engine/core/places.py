@@ -8,6 +8,8 @@ from lidar_engine.core.paths import as_spelled_on_disk, is_within, upward
 
 CONFIG_NAME = "lidar-harness.toml"
 HOME_VARIABLE = "LIDAR_HARNESS_HOME"
+# Tells a CI check which tree it is run for, so that a `lidar-harness check` within it does not start over.
+CHECKED_TREE = "LIDAR_HARNESS_CHECKED_TREE"
 
 
 def find_root(folder: str | os.PathLike[str]) -> str:

@@ -8,7 +8,7 @@ from support.asking import Asker, started, tally
 from support.ci import CI, KITCHEN, running
 from support.hook_calls import PATIENT, Hooks
 from support.marks import Marks
-from support.projects import wait_until
+from support.projects import HARNESS, wait_until
 
 LONG = {"waitSeconds": 100}
 CHECKED = KITCHEN | running("sh rules.sh")
@@ -102,6 +102,14 @@ def test_check_since_and_the_guard_give_the_same_verdict(projects):
     assert folder.cli("guard", "--", "sh", "-c", "echo rice > menus/lunch.txt").returncode == 0
     done = folder.write({"menus/lunch.txt": "veal"}).cli("check", "--since", "HEAD")
     assert done.returncode == 1 and "lunch menu" in done.stdout and "dinner menu" not in done.stdout
+
+
+def test_a_ci_that_calls_us_is_checked_once(projects):
+    files, outside = logging(projects, f"{HARNESS} check\n")
+    folder = projects.plain(files | running("sh lint.sh", "lidar-harness check --since origin/main"))
+    done = folder.cli("check", "--format", "json")
+    assert [each["name"] for each in json.loads(done.stdout)["checkers"]] == ["lint"]
+    assert done.returncode == 0 and len(runs(outside)) == 1
 
 
 def test_a_check_runs_once_for_a_content_and_on_the_start_only_if_it_fails(projects):

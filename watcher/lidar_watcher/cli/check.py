@@ -1,10 +1,11 @@
 """`check`: every error, or those that a branch introduced, once."""
 
 import argparse
+import os
 from pathlib import Path
 
 from lidar_engine.config import load_config
-from lidar_engine.core.places import find_root
+from lidar_engine.core.places import CHECKED_TREE, find_root
 from lidar_engine.core.text import for_log, one_line, plural
 from lidar_watcher.cli import formats
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain
@@ -22,6 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     root = find_root(arguments.folder)
+    if os.environ.get(CHECKED_TREE) == root:
+        complain("this tree is being checked already, by the run that started this command")
+        return 0
     config = load_config(Path(root))
     verdict = check_project(root, config, complain, arguments.since)
     verdict.errors.sort(key=lambda row: (row["severity"], row["file"], row["line"], row["column"]))

@@ -16,6 +16,7 @@ from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.in_mirror import InMirror
 from lidar_engine.checking.programs import search_path
 from lidar_engine.core.model import Run, Snapshot
+from lidar_engine.core.places import CHECKED_TREE
 from lidar_engine.core.stamps import digest
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.matching.outputs import made_alike
@@ -115,7 +116,7 @@ class ByStatus(Checker[StatusOptions]):
         folder, mirror = self.setup.root / command.folder, self.setup.mirror
         if mirror is not None and command.outputs:
             await run_sync(remove_orphans, self.setup.root, command.outputs, job.snapshot)
-        usual = _CI_VARIABLES if self.spec.is_ci else {}
+        usual = {**_CI_VARIABLES, CHECKED_TREE: str(self.setup.root)} if self.spec.is_ci else {}
         extra = {
             **usual,
             "PWD": str(folder),

@@ -23,7 +23,7 @@ class Purpose(Enum):
     BUILDS = auto()
     # It only gets files ready for later steps.
     ARRANGES = auto()
-    # It only prints, waits or serves.
+    # It only prints, waits or serves, or asks us.
     IDLES = auto()
 
 
@@ -54,6 +54,7 @@ _PURPOSES = {
     Purpose.IDLES: r"""
         echo|printf|true|:|ls|tree|cat|head|tail|tee|env|printenv|pwd|date|uname|whoami|id|df|du|free|nproc
         |lscpu|which|type|command|sleep|wait|clear|set|cd|export|source|\.|exit|git\ (log|show|rev-parse)
+        |lidar-harness
         |(go|cargo|rustc|docker|poetry|uv|pip[\d.]*|npm|pnpm|yarn|tox|golangci-lint)
             \ (version|env|list|ls|freeze|show|tree|info)""",
 }
