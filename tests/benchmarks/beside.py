@@ -16,6 +16,7 @@ import psutil
 
 from benchmarks import scale, speed
 from benchmarks.timing import milliseconds, print_head, print_row, scratch_projects, timed
+from support.ci import running
 from support.mcp_client import McpClient
 from support.projects import HARNESS
 
@@ -55,6 +56,20 @@ class Side:
         with timed(self.times["cached hook"]):
             assert not self.cli("hook", "claude", event=event | {"tool_calls": [call]})
 
+    def hook_after_edit(self, number):
+        hooks = {"session_id": "two", "cwd": str(self.folder.root)}
+        if number == 0:
+            for name in ("SessionStart", "Stop"):
+                self.cli("hook", "claude", event=hooks | {"hook_event_name": name})
+        path = speed.leaves("zod", 10)[0]
+        call = {"tool_name": "Write", "tool_input": {"file_path": str(self.folder.root / path)}}
+        event = hooks | {"hook_event_name": "PostToolBatch", "tool_calls": [call]}
+        text = f'{self.folder.read(path)}const added{number}: number = "";\n'
+        time.sleep(0.3)
+        with timed(self.times["hook after an edit"]):
+            self.folder.write({path: text})
+            assert b"1 new error" in self.cli("hook", "claude", event=event)
+
     def megabytes(self):
         return scale.megabytes(psutil.Process(json.loads(self.cli("status", "--format", "json"))["pid"]))
 
@@ -71,11 +86,21 @@ def zod(tool):
     return partial(speed.make_project, corpus="zod", tool=tool), [(30, Side.unchanged), (20, leaf)]
 
 
+def zod_with_ci():
+    def make(projects):
+        project = speed.make_project(projects, "zod", "ts7")
+        checks = running("npm run typecheck", "! grep -rn FIXME src/v4/mini", "test -f src/index.ts")
+        return project.write(checks | {"lidar-harness.toml": "wait = 600\nreview_every = 0\n"})
+
+    return make, [(30, Side.unchanged), (60, Side.hook), (40, Side.hook_after_edit)]
+
+
 CASES = {
     "10000-files": generated(10_000, 0),
     "100000-files": generated(100_000, 0),
     "10000-errors": generated(2000, 10_000),
     **{f"zod-{tool}": zod(tool) for tool in ("ts5", "ts7", "eslint")},
+    "zod-ci": zod_with_ci(),
 }
 
 

@@ -22,7 +22,11 @@ class NotRun:
 
 def notices(checks: Sequence[NotRun]) -> list[Notice]:
     """A few, however many checks there are."""
-    found: list[Notice] = [CheckNotRun(each.name, each.origin, each.advice) for each in checks[:_EXPLAINED]]
-    if rest := checks[_EXPLAINED:]:
+    by_cause: dict[tuple[str, str], NotRun] = {}
+    for check in checks:
+        by_cause.setdefault((check.name.partition("#")[0], check.advice), check)
+    explained = list(by_cause.values())[:_EXPLAINED]
+    found: list[Notice] = [CheckNotRun(each.name, each.origin, each.advice) for each in explained]
+    if rest := [check for check in checks if check not in explained]:
         found.append(MoreNotRun(tuple(check.name for check in rest)))
     return found

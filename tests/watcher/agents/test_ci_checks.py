@@ -95,6 +95,15 @@ def test_old_findings_hide_no_failure_that_has_no_usual_form(projects):
 
 
 @pytest.mark.slow
+def test_the_log_of_a_check_that_failed_at_the_start_is_not_new(projects):
+    log = 'echo "level=info msg=invalid_issue,$(ls menus | xargs)"; sh rules.sh'
+    agent = at_work(projects.plain(KITCHEN | VEAL | {"lint.sh": log} | running("sh lint.sh")))
+    agent.write("menus/tea.txt", "cake\n")
+    assert agent.refusal() == ""
+    agent.write("menus/tea.txt", "veal\n")
+    assert "tea menu" in agent.refusal()
+
+
 def test_check_since_and_the_guard_give_the_same_verdict(projects):
     folder = projects.plain(CHECKED | VEAL)
     assert [folder.cli("check", *flags).returncode for flags in ([], ["--since", "HEAD"])] == [1, 0]

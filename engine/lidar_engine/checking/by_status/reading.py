@@ -22,6 +22,8 @@ _PROGRESS = re.compile(
     r"|\[INFO\]|go: downloading|cache (?:hit|miss|bypass)|> Task |\d+ actionable task|Picked up JAVA_TOOL"
     r"|\s*+(?:Tasks|Cached|Time):\s|g?make(?:\[\d+\])?: (?:Entering|Leaving) directory"
 )
+# A tool's own log of its work, whose wording and order differ from run to run.
+_LOGGED = re.compile(r"""(?:\S++ ){0,2}(?:level=(?:info|debug)\b|(?:INFO|DEBUG|\[DEBUG\])[\s:])""")
 _WORD = re.compile(r"""[^\s"'`():=,|\[\]<>]++""")
 _ABOUT_FORMATTING = re.compile(r"format|sorted|^\[warn\] |^Diff in |^diff |^(?:---|\+\+\+) ", re.IGNORECASE)
 # The code that is quoted around a finding, its advice, and the count of all findings.
@@ -112,6 +114,8 @@ def _is_in_project(path: str, setup: Setup) -> bool:
 
 
 def _is_progress(line: str) -> bool:
+    if _LOGGED.match(line):
+        return True
     progress = _PROGRESS.match(line)
     # A package's name may hold a word of complaint, as `thiserror` does.
     words = line[progress.end() :].split()[1:] if progress else []

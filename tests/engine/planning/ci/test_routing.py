@@ -169,7 +169,7 @@ def test_the_same_command_counts_once_unless_its_variables_differ(projects):
 
 def test_the_config_turns_a_check_off_or_takes_it_over(projects):
     folder = project_with(projects, running("spell", "gen --check", "absent --check"))
-    config = '[checkers.spell]\nenabled = false\n[checkers.absent]\nenabled = false\n[checkers.gen]\ncommand = "gen"\n'
+    config = '[checkers]\nspell.enabled = false\nabsent.enabled = false\ngen.command = "gen"\n'
     assert routes(folder.write({"lidar-harness.toml": config})) == ["edit: gen"]
     plan = plan_of(folder.write({CI: None, "lidar-harness.toml": "[checkers.spell]\ntimeout = 9\n"}))
     assert notes_of(plan) == ("No checker is named spell, so its settings have no effect.",)

@@ -100,7 +100,7 @@ def test_a_workflow_of_the_projects_own_is_read_with_its_inputs(projects):
 
 
 def test_a_job_that_takes_anothers_files_runs_after_its_builds(projects):
-    second = "  words:\n    needs: main\n    steps:\n      - uses: actions/download-artifact@v4\n      - run: spell\n"
+    second = "  words: {needs: main, steps: [uses: actions/download-artifact@v4, run: spell]}\n"
     assert builds_before(project_with(projects, {CI: workflow("run: gen") + second}), "spell") == ["gen"]
     pipeline = "words: {script: spell}\nmake: {stage: build, script: gen, artifacts: {paths: [out]}}\n"
     assert builds_before(project_with(projects, {GITLAB: pipeline}), "spell") == ["gen"]

@@ -10,7 +10,8 @@ from lidar_engine.report.entries import take_within
 from lidar_engine.report.notices import describe_all
 from lidar_watcher.daemon.checks.planner import Progress
 from lidar_watcher.daemon.handlers.context import Service
-from lidar_watcher.daemon.sessions.live import Finish, LiveSession, SessionView
+from lidar_watcher.daemon.sessions.live import LiveSession
+from lidar_watcher.daemon.sessions.view import Finish, SessionView
 from lidar_watcher.protocol.requests import (
     Init,
     Reset,

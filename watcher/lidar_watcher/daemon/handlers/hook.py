@@ -16,8 +16,9 @@ from lidar_engine.report.entries import take_within
 from lidar_engine.report.notices import describe
 from lidar_watcher.daemon.handlers import hook_tests
 from lidar_watcher.daemon.handlers.context import Channel, Service
-from lidar_watcher.daemon.sessions.live import Finish, LiveSession, SessionView
+from lidar_watcher.daemon.sessions.live import LiveSession
 from lidar_watcher.daemon.sessions.turns import after_event, after_stop, still_running
+from lidar_watcher.daemon.sessions.view import Finish, SessionView
 from lidar_watcher.protocol.answers import HookAnswer
 from lidar_watcher.protocol.requests import Hook
 

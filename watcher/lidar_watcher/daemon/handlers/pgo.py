@@ -11,7 +11,7 @@ from lidar_engine.report.answers import delta_answer
 from lidar_engine.report.entries import compact
 from lidar_engine.report.notices import describe
 from lidar_watcher.daemon.handlers.context import Channel, Service
-from lidar_watcher.daemon.sessions.live import Finish
+from lidar_watcher.daemon.sessions.view import Finish
 from lidar_watcher.protocol.requests import (
     Pgo,
 )

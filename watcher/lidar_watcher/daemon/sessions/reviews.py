@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.planner import Progress
 from lidar_watcher.daemon.files.index import FileIndex
-from lidar_watcher.daemon.sessions.live import SessionView
+from lidar_watcher.daemon.sessions.view import SessionView
 
 if TYPE_CHECKING:
     from lidar_engine.review.findings import Review

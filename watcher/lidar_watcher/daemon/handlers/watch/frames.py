@@ -21,7 +21,8 @@ from lidar_watcher.daemon.handlers.watch.merging import (
     with_open_errors_of,
 )
 from lidar_watcher.daemon.handlers.watch.readers import AgentsAtWork, Reader
-from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
+from lidar_watcher.daemon.sessions.live import LiveSession
+from lidar_watcher.daemon.sessions.view import SessionView
 from lidar_watcher.protocol.answers import AgentRow, CheckerDetail, ErrorDetail, Frame, Headline, UncheckedRow
 from lidar_watcher.protocol.formats import matches
 from lidar_watcher.protocol.requests import Watch

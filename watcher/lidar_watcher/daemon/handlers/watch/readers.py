@@ -7,8 +7,9 @@ from lidar_engine.core.text import one_line
 from lidar_engine.delta.telling import tell
 from lidar_watcher.daemon.checks.assignments import CheckerSet
 from lidar_watcher.daemon.handlers.context import Service
-from lidar_watcher.daemon.sessions.live import LiveSession, SessionView
+from lidar_watcher.daemon.sessions.live import LiveSession
 from lidar_watcher.daemon.sessions.unchecked import UncheckedFiles
+from lidar_watcher.daemon.sessions.view import SessionView
 
 
 @dataclass(eq=False)
