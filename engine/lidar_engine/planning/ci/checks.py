@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
+from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci import names, purposes
 from lidar_engine.planning.ci.dry_runs import RecipeLine
 from lidar_engine.planning.ci.lines import SH, Job, Line
@@ -79,8 +80,11 @@ class Checks:
         checks = [check for command in self._splitter.of_job(job.lines) for check in self._examine(command)]
         deploys = any(check.purpose is Purpose.DEPLOYS for check in checks)
         earlier = [build for name in job.takes_from for build in self._builds_of.get(name, ())]
+        swapped = ""
         for check in checks:
-            check.obstacle = names.DEPLOYS if deploys else check.obstacle
+            check.obstacle = names.DEPLOYS if deploys else check.obstacle or swapped
+            if package := _swapped_package(self._project, check):
+                swapped = f"its job first installs another version of {package}"
             if check.purpose is Purpose.TESTS or (check.target and check.target.leaves_out_tests):
                 self.tests.append(check)
             if check.purpose not in (Purpose.CHECKS, Purpose.BUILDS, Purpose.ARRANGES):
@@ -190,6 +194,14 @@ def _why_it_installs(command: Command, target: Target | None, purpose: Purpose) 
     plain = (text for text in (command.text, *lines) if not _CONDITIONAL.search(text))
     installs = any(purposes.installs(words) for text in plain for words in shell.programs_in(text))
     return "it also installs something" if installs else ""
+
+
+def _swapped_package(project: Project, check: Check) -> str:
+    """A dependency that the command installs in a version of its own, as `npm install typescript@4` does."""
+    if check.purpose is not Purpose.INSTALLS or {"-g", "--global"}.intersection(check.command.words):
+        return ""
+    named = (word.rpartition("@")[0] for word in check.command.words)
+    return next((name for name in named if name in node.dependencies(project, check.around.folder)), "")
 
 
 def _missing_program(command: Command, around: Surroundings, words: Sequence[str]) -> str:

@@ -167,6 +167,13 @@ def test_the_same_command_counts_once_unless_its_variables_differ(projects):
     assert routes(project_with(projects, files)) == ["ci: spell", "ci: spell"]
 
 
+def test_a_check_with_another_version_of_a_dependency_is_only_named(projects):
+    files = running("gen", "npm install -D @types/node@$OLD", "spell --check")
+    folder = project_with(projects, files | {"package.json": '{"devDependencies": {"@types/node": "22"}}'})
+    assert routes(folder) == ["ci: gen", "not run: spell"]
+    assert "another version of @types/node" in not_run(folder)["spell"].advice
+
+
 def test_the_config_turns_a_check_off_or_takes_it_over(projects):
     folder = project_with(projects, running("spell", "gen --check", "absent --check"))
     config = '[checkers]\nspell.enabled = false\nabsent.enabled = false\ngen.command = "gen"\n'
