@@ -12,7 +12,7 @@ from typing import Self
 import lidar_engine
 from lidar_engine.checking.access import home_of
 from lidar_engine.checking.spec import Spec
-from lidar_engine.checking.stand_ins import is_open, stand_ins
+from lidar_engine.checking.stand_ins import hook_store_stand_in, is_open, stand_ins
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.places import own_folders, work_tree_of
 from lidar_engine.git.history import common_folder, is_linked_worktree, linked_worktrees
@@ -75,7 +75,7 @@ class Confinement:
             ours = [os.path.dirname(lidar_engine.__file__), sys.prefix, *own_folders(project)]
             readable = _real([*earlier.readable, *filter(None, [common_folder(project)]), *ours])
             rules = replace(rules, hidden=(earlier.paths.top,), readable=tuple(readable))
-        variables = stand_ins(rules, temporary, caches)
+        variables = stand_ins(rules, temporary, caches) | hook_store_stand_in(environ)
         rules = replace(rules, own=(*rules.own, *variables.values()))
         if not is_open(os.path.realpath("/tmp"), rules):  # Java does not read TMPDIR
             option = f'"-Djava.io.tmpdir={variables.get("TMPDIR", temporary[0])}"'
@@ -134,7 +134,7 @@ def _repository(project: str) -> Iterator[str]:
 def _packages(project: str, installed: Iterable[str], environ: Mapping[str, str]) -> Iterator[str]:
     """The folders of installed packages, which a link or a variable may place outside the project."""
     yield from (f"{project}/{name}" for name in _PACKAGE_FOLDERS)
-    yield from filter(None, (environ.get("VIRTUAL_ENV"), environ.get("CONDA_PREFIX")))
+    yield from filter(None, map(environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX", "PRE_COMMIT_HOME")))
     for path in set(installed):
         for folder in upward(path):
             if os.path.basename(folder) in _PACKAGE_FOLDERS or os.path.exists(f"{folder}/pyvenv.cfg"):

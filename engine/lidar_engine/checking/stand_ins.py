@@ -23,15 +23,27 @@ def stand_ins(rules: sandbox.Rules, temporary: Sequence[str], caches: Mapping[st
     for variable, folder in caches.items():
         if not is_open(folder, rules):
             with suppress(OSError):
-                name = digest_of(os.fsencode(folder))[:8]
-                stand_in = os.path.realpath(make_private(f"{cache_home()}/tools/{name}"))
+                stand_in = _stand_in_for(folder)
                 _link_entries(folder, stand_in, rules.protected)
                 found[variable] = stand_in
     return found
 
 
+def hook_store_stand_in(environ: Mapping[str, str]) -> dict[str, str]:
+    """For a user who has moved pre-commit's store out of the cache folder."""
+    if store := environ.get("PRE_COMMIT_HOME"):
+        with suppress(OSError):
+            _copy_hook_index(store, stand_in := _stand_in_for(store))
+            return {"PRE_COMMIT_HOME": stand_in}
+    return {}
+
+
 def is_open(folder: str, rules: sandbox.Rules) -> bool:
     return folder in rules.shared and not any(is_within(path, folder) for path in rules.protected)
+
+
+def _stand_in_for(folder: str) -> str:
+    return os.path.realpath(make_private(f"{cache_home()}/tools/{digest_of(os.fsencode(folder))[:8]}"))
 
 
 def _private_temporary_folder(temporary: Sequence[str], rules: sandbox.Rules) -> str | None:

@@ -49,10 +49,14 @@ def has_checker(conditions: Iterable[Condition]) -> bool:
     return any(condition.state != "not run" for condition in conditions)
 
 
-def is_left_alone(spec: Spec, changed: Collection[str]) -> bool:
-    """Whether it checks a folder below the top, and no change concerns it. If it is broken, it was before."""
-    is_touched = any(is_within(path, spec.folder) for path in changed) or spec.inputs.select(changed)
-    return bool(spec.folder) and not is_touched
+def is_left_alone(spec: Spec, changed: Collection[str], *, was_broken: bool = False) -> bool:
+    """Whether a broken checker's folder lies below the top and is unchanged.
+
+    Unless it is known that it `was_broken` before, none of its other inputs may have changed either.
+    """
+    if not spec.folder or any(is_within(path, spec.folder) for path in changed):
+        return False
+    return was_broken or not spec.inputs.select(changed)
 
 
 def unreached(run: Run, changed: Iterable[str]) -> list[str]:

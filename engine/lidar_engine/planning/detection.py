@@ -25,12 +25,6 @@ def detect_all(project: Project) -> list[Spec]:
     return [spec for tool in registry.TOOLS for spec in detect(tool)]
 
 
-def detect_with(project: Project, program: str) -> list[Spec]:
-    """One tool's checkers, as they would be if its program were at this absolute path."""
-    name = posixpath.basename(program)
-    return _guarded(name, "", name, lambda: registry.BY_PROGRAM[name].detect(_Pinned(project, program))) or []
-
-
 def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spec] | None:
     """`argv` starts with a known program's name, or with the absolute path that the config gives it."""
     name = posixpath.basename(argv[0])

@@ -10,6 +10,7 @@ from glob import escape, glob
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.stamps import stamp_of
 from lidar_engine.core.text import read_source
+from lidar_engine.tree import own_copies
 from lidar_engine.tree.entries import Entry, File, Folder, Kind, Link, Paths
 
 # Any other dot folder in node_modules is some tool's cache, and the mirror has its own.
@@ -26,6 +27,8 @@ def entry_for(found: os.DirEntry[str], path: str, folder: Folder, paths: Paths) 
     name = found.name
     if found.is_symlink():
         return _link(found, folder, paths)
+    if folder.kind is Kind.SITE_PACKAGES and (source := own_copies.source_of(folder.source, name, paths.top)):
+        return Link(paths.in_mirror(source))
     if found.is_dir():
         if (kind := _kind_below(folder.kind, name)) is not None:
             return Folder(kind, found.path)

@@ -121,6 +121,21 @@ TIDY = {
 }
 
 
+async def test_a_check_that_fails_after_a_build_that_cannot_work_is_not_run(projects):
+    files = running("sh build.sh", "sh lint.sh") | {"build.sh": "absent-tool", "lint.sh": "cat dist/a"}
+    run = await run_of(projects, files, "lint")
+    assert run.is_not_run and "after `sh build.sh`" in run.message
+    run = await run_of(projects, files | {"lint.sh": "echo too long; false"}, "lint")
+    assert "too long" in run.diagnostics[0].message
+
+
+async def test_a_hook_that_lacks_a_service_hides_no_other_hooks_failure(projects):
+    said = "a...Failed\n- hook id: a\nNo Docker daemon\nb...Failed\n- hook id: b\nThe menu is too long\n"
+    run = await run_of(projects, printing(said))
+    assert "menu is too long" in run.diagnostics[0].message and "Docker" in run.message
+    assert (await run_of(projects, printing(said.partition("b...")[0]))).is_not_run
+
+
 async def test_a_rewritten_file_is_a_warning_and_for_a_hook_an_error(projects):
     assert shown(await run_of(projects, TIDY | running("sh tidy.sh *.txt"))) == ["a.txt:1 tidy warning"]
     hook = hooks("{id: tidy, entry: sh tidy.sh, language: system, types: [plain-text]}")

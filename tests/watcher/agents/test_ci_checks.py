@@ -220,6 +220,14 @@ def test_a_checker_that_is_broken_elsewhere_holds_nothing_back_until_its_folder_
     assert "tsc:site failed" in agent.pgo()["message"] and folder.cli("check").returncode == 2
 
 
+def test_a_checker_that_was_seen_broken_at_the_start_stays_excused_when_its_inputs_change(projects):
+    marks = Marks(projects, {"site/page.md": "", "a.txt": "fine\n"})
+    table = '[checkers."links:site"]\ncommand = ["absent-tool"]\ninclude = ["*.txt"]\n'
+    agent = started(marks.folder.write({"lidar-harness.toml": marks.config + table}))
+    marks.folder.write({"a.txt": "finer\n"})
+    assert agent.pgo()["converged"]
+
+
 def test_a_command_of_the_configs_can_wait_for_the_stop(projects):
     config = f'{PATIENT}\n[checkers.rules]\ncommand = "sh rules.sh"\nwhen = "stop"\n'
     agent = at_work(projects.plain(KITCHEN | {"lidar-harness.toml": config}))

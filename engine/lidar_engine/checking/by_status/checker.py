@@ -9,6 +9,7 @@ from typing import cast
 from anyio.to_thread import run_sync
 
 from lidar_engine import process
+from lidar_engine.checking.by_status.obstacles import find_obstacle
 from lidar_engine.checking.by_status.options import Invocation, StatusOptions
 from lidar_engine.checking.by_status.orphans import remove_orphans
 from lidar_engine.checking.by_status.verdict import Outcome, judge, output_lines
@@ -18,6 +19,7 @@ from lidar_engine.checking.programs import search_path
 from lidar_engine.core.model import Run, Snapshot
 from lidar_engine.core.places import CHECKED_TREE
 from lidar_engine.core.stamps import digest
+from lidar_engine.core.text import one_line
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.matching.outputs import made_alike
 from lidar_engine.tree.mirror import Mirror
@@ -58,6 +60,8 @@ class Progress:
     moment: int
     ran: tuple[Invocation, ...] = ()
     rewriters: tuple[Invocation, ...] = ()
+    # Why one of them could not work here.
+    obstacle: str = ""
 
 
 class ByStatus(Checker[StatusOptions]):
@@ -76,24 +80,35 @@ class ByStatus(Checker[StatusOptions]):
         done = await self._run_check(job)
         rewritten = await self._rewritten_since(began, job.snapshot)
         if mirror is not None and self.options.prepares:
-            mirror.progress = _after(progress, command, rewritten)
+            mirror.progress = self._after(progress, command, done, rewritten)
         elif mirror is not None and not rewritten:
             mirror.progress = progress
 
         if done.status == 0:
             self._usual_lines = frozenset(map(made_alike, output_lines(done, self.setup)[:_USUAL_LINES_KEPT]))
-        outcome = Outcome(done, rewritten, progress.rewriters)
+        outcome = Outcome(done, rewritten, progress.rewriters, progress.obstacle)
         return await run_sync(judge, outcome, self.setup, self._usual_lines)
 
     async def _prepare(self, job: Job, progress: Progress) -> Progress:
         """A command that fails here is a check too, and is told as that."""
         for earlier in self.options.before[len(progress.ran) :]:
-            began = self._now()
+            began, done = self._now(), process.Finished(0, b"", b"")
             if (self.setup.root / earlier.folder).is_dir():
-                await self._run(job, earlier)
-            progress = _after(progress, earlier, await self._rewritten_since(began, job.snapshot))
+                done = await self._run(job, earlier)
+            progress = self._after(progress, earlier, done, await self._rewritten_since(began, job.snapshot))
         if self.options.stages_work and self.setup.mirror is not None:
             await self._run(job, Invocation("", ("sh", "-c", '"$@"', "sh", *_STAGE_WORK)))
+        return progress
+
+    def _after(
+        self, progress: Progress, command: Invocation, done: process.Finished, rewritten: Sequence[str]
+    ) -> Progress:
+        progress = replace(progress, ran=(*progress.ran, command))
+        if rewritten:
+            progress = replace(progress, rewriters=(*progress.rewriters, command))
+        if done.status and find_obstacle("\n".join(output_lines(done, self.setup)), self.setup.cwd):
+            why = f"it comes after `{one_line(command.label, 60)}`, which can't work here"
+            progress = replace(progress, obstacle=why)
         return progress
 
     async def _run_check(self, job: Job) -> process.Finished:
@@ -164,11 +179,6 @@ def _progress_towards(options: StatusOptions, mirror: Mirror, job: Job) -> Progr
     if isinstance(progress, Progress) and progress.moment == job.moment:
         return progress if options.before[: len(progress.ran)] == progress.ran else None
     return None
-
-
-def _after(progress: Progress, command: Invocation, rewritten: Sequence[str]) -> Progress:
-    rewriters = (*progress.rewriters, command) if rewritten else progress.rewriters
-    return Progress(progress.moment, (*progress.ran, command), rewriters)
 
 
 def _rewritten(root: Path, began: int, snapshot: Snapshot) -> list[str]:

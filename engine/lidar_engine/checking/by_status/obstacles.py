@@ -35,10 +35,11 @@ _MISSING_DOWNLOAD_OR_SERVICE = re.compile(
     r"|requires go >= |Could not transfer artifact|Could not find artifact|Docker daemon|docker\.sock"
     r"|only accepted on the nightly|may not be used on the stable release channel"
 )
-# make and pre-commit name each part that failed. 127 is the status of a missing program.
-_ANOTHER_PART_FAILED = re.compile(
-    r"\] Error (?!127\b)\d+ \(ignored\)$|^- files were modified by", re.MULTILINE
-)
+# make names each line that failed below its output, and pre-commit names each hook above it.
+_IGNORED_FAILURE = re.compile(r"\] Error \d+ \(ignored\)$", re.MULTILINE)
+_HOOK_HEADING = re.compile(r"^- hook id: ", re.MULTILINE)
+# This is a sign only after a build that could not work.
+MISSING_FILE = re.compile(r"no such file|cannot find|not found|does not exist|ENOENT", re.IGNORECASE)
 _SEARCHED = 256 * 1024
 
 
@@ -52,17 +53,22 @@ class Obstacle:
 def find_obstacle(output: str, cwd: str | os.PathLike[str]) -> Obstacle | None:
     """Call it while the sandbox's rules are in force."""
     output = output[-_SEARCHED:]
+    if not (why := _what_is_lacking(output, cwd)):
+        return None
+    failed_parts = [*_HOOK_HEADING.split(output)[1:], *_IGNORED_FAILURE.split(output)[:-1]]
+    return Obstacle(why, all(_what_is_lacking(part, cwd) for part in failed_parts))
+
+
+def _what_is_lacking(output: str, cwd: str | os.PathLike[str]) -> str:
     for pattern in _MISSING_PROGRAM:
         if missing := pattern.search(output):
-            return Obstacle(
-                f"`{missing['program']}` is not installed", not _ANOTHER_PART_FAILED.search(output)
-            )
+            return f"`{missing['program']}` is not installed"
     if lacking := _MISSING_DOWNLOAD_OR_SERVICE.search(output):
         line = output[output.rfind("\n", 0, lacking.start()) + 1 :].partition("\n")[0]
-        return Obstacle(f"it needs a download or a service ({_quoted(line)})")
+        return f"it needs a download or a service ({_quoted(line)})"
     if refusal := sandbox.refusal_in(output, cwd):
-        return Obstacle(f"it needs what the sandbox does not allow ({_quoted(refusal.line)})")
-    return None
+        return f"it needs what the sandbox does not allow ({_quoted(refusal.line)})"
+    return ""
 
 
 def _quoted(line: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
-from lidar_engine.checking.by_status.obstacles import find_obstacle
+from lidar_engine.checking.by_status.obstacles import MISSING_FILE, Obstacle, find_obstacle
 from lidar_engine.checking.by_status.options import Invocation, StatusOptions
 from lidar_engine.checking.by_status.reading import UNFORMATTED, Reading, read_output
 from lidar_engine.checking.checker import Setup
@@ -32,6 +32,8 @@ class Outcome:
     rewritten: Sequence[str]
     # The commands before it that changed some, such as a generator whose output was out of date.
     rewriters: Sequence[Invocation]
+    # Why a command before it could not work here.
+    earlier_obstacle: str
 
 
 def judge(outcome: Outcome, setup: Setup, usual: Collection[str]) -> Run:
@@ -54,7 +56,9 @@ def judge(outcome: Outcome, setup: Setup, usual: Collection[str]) -> Run:
         reading.findings += _rewritten(outcome, setup)
 
     obstacle = find_obstacle("\n".join(reading.lines), setup.cwd)
-    if obstacle and (obstacle.explains_all and not reading.findings):
+    if obstacle is None and outcome.earlier_obstacle and any(map(MISSING_FILE.search, reading.lines)):
+        obstacle = Obstacle(outcome.earlier_obstacle)
+    if obstacle and obstacle.explains_all and not reading.findings:
         why = obstacle.why if setup.mirror is None else setup.mirror.paths.as_in_project(obstacle.why)
         return Run.not_run(why) if setup.spec.is_ci else Run.failed(why)
     findings = [_with_remedy(found, options) for found in reading.findings]

@@ -19,7 +19,8 @@ from lidar_engine.planning.scripts.launchers import by_name, past_launchers
 from lidar_engine.planning.scripts.steps import Splitter, Step, with_variables
 from lidar_engine.planning.scripts.workspaces import Workspaces
 
-_NEVER_RUN = (names.DEPLOYS, names.USES_A_SECRET, names.ON_WINDOWS)
+# The builds of such a job are for a release or another system, and are not worth naming.
+_OTHER_WORK = (names.DEPLOYS, names.ON_WINDOWS)
 _MOST_RECIPE_LINES = 16
 _VERSION = re.compile(r"(?:version|source|target|release)[= ]\d[\d.]*")
 _CONDITIONAL = re.compile(r"\|\||\bif\b")
@@ -90,7 +91,7 @@ class Checks:
             if check.purpose not in (Purpose.CHECKS, Purpose.BUILDS, Purpose.ARRANGES):
                 continue
             if check.obstacle:
-                is_named = check.purpose is Purpose.CHECKS or check.obstacle not in _NEVER_RUN
+                is_named = check.purpose is Purpose.CHECKS or check.obstacle not in _OTHER_WORK
                 self._blocked += [check] if is_named and check.purpose is not Purpose.ARRANGES else []
                 continue
             sees_all = purposes.looks_at_changes(

@@ -36,9 +36,13 @@ def is_checker(program: str) -> bool:
 
 def names_a_check(name: str) -> bool:
     """`lint`, `check-types` and "Run linting checks" do; `lint:fix` and "Install linters" don't."""
-    is_other_work = _has(_NOT_CHECKING, name) or names_a_build(name) or names_a_deployment(name)
     is_type_test = _has(_TESTS, name) and _has(_TYPES, name)
-    return (_has(_CHECK, name) or is_type_test or any(map(is_checker, _words(name)))) and not is_other_work
+    says_so = _has(_CHECK, name) or is_type_test or any(map(is_checker, _words(name)))
+    return says_so and not names_other_work(name)
+
+
+def names_other_work(name: str) -> bool:
+    return _has(_NOT_CHECKING, name) or names_a_build(name) or names_a_deployment(name)
 
 
 def names_tests(name: str) -> bool:

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lidar_engine.checking.project import Project
+from lidar_engine.core import shell
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci.lines import Job, Line, line_with
-from lidar_engine.planning.ci.names import names_a_check, names_formatting
+from lidar_engine.planning.ci.names import is_checker, names_a_check, names_formatting, names_other_work
+from lidar_engine.planning.scripts.launchers import by_name, past_launchers
 from lidar_engine.source.jsonc import table
 from lidar_engine.tools import registry
 
@@ -92,9 +94,17 @@ def _scripts(project: Project, folder: str) -> Iterator[Job]:
     for name, text in scripts.items():
         is_part = re.sub(r"^(?:pre|post)", "", name) in scripts.keys() - {name}
         checks_formatting = names_formatting(name) and _CHECKING_FLAGS.intersection(text.split())
-        if (names_a_check(name) or checks_formatting) and not is_part and name != "precommit":
+        is_check = names_a_check(name) or checks_formatting or _only_lints(name, text)
+        if is_check and not is_part and name != "precommit":
             command = shlex.join([node.package_manager(project, folder), "run", name])
             yield Job([Line(command, path, 1, f"the `{name}` script in {path}", name, folder)])
+
+
+def _only_lints(name: str, text: str) -> bool:
+    """As `"deps": "knip"` does, whose name does not say so."""
+    programs = [by_name(past_launchers(words)) for words in shell.programs_in(text)]
+    are_linters = bool(programs) and all(is_checker(words[0]) for words in programs)
+    return are_linters and not names_other_work(f"{name} {text}") and "commit" not in f"{name} {text}"
 
 
 def _listed(project: Project, path: str, listing: _Listing) -> Iterator[Job]:

@@ -142,6 +142,12 @@ def test_only_targets_that_are_named_as_checks_count(projects):
     assert found == [*(f"spell {name}" for name in names[:4]), "not run: tests"]
 
 
+def test_a_script_that_only_calls_a_linter_is_a_check_whatever_its_name(projects):
+    scripts = {"deps": "npx knip --production", "tidy": "knip --fix", "hook": "commitlint --edit"}
+    folder = project_with(projects, {"package.json": manifest(scripts)}, ("knip", "commitlint"))
+    assert routes(folder) == ["ci: npx knip --production"]
+
+
 @pytest.mark.parametrize(
     ("files", "name"),
     [

@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -35,9 +37,16 @@ CASES = {
 
 
 @pytest.fixture
-def environ(tmp_path):
+def private():
+    """Outside the temporary folders, in which a confined command may write."""
+    with tempfile.TemporaryDirectory(prefix="lidar-harness-test-", dir=Path.home()) as folder:
+        yield folder
+
+
+@pytest.fixture
+def environ(private):
     folders = [venv(*RUNNERS, "go-task-bin") / "bin", venv("hatch", "pdm") / "bin", os.environ["PATH"]]
-    own = {name: str(tmp_path / name) for name in ("HATCH_DATA_DIR", "PRE_COMMIT_HOME", "PDM_CACHE_DIR")}
+    own = {name: str(Path(private) / name) for name in ("HATCH_DATA_DIR", "PRE_COMMIT_HOME", "PDM_CACHE_DIR")}
     return own | {"PATH": os.pathsep.join(map(str, folders)), "PDM_CHECK_UPDATE": "false"}
 
 
@@ -67,6 +76,17 @@ def test_a_target_gives_its_runners_verdict(projects, environ, runner):
 def test_no_environment_is_made(projects, environ, runner):
     done = projects.plain(KITCHEN | IGNORED | CASES[runner][0]).cli("check", env=environ)
     assert f"Not run: {runner}-lint" in done.stderr and "environment" in done.stderr
+
+
+def test_tox_checks_the_sources_and_not_the_copy_that_it_once_installed(projects, environ):
+    files = {
+        "pyproject.toml": PACKAGE,
+        "src/kitchen/__init__.py": "MENU = 'soup'\n",
+        "tox.ini": """[testenv:lint]\ncommands = python -c 'import kitchen; assert kitchen.MENU == "soup"'""",
+        ".gitignore": f"{IGNORED['.gitignore']}*.egg-info\n",
+    }
+    mistake = {"src/kitchen/__init__.py": "MENU = 'veal'\n"}
+    assert_same_verdicts(projects.plain(files), "tox -e lint", environ, mistake, "AssertionError")
 
 
 def test_make_runs_no_prerequisite_that_installs_or_tests(projects):

@@ -50,6 +50,9 @@ class WarmChecker:
         self.result: Result | None = None
         # Why its last run failed, and why it could not work here at all.
         self.failure = self.obstacle = ""
+        # When the files had last changed before its first run, if every run so far has failed.
+        self.broken_since: int | None = None
+        self._moment = 0
         # For one that runs only before a finish: whether its due run may start, and how many wait for it.
         self.is_released, self.waiters = False, 0
         self.known_runs = KnownRuns()
@@ -149,14 +152,12 @@ class WarmChecker:
         taken = self.inputs.take()
         changed = f"{some_of(sorted(taken.changed), 1)} changed" if taken.changed and not self._demand else ""
         self.reason, self._demand, self.running_since = self._demand or changed or "retry", "", time.time()
-        self.is_released = False
+        self.is_released, self._moment = False, self._index.last_change
         self._reschedule(self.schedule.started())
         self._changed.fire()
         job = Job(taken.snapshot, taken.changed, taken.environment_changed, self.environ)
         is_after_torn_run = bool(self._last_disturbed)
-        return replace(
-            job, will_run_again=True, follows_torn_run=is_after_torn_run, moment=self._index.last_change
-        )
+        return replace(job, will_run_again=True, follows_torn_run=is_after_torn_run, moment=self._moment)
 
     async def read_result(self, run: Run, started: int, config: Config) -> Result:
         """Sync after this, so that a text which is newer than its errors shows as torn."""
@@ -238,6 +239,8 @@ class WarmChecker:
         if self.running_since is not None:
             self.duration, self.running_since = time.time() - self.running_since, None
         self.failure = failure
+        if not failure or not self.runs:
+            self.broken_since = self._moment if failure else None
         self.runs += 1
         self.warm_runs += self.runs > 1
         self._reschedule(schedule.finished(time.monotonic(), failed=bool(failure), disturbed_again=again))

@@ -27,12 +27,13 @@ class BrokenElsewhere:
         result = list(conditions)
         has_working_one = any(condition.state not in ("failed", "not run") for condition in conditions)
         for at, (condition, checker) in enumerate(zip(conditions, checkers, strict=True)):
-            is_broken = condition.state == "failed" and session.awaits_baseline(condition.name)
-            if (
-                is_broken
-                and has_working_one
-                and is_left_alone(checker.spec, await self._changes(session, index))
+            if not (
+                has_working_one and condition.state == "failed" and session.awaits_baseline(condition.name)
             ):
+                continue
+            since, start = checker.broken_since, max(session.began, index.scanned_at)
+            failed_on_start = since is not None and since <= start and not session.implicit
+            if is_left_alone(checker.spec, await self._changes(session, index), was_broken=failed_on_start):
                 result[at] = replace(condition, state="not run")
         return tuple(result)
 

@@ -82,7 +82,12 @@ def with_notices(view: SessionView) -> SessionView:
     """With the notices of the plan, the CI checks and the self-audits, each once a session."""
     session, assigned = view.session, view.assigned
     notices = [*assigned.warnings, *view.failed_at_start]
-    notices += not_run.notices(view.not_run[len(assigned.not_run) :])
+    unnamed = {
+        key: check
+        for check in view.not_run[len(assigned.not_run) :]
+        if (key := f"not run: {check.name}") not in session.turn.reviewed
+    }
+    notices += not_run.notices(list(unnamed.values()))
     for checker in assigned.checkers:
         if (wrong := checker.correction) and wrong.time > session.began:
             notices.append(ResultCorrected(checker.spec.name, wrong.outcome, wrong.time))
@@ -92,5 +97,6 @@ def with_notices(view: SessionView) -> SessionView:
         return view
     news = replace(session.news, notices=(*session.news.notices, *fresh.values()))
     return replace(
-        view, session=replace(session, news=news, turn=replace(turn, reviewed=turn.reviewed.union(fresh)))
+        view,
+        session=replace(session, news=news, turn=replace(turn, reviewed=turn.reviewed.union(fresh, unnamed))),
     )
