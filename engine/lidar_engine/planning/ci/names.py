@@ -14,8 +14,8 @@ _CHECKER = re.compile(
     r"|checkstyle|detekt|rubocop|phpstan|run-clang-tidy|pre-commit|prek"
 )
 _CHECK = re.compile(
-    r"\w*lint(?:s|ers?|ing)?|(?:type|spell|static|style|fmt|format)?check(?:s|ers?|ing)?|typ(?:es?|ing|ings)"
-    r"|(?:code)?style|vet|mypy|pyright|flake8?|flakes|pep8|ruff|clippy|tsc|spelling|precommit"
+    r"\w*lint(?:s|ers?|ing)?|(?!health)\w*check(?:s|ers?|ing)?|typ(?:es?|ing|ings)"
+    r"|(?:code)?style|vet|mypy|pyright|flake8?|flakes|pep8|ruff|clippy|tsc|spelling|precommit|unused"
 )
 _NOT_CHECKING = re.compile(
     r"fix|autofix|write|watch|dev|staged|changed|update[sd]?|upgrade|outdated|clean|help|report|baseline|inspect"

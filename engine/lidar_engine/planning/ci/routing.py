@@ -8,6 +8,7 @@ from dataclasses import replace
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.notices import RuffStandsIn
 from lidar_engine.core.paths import is_within
+from lidar_engine.core.text import some_of
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.builder import PlanBuilder, duty
 from lidar_engine.planning.ci import built_packages, cargo_lines, claims, mentions, names, specs
@@ -27,6 +28,7 @@ _COMPILERS = {
     "gradle": "(?!)",
     "cc": "(?!)",
 }
+_MOST_TEST_COMMANDS = 12
 _AS_DETECTED = re.compile(
     r"go (?:vet|build)(?: -v)? \./\.\.\."
     r"|cargo check(?: --(?:workspace|all|all-targets|lib|bins|tests|examples|verbose))*"
@@ -213,7 +215,9 @@ class Router:
             script.add(Job([Line("npm test", "package.json", 1, "")]))
             tests = script.tests
         if tests:
-            label, origin = specs.label_of(tests[0]), tests[0].command.line.origin
+            # All of them, since a step may have been taken for tests by its job's name alone.
+            label = some_of(list(dict.fromkeys(map(specs.label_of, tests))), _MOST_TEST_COMMANDS)
+            origin = tests[0].command.line.origin
             self._builder.name_as_not_run(NotRun("tests", label, origin, TESTS_ARE_OFF))
 
 

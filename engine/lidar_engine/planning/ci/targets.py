@@ -22,6 +22,8 @@ TASKFILES = tuple(
 )
 TOX_FILES = ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml")
 _CHECKING_FLAGS = {"--check", "-c", "--list-different", "-l"}
+_EXEC = re.compile(r"\b(?:npm|pnpm|yarn) exec ")
+_INCLUDE = re.compile(r"^ *+(?:[-s]?include|import)\b(.*)", re.MULTILINE)
 # A generator's targets, such as automake's `check`, are not the project's word.
 _GENERATED = re.compile(r"^#.{0,200}\bgenerated (?:by|file)", re.IGNORECASE | re.MULTILINE)
 
@@ -40,7 +42,7 @@ class _Listing:
 
 
 _LISTINGS = (
-    _Listing(MAKEFILES, r"^([\w/ -]++):(?![:\s]*=)(?!.*=)", "make {}", "target", ("*.mk",)),
+    _Listing(MAKEFILES, r"^([\w/ -]++):(?![:\s]*=)(?!.*=)", "make {}", "target", ("*.mk", "Makefile.*")),
     _Listing(
         JUSTFILES, r"^@?([\w-]++)(?: ++(?:\*\w++|\+?\w++=\S+?))*+:(?!=)", "just {}", "recipe", ("*.just",)
     ),
@@ -101,9 +103,11 @@ def _scripts(project: Project, folder: str) -> Iterator[Job]:
 
 
 def _only_lints(name: str, text: str) -> bool:
-    """As `"deps": "knip"` does, whose name does not say so."""
-    programs = [by_name(past_launchers(words)) for words in shell.programs_in(text)]
-    are_linters = bool(programs) and all(is_checker(words[0]) for words in programs)
+    """As `"deps": "knip"` does, whose name does not say so. A known tool is detected anyway."""
+    programs = [by_name(past_launchers(words)) for words in shell.programs_in(_EXEC.sub("", text))]
+    are_linters = bool(programs) and all(
+        is_checker(words[0]) and words[0] not in registry.BY_PROGRAM for words in programs
+    )
     return are_linters and not names_other_work(f"{name} {text}") and "commit" not in f"{name} {text}"
 
 
@@ -113,7 +117,8 @@ def _listed(project: Project, path: str, listing: _Listing) -> Iterator[Job]:
     if _GENERATED.search(text[:300]) or (listing.files is TOX_FILES and "tox" not in f"{path} {text}"):
         return
     parts = project.find_below(folder, *listing.parts) if listing.parts else []
-    named = [part for part in parts if posixpath.splitext(part)[1] in text]
+    included = " ".join(_INCLUDE.findall(text))
+    named = [part for part in parts if posixpath.splitext(part)[1] in included]
     seen = set()
     for file in (path, *named):
         text = project.read(file) or ""

@@ -106,6 +106,7 @@ def _asked(project: Project, around: Surroundings, words: Sequence[str]) -> Targ
         leaves_out_tests=any(purposes[name] is Purpose.TESTS for name in skipped),
         lines=tuple(line for line in lines if line.target not in skipped),
         has_plain_lines=has_plain_lines,
+        key=tuple((line.folder, line.text) for line in lines) or None,
         is_its_lines=is_make and has_plain_lines and not _READS_THE_TREE.search(text),
     )
 

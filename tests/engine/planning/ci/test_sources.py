@@ -1,6 +1,7 @@
 """Finding the commands in workflows, GitLab pipelines, hooks and task runners' files."""
 
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -142,10 +143,21 @@ def test_only_targets_that_are_named_as_checks_count(projects):
     assert found == [*(f"spell {name}" for name in names[:4]), "not run: tests"]
 
 
+def test_targets_of_an_included_makefile_count_and_an_alias_of_one_counts_once(projects):
+    common = "export A = 1\n%: all-% ;\nall-lint:\n\tspell\nall-unused:\n\tgen --check\n"
+    files = {
+        "Makefile": "include Makefile.common\n",
+        "Makefile.common": common,
+        "Makefile.old": "vet:\n\tvet",
+    }
+    folder = project_with(projects, files | running("make lint"))
+    assert routes(folder, os.environ) == ["ci: make lint", "ci: make all-unused"]
+
+
 def test_a_script_that_only_calls_a_linter_is_a_check_whatever_its_name(projects):
-    scripts = {"deps": "npx knip --production", "tidy": "knip --fix", "hook": "commitlint --edit"}
+    scripts = {"deps": "pnpm exec knip --production", "tidy": "knip --fix", "hook": "commitlint --edit"}
     folder = project_with(projects, {"package.json": manifest(scripts)}, ("knip", "commitlint"))
-    assert routes(folder) == ["ci: npx knip --production"]
+    assert routes(folder) == ["ci: pnpm exec knip --production"]
 
 
 @pytest.mark.parametrize(
