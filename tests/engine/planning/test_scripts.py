@@ -14,7 +14,7 @@ from support.checking import places, plan_of, warm
 from support.planning import BARE, add_programs, manifest, planned, spec_named
 from support.projects import Folder, tsconfig
 
-HELPERS = {"part:js": "oxlint src", "part:css": "lesshint a.css", "part:css:deep": "deep", "other": "knip"}
+HELPERS = {"part:js": "oxlint src", "part:css": "lesshint a.css", "part:css:deep": "deep"}
 OXLINT = {"oxlint": "oxlint src"}
 PROGRAMS = {
     f"node_modules/.bin/{name}": "" for name in ("oxlint", "lesshint", "knip", "markdownlint", "prettier")
@@ -77,7 +77,7 @@ def test_scripts_that_call_several(projects, lint):
 
 
 def test_pre_and_post_scripts_are_steps(projects):
-    folder = with_lint(projects, "oxlint src", prelint="npm run other", postlint="npm run part:css")
+    folder = with_lint(projects, "oxlint src", prelint="knip", postlint="npm run part:css")
     assert planned(folder) == BOTH | {"knip": "knip"}
 
 
