@@ -11,7 +11,7 @@ def python_linters():
 
 def codes(run):
     assert run.outcome != "failed", run.message
-    return [f"{found.file}:{found.line} {found.code}" for found in run.diagnostics]
+    return [f"{found.file}:{found.line} {found.code}" for found in run.diagnostics if not found.is_suppressed]
 
 
 async def silenced_by(project, checker, path, text):

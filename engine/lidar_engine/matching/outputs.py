@@ -28,7 +28,7 @@ COMPLAINT = re.compile(
 # What a runner adds to the words of the command that failed.
 _RUNNERS_WORDS = re.compile(
     r"g?make(?:\[\d+\])?: |npm (?:error|ERR!)|\s*ELIFECYCLE|error: (?:Recipe|script) "
-    r"|> \S|\$ \S|index \w+\.\."
+    r"|> \S|\$ \S|index \w+\.\.|\[(?:STARTED|COMPLETED|SKIPPED|FAILED)\] "
 )
 _MOST_LINES, _LONGEST_LINE, _LONGEST_MESSAGE = 8, 200, 470
 _LONGEST_COMPARED = 20_000

@@ -41,7 +41,8 @@ def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
         ((ty_path(), *_TY), type_checkers, "type checker"),
     ):
         bare = [folder for folder in packages if not any(_checks_python(spec, folder) for spec in others)]
-        for folder in outermost(bare):
+        # Only now, since a search for sources makes each new one a reason to plan again.
+        for folder in outermost([each for each in bare if project.find_below(each, "*.py")]):
             for spec in detection.from_command(project, folder, argv) or ():
                 yield replace(spec, is_built_in=True, reason=f"built in, for Python that has no {lacking}")
 
@@ -59,7 +60,7 @@ def _packages(project: Project, specs: Sequence[Spec]) -> list[str]:
     others = [spec for spec in specs if spec.languages != PYTHON.source_languages]
     if "" not in packages and all(map(_is_side_check, others)) and _is_mostly_python(project):
         packages.append("")
-    return [folder for folder in packages if "{{" not in folder and project.find_below(folder, "*.py")]
+    return [folder for folder in packages if "{{" not in folder]
 
 
 def _is_side_check(spec: Spec) -> bool:

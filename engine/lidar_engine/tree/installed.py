@@ -15,6 +15,7 @@ from lidar_engine.tree.entries import Entry, File, Folder, Kind, Link, Paths
 
 # Any other dot folder in node_modules is some tool's cache, and the mirror has its own.
 _PACKAGE_STORES = (".pnpm", ".bun", ".store", ".deno", ".prisma")
+_WRITTEN_BY_TOX = ("log", "tmp")
 _ON_THE_WAY_TO_PACKAGES = re.compile(r"lib|lib64|(?:python|pypy)[\d.t]*")
 _EDITABLE_INSTALL = re.compile(r".*\.(?:pth|egg-link)|.*editable.*\.py")
 _MAPPED_BY_HOOK = re.compile(r"'\w+'[:,] '(/[^']+)'")
@@ -33,6 +34,7 @@ def entry_for(found: os.DirEntry[str], path: str, folder: Folder, paths: Paths) 
         if (kind := _kind_below(folder.kind, name)) is not None:
             return Folder(kind, found.path)
         is_cache = folder.kind is Kind.NODE_MODULES and name.startswith(".") and name not in _PACKAGE_STORES
+        is_cache |= folder.kind is Kind.ENVIRONMENT and name in _WRITTEN_BY_TOX
         return None if is_cache or name == "__pycache__" else Link(found.path)
     status = found.stat()
     is_package = folder.kind is Kind.SITE_PACKAGES and not _EDITABLE_INSTALL.fullmatch(name)

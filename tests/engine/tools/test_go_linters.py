@@ -108,9 +108,8 @@ def test_golangci_lint_of_another_version_than_its_config_is_not_run(make):
 
 def test_a_script_gives_golangci_lint_its_arguments(make):
     script = manifest({"lint": "golangci-lint run --fix --timeout 5m -E misspell ./cmd/..."})
-    labels = {
-        spec.name: spec.label for spec in plan_of(make("golangci-lint", {"package.json": script})).specs
-    }
+    folder = make("golangci-lint", {"package.json": script, "cmd/doc.go": "package cmd\n"})
+    labels = {spec.name: spec.label for spec in plan_of(folder).specs}
     assert labels["golangci-lint"] == "golangci-lint run -E misspell ./cmd/..."
 
 

@@ -151,7 +151,7 @@ def test_it_shows_what_no_checker_covers_and_new_test_failures(projects):
         with dashboard(marks, columns=100, rows=30) as terminal:
             terminal.expect("✗ 1 new test failure", "test_sums.py:4", "for claude", "Unchecked: ", "tool.go")
             terminal.type("u")
-            terminal.expect("codespell", "in tox.ini", "tool.go  for claude")
+            terminal.expect("tox-lint", "in tox.ini", "tool.go  for claude")
             marks.folder.write({"test_sums.py": suite})
             assert agent.tests(waitSeconds=60)["ok"]
             terminal.expect("converged")

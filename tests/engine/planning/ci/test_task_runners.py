@@ -13,6 +13,7 @@ from support.toolchains import node_modules, venv
 
 pytestmark = pytest.mark.slow
 RUNNERS = ("tox==4.32.0", "nox==2025.11.12", "poethepoet==0.38.0", "pre-commit==4.5.0", "rust-just==1.43.1")
+MANAGERS = ("hatch==1.18.2", "pdm==2.29.4")
 PACKAGE = '[project]\nname = "kitchen"\nversion = "1"\nrequires-python = ">=3.11"\n'
 IGNORED = {".gitignore": ".venv\n.tox\n.nox\n.pdm-python\nnode_modules\n__pycache__\n.task\n"}
 NOXFILE = """\
@@ -45,7 +46,11 @@ def private():
 
 @pytest.fixture
 def environ(private):
-    folders = [venv(*RUNNERS, "go-task-bin") / "bin", venv("hatch", "pdm") / "bin", os.environ["PATH"]]
+    folders = [
+        venv(*RUNNERS, "go-task-bin==3.55.0") / "bin",
+        venv(*MANAGERS) / "bin",
+        os.environ["PATH"],
+    ]
     own = {name: str(Path(private) / name) for name in ("HATCH_DATA_DIR", "PRE_COMMIT_HOME", "PDM_CACHE_DIR")}
     return own | {"PATH": os.pathsep.join(map(str, folders)), "PDM_CHECK_UPDATE": "false"}
 

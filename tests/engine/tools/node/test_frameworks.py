@@ -61,7 +61,7 @@ async def test_svelte_check_sees_the_types_that_sveltekit_would_generate_now(pro
     project = make(
         projects, SVELTE_KIT, files, check="svelte-kit sync && svelte-check --tsconfig ./tsconfig.json"
     )
-    assert names(project) == ["svelte-check"]
+    assert names(project) == ["svelte-check", "svelte-kit", "svelte-check#2"]
     async with warm(project, "svelte-check") as checker:
         run = await checker.check()
         assert found(run) == [] and {"src/routes/+page.svelte", "src/routes/+page.ts"} <= run.checked

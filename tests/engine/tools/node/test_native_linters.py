@@ -8,7 +8,7 @@ import pytest
 
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.report.fixes import fix_command
-from support.checking import notes_of, places, plan_of, warm
+from support.checking import places, plan_of, warm
 from support.garble import assert_never_falsely_clean
 from support.toolchains import node_modules
 
@@ -94,7 +94,7 @@ async def test_a_script_neither_fixes_nor_formats(projects, lint):
         ("src/a.js", 2, "error")
     ]
     assert folder.git("status", "--porcelain") == ""
-    assert any("formatter" in note for note in notes_of(plan_of(folder))) == lint.startswith("biome")
+    assert any(spec.is_ci for spec in plan_of(folder).specs) == lint.startswith("biome")
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ async def test_a_config_that_is_extended_is_an_input(projects):
 async def test_a_path_that_matches_nothing_is_not_clean(projects):
     async with warm(with_linters(projects, {"a.js": FINE}, lint="oxlint gone"), "oxlint") as checker:
         run = await checker.check()
-    assert run.outcome == "failed" and "No files found" in run.message
+    assert "No files found" in run.diagnostics[0].message
 
 
 def test_nested_configs_belong_to_the_run_above_them(projects):
@@ -201,10 +201,9 @@ def test_nested_configs_belong_to_the_run_above_them(projects):
     assert [spec.name for spec in plan_of(with_linters(projects, files)).specs] == ["biome", "oxlint"]
 
 
-def test_biome_as_a_formatter_only_is_no_checker(projects):
+def test_biome_as_a_formatter_only_is_no_warm_checker(projects):
     folder = with_linters(projects, {"biome.json": '{"linter": {"enabled": false}}'}, lint="biome format .")
-    plan = plan_of(folder)
-    assert plan.specs == () and notes_of(plan) == ("Left out `biome format .`: a formatter.",)
+    assert [(spec.name, spec.is_ci) for spec in plan_of(folder).specs] == [("biome-format", True)]
 
 
 def test_a_missing_linter_is_named_with_its_install_command(projects):

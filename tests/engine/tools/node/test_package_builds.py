@@ -46,7 +46,8 @@ def shop(projects, packages=(TYPESCRIPT["ts5"],), build="tsc", files=TURBO):
 
 
 def built(project):
-    assert run_tool(project, "tsc", "-b", "packages/rate", "packages/tax").returncode == 0
+    for package in ("rate", "tax"):
+        assert run_tool(project, "tsc", "-b", f"packages/{package}").returncode == 0
     return project
 
 
