@@ -29,6 +29,8 @@ COMPLAINT = re.compile(
 _RUNNERS_WORDS = re.compile(
     r"g?make(?:\[\d+\])?: |npm (?:error|ERR!)|\s*ELIFECYCLE|error: (?:Recipe|script) "
     r"|> \S|\$ \S|index \w+\.\.|\[(?:STARTED|COMPLETED|SKIPPED|FAILED)\] "
+    r"|\s*+[\w.-]++: (?:commands\[|exit \d+ \(|FAIL code|OK \(|skip building|freeze>|[\w.-]++(?:==| @ ))"
+    r"|\s*+evaluation failed|nox > "
 )
 _MOST_LINES, _LONGEST_LINE, _LONGEST_MESSAGE = 8, 200, 470
 _LONGEST_COMPARED = 20_000

@@ -42,7 +42,7 @@ def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
     ):
         bare = [folder for folder in packages if not any(_checks_python(spec, folder) for spec in others)]
         # Only now, since a search for sources makes each new one a reason to plan again.
-        for folder in outermost([each for each in bare if project.find_below(each, "*.py")]):
+        for folder in outermost([each for each in bare if _has_python(project, each)]):
             for spec in detection.from_command(project, folder, argv) or ():
                 yield replace(spec, is_built_in=True, reason=f"built in, for Python that has no {lacking}")
 
@@ -58,9 +58,15 @@ def _packages(project: Project, specs: Sequence[Spec]) -> list[str]:
     # The requirements of a manual make no package of its settings.
     packages = [f for f in PYTHON.packages(project) if posixpath.basename(f) not in ("doc", "docs")]
     others = [spec for spec in specs if spec.languages != PYTHON.source_languages]
-    if "" not in packages and all(map(_is_side_check, others)) and _is_mostly_python(project):
+    if "" not in packages and all(map(_is_side_check, others)):
         packages.append("")
     return [folder for folder in packages if "{{" not in folder]
+
+
+def _has_python(project: Project, folder: str) -> bool:
+    if folder in PYTHON.packages(project):
+        return bool(project.find_below(folder, "*.py"))
+    return _is_mostly_python(project)
 
 
 def _is_side_check(spec: Spec) -> bool:
