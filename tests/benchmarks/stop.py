@@ -24,7 +24,7 @@ PRETTIER = "prettier --check src"
 BUNDLE = "esbuild src/index.ts --bundle --outdir=dist"
 TSC = "tsc --noEmit --incremental"
 # Longer than the daemon's pause, together with the slowest of these checks.
-THINKING_SECONDS = 12
+THINKING_SECONDS = 15
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,10 @@ def narrowed(run: Run, spec: Spec, worktrees: Sequence[str]) -> Run:
         dropped = set(filter(spec.ignoring, {found.code for found in run.diagnostics}))
         # A syntax error hides other errors, and so can't be left untold.
         run = replace(run, diagnostics=tuple(d for d in run.diagnostics if d.code not in dropped or d.early))
+    if spec.noise:
+        run = replace(
+            run, diagnostics=tuple(d for d in run.diagnostics if not re.match(spec.noise, d.message))
+        )
     if spec.is_built_in and spec.kind == "types":
         # The linter beside it tells of syntax errors.
         advice = (replace(d, severity="warning", is_advice=True) for d in run.diagnostics if not d.early)

@@ -89,6 +89,8 @@ class Spec:
     is_guess: bool = False
     # We chose it, not the project: its lint is no style, and its type errors are only advice.
     is_built_in: bool = False
+    # A regular expression for the messages that are dropped.
+    noise: str = ""
     # Folders that it enters though they are none of the project's work. What it finds there is dropped.
     left_out: tuple[str, ...] = ()
     # A pattern of the codes of the warnings that fail the project's CI, by a setting that we don't pass on.

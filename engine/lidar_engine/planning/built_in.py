@@ -21,6 +21,8 @@ from lidar_engine.tools import registry
 # Syntax errors and undefined names. With an older target, newer built-ins would be undefined.
 _RUFF = ("check", "--isolated", "--select=F70,F82", "--target-version=py314", ".")
 _TY = ("check", "--ignore=unresolved-reference", ".")
+# A linter needs none of the project's dependencies, so its environment often lacks them.
+_NO_PACKAGE = r"Cannot resolve imported module `\w+`"
 
 
 def ruff_path() -> str:
@@ -44,7 +46,9 @@ def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
         # Only now, since a search for sources makes each new one a reason to plan again.
         for folder in outermost([each for each in bare if _has_python(project, each)]):
             for spec in detection.from_command(project, folder, argv) or ():
-                yield replace(spec, is_built_in=True, reason=f"built in, for Python that has no {lacking}")
+                reason = f"built in, for Python that has no {lacking}"
+                has_linter = any(_checks_python(each, folder) for each in own)
+                yield replace(spec, is_built_in=True, reason=reason, noise=_NO_PACKAGE if has_linter else "")
 
 
 def notices(specs: Sequence[Spec]) -> list[Notice]:

@@ -9,6 +9,7 @@ from lidar_engine.report.notices import describe_all
 from support.asking import Asker, listed, tally
 from support.checking import plan_of
 from support.planning import BARE, planned
+from support.toolchains import MYPY_AND_RUFF, venv
 
 METER = {
     "meter.py": "def double(n):\n    return n * 2\n",
@@ -58,6 +59,12 @@ def test_a_broken_caller_is_told_once_and_a_certain_bug_stays_open(projects):
     folder.write({"broken.py": None})
     assert agent.ask("review")["count"] == 0
     assert json.loads(folder.cli("review", "--format", "json").stdout)["count"] == 0
+
+
+def test_beside_a_linter_ty_reports_a_missing_name_and_no_missing_package(projects):
+    files = {"pyproject.toml": "[tool.ruff]\nlint.select = ['E9']", ".venv": venv(*MYPY_AND_RUFF), "b.py": ""}
+    done = projects.plain(files | {"a.py": "import absent\nfrom b import gone\n"}).cli("check")
+    assert "a.py:2" in done.stdout and "a.py:1" not in done.stdout
 
 
 def test_they_are_found_without_path_and_stay_out_of_environments(projects):

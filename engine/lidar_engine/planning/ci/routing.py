@@ -201,6 +201,8 @@ class Router:
         elif sandbox.why_missing() and not check.command.at.via:
             obstacle = obstacle or "there is no sandbox to run it in"
         if obstacle:
+            if check.target and (tools := mentions.tools_of(self._project, check)):
+                obstacle += f" (it may run {some_of(sorted(tools))})"
             name, label = specs.name_of(check), specs.label_of(check)
             self._builder.name_as_not_run(NotRun(name, label, check.command.line.origin, obstacle))
         else:
