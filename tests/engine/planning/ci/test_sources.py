@@ -61,14 +61,18 @@ def test_which_steps_of_a_workflow_count(projects, text, expected):
     "text",
     [
         workflow("run: gen", "run: spell --check", job="environment: production"),
-        workflow("run: gen", "run: spell --check", "{run: gen up, env: {KEY: '${{ secrets.KEY }}'}}"),
         workflow("run: gen", "run: spell --check", "run: npm publish"),
         workflow("run: gen", "run: spell --check", "uses: pypa/gh-action-pypi-publish@v1"),
     ],
 )
-def test_a_job_that_deploys_or_has_a_secret_is_never_run_and_its_checks_are_named(projects, text):
+def test_a_job_that_deploys_is_never_run_and_its_checks_are_named(projects, text):
     assert commands(projects, {CI: text}) == ["not run: spell"]
     assert commands(projects, {CI: text, "Makefile": "lint:\n\tspell --check\n"}) == ["spell --check"]
+
+
+def test_a_job_with_a_secret_is_never_run_and_its_builds_are_named_too(projects):
+    text = workflow("run: gen", "run: spell --check", "{run: gen up, env: {KEY: '${{ secrets.KEY }}'}}")
+    assert commands(projects, {CI: text}) == ["not run: gen", "not run: spell"]
 
 
 def test_installs_tests_and_chatter_are_no_checks(projects):
@@ -123,7 +127,8 @@ def test_a_job_that_takes_anothers_files_runs_after_its_builds(projects):
             ["spell"],
         ),
         ("words: {script: spell, allow_failure: true}", []),
-        ("ship: {script: gen, environment: live}\nup: {script: gen $NPM_TOKEN}", []),
+        ("ship: {script: gen, environment: live}", []),
+        ("up: {script: gen $NPM_TOKEN}", ["not run: gen"]),
         ("include: [{local: /ci/more.yml}, {template: Jobs/SAST.yml}]", ["spell more", "not run: SAST.yml"]),
     ],
 )
