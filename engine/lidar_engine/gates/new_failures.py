@@ -7,7 +7,8 @@ from lidar_engine.config import Config
 from lidar_engine.gates.commands import Ended
 from lidar_engine.gates.output import HEAD_CHARACTERS, shorten
 from lidar_engine.gates.running import InProcessGate
-from lidar_engine.suites.tester import Tester, caches_of, save_now
+from lidar_engine.suites.start import save_now
+from lidar_engine.suites.tester import Tester, caches_of
 from lidar_engine.suites.verdict import entry
 
 NAME = "tests"

@@ -51,7 +51,7 @@ def with_lines(failure: Diagnostic, lines: Sequence[str], usual: Collection[str]
     """The failure with this output. Its message passes over the `usual` lines, which are made alike."""
     command = failure.output.partition("\n")[0]
     unusual = [line for line in lines if made_alike(line) not in usual] if usual else lines
-    message = f"`{one_line(mask(command), 80)}` fails: {_summary(unusual or lines)}"
+    message = f"`{one_line(mask(command), 80)}` fails: {summary(unusual or lines)}"
     return replace(failure, message=message, output="\n".join([command, *lines]))
 
 
@@ -98,7 +98,7 @@ def _without_paths(line: str) -> str:
     return _PATH.sub("PATH", made_alike(line))
 
 
-def _summary(lines: Sequence[str]) -> str:
+def summary(lines: Sequence[str]) -> str:
     """The few lines that tell the most, in their order."""
     lines = [line for line in lines if not _RUNNERS_WORDS.match(line)] or lines
     chosen = range(len(lines))[-_MOST_LINES:]

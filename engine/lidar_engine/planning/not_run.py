@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lidar_engine.core.notices import CheckNotRun, MoreNotRun, Notice
 
+NEEDS_CI = "they need a service, an environment or a runner that only CI sets up"
 TESTS_ARE_OFF = "they are off; `enabled = true` under [tests] in lidar-harness.toml turns them on"
 _EXPLAINED = 3
 

@@ -1,77 +1,106 @@
 """A suite, what one run of it is asked, and what that run found."""
 
-import os
-from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from lidar_engine.checking.spec import checker_name
+from lidar_engine.planning.testing.commands import TestCommand
+from lidar_engine.suites.reasons import brief
+
+# The id of a suite's command itself, which fails when no reported test explains its exit status.
+COMMAND = "(command)"
 
 
 @dataclass(frozen=True, slots=True)
 class Suite:
-    """One package's tests."""
+    """One of the project's test commands."""
 
-    runner: "type[Runner]"
-    folder: str
-    # The program, and the project's own arguments.
-    argv: tuple[str, ...] = ()
+    name: str
+    command: TestCommand
     env: tuple[tuple[str, str], ...] = ()
-    # The folders below it whose tests are another suite's.
-    nested: tuple[str, ...] = ()
     # Absolute paths that change with each install.
     installed: tuple[str, ...] = ()
-    # Why it can't run.
-    problem: str = ""
-    # Tells it from another of the same runner and folder.
-    number: int = 0
-    # For a command: a glob of the JUnit XML that it writes.
+    # A glob of the JUnit XML that it writes.
     report: str = ""
 
-    @property
-    def name(self) -> str:
-        return checker_name(self.runner.name + (f"#{self.number + 1}" if self.number else ""), self.folder)
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """One thing that went wrong in a test."""
+
+    text: str
+    line: int = 1
+    # The source text of that line, when the test ran.
+    statement: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    # The runner's own name for the test, which no edit to other tests changes.
     id: str
-    # The test's file, and the line of it that failed. The path is relative to the project.
+    # Relative to the project.
     file: str
-    line: int
     title: str
-    reason: str
+    causes: tuple[Cause, ...]
     # A file or package that did not load, so that none of its tests ran.
     is_load: bool = False
+    # For a command's own failure: what it printed, or the lines of that which no test explains.
+    output: tuple[str, ...] = ()
+
+    @property
+    def line(self) -> int:
+        return self.causes[0].line
+
+    @property
+    def reason(self) -> str:
+        return self.causes[0].text if self.output else brief(self.causes[0].text)
 
 
 @dataclass(slots=True)
 class SuiteRun:
-    """It fills up while the run is under way."""
+    """It fills up while the run is under way. A test's id is its file or package, and then its title."""
 
     passed: set[str] = field(default_factory=set)
     skipped: set[str] = field(default_factory=set)
     failures: dict[str, Failure] = field(default_factory=dict)
+    # The ids of what runners don't count as tests, such as subtests.
+    uncounted: set[str] = field(default_factory=set)
+    # Tests that passed, and that the runner only counted.
+    unnamed: int = 0
     planned: int = 0  # if the runner says so
     # Why some tests may not have run, other than a failure to load.
     gap: str = ""
     timed_out: bool = False
-    # In the mirror of an earlier tree, it loaded code from the project itself.
-    read_the_present: bool = False
+    # The command's exit status; None until it ends by itself.
+    status: int | None = None
+    # How many calls of runners reported their tests.
+    reports: int = 0
+    # Whether its results are not about this tree's sources.
+    is_foreign: bool = False
+    # For a repeat: each call of a runner -> the order and the seed that it had.
+    orders: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Files in the project that it is known to have written.
     wrote: set[str] = field(default_factory=set)
+    _names: Counter[str] = field(default_factory=Counter)
+
+    def new_id(self, name: str) -> str:
+        """Tests may share a name, and a command may run one test twice."""
+        self._names[name] += 1
+        return name if self._names[name] == 1 else f"{name} #{self._names[name]}"
 
     @property
-    def count(self) -> int:
-        return len(self.passed - self.failures.keys()) + len(self.skipped) + len(self.failures)
+    def ids(self) -> set[str]:
+        return self.passed | self.skipped | self.failures.keys()
+
+    @property
+    def passed_count(self) -> int:
+        return len(self.passed - self.uncounted) + self.unnamed
 
     @property
     def why_incomplete(self) -> str:
         unloaded = next((failure.title for failure in self.failures.values() if failure.is_load), "")
-        nothing = "" if self.passed or self.failures else "no test ran"
-        return self.gap or (unloaded and f"{unloaded} did not load, so its tests did not run") or nothing
+        return self.gap or (unloaded and f"{unloaded} did not load, so its tests did not run")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,42 +111,10 @@ class Job:
     timeout: float
     # This suite's own folder outside the project, which outlasts the run.
     cache: Path
-    # Only these tests are wanted. A runner may run more.
-    only: Sequence[Failure] = ()
-    # Test files, the likeliest to fail first.
-    order: Sequence[str] = ()
-    # The project, if `root` lies in a mirror of it.
-    original: Path | None = None
+    # For a repeat: the `orders` of the first run.
+    orders: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
-
-class Runner(ABC):
-    """One run of one suite: how to start it, and how to read what it says."""
-
-    name: str
-
-    def __init__(self, suite: Suite, job: Job) -> None:
-        self.suite, self.job, self.run = suite, job, SuiteRun()
-        self.cwd = job.root / suite.folder
-        # Empty at the start of each run.
-        self.scratch = job.cache / "run"
-
-    @abstractmethod
-    def prepare(self) -> tuple[list[str], dict[str, str]]:
-        """Its command, and the variables that it adds. It may block."""
-
-    def read_line(self, line: str) -> None:  # noqa: B027
-        """Of its output, both streams together."""
-
-    def catch_up(self) -> None:  # noqa: B027
-        """Takes in what it has reported elsewhere so far."""
-
-    @abstractmethod
-    def finish(self, status: int, ending: str) -> None:
-        """It has ended by itself, and `ending` says how. It may block."""
-
-    def clean_up(self) -> None:  # noqa: B027
-        """However it ended."""
-
-    def relative(self, path: str) -> str:
-        """A path that it printed, as the project names it."""
-        return os.path.relpath(self.cwd / path, self.job.root)
+    @property
+    def scratch(self) -> Path:
+        """It is empty at the start of each run."""
+        return self.cache / "run"

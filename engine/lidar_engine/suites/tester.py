@@ -1,10 +1,11 @@
-"""Runs a project's suites, tries each failure again, and sets those that stay against an earlier tree."""
+"""Runs a project's suites, sets their failures against an earlier tree, and repeats a run with new ones."""
 
 import time
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import anyio
 from anyio.to_thread import run_sync
@@ -12,37 +13,20 @@ from filelock import FileLock, Timeout
 
 from lidar_engine.config import Config
 from lidar_engine.core.errors import UserError
-from lidar_engine.core.model import SavedTree
-from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import cache_folder, make_private
 from lidar_engine.core.stamps import digest_of
-from lidar_engine.core.text import decode, some_of
-from lidar_engine.git import history
-from lidar_engine.git.command import GitError, git, split_paths
-from lidar_engine.source.languages import source_language
-from lidar_engine.source.tree import list_files
-from lidar_engine.suites.earlier import EarlierTrees, manner_of
-from lidar_engine.suites.model import Failure, Job, Runner, Suite
-from lidar_engine.suites.ordering import likely_first
-from lidar_engine.suites.running import run_suite
+from lidar_engine.core.text import some_of
+from lidar_engine.git.command import GitError
+from lidar_engine.suites.comparing import Comparer
+from lidar_engine.suites.disturbances import Disturbances
+from lidar_engine.suites.earlier import EarlierRuns
+from lidar_engine.suites.model import COMMAND, Job, Suite
+from lidar_engine.suites.running import Execution
+from lidar_engine.suites.start import SeenPassing, Start, save_now
 from lidar_engine.suites.state import State
 from lidar_engine.suites.verdict import SuiteVerdict, Verdict
-from lidar_engine.tree.saved import changed_since, content_at, save_tree
 
-_MOST_EDITS_READ = 30
 _TRIES = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Start:
-    """The earlier tree."""
-
-    name: str  # as in "the session's start"
-    # None if it could not be saved.
-    saved: SavedTree | None
-    contents: Path = Path()
-    # For one that was not saved: whether no file has changed since.
-    is_present: bool = False
 
 
 class Tester:
@@ -50,15 +34,16 @@ class Tester:
 
     def __init__(self, root: Path, caches: Path) -> None:
         self.root, self._caches = root, caches
+        self.disturbances = Disturbances(root, caches / "written.json")
+        self._last_state: State | None = None
         self._last: tuple[State, list[SuiteVerdict]] | None = None
-        # Files that the tests themselves write, and those that they were suspected of in the last run.
-        self._written: set[str] = set()
-        self._suspected = False
 
-    async def state(self, config: Config, environ: dict[str, str]) -> State:
-        return await run_sync(State.of, self.root, config, environ, abandon_on_cancel=True)
+    async def state(self, config: Config, environ: Mapping[str, str]) -> State:
+        state = await run_sync(State.of, self.root, config, environ, self._last_state, abandon_on_cancel=True)
+        self._last_state = state
+        return state
 
-    async def until_valid(self, config: Config, environ: dict[str, str], start: Start | None) -> Verdict:
+    async def until_valid(self, config: Config, environ: Mapping[str, str], start: Start | None) -> Verdict:
         """For a caller that waits however long it takes."""
         for _ in range(_TRIES):
             state = await self.state(config, environ)
@@ -74,137 +59,89 @@ class Tester:
     async def judge(self, verdict: Verdict, state: State, config: Config, start: Start | None) -> State:
         """Fills in the verdict as it goes. Returns the state that it holds for."""
         async with self._alone():
-            changed = await self._changed_since(start)
-            if self._last and self._last[0] == state and not any(e.why_incomplete for e in self._last[1]):
-                verdict.suites = [
-                    replace(e, known=set(), is_done=False, why_unsure="") for e in self._last[1]
-                ]
+            if self._last and self._last[0] == state and not any(each.run.gap for each in self._last[1]):
+                verdict.suites = [each.without_comparison() for each in self._last[1]]
             else:
-                state = await self._run_all(verdict, state, config, start, changed or ())
-            for each in verdict.suites:
-                if start and each.failures and not verdict.why_void:
-                    await self._compare(
-                        each, EarlierTrees(self.root, self._caches, config, state), start, changed
-                    )
-                each.is_done = True
+                for each in verdict.suites:
+                    await self._run(each, state)
+                state = await self._state_after(verdict, state, config)
+
+            if start and not verdict.why_void:
+                await self._compare(verdict.suites, state, config, start)
+            if not verdict.why_void and (due := [each for each in verdict.suites if each.needs_a_repeat]):
+                for each in due:
+                    await self._repeat(each, state)
+                state = await self._state_after(verdict, state, config)
+            if not verdict.why_void:
+                await self._remember(verdict, state, config, start)
+        for each in verdict.suites:
+            each.is_done = True
         verdict.is_done = True
         return state
 
-    async def failed_in(self, start: Start, verdict: Verdict, state: State, config: Config) -> set[str]:
-        """The ids of the verdict's new failures that this other tree had too."""
+    async def against(self, start: Start, verdict: Verdict, state: State, config: Config) -> Verdict:
+        """A finished verdict's runs, set against another tree."""
         async with self._alone():
-            changed, earlier = (
-                await self._changed_since(start),
-                EarlierTrees(self.root, self._caches, config, state),
-            )
-            others = [replace(each, flaky=each.flaky | each.known, known=set()) for each in verdict.suites]
-            for each in (each for each in others if each.failures):
-                await self._compare(each, earlier, start, changed)
-            return {name for each in others for name in each.known}
+            other = replace(verdict, suites=[each.without_comparison() for each in verdict.suites])
+            await self._compare([each for each in other.suites if each.failures], state, config, start)
+        return other
 
-    async def edits_between(self, before: State, after: State) -> set[str]:
-        """The changes that no test would make: to source code, and to what git tracks."""
-        changed = before.changes_in(after, self._written)
-        tracked: list[str] = []
-        if changed:
-            with suppress(GitError):
-                tracked = split_paths(await git(str(self.root), "ls-files", "-z"))
-        sources = (path for path in changed if source_language(path) and not path.startswith("/"))
-        return changed.intersection(tracked).union(sources)
-
-    async def _run_all(
-        self, verdict: Verdict, state: State, config: Config, start: Start | None, changed: Collection[str]
-    ) -> State:
-        failed = {failure.file for each in (self._last[1] if self._last else ()) for failure in each.new}
-        order = await run_sync(
-            likely_first, self.root, state.files, await self._texts(start, changed), failed
-        )
-        ranks = {suite.name: _rank(suite, order) for suite in state.suites}
-        verdict.suites.sort(key=lambda each: ranks[each.suite.name])
+    def note_passes(self, verdict: Verdict, moment: int) -> None:
+        """For the start of that moment. The verdict must hold."""
+        passing = SeenPassing(self._caches, moment)
         for each in verdict.suites:
-            began, each.runner = time.monotonic(), self._runner(each.suite, state, order=order)
-            await run_suite(each.runner)
-            each.has_run, each.seconds = True, time.monotonic() - began
-            self._written |= each.runner.run.wrote
-            if each.failures and not each.runner.run.timed_out:
-                await run_suite(again := self._runner(each.suite, state, only=each.failures))
-                each.flaky = (again.run.passed - again.run.failures.keys()) & each.runner.run.failures.keys()
-        after = await self.state(config, dict(state.environ))
-        if disturbed := await self._disturbances(state, after):
+            passing.add(each.suite.name, set() if each.run.is_foreign else each.run.passed)
+
+    async def _run(self, verdict: SuiteVerdict, state: State) -> None:
+        began, verdict.execution = time.monotonic(), self._execution(verdict.suite, state, {})
+        verdict.run = verdict.execution.run
+        await verdict.execution.complete()
+        verdict.has_run, verdict.seconds = True, time.monotonic() - began
+
+    async def _repeat(self, verdict: SuiteVerdict, state: State) -> None:
+        """The whole command, in the same order: a test that passes alone may fail after another."""
+        again = await self._execution(verdict.suite, state, verdict.run.orders).complete()
+        verdict.is_repeated = True
+        is_same_work = not again.gap and again.ids - {COMMAND} >= verdict.run.ids - {COMMAND}
+        if is_same_work:
+            verdict.flaky = again.passed & verdict.run.failures.keys()
+
+    def _execution(self, suite: Suite, state: State, orders: Mapping[str, Mapping[str, Any]]) -> Execution:
+        cache = self._caches / f"present-{digest_of(ascii(suite.name).encode())}"
+        return Execution(
+            suite, Job(self.root, state.files, state.environ, state.settings.timeout, cache, orders)
+        )
+
+    async def _state_after(self, verdict: Verdict, before: State, config: Config) -> State:
+        after = await self.state(config, before.environ)
+        reports = {path for each in verdict.suites for path in each.run.wrote}
+        if disturbed := await self.disturbances.during(before, after, reports):
             verdict.why_void = (
                 f"The run is void, as files changed during it: {some_of(sorted(disturbed), 3)}."
             )
-        else:
-            self._last = after, verdict.suites
         return after
 
-    async def _disturbances(self, before: State, after: State) -> set[str]:
-        """An untracked file that is no source is the tests' own, once two runs in a row write such files."""
-        changed, edits = before.changes_in(after, self._written), await self.edits_between(before, after)
-        is_repeated, self._suspected = self._suspected, bool(changed) and not edits
-        if is_repeated and not edits:
-            self._written |= changed
-            return set()
-        return changed
-
-    def _runner(
-        self, suite: Suite, state: State, only: Sequence[Failure] = (), order: Sequence[str] = ()
-    ) -> Runner:
-        cache = self._caches / f"present-{digest_of(ascii(suite.name).encode())}"
-        job = Job(self.root, state.files, state.environ, state.settings.timeout, cache, only, order)
-        return suite.runner(suite, job)
-
     async def _compare(
-        self, verdict: SuiteVerdict, earlier: EarlierTrees, start: Start, changed: set[str] | None
+        self, verdicts: list[SuiteVerdict], state: State, config: Config, start: Start
     ) -> None:
-        failures = verdict.failures
-        if changed is not None and not changed - self._written:
-            verdict.known = {failure.id for failure in failures}
-            return
-        if start.saved is None or changed is None:
-            verdict.why_unsure = "that takes a git commit"
-            return
-        try:
-            found = await earlier.outcomes(start.saved, start.contents, changed, verdict.suite, failures)
-            failed = [failure for failure in failures if found.known.get(failure.id)]
-            odd = [each for each in failed if found.known[each.id] != manner_of(each, self.root)]
-            unfaithful = await self._differ_in_a_copy(earlier, verdict.suite, odd) if odd else set()
-        except (GitError, UserError, OSError) as error:
-            verdict.why_unsure = str(error)
-            return
-        verdict.known = {failure.id for failure in failed} - unfaithful
-        if unfaithful or any(failure.id not in found.known for failure in failures):
-            verdict.why_unsure = (
-                found.why_unknown or "some tests fail in another way in any copy of the project"
-            )
+        written = self.disturbances.last_written
+        earlier = EarlierRuns(self.root, self._caches, config, state, written)
+        comparer = await Comparer.of(self.root, start, state, earlier, written)
+        passing = SeenPassing(self._caches, start.moment)
+        for each in verdicts:
+            await comparer.compare(each, passing.of(each.suite.name))
 
-    async def _differ_in_a_copy(
-        self, earlier: EarlierTrees, suite: Suite, failures: Sequence[Failure]
-    ) -> set[str]:
-        """A test may fail in a copy just because it is one. A copy of the present tree shows that."""
-        present = await save_now(self.root, self._caches / "saved")
-        found = await earlier.outcomes(present.saved or SavedTree(""), present.contents, (), suite, failures)
-        return {each.id for each in failures if found.known.get(each.id) != manner_of(each, self.root)}
-
-    async def _changed_since(self, start: Start | None) -> set[str] | None:
-        """None if that is not known. With no start, the uncommitted files."""
-        if start and start.saved is None:
-            return set() if start.is_present else None
-        with suppress(GitError):
-            saved = start.saved if start else None
-            return await changed_since(str(self.root), saved or SavedTree("HEAD"))
-        return None
-
-    async def _texts(self, start: Start | None, changed: Collection[str]) -> dict[str, str]:
-        """The earlier text of each changed file, where they are few."""
-        texts = dict.fromkeys((path for path in changed if is_within(path, "")), "")
-        saved, contents = (start.saved, start.contents) if start else (SavedTree("HEAD"), Path())
-        for path in filter(source_language, texts) if saved and len(texts) <= _MOST_EDITS_READ else ():
-            with suppress(GitError, OSError):
-                texts[path] = decode(
-                    await content_at(str(self.root), saved or SavedTree(""), contents, path) or b""
-                )
-        return texts
+    async def _remember(self, verdict: Verdict, state: State, config: Config, start: Start | None) -> None:
+        """This tree may be a later turn's start, which then need not be run."""
+        self._last = state, verdict.suites
+        if start:
+            self.note_passes(verdict, start.moment)
+        with suppress(GitError, UserError, OSError):
+            saved = (await save_now(self.root, self._caches / "saved")).saved
+            if saved and not state.changes_in(await self.state(config, state.environ)):
+                earlier = EarlierRuns(self.root, self._caches, config, state, self.disturbances.last_written)
+                for each in verdict.suites:
+                    await earlier.keep(saved, each.suite, each.run_without_flakes())
 
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:
@@ -224,15 +161,3 @@ class Tester:
 def caches_of(root: Path) -> Path:
     """The same for all our processes, which so share one lock."""
     return Path(cache_folder(root), "tests")
-
-
-async def save_now(root: Path, contents: Path, name: str = "") -> Start:
-    """The tree as it is."""
-    head, files = (await history.mark(str(root))).head, await run_sync(list_files, str(root))
-    return Start(
-        name, await save_tree(str(root), head, files, contents, time.time_ns()) if head else None, contents
-    )
-
-
-def _rank(suite: Suite, order: Sequence[str]) -> int:
-    return next((rank for rank, path in enumerate(order) if is_within(path, suite.folder)), len(order))

@@ -1,50 +1,75 @@
 """What is known of a project's tests, also while they run, and its wording."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line, plural, printable, some_of
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import ANSWER_LIMIT, compact, take_within
-from lidar_engine.report.shortening import shortened
-from lidar_engine.suites.model import Failure, Runner, Suite
+from lidar_engine.suites.identity import Comparison
+from lidar_engine.suites.model import Failure, Suite, SuiteRun
+from lidar_engine.suites.running import Execution
 
 NO_SUITE = "No test suite was found; give `[tests]` a `command` in lidar-harness.toml."
 DISABLED = (
     "Nothing ran. Tests have side effects, so the user must allow them: "
     "`enabled = true` under [tests] in lidar-harness.toml."
 )
-_REASON_LIMIT = 300
+_LONGEST_NAME = 100
 
 
 @dataclass(slots=True)
 class SuiteVerdict:
     suite: Suite
-    # Of its whole run; None until that begins.
-    runner: Runner | None = None
+    run: SuiteRun = field(default_factory=SuiteRun)
+    # None until the run begins.
+    execution: Execution | None = None
     has_run: bool = False
+    is_repeated: bool = False
     is_done: bool = False
     seconds: float = 0
-    # The ids of failures that passed when tried again, and of those that the earlier tree had too.
+    # The ids of failures that passed in the repeat.
     flaky: set[str] = field(default_factory=set)
-    known: set[str] = field(default_factory=set)
-    # Why some failures could not be compared with the earlier tree.
+    comparison: Comparison = field(default_factory=Comparison)
+    # The ids of failures that could not be compared with the earlier tree, and why.
+    unsure: set[str] = field(default_factory=set)
     why_unsure: str = ""
 
     @property
     def failures(self) -> list[Failure]:
-        found = list(self.runner.run.failures.values()) if self.runner else []
-        return [failure for failure in found if failure.id not in self.flaky]
+        return [failure for failure in list(self.run.failures.values()) if failure.id not in self.flaky]
+
+    @property
+    def known_count(self) -> int:
+        return len(self.failures) - len(self._unknown)
 
     @property
     def new(self) -> list[Failure]:
-        return [failure for failure in self.failures if failure.id not in self.known]
+        """None if the command passed all the same, since its exit status has the last word."""
+        return [] if self.run.status == 0 and not self.run.gap else self._unknown
 
     @property
     def why_incomplete(self) -> str:
-        return self.runner.run.why_incomplete if self.runner and self.has_run else ""
+        if self.run.status == 0 and not self.run.gap and self._unknown:
+            return f"its command exited with 0, though {self._unknown[0].title} failed"
+        return self.run.why_incomplete if self.has_run else ""
+
+    @property
+    def needs_a_repeat(self) -> bool:
+        return not (self.is_repeated or self.run.gap) and any(not failure.is_load for failure in self.new)
+
+    def without_comparison(self) -> "SuiteVerdict":
+        return replace(self, is_done=False, comparison=Comparison(), unsure=set(), why_unsure="")
+
+    def run_without_flakes(self) -> SuiteRun:
+        failures = {failure.id: failure for failure in self.failures}
+        return replace(self.run, passed=self.run.passed | self.flaky, failures=failures)
+
+    @property
+    def _unknown(self) -> list[Failure]:
+        known, retold = self.comparison.known, self.comparison.retold
+        return [retold.get(failure.id, failure) for failure in self.failures if failure.id not in known]
 
 
 @dataclass(slots=True)
@@ -58,19 +83,18 @@ class Verdict:
 
     def catch_up(self) -> None:
         for each in self.suites:
-            if each.runner and not each.has_run:
-                with suppress(ValueError, LookupError, TypeError):  # the end of the run will say so
-                    each.runner.catch_up()
+            if each.execution:
+                each.execution.catch_up()
 
     @property
     def new(self) -> list[Failure]:
         """A test that two suites share is listed once."""
-        every = (failure for each in self.suites for failure in each.new if not self.why_void)
+        every = (failure for each in self._valid for failure in each.new)
         return list({(failure.file, failure.title, failure.id): failure for failure in every}.values())
 
     @property
     def known_count(self) -> int:
-        return 0 if self.why_void else sum(len(each.failures) - len(each.new) for each in self.suites)
+        return sum(each.known_count for each in self._valid)
 
     @property
     def doubts(self) -> list[str]:
@@ -88,38 +112,52 @@ class Verdict:
         return not self.doubts and not self.new
 
     @property
+    def stopped_running(self) -> list[str]:
+        """Sentences that name the tests which ran on the earlier tree, and don't now."""
+        skipped = [name for each in self._valid for name in each.comparison.skipped]
+        gone = [name for each in self._valid for name in each.comparison.gone]
+        kinds = (("skipped now", skipped), ("gone or not run now", gone))
+        return [f"Ran at {self.earlier}, and {how}: {_named(names)}." for how, names in kinds if names]
+
+    @property
     def notes(self) -> list[str]:
-        runs = [(each, each.runner.run) for each in self.suites if each.runner and not self.why_void]
-        flaky = [mask(run.failures[name].title) for each, run in runs for name in sorted(each.flaky)]
-        unsure = next((one_line(mask(each.why_unsure), 240) for each, _ in runs if each.why_unsure), "")
-        return [
-            *[f"Flaky, as they passed when tried again: {some_of(flaky)}."] * bool(flaky),
-            *[f"Old failures may be listed, as {self.earlier} could not be run: {unsure}."] * bool(unsure),
-        ]
+        notes = self.stopped_running
+        flaky = [each.run.failures[name].title for each in self._valid for name in sorted(each.flaky)]
+        if flaky:
+            notes.append(f"Flaky, as they passed when the same tests ran again: {_named(flaky)}.")
+        if unsure := next((each.why_unsure for each in self._valid if each.why_unsure), ""):
+            why = one_line(mask(unsure), 240)
+            notes.append(f"Old failures may be listed, as {self.earlier} could not be run: {why}.")
+        return notes
 
     def progress(self) -> str:
-        current = next((each for each in self.suites if not each.is_done), None)
-        if current is None or current.runner is None:
+        if not any(each.execution for each in self.suites):
             return "Still running: the tests wait for their turn."
-        run, name = current.runner.run, one_line(current.suite.name, 80)
-        share = f"{run.count} of {run.planned}" if run.planned >= run.count > 0 else str(run.count)
-        stage = "its failures are tried again" if current.has_run else f"{share} tests so far"
-        unsure = f" Listed failures may yet prove flaky, or as old as {self.earlier}." * bool(current.new)
-        return f"Still running: {name}, {stage}.{unsure * bool(self.earlier)}"
+        current = next((each for each in self.suites if not each.has_run), None)
+        if current is None:
+            stage = f"the results are compared with {self.earlier or 'a second run'}"
+        else:
+            count, planned = len(current.run.ids - current.run.uncounted), current.run.planned
+            share = f"{count} of {planned}" if planned >= count > 0 else str(count)
+            stage = f"{one_line(current.suite.name, 80)}, {share} tests so far"
+        unsure = f" Listed failures may yet prove flaky, or as old as {self.earlier}."
+        return f"Still running: {stage}.{unsure if self.earlier and self.new else ''}"
 
     def summary(self) -> str:
-        passed = sum(len(e.runner.run.passed - e.runner.run.failures.keys()) for e in self.suites if e.runner)
+        passed = f"{sum(each.run.passed_count for each in self.suites)} passed"
+        if by_status := [each.suite.name for each in self.suites if each.has_run and not each.run.reports]:
+            judged = f"judged by exit status: {_named(by_status)}"
+            passed = judged if len(by_status) == len(self.suites) else f"{passed}; {judged}"
         if self.earlier:
-            return f"{len(self.new)} new, {self.known_count} known, {passed} passed."
-        return f"{plural(len(self.new), 'failure')}, {passed} passed."
+            return f"{len(self.new)} new, {self.known_count} known, {passed}."
+        return f"{plural(len(self.new), 'failure')}, {passed}."
 
     def as_answer(self, limit: int | None = ANSWER_LIMIT) -> dict[str, Any]:
         """`harness_tests`'s answer."""
-        new, said = (
-            self.new,
-            [self.summary() * (not self.why_void and bool(self.suites)), *self.doubts, *self.notes],
+        new = self.new
+        answer = empty_answer(
+            sentences.join([self.summary() if self._valid else "", *self.doubts, *self.notes])
         )
-        answer = empty_answer(sentences.join(said))
         answer |= {"ok": self.ok, "newFailureCount": len(new), "knownFailureCount": self.known_count}
         rest = " `lidar-harness tests` lists the rest."
         room = None if limit is None else limit - len(compact(answer)) - len(rest)
@@ -129,11 +167,19 @@ class Verdict:
             "message": answer["message"] + rest * (len(listed) < len(new)),
         }
 
+    @property
+    def _valid(self) -> list[SuiteVerdict]:
+        return [] if self.why_void else self.suites
+
 
 def empty_answer(message: str) -> dict[str, Any]:
     return {"ok": False, "newFailureCount": 0, "knownFailureCount": 0, "newFailures": [], "message": message}
 
 
 def entry(failure: Failure) -> str:
-    title, reason = one_line(mask(failure.title), 200), shortened(mask(failure.reason[:6000]), _REASON_LIMIT)
-    return f"{printable(failure.file)[-500:]}:{failure.line} {title} {reason}".rstrip()
+    title = one_line(mask(failure.title), 200)
+    return f"{printable(failure.file)[-500:]}:{failure.line} {title} {failure.reason}".rstrip()
+
+
+def _named(names: list[str]) -> str:
+    return some_of([one_line(mask(name), _LONGEST_NAME) for name in names])

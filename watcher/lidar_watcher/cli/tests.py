@@ -9,7 +9,8 @@ from lidar_engine.core.model import SavedTree
 from lidar_engine.core.places import find_root
 from lidar_engine.core.text import for_log, one_line
 from lidar_engine.git.merge_base import merge_base
-from lidar_engine.suites.tester import Start, Tester, caches_of
+from lidar_engine.suites.start import Start
+from lidar_engine.suites.tester import Tester, caches_of
 from lidar_engine.suites.verdict import Verdict, entry
 from lidar_watcher.cli import formats
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain

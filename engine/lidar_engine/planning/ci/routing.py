@@ -8,7 +8,7 @@ from dataclasses import replace
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.notices import RuffStandsIn
 from lidar_engine.core.paths import is_within
-from lidar_engine.core.text import some_of
+from lidar_engine.core.text import one_line, some_of
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.builder import PlanBuilder, duty
 from lidar_engine.planning.ci import built_packages, cargo_lines, claims, mentions, names, specs
@@ -16,7 +16,8 @@ from lidar_engine.planning.ci.checks import Check, Checks
 from lidar_engine.planning.ci.lines import Job, Line
 from lidar_engine.planning.ci.purposes import Purpose
 from lidar_engine.planning.ci.uses import Use, uses_of
-from lidar_engine.planning.not_run import TESTS_ARE_OFF, NotRun
+from lidar_engine.planning.not_run import NEEDS_CI, TESTS_ARE_OFF, NotRun
+from lidar_engine.planning.testing import in_ci
 from lidar_engine.process import sandbox
 from lidar_engine.tools import registry
 
@@ -210,6 +211,7 @@ class Router:
 
     def _name_tests(self) -> None:
         if self._project.config.tests.enabled:
+            self._name_other_tests()
             return
         tests = self._checks.tests
         if not tests and "test" in node.scripts(self._project, ""):
@@ -221,6 +223,12 @@ class Router:
             label = some_of(list(dict.fromkeys(map(specs.label_of, tests))), _MOST_TEST_COMMANDS)
             origin = tests[0].command.line.origin
             self._builder.name_as_not_run(NotRun("tests", label, origin, TESTS_ARE_OFF))
+
+    def _name_other_tests(self) -> None:
+        left_out = [] if self._project.config.tests.command else in_ci.find(self._project).left_out
+        if left_out:
+            label = some_of([one_line(command.text) for command in left_out], _MOST_TEST_COMMANDS)
+            self._builder.name_as_not_run(NotRun("other-tests", label, left_out[0].line.origin, NEEDS_CI))
 
 
 def _is_scripted(use: Use) -> bool:

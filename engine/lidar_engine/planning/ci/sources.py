@@ -20,10 +20,15 @@ _OTHER_SERVICES = (
 )
 
 
-def all_jobs(project: Project) -> Iterator[Job]:
+def service_jobs(project: Project) -> Iterator[Job]:
+    """Those of GitHub and GitLab."""
     for path in github.files(project):
         yield from _guarded(path, partial(github.jobs, project, path))
     yield from _guarded(gitlab.CONFIG, partial(gitlab.jobs, project))
+
+
+def all_jobs(project: Project) -> Iterator[Job]:
+    yield from service_jobs(project)
     yield from _guarded("package.json", partial(targets.jobs, project))
     yield from _guarded(pre_commit.CONFIG, partial(pre_commit.jobs, project))
     yield from _guarded("lefthook.yml", partial(git_hooks.lefthook_jobs, project))

@@ -182,11 +182,11 @@ def _access(project: Project, check: Check) -> Access:
         posixpath.basename(each.target.words[0]) if each.target else "" for each in (*check.before, check)
     )
     has_network = all(registry.family(program) in _WITH_NETWORK for program in programs)
-    return Access(writes=True, stores=_stores(project), has_network=has_network)
+    return Access(writes=True, stores=stores_of(project), has_network=has_network)
 
 
 @once_per_plan
-def _stores(project: Project) -> _AllStores:
+def stores_of(project: Project) -> _AllStores:
     """Of the project's toolchains, since any command may start one."""
     used = (tool.access.stores for tool in registry.TOOLS if tool.ecosystem.packages(project))
     return _AllStores(tuple(dict.fromkeys(filter(None, used))))

@@ -50,8 +50,9 @@ class Command:
 
 
 class CommandSplitter:
-    def __init__(self, project: Project, workspaces: Workspaces) -> None:
-        self._project, self._workspaces = project, workspaces
+    def __init__(self, project: Project, workspaces: Workspaces, *, enters_scripts: bool = True) -> None:
+        """Without `enters_scripts`, the call of a package script is left whole."""
+        self._project, self._workspaces, self._enters_scripts = project, workspaces, enters_scripts
         self._scripts = Splitter(project, workspaces)
         self._entries = Counter[tuple[str, str]]()
         # A script that was called too often to follow each call.
@@ -116,7 +117,7 @@ class CommandSplitter:
         if len(self._within) == _DEEPEST:
             self.overrun = at.line
             return
-        if rest and _is_exact(words, rest) and not at.at.problem:
+        if self._enters_scripts and rest and _is_exact(words, rest) and not at.at.problem:
             within = replace(at, at=inner)
             if (
                 len(rest) == 3

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from lidar_engine.checking.project import Project
@@ -66,15 +66,20 @@ _LISTINGS = (
 def jobs(project: Project) -> Iterator[Job]:
     for folder in node.NODE.packages(project):
         yield from _scripts(project, folder)
+    yield from task_jobs(project, names_a_check)
+
+
+def task_jobs(project: Project, is_wanted: Callable[[str], bool]) -> Iterator[Job]:
+    """The targets of task runners, by their names."""
     homes = dict.fromkeys(
         ["", *(folder for each in registry.ECOSYSTEMS for folder in each.packages(project))]
     )
     for listing in _LISTINGS:
         for path in project.find(*listing.files):
             if posixpath.dirname(path) in homes:
-                yield from _listed(project, path, listing)
+                yield from _listed(project, path, listing, is_wanted)
     for path in project.find("pyproject.toml", "hatch.toml"):
-        yield from _python_scripts(project, path)
+        yield from _python_scripts(project, path, is_wanted)
 
 
 def python_scripts(project: Project, path: str) -> dict[str, object]:
@@ -111,7 +116,9 @@ def _only_lints(name: str, text: str) -> bool:
     return are_linters and not names_other_work(f"{name} {text}") and "commit" not in f"{name} {text}"
 
 
-def _listed(project: Project, path: str, listing: _Listing) -> Iterator[Job]:
+def _listed(
+    project: Project, path: str, listing: _Listing, is_wanted: Callable[[str], bool]
+) -> Iterator[Job]:
     folder = posixpath.dirname(path)
     text = project.read(path) or ""
     if _GENERATED.search(text[:300]) or (listing.files is TOX_FILES and "tox" not in f"{path} {text}"):
@@ -124,19 +131,19 @@ def _listed(project: Project, path: str, listing: _Listing) -> Iterator[Job]:
         text = project.read(file) or ""
         for found in re.finditer(listing.pattern, text, re.MULTILINE):
             for name in re.findall(r"[\w/:.-]+", found[1]):
-                if name not in seen and names_a_check(name) and not name.startswith(("_", "-")):
+                if name not in seen and is_wanted(name) and not name.startswith(("_", "-")):
                     seen.add(name)
                     origin = f"the `{name}` {listing.noun} in {file}"
                     command = listing.command.format(shlex.quote(name))
                     yield Job([Line(command, file, line_with(text, found.start()), origin, name, folder)])
 
 
-def _python_scripts(project: Project, path: str) -> Iterator[Job]:
+def _python_scripts(project: Project, path: str, is_wanted: Callable[[str], bool]) -> Iterator[Job]:
     text = project.read(path) or ""
     for command in python_scripts(project, path):
         name = command.rpartition(" ")[2]
         own = name.rpartition(":")[2]
-        if names_a_check(name) and not own.startswith("_") and not _only_formats(own):
+        if is_wanted(name) and not own.startswith("_") and not _only_formats(own):
             declared = re.search(rf"""^(?:\[[\w.-]*\.)?["']?{re.escape(own)}\b""", text, re.MULTILINE)
             number = line_with(text, declared.start()) if declared else 1
             text_of_command = shlex.join(command.split(" ", 2))

@@ -1,54 +1,43 @@
-"""Runs `-m unittest ...` or `manage.py test ...`, and reports each test.
-
-It changes unittest's own classes, so that a project's or Django's subclasses report too.
-"""
+"""Reports each test of unittest's own runner, which Django's and most others build on."""
 
 from __future__ import annotations
 
 import os
-import runpy
 import sys
 import traceback
-import unittest
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
-from lidar_harness_events import VARIABLE, Events
+import lidar_harness_events
+from lidar_harness_events import Events, restore_variables
 
-events = Events(os.environ.pop(VARIABLE))
-is_django = sys.argv[1] != "-m"
-plain_run = unittest.TextTestRunner.run
-
-
-def flattened(suite: Any) -> Iterator[Any]:
-    for test in suite:
-        yield from flattened(test) if isinstance(test, unittest.TestSuite) else [test]
+_LONGEST_TEXT = 100_000
 
 
-def described(test: Any) -> dict[str, Any]:
-    name, is_load = test.id(), type(test).__name__ in ("_FailedTest", "ModuleImportFailure")
-    module = type(test).__module__
-    if is_load:
-        name = module = test._testMethodName
-    elif not isinstance(test, unittest.TestCase):  # "setUpClass (module.Class)"
-        name = name.partition("(")[2].rstrip(")")
-        module, is_load = name if name in sys.modules else name.rpartition(".")[0], True
-    file = getattr(sys.modules.get(module), "__file__", None) or source_of(module)
-    return {"id": name, "title": name[len(module) + 1 :] or name, "file": file, "isLoad": is_load}
+def attach(runner_module: Any) -> None:
+    plain_run = runner_module.TextTestRunner.run
+
+    def run(runner: Any, suite: Any) -> Any:
+        # It may be called by a test, or for a second suite once the first has ended.
+        if lidar_harness_events.is_claimed:
+            return plain_run(runner, suite)
+        events = Events("unittest")
+        restore_variables()
+        make_result = runner._makeResult
+        runner._makeResult = lambda: _reporting(make_result(), events)
+        runner.failfast = False  # an old failure would keep other tests from running
+        events.send("plan", count=suite.countTestCases())
+        result = plain_run(runner, suite)
+        events.send_imports()
+        events.send("end", gap="it stopped early" if result.shouldStop else "")
+        lidar_harness_events.is_claimed = False
+        return result
+
+    runner_module.TextTestRunner.run = run
 
 
-def source_of(module: str) -> str:
-    paths = (os.path.join(folder, *module.split(".")) + ".py" for folder in sys.path)
-    return next(filter(os.path.exists, paths), ".")
-
-
-def is_wanted(test: Any) -> bool:
-    name = described(test)["id"]
-    return not events.only or any(name == each or name.startswith(f"{each}.") for each in events.only)
-
-
-def report_on(result: Any) -> None:
-    def follow(method: str, send: Any) -> None:
+def _reporting(result: Any, events: Events) -> Any:
+    def follow(method: str, send: Callable[..., None]) -> None:
         plain = getattr(result, method)
 
         def both(test: Any, *rest: Any) -> Any:
@@ -58,49 +47,52 @@ def report_on(result: Any) -> None:
         setattr(result, method, both)
 
     def failed(test: Any, error: Any = None) -> None:
-        fields = described(test)
-        frames = traceback.extract_tb(error[2]) if error else []
-        lines = [frame.lineno for frame in frames if frame.filename == fields["file"]]
-        words = "".join(traceback.format_exception_only(*error[:2])) if error else "it passed unexpectedly"
-        reason = words.strip().split("\n")[-1 if type(test).__name__ == "_FailedTest" else 0]
-        events.send("failed", line=lines[-1] if lines else 1, reason=reason, **fields)
+        fields = _described(test)
+        events.send("failed", causes=[_cause(error, fields)], **fields)
 
-    follow("startTest", lambda test: events.send("start", **described(test)))
-    follow("addSuccess", lambda test: events.send("passed", **described(test)))
-    follow("addSubTest", lambda test, _, error: failed(test, error) if error else None)
+    def subtest_ended(_: Any, subtest: Any, error: Any) -> None:
+        if error:
+            failed(subtest, error)
+        else:
+            events.send("passed", **_described(subtest))
+
+    follow("startTest", lambda test: events.send("start", **_described(test)))
+    follow("stopTest", lambda test: events.send("ended", **_described(test)))
+    follow("addSuccess", lambda test: events.send("passed", **_described(test)))
+    follow("addSubTest", subtest_ended)
     for method in ("addSkip", "addExpectedFailure"):
-        follow(method, lambda test, _: events.send("skipped", id=test.id()))
+        follow(method, lambda test, _: events.send("skipped", **_described(test)))
     for method in ("addError", "addFailure", "addUnexpectedSuccess"):
         follow(method, failed)
-
-
-def run(self: Any, suite: Any) -> Any:
-    unittest.TextTestRunner.run = plain_run  # type: ignore[method-assign]  # a test may run a suite of its own
-    tests = list(filter(is_wanted, flattened(suite)))
-    if not is_django:  # whose order keeps tests that empty the database last
-        tests.sort(key=lambda test: events.rank(described(test)["file"]))
-    # A suite of another class may do more than run its tests.
-    is_plain = type(suite) is unittest.TestSuite and all(
-        type(each) is unittest.TestSuite or isinstance(each, unittest.TestCase) for each in suite
-    )
-    make_result = self._makeResult
-
-    def reporting_result() -> Any:
-        report_on(result := make_result())
-        return result
-
-    self._makeResult, self.failfast = reporting_result, False
-    events.send("plan", count=len(tests))
-    result = plain_run(self, unittest.TestSuite(tests) if is_plain else suite)
-    events.end("it stopped early" if result.shouldStop else "")
     return result
 
 
-unittest.TextTestRunner.run = run  # type: ignore[method-assign, assignment]
-sys.path[0] = os.path.dirname(os.path.abspath(sys.argv[1])) if is_django else os.getcwd()
-if is_django:
-    sys.argv = sys.argv[1:]
-    runpy.run_path(sys.argv[0], run_name="__main__")
-else:
-    sys.argv = sys.argv[2:]
-    runpy.run_module("unittest", run_name="__main__", alter_sys=True)
+def _described(test: Any) -> dict[str, Any]:
+    name, owner = test.id(), getattr(test, "test_case", test)
+    module, is_load = type(owner).__module__, type(test).__name__ == "_FailedTest"
+    if is_load:
+        name = module = test._testMethodName
+    elif type(test).__name__ == "_ErrorHolder":  # "setUpClass (module.Class)"
+        name = name.partition("(")[2].rstrip(")")
+        module, is_load = name if name in sys.modules else name.rpartition(".")[0], True
+    elif module == "doctest":
+        module = test._dt_test.globs.get("__name__", "")
+    file = getattr(sys.modules.get(module), "__file__", None) or _source_of(module)
+    title = name[len(module) + 1 :] if name.startswith(module) else name
+    return {"title": title, "file": os.path.abspath(file), "isLoad": is_load, "isPart": owner is not test}
+
+
+def _source_of(module: str) -> str:
+    paths = (os.path.join(folder, *module.split(".")) + ".py" for folder in sys.path)
+    return next(filter(os.path.exists, paths), module)
+
+
+def _cause(error: Any, test: dict[str, Any]) -> dict[str, Any]:
+    if not error:
+        return {"text": "it passed unexpectedly"}
+    frames = traceback.extract_tb(error[2])
+    lines = [frame.lineno for frame in frames if os.path.abspath(frame.filename) == test["file"]]
+    text = "".join(traceback.format_exception_only(*error[:2])).strip()
+    if "Failed to import test module" in text:
+        text = text.rpartition("\n")[2]
+    return {"line": lines[-1] if lines else 1, "text": text[:_LONGEST_TEXT]}

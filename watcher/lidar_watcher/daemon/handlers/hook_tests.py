@@ -1,5 +1,6 @@
 """The tests' part in a hook's answer: they run at a stop, and a run that outlasted one is told later."""
 
+import time
 from dataclasses import dataclass
 
 import anyio
@@ -11,11 +12,14 @@ from lidar_engine.report.entries import ANSWER_LIMIT, take_within
 from lidar_engine.report.notices import describe
 from lidar_engine.source.languages import source_language
 from lidar_engine.suites.model import Failure
-from lidar_engine.suites.verdict import entry
+from lidar_engine.suites.verdict import Verdict, entry
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress
 from lidar_watcher.daemon.handlers.context import Service
 from lidar_watcher.daemon.sessions.live import LiveSession
 from lidar_watcher.daemon.sessions.suites import TestRun
+
+# Enough to read a kept run of the turn's start, where the suite took all of the wait.
+_LEAST_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +45,13 @@ async def at_stop(
     if unapproved := service.tests_need_trust(live):
         return TestNews(warning=f"lidar-harness: no test was run. {describe(unapproved)}")
     edited = service.index.touched_after(turn.began)
+    deadline = time.monotonic() + config.tests_wait
     run = await service.test_runs.ask(live, config, config.tests_wait, progress)
     verdict = run.verdict
-    if verdict.is_done and can_refuse and (own := await _own(service, live, turn, run, edited, progress)):
+    if verdict.is_done and can_refuse and _is_to_blame(service, live, turn, edited):
+        own = await _broken_in_turn(service, live, turn, run, deadline, progress)
         ids = frozenset(failure.id for failure in own)
-        if ids not in live.refused_tests:
+        if own and ids not in live.refused_tests:
             live.refused_tests.add(ids)
             live.told_tests |= ids
             opening = f"before you finish, fix the {plural(len(own), 'test')} that you broke:"
@@ -53,7 +59,9 @@ async def at_stop(
     going_on = " It goes on." * (not verdict.is_done and not verdict.why_void)
     doubts = sentences.join(verdict.doubts)
     warning = f"lidar-harness: the agent stopped with edits that are not fully tested. {doubts}{going_on}"
-    return TestNews(context=_untold(live, run), warning=warning * bool(doubts))
+    return TestNews(
+        context=_untold(live, run), warning=warning if doubts else _stopped_running(live, verdict)
+    )
 
 
 async def after_a_long_run(service: Service, live: LiveSession) -> str:
@@ -61,12 +69,8 @@ async def after_a_long_run(service: Service, live: LiveSession) -> str:
     return _untold(live, run) if run else ""
 
 
-async def _own(
-    service: Service, live: LiveSession, turn: Turn, run: TestRun, edited: list[str], progress: Progress
-) -> list[Failure]:
-    """The new failures of this turn. None is if someone else changed code too, or the start is in doubt."""
-    unsure = {failure.id for each in run.verdict.suites if each.why_unsure for failure in each.new}
-    failures = [failure for failure in run.verdict.new if failure.id not in unsure]
+def _is_to_blame(service: Service, live: LiveSession, turn: Turn, edited: list[str]) -> bool:
+    """It is not if someone else changed code too."""
     others = [
         each
         for other in service.sessions.live.values()
@@ -74,16 +78,37 @@ async def _own(
         for each in other.session.turn.with_subagents()
     ]
     cause = [(path, service.index.touched_at(path)) for path in edited if source_language(path)]
-    if not failures or (cause and not is_own("", cause, turn.with_subagents(), others)):
-        return []
-    if live.turn_start is None or live.turn_start == live.session.start:
-        return failures
-    older: set[str] = set()
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_keep_alive, progress)
-        older = await service.test_runs.failed_in(live.turn_start, run, service.config)
-        tasks.cancel_scope.cancel()
-    return [failure for failure in failures if failure.id not in older]
+    return not cause or is_own("", cause, turn.with_subagents(), others)
+
+
+async def _broken_in_turn(
+    service: Service, live: LiveSession, turn: Turn, run: TestRun, deadline: float, progress: Progress
+) -> list[Failure]:
+    """The failures that the turn's start did not have. If that takes too long, the session's new ones."""
+    own = _surely_new(run.verdict)
+    has_failures = any(each.failures for each in run.verdict.suites)
+    if not has_failures or live.turn_start is None or live.turn_start == live.session.start:
+        return own
+    with anyio.move_on_after(max(deadline - time.monotonic(), _LEAST_SECONDS)):
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_keep_alive, progress)
+            in_turn = await service.test_runs.against_turn(live, turn.began, run, service.config)
+            tasks.cancel_scope.cancel()
+        unsure = {name for each in in_turn.suites for name in each.unsure}
+        own = [*_surely_new(in_turn), *(failure for failure in own if failure.id in unsure)]
+    return own
+
+
+def _surely_new(verdict: Verdict) -> list[Failure]:
+    unsure = {name for each in verdict.suites for name in each.unsure}
+    return [failure for failure in verdict.new if failure.id not in unsure]
+
+
+def _stopped_running(live: LiveSession, verdict: Verdict) -> str:
+    """Said once, until it changes."""
+    said = sentences.join(verdict.stopped_running)
+    is_news, live.told_stopped_tests = said != live.told_stopped_tests, said
+    return f"lidar-harness: {said}" if said and is_news else ""
 
 
 async def _keep_alive(progress: Progress) -> None:

@@ -69,6 +69,7 @@ class LiveSession:
     # With tests enabled: the tree at the last prompt, and the failures that hooks have told or refused for.
     turn_start: SavedTree | None = None
     told_tests: set[str] = field(default_factory=set)
+    told_stopped_tests: str = ""
     refused_tests: set[frozenset[str]] = field(default_factory=set)
     answers: int = 0
     cached: int = 0

@@ -9,9 +9,9 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine.config import Config
-from lidar_engine.core.model import SavedTree
+from lidar_engine.suites.start import Start
 from lidar_engine.suites.state import State
-from lidar_engine.suites.tester import Start, Tester, caches_of
+from lidar_engine.suites.tester import Tester, caches_of
 from lidar_engine.suites.verdict import Verdict
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress
 from lidar_watcher.daemon.files.index import FileIndex
@@ -71,6 +71,8 @@ class TestRuns:
                 break
         run.verdict.catch_up()
         run.was_read = run.verdict.is_done
+        if run.verdict.is_done and not run.verdict.why_void:
+            self._tester.note_passes(run.verdict, live.session.turn.began)
         return run
 
     async def finished_for(self, live: LiveSession, config: Config) -> TestRun | None:
@@ -82,16 +84,17 @@ class TestRuns:
         await self._void_if_outdated(run, config)
         return None if run.verdict.why_void else run
 
-    async def failed_in(self, saved: SavedTree, run: TestRun, config: Config) -> set[str]:
-        """The ids of its new failures that this tree had too."""
-        return await self._tester.failed_in(Start("", saved, self._contents), run.verdict, run.state, config)
+    async def against_turn(self, live: LiveSession, began: int, run: TestRun, config: Config) -> Verdict:
+        """A finished run, set against the tree at the session's last prompt."""
+        start = Start("the turn's start", live.turn_start, self._contents, moment=began)
+        return await self._tester.against(start, run.verdict, run.state, config)
 
     def _start_of(self, live: LiveSession) -> Start:
         session = live.session
         index, began = self._index, session.began
         is_unchanged = index.last_change <= max(began, index.scanned_at) and not index.touched_after(began)
         is_present = session.start is None and is_unchanged and not session.implicit
-        return Start("the session's start", session.start, self._contents, is_present)
+        return Start("the session's start", session.start, self._contents, is_present, began)
 
     async def _current(self, live: LiveSession, config: Config, start: Start) -> TestRun:
         async with self._choosing:
@@ -131,7 +134,11 @@ class TestRuns:
             return
         has_ended = run.ended.is_set()
         before, now = run.state, await self._tester.state(config, dict(run.state.environ))
-        changes = before.changes_in(now) if has_ended else await self._tester.edits_between(before, now)
-        if changes or not before.asks_the_same(now):
+        changes = (
+            before.changes_in(now)
+            if has_ended
+            else await self._tester.disturbances.edits_between(before, now)
+        )
+        if changes or (before.settings != now.settings) or (has_ended and not before.asks_the_same(now)):
             run.verdict.why_void = "The run is void, as files have changed since it began; ask again."
             run.scope.cancel()

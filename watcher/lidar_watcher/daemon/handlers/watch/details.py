@@ -15,8 +15,6 @@ from lidar_watcher.daemon.sessions.suites import TestRun
 from lidar_watcher.protocol.answers import CheckerDetail, ErrorDetail, NotRunRow
 from lidar_watcher.protocol.formats import shown_source
 
-_REASON_LIMIT = 6000
-
 
 def checker_detail(checker: WarmChecker) -> CheckerDetail:
     files = checker.result.files.values() if checker.result else None
@@ -46,8 +44,8 @@ def suite_detail(run: TestRun | None, suite: SuiteVerdict | None, is_outdated: b
     if run is None or suite is None or is_outdated:
         return row
     if not suite.is_done:
-        return row | {"state": "running", "count": 0, "startedAt": run.began if suite.runner else None}
-    why, known = one_line(mask(suite.why_incomplete)), len(suite.failures) - len(suite.new)
+        return row | {"state": "running", "count": 0, "startedAt": run.began if suite.execution else None}
+    why, known = one_line(mask(suite.why_incomplete)), suite.known_count
     return row | {
         "state": "partial" if why else "ok",
         "message": why,
@@ -78,7 +76,7 @@ def failure_detail(failure: Failure, is_outdated: bool) -> ErrorDetail:
         "column": 0,
         "code": one_line(mask(failure.title), 200),
         "severity": "error",
-        "message": one_line(mask(failure.reason[:_REASON_LIMIT])),
+        "message": failure.reason,
         "checker": "tests",
         "source": "",
         "cause": [],

@@ -1,0 +1,1 @@
+"""Finds the commands with which a project runs its tests."""

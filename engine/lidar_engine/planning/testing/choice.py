@@ -1,0 +1,107 @@
+"""Which commands run a project's tests: the config's, CI's, a `test` script or target, or the usual one."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lidar_engine.checking.programs import find_program, why_not_found
+from lidar_engine.checking.project import Project
+from lidar_engine.core.paths import is_within
+from lidar_engine.ecosystems import node
+from lidar_engine.planning.ci import targets
+from lidar_engine.planning.ci.lines import Job, Line, line_with
+from lidar_engine.planning.ci.splitting import CommandSplitter
+from lidar_engine.planning.scripts.workspaces import Workspaces
+from lidar_engine.planning.testing import in_ci, usual
+from lidar_engine.planning.testing.commands import TestCommand, from_words
+
+_SCRIPTS = ("test", "test:unit", "test:run")
+_TARGETS = ("test", "tests")
+
+
+def test_commands(project: Project) -> list[TestCommand]:
+    settings = project.config.tests
+    if settings.command:
+        return [_configured(project, settings.cwd or "", settings.command)]
+
+    chosen = [each for each in in_ci.find(project).commands if is_within(each.folder, settings.cwd or "")]
+    for command in (*_scripts(project), *_targets(project), *usual.commands(project)):
+        if is_within(command.folder, settings.cwd or "") and not _is_covered(project, command, chosen):
+            chosen.append(command)
+    return chosen
+
+
+def script_command(project: Project, folder: str, name: str) -> TestCommand:
+    """The call of a package's script."""
+    path = posixpath.join(folder, "package.json")
+    text = project.read(path) or ""
+    number = line_with(text, text.find(f'"{name}"', max(text.find('"scripts"'), 0)))
+    call = f"{node.package_manager(project, folder)} run {name}"
+    return next(
+        _of_job(project, Job([Line(call, path, number, f"the `{name}` script in {path}", name, folder)]))
+    )
+
+
+def _configured(project: Project, folder: str, argv: Sequence[str]) -> TestCommand:
+    is_found = find_program(project, folder, argv[0], project.config.tests.env)
+    file = "lidar-harness.toml" if project.has("lidar-harness.toml") else "pyproject.toml"
+    command = from_words(project, folder, argv, file)
+    return replace(
+        command, problem="" if is_found else why_not_found(project, folder, argv[0]), is_configured=True
+    )
+
+
+def _scripts(project: Project) -> Iterator[TestCommand]:
+    for folder in sorted(node.NODE.packages(project)):
+        name = next((name for name in _SCRIPTS if name in node.scripts(project, folder)), None)
+        # npm's own `echo "Error: no test specified" && exit 1` has no program.
+        if name and (command := script_command(project, folder, name)).programs:
+            yield command
+
+
+def _targets(project: Project) -> Iterator[TestCommand]:
+    """tox and nox would make environments of their own, and install into them."""
+    for job in targets.task_jobs(project, _TARGETS.__contains__):
+        if not job.lines[0].text.startswith(("tox ", "nox ")):
+            commands = _of_job(project, job)
+            yield from (each for each in commands if each.test_programs and not _only_calls_tox(each))
+
+
+def _only_calls_tox(command: TestCommand) -> bool:
+    return {runner.name for runner in command.runners} == {"tox"}
+
+
+def _of_job(project: Project, job: Job) -> Iterator[TestCommand]:
+    splitter = CommandSplitter(project, Workspaces(project), enters_scripts=False)
+    return (in_ci.as_test_command(project, command) for command in splitter.of_job(job.lines))
+
+
+def _is_covered(project: Project, command: TestCommand, chosen: Sequence[TestCommand]) -> bool:
+    """Whether one of the chosen commands is how the project runs this package's tests."""
+    wanted = {(each.runner.ecosystem, each.folder) for each in command.programs if each.runner}
+    if not wanted:
+        return any(_reaches(project, other, "", command.folder) for other in chosen)
+    return all(any(_reaches(project, other, *each) for other in chosen) for each in wanted)
+
+
+def _reaches(project: Project, command: TestCommand, ecosystem: str, folder: str) -> bool:
+    """An empty `ecosystem` is one that we don't know."""
+    for program in command.test_programs:
+        own = program.runner.ecosystem if program.runner else _ecosystem_of_script(command)
+        if own and ecosystem and own != ecosystem:
+            continue
+        is_in_workspace = ecosystem == "node" and folder in _members(project, program.folder)
+        takes_in_folders = own in ("python", "jvm") and is_within(folder, program.folder)
+        if program.folder == folder or is_in_workspace or takes_in_folders:
+            return True
+    return False
+
+
+def _ecosystem_of_script(command: TestCommand) -> str:
+    return "node" if command.file.endswith("package.json") else ""
+
+
+def _members(project: Project, folder: str) -> list[str]:
+    is_workspace = "workspaces" in node.manifest(project, folder)
+    is_workspace |= project.has(posixpath.join(folder, "pnpm-workspace.yaml"))
+    return Workspaces(project).members(folder, ()) if is_workspace else []

@@ -1,0 +1,159 @@
+"""A command that runs tests, and what can be read of its work. It runs as it is written, whatever is read."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lidar_engine.checking.project import Project
+from lidar_engine.core import shell
+from lidar_engine.planning.ci import purposes, targets
+from lidar_engine.planning.ci.dry_runs import can_be_asked, dry_run
+from lidar_engine.planning.ci.purposes import Purpose
+from lidar_engine.planning.ci.surroundings import Surroundings
+from lidar_engine.planning.scripts.launchers import by_name, past_launchers
+from lidar_engine.planning.scripts.steps import Splitter, Step
+from lidar_engine.planning.scripts.workspaces import Workspaces
+
+
+@dataclass(frozen=True, slots=True)
+class Runner:
+    name: str
+    ecosystem: str
+    # It is searched for in a program's words.
+    pattern: str
+    # Whether we can read each test's result.
+    is_reported: bool = True
+
+
+_BUILD_TOOL = r"(?!.*(?:skipTests|test\.skip|-x test)).* (?:\S*:)?"
+_RUNNERS = (
+    Runner("pytest", "python", r"py\.?test"),
+    Runner("unittest", "python", r"unittest"),
+    Runner("django", "python", r"(?:manage\.py|django(?:-admin)?) test"),
+    Runner("tox", "python", r"[nt]ox|hatch test", is_reported=False),
+    Runner("vitest", "node", r"vitest(?! bench)"),
+    Runner("jest", "node", r"jest(?:\.js)?|(?:react-scripts|craco) test"),
+    Runner("node-test", "node", r"(?:node|tsx)(?: \S+)*? --test"),
+    Runner("tests", "node", r"_?mocha|ava|tape?|uvu|borp|jasmine|(?:bun|deno) test", is_reported=False),
+    Runner("go", "go", r"go(?: -C \S+)? test(?!.* -(?:bench|fuzz|c\b))|gotestsum"),
+    Runner("cargo", "rust", r"cargo(?: \+stable)? test(?!.* --no-run)"),
+    Runner("nextest", "rust", r"cargo nextest run", is_reported=False),
+    Runner("maven", "jvm", rf"mvnw?{_BUILD_TOOL}(?:test|verify|package|install)"),
+    Runner("gradle", "jvm", rf"gradlew?{_BUILD_TOOL}(?:test|check|build)"),
+)
+_PATTERNS = {runner: re.compile(rf"(?:^|[ /])(?:{runner.pattern})(?: |$)") for runner in _RUNNERS}
+_COVERAGE_TOOL = re.compile(
+    r"(?:coverage|c8|nyc) (?:combine|report|xml|html|json|lcov|erase|check-\w+)|go tool "
+)
+_SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|z)?sh\b")
+_DEEPEST = 3
+_LONGEST_CALL = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """One of the programs that a command leads to."""
+
+    folder: str
+    text: str
+    purpose: Purpose
+    runner: Runner | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TestCommand:
+    # For people: the command as the project wrote it.
+    label: str
+    argv: tuple[str, ...]
+    folder: str
+    programs: tuple[Program, ...]
+    env: tuple[tuple[str, str], ...] = ()
+    # Where it is declared.
+    file: str = ""
+    line: int = 1
+    # Why it can't run.
+    problem: str = ""
+    # It is the `command` under [tests].
+    is_configured: bool = False
+
+    @property
+    def runners(self) -> list[Runner]:
+        return [program.runner for program in self.programs if program.runner]
+
+    @property
+    def test_programs(self) -> list[Program]:
+        return [program for program in self.programs if program.purpose is Purpose.TESTS]
+
+    @property
+    def builds(self) -> bool:
+        return any(program.purpose is Purpose.BUILDS for program in self.programs)
+
+
+def from_words(project: Project, folder: str, argv: Sequence[str], file: str = "") -> TestCommand:
+    steps = Splitter(project, Workspaces(project)).command(Step(folder), argv)
+    label = argv[2] if argv[1:2] == ["-c"] and len(argv) == 3 else shell.join([by_name(argv)])
+    return TestCommand(label, tuple(argv), folder, programs_of(project, list(steps), ["test"]), file=file)
+
+
+def programs_of(project: Project, steps: Sequence[Step], labels: Sequence[str]) -> tuple[Program, ...]:
+    """`labels` are what the project calls the whole."""
+    return tuple(program for step in steps if step.words for program in _programs(project, step, labels, 0))
+
+
+def is_coverage_tool(program: Program) -> bool:
+    return bool(_COVERAGE_TOOL.match(program.text))
+
+
+def _programs(project: Project, step: Step, labels: Sequence[str], depth: int) -> Iterator[Program]:
+    inner = [each for each in _inner_steps(project, step) if each.words] if depth < _DEEPEST else []
+    if not inner:
+        yield _program(step, labels)
+    for each in inner:
+        yield from _programs(project, each, labels, depth + 1)
+
+
+def _program(step: Step, labels: Sequence[str]) -> Program:
+    words = by_name(past_launchers(step.words))
+    # A program that comes before or after the tests, and that we don't know, is none of them.
+    is_beside = bool(step.via) and step.via[-1].startswith(("pre", "post"))
+    purpose = purposes.purpose_of([words], ["build"] if is_beside else [*step.via[::-1], *labels])
+    program = Program(step.folder, " ".join(words)[:_LONGEST_CALL], purpose)
+    if purpose is Purpose.IDLES or purposes.installs(words) or is_coverage_tool(program):
+        return replace(program, purpose=Purpose.INSTALLS if purposes.installs(words) else Purpose.IDLES)
+    if purpose is Purpose.ARRANGES:
+        return program
+    runner = next((runner for runner, pattern in _PATTERNS.items() if pattern.search(program.text)), None)
+    if runner is None and purpose is Purpose.TESTS and posixpath.basename(words[0]) in ("tsc", "cp", "mv"):
+        return replace(program, purpose=Purpose.BUILDS)
+    is_tests = runner is not None and purpose is not Purpose.DEPLOYS
+    return replace(program, purpose=Purpose.TESTS, runner=runner) if is_tests else program
+
+
+def _inner_steps(project: Project, step: Step) -> Iterator[Step]:
+    """Of a task runner's target, or of a shell script."""
+    words = step.words if step.words[0] in ("pdm", "hatch") else by_name(past_launchers(step.words))
+    splitter, around = (
+        Splitter(project, Workspaces(project)),
+        Surroundings(project, step.folder, dict(step.env)),
+    )
+    if can_be_asked(words[0]):
+        found = around.find(words[0])
+        lines = dry_run(project, step.folder, [found, *words[1:]], around.variables()) if found else None
+        for line in lines or ():
+            yield from splitter.line(Step(line.folder, via=(line.target,) if line.target else ()), line.text)
+    else:
+        for guessed in shell.programs_in(_script_of(project, step.folder, words)):
+            yield from splitter.command(replace(step, words=()), guessed)
+
+
+def _script_of(project: Project, folder: str, words: Sequence[str]) -> str:
+    if words[0] in ("pdm", "hatch"):
+        scripts = targets.python_scripts(project, posixpath.join(folder, "pyproject.toml"))
+        return "\n".join(re.findall(r"'([^']* [^']*|pytest)'", repr([scripts.get(" ".join(words[:3]))])))
+    is_shell = words[0] in ("sh", "bash")
+    if is_shell and words[1:2] == ["-c"]:
+        return " ".join(words[2:3])
+    path = project.locate(folder, words[-1] if is_shell and len(words) == 2 else words[0])
+    text = project.read(path) or "" if path and project.has(path) else ""
+    return text if is_shell or _SHELL_SCRIPT.match(text) else ""

@@ -1,0 +1,1 @@
+"""Reads what a test command reported and printed."""
