@@ -47,12 +47,13 @@ class SuiteVerdict:
     @property
     def new(self) -> list[Failure]:
         """None if the command passed all the same, since its exit status has the last word."""
-        return [] if self.run.status == 0 and not self.run.gap else self._unknown
+        return [] if self.run.status == 0 else self._unknown
 
     @property
     def why_incomplete(self) -> str:
-        if self.run.status == 0 and not self.run.gap and self._unknown:
-            return f"its command exited with 0, though {self._unknown[0].title} failed"
+        if self.run.status == 0 and self._unknown:
+            failure = self._unknown[0]
+            return f"its command exited with 0, though {failure.title} failed ({failure.reason})"
         return self.run.why_incomplete if self.has_run else ""
 
     @property

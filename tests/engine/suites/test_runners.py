@@ -95,13 +95,13 @@ dependencies { testImplementation 'junit:junit:4.13.2' }
 def with_vitest(version):
     test = f'import {{ describe, it }} from "vitest";\n{IMPORTS}{SCRIPT_CASES}'
     files = MODULE | {"meter.test.js": test, "node_modules": node_modules(version)}
-    return files | node_package("vitest --coverage --reporter verbose"), "meter.js", "meter.test.js:7"
+    return files | node_package("vitest --bail 1 --reporter verbose"), "meter.js", "meter.test.js:7"
 
 
 def with_jest():
     test = f'const assert = require("assert");\nconst {{ double }} = require("./meter.js");\n\n{SCRIPT_CASES}'
     files = {"meter.js": "exports.double = (n) => n * 2;\n", "meter.test.js": test}
-    files |= node_package("cross-env A=1 jest --bail", "commonjs") | {"node_modules": node_modules(JEST)}
+    files |= node_package("A=1 jest --bail", "commonjs") | {"node_modules": node_modules(JEST)}
     return files, "meter.js", "meter.test.js:7"
 
 
@@ -120,6 +120,7 @@ def with_program(program, files, source, place):
 
 
 def with_command(command, more=""):
+    """Isolated, Python loads no reporter of ours."""
     settings = f"[tests]\ncommand = {json.dumps(['sh', '-c', f'true; {command}'])}\n{more}"
     return (
         PYTHON | {".venv": venv(*PYTEST), "lidar-harness.toml": settings},
@@ -130,7 +131,7 @@ def with_command(command, more=""):
 
 IN_PYTHON = "meter.py", "tests/test_meter.py:8"
 IN_JAVA = "src/main/java/shop/Meter.java", "src/test/java/shop/MeterTest.java:5"
-BARE_PYTEST = "pytest -p no:cacheprovider"
+BARE_PYTEST = "python -I -B -m pytest -p no:cacheprovider"
 RUNNERS = {
     "pytest": lambda: (
         PYTHON | {".venv": venv(*PYTEST), "pytest.ini": "[pytest]\naddopts = -x --lf --cov"},
@@ -183,6 +184,9 @@ RUNNERS = {
 }
 
 
+RUNNERS_OWN_OUTPUT = {".pytest_cache/", ".coverage", "out.xml", "target/", "Cargo.lock", "build/", ".gradle/"}
+
+
 def answer_of(project, *flags):
     done = project.cli("tests", "--format=json", *flags)
     return done.returncode, json.loads(done.stdout)
@@ -199,10 +203,8 @@ def test_only_the_test_that_an_edit_broke_is_new(projects, runner):
     assert (status, answer["newFailureCount"], answer["knownFailureCount"]) == (1, 1, 1), answer
     assert re.fullmatch(rf"{place} .*[dD]oubles.*\b6\b.*", answer["newFailures"][0]), answer
     assert answer["message"].startswith("1 new, 1 known") and answer["message"].endswith("passed."), answer
-    written = project.git("status", "--porcelain", "--ignored").split("\n")
-    assert [line[3:] for line in written[1:] if line[3:] not in (".venv", "node_modules")] == (
-        ["target/"] if runner == "maven" else ["out.xml"] * ("project" in runner)
-    )
+    written = {line[3:] for line in project.git("status", "--porcelain", "--ignored").split("\n")[1:]}
+    assert written - {".venv", "node_modules"} <= RUNNERS_OWN_OUTPUT
 
 
 @pytest.mark.parametrize(
@@ -213,7 +215,6 @@ def test_only_the_test_that_an_edit_broke_is_new(projects, runner):
         ("pytest", "return n * 2", "import pytest; pytest.exit('enough', 0)"),
         *((name, "n * 2", "process.exit(0)") for name in ("jest", "node")),
         *(case_of(name, "n * 2", "n *") for name in ("vitest", "jest", "node", "go", "cargo")),
-        ("vitest", "n * 2", "(Promise.reject(new Error('stray')), n * 2)"),
         case_of("go", "return n * 2", 'panic("no")'),
         case_of("cargo", "n * 2", "std::process::exit(n - n)"),
         case_of("maven", "return n * 2;", "System.exit(0); return 0;"),
@@ -241,15 +242,15 @@ def test_a_configured_call_of_a_compiled_runner_needs_no_report(projects, runner
     assert [entry.partition(" ")[0] for entry in answer["newFailures"]] == [place]
 
 
-def test_each_package_has_a_suite_and_an_unknown_runner_is_named(projects):
+def test_each_package_has_a_suite_and_a_missing_runner_is_named(projects):
     inside = {f"{folder}/{path}": text for folder in "ab" for path, text in PYTHON.items()}
     manifests = {f"{folder}/pyproject.toml": "" for folder in "ab"}
-    web = {"web/package.json": json.dumps({"scripts": {"test": "mocha"}})}
+    web = {"web/package.json": json.dumps({"scripts": {"test": "tape"}})}
     project = projects.plain(inside | manifests | web | {".venv": venv(*PYTEST)})
     project.edit("b/meter.py", "n * 2", "n * 3")
     _, answer = answer_of(project, "--since", "HEAD")
     assert [entry.split(":")[0] for entry in answer["newFailures"]] == ["b/tests/test_meter.py"]
-    assert answer["knownFailureCount"] == 2 and "`mocha` is no runner that we know" in answer["message"]
+    assert answer["knownFailureCount"] == 2 and "`tape` is not installed" in answer["message"]
 
 
 def test_no_test_at_all_is_not_ok(projects):

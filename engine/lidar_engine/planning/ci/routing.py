@@ -227,7 +227,9 @@ class Router:
     def _name_other_tests(self) -> None:
         left_out = [] if self._project.config.tests.command else in_ci.find(self._project).left_out
         if left_out:
-            label = some_of([one_line(command.text) for command in left_out], _MOST_TEST_COMMANDS)
+            label = some_of(
+                list(dict.fromkeys(one_line(each.text) for each in left_out)), _MOST_TEST_COMMANDS
+            )
             self._builder.name_as_not_run(NotRun("other-tests", label, left_out[0].line.origin, NEEDS_CI))
 
 

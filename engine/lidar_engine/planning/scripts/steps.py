@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lidar_engine.checking.project import Project
@@ -71,14 +71,14 @@ class Splitter:
 
     def __init__(self, project: Project, workspaces: Workspaces, *, trusted: bool = True) -> None:
         self._project, self._workspaces, self._trusted = project, workspaces, trusted
-        self._entered: set[tuple[str, str, tuple[str, ...]]] = set()
+        self._entered: set[Hashable] = set()
         self._entries = Counter[tuple[str, str]]()
         # The scripts that were asked for directly, with where and with what arguments.
         self.started: list[tuple[Step, str, Sequence[str]]] = []
 
     def script(self, at: Step, name: str, arguments: Sequence[str] = ()) -> Iterator[Step]:
         """The steps of a script of the package at `at.folder`, with its pre and post scripts."""
-        key = (at.folder, name, tuple(arguments))
+        key = (at.folder, name, tuple(arguments), at.env)
         if key in self._entered or len(at.via) > _DEEPEST or self._entries[at.folder, name] == MOST_ENTRIES:
             return
         self._entered.add(key)

@@ -54,14 +54,14 @@ def _configured(project: Project, folder: str, argv: Sequence[str]) -> TestComma
 def _scripts(project: Project) -> Iterator[TestCommand]:
     for folder in sorted(node.NODE.packages(project)):
         name = next((name for name in _SCRIPTS if name in node.scripts(project, folder)), None)
-        # npm's own `echo "Error: no test specified" && exit 1` has no program.
-        if name and (command := script_command(project, folder, name)).programs:
+        # It may only lint, or be npm's own `echo "Error: no test specified" && exit 1`.
+        if name and (command := script_command(project, folder, name)).test_programs:
             yield command
 
 
 def _targets(project: Project) -> Iterator[TestCommand]:
     """tox and nox would make environments of their own, and install into them."""
-    for job in targets.task_jobs(project, _TARGETS.__contains__):
+    for job in sorted(targets.task_jobs(project, _TARGETS.__contains__), key=lambda job: job.lines[0].name):
         if not job.lines[0].text.startswith(("tox ", "nox ")):
             commands = _of_job(project, job)
             yield from (each for each in commands if each.test_programs and not _only_calls_tox(each))

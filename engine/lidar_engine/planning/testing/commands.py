@@ -31,7 +31,9 @@ _RUNNERS = (
     Runner("pytest", "python", r"py\.?test"),
     Runner("unittest", "python", r"unittest"),
     Runner("django", "python", r"(?:manage\.py|django(?:-admin)?) test"),
-    Runner("tox", "python", r"[nt]ox|hatch test", is_reported=False),
+    Runner(
+        "tox", "python", r"[nt]ox(?!.* -[es] ?(?:docs?|lint|mypy|typ|style))|hatch test", is_reported=False
+    ),
     Runner("vitest", "node", r"vitest(?! bench)"),
     Runner("jest", "node", r"jest(?:\.js)?|(?:react-scripts|craco) test"),
     Runner("node-test", "node", r"(?:node|tsx)(?: \S+)*? --test"),
@@ -47,6 +49,8 @@ _COVERAGE_TOOL = re.compile(
     r"(?:coverage|c8|nyc) (?:combine|report|xml|html|json|lcov|erase|check-\w+)|go tool "
 )
 _SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|z)?sh\b")
+_BUILDING = ("tsc", "cp", "mv", "cc", "gcc", "g++", "clang", "clang++", "cmake")
+_RISKY = (Purpose.INSTALLS, Purpose.DEPLOYS)
 _DEEPEST = 3
 _LONGEST_CALL = 1000
 
@@ -83,7 +87,9 @@ class TestCommand:
 
     @property
     def test_programs(self) -> list[Program]:
-        return [program for program in self.programs if program.purpose is Purpose.TESTS]
+        """What we don't know, and comes before the first runner, only gets ready for it."""
+        first = next((at for at, program in enumerate(self.programs) if program.runner), 0)
+        return [program for program in self.programs[first:] if program.purpose is Purpose.TESTS]
 
     @property
     def builds(self) -> bool:
@@ -102,15 +108,23 @@ def programs_of(project: Project, steps: Sequence[Step], labels: Sequence[str]) 
 
 
 def is_coverage_tool(program: Program) -> bool:
-    return bool(_COVERAGE_TOOL.match(program.text))
+    return bool(_COVERAGE_TOOL.match(program.text.rpartition("}")[2]))
 
 
-def _programs(project: Project, step: Step, labels: Sequence[str], depth: int) -> Iterator[Program]:
-    inner = [each for each in _inner_steps(project, step) if each.words] if depth < _DEEPEST else []
-    if not inner:
-        yield _program(step, labels)
-    for each in inner:
-        yield from _programs(project, each, labels, depth + 1)
+def _programs(project: Project, step: Step, labels: Sequence[str], depth: int) -> list[Program]:
+    """Those of a task runner's target or of a shell script, or else the step's own."""
+    words = step.words if step.words[0] in ("pdm", "hatch") else by_name(past_launchers(step.words))
+    is_asked = can_be_asked(words[0])
+    steps = _recipe(project, step, words) if is_asked else _guessed_steps(project, step, words)
+    inner = [
+        program
+        for each in (steps if depth < _DEEPEST else ())
+        if each.words
+        for program in _programs(project, each, labels, depth + 1)
+    ]
+    if not is_asked:  # much of what a script seems to start is no program
+        inner = [each for each in inner if each.runner or is_coverage_tool(each) or each.purpose in _RISKY]
+    return inner or [_program(step, labels)]
 
 
 def _program(step: Step, labels: Sequence[str]) -> Program:
@@ -119,32 +133,32 @@ def _program(step: Step, labels: Sequence[str]) -> Program:
     is_beside = bool(step.via) and step.via[-1].startswith(("pre", "post"))
     purpose = purposes.purpose_of([words], ["build"] if is_beside else [*step.via[::-1], *labels])
     program = Program(step.folder, " ".join(words)[:_LONGEST_CALL], purpose)
-    if purpose is Purpose.IDLES or purposes.installs(words) or is_coverage_tool(program):
-        return replace(program, purpose=Purpose.INSTALLS if purposes.installs(words) else Purpose.IDLES)
-    if purpose is Purpose.ARRANGES:
+    if purposes.installs(words):
+        return replace(program, purpose=Purpose.INSTALLS)
+    if is_coverage_tool(program):
+        return replace(program, purpose=Purpose.IDLES)
+    if purpose in (Purpose.IDLES, Purpose.ARRANGES, Purpose.DEPLOYS):
         return program
-    runner = next((runner for runner, pattern in _PATTERNS.items() if pattern.search(program.text)), None)
-    if runner is None and purpose is Purpose.TESTS and posixpath.basename(words[0]) in ("tsc", "cp", "mv"):
-        return replace(program, purpose=Purpose.BUILDS)
-    is_tests = runner is not None and purpose is not Purpose.DEPLOYS
-    return replace(program, purpose=Purpose.TESTS, runner=runner) if is_tests else program
+    if runner := next(
+        (runner for runner, pattern in _PATTERNS.items() if pattern.search(program.text)), None
+    ):
+        return replace(program, purpose=Purpose.TESTS, runner=runner)
+    is_build = purpose is Purpose.TESTS and posixpath.basename(words[0]) in _BUILDING
+    return replace(program, purpose=Purpose.BUILDS) if is_build else program
 
 
-def _inner_steps(project: Project, step: Step) -> Iterator[Step]:
-    """Of a task runner's target, or of a shell script."""
-    words = step.words if step.words[0] in ("pdm", "hatch") else by_name(past_launchers(step.words))
-    splitter, around = (
-        Splitter(project, Workspaces(project)),
-        Surroundings(project, step.folder, dict(step.env)),
-    )
-    if can_be_asked(words[0]):
-        found = around.find(words[0])
-        lines = dry_run(project, step.folder, [found, *words[1:]], around.variables()) if found else None
-        for line in lines or ():
-            yield from splitter.line(Step(line.folder, via=(line.target,) if line.target else ()), line.text)
-    else:
-        for guessed in shell.programs_in(_script_of(project, step.folder, words)):
-            yield from splitter.command(replace(step, words=()), guessed)
+def _recipe(project: Project, step: Step, words: Sequence[str]) -> Iterator[Step]:
+    around = Surroundings(project, step.folder, dict(step.env))
+    found = around.find(words[0])
+    lines = dry_run(project, step.folder, [found, *words[1:]], around.variables()) if found else None
+    for line in lines or ():
+        at = Step(line.folder, via=(line.target,) if line.target else ())
+        yield from Splitter(project, Workspaces(project)).line(at, line.text)
+
+
+def _guessed_steps(project: Project, step: Step, words: Sequence[str]) -> Iterator[Step]:
+    for guessed in shell.programs_in(_script_of(project, step.folder, words)):
+        yield from Splitter(project, Workspaces(project)).command(replace(step, words=()), guessed)
 
 
 def _script_of(project: Project, folder: str, words: Sequence[str]) -> str:

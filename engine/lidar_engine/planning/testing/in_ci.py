@@ -27,10 +27,11 @@ _UNKNOWN_VALUE = re.compile(r"\$UNKNOWN|\$\{\{|\$\{?(?:GITHUB|RUNNER|CI)_(?!WORK
 _SERVICE = re.compile(r"localhost|127\.0\.0\.1|^(?!https?|file|sqlite)[\w+]+://")
 _OTHER_TOOLCHAIN = re.compile(r"(?:^| )(?:-Z|--target[ =]|\+nightly)|^(?:docker|podman|sudo)\b")
 # Commands that differ only by these run the same tests.
-_REPORTING = re.compile(
-    r" (?:-[vq]+|--(?:verbose|quiet|ci|run|color\S*|cov\S*|junit\S*|reporter\S*)|run|--)(?= |$)"
+_NO_DIFFERENCE = re.compile(
+    r" (?:--(?:cov-report|reporter) \S+|-[vq]+|--(?:verbose|quiet|ci|run|color\S*|cov\S*|junit\S*"
+    r"|reporter\S*)|run|--)(?= |$)|(?:version|source|target|release)[= ]\d[\d.]*"
 )
-_READS_A_BUILD = re.compile(r"""["'`/](?:dist|build|lib|out)["'`/]""")
+_BUILT_PATH = r"""["'`/](?:dist|build|lib|out)["'`/]"""
 _MANAGERS = ("pnpm", "yarn", "bun")
 
 
@@ -46,7 +47,7 @@ def find(project: Project) -> CiTests:
     others: dict[Hashable, Command] = {}
     for job in sources.service_jobs(project):
         for command, test in _of_job(project, job):
-            key = tuple((each.folder, _REPORTING.sub("", each.text)) for each in test.test_programs)
+            key = tuple((each.folder, _NO_DIFFERENCE.sub("", each.text)) for each in test.test_programs)
             if not _can_run_here(command, test):
                 others.setdefault(key, command)
             elif key not in chosen or _rank(test) > _rank(chosen[key]):
@@ -59,7 +60,9 @@ def as_test_command(project: Project, command: Command) -> TestCommand:
     programs = programs_of(project, command.steps, command.labels)
     text, missing = _text_to_run(project, command, programs)
     env = {name: value for name, value in line.env.items() if not _UNKNOWN_VALUE.search(value)}
-    if line.is_in_ci:
+    if "GITHUB_WORKSPACE" not in text:
+        env.pop("GITHUB_WORKSPACE", None)
+    if line.is_in_ci and (text.startswith("uv ") or project.find("uv.lock")):
         env["UV_NO_SYNC"] = "1"  # or uv would rebuild the user's environment for CI's Python and groups
     return TestCommand(
         one_line(command.text.replace("\\\n", " ")),
@@ -80,6 +83,11 @@ def _of_job(project: Project, job: Job) -> Iterator[tuple[Command, TestCommand]]
     for command in splitter.of_job([line for line in job.lines if line.is_enforced and line.text]):
         if command.line.obstacle in (names.DEPLOYS, names.ON_WINDOWS) or _UPLOADS.search(command.text):
             continue
+        # What only the nightly leg of a matrix sets is among the steps too.
+        computed = {
+            name: text for name, text in command.computed.items() if not _OTHER_TOOLCHAIN.search(text)
+        }
+        command = replace(command, computed=computed)
         step = as_test_command(project, command)
         if step.test_programs:
             found.append((command, _in_sequence([*builds, step], step)))
@@ -109,12 +117,9 @@ def _can_run_here(command: Command, test: TestCommand) -> bool:
     values = [*command.line.env.values(), *dict(command.at.env).values()]
     texts = [command.text, *command.computed.values(), *(program.text for program in test.programs)]
     is_usual = all(runner.name != "tox" for runner in test.runners) and bool(test.runners)
-    is_missing_runner = (
-        bool(test.problem) and len(command.words) > 0 and command.is_plain and not _has_launcher(command)
-    )
     return (
         is_usual
-        and not is_missing_runner
+        and (not test.problem or "env" in command.text)  # the usual command would lack its variables
         and command.line.obstacle in ("", names.USES_A_SECRET)
         and not command.at.problem
         and not any(program.purpose in (Purpose.DEPLOYS, Purpose.INSTALLS) for program in test.programs)
@@ -125,9 +130,10 @@ def _can_run_here(command: Command, test: TestCommand) -> bool:
     )
 
 
-def _rank(test: TestCommand) -> tuple[bool, int, int]:
-    """Of commands that run the same tests, the one with more to it may have a threshold."""
-    return not test.problem, len(test.programs), sum(len(program.text) for program in test.programs)
+def _rank(test: TestCommand) -> tuple[bool, bool, int]:
+    """Of commands that run the same tests: one with no build, and then one that may have a threshold."""
+    has_coverage = any("cov" in program.text for program in test.programs)
+    return not test.problem, not test.builds, has_coverage + sum(map(is_coverage_tool, test.programs))
 
 
 def _is_needed_build(project: Project, command: Command) -> bool:
@@ -144,16 +150,12 @@ def _is_needed_build(project: Project, command: Command) -> bool:
 
 def _tests_may_read_a_build(project: Project) -> bool:
     """An application's build takes long, and its tests read the sources."""
-    manifest = node.manifest(project, "")
-    if len(node.NODE.packages(project)) > 1 or manifest.keys() & {"main", "exports", "bin"}:
+    if len(node.NODE.packages(project)) > 1:
         return True
+    own_name = re.escape(str(node.manifest(project, "").get("name")))
+    reading = re.compile(rf"""{_BUILT_PATH}|(?:from |require\()["'](?:{own_name}["'/]|\.\./?["'])""")
     tests = project.find("*{test,spec}*.{js,cjs,mjs,ts,cts,mts,jsx,tsx}")
-    return any(_READS_A_BUILD.search(project.read(path) or "") for path in tests)
-
-
-def _has_launcher(command: Command) -> bool:
-    own = with_variables(command.at, command.words)[1]
-    return past_launchers(own) != own
+    return any(reading.search(project.read(path) or "") for path in tests)
 
 
 def _text_to_run(project: Project, command: Command, programs: Sequence[Program]) -> tuple[str, str]:

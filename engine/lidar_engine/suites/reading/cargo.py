@@ -1,7 +1,9 @@
 """Reads the plain output of `cargo test`: stable Rust has no other."""
 
 import re
+from collections import deque
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from lidar_engine.suites.model import Cause
 from lidar_engine.suites.reading.recording import Recorder
@@ -43,7 +45,7 @@ class _Binary:
     is_finished: bool | None = None
     results: dict[str, str] = field(default_factory=dict)
     explanations: dict[str, _Explanation] = field(default_factory=dict)
-    last_lines: list[str] = field(default_factory=list)
+    last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=_LINES_KEPT))
     has_failed_test: bool = False
 
 
@@ -70,7 +72,7 @@ class CargoOutput:
         elif binary.is_finished is False:
             self._read_test_output(line)
         elif line.strip():
-            binary.last_lines = [*binary.last_lines[-5:], line]
+            binary.last_lines.append(start)
 
     def finish(self) -> None:
         self._begin(_Binary())
@@ -141,17 +143,18 @@ class CargoOutput:
         binary.explanations = {}
 
     def _binary_failed(self, target: str) -> None:
+        """With no failed test to show for it, it has a harness of its own, or it crashed."""
         binary = self._binary
-        if not binary.has_failed_test:
-            binary.has_failed_test = self._has_reported = True
-            lines = [line for line in binary.last_lines if not line.startswith(_END_OF_MESSAGE)]
-            panic = next(filter(None, map(_PANIC.fullmatch, lines)), None)
-            text = (
-                "\n".join(line for line in lines if not _PANIC.fullmatch(line))
-                or f"`cargo test {target}` failed"
-            )
-            file, line = (panic["file"], int(panic["line"])) if panic else (binary.file, 1)
-            self._recorder.failed(binary.name or target, "", self._locate(file), [Cause(text, line)])
+        if binary.has_failed_test:
+            return
+        binary.has_failed_test = self._has_reported = True
+        lines, file, line = list(binary.last_lines), binary.file, 1
+        if panic := next(filter(None, map(_PANIC.fullmatch, lines)), None):
+            following = lines[lines.index(panic[0]) + 1 :]
+            lines = list(takewhile(lambda each: not each.startswith(_END_OF_MESSAGE), following))
+            file, line = panic["file"], int(panic["line"])
+        cause = Cause("\n".join(lines[-6:]) or f"`cargo test {target}` failed", line)
+        self._recorder.failed(binary.name or target, "", self._locate(file), [cause])
 
     def _locate(self, file: str) -> str:
         """Cargo names a file from its package or from its workspace."""

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from lidar_engine.checking.by_status.obstacles import find_obstacle
 from lidar_engine.core.text import one_line
 from lidar_engine.matching.outputs import summary
+from lidar_engine.planning.ci.purposes import Purpose
+from lidar_engine.planning.testing.commands import Program, TestCommand
 from lidar_engine.suites.model import COMMAND, Cause, Failure, Job, Suite, SuiteRun
 
 # Each fails a command by itself, so a failed test beside it does not explain it.
@@ -31,27 +33,35 @@ _TOTALS = re.compile(
 _NO_TESTS = re.compile(r"^\s*+(?:0 passing|No (?:tests|test files|specs) found)")
 _PASSED_TEST = re.compile(r"\s*+(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|# Subtest|test .* \.\.\. ok$)")
 _LONGEST_SEARCHED = 2000
+# A shell gives 129 to 159 for a program that a signal ended.
+_SIGNAL_STATUSES = range(129, 160)
 
 
 def judge_status(suite: Suite, job: Job, run: SuiteRun, output: Sequence[str]) -> None:
     """`output` has the lines that the command printed."""
     starts = [line[:_LONGEST_SEARCHED] for line in output]
-    has_failed_tests = bool(run.failures)
+    own_failures = [line for line in starts if _OWN_FAILURE.search(line)] if run.status else []
+    is_explained = bool(run.failures or own_failures)
+    has_no_tests = _has_no_tests(run, starts)
+
     if run.status == 0:
         run.passed.add(COMMAND)
         run.uncounted.add(COMMAND)
-    elif own := [line for line in starts if _OWN_FAILURE.search(line)]:
-        is_build_error = not run.ids
-        _fail(suite, run, output if is_build_error else own)
-    elif has_failed_tests:
-        pass
+    elif own_failures:
+        _fail(suite, run, own_failures if run.ids else output)  # with no test, it is a build's error
     elif not run.reports and (obstacle := find_obstacle("\n".join(output), job.root / suite.command.folder)):
         run.gap = obstacle.why
-    elif run.ids or run.gap or not run.reports:
+    elif not is_explained and (run.gap or not has_no_tests):
         _fail(suite, run, output)
 
-    said = (gap for sign, gap in _GAPS.items() if any(map(sign.search, starts)))
-    run.gap = run.gap or next(said, "") or _why_not_whole(suite, run, starts, has_failed_tests)
+    gaps = [run.gap, *(gap for sign, gap in _GAPS.items() if any(map(sign.search, starts)))]
+    if run.status is not None and (run.status < 0 or run.status in _SIGNAL_STATUSES):
+        gaps.append(f"it was cut short (exit status {run.status})")
+    if has_no_tests:
+        gaps.append("no test ran")
+    if run.status and (hidden := _hidden_program(suite.command, run.reports, starts, is_explained)):
+        gaps.append(f"it failed before `{one_line(hidden.text, 60)}` had run its tests")
+    run.gap = next(filter(None, gaps), "")
 
 
 def telling_lines(output: Sequence[str]) -> list[str]:
@@ -75,26 +85,31 @@ def _fail(suite: Suite, run: SuiteRun, output: Sequence[str]) -> None:
     )
 
 
-def _why_not_whole(suite: Suite, run: SuiteRun, output: Sequence[str], has_failed_tests: bool) -> str:
-    command = suite.command
-    if run.status is not None and not 0 <= run.status < 128:
-        return f"it was cut short (exit status {run.status})"
-    if run.reports and not (has_failed_tests or run.passed - {COMMAND} or run.unnamed):
-        return "no test ran"
-    if not run.status:
-        return "no test ran" if not run.reports and any(map(_NO_TESTS.match, output)) else ""
+def _has_no_tests(run: SuiteRun, output: Sequence[str]) -> bool:
+    if run.reports:
+        return not (run.failures or run.passed or run.unnamed)
+    return any(map(_NO_TESTS.match, output))
 
-    # A command most often stops at its first failure.
-    parts, ran = command.test_programs, run.reports
-    if not has_failed_tests and len(parts) > ran:
-        is_alone = len(command.programs) == 1 and not any(runner.is_reported for runner in command.runners)
-        is_unreported = parts[ran].runner is None or not any(
-            runner.is_reported for runner in command.runners[ran:][:1]
-        )
-        ran += is_alone or (is_unreported and any(map(_TOTALS.search, output)))
-    if ran < len(parts):
-        return f"it failed before `{one_line(parts[ran].text, 60)}` had run its tests"
-    return ""
+
+def _hidden_program(
+    command: TestCommand, reports: int, output: Sequence[str], is_explained: bool
+) -> Program | None:
+    """A command most often stops at its first failure. This is the first runner that may not have run."""
+    parts = command.test_programs
+    if reports >= len(parts):
+        return None
+    following = parts[reports]
+    if is_explained:
+        return following
+
+    places = [at for at, each in enumerate(command.programs) if any(each is part for part in parts)]
+    between = command.programs[places[reports - 1] + 1 if reports else 0 : places[reports]]
+    can_only_be_it = all(each.purpose in (Purpose.IDLES, Purpose.ARRANGES) for each in between)
+    would_report = following.runner is not None and following.runner.is_reported
+    has_summed_up = not reports and any(map(_TOTALS.search, output))
+    if has_summed_up or (can_only_be_it and not would_report):
+        return next(iter(parts[reports + 1 :]), None)
+    return following
 
 
 def _indent(line: str) -> int:

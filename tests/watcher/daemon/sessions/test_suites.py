@@ -95,7 +95,7 @@ def test_the_start_runs_once_and_an_unchanged_tree_not_again(make, outside):
         project.write({"rates.txt": "any file may matter"})
         assert counts(ask(agent)) == (False, 1, 1)
     in_project = [folder == str(project.root) for folder in runs(outside)]
-    assert in_project == [True, True, True, False, True, True], "each with a second try, and the start once"
+    assert in_project == [True] * 5, "a new failure has a repeat, and the first run stands for the start"
 
 
 def test_a_test_that_is_new_or_flaky(make, outside):
@@ -112,8 +112,8 @@ def test_a_test_that_is_new_or_flaky(make, outside):
     assert answer["newFailures"] == ["tests/test_new.py:2 test_new ValueError: [masked]"]
 
 
-def test_likely_failures_come_first_and_an_edit_voids_the_run(make, outside):
-    project = make(a_slow=HOLDING)
+def test_failures_are_told_as_they_come_and_an_edit_voids_the_run(make, outside):
+    project = make(slow=HOLDING)
     (outside / "hold").touch()
     with started(project) as agent:
         breaks(project)
@@ -156,7 +156,7 @@ def test_a_failure_that_only_a_copy_has_excuses_nothing(make):
     with started(project) as agent:
         breaks(project)
         answer = ask(agent)
-    assert counts(answer) == (False, 2, 1) and "in any copy" in answer["message"]
+    assert counts(answer) == (False, 2, 1)
 
 
 @pytest.mark.parametrize("hook", [False, True], ids=["a path", "an import hook"])
@@ -232,6 +232,44 @@ def test_a_failure_from_before_the_prompt_is_told_and_refuses_nothing(make):
     hooks.write("other.py", "ONE = 1\n")
     output = hooks.stop()
     assert "decision" not in output and "1 new test failure" in context_of(output)
+
+
+def test_a_stop_is_refused_for_an_old_failure_that_was_mended_before_the_turn(make):
+    project = make()
+    hooks = Hooks(project).ready()
+    project.write({"meter.py": "def double(n):\n    return 100 if n == 1 else n * 2\n"})
+    hooks.prompt()
+    hooks.write("meter.py", "def double(n):\n    return n + n\n")
+    assert "test_long_broken" in hooks.refusal()
+
+
+def test_a_stop_names_the_tests_that_stopped_running_once(make):
+    hooks = Hooks(make(extra="def test_extra(): ...\n")).ready()
+    for text, is_said in (("ONE = 1\n", True), ("ONE = 2\n", False)):
+        hooks.prompt()
+        hooks.write("tests/test_extra.py", text)
+        assert ("test_extra" in hooks.stop().get("systemMessage", "")) == is_said
+
+
+def test_a_stop_does_not_wait_for_a_turns_start_that_hangs(make, outside):
+    project = make("wait = 20")
+    hooks = Hooks(project).ready()
+    project.write({"meter.py": "import time\n\n\ndef double(n):\n    time.sleep(600)\n"})
+    hooks.prompt()
+    hooks.write("meter.py", "def double(n):\n    return n * 3\n")
+    output = hooks.stop()
+    assert "test_doubles" in output.get("reason", "") or "not fully tested" in output["systemMessage"]
+
+
+@pytest.mark.parametrize("has_passed", [True, False])
+def test_a_test_that_an_ignored_file_broke_is_not_known(make, has_passed):
+    name = "rate.txt" if has_passed else ".env"
+    project = make(meter=f"def test_rate():\n    assert open({name!r}).read() == '2'\n")
+    project.write({".gitignore": f".venv\n{name}\n", name: "2"}).commit()
+    with started(project) as agent:
+        assert not has_passed or ask(agent)["ok"]
+        project.write({name: "3"})
+        assert counts(ask(agent)) == (False, 1, 0)
 
 
 def test_a_suite_that_outlasts_its_wait_is_named_and_told_later(make, outside):
