@@ -69,6 +69,8 @@ class Comparer:
         verdict.comparison.known -= run.failures.keys() if self.why_unlike else seen_passing
         if run.why_incomplete:
             verdict.comparison.gone = []  # the answer says why
+        present = {suite.name for suite in self.state.suites}
+        verdict.comparison.gone += [f"all of {name}" for name in then.all_suites if name not in present]
         doubted = then.failures.keys() if self.why_unlike else set[str]()
         if then.why_incomplete:
             doubted = {*doubted, *(run.failures.keys() - then.passed)}

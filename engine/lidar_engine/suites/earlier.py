@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -94,9 +95,12 @@ class EarlierRuns:
         root, environ = Path(mirror.paths.in_mirror(self._root)), mirror.redirected(self._state.environ)
         files = await run_sync(list_files, str(root)) if root.is_dir() else []
         project = Project(root, set(files), self._config, environ, self._root)
-        suite = _counterpart(now, await run_sync(find_suites, project), self._state.suites)
+        suites = await run_sync(find_suites, project)
+        suite, names = _counterpart(now, suites, self._state.suites), [each.name for each in suites]
         if suite is None:
-            return SuiteRun()
+            return SuiteRun(all_suites=names)
+        if lacking := self._lacking_variables(project, suite):
+            return SuiteRun(gap=f"its command reads {lacking}, which that tree lacks")
         job = Job(
             root, files, environ, seconds, self._caches / f"earlier-{digest_of(ascii(now.name).encode())}"
         )
@@ -105,7 +109,19 @@ class EarlierRuns:
             for build in builds:
                 await self._confined(mirror, project, build, job)
             run = await self._confined(mirror, project, suite, job)
-        return run
+        return replace(run, all_suites=names)
+
+    def _lacking_variables(self, earlier: Project, suite: Suite) -> str:
+        """dotenv passes over a missing file, and the tests would then use the developer's own database."""
+        command = suite.command
+        scripts = (posixpath.join(command.folder, name) for name in ("package.json", "Makefile"))
+        written = "\n".join([*command.argv, *(earlier.read(path) or "" for path in scripts)])
+        for path in self._state.files:
+            name = posixpath.basename(path)
+            is_named = ".env" in name and re.search(rf"[ =/]{re.escape(name)}(?![\w.])", written)
+            if is_named and not earlier.has(path):
+                return path
+        return ""
 
     def _builds(self, project: Project, withheld: Sequence[Path]) -> list[Suite]:
         """The top package's `build` script knows the order of the others'."""

@@ -64,7 +64,7 @@ class SuiteRun:
     passed: set[str] = field(default_factory=set)
     skipped: set[str] = field(default_factory=set)
     failures: dict[str, Failure] = field(default_factory=dict)
-    # The ids of what runners don't count as tests, such as subtests.
+    # The ids of what runners don't count as tests: subtests, and a test that fails only by its subtests.
     uncounted: set[str] = field(default_factory=set)
     # Tests that passed, and that the runner only counted.
     unnamed: int = 0
@@ -80,6 +80,8 @@ class SuiteRun:
     is_foreign: bool = False
     # For a repeat: each call of a runner -> the order and the seed that it had.
     orders: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # For a run on an earlier tree: the names of all suites there.
+    all_suites: list[str] = field(default_factory=list)
     # Files in the project that it is known to have written.
     wrote: set[str] = field(default_factory=set)
     _names: Counter[str] = field(default_factory=Counter)
@@ -91,7 +93,7 @@ class SuiteRun:
 
     @property
     def ids(self) -> set[str]:
-        return self.passed | self.skipped | self.failures.keys()
+        return self.passed | self.skipped | self.uncounted | self.failures.keys()
 
     @property
     def passed_count(self) -> int:

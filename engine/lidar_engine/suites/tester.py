@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import anyio
@@ -68,6 +69,7 @@ class Tester:
 
             if start and not verdict.why_void:
                 await self._compare(verdict.suites, state, config, start)
+            verdict.is_compared = True
             if not verdict.why_void and (due := [each for each in verdict.suites if each.needs_a_repeat]):
                 for each in due:
                     await self._repeat(each, state)
@@ -136,12 +138,15 @@ class Tester:
         self._last = state, verdict.suites
         if start:
             self.note_passes(verdict, start.moment)
-        with suppress(GitError, UserError, OSError):
-            saved = (await save_now(self.root, self._caches / "saved")).saved
+        with suppress(GitError, UserError, OSError), TemporaryDirectory(dir=self._caches) as contents:
+            saved = (await save_now(self.root, Path(contents))).saved
             if saved and not state.changes_in(await self.state(config, state.environ)):
                 earlier = EarlierRuns(self.root, self._caches, config, state, self.disturbances.last_written)
+                names = [suite.name for suite in state.suites]
                 for each in verdict.suites:
-                    await earlier.keep(saved, each.suite, each.run_without_flakes())
+                    await earlier.keep(
+                        saved, each.suite, replace(each.run_without_flakes(), all_suites=names)
+                    )
 
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:

@@ -78,6 +78,8 @@ class Verdict:
     suites: list[SuiteVerdict]
     # What the failures are compared with, as in "the session's start"; "" for nothing.
     earlier: str = ""
+    # Whether all has run and been compared, so that only a repeat may be left.
+    is_compared: bool = False
     is_done: bool = False
     # Why it says nothing of the files as they are.
     why_void: str = ""
@@ -116,7 +118,7 @@ class Verdict:
     def stopped_running(self) -> list[str]:
         """Sentences that name the tests which ran on the earlier tree, and don't now."""
         skipped = [name for each in self._valid for name in each.comparison.skipped]
-        gone = [name for each in self._valid for name in each.comparison.gone]
+        gone = list(dict.fromkeys(name for each in self._valid for name in each.comparison.gone))
         kinds = (("skipped now", skipped), ("gone or not run now", gone))
         return [f"Ran at {self.earlier}, and {how}: {_named(names)}." for how, names in kinds if names]
 
@@ -136,12 +138,13 @@ class Verdict:
             return "Still running: the tests wait for their turn."
         current = next((each for each in self.suites if not each.has_run), None)
         if current is None:
-            stage = f"the results are compared with {self.earlier or 'a second run'}"
+            stage = "the tests run again" if self.is_compared else f"the tests run on {self.earlier}"
         else:
             count, planned = len(current.run.ids - current.run.uncounted), current.run.planned
             share = f"{count} of {planned}" if planned >= count > 0 else str(count)
             stage = f"{one_line(current.suite.name, 80)}, {share} tests so far"
-        unsure = f" Listed failures may yet prove flaky, or as old as {self.earlier}."
+        or_old = "" if self.is_compared else f", or as old as {self.earlier}"
+        unsure = f" Listed failures may yet prove flaky{or_old}."
         return f"Still running: {stage}.{unsure if self.earlier and self.new else ''}"
 
     def summary(self) -> str:

@@ -326,3 +326,21 @@ def test_a_failure_on_a_long_value_says_what_differs(projects, runner, separator
         project = with_node(projects, scripts[runner][0], files, *scripts[runner][1:])
     failure = project.cli("tests").stdout.split("\n")[0]
     assert " tea" in failure and " jam" in failure and len(failure) < 400, failure
+
+
+def test_the_start_is_not_run_without_the_file_that_its_script_takes_variables_from(projects):
+    logging = (
+        f'require("fs").appendFileSync("{projects.outside()}/stores", process.env.STORE ?? "development")'
+    )
+    files = {"a.test.js": f'{NODE_TEST}test("a", () => {{ {logging}; {DOUBLES}; }});\n'}
+    project = with_node(projects, "export $(cat .env.test); node --test", files)
+    project.write({".env.test": "STORE=scratch\n"}).edit("meter.js", "n * 2", "n * 3")
+    answer = since_head(project)
+    assert not answer["ok"] and "reads .env.test" in answer["message"]
+    assert "development" not in (projects.outside() / "stores").read_text()
+
+
+def test_a_suite_that_is_gone_is_named(projects):
+    web = {"web/package.json": node_package("node --test")["package.json"], "web/a.test.js": ""}
+    project = with_pytest(projects, web | {"test_a.py": "def test_a(): ...\n"})
+    assert "gone or not run now: all of node-test:web." in since_head(project.write({"web": None}))["message"]

@@ -92,9 +92,9 @@ dependencies { testImplementation 'junit:junit:4.13.2' }
 """
 
 
-def with_vitest(version):
+def with_vitest(*packages):
     test = f'import {{ describe, it }} from "vitest";\n{IMPORTS}{SCRIPT_CASES}'
-    files = MODULE | {"meter.test.js": test, "node_modules": node_modules(version)}
+    files = MODULE | {"meter.test.js": test, "node_modules": node_modules(*packages)}
     return files | node_package("vitest --bail 1 --reporter verbose"), "meter.js", "meter.test.js:7"
 
 
@@ -148,6 +148,7 @@ RUNNERS = {
     ),
     "vitest": lambda: with_vitest(VITEST),
     "vitest 2": lambda: with_vitest("vitest@2.1.9"),
+    "vitest 3 on a patched vite": lambda: with_vitest("vitest@3.2.4", "vite@6.4.6"),
     "jest": with_jest,
     "node": with_node,
     "go": lambda: with_program(

@@ -3,7 +3,7 @@
 begin    runner, call, folder     `runner` is empty for a worker, which reports only imports
 plan     count
 start, passed, skipped, failed    file, title, isLoad, isPart, causes: [{line, text}]
-ended    file, title              a test whose results were its parts'
+ended    file, title              a test that has no result of its own fails by its parts
 go       said                     an event of `go test -json`
 order    order, seed              what a repeat of this call needs
 imports  modules                  each module's name -> its file
@@ -76,8 +76,10 @@ class Report:
         if kind == "start":
             self._under_way[file, title] = event
             return
-        self._under_way.pop((file, title), None)
-        if kind == "failed":
+        had_no_result = self._under_way.pop((file, title), None) is not None
+        if kind == "ended" and had_no_result:
+            self._recorder.failed_by_its_parts(file, title)
+        elif kind == "failed":
             causes = [Cause(each["text"], max(each.get("line") or 1, 1)) for each in event["causes"]]
             self._recorder.failed(file, title, file, causes, is_load=bool(event.get("isLoad")))
         elif kind != "ended" and not event.get("isLoad"):

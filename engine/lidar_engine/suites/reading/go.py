@@ -65,6 +65,8 @@ class GoEvents:
                 file, line = self._declaration(folder, test.partition("/")[0])
                 causes = [Cause("\n".join(lines[-6:]) or "it failed", line)]
             self._recorder.failed(package, test, file, causes, is_load=not test)
+        elif test:
+            self._recorder.failed_by_its_parts(package, test)
         parts = test.split("/")
         self._has_failed_part.update((package, "/".join(parts[:count])) for count in range(len(parts)))
 

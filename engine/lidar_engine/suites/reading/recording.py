@@ -38,6 +38,9 @@ class Recorder:
         name = self._new_id(holder, title, is_part)
         (self.run.passed if outcome == "passed" else self.run.skipped).add(name)
 
+    def failed_by_its_parts(self, holder: str, title: str) -> None:
+        self._new_id(holder, title, True)
+
     def failed(
         self, holder: str, title: str, file: str, causes: Sequence[Cause], *, is_load: bool = False
     ) -> None:

@@ -13,7 +13,7 @@ from lidar_engine.suites.model import COMMAND, Cause, Failure, Job, Suite, Suite
 # Each fails a command by itself, so a failed test beside it does not explain it.
 _OWN_FAILURE = re.compile(
     r"""(?:coverage|threshold).{0,80}(?:not\ met|does\ not\ meet|not\ reached)|^Coverage\ failure
-    |^\[ERROR\]\ Failed\ to\ execute\ goal(?!.*There\ (?:are|was\ a)\ test\ failure)
+    |^\[ERROR\]\ Failed\ to\ execute\ goal(?!.{0,80}(?:surefire|failsafe))
     |^\[ERROR\].{0,200}(?:timeout\ (?:or\ other\ error\ )?in\ the\ fork|forked\ VM\ terminated)
     |^Execution\ failed\ for\ task\ (?!'\S*[tT]est')
     |^error:\ could\ not\ compile""",

@@ -11,14 +11,17 @@ import pytest
 from lidar_harness_events import Events, restore_variables
 
 _LONGEST_TEXT = 100_000
+# pytest-xdist's own variable may be inherited from whatever started the command.
+_IN_WORKER = "LIDAR_HARNESS_PYTEST_WORKER"
 
 
 def pytest_addhooks(pluginmanager: Any) -> None:
     if lidar_harness_events.is_claimed:
         return
-    if "PYTEST_XDIST_WORKER" in os.environ:
+    if os.environ.pop(_IN_WORKER, None):
         pluginmanager.register(Worker(Events("")), "lidar-harness")
     else:
+        os.environ[_IN_WORKER] = "1"
         pluginmanager.register(Reporter(Events("pytest")), "lidar-harness")
 
 
@@ -44,7 +47,7 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> None:
-        self._root = str(config.rootdir)
+        self._root = str(getattr(config, "rootpath", None) or config.rootdir)
         # With these, an old failure would keep other tests from running.
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
@@ -52,7 +55,9 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
-        restore_variables()  # no earlier, since workers need them
+        # No earlier, since workers need them.
+        restore_variables()
+        os.environ.pop(_IN_WORKER, None)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Any:

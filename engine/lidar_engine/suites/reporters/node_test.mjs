@@ -31,7 +31,12 @@ export default async function* reporter(source) {
       continue;
     }
     waiting.set(file, (waiting.get(file) ?? 0) - 1);
-    if (error?.failureType === "subtestsFailed" || (kind === "suite" && !error)) continue;
+    const failsByItsParts = error?.failureType === "subtestsFailed";
+    if (kind === "suite" && (failsByItsParts || !error)) continue;
+    if (failsByItsParts) {
+      for (const event of ["start", "ended"]) events.report(event, { file, names });
+      continue;
+    }
     const event = data.skip || data.todo ? "skipped" : error ? "failed" : "passed";
     events.report(event, { file, names, problems: error ? [problemOf(error, data)] : [], isLoad: kind === "suite" });
   }

@@ -1,6 +1,6 @@
 """Python loads this as it starts. It adds our reporter to pytest or unittest once that is imported.
 
-Any Python that the command starts may load it, so it does nothing else, and works in old versions.
+Any Python that the command starts may load it, so it does nothing else.
 """
 
 import os
@@ -9,7 +9,7 @@ import sys
 _OUR_FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
-def _add_reporter(module: "object") -> None:
+def _add_reporter(module: object) -> None:
     if vars(module)["__name__"] == "_pytest.config":
         vars(module)["default_plugins"] += ("lidar_harness_pytest",)
     else:

@@ -48,14 +48,20 @@ async def at_stop(
     deadline = time.monotonic() + config.tests_wait
     run = await service.test_runs.ask(live, config, config.tests_wait, progress)
     verdict = run.verdict
-    if verdict.is_done and can_refuse and _is_to_blame(service, live, turn, edited):
+    if (
+        verdict.is_compared
+        and not verdict.why_void
+        and can_refuse
+        and _is_to_blame(service, live, turn, edited)
+    ):
         own = await _broken_in_turn(service, live, turn, run, deadline, progress)
         ids = frozenset(failure.id for failure in own)
         if own and ids not in live.refused_tests:
             live.refused_tests.add(ids)
             live.told_tests |= ids
+            unfinished = [] if verdict.is_done else [verdict.progress()]
             opening = f"before you finish, fix the {plural(len(own), 'test')} that you broke:"
-            return TestNews(refusal=_listing(opening, own, verdict.notes))
+            return TestNews(refusal=_listing(opening, own, [*verdict.notes, *unfinished]))
     going_on = " It goes on." * (not verdict.is_done and not verdict.why_void)
     doubts = sentences.join(verdict.doubts)
     warning = f"lidar-harness: the agent stopped with edits that are not fully tested. {doubts}{going_on}"
@@ -95,7 +101,11 @@ async def _broken_in_turn(
             in_turn = await service.test_runs.against_turn(live, turn.began, run, service.config)
             tasks.cancel_scope.cancel()
         unsure = {name for each in in_turn.suites for name in each.unsure}
-        own = [*_surely_new(in_turn), *(failure for failure in own if failure.id in unsure)]
+        # One that failed there too, and is now back to its old failure, was not broken in this turn.
+        restored = {name for each in in_turn.suites for name in each.comparison.retold}
+        restored &= {name for each in run.verdict.suites for name in each.comparison.known}
+        broken = [failure for failure in _surely_new(in_turn) if failure.id not in restored]
+        own = [*broken, *(failure for failure in own if failure.id in unsure)]
     return own
 
 
