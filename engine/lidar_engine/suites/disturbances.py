@@ -9,13 +9,19 @@ from anyio.to_thread import run_sync
 
 from lidar_engine.git.command import GitError, git, split_paths
 from lidar_engine.git.ignored import ignored_among
-from lidar_engine.review.paths import is_settings
 from lidar_engine.source.languages import source_language
 from lidar_engine.suites.state import State
 
 _USUAL_OUTPUT = re.compile(
     r"(?:^|/)(?:\.coverage[^/]*|(?:coverage|junit)[^/]*\.(?:xml|json|txt|out)|[^/]*\.tsbuildinfo|Cargo\.lock)$"
 )
+# What editors, servers and other tools keep writing.
+_TOOLS_OWN = re.compile(r"(?:^|/)\.(?!env)|\.(?:log|pid|out|xml|db|sqlite\w*)(?:-\w+)?$|~$")
+
+
+def may_be_read_by_tests(ignored: str) -> bool:
+    """For a git-ignored file that is no source code, such as `.env`."""
+    return not (source_language(ignored) or _TOOLS_OWN.search(ignored) or _USUAL_OUTPUT.search(ignored))
 
 
 class Disturbances:
@@ -61,6 +67,7 @@ class Disturbances:
                 return True
             if path not in before.stamps:
                 return path in ignored or bool(earlier)  # its name may be new each time
-            return path in ignored and not is_settings(path) and (builds or not source_language(path))
+            is_built = builds and (path[0] == "/" or bool(source_language(path)))
+            return path in ignored and (is_built or not (source_language(path) or may_be_read_by_tests(path)))
 
         return edits | {path for path in doubtful if not is_own(path)}

@@ -60,6 +60,8 @@ def compare(now: SuiteRun, then: SuiteRun, has_statement: Callable[[str, str], b
             now.failures[name], causes=tuple(new_causes(now.failures[name], left[name]))
         )
 
+    if then.status == 0 and now.status:
+        found.known.clear()  # the command passed over them then, and fails for them now
     if COMMAND in now.failures and COMMAND in then.failures:
         _compare_output(now.failures[COMMAND], then.failures[COMMAND], found)
     ran = (then.passed | then.failures.keys()) - then.uncounted - {COMMAND}

@@ -18,6 +18,11 @@ from lidar_engine.suites.stale_builds import drop_stale_builds
 
 _LONGEST_LINE = 1024 * 1024
 _GRACE = 1.0  # seconds
+# Their caches do not see all that a test reads, and a result from there has no report.
+_WITHOUT_TASK_CACHE = {
+    "turbo.json": {"TURBO_FORCE": "true", "TURBO_DAEMON": "false"},
+    "nx.json": {"NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"},
+}
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -68,6 +73,8 @@ class Execution:
         if any(runner.name == "gradle" for runner in command.runners):
             # A daemon that the user started would run the build with its own rights, and outlive the run.
             env["GRADLE_OPTS"] = f"{env.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".strip()
+        for config, variables in _WITHOUT_TASK_CACHE.items():
+            env |= variables if (job.root / config).exists() else {}
         if command.is_configured:
             env[REPORT_VARIABLE] = str(report_file(job))
         drop_stale_builds(job, env)

@@ -16,9 +16,10 @@ from lidar_engine.core.stamps import last_written
 from lidar_engine.core.text import read_source
 from lidar_engine.git import history
 from lidar_engine.git.ignored import ignored_among
-from lidar_engine.review.paths import is_settings, is_test
+from lidar_engine.review.paths import is_test
 from lidar_engine.source.languages import source_language
 from lidar_engine.source.tree import list_files
+from lidar_engine.suites.disturbances import may_be_read_by_tests
 from lidar_engine.suites.state import State
 from lidar_engine.tree.saved import save_tree
 
@@ -52,10 +53,10 @@ def why_unlike(root: Path, start: Start, state: State, written: Collection[str])
     """A mirror takes ignored files and packages from the present, and they may be what broke a test."""
     if not start.moment:
         return ""
-    settings = [path for path in state.files if is_settings(path) and path not in written]
-    for path in sorted(ignored_among(str(root), settings)):
-        if last_written(root / path) > start.moment:
-            return f"{path} has changed since, and git does not hold it"
+    inputs = (path for path in state.files if may_be_read_by_tests(path) and path not in written)
+    changed = [path for path in inputs if last_written(root / path) > start.moment]
+    if ignored := ignored_among(str(root), changed):
+        return f"{min(ignored)} has changed since, and git does not hold it"
     installed = (Path(path) for path in state.installed if path not in written)
     is_reinstalled = any(path.exists() and last_written(path) > start.moment for path in installed)
     return "packages have been installed since" if is_reinstalled else ""

@@ -19,6 +19,14 @@ CRATE = {
     "Cargo.toml": '[package]\nname = "meter"\nversion = "0.1.0"\nedition = "2021"\n',
     ".gitignore": "target\nCargo.lock\n",
 }
+GO_TOOL = """package main
+
+import ("os"; "os/exec")
+
+func main() {
+	if exec.Command("go", "test", ".").Run() != nil { os.Exit(1) }
+}
+"""
 MOCHA = "mocha@11.7.5"
 
 
@@ -71,7 +79,12 @@ UNTOUCHED = f"require('assert').equal({SEES}, '[\"--no-warnings\",null,null]')"
 
 @pytest.mark.parametrize(
     ("runner", "packages", "head"),
-    [("jest -w 2", [JEST], ""), ("vitest --globals", [VITEST], ""), ("node --test", [], NODE_TEST)],
+    [
+        ("jest -w 2", [JEST], ""),
+        ("jest --watch", [JEST], ""),
+        ("vitest --globals --watch", [VITEST], ""),
+        ("node --test --watch", [], NODE_TEST),
+    ],
 )
 def test_node_tests_have_the_scripts_variables_and_none_of_ours(
     projects, monkeypatch, runner, packages, head
@@ -253,12 +266,16 @@ def test_a_suite_that_rewrites_a_file_with_the_same_bytes_gets_a_verdict(project
 
 
 @pytest.mark.go
-def test_gos_cache_answers_for_no_test(projects):
+@pytest.mark.parametrize("script", ["go test .", "go run ./tool"])
+def test_gos_cache_answers_for_no_test(projects, script):
     reading = (
         'if out, _ := exec.Command("cat", "word").Output(); string(out) != "four" { t.Errorf("%s", out) }'
     )
-    project = projects.plain(go_test(reading, "os/exec") | {"word": "four"})
-    subprocess.run(["go", "test", "./..."], cwd=project.root, check=True)
+    project = projects.plain(
+        go_test(reading, "os/exec")
+        | {"word": "four", "Makefile": f"test:\n\t{script}\n", "tool/main.go": GO_TOOL}
+    )
+    subprocess.run(["go", "test", "."], cwd=project.root, check=True)
     assert counts(since_head(project.write({"word": "five"}))) == (False, 1, 0)
 
 

@@ -95,3 +95,9 @@ def test_a_command_with_no_reporter_is_compared_by_its_output(now, is_known):
         return SuiteRun(failures={COMMAND: Failure(COMMAND, "", "", (Cause(""),), output=output)})
 
     assert bool(compared(failing(now), failing("  cart\n    1) adds\n  1 failing (4ms)")).known) == is_known
+
+
+def test_a_failure_that_the_starts_command_passed_over_is_new_once_it_fails_the_command():
+    now, then = run_of({"a t": "1 != 2"}), run_of({"a t": "1 != 2"})
+    now.status, then.status = 1, 0
+    assert compared(now, then).known == set()

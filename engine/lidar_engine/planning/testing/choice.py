@@ -1,22 +1,29 @@
 """Which commands run a project's tests: the config's, CI's, a `test` script or target, or the usual one."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lidar_engine.checking.programs import find_program, why_not_found
 from lidar_engine.checking.project import Project
 from lidar_engine.core.paths import is_within
+from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci import targets
 from lidar_engine.planning.ci.lines import Job, Line, line_with
-from lidar_engine.planning.ci.splitting import CommandSplitter
+from lidar_engine.planning.ci.names import is_checker
+from lidar_engine.planning.ci.purposes import Purpose
+from lidar_engine.planning.ci.splitting import Command, CommandSplitter
 from lidar_engine.planning.scripts.workspaces import Workspaces
 from lidar_engine.planning.testing import in_ci, usual
 from lidar_engine.planning.testing.commands import TestCommand, from_words
 
 _SCRIPTS = ("test", "test:unit", "test:run")
 _TARGETS = ("test", "tests")
+_OTHER_CHECKERS = ("tsc", "vue-tsc", "svelte-check", "prettier", "biome")
+_VARIABLES_FILE = re.compile(r"dotenv|env[-_]?file|[ /]\.env\b")
+_SETS_VARIABLES = re.compile(rf"{_VARIABLES_FILE.pattern}|export |\b[A-Z_]{{3,}}=")
 
 
 def test_commands(project: Project) -> list[TestCommand]:
@@ -24,8 +31,12 @@ def test_commands(project: Project) -> list[TestCommand]:
     if settings.command:
         return [_configured(project, settings.cwd or "", settings.command)]
 
-    chosen = [each for each in in_ci.find(project).commands if is_within(each.folder, settings.cwd or "")]
-    for command in (*_scripts(project), *_targets(project), *usual.commands(project)):
+    of_ci = in_ci.find(project)
+    chosen = [each for each in of_ci.commands if is_within(each.folder, settings.cwd or "")]
+    stand_ins = (
+        _unless_it_lacks_variables(project, each, of_ci.left_out) for each in usual.commands(project)
+    )
+    for command in (*_scripts(project), *_targets(project), *stand_ins):
         if is_within(command.folder, settings.cwd or "") and not _is_covered(project, command, chosen):
             chosen.append(command)
     return chosen
@@ -54,21 +65,49 @@ def _configured(project: Project, folder: str, argv: Sequence[str]) -> TestComma
 def _scripts(project: Project) -> Iterator[TestCommand]:
     for folder in sorted(node.NODE.packages(project)):
         name = next((name for name in _SCRIPTS if name in node.scripts(project, folder)), None)
-        # It may only lint, or be npm's own `echo "Error: no test specified" && exit 1`.
-        if name and (command := script_command(project, folder, name)).test_programs:
-            yield command
+        if name and not _only_lints(command := script_command(project, folder, name)):
+            yield _with_a_test_program(command)
+
+
+def _only_lints(command: TestCommand) -> bool:
+    """Or does nothing, as npm's own `echo "Error: no test specified" && exit 1`."""
+    programs = (each.text.partition(" ")[0] for each in command.programs if each.purpose is not Purpose.IDLES)
+    return all(is_checker(name) or name in _OTHER_CHECKERS for name in programs)
+
+
+def _with_a_test_program(command: TestCommand) -> TestCommand:
+    """A `test` script runs tests, whatever its programs are called."""
+    if command.test_programs:
+        return command
+    return replace(
+        command, programs=(*command.programs[:-1], replace(command.programs[-1], purpose=Purpose.TESTS))
+    )
 
 
 def _targets(project: Project) -> Iterator[TestCommand]:
     """tox and nox would make environments of their own, and install into them."""
     for job in sorted(targets.task_jobs(project, _TARGETS.__contains__), key=lambda job: job.lines[0].name):
         if not job.lines[0].text.startswith(("tox ", "nox ")):
-            commands = _of_job(project, job)
-            yield from (each for each in commands if each.test_programs and not _only_calls_tox(each))
+            yield from (each for each in _of_job(project, job) if _is_worth_running(project, each))
 
 
-def _only_calls_tox(command: TestCommand) -> bool:
-    return {runner.name for runner in command.runners} == {"tox"}
+def _is_worth_running(project: Project, target: TestCommand) -> bool:
+    """With its task runner missing, the usual command stands in, unless that would lack some variables."""
+    if target.problem:
+        return bool(_SETS_VARIABLES.search(project.read(target.file) or ""))
+    return bool(target.test_programs) and {runner.name for runner in target.runners} != {"tox"}
+
+
+def _unless_it_lacks_variables(
+    project: Project, command: TestCommand, left_out: Sequence[Command]
+) -> TestCommand:
+    """A file of variables may be what points the tests at a scratch database."""
+    for step in left_out:
+        reads_a_file = _VARIABLES_FILE.search(" ".join([*step.computed.values(), step.text]))
+        if reads_a_file and _is_covered(project, command, [in_ci.as_test_command(project, step)]):
+            why = f"CI runs them as `{one_line(step.text, 80)}`, which can't run here; set `[tests] command`"
+            return replace(command, problem=why)
+    return command
 
 
 def _of_job(project: Project, job: Job) -> Iterator[TestCommand]:

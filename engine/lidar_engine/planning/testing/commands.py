@@ -131,7 +131,8 @@ def _program(step: Step, labels: Sequence[str]) -> Program:
     words = by_name(past_launchers(step.words))
     # A program that comes before or after the tests, and that we don't know, is none of them.
     is_beside = bool(step.via) and step.via[-1].startswith(("pre", "post"))
-    purpose = purposes.purpose_of([words], ["build"] if is_beside else [*step.via[::-1], *labels])
+    once = [word for word in words if word != "--watch"]  # our reporters end a runner's watching
+    purpose = purposes.purpose_of([once], ["build"] if is_beside else [*step.via[::-1], *labels])
     program = Program(step.folder, " ".join(words)[:_LONGEST_CALL], purpose)
     if purposes.installs(words):
         return replace(program, purpose=Purpose.INSTALLS)

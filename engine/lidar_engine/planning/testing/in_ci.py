@@ -32,6 +32,8 @@ _NO_DIFFERENCE = re.compile(
     r"|reporter\S*)|run|--)(?= |$)|(?:version|source|target|release)[= ]\d[\d.]*"
 )
 _BUILT_PATH = r"""["'`/](?:dist|build|lib|out)["'`/]"""
+# The project's own script or target, whose runner we may not know.
+_TEST_SCRIPT = re.compile(r"(?:[\w.]+ (?:run )?)?(?:[\w./-]*/)?(?:run[-_]?)?tests?(?:\.\w+)?")
 _MANAGERS = ("pnpm", "yarn", "bun")
 
 
@@ -60,13 +62,14 @@ def as_test_command(project: Project, command: Command) -> TestCommand:
     programs = programs_of(project, command.steps, command.labels)
     text, missing = _text_to_run(project, command, programs)
     env = {name: value for name, value in line.env.items() if not _UNKNOWN_VALUE.search(value)}
+    text = "\n".join([*command.computed.values(), text])
     if "GITHUB_WORKSPACE" not in text:
         env.pop("GITHUB_WORKSPACE", None)
-    if line.is_in_ci and (text.startswith("uv ") or project.find("uv.lock")):
+    if line.is_in_ci and (re.search(r"\buv ", text) or project.find("uv.lock")):
         env["UV_NO_SYNC"] = "1"  # or uv would rebuild the user's environment for CI's Python and groups
     return TestCommand(
         one_line(command.text.replace("\\\n", " ")),
-        (*line.shell, "\n".join([*command.computed.values(), text])),
+        (*line.shell, text),
         folder,
         programs,
         tuple((env | dict(command.at.env)).items()),
@@ -80,6 +83,7 @@ def _of_job(project: Project, job: Job) -> Iterator[tuple[Command, TestCommand]]
     splitter = CommandSplitter(project, Workspaces(project), enters_scripts=False)
     found: list[tuple[Command, TestCommand]] = []
     builds: list[TestCommand] = []
+    lacks_a_build = False
     for command in splitter.of_job([line for line in job.lines if line.is_enforced and line.text]):
         if command.line.obstacle in (names.DEPLOYS, names.ON_WINDOWS) or _UPLOADS.search(command.text):
             continue
@@ -90,6 +94,8 @@ def _of_job(project: Project, job: Job) -> Iterator[tuple[Command, TestCommand]]
         command = replace(command, computed=computed)
         step = as_test_command(project, command)
         if step.test_programs:
+            if lacks_a_build and not step.runners:
+                step = replace(step, problem="it may test what an earlier step builds")
             found.append((command, _in_sequence([*builds, step], step)))
             builds = []
         elif found and step.programs and all(map(is_coverage_tool, step.programs)):
@@ -97,6 +103,8 @@ def _of_job(project: Project, job: Job) -> Iterator[tuple[Command, TestCommand]]
             found[-1] = tests, _in_sequence([earlier, step], earlier)
         elif _is_needed_build(project, command) and not step.problem:
             builds.append(step)
+        else:
+            lacks_a_build |= step.builds
     return iter(found)
 
 
@@ -116,10 +124,10 @@ def _can_run_here(command: Command, test: TestCommand) -> bool:
     """A secret that only another step is given, such as a coverage service's token, is no obstacle."""
     values = [*command.line.env.values(), *dict(command.at.env).values()]
     texts = [command.text, *command.computed.values(), *(program.text for program in test.programs)]
-    is_usual = all(runner.name != "tox" for runner in test.runners) and bool(test.runners)
     return (
-        is_usual
-        and (not test.problem or "env" in command.text)  # the usual command would lack its variables
+        all(runner.name != "tox" for runner in test.runners)
+        and bool(test.runners or _TEST_SCRIPT.fullmatch(command.text))
+        and not test.problem
         and command.line.obstacle in ("", names.USES_A_SECRET)
         and not command.at.problem
         and not any(program.purpose in (Purpose.DEPLOYS, Purpose.INSTALLS) for program in test.programs)
@@ -130,10 +138,10 @@ def _can_run_here(command: Command, test: TestCommand) -> bool:
     )
 
 
-def _rank(test: TestCommand) -> tuple[bool, bool, int]:
+def _rank(test: TestCommand) -> tuple[bool, int]:
     """Of commands that run the same tests: one with no build, and then one that may have a threshold."""
     has_coverage = any("cov" in program.text for program in test.programs)
-    return not test.problem, not test.builds, has_coverage + sum(map(is_coverage_tool, test.programs))
+    return not test.builds, has_coverage + sum(map(is_coverage_tool, test.programs))
 
 
 def _is_needed_build(project: Project, command: Command) -> bool:

@@ -37,6 +37,8 @@ def _python_copies(job: Job, modules: Mapping[str, str]) -> Iterator[tuple[str, 
         is_installed = "-packages/" in place
         if not file.endswith(".py") or (is_within(place, os.path.realpath(job.root)) and not is_installed):
             continue
+        if is_within(file, job.cache):
+            continue  # our own
         if is_installed and name.partition(".")[0].lower() not in own_names:
             continue
         ending = name.replace(".", "/") + ("/__init__.py" if file.endswith("/__init__.py") else ".py")
@@ -48,9 +50,10 @@ def _python_copies(job: Job, modules: Mapping[str, str]) -> Iterator[tuple[str, 
 def _node_copies(job: Job) -> Iterator[tuple[str, str, dict[str, str]]]:
     """A workspace's package is a link in node_modules. In a borrowed one, it leads to the owner's tree."""
     folders = [posixpath.dirname(path) for path in job.files if path.endswith("/package.json")]
+    borrowing = [folder for folder in folders if (job.root / folder / "node_modules").is_symlink()]
     for folder in folders:
         name = read_table(_text(job, f"{folder}/package.json")).get("name")
-        links = (job.root / user / "node_modules" / str(name) for user in {*upward(folder), *folders})
+        links = (job.root / user / "node_modules" / str(name) for user in {*upward(folder), *borrowing})
         for place in {os.path.realpath(link) for link in links if link.is_symlink()}:
             if not is_within(place, os.path.realpath(job.root)) and place.endswith(f"/{folder}"):
                 own = (path for path in job.files if is_within(path, folder))

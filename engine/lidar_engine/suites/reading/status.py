@@ -99,7 +99,7 @@ def _hidden_program(
     if reports >= len(parts):
         return None
     following = parts[reports]
-    if is_explained:
+    if is_explained and reports:
         return following
 
     places = [at for at, each in enumerate(command.programs) if any(each is part for part in parts)]

@@ -36,7 +36,7 @@ run_node_tests() {
   is_added=
   for word do
     shift
-    set -- "$@" "$word"
+    [ "$word" = --watch ] || set -- "$@" "$word"
     if [ "$word" = --test ] && [ -z "$is_added" ]; then
       is_added=yes
       set -- "$@" "--test-reporter=$here/node/node_test.mjs" --test-reporter-destination=stdout
@@ -80,6 +80,10 @@ case $name in
     if [ "$1" = test ] || [ "$1 $3" = "-C test" ]; then
       restore_variables
       exec "$here/own-python" -I -S "$here/python/lidar_harness_go.py" "$@"
+    elif [ "$1" = run ] || [ "$1" = tool ]; then
+      # Go puts itself first on such a program's PATH, so only a variable keeps its tests from the cache.
+      GOFLAGS="-count=1 $(go env GOFLAGS)"
+      export GOFLAGS
     fi
     ;;
   cargo)

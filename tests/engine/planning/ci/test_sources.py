@@ -83,7 +83,11 @@ echo "a && b"; spell --version
 spell docs && uv run pytest -q && spell shop
 coverage report
 """
-    folder = project_with(projects, running("npm ci", "./scripts/install", script, "./scripts/test"))
+    folder = project_with(
+        projects,
+        running("npm ci", "./scripts/install", script, "./scripts/test"),
+        ["spell", "pytest", "coverage"],
+    )
     assert routes(folder) == ["ci: spell docs", "ci: spell shop", "not run: tests"]
     assert routes(folder.write({"lidar-harness.toml": "[tests]\nenabled = true"}))[2:] == []
 

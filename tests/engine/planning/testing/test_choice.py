@@ -13,6 +13,7 @@ from support.planning import BARE, manifest
 
 PROGRAMS = ("pytest", "coverage", "npm", "cargo", "mvn")
 PYTHON = {"tests/test_a.py": "def test_a(): ...\n", "pytest.ini": ""}
+JS = {"a.test.js": ""}
 RUST = {"Cargo.toml": "[package]\nname = 'a'\n", "src/lib.rs": "#[test]\nfn a() {}\n"}
 
 
@@ -50,9 +51,16 @@ def jobs(*steps):
         (PYTHON | jobs("{run: 'pytest --key ${{ secrets.KEY }}'}"), ["pytest"]),
         (PYTHON | jobs("{run: pytest -s}, {run: codecov, env: {T: '${{ secrets.T }}'}}"), ["pytest -s"]),
         (PYTHON | {CI: workflow("run: pytest -s", job="environment: live")}, ["pytest"]),
+        (running("sh scripts/run-tests.sh"), ["sh scripts/run-tests.sh"]),
+        (running("cmake --build out", "out/tests"), []),
         (RUST | running("cargo +nightly test", "cargo test --all-features"), ["cargo test --all-features"]),
         (RUST | PYTHON | running("pytest -s"), ["pytest -s", "cargo test --workspace"]),
         (package({"test": "mocha"}), ["npm run test"]),
+        (package({"test": "jest --watch"}, devDependencies={"jest": "*"}) | JS, ["npm run test"]),
+        (package({"test": "node build-and-run.js"}, devDependencies={"jest": "*"}) | JS, ["npm run test"]),
+        (package({}, devDependencies={"jest": "*"}) | JS, ["jest"]),
+        (PYTHON | {"justfile": "test:\n  pytest\n"}, ["pytest"]),
+        (PYTHON | {"justfile": "set dotenv-load\ntest:\n  pytest\n"}, ["just test"]),
         (package({"test": "jest", "test:ci": "jest -i"}) | running("npm run test:ci"), ["npm run test:ci"]),
         (package({"test": "jest", "e2e": "playwright test"}) | running("npm run e2e"), ["npm run test"]),
         (package({"test": 'echo "Error: no test specified" && exit 1'}), []),
@@ -86,16 +94,15 @@ def test_cis_build_comes_first_where_tests_read_it_and_no_other_step_does(projec
 
 
 @pytest.mark.parametrize(
-    ("step", "text", "problem"),
-    [
-        ("uv run pytest -q", "pytest -q", ""),
-        ("uv run --env-file .env.test pytest", "uv run --env-file .env.test pytest", "`uv` is not installed"),
-        ("mvn -B install", "mvn -B verify", ""),
-    ],
+    ("step", "text"), [("uv run pytest -q", "pytest -q"), ("mvn -B install", "mvn -B verify")]
 )
-def test_a_missing_launcher_is_passed_by_only_if_it_adds_nothing(projects, step, text, problem):
-    command = commands_of(projects, PYTHON | running(step))[0]
-    assert (command.argv[-1], command.problem.partition(",")[0]) == (text, problem)
+def test_a_step_needs_no_launcher_that_adds_nothing_and_installs_no_build(projects, step, text):
+    assert commands_of(projects, PYTHON | running(step))[0].argv[-1] == text
+
+
+def test_the_usual_command_does_not_stand_in_for_one_with_a_file_of_variables(projects):
+    [command] = commands_of(projects, PYTHON | running("uv run --env-file .env.test pytest"))
+    assert "CI runs them as `uv run --env-file .env.test pytest`" in command.problem
 
 
 def test_the_test_steps_that_are_left_to_ci_are_named(projects):
