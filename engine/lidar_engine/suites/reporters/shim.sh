@@ -7,13 +7,13 @@ here=${0%/bin/*}
 
 # It leaves PATH, or a version manager that looks for the system's program would find it again.
 rest=$PATH:
-PATH=
+kept=
 while [ -n "$rest" ]; do
   folder=${rest%%:*}
   rest=${rest#*:}
-  [ "$folder" = "$here/bin" ] || PATH=$PATH:$folder
+  [ "$folder" = "$here/bin" ] || kept=$kept:$folder
 done
-PATH=${PATH#:}
+PATH=${kept#:}
 
 python_part=$here/python
 node_part="--require \"$here/node/preload.cjs\""

@@ -89,7 +89,8 @@ coverage report
         ["spell", "pytest", "coverage"],
     )
     assert routes(folder) == ["ci: spell docs", "ci: spell shop", "not run: tests"]
-    assert routes(folder.write({"lidar-harness.toml": "[tests]\nenabled = true"}))[2:] == []
+    folder.write({"lidar-harness.toml": "[tests]\nenabled = true"})
+    assert [check.command for check in not_run(folder).values()] == ["./scripts/test"]
 
 
 def test_a_step_has_its_folder_its_variables_and_its_line(projects):
