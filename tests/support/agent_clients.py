@@ -41,7 +41,14 @@ class Client:
 
     def cli(self, *arguments):
         """Our command, as this client's user runs it."""
-        unset = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "QWEN_HOME", "XDG_CONFIG_HOME")
+        unset = (
+            "CLAUDE_CONFIG_DIR",
+            "CODEX_HOME",
+            "COPILOT_HOME",
+            "QWEN_HOME",
+            "GEMINI_CLI_HOME",
+            "XDG_CONFIG_HOME",
+        )
         done = self.project.cli(*arguments, env={"HOME": str(self.home.root)} | dict.fromkeys(unset, ""))
         assert done.returncode == 0, done.stderr
 

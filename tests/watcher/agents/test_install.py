@@ -14,6 +14,7 @@ from lidar_watcher.agents import CLIENTS, agent_named
 from lidar_watcher.agents.install.jsonc import Document
 from lidar_watcher.cli.parser import run
 from support.projects import Folder
+from support.reviewing import token
 
 OTHER_HOOK = '{"hooks": [{"type": "command", "command": "other"}]}'
 SERVERS = '{\n\t// mine\n\t"%s": {\n\t\t"other": {"command": "other"}, /* too */\n\t},\n}'
@@ -258,7 +259,11 @@ def test_cursors_server_finds_the_project_from_any_folder(projects, cli, echo, t
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    for name in (*(agent_named(client).user_folder_variable for client in CLIENTS), "XDG_CONFIG_HOME"):
+    for name in (
+        *(agent_named(client).user_folder_variable for client in CLIENTS),
+        "XDG_CONFIG_HOME",
+        "GEMINI_CLI_HOME",
+    ):
         monkeypatch.delenv(name or "NONE", raising=False)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     return Folder(tmp_path / "home").write(
@@ -276,6 +281,31 @@ def test_a_user_install_is_previewed_made_once_and_undone_exactly(client, home, 
     assert re.search(rf'hook"?,? "?{client}"?,? "?--user'.encode(), written) and b"--root" not in written
     assert run(["install", client, "--user"]) == 0 and everything(home) == once
     assert run(["uninstall", client, "--user"]) == 0 and everything(home) == before
+
+
+@pytest.mark.parametrize("indent", [2, None])
+def test_neither_a_dry_run_nor_the_record_has_the_users_key(home, indent, capsys):
+    key = token()
+    home.write({".claude.json": json.dumps({"mcpServers": {}, "primaryApiKey": key}, indent=indent)})
+    before = everything(home)
+    for flags in (["install", "--dry-run"], ["install"], ["uninstall", "--dry-run"]):
+        assert run([flags[0], "claude", "--user", *flags[1:]]) == 0
+    records = [path.read_text() for path in Path(os.environ["LIDAR_HARNESS_HOME"]).rglob("*.json")]
+    assert records and key not in "".join([*records, *capsys.readouterr()])
+    assert run(["uninstall", "claude", "--user"]) == 0 and everything(home) == before
+
+
+def test_a_user_install_follows_geminis_home(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path / "elsewhere"))
+    assert run(["install", "gemini", "--user"]) == 0
+    assert (tmp_path / "elsewhere/.gemini/settings.json").exists() and not (home.root / ".gemini").exists()
+
+
+def test_copilots_hooks_do_nothing_on_windows_and_outlast_a_stops_waits(projects, cli):
+    project = projects.plain({"lidar-harness.toml": "wait = 700\n[tests]\nenabled = true\nwait = 900\n"})
+    cli("install", "copilot", project)
+    hooks = json.loads(project.read(".github/hooks/lidar-harness.json"))["hooks"]
+    assert {(each["powershell"], each["timeoutSec"]) for [each] in hooks.values()} == {("exit 0", 1660)}
 
 
 def test_a_user_install_goes_where_the_client_is_told_to_look(home, tmp_path, monkeypatch):

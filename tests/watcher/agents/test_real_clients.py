@@ -198,3 +198,12 @@ def test_the_agent_works_on_when_checking_is_off(kind, project):
     requests = client.run([client.write("src/a.ts", BROKEN)], [client.write("src/b.ts", BROKEN)], "Finished.")
     assert mentions(requests, "checking is off") == [1, 1, 1]
     assert project.read("src/b.ts") == BROKEN
+
+
+@pytest.mark.parametrize("is_approved", [False, True])
+def test_codex_runs_a_gate_only_with_the_users_approval(project, is_approved):
+    project.write({"lidar-harness.toml": f'{PATIENT}\n[gates.marks]\ncmd = "touch ran"\n'}).commit()
+    client = installed(Codex, project)
+    approval = ["-c", 'mcp_servers.lidar-harness.tools.harness_gates.approval_mode="approve"']
+    client.run([client.harness("harness_gates")], "Finished.", flags=approval if is_approved else [])
+    assert (project.root / "ran").exists() == is_approved

@@ -33,6 +33,8 @@ async def test_both_protocol_generations(projects, mode, protocol):
         assert client.protocol_version == protocol and "harness_pgo" in client.instructions
         tools = (await client.list_tools()).tools
         assert len(tools) == 8 and all(tool.annotations for tool in tools)
+        unconfined = {tool.name for tool in tools if tool.annotations.destructive_hint}
+        assert unconfined == {"harness_gates", "harness_tests"}
         assert not marks.runs() and daemon_pid(marks.folder) is None
         await client.call_tool("harness_init", {})
         marks.hold()

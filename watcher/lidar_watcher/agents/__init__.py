@@ -43,6 +43,8 @@ class Agent:
     # The folder of its user-wide settings, from the home folder; and a variable that names another.
     user_folder: str
     user_folder_variable = ""
+    # One that names the folder above it, in place of the home folder.
+    home_variable = ""
     hook_file: str  # in a project
     shell_tools: tuple[str, ...]
     approvals: tuple[str, ...]  # what is left for the user to do after an install

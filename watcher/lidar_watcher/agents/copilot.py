@@ -49,4 +49,7 @@ class Copilot(Agent):
             setup.shared_server()
         name = setup.user_file("hooks/lidar-harness.json") if setup.for_user else self.hook_file
         events = "SessionStart UserPromptSubmit PostToolUse PostToolUseFailure Stop SubagentStop PreCompact"
-        setup.flat_hooks(name, events, {"PreToolUse": setup.tool_matcher()}, "timeoutSec")
+        # On Windows `command` would go to PowerShell and fail, and Copilot would deny each tool call.
+        setup.flat_hooks(
+            name, events, {"PreToolUse": setup.tool_matcher()}, "timeoutSec", powershell="exit 0"
+        )

@@ -10,7 +10,7 @@ _DELEGATING_TOOL = "invoke_agent"
 
 class Gemini(Agent):
     name = "gemini"
-    user_folder = ".gemini"
+    user_folder, home_variable = ".gemini", "GEMINI_CLI_HOME"
     hook_file = ".gemini/settings.json"
     shell_tools = ("run_shell_command",)
     approvals = (

@@ -1,7 +1,6 @@
 """`lidar-harness install`, and what it shares with `uninstall`."""
 
 import argparse
-import difflib
 import os
 import shutil
 from collections.abc import Callable
@@ -73,14 +72,13 @@ def carry_out(
         name = printable(os.path.relpath(change.path, root) if root else str(change.path))
         print(f"Would {verb} {name}" if dry_run else f"{verb.capitalize()}d {name}")
         if dry_run:
-            _print_difference(change)
+            _print_entries(change)
     if not shown:
         print(printable(f"{idle} for {arguments.client} in {root or 'your settings'}."))
     return plan
 
 
-def _print_difference(change: changes.Change) -> None:
-    # No lines of context: the entries of other servers often hold keys.
-    before, after = ((text or "").splitlines() for text in (change.before, change.after))
-    for line in list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]:
+def _print_entries(change: changes.Change) -> None:
+    """Never a line of the user's file: even the one that gains a comma may hold a key."""
+    for line in change.ours.splitlines():
         print("   ", printable(line))

@@ -29,6 +29,8 @@ _WANTED: dict[Any, str] = {
 _ADAPTERS: dict[object, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in _WANTED}
 _READ_ONLY = {"readOnlyHint": True}
 _HARMLESS = {"destructiveHint": False, "openWorldHint": False}
+# The project's own commands run unconfined, and a client asks the user only if we say so.
+_UNCONFINED = {"destructiveHint": True, "openWorldHint": True}
 
 
 class McpTool:
@@ -74,8 +76,10 @@ TOOLS = {
     "harness_status": McpTool(
         "Page through standing errors.", _READ_ONLY, cwd=str, show=_Shown, path=str, offset=_Count
     ),
-    "harness_tests": McpTool("Run the tests: only new failures.", _HARMLESS, cwd=str, waitSeconds=_Amount),
-    "harness_gates": McpTool("Run the quality gates. Never rolls back.", _HARMLESS, cwd=str, names=list[str]),
+    "harness_tests": McpTool("Run the tests: only new failures.", _UNCONFINED, cwd=str, waitSeconds=_Amount),
+    "harness_gates": McpTool(
+        "Run the quality gates. Never rolls back.", _UNCONFINED, cwd=str, names=list[str]
+    ),
 }
 
 

@@ -18,6 +18,7 @@ class Change:
     after: str | None
     mode: int = 0o666  # of a new file, before the umask
     shown: bool = True  # False for our own bookkeeping
+    ours: str = ""  # the entries that it adds or removes, as a file of their own
 
 
 def unusable(path: Path, why: object) -> ConfigError:

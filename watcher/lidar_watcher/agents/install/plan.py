@@ -1,7 +1,7 @@
 """Works out every change of an install or an uninstall before any is made.
 
-A receipt records each file as it was before the install. While nobody has edited the file since,
-uninstall brings back those very bytes; otherwise it takes out just our entries.
+Uninstall takes out our entries. While nobody has edited a file since the install, a receipt's few edits
+then bring back its very bytes. The receipt has no copy of the file, which may hold the user's keys.
 """
 
 import hashlib
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
+from rapidfuzz.distance import Levenshtein
 
 from lidar_engine.config import Config, load_config
 from lidar_engine.core.errors import ConfigError
@@ -25,12 +26,38 @@ _BOM = "\ufeff"
 
 
 class _Original(BaseModel):
-    text: str | None  # None: there was no such file
-    installed: str  # the digest of what install made of it
+    installed: str  # the digest of what install made of the file
+    # Each is a start, an end and the text for between them, in the file with our entries taken out.
+    edits: list[tuple[int, int, str]] | None = None
+    # Format 1 has the whole file in their place. With neither, there was no such file.
+    text: str | None = None
+
+    @classmethod
+    def of(cls, target: Target, original: str | None, installed: str) -> "_Original":
+        if original is None:
+            return cls(installed=_digest(installed))
+        steps = Levenshtein.opcodes(_edited(target, installed, "remove"), original, score_hint=0)
+        changed = (step for step in steps if step.tag != "equal")
+        edits = [
+            (each.src_start, each.src_end, original[each.dest_start : each.dest_end]) for each in changed
+        ]
+        return cls(installed=_digest(installed), edits=edits)
+
+    @property
+    def had_file(self) -> bool:
+        return self.edits is not None or self.text is not None
+
+    def restored(self, target: Target, installed: str) -> str | None:
+        if self.edits is None:
+            return self.text
+        text = _edited(target, installed, "remove")
+        for start, end, new in reversed(self.edits):
+            text = text[:start] + new + text[end:]
+        return text
 
 
 class _Receipt(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     files: dict[str, _Original] = {}  # by path from the root
     kept_folders: list[str] = []  # those that were there before
 
@@ -45,7 +72,9 @@ class InstallPlan:
 def plan_install(agent: Agent, project: str | None) -> InstallPlan:
     """With no project, for the user."""
     config = Config() if project is None else load_config(Path(project))
-    setup = ClientInstall(agent, project, max(config.wait, config.hook_wait))
+    # A stop waits for the checkers, and then for the tests.
+    at_stop = config.wait + (config.tests_wait if config.tests.enabled else 0)
+    setup = ClientInstall(agent, project, max(at_stop, config.hook_wait))
     root, (receipt_path, receipt), shared = str(setup.root), _read_receipt(setup), _others_files(setup)
     plan = InstallPlan(approvals=list(agent.approvals))
     for target in (target for target in setup.targets.values() if target.wanted):
@@ -56,12 +85,15 @@ def plan_install(agent: Agent, project: str | None) -> InstallPlan:
         if name not in receipt.files and original is None:
             empty = (f for f in _folders_of(target, root) if f.is_dir() and not any(f.iterdir()))
             receipt.kept_folders += sorted(os.path.relpath(folder, root) for folder in empty)
-        receipt.files[name] = _Original(text=original, installed=_digest(after))
-        plan.changes.append(Change(target.path, before, after, target.mode))
+        receipt.files[name] = _Original.of(target, original, after)
+        plan.changes.append(Change(target.path, before, after, target.mode, ours=_our_part(target)))
         if name.endswith(".json") and not agent.allows_comments and not _is_plain_json(after):
             plan.approvals.insert(0, f"Take comments and trailing commas out of {name}, or it is ignored.")
     if setup.git_folder:
-        plan.changes.append(Change(setup.launcher, read(setup.launcher), launcher_script(), 0o700))
+        plan.changes.append(
+            Change(setup.launcher, read(setup.launcher), launcher_script(), 0o700, ours=launcher_script())
+        )
+    receipt.format = 2
     plan.changes.append(
         Change(receipt_path, read(receipt_path), receipt.model_dump_json(), 0o600, shown=False)
     )
@@ -83,7 +115,7 @@ def plan_uninstall(agent: Agent, project: str | None) -> InstallPlan:
             continue
         before = read(target.path)
         after = _original(target, before, receipt.files.get(os.path.relpath(target.path, root)))
-        plan.changes.append(Change(target.path, before, after))
+        plan.changes.append(Change(target.path, before, after, ours=_our_part(target)))
         if before is not None and after is None:
             folders = _folders_of(target, root)
             plan.folders_to_prune += [
@@ -101,11 +133,11 @@ def _original(target: Target, text: str | None, recorded: _Original | None) -> s
     if text is None:
         return None
     if recorded and recorded.installed == _digest(text):
-        original = recorded.text
+        original = recorded.restored(target, text)
     else:
         original = _edited(target, text, "remove")
         bare = "".join(original.removeprefix(_BOM).split()) in ("", "{}", "".join(target.blank.split()))
-        if bare and original != text and (recorded is None or recorded.text is None):
+        if bare and original != text and not (recorded and recorded.had_file):
             original = None
     return _edited(target, text, "remove") if original is None and target.path.is_symlink() else original
 
@@ -118,6 +150,10 @@ def _edited(target: Target, text: str, action: Literal["add", "remove"]) -> str:
     except ConfigError as error:
         raise unusable(target.path, error) from error
     return (_BOM if text.startswith(_BOM) else "") + body
+
+
+def _our_part(target: Target) -> str:
+    return _edited(target, target.blank, "add")
 
 
 def _is_plain_json(text: str) -> bool:

@@ -102,13 +102,16 @@ class ClientInstall:
             is_due = here and not git_now(self.root, "check-ignore", "--", str(name), ok=(0, 1, 128))
             self._add(self.git_folder / "info/exclude", entries.IgnoreLine(f"**/{name}"), wanted=is_due)
 
-    def flat_hooks(self, name: str | Path, events: str, matchers: dict[str, str], timeout_key: str) -> None:
+    def flat_hooks(
+        self, name: str | Path, events: str, matchers: dict[str, str], timeout_key: str, **more: object
+    ) -> None:
         """For a file that has a version, and lists its handlers with no groups around them."""
         wanted: dict[str, Fields] = {}
         for event, matcher in (dict.fromkeys(events.split(), "") | matchers).items():
             handler = {"type": "command", "command": self._hook_command(event, False, self.agent)}
             wanted[event] = {
                 **handler,
+                **more,
                 timeout_key: self.timeout,
                 **({"matcher": matcher} if matcher else {}),
             }
@@ -181,7 +184,8 @@ class ClientInstall:
 
 
 def user_folder(agent: Agent) -> Path:
-    return Path(os.environ.get(agent.user_folder_variable) or Path.home() / agent.user_folder).absolute()
+    home = Path(os.environ.get(agent.home_variable) or Path.home())
+    return Path(os.environ.get(agent.user_folder_variable) or home / agent.user_folder).absolute()
 
 
 def launcher_script() -> str:
