@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,29 @@ def prune_removed(projects: str) -> None:
             # Another device there means that the project's disk is merely not mounted.
             is_removed = nearest != record["root"] and os.stat(nearest).st_dev == record["identity"][0]
             if is_removed and is_old(*Path(folder).glob("*"), *Path(folder).glob("guard/*")):
-                shutil.rmtree(folder)
+                _remove_state(Path(folder))
+
+
+def _remove_state(folder: Path) -> None:
+    """The project may only have been moved, and a saved rollback may hold the only copy of some work."""
+    if not _has_saved_rollbacks(folder):
+        shutil.rmtree(folder)
+        return
+    for entry in folder.iterdir():
+        if entry.name not in (RECORD, "guard"):
+            remove = shutil.rmtree if entry.is_dir() and not entry.is_symlink() else os.unlink
+            remove(entry)
+
+
+def _has_saved_rollbacks(folder: Path) -> bool:
+    import sqlite3  # hooks load this module
+
+    store = folder / "guard/saved.sqlite3"
+    try:
+        with closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True)) as db:
+            return db.execute("SELECT 1 FROM moves").fetchone() is not None
+    except sqlite3.Error:
+        return store.exists()
 
 
 def is_old(*paths: Path) -> bool:

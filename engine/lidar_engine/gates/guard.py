@@ -70,6 +70,7 @@ class Guard:
     tree: LockedTree
     baseline: str
     dry_run: bool
+    say: Say
     rolling_back: bool = False
 
     async def roll_back(self, *, keep_new_files: bool = False) -> Outcome:
@@ -83,6 +84,12 @@ class Guard:
     async def _finish(self, work: Awaitable[Outcome]) -> Outcome:
         outcome = await work
         self.rolling_back = False
+        if outcome.ignored_restored:
+            self.say(f"these edited ignored files are put back:\n{listed(list(outcome.ignored_restored))}")
+        if outcome.ignored_left:
+            self.say(f"these ignored files were edited, and stay so:\n{_with_reasons(outcome.ignored_left)}")
+        if self.tree.is_over_caps():
+            self.say("many saved states hold rolled-back work; see `guard --list` and `guard --clear`")
         return _complete("the rollback", outcome)
 
 
@@ -98,7 +105,7 @@ async def guarding(repo: Folder, require_clean: bool, baseline: str | None, say:
             commit = await resolve_commit(top, baseline)
         if commit is None:
             raise GuardError(f"the baseline {baseline!r} is no commit of {top}")
-        guard = Guard(tree, commit, dry_run)
+        guard = Guard(tree, commit, dry_run, say)
         if dry_run:
             yield guard
             return

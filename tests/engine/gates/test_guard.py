@@ -1,7 +1,6 @@
 """`capture_baseline` and `with_self_mod_guard`: verdicts, refusals, caps and crashes."""
 
 import asyncio
-import os
 import sqlite3
 import subprocess
 import sys
@@ -205,14 +204,17 @@ async def test_a_file_that_was_in_the_way_is_restored_by_the_next_run(root, monk
     assert (root / "a").read_text() == "mine\n"
 
 
-@pytest.mark.parametrize(("cap", "limit"), [("MAX_SAVED_STATES", 2), ("MAX_STORE_BYTES", 2_500_000)])
-async def test_the_oldest_states_go_at_the_cap(root, monkeypatch, cap, limit):
+@pytest.mark.parametrize(("cap", "limit"), [("MAX_SAVED_STATES", 2), ("MAX_STORE_BYTES", 1_500_000)])
+async def test_at_the_cap_only_a_state_whose_work_is_saved_again_goes(root, monkeypatch, caplog, cap, limit):
     monkeypatch.setattr(store, cap, limit)
-    left = [await rolled_back(root, f"head -c 1000000 /dev/urandom > try{n}") for n in range(3)]
-    older, _ = saved_states(root)
-    assert os.path.getsize(f"{guard_folder(str(root))}/saved.sqlite3") < 2_500_000
-    await undone(root, older.id)
-    assert picture(root) == left[1]
+    left = [
+        await rolled_back(root, f"yes {word} | head -c 1000000 > try") for word in ("a", "b", "b", "c", "b")
+    ]
+    assert "guard --clear" in caplog.text
+    oldest, *others = saved_states(root)
+    assert len(others) == 2
+    await undone(root, oldest.id)
+    assert picture(root) == left[0]
 
 
 async def test_a_newer_or_damaged_store_is_left_alone(root):

@@ -1,10 +1,10 @@
-"""An ignored file that has gone is put back, or named with what may hold it."""
+"""An ignored file that has gone or was edited is put back, or named with what may hold it."""
 
 import pytest
 
 from lidar_engine.gates import GuardError
 from lidar_engine.gates.rollback import saving
-from support.guarding import picture, rolled_back, shell, start_guard, undone
+from support.guarding import guard, picture, rolled_back, shell, start_guard, undone
 from support.projects import wait_until
 
 pytestmark = pytest.mark.anyio
@@ -17,6 +17,9 @@ LOSSES = [
     "git stash -q --all",
     "git checkout -qb work; git add -f .env; git commit -qm env; git checkout -q main",
     "git clean -qfdX",
+    "echo A= > .env",
+    "echo more >> data/deep/more",
+    "mv .env old; touch .env",
     "mv data ../outside; ln -s ../outside data",
 ]
 
@@ -73,11 +76,26 @@ async def test_one_too_large_to_save_is_named_and_its_content_kept(root, monkeyp
     assert "only copy" in shell(root, proof) and (root / "src/b").read_text() == "b\n"
 
 
-@pytest.mark.parametrize("command", ["mv .env old; touch .env", "cp .env old; echo B=2 > .env"])
-async def test_the_only_copy_of_one_that_was_replaced_stays(root, command):
+def test_an_edited_one_is_named_and_its_edit_is_kept_for_an_undo(project):
+    done = guard(project, "echo A= > .e''nv; exit 1")
+    assert done.returncode == 1 and "are put back:\n  .env" in done.stderr and project.read(".env") == "A=1\n"
+    project.cli("guard", "--undo")
+    assert project.read(".env") == "A=\n"
+
+
+def test_an_edited_one_that_a_program_has_open_is_named_and_left(project):
+    with open(project.root / "data/raw.csv"):
+        done = guard(project, "echo new >> data/raw.csv; exit 1")
+    assert "data/raw.csv: another program has it open" in done.stderr and "new" in project.read(
+        "data/raw.csv"
+    )
+
+
+async def test_an_edited_one_that_was_too_large_is_named_and_its_copy_stays(root, monkeypatch, caplog):
+    monkeypatch.setattr(saving, "MAX_IGNORED_BYTES", 0)
     with pytest.raises(GuardError, match=r"old: .* ignored \.env"):
-        await rolled_back(root, command)
-    assert (root / "old").read_text() == "A=1\n"
+        await rolled_back(root, "mv .env old; touch .env")
+    assert (root / "old").read_text() == "A=1\n" and ".env: it is too large to save" in caplog.text
 
 
 async def test_a_folder_that_a_tool_manages_counts_only_as_a_whole(project, root):

@@ -126,10 +126,10 @@ async def test_a_link_in_a_folders_place_is_not_written_through(root, tmp_path):
     assert files_of(outside) == before
 
 
-async def test_ignored_files_stay_as_the_command_left_them(root):
+async def test_new_ignored_files_stay_and_edited_ones_are_put_back(root):
     shell(root, "echo S=1 > .env")
     await rolled_back(root, "echo S=2 > .env; mkdir -p new/data; touch new/data/d new/junk")
-    assert (root / ".env").read_text() == "S=2\n"
+    assert (root / ".env").read_text() == "S=1\n"
     assert sorted(files_of(root / "new")) == ["data", "data/d"]
 
 

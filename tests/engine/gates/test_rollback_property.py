@@ -53,12 +53,12 @@ GIT_STEPS = [
     "git config core.autocrlf true",
     "git reflog expire --expire=now --all; git gc -q --prune=now",
 ]
-# An edit in place is outside the promise, so these only take ignored files away.
 IGNORED_STEPS = [
     "mv ignored.keep '{p}'",
     "mv kept/deep/data '{p}' && echo edited >> '{p}'",
     "mv kept '{p}'",
     "rm -r kept/deep",
+    "echo edited >> ignored.keep",
     "git stash -q --all",
     "git clean -qfdX",
     "git add -f kept ignored.keep; git commit -qm {n}",
@@ -95,8 +95,6 @@ async def test_round_trip(projects, seed):
 
     command = script(chance, 16, (FILE_STEPS, GIT_STEPS, IGNORED_STEPS))
     left = await rolled_back(root, f"{command}\necho > always", check=False)
-    # Git may have rewritten their line ends on the way through a stash.
-    start |= {path: left[path] for path in ("ignored.keep", "kept/deep/data") if path in left}
     assert picture(root) == start
     await undone(root)
     assert picture(root) == left

@@ -69,17 +69,18 @@ async def test_neither_a_copy_nor_a_later_project_takes_them(project):
         await undone(later)
 
 
-async def test_they_are_pruned_only_when_old_and_their_project_has_gone(project):
+async def test_an_old_state_folder_goes_with_its_project_unless_it_holds_a_rollback(project):
     states = {}
-    for name in ("gone", "just-gone", "unused"):
+    for name in ("gone", "just-gone", "unused", "moved"):
         shell(project.root, f"git worktree add -q --detach ../{name}")
-        await rolled_back(project.root.with_name(name), "touch work")
+        await rolled_back(project.root.with_name(name), "touch work" if name == "moved" else "true")
         states[name] = Path(places.state_path(project.root.with_name(name)))
     shell(project.root, "git worktree remove ../gone; git worktree remove ../just-gone")
-    for path in (*states["gone"].rglob("*"), *states["unused"].rglob("*")):
+    shell(project.root, "git worktree move ../moved ../elsewhere")
+    for path in (path for name in ("gone", "unused", "moved") for path in states[name].rglob("*")):
         os.utime(path, (1, 1))
     await rolled_back(project.root, "true")
-    assert [name for name, folder in states.items() if folder.exists()] == ["just-gone", "unused"]
+    assert [name for name, folder in states.items() if folder.exists()] == ["just-gone", "unused", "moved"]
 
 
 def test_they_are_listed_with_sizes_and_can_be_cleared(project):

@@ -1,9 +1,11 @@
-"""Ignored files, which git can't bring back. A rollback puts back those that have gone, and edits none."""
+"""Ignored files, which git can't bring back. A rollback puts back those that have gone or were edited."""
 
 import os
 import stat
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+
+import psutil
 
 from lidar_engine.gates.rollback.state import PathState, State, differing, folders_of, with_folders
 
@@ -11,7 +13,8 @@ from lidar_engine.gates.rollback.state import PathState, State, differing, folde
 _MANAGED_NAMES = frozenset(("node_modules", ".next", ".nuxt", ".svelte-kit", ".turbo", ".gradle", ".tox"))
 _MANAGED_MARKERS = frozenset(("CACHEDIR.TAG", "pyvenv.cfg", ".git"))
 # They belong to a program at work. An old SQLite journal beside a newer database would corrupt it.
-_TRANSIENT_ENDINGS = ("-wal", "-shm", "-journal", ".pid", ".swp")
+_JOURNAL_ENDINGS = ("-wal", "-shm", "-journal")
+_TRANSIENT_ENDINGS = (*_JOURNAL_ENDINGS, ".pid", ".swp")
 MANAGED = "a tool manages it"
 
 
@@ -40,12 +43,14 @@ def list_ignored(top: str, outermost: Iterable[str]) -> tuple[dict[str, os.stat_
 class Losses:
     """What became of the ignored paths of a tree's start."""
 
-    # Gone, and saved; with the ignored folders that they lay in.
+    # Gone or edited, and saved; with the ignored folders that they lay in.
     restorable: dict[str, PathState]
     # Gone, and not saved.
     lost: dict[str, PathState]
-    # Still there, with other content.
+    # Edited, and left so: it is not saved, or a program has it open.
     rewritten: dict[str, PathState]
+    # The restorable ones that were edited.
+    edited: set[str]
 
     @classmethod
     def of(cls, top: str, ignored: Mapping[str, PathState]) -> "Losses":
@@ -67,8 +72,18 @@ class Losses:
             elif not was_folder and (status.st_ino, status.st_size, status.st_mtime_ns) != entry.identity:
                 rewritten[path] = entry
         lost = {path: entry for path, entry in gone.items() if entry.kind == "unsaved"}
-        kept = with_folders(gone.keys() - lost.keys()) & ignored.keys()
-        return cls({path: ignored[path] for path in kept}, lost, rewritten)
+        saved = {path for path, entry in rewritten.items() if entry.kind != "unsaved"}
+        edited = saved - _in_use(top, saved)
+        kept = with_folders(edited | (gone.keys() - lost.keys())) & ignored.keys()
+        left = {path: entry for path, entry in rewritten.items() if path not in edited}
+        return cls({path: ignored[path] for path in kept}, lost, left, edited)
+
+    def left_edited(self) -> dict[str, str]:
+        """Each ignored file that stays edited -> why."""
+        return {
+            path: entry.content if entry.kind == "unsaved" else "another program has it open"
+            for path, entry in self.rewritten.items()
+        }
 
     def added_to(self, start: State) -> State:
         return replace(start, files=self.restorable | start.files)
@@ -88,3 +103,16 @@ class Losses:
             if origin and not os.path.isabs(path) and found.keys().isdisjoint(folders_of(path)):
                 found[path] = origin
         return found
+
+
+def _in_use(top: str, paths: set[str]) -> set[str]:
+    """A database with a journal beside it counts too, since its program may be in a container."""
+    if not paths:
+        return set()
+    every = (each.info["open_files"] or () for each in psutil.process_iter(["open_files"]))
+    opened = {file.path for files in every for file in files}
+    return {
+        path
+        for path in paths
+        if f"{top}/{path}" in opened or any(os.path.exists(f"{top}/{path}{end}") for end in _JOURNAL_ENDINGS)
+    }

@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import anyio
 
@@ -44,6 +44,9 @@ class Outcome:
     remains: Unrestored
     # Branches that an undo took off commits made since, with those commits.
     overtaken: tuple[str, ...] = ()
+    # The ignored files whose edits a rollback took back; and those that it left edited -> why.
+    ignored_restored: tuple[str, ...] = ()
+    ignored_left: Unrestored = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class _Plan:
     spared: list[str]
     keeps_new_refs: bool
     remains: Unrestored
+    losses: Losses
 
     def target(self, present: State) -> State:
         spared = [path for path in self.spared if path in present.files]
@@ -146,6 +150,9 @@ class LockedTree:
         self._store.prune()
         return chosen
 
+    def is_over_caps(self) -> bool:
+        return self._store.is_over_caps()
+
     def sizes(self) -> dict[int, int]:
         return self._store.sizes()
 
@@ -174,7 +181,8 @@ class LockedTree:
                 remains["HEAD"] = f"it can't be moved to the baseline: {error}"
         self._conclude(number, move, remains)
         self._store.reserve_room()
-        return Outcome(not move.is_empty, plan.remains | remains)
+        restored = tuple(sorted((plan.losses.edited & move.paths) - remains.keys()))
+        return Outcome(not move.is_empty, plan.remains | remains, (), restored, plan.losses.left_edited())
 
     async def undo(self, record: StoredMove) -> Outcome:
         """Takes back one move. Later changes to paths that it did not touch stay."""
@@ -251,7 +259,7 @@ class LockedTree:
         for path in sorted(losses.lost.keys() - holders.values()):
             why = losses.lost[path].content
             remains[path] = f"it was ignored and is gone ({why}); any new branch or stash is kept"
-        return _Plan(scope, start, left, spared, bool(losses.lost), remains)
+        return _Plan(scope, start, left, spared, bool(losses.lost), remains, losses)
 
     async def _wait_for_git(self, scope: Scope, *, remove_stale: bool) -> None:
         """A git that is at work soon lets go of its locks; one that was killed never does."""

@@ -162,7 +162,7 @@ class Store:
             self._run("DELETE FROM moves WHERE id = ?", (number,))
 
     def prune(self) -> None:
-        """Drops the oldest states beyond the caps, but never the newest or an unfinished one."""
+        """Drops the oldest states beyond the caps, but only those whose work a newer one holds too."""
         sizes = self._chunk_sizes()
         needed: set[str] = set()
         kept = 0
@@ -170,12 +170,17 @@ class Store:
             for record in reversed(self.records()):
                 with_it = needed | _chunks(record.move)
                 size = sum(sizes.get(digest, 0) for digest in with_it)
-                if kept and record.finished and (kept >= MAX_SAVED_STATES or size > MAX_STORE_BYTES):
+                is_beyond_caps = kept >= MAX_SAVED_STATES or size > MAX_STORE_BYTES
+                if kept and record.finished and is_beyond_caps and _work_in(record.move) <= needed:
                     self._run("DELETE FROM moves WHERE id = ?", (record.id,))
                 else:
                     needed, kept = with_it, kept + (record.move.kind != "start")
             for digest in sizes.keys() - needed:
                 self._run("DELETE FROM chunks WHERE digest = ?", (digest,))
+
+    def is_over_caps(self) -> bool:
+        count = self._run("SELECT count(*) FROM moves WHERE finished")[0][0]
+        return bool(count > MAX_SAVED_STATES or os.path.getsize(self._path) > MAX_STORE_BYTES)
 
     def _chunk_sizes(self) -> dict[str, int]:
         return dict(self._run("SELECT digest, length(data) FROM chunks"))
@@ -201,6 +206,12 @@ class Store:
 def _chunks(move: Move) -> set[str]:
     keys = (*move.before.keys_in_store(), *move.after.keys_in_store())
     return {digest for key in keys for digest in key.split()}
+
+
+def _work_in(move: Move) -> set[str]:
+    """The chunks of what the move took out of the tree."""
+    taken = set(move.before.keys_in_store()) - set(move.after.keys_in_store())
+    return {digest for key in taken for digest in key.split()}
 
 
 def _encode(move: Move) -> bytes:
