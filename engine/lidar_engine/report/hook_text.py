@@ -63,6 +63,14 @@ def refusal(errors: Sequence[Tracked], fixes: Sequence[str] = ()) -> str:
     return _listing(opening, errors, fixes, summary=False)
 
 
+def refusal_for_flood(errors: Sequence[Tracked]) -> str:
+    opening = f"lidar-harness: your edit of the project's settings brought {plural(len(errors), 'error')}:"
+    closing = (
+        "They have joined the baseline, but CI will fail on them. Fix them, undo the edit, or tell the user."
+    )
+    return _listing(opening, errors, [closing], summary=True)
+
+
 def refusal_to_wait(checkers: Sequence[str]) -> str:
     return (
         f"lidar-harness: your edits are not checked yet. Still checking: {some_of(checkers)}. "

@@ -6,7 +6,7 @@ import pytest
 
 from support.hook_calls import PATIENT, Hooks, context_of
 from support.marks import Marks
-from support.projects import wait_until
+from support.projects import tsconfig, wait_until
 
 
 @pytest.fixture
@@ -227,3 +227,18 @@ def test_a_client_that_escapes_angle_brackets_gets_none(client, projects):
     told = agent.write("a.txt", "BAD Promise<T>\n")
     assert "Promise\u2039T\u203a" in told and not {"<", ">"} & set(told)
     assert "Promise<T>" in agent.refusal(), "a reason is not escaped"
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_flood_from_the_agents_own_config_edit_refuses_one_stop(projects, is_own):
+    loose = "".join(f"export function f{n}(given{n}) {{}}\n" for n in range(20))
+    files = {"src/a.ts": loose, "tsconfig.json": tsconfig(noImplicitAny=False), "lidar-harness.toml": PATIENT}
+    agent = Hooks(projects.typescript(files)).ready()
+    agent.prompt()
+    if is_own:
+        assert "join the baseline" in agent.write("tsconfig.json", tsconfig())
+        assert "brought 20 errors" in agent.refusal()
+    else:
+        agent.folder.write({"tsconfig.json": tsconfig()})
+        agent.write("notes.md", "Strict now.\n")
+    assert not agent.refusal(again=is_own)

@@ -24,6 +24,7 @@ from lidar_watcher.protocol.requests import Hook
 
 _SILENCE: HookAnswer = {"context": "", "refusal": "", "warning": ""}
 _REVIEW_OVERDUE = "a review did not finish in time"
+_FLOODED = "refused for a flood"
 _WAITED = "a stop was refused to wait"
 _TO_THE_USER = "to the user: "
 _FINDINGS_LIMIT = 1200
@@ -193,6 +194,9 @@ class _HookCall:
                 sorted(own, key=reading_order), self._sessions.fix_commands(own, view)
             )
             return noting(replace(turn, refused=(*turn.refused, ids)[-20:])), own
+        if can_refuse and _FLOODED not in turn.said and (forgiven := _forgiven_flood(session, is_made)):
+            answer["refusal"] = hook_text.refusal_for_flood(forgiven)
+            return noting(replace(turn, said=turn.said | {_FLOODED})), forgiven
         behind = [
             each for each in _behind_on_own_edits(view, turns) if self._ends_work() or not each.is_for_stop
         ]
@@ -317,3 +321,12 @@ def _due_at(event: str, view: SessionView) -> Callable[[Tracked], bool]:
         return not hook_text.can_wait(error.diagnostic, is_guess=bool(spec and spec.is_guess))
 
     return is_due
+
+
+def _forgiven_flood(session: Session, is_made: Callable[[Tracked], bool]) -> list[Tracked]:
+    """The errors from this turn's own edit of a config or a manifest, which an auto-reset has accepted."""
+    every = (error for track in session.tracks.values() for error in track.errors())
+    forgiven = (error for error in every if error.origin == "environment" and error.standing == "baseline")
+    since_reset = (error for error in forgiven if any(time > session.began for _, time in error.cause))
+    own = [error for error in since_reset if error.diagnostic.severity == "error" and is_made(error)]
+    return sorted(own, key=reading_order)
