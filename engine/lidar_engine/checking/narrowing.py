@@ -5,10 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lidar_engine.checking.spec import Spec
-from lidar_engine.core.model import Run
+from lidar_engine.core.given_secrets import given_secrets
+from lidar_engine.core.masking import mask_given
+from lidar_engine.core.model import Diagnostic, Run
+
+_LONGEST_MESSAGE = 20_000
 
 
 def narrowed(run: Run, spec: Spec, worktrees: Sequence[str]) -> Run:
+    run = _safe_to_keep(run)
     if folders := tuple(f"{folder}/" for folder in (*spec.left_out, *worktrees)):
         run = _without(run, folders)
     if denied := spec.denied_warnings:
@@ -61,4 +66,25 @@ def _without(run: Run, folders: tuple[str, ...]) -> Run:
         replace(run, outcome="complete", message="")
         if run.outcome == "partial" and was_unreached and not run.unreached
         else run
+    )
+
+
+def _safe_to_keep(run: Run) -> Run:
+    """Messages get stored and printed, so none is endless or holds a secret that the checker was given."""
+    if any(len(found.message) > _LONGEST_MESSAGE for found in run.diagnostics):
+        run = replace(run, diagnostics=tuple(map(_cut, run.diagnostics)))
+    said = "\n".join(found.message + found.output for found in run.diagnostics) if given_secrets() else ""
+    if mask_given(said) != said:
+        masked = (
+            replace(d, message=mask_given(d.message), output=mask_given(d.output)) for d in run.diagnostics
+        )
+        run = replace(run, diagnostics=tuple(masked))
+    return run
+
+
+def _cut(found: Diagnostic) -> Diagnostic:
+    if len(found.message) <= _LONGEST_MESSAGE:
+        return found
+    return replace(
+        found, message=f"{found.message[:_LONGEST_MESSAGE]}… (cut at {_LONGEST_MESSAGE:,} characters)"
     )

@@ -184,7 +184,7 @@ class Project:
         text = self.read(path)
         try:
             return None if text is None else tomllib.loads(text)
-        except tomllib.TOMLDecodeError:
+        except (tomllib.TOMLDecodeError, RecursionError):
             return None
 
     def exists(self, path: str | Path) -> bool:

@@ -1,10 +1,11 @@
-"""Hides secrets in text that is about to be shown or logged. Pure, and quick to import and to run."""
+"""Hides secrets in text that is about to be shown, stored or logged. It is quick to import and to run."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from lidar_engine.core import secret_shapes as shapes
+from lidar_engine.core.given_secrets import given_secrets
 
 MASK = "[masked]"
 
@@ -12,6 +13,7 @@ _LONG_RUN = re.compile(r"[A-Za-z0-9_+/=-]{20,}")
 _KEY_BODY = re.compile(r"(?:[\w+/=\s]|\\+[nr]){16,}")
 _QUOTES = ("'", '"', "`")
 _CUT = ("...", "…")
+_CUT_BEFORE_TEXT = re.compile(r"(?:\.\.\.|…)(?=[^\s.])")
 # This much of a generated secret is recognised wherever in it the piece comes from.
 _PIECE = 8
 
@@ -21,8 +23,17 @@ Span = tuple[int, int]
 def mask(text: str, source_line: str = "") -> str:
     """`text` without its secrets, and without those that `source_line` holds, even cut short."""
     spans = list(_secret_spans(text))
-    for secret in _secrets_of(source_line) if source_line else ():
+    for secret in (*given_secrets(), *(_secrets_of(source_line) if source_line else ())):
         spans += _echoes(secret, text)
+    return _without(text, spans)
+
+
+def mask_given(text: str) -> str:
+    """Only the secrets that a child was given. With none of those it costs nothing."""
+    return _without(text, [span for secret in given_secrets() for span in _echoes(secret, text)])
+
+
+def _without(text: str, spans: list[Span]) -> str:
     if not spans:
         return text
     parts: list[str] = []
@@ -40,9 +51,9 @@ def _secrets_of(line: str) -> tuple[str, ...]:
 
 
 def _secret_spans(text: str) -> Iterator[Span]:
-    for given in shapes.assignments(text):
-        if _is_secret(given, text):
-            yield given.start, given.start + len(given.value)
+    for named in shapes.assignments(text):
+        if _is_secret(named, text):
+            yield named.start, named.start + len(named.value)
     for url in (*shapes.url_passwords(text), *shapes.connection_passwords(text)):
         if not shapes.is_placeholder(url["value"]):
             yield url.span("value")
@@ -100,9 +111,20 @@ def _echoes(secret: str, text: str) -> Iterator[Span]:
         if end - start == len(secret) or text.startswith(_CUT, end):
             yield start, end
         start = text.find(secret[:3], end)
-    if shapes.looks_random(secret, 12) or shapes.looks_like_password(secret):
-        for offset in range(min(len(secret), 512) - _PIECE + 1):
-            piece = secret[offset : offset + _PIECE]
-            # A piece that is a plain word may be the name of the variable.
-            if piece in text and not (piece.isalpha() and piece[1:].islower() and len(secret) < 24):
-                yield from (found.span() for found in re.finditer(re.escape(piece), text))
+    # What is left of it after a cut in its middle.
+    for cut in _CUT_BEFORE_TEXT.finditer(text) if secret[-3:] in text else ():
+        sizes = range(min(len(secret), 512), 2, -1)
+        if size := next((size for size in sizes if text.startswith(secret[-size:], cut.end())), 0):
+            yield cut.end(), cut.end() + size
+    for piece in _pieces_of(secret):
+        if piece in text:
+            yield from (found.span() for found in re.finditer(re.escape(piece), text))
+
+
+@lru_cache(maxsize=256)
+def _pieces_of(secret: str) -> tuple[str, ...]:
+    if not (shapes.looks_random(secret, 12) or shapes.looks_like_password(secret)):
+        return ()
+    pieces = (secret[offset : offset + _PIECE] for offset in range(min(len(secret), 512) - _PIECE + 1))
+    # A piece that is a plain word may be the name of the variable.
+    return tuple(each for each in pieces if not (each.isalpha() and each[1:].islower() and len(secret) < 24))

@@ -3,12 +3,14 @@
 import json
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from lidar_engine.checking.access import home_of
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Spec, checker_name, failed_spec
+from lidar_engine.checking.spec import Inputs, Spec, checker_name, failed_spec
 from lidar_engine.core.notices import CommandsLeaveOut, NoSandbox, Notice, TurnedOff
 from lidar_engine.ecosystems import node
+from lidar_engine.git.history import common_folder
 from lidar_engine.planning import built_in, detection, not_run
 from lidar_engine.planning.builder import PlanBuilder
 from lidar_engine.planning.ci.routing import Router
@@ -41,7 +43,7 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     usual = _from_checks_and_detection(project, workspaces)
     add_configured(usual)
     usual.add(built_in.defaults(project, usual.specs))
-    specs = with_settings(project, usual.specs)
+    specs = _with_gits_own_ignores(project, with_settings(project, usual.specs))
     warnings: list[Notice] = [NoSandbox(sandbox.why_missing())] if sandbox.why_missing() else []
     if not commands:
         unrun = tuple(still_not_run(usual))
@@ -49,7 +51,7 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
         return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), tuple(warnings), unrun)
     asked = PlanBuilder(project, workspaces, usual.detected)
     add_commands(asked, commands, usual)
-    chosen = with_settings(project, asked.specs)
+    chosen = _with_gits_own_ignores(project, with_settings(project, asked.specs))
     names = {spec.name for spec in chosen}
     notes: list[Notice] = []
     if left_out := tuple(spec.name for spec in specs if spec.name not in names):
@@ -59,6 +61,19 @@ def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
     notes += dict.fromkeys(asked.notes)
     unrun = tuple(still_not_run(asked))
     return Plan(tuple(chosen), tuple(notes), (*warnings, *asked.warnings, *not_run.notices(unrun)), unrun)
+
+
+def _with_gits_own_ignores(project: Project, specs: Sequence[Spec]) -> list[Spec]:
+    """A tool that follows `.gitignore` also follows git's lists outside the work tree."""
+    common, home = common_folder(str(project.original)), home_of(project.environ)
+    if common is None:
+        return list(specs)
+    settings = project.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    lists = Inputs(installed=(f"{common}/info/exclude", f"{settings}/git/ignore"))
+    return [
+        replace(spec, inputs=spec.inputs + lists) if spec.inputs.is_environment(".gitignore") else spec
+        for spec in specs
+    ]
 
 
 def _from_checks_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:
@@ -79,7 +94,9 @@ def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:
     if not is_template and any(f'"{name}"' in text for name in _DETECTED_SCRIPTS):
         try:
             json.loads(text)
-        except ValueError as error:
-            name = checker_name("package.json", folder)
-            return [failed_spec(name, folder, path, f"{path} is not valid JSON: {error}")]
+        except (ValueError, RecursionError) as error:
+            fault = (
+                "is nested too deeply" if isinstance(error, RecursionError) else f"is not valid JSON: {error}"
+            )
+            return [failed_spec(checker_name("package.json", folder), folder, path, f"{path} {fault}")]
     return []

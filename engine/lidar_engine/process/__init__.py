@@ -11,6 +11,7 @@ from typing import IO
 
 import anyio
 
+from lidar_engine.core.given_secrets import note_given
 from lidar_engine.core.text import one_line, strip_escapes
 from lidar_engine.process import reaper, sandbox
 
@@ -80,6 +81,7 @@ class Child:
                 start_new_session=True,
             )
 
+        note_given(os.environ if env is None else env)
         try:
             self._popen = sandbox.start(launch, argv)
         except (OSError, ValueError) as error:

@@ -77,8 +77,10 @@ def _scope_of(item: Any) -> tuple[str, ...]:
 def _yaml(text: str) -> Any:
     import yaml  # few projects need it, and the daemon loads this module
 
+    from lidar_engine.source.bounded_yaml import load_yaml
+
     try:
-        return yaml.load(text, yaml.BaseLoader)  # all strings: `off` is a level, not a boolean
+        return load_yaml(text, yaml.BaseLoader)  # all strings: `off` is a level, not a boolean
     except yaml.YAMLError as error:
         raise ValueError(error) from error
 

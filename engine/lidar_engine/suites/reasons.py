@@ -4,11 +4,9 @@ import re
 
 from rapidfuzz.distance import Prefix
 
-from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line
 
 LIMIT = 300
-_READ = 100_000
 _OPENING, _CONTEXT, _DIFFERING = 110, 24, 60
 _MOST_CHANGED_LINES = 6
 _CHANGED_LINE = re.compile(r"\s*+[-+] ++(?![Ee]xpected|[Rr]eceived|actual)\S")
@@ -23,8 +21,8 @@ _HINT = re.compile(r"\s*+(?:\+ ++(?:where|and) |Use -v|Full diff|\? |note: run w
 
 
 def brief(message: str) -> str:
-    """As one line, with secrets masked."""
-    lines = [line for line in mask(message[:_READ]).split("\n") if line.strip() and not _HINT.match(line)]
+    """As one line."""
+    lines = [line for line in message.split("\n") if line.strip() and not _HINT.match(line)]
     if len(whole := one_line(" ".join(lines))) <= LIMIT // 2:
         return whole
     changed = [line.strip() for line in lines[1:] if _CHANGED_LINE.match(line)]

@@ -57,6 +57,8 @@ class Execution:
             run.gap = one_line(str(error), 300)
         except _UNREADABLE as error:
             run.gap = f"its report could not be read ({type(error).__name__})"
+        finally:
+            shutil.rmtree(self._job.scratch, ignore_errors=True)  # reports hold what tests said, unmasked
         return run
 
     def _prepare(self) -> dict[str, str]:

@@ -241,7 +241,7 @@ def _built_from_changes(root: Path, ignored: Iterable[Path], changed: Collection
 
 
 def _manifest(path: str | Path) -> dict[str, Any]:
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(read_source(path) or ""), dict):
             return parsed
     return {}

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lidar_engine.core import given_secrets
 from lidar_engine.core.masking import MASK, mask
 from support.review_cases import secrets
 from support.reviewing import password, private_key, token
@@ -62,3 +63,20 @@ def test_each_line_of_a_private_key():
 @given(st.text(alphabet="pasword_key=:'\"@/ \nİé1A", max_size=60), st.text(max_size=40))
 def test_a_named_key_is_hidden_whatever_surrounds_it(before, after):
     assert KEY not in mask(f'{before} apiKey = "{KEY}" {after}', after)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "said"),
+    [
+        ("GITHUB_TOKEN", KEY, f"assert '{KEY[:12]}...{KEY[-5:]}' == 'other'"),
+        ("DB_PASSWORD", "correct horse battery", "refused: correct horse battery"),
+        ("DATABASE_URL", f"postgres://shop:{WORD}@db/shop", f"bad login {WORD}"),
+    ],
+)
+def test_a_secret_that_a_child_was_given_is_masked_whole_or_in_part(monkeypatch, name, value, said):
+    monkeypatch.setattr(given_secrets, "_given", frozenset())
+    assert mask(said) == said or name == "GITHUB_TOKEN"
+    given_secrets.note_given({name: value, "PWD": "/srv/shop/checkout", "DB_USER": "refused"})
+    rest = mask(said).replace(MASK, "")
+    assert rest in ("assert '...' == 'other'", "refused: ", "bad login "), mask(said)
+    assert mask("in /srv/shop/checkout") == "in /srv/shop/checkout"

@@ -1,7 +1,9 @@
 """A project's test command runs whole and as it is written, and its exit status has the last word."""
 
 import json
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -361,3 +363,17 @@ def test_a_suite_that_is_gone_is_named(projects):
     web = {"web/package.json": node_package("node --test")["package.json"], "web/a.test.js": ""}
     project = with_pytest(projects, web | {"test_a.py": "def test_a(): ...\n"})
     assert "gone or not run now: all of node-test:web." in since_head(project.write({"web": None}))["message"]
+
+
+def test_a_secret_from_the_environment_is_neither_shown_nor_stored(projects):
+    secret = "plain words of a pass phrase"
+    project = with_pytest(
+        projects, {"test_a.py": "import os\n\n\ndef test_a():\n    assert not os.environ['DB_PASSWORD']\n"}
+    )
+    done = project.cli("tests", env={"DB_PASSWORD": secret})
+    stored = [
+        path.read_bytes() for path in Path(os.environ["LIDAR_HARNESS_HOME"]).rglob("*") if path.is_file()
+    ]
+    assert "[masked]" in done.stdout and not any(
+        secret.encode() in each for each in [*stored, done.stdout.encode()]
+    )

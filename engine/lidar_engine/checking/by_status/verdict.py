@@ -1,6 +1,7 @@
 """Makes a run of a command's exit status, its output and the files that it rewrote."""
 
 import os
+import re
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from lidar_engine.process import Finished
 
 _KEPT_LINES = 10_000
 _KEPT_CHARACTERS = 1024 * 1024
+_LONGEST_LINE = 8 * 1024 * 1024
+_ENDLESS_LINE = re.compile(rb"^(.{%d}).+" % _LONGEST_LINE, re.MULTILINE)
 _KILLED = 137
 _DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
@@ -77,7 +80,12 @@ def output_lines(done: Finished, setup: Setup) -> list[str]:
 
 
 def _text(done: Finished) -> str:
-    return f"{plain(done.stdout)}\n{plain(done.stderr)}"
+    out, err = (
+        _ENDLESS_LINE.sub(rb"\1", each) if len(each) > _LONGEST_LINE else each
+        for each in (done.out, done.err)
+    )
+    cut = replace(done, out=out, err=err)
+    return f"{plain(cut.stdout)}\n{plain(cut.stderr)}"
 
 
 def _read(done: Finished, setup: Setup) -> Reading:

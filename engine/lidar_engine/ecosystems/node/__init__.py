@@ -52,7 +52,7 @@ def manifest(project: Project, folder: str) -> dict[str, Any]:
     """The folder's package.json; empty if it is missing or broken."""
     try:
         return table(json.loads(project.read(posixpath.join(folder, "package.json")) or ""))
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
 
 

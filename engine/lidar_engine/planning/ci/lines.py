@@ -8,6 +8,7 @@ import yaml
 
 from lidar_engine.checking.by_status.options import FileFilter
 from lidar_engine.checking.project import Project
+from lidar_engine.source.bounded_yaml import TooLarge, load_yaml
 
 SH = ("sh", "-c")
 STRICT_SH = ("sh", "-e", "-c")
@@ -76,10 +77,11 @@ def number_of(value: object) -> int:
 def read_yaml(project: Project, path: str) -> Any:
     """Every scalar is a Text, so `on` and `3.10` stay as they are written. Raises Unreadable."""
     try:
-        documents = list(yaml.load_all(project.read(path) or "", _TextLoader))
+        return load_yaml(project.read(path) or "", _TextLoader)
+    except TooLarge as error:
+        raise Unreadable(path, error.problem) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise Unreadable(path, f"it is not valid YAML ({getattr(error, 'problem', 'too deep')})") from None
-    return documents[-1] if documents else None
 
 
 def items(value: Any) -> list[Any]:

@@ -15,13 +15,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from lidar_engine.checking.by_status.options import FileFilter
 from lidar_engine.checking.confinement import user_cache
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.ecosystems import python
 from lidar_engine.planning.ci.lines import Job, Line, is_false, is_true, items, number_of, read_yaml, texts
+from lidar_engine.source.bounded_yaml import load_yaml
 from lidar_engine.source.jsonc import table
 
 CONFIG = ".pre-commit-config.yaml"
@@ -154,7 +153,7 @@ def _program(project: Project, folder: str | None, line: Line) -> str:
 
 def _run_by_manager(project: Project, manager: str, chosen: set[tuple[int, int]]) -> Line:
     """pre-commit fetches every repository of its config, so it gets one with only the chosen hooks."""
-    config = yaml.safe_load(project.read(CONFIG) or "")
+    config = load_yaml(project.read(CONFIG) or "")
     repos = []
     for at, repo in enumerate(config["repos"]):
         hooks = [hook for place, hook in enumerate(items(repo.get("hooks"))) if (at, place) in chosen]

@@ -11,6 +11,7 @@ from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
+from lidar_engine.source.bounded_yaml import load_yaml
 
 
 class Workspaces:
@@ -57,7 +58,7 @@ class Workspaces:
 @once_per_plan
 def _patterns(project: Project, folder: str) -> list[str]:
     try:
-        pnpm = yaml.safe_load(project.read(posixpath.join(folder, "pnpm-workspace.yaml")) or "")
+        pnpm = load_yaml(project.read(posixpath.join(folder, "pnpm-workspace.yaml")) or "")
     except (yaml.YAMLError, ValueError, RecursionError):
         pnpm = None
     declared = pnpm or node.manifest(project, folder).get("workspaces")

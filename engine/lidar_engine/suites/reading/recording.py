@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from lidar_engine.core.masking import mask
 from lidar_engine.core.text import read_source
 from lidar_engine.suites.model import Cause, Failure, Job, SuiteRun
 
 _LONGEST_STATEMENT = 500
+_LONGEST_TEXT = 100_000
 _MOST_CAUSES = 200
 
 
@@ -45,14 +47,18 @@ class Recorder:
         self, holder: str, title: str, file: str, causes: Sequence[Cause], *, is_load: bool = False
     ) -> None:
         placed = tuple(
-            replace(cause, text=self.without_root(cause.text), statement=self.statement_at(file, cause.line))
+            replace(cause, text=self._kept(cause.text), statement=mask(self.statement_at(file, cause.line)))
             for cause in causes[:_MOST_CAUSES] or [Cause("it failed")]
         )
         name = self._new_id(holder, title, False)
-        self.run.failures[name] = Failure(name, file, self.without_root(title or holder), placed, is_load)
+        self.run.failures[name] = Failure(name, file, self._kept(title or holder), placed, is_load)
+
+    def _kept(self, text: str) -> str:
+        """A run is stored, so it holds no secret."""
+        return mask(self.without_root(text[:_LONGEST_TEXT]))
 
     def _new_id(self, holder: str, title: str, is_part: bool) -> str:
-        name = self.run.new_id(self.without_root(f"{holder} {title}".strip()))
+        name = self.run.new_id(self._kept(f"{holder} {title}".strip()))
         if is_part:
             self.run.uncounted.add(name)
         return name

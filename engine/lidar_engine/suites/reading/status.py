@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lidar_engine.checking.by_status.obstacles import find_obstacle
+from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line
 from lidar_engine.matching.outputs import summary
 from lidar_engine.planning.ci.purposes import Purpose
@@ -33,6 +34,7 @@ _TOTALS = re.compile(
 _NO_TESTS = re.compile(r"^\s*+(?:0 passing|No (?:tests|test files|specs) found)")
 _PASSED_TEST = re.compile(r"\s*+(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|# Subtest|test .* \.\.\. ok$)")
 _LONGEST_SEARCHED = 2000
+_MOST_LINES_KEPT = 10_000
 # A shell gives 129 to 159 for a program that a signal ended.
 _SIGNAL_STATUSES = range(129, 160)
 
@@ -78,7 +80,8 @@ def telling_lines(output: Sequence[str]) -> list[str]:
 
 def _fail(suite: Suite, run: SuiteRun, output: Sequence[str]) -> None:
     command = suite.command
-    lines = telling_lines(output) or [f"exit status {run.status}, with no output"]
+    kept = [line[:_LONGEST_SEARCHED] for line in telling_lines(output)[-_MOST_LINES_KEPT:]]
+    lines = list(map(mask, kept)) or [f"exit status {run.status}, with no output"]
     file, title = command.file or command.folder or ".", f"`{one_line(command.label, 80)}` fails:"
     run.failures[COMMAND] = Failure(
         COMMAND, file, title, (Cause(summary(lines), command.line),), output=tuple(lines)
