@@ -55,6 +55,11 @@ def compare(now: SuiteRun, then: SuiteRun, has_statement: Callable[[str, str], b
         lambda new, old: (old.id not in present or _family(old.id) in regrouped) and not new_causes(new, old),
     )
     pair(lambda each: each.id, lambda failure, old: not new_causes(failure, old))
+    # A moved test's message may name its file, or have another wrong value too.
+    pair(
+        lambda each: each.title.rpartition("::")[2],
+        lambda new, old: old.id not in present and old.file != new.file and not new_causes(new, old),
+    )
     for name in (now.failures.keys() & left.keys()) - found.known:
         found.retold[name] = replace(
             now.failures[name], causes=tuple(new_causes(now.failures[name], left[name]))

@@ -50,7 +50,8 @@ class Execution:
                 run.status = await self._execute(await run_sync(self._prepare))
             if limit.cancelled_caught:
                 self._results.catch_up()
-                run.gap, run.timed_out = f"it timed out after {timeout:g} s", True
+                during = "".join(f", in {title}" for title in self._results.under_way()[-1:])
+                run.gap, run.timed_out = f"it timed out after {timeout:g} s{during}", True
             else:
                 await run_sync(self._results.finish)
         except (process.ProcessError, OSError) as error:

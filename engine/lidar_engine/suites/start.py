@@ -58,8 +58,21 @@ def why_unlike(root: Path, start: Start, state: State, written: Collection[str])
     if ignored := ignored_among(str(root), changed):
         return f"{min(ignored)} has changed since, and git does not hold it"
     installed = (Path(path) for path in state.installed if path not in written)
-    is_reinstalled = any(path.exists() and last_written(path) > start.moment for path in installed)
+    is_reinstalled = any(_has_new_packages(path, start.moment) for path in installed)
     return "packages have been installed since" if is_reinstalled else ""
+
+
+def _has_new_packages(installed: Path, moment: int) -> bool:
+    """A run by hand may have changed the folder too, by making a cache in it."""
+    if not installed.exists() or last_written(installed) <= moment:
+        return False
+    newer = (
+        [each.name for each in installed.glob("*") if last_written(each) > moment]
+        if installed.is_dir()
+        else []
+    )
+    caches = [name for name in newer if name.startswith((".", "__pycache__"))]
+    return not caches or any(name.endswith(".dist-info") for name in newer)
 
 
 def may_have_lost_tests(root: Path, changed: Collection[str]) -> bool:

@@ -119,9 +119,12 @@ def test_a_runner_with_no_reporter_is_judged_by_its_status_and_output(projects):
     assert "old" not in answer["newFailures"][0]
 
 
-def test_a_runner_that_an_old_failure_kept_from_running_is_named(projects):
+@pytest.mark.parametrize("ending", ["", "|| true"])
+def test_a_runner_that_an_old_failure_kept_from_running_is_named(projects, ending):
     files = {"a.test.js": f'{NODE_TEST}test("old", () => {{ throw 1; }});\n', "a.spec.js": ""}
-    answer = since_head(with_node(projects, "node --test a.test.js && mocha a.spec.js", files, MOCHA))
+    answer = since_head(
+        with_node(projects, f"node --test a.test.js && mocha a.spec.js {ending}", files, MOCHA)
+    )
     assert counts(answer) == (False, 0, 1) and "before `mocha a.spec.js` had run" in answer["message"]
 
 

@@ -53,8 +53,9 @@ def test_a_reworded_statement_is_the_same_one():
     assert compared(now, then, ["double(1)"]).known == {"a t"}
 
 
-def test_a_failure_keeps_its_identity_in_a_moved_file():
-    found = compared(run_of({"new t": "1 != 2"}, ["new u"]), run_of({"old t": "1 != 2"}, ["old u"]))
+@pytest.mark.parametrize("message", ["1 != 2", "3 != 2"])
+def test_a_failure_keeps_its_identity_in_a_moved_file(message):
+    found = compared(run_of({"new t": message}, ["new u"]), run_of({"old t": "1 != 2"}, ["old u"]))
     assert (found.known, found.gone) == ({"new t"}, [])
 
 

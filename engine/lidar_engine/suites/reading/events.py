@@ -32,6 +32,10 @@ class Report:
         self._under_way: dict[tuple[str, str], dict[str, Any]] = {}
         self._has_ended = False
 
+    @property
+    def under_way(self) -> list[str]:
+        return [f"{file} {title}".strip() for file, title in self._under_way]
+
     def catch_up(self) -> None:
         with self._file.open("rb") as file:
             file.seek(self._read_to)

@@ -43,6 +43,10 @@ class Results:
                 self._reports[name] = Report(folder / name, self._recorder)
             self._reports[name].catch_up()
 
+    def under_way(self) -> list[str]:
+        """The tests that have begun and not ended."""
+        return [name for report in self._reports.values() for name in report.under_way]
+
     def finish(self) -> None:
         """The command has ended by itself. It blocks."""
         run, output = self._run, list(self._output)

@@ -61,8 +61,9 @@ def judge_status(suite: Suite, job: Job, run: SuiteRun, output: Sequence[str]) -
         gaps.append(f"it was cut short (exit status {run.status})")
     if has_no_tests:
         gaps.append("no test ran")
-    if run.status and (hidden := _hidden_program(suite.command, run.reports, starts, is_explained)):
-        gaps.append(f"it failed before `{one_line(hidden.text, 60)}` had run its tests")
+    if run.failures and (hidden := _hidden_program(suite.command, run.reports, starts, is_explained)):
+        where = f" in {hidden.folder}" if hidden.folder else ""
+        gaps.append(f"it failed before `{one_line(hidden.text, 60)}`{where} had run its tests")
     run.gap = next(filter(None, gaps), "")
 
 

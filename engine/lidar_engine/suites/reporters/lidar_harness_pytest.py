@@ -86,8 +86,12 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         name = report.nodeid
-        if hasattr(report, "_sub_test_description"):
-            self._report_subtest(report)
+        # pytest 9's own subtests, and those of the plug-in before it.
+        describe = getattr(report, "_sub_test_description", None) or getattr(
+            report, "sub_test_description", None
+        )
+        if describe:
+            self._report_subtest(report, f"{name} {describe()}")
         elif report.failed and self._outcomes.get(name) == "failed":
             self._send("failed", f"{name} ({report.when})", causes=[self._cause(report)])
         elif report.failed:
@@ -114,8 +118,7 @@ class Reporter:
         """`pytest.exit` may give any status, 0 too."""
         self._gap = f"it stopped early ({excinfo.exconly()})"
 
-    def _report_subtest(self, report: Any) -> None:
-        name = f"{report.nodeid} {report._sub_test_description()}"
+    def _report_subtest(self, report: Any, name: str) -> None:
         causes = [self._cause(report)] if report.failed else []
         self._send(report.outcome, name, isPart=True, causes=causes)
 

@@ -136,7 +136,7 @@ def test_a_time_out_is_not_ok_and_leaves_no_process(make, outside):
     (outside / "hold").touch()
     with started(make("timeout = 8", slow=detached + HOLDING)) as agent:
         answer = ask(agent)
-    assert not answer["ok"] and "timed out after 8 s" in answer["message"]
+    assert not answer["ok"] and "timed out after 8 s, in tests/test_slow.py test_holds" in answer["message"]
     assert not any(is_alive((outside / name).read_text()) for name in ("server", "holding"))
 
 
