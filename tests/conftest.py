@@ -42,6 +42,7 @@ def anyio_backend():
 
 @pytest.fixture(autouse=True)
 def private_state(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # it would reach the projects' own pytest
     monkeypatch.setenv("LIDAR_HARNESS_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     # With it, a test of stale bytecode could not fail.

@@ -187,6 +187,8 @@ def test_state_that_leaks_between_tests_is_not_flaky_even_in_a_shuffled_order(pr
 def test_a_repeat_does_not_run_the_failed_file_first(projects, runner, package):
     left = json.dumps(f"{projects.outside()}/left")
     files = {
+        # Vitest would keep its results in the node_modules that tests share.
+        "vitest.config.mjs": f'export default {{ cacheDir: "{projects.outside()}/cache" }};\n',
         # Both runners begin with the larger file.
         "a.test.js": f'test("leaves", () => require("fs").writeFileSync({left}, ""));\n{"/" * 2000}\n',
         "b.test.js": f'const fs = require("fs");\ntest("finds", () => {{\n'
