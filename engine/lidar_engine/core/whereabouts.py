@@ -50,7 +50,7 @@ def prune_removed(projects: str) -> None:
 
 def _remove_state(folder: Path) -> None:
     """The project may only have been moved, and a saved rollback may hold the only copy of some work."""
-    if not _has_saved_rollbacks(folder):
+    if not _may_hold_wanted_work(folder):
         shutil.rmtree(folder)
         return
     for entry in folder.iterdir():
@@ -59,15 +59,19 @@ def _remove_state(folder: Path) -> None:
             remove(entry)
 
 
-def _has_saved_rollbacks(folder: Path) -> bool:
+def _may_hold_wanted_work(folder: Path) -> bool:
+    """A worktree that its repository no longer has was not moved: the user has discarded it."""
     import sqlite3  # hooks load this module
 
     store = folder / "guard/saved.sqlite3"
     try:
         with closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True)) as db:
-            return db.execute("SELECT 1 FROM moves").fetchone() is not None
-    except sqlite3.Error:
+            if db.execute("SELECT 1 FROM moves").fetchone() is None:
+                return False
+            own, common, _ = json.loads(db.execute("SELECT list FROM places").fetchone()[0])
+    except (sqlite3.Error, TypeError, ValueError):
         return store.exists()
+    return os.path.exists(own) or not os.path.exists(common)
 
 
 def is_old(*paths: Path) -> bool:

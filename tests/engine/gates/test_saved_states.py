@@ -69,11 +69,11 @@ async def test_neither_a_copy_nor_a_later_project_takes_them(project):
         await undone(later)
 
 
-async def test_an_old_state_folder_goes_with_its_project_unless_it_holds_a_rollback(project):
+async def test_they_go_with_a_removed_worktree_when_old_and_stay_for_a_moved_one(project):
     states = {}
     for name in ("gone", "just-gone", "unused", "moved"):
         shell(project.root, f"git worktree add -q --detach ../{name}")
-        await rolled_back(project.root.with_name(name), "touch work" if name == "moved" else "true")
+        await rolled_back(project.root.with_name(name), "touch work")
         states[name] = Path(places.state_path(project.root.with_name(name)))
     shell(project.root, "git worktree remove ../gone; git worktree remove ../just-gone")
     shell(project.root, "git worktree move ../moved ../elsewhere")
@@ -93,3 +93,13 @@ def test_they_are_listed_with_sizes_and_can_be_cleared(project):
     assert project.cli("guard", "--clear", "--state", "99").returncode == 2
     assert project.cli("guard", "--clear").stdout == "Deleted 1 saved state.\n"
     assert Path(places.state_path(project.root), "guard/saved.sqlite3").stat().st_size < 100_000
+
+
+async def test_they_outlast_a_project_that_was_moved_and_left_idle(projects, project):
+    await rolled_back(project.root, "echo work > work")
+    state, moved = Path(places.state_path(project.root)), project.root.rename(projects.base / "moved")
+    for path in state.rglob("*"):
+        os.utime(path, (1, 1))
+    await rolled_back(projects.plain({"a": ""}).root, "true")
+    await undone(moved)
+    assert (moved / "work").read_text() == "work\n"
