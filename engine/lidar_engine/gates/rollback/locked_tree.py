@@ -55,13 +55,12 @@ class _Plan:
     start: State
     left: State
     spared: list[str]
-    keeps_new_refs: bool
     remains: Unrestored
     losses: Losses
 
     def target(self, present: State) -> State:
         spared = [path for path in self.spared if path in present.files]
-        return rolled_back(self.scope, self.start, present, spared, keep_new_refs=self.keeps_new_refs)
+        return rolled_back(self.scope, self.start, present, spared, keep_new_refs=bool(self.losses.lost))
 
 
 @contextlib.contextmanager
@@ -259,7 +258,7 @@ class LockedTree:
         for path in sorted(losses.lost.keys() - holders.values()):
             why = losses.lost[path].content
             remains[path] = f"it was ignored and is gone ({why}); any new branch or stash is kept"
-        return _Plan(scope, start, left, spared, bool(losses.lost), remains, losses)
+        return _Plan(scope, start, left, spared, remains, losses)
 
     async def _wait_for_git(self, scope: Scope, *, remove_stale: bool) -> None:
         """A git that is at work soon lets go of its locks; one that was killed never does."""

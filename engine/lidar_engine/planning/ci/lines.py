@@ -108,6 +108,11 @@ def line_with(text: str, start: int) -> int:
     return text.count("\n", 0, max(start, 0)) + 1
 
 
+def line_of_script(project: Project, manifest: str, name: str) -> int:
+    text = project.read(manifest) or ""
+    return line_with(text, text.find(f'"{name}"', max(text.find('"scripts"'), 0)))
+
+
 class Reference(list[str]):
     """GitLab's `!reference [job, key]`."""
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
 from lidar_engine.planning.ci import names
-from lidar_engine.planning.ci.lines import SH, Line, line_with
+from lidar_engine.planning.ci.lines import SH, Line, line_of_script
 from lidar_engine.planning.ci.purposes import Purpose, stated_by
 from lidar_engine.planning.ci.surroundings import Surroundings
 from lidar_engine.planning.scripts.launchers import by_name, past_launchers
@@ -183,8 +183,7 @@ class CommandSplitter:
         self._within.append((package, name))
         for part, text in self._scripts.lines_of(at.at, name, arguments):
             step = replace(at.at, folder=package, package=package, via=(*at.at.via, part))
-            manifest = self._project.read(step.manifest) or ""
-            number = line_with(manifest, manifest.find(f'"{part}"', max(manifest.find('"scripts"'), 0)))
+            number = line_of_script(self._project, step.manifest, part)
             origin = f"the `{part}` script in {step.manifest}"
             line = replace(at.line, file=step.manifest, number=number, origin=origin, shell=SH)
             yield from self._chain(replace(at, line=line, at=step), text, False)

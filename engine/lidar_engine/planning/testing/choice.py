@@ -11,7 +11,7 @@ from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci import targets
-from lidar_engine.planning.ci.lines import Job, Line, line_with
+from lidar_engine.planning.ci.lines import Job, Line, line_of_script
 from lidar_engine.planning.ci.names import is_checker
 from lidar_engine.planning.ci.purposes import Purpose
 from lidar_engine.planning.ci.splitting import Command, CommandSplitter
@@ -45,8 +45,7 @@ def test_commands(project: Project) -> list[TestCommand]:
 def script_command(project: Project, folder: str, name: str) -> TestCommand:
     """The call of a package's script."""
     path = posixpath.join(folder, "package.json")
-    text = project.read(path) or ""
-    number = line_with(text, text.find(f'"{name}"', max(text.find('"scripts"'), 0)))
+    number = line_of_script(project, path, name)
     call = f"{node.package_manager(project, folder)} run {name}"
     return next(
         _of_job(project, Job([Line(call, path, number, f"the `{name}` script in {path}", name, folder)]))

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from lidar_engine.checking.project import Project
@@ -79,7 +79,7 @@ def as_test_command(project: Project, command: Command) -> TestCommand:
     )
 
 
-def _of_job(project: Project, job: Job) -> Iterator[tuple[Command, TestCommand]]:
+def _of_job(project: Project, job: Job) -> list[tuple[Command, TestCommand]]:
     splitter = CommandSplitter(project, Workspaces(project), enters_scripts=False)
     found: list[tuple[Command, TestCommand]] = []
     builds: list[TestCommand] = []
@@ -105,7 +105,7 @@ def _of_job(project: Project, job: Job) -> Iterator[tuple[Command, TestCommand]]
             builds.append(step)
         else:
             lacks_a_build |= step.builds
-    return iter(found)
+    return found
 
 
 def _in_sequence(steps: Sequence[TestCommand], main: TestCommand) -> TestCommand:
@@ -169,10 +169,9 @@ def _tests_may_read_a_build(project: Project) -> bool:
 def _text_to_run(project: Project, command: Command, programs: Sequence[Program]) -> tuple[str, str]:
     """The text, and the program that it lacks. A missing program that adds nothing is passed by."""
     own = with_variables(command.at, command.words)[1]
-    if not own or not re.fullmatch(r"\w[\w.+-]*", own[0]) or command.computed:
-        return _keeping_builds_local(command.text, programs), ""
     around = Surroundings(project, command.at.folder, {})
-    if around.find(own[0]):
+    is_named_plainly = bool(own and re.fullmatch(r"\w[\w.+-]*", own[0])) and not command.computed
+    if not is_named_plainly or around.find(own[0]):
         return _keeping_builds_local(command.text, programs), ""
 
     variables, started = command.words[: len(command.words) - len(own)], past_launchers(own)
