@@ -6,7 +6,7 @@ from typing import Any
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[ \t\n\r]*+")
-_AFTER_ITEM = re.compile(r"[ \t\n\r]*+(?:,[ \t\n\r]*+(?!\])|(?=\]))")
+_AFTER_ITEM = re.compile(r"(?<![ \t\n\r])[ \t\n\r]*+(?:,[ \t\n\r]*+(?!\])|(?=\]))")
 # Stands in for a list that was cut out, while the rest is parsed.
 _PLACEHOLDER = "\0items"
 

@@ -26,7 +26,7 @@ SettingKind = Literal[
 ]
 
 CODES = r"(?P<codes>[\w@/:,. \t-]*)"
-BRACKETED = r"(?:\s*\[(?P<codes>[^\]]*)\])?"
+BRACKETED = r"(?:\s*\[(?P<codes>[^\[\]]*)\])?"
 SLASHES = r"^/[/*][/*\s]*"
 
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.given_secrets import given_secrets
-from lidar_engine.core.masking import mask_given
+from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Diagnostic, Run
 
 _LONGEST_MESSAGE = 20_000
@@ -70,16 +71,21 @@ def _without(run: Run, folders: tuple[str, ...]) -> Run:
 
 
 def _safe_to_keep(run: Run) -> Run:
-    """Messages get stored and printed, so none is endless or holds a secret that the checker was given."""
+    """Messages get stored and printed, so none is endless or holds a secret."""
     if any(len(found.message) > _LONGEST_MESSAGE for found in run.diagnostics):
         run = replace(run, diagnostics=tuple(map(_cut, run.diagnostics)))
-    said = "\n".join(found.message + found.output for found in run.diagnostics) if given_secrets() else ""
-    if mask_given(said) != said:
+    given = given_secrets()
+    if any(found.output or _masked(found.message, given) != found.message for found in run.diagnostics):
         masked = (
-            replace(d, message=mask_given(d.message), output=mask_given(d.output)) for d in run.diagnostics
+            replace(d, message=_masked(d.message, given), output=mask(d.output)) for d in run.diagnostics
         )
         run = replace(run, diagnostics=tuple(masked))
     return run
+
+
+@lru_cache(maxsize=20_000)  # each run brings the same messages again
+def _masked(message: str, given: frozenset[str]) -> str:
+    return mask(message)
 
 
 def _cut(found: Diagnostic) -> Diagnostic:

@@ -14,7 +14,7 @@ from lidar_engine.core.text import read_source
 
 _SHELLS = ("sh", "dash", "bash", "zsh", "ksh", "ash")
 _SEARCH = re.compile(r"(?:\w+=\S* )*(?:\S*/)?(?:(xargs)(?: \S+)*? |git )?(?:[ef]?grep|rg)(?: |$)")
-_QUIET = re.compile(r"-[a-zA-Z]*q[a-zA-Z]*|--quiet|--silent")
+_QUIET = re.compile(r"-(?=.*q)[a-zA-Z]++|--quiet|--silent")
 _NO_MATCH, _NO_MATCH_IN_XARGS = 1, 123
 BROKEN_PIPE = 141
 
@@ -44,7 +44,7 @@ def line_index(argv: Sequence[str]) -> int | None:
     """Which argument is a shell line, if one is."""
     start = next((n for n, word in enumerate(argv) if os.path.basename(word) in _SHELLS), len(argv))
     return next(
-        (n + 1 for n in range(start + 1, len(argv) - 1) if re.fullmatch(r"-[a-z]*c[a-z]*", argv[n])), None
+        (n + 1 for n in range(start + 1, len(argv) - 1) if re.fullmatch(r"-(?=.*c)[a-z]++", argv[n])), None
     )
 
 

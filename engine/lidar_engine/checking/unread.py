@@ -17,8 +17,8 @@ _SEVERITY = re.compile(r"(?<!\bno )(?<!\b0 )(?<!without )(?<![\w/.-])(?:error|wa
 _STRUCTURED = re.compile(
     r'"(?:line|row|startLine|line_?[nN]umber)": ?[1-9]|<(?:error|issue|violation) [^>]{0,300}line="'
 )
-_FATAL = re.compile(r"(?:[\w./-]++: )?\[?(?:fatal|panic|internal error|aborted|aborting)\b", re.I)
-_ERROR = re.compile(r"(?:[\w./-]++: )?\[?\w{0,40}(?:error|exception)\b", re.I)
+_FATAL = re.compile(r"(?:[\w./-]{1,99}+: )?\[?(?:fatal|panic|internal error|aborted|aborting)\b", re.I)
+_ERROR = re.compile(r"(?:[\w./-]{1,99}+: )?\[?\w{0,40}(?:error|exception)\b", re.I)
 _COMPLAINT = re.compile(
     r"\b(?:fatal|error|cannot|can't|could ?n[o']t|unable|failed|crash\w*|abort\w*|g[ai]v(?:e|ing) up|invalid"
     r"|out of memory|not found|no such|denied|timed out)\b",

@@ -116,7 +116,7 @@ _SETS_THE_SCENE = re.compile(
         your someone in on at for from with about regarding re looking reading given according as if when
         after before roughly generally overall
     """)
-    + r"\b|(?:x|\S+[./_]\S+)$"
+    + r"\b|(?:x|(?=\S+[./_]\S)\S++)$"
 )
 _WANTS_A_CHANGE = re.compile(
     r"\b"

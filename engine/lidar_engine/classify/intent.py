@@ -28,9 +28,11 @@ _TRACES = (
     "\nFAILED ",
 )
 # Names and quotations are what a sentence is about, never what it asks.
-_QUOTED = re.compile(r'`[^`\n]*`|"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」|https?://[!-~]+|\b[a-z_][a-z0-9_.]*\(\)')
+_QUOTED = re.compile(
+    r'`[^`\n]*`|"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」|https?://[!-~]+|\b[a-z_][a-z0-9_.]{0,99}+\(\)'
+)
 _CODE_LINE = re.compile(
-    r"(?:\t|  ).*[^.?\s]|.*[{};]|.* = .*[^.?]|(?:def|class) \w+.*:|(?:from \S+ )?import \S+"
+    r"(?:\t|  ).*[^.?\s]|.*[{};]|(?>.*? = ).*[^.?]|(?:def|class) \w+.*:|(?:from \S+ )?import \S+"
 )
 _SENTENCE = re.compile(r"((?:[^.!?。\n]|\.(?=\w))+)([.!?。\n]*)")
 _DECORATION = re.compile(r"[^\w ,;:()'/.—–-]+|\b(?:e\.g|i\.e|etc)\.")

@@ -33,7 +33,7 @@ from lidar_engine.core.text import MAX_SOURCE_BYTES, decode, printable
 CONFIG_FILES = (CONFIG_NAME, "pyproject.toml")
 _OUR_TABLE = ("tool", "lidar-harness")
 _MENTIONS_US = re.compile(
-    r"""^[\s\["']*(?:tool["'\s]*\.["'\s]*)?lidar.?harness["'\s]*(?:[].]|=\s*\{)""", re.I | re.M
+    r"""^[ \t\["']*(?:tool["'\s]*\.["'\s]*)?lidar.?harness["'\s]*(?:[].]|=\s*\{)""", re.I | re.M
 )
 _GROUPS = ("file", "line", "column", "code", "severity", "message")
 

@@ -12,7 +12,7 @@ from lidar_engine.core.text import one_line
 Key = tuple[str, ...]
 
 _KEY = r"""(?:[\w.\s-]|"(?:\\.|[^"\\])*"|'[^']*')+"""
-_DEFINITION = re.compile(rf"\s*(?:\[\[?(?P<table>{_KEY})\]|(?P<key>{_KEY})=)")
+_DEFINITION = re.compile(rf"\s*+(?:\[\[?(?P<table>{_KEY})\]|(?P<key>{_KEY})=)")
 _EXPECTED = {
     "float_type": "a number of seconds, with no quotes or unit",
     "finite_number": "a finite number of seconds",

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lidar_engine.core.paths import upward
 
-_TOKEN = re.compile(r"\\.|\*\*/|\*\*|\[[^\]/]+\]|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\*\*/|\*\*|\[[^\]/]{1,255}+\]|.", re.DOTALL)
 _WILD = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 

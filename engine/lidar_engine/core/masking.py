@@ -28,11 +28,6 @@ def mask(text: str, source_line: str = "") -> str:
     return _without(text, spans)
 
 
-def mask_given(text: str) -> str:
-    """Only the secrets that a child was given. With none of those it costs nothing."""
-    return _without(text, [span for secret in given_secrets() for span in _echoes(secret, text)])
-
-
 def _without(text: str, spans: list[Span]) -> str:
     if not spans:
         return text

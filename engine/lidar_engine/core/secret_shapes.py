@@ -26,7 +26,7 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _NO_SECRET = re.compile(
-    r"\w+://|^(?:\.{0,2}|~)/[\w.-]+/|^/[a-z_-]+$|\.(?:pem|key|json|txt|ya?ml|p12|jks|html?|[jt]sx?|py)$|^[au]rn:"
+    r"\w://|^(?:\.{0,2}|~)/[\w.-]+/|^/[a-z_-]+$|\.(?:pem|key|json|txt|ya?ml|p12|jks|html?|[jt]sx?|py)$|^[au]rn:"
     r"|^\$(?:2[aby]?|argon2\w*|[156y]|apr1|pbkdf2[\w-]*|scrypt)\$|^(?:pbkdf2_|sha\d+[-:$]|md5\$)|^pk_(?:live|test)_"
     r"|^0x[0-9a-fA-F]{40}$|^phc_|^[\w.+-]+@[\w-]+\.[a-z]{2,}$"
 )
@@ -54,7 +54,7 @@ ISSUED = re.compile(
     r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}"
     r"|glpat-[\w-]{20,}|xox[abeprs]-[0-9][\w-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|sk-[\w-]{32,}"
     r"|AIza[\w-]{35}|(?:npm|hf|whsec)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,}|SG\.[\w-]{20,}\.[\w-]{20,}"
-    r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})",
+    r"|(?<![_-])eyJ[\w-]{10,}+\.eyJ[\w-]{10,}\.[\w-]{10,})",
     re.ASCII,
 )
 _URL_PASSWORD = re.compile(
@@ -70,7 +70,7 @@ _IN_A_CONNECTION = re.compile(
     re.IGNORECASE,
 )
 _CONNECTION = re.compile(
-    r"jdbc:|://\S*[?&;]\w+=|(?:^|[;\s\"'`=])(?:server|data source|host|driver|dsn|database|dbname|uid|user id"
+    r"jdbc:|://(?:(?!://)\S)*[?&;]\w+=|(?:^|[;\s\"'`=])(?:server|data source|host|driver|dsn|database|dbname|uid|user id"
     r"|accountname|endpoint)=[^,()\s\"']",
     re.IGNORECASE,
 )
@@ -93,7 +93,9 @@ _QUOTED = re.compile(rf"{_OPERATOR}(?: \(\n)?\s{{0,40}}{_LITERAL}")
 # setPassword("..."), and the fallback in getenv("PASSWORD", "...").
 _ARGUMENT = re.compile(rf"(?:(?P<call>\()|[\"'](?:,|[\])][ \t]*(?:\?\?|\|\||or)))[ \t]*{_LITERAL}")
 _SETTER = re.compile(r"(?:^|\.)(?:[sS]et|[wW]ith)|\.[a-z]+$")
-_KEYED_CALL = re.compile(r"(?i)(?:env|get|put|set|add|insert|header|config|define|append)\w*[(\[]\s*[\"']$")
+_KEYED_CALL = re.compile(
+    r"(?i)(?:env|get|put|set|add|insert|header|config|define|append)\w{0,60}+[(\[]\s*[\"']$"
+)
 _BARE = re.compile(r"[\"']?[ \t]*[:=][ \t]*(?:Bearer |Basic )?(?P<value>[^\s\"'`;]{4,4096})")
 _ELEMENT = re.compile(r">(?P<value>[^\s<]{4,4096})</")
 # Kubernetes gives a variable's name on one line and its value on the next.

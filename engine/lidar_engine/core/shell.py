@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-_SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^}]*+\}|`[^`]*+`"
+_SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^}]{0,500}+\}|`[^`]*+`"
 _QUOTED = rf"""'[^']*+'|"(?:\\.|{_SUBSTITUTION}|[^"\\])*+"|\\."""
 _TOKEN = re.compile(
     r"(?P<space>(?:[ \t\r]|\\\n)++|#[^\n]*+)"
@@ -59,7 +59,7 @@ def is_computed(word: str) -> bool:
 
 
 def is_glob(word: str) -> bool:
-    return bool(re.search(r"[*?\[]|\{.*,.*\}", _unquoted(spelling(word))))
+    return bool(re.search(r"[*?\[]|\{[^{,]*+,[^{}]*+[{}]", _unquoted(spelling(word))))
 
 
 def _unquoted(text: str) -> str:
@@ -84,7 +84,7 @@ def split_command(line: str) -> list[str]:
     unquoted = re.sub(r"""'[^']*'|\\.""", "", re.sub(r'"(?:\\.|[^"\\$`])*"', "", line))
     if "\u00a0" in unquoted:
         raise ValueError("has a no-break space, as text copied from a web page does; type it again")
-    return ["sh", "-c", line] if re.search(rf"^\s*\w+=|[{_SPECIAL}*?]|\n\s*\S", unquoted.strip()) else words
+    return ["sh", "-c", line] if re.search(rf"^\w+=|[{_SPECIAL}*?\n]", unquoted.strip()) else words
 
 
 def plain_words(line: str) -> list[str]:

@@ -52,7 +52,7 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def for_log(lines: str) -> str:
     """GitHub Actions obeys a line of output that starts with "::", or has "##[" anywhere."""
-    return re.sub(r"^(\s*:)(?=:)|(#)(?=#\[)", r"\1\2 ", lines, flags=re.MULTILINE)
+    return re.sub(r"^([^\S\n]*:)(?=:)|(#)(?=#\[)", r"\1\2 ", lines, flags=re.MULTILINE)
 
 
 def plural(count: int, noun: str) -> str:

@@ -13,7 +13,7 @@ from lidar_engine.source.lines import squeeze
 _TOKEN = re.compile(r"[\w$]+|[^\w\s]")
 _QUOTED = re.compile(r"""(?<!\w)('[^\n]*?'|"[^\n]*?"|`[^`]*`)(?!\w)""")
 _INNERMOST = re.compile(r"\{[^{}]*\}|(?<=Literal)\[[^\[\]]*\]")
-_MEMBER = re.compile(r"""([\w$]+)["']?\??(?:[:(]|["'][,\]])""")
+_MEMBER = re.compile(r"""(?<![\w$])([\w$]++)["']?\??(?:[:(]|["'][,\]])""")
 _LONGEST_MESSAGE = 4000
 _MOST_RENAMES = 3
 # Fewer words than these are a name or a type, and no excerpt of code.

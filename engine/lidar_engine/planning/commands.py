@@ -173,7 +173,7 @@ def _may_overlap(rule: tuple[str, ...], exception: str) -> bool:
     """Whether a file could match both, going by the fixed start and end of its name."""
 
     def ends(pattern: str) -> tuple[str, str]:
-        parts = re.split(r"[*?\\]|\[.*?\]", pattern.removesuffix("/**").rstrip("/").rpartition("/")[2])
+        parts = re.split(r"[*?\\]|\[[^\[\]]*\]", pattern.removesuffix("/**").rstrip("/").rpartition("/")[2])
         return parts[0], parts[-1]
 
     (start, end), (other_start, other_end) = ends(rule[0]), ends(exception[1:])

@@ -11,7 +11,7 @@ from lidar_engine.process import Child, ProcessError
 from lidar_engine.process.resident import Resident, unreadable
 
 _HEADER = re.compile(
-    rb"(?:[\w-]+: .*\r\n)*?Content-Length: *(\d{1,9})\r\n(?:[\w-]+: .*\r\n)*\r\n", re.IGNORECASE
+    rb"(?:[\w-]+: .*\r\n){0,20}?Content-Length: *(\d{1,9})\r\n(?:[\w-]+: .*\r\n)*\r\n", re.IGNORECASE
 )
 _LONGEST_HEADER = 1024
 

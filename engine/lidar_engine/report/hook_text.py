@@ -13,7 +13,7 @@ from lidar_engine.report.entries import ANSWER_LIMIT, fit
 
 _UNUSED_CODE = re.compile(
     r"TS(6133|6138|6192|6196|6198|6199|6205)|F401|F841|RUF059|ARG00\d|U1000|dead_code"
-    r"|.*unused[-_]?(var|import|mut|local|function-?param|private).*",
+    r"|.*unused[-_]?(var|import|mut|local|function-?param|private)(?s:.*)",
     re.IGNORECASE,
 )
 _UNUSED_IN_GO = re.compile(r"declared and not used|imported( as \w+)? and not used")

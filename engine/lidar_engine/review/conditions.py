@@ -11,7 +11,7 @@ _STATEMENT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _VALUE_EXPECTED = re.compile(
-    r"\s(?:where|set|having)\s.*(?:[=<>]|\slike|\sin\s*\(|\sbetween)\s*(?:['\"]%?)?$|\svalues\s*\([^)]*$",
+    r"\s(?:where|set|having)\s.{0,1000}(?:[=<>]|\slike|\sin\s*\(|\sbetween)\s*(?:['\"]%?)?$|\svalues\s*\([^)]*$",
     re.IGNORECASE | re.DOTALL,
 )
 # Names for a piece of SQL, or for a list of `?`, and not for data.

@@ -14,7 +14,7 @@ from lidar_engine.review.paths import holds_samples, is_settings, is_test
 _ADVICE = "Read it from the environment, and replace it if it was ever real."
 _KEY_BODY = re.compile(r"(?P<value>[A-Za-z0-9+/]{40,})")
 # Between a header and its body: fields such as `Proc-Type: 4,ENCRYPTED`, and the quoting of a string.
-_KEY_PREAMBLE = re.compile(r"[\w-]+: [^\n\\]*|\\+[nr]?|[\s\"'`+,;#*/]")
+_KEY_PREAMBLE = re.compile(r"[\w-]{1,60}+: [^\n\\]*|\\+[nr]?|[\s\"'`+,;#*/]")
 _AWS_KEY_ID = re.compile(r"A[KS]IA[A-Z2-7]{16}(?![A-Za-z0-9])")
 _NOWHERE = re.compile(
     r"localhost|127\.|0\.0\.0\.0|\[|host(?:name)?$|(?:.*\.)?example\.\w+$|.*\.(?:test|invalid|example|local)$",

@@ -47,7 +47,7 @@ _KEEPS_RECEIVER = _kinds("strip trim trimStart as_str to_string to_owned into cl
 _KEEPS_ARGUMENT = _kinds("dedent text str String from string []byte SQL")
 _FORMATTERS = _kinds("format Sprintf formatted")
 _PERCENT = re.compile(r"%(?:\((?P<name>\w+)\))?[-+#0.\d]*(?P<verb>[a-zA-Z%])")
-_BRACES = re.compile(r"(?<!\{)\{(?P<name>\w*)[^{}]*\}(?P<verb>)")
+_BRACES = re.compile(r"(?<!\{)\{(?P<name>\w*+)[^{}]*\}(?P<verb>)")
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,9 +13,9 @@ from lidar_engine.source.symbols import indent_of
 HINT = re.compile(r"\b[aA]ny\b")
 _TYPE = r"(?:[\w$.]+[<\[](?:[\w$.]+, ?)?)*(?:\w+\.)?(?:any|Any)\b(?![(\w])(?! +[a-z]+ [a-z])"
 _DECLARED = re.compile(
-    rf"(?P<name>[\w$]+)(?:[?!]? ?: ?| = (?=any;?$)){_TYPE}|\) ?(?::|->) ?{_TYPE}", re.MULTILINE
+    rf"(?<![\w$])(?P<name>[\w$]++)(?:[?!]? ?: ?| = (?=any;?$)){_TYPE}|\) ?(?::|->) ?{_TYPE}", re.MULTILINE
 )
-_CALLABLE = re.compile(r"([\w$]+)(?:<[^(]*>)?(?: = (?:async )?)?\(")
+_CALLABLE = re.compile(r"(?<![\w$])([\w$]++)(?:<[^(]{0,200}>)?(?: = (?:async )?)?\(")
 _COMMENT = re.compile(r"(?:^|\s)(?://|#\s|/?\*).*")
 # These ask for a type where there was none, so `any` loosens nothing.
 _UNTYPED = re.compile(r"TS70(?:0[568]|1[019]|31|34)|no-untyped-def|var-annotated|type-arg|reportMissing.*")
@@ -117,6 +117,6 @@ def _header_of(lines: list[str], line: int, flagged: str) -> set[str]:
 
 def _same_but_for_type(old: str, new: str) -> bool:
     def bare(line: str) -> str:
-        return squeeze(re.sub(r"[?!]? ?(?::|->)(?:<[^=]*>|\[[^=]*\]|[^=,){])*", "", line))
+        return squeeze(re.sub(r"[?!]? ?(?::|->)(?:<[^=]{0,200}>|\[[^=]{0,200}\]|[^=,){])*", "", line))
 
     return bare(old) == bare(new)

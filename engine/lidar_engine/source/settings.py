@@ -38,7 +38,7 @@ def read_settings(path: str, text: str) -> list[Setting] | None:
         elif name.endswith((".ini", ".cfg", ".flake8", "pylintrc")):
             data = _ini(text)
         elif name.endswith("shellcheckrc"):
-            data = {"disable": ",".join(re.findall(r"^\s*disable=(\S+)", text, re.MULTILINE)).split(",")}
+            data = {"disable": ",".join(re.findall(r"^[ \t]*disable=(\S+)", text, re.MULTILINE)).split(",")}
         elif name == "staticcheck.conf":
             data = _by_sign("checks", tomllib.loads(text))
         elif name == ".clang-tidy":

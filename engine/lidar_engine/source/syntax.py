@@ -14,7 +14,9 @@ LANGUAGES = (*SCRIPTS, "python", "go", "rust", "java")
 
 _COMMENTS_ONLY = {"shell": "bash", "c": "cpp"}
 _COMPONENTS = (".vue", ".svelte")
-_SCRIPT_BLOCK = re.compile(r"^(<script\b[^>]*>)(.*?)(?=</script>)", re.DOTALL | re.MULTILINE)
+_SCRIPT_BLOCK = re.compile(
+    r"^(<script\b(?:(?!\n<script)[^>])*+>)(.*?)(?=</script>|\Z)", re.DOTALL | re.MULTILINE
+)
 
 
 @dataclass(frozen=True, slots=True)

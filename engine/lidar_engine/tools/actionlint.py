@@ -25,7 +25,7 @@ _CONFIGS = (".github/actionlint.yaml", ".github/actionlint.yml")
 # It hands each `run:` step to these, if they are installed.
 _HELPERS = ("shellcheck", "pyflakes")
 _ENTRY_POINT = re.compile(
-    r"""^\s+(?:main|pre|post|image|(?:pre-|post-)?entrypoint):\s*["']?([^\s"':]+)""", re.M
+    r"""^[ \t]+(?:main|pre|post|image|(?:pre-|post-)?entrypoint):\s*["']?([^\s"':]+)""", re.M
 )
 
 

@@ -20,7 +20,7 @@ from lidar_engine.ecosystems.c.checker import UnitChecker
 from lidar_engine.ecosystems.c.database import Unit, without_precompiled_headers
 
 _CONFIG = ".clang-tidy"
-_CHECKS = r"(?:\((?P<codes>[^)*]*)\))?"
+_CHECKS = r"(?:\((?P<codes>[^()*]*)\))?"
 
 
 class ClangTidy(c.DatabaseTool):

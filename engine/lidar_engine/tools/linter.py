@@ -127,7 +127,7 @@ class Linter(Tool):
 def _loaded_by(project: Project, path: str) -> Iterator[str]:
     text = project.read(path) or ""
     # In JSON, only these keys load files; others, such as `ignorePatterns`, name mere sources.
-    lists = re.findall(r'"(?:extends|plugins|jsPlugins)"\s*:\s*(\[[^\]]*\]|"[^"]*")', text)
+    lists = re.findall(r'"(?:extends|plugins|jsPlugins)"\s*:\s*(\[[^\]]*\]?|"[^"]*")', text)
     imports = re.findall(r"""\b(?:from|import|require)[\s(]*(["'][^"']+["'])""", text)
     for name in _NAMED_FILE.findall(" ".join(lists + imports)):
         yield posixpath.normpath(posixpath.join(posixpath.dirname(path), name))

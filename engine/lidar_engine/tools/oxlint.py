@@ -41,7 +41,7 @@ def _finding(output: Output, entry: Any) -> Diagnostic:
     # Rules have codes. What has a place but no code comes from the parser.
     is_syntax = bool(span) and not code and not message.startswith("Unused ")
     place = entry.get("filename"), span.get("line"), span.get("column")
-    code = "parse" if is_syntax else re.sub(r"\((.+)\)$", r"/\1", code)
+    code = "parse" if is_syntax else re.sub(r"\(([^(]+)\)$", r"/\1", code)
     level = entry["severity"].replace("advice", "hint")
     return output.diagnostic(*place, code, message, level, early=is_syntax)
 

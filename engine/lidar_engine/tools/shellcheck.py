@@ -40,7 +40,7 @@ _SCRIPT_FOLDERS = "{bin,sbin,libexec,script,scripts,hooks,.githooks,.husky}"
 _SHEBANG = re.compile(rb"#!.*[/ ](?:ba|da|k)?sh\b")
 # The path, less the variable or command that it may start with, as ShellCheck takes it.
 _SOURCED = re.compile(
-    r"""(?:\bsource=|(?:^|[\s;&|(])(?:\.|source)[ \t]+)(?:"?\$.*?[\w})"]/)?([^\s;&|)]+)""", re.M
+    r"""(?:\bsource=|(?:^|[\s;&|(])(?:\.|source)[ \t]+)(?:"?\$.{0,200}?[\w})"]/)?([^\s;&|)]+)""", re.M
 )
 _SYNTAX_ERRORS = (1009, 1072, 1073)
 
@@ -115,10 +115,10 @@ class ShellCheckCommand(CommandChecker[ShellOptions]):
         """Every place where a sourced file is sought, since one may appear there."""
         text, own = read_source(script) or "", os.path.dirname(script)
         folders = ("", own, *self.options.source_paths, *_source_paths(text))
-        for name in _SOURCED.findall(re.sub(r"(?m)^\s*#(?!\s*shellcheck).*", "", text)):
+        for name in _SOURCED.findall(re.sub(r"(?m)^[ \t]*#(?!\s*shellcheck).*", "", text)):
             for folder in folders:
                 path = os.path.join(self.setup.cwd, folder, re.sub("[\"']", "", name))
-                path = os.path.normpath(re.sub(r".*/SCRIPTDIR(?=/)", lambda _: own, path))
+                path = os.path.normpath(re.sub(r"^.*/SCRIPTDIR(?=/)", lambda _: own, path))
                 if not os.path.isdir(path) and not path.startswith("/dev/"):
                     yield path
 

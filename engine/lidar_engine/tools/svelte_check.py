@@ -70,7 +70,7 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
         elif kind == "FAILURE":
             raise Unreadable(json.loads(rest))
         elif kind == "COMPLETED":
-            summary = re.search(r"(\d+) ERRORS", rest)
+            summary = re.search(r"\b(\d++) ERRORS", rest)
         else:
             found.append(json.loads(rest))
     if not summary or int(summary[1]) != sum(each["type"] == "ERROR" for each in found):

@@ -17,7 +17,7 @@ from lidar_engine.tree.entries import Entry, File, Folder, Kind, Link, Paths
 _PACKAGE_STORES = (".pnpm", ".bun", ".store", ".deno", ".prisma")
 _WRITTEN_BY_TOX = ("log", "tmp")
 _ON_THE_WAY_TO_PACKAGES = re.compile(r"lib|lib64|(?:python|pypy)[\d.t]*")
-_EDITABLE_INSTALL = re.compile(r".*\.(?:pth|egg-link)|.*editable.*\.py")
+_EDITABLE_INSTALL = re.compile(r".*\.(?:pth|egg-link)|(?>.*?editable).*\.py")
 _MAPPED_BY_HOOK = re.compile(r"'\w+'[:,] '(/[^']+)'")
 _LARGEST_SCRIPT = 256 * 1024
 _LONGEST_SHEBANG = 127

@@ -20,7 +20,7 @@ _RULE = re.compile(r"\s\s([\w@/.-]++)$")
 _BARE_PLACE = re.compile(r"\S.{0,1023}?:\d++:\d++")
 _LABELLED = re.compile(r"(Error|Warn|Warning): (.++)")
 # rustc and ruff put the message on one line, and an arrow to the place on the next.
-_ARROW = re.compile(r"\s*+--> (\S.{0,1023}?):(\d++):(\d++)")
+_ARROW = re.compile(r"^\s*+--> (\S.{0,1023}?):(\d++):(\d++)")
 _HEADLINE = re.compile(
     r"(?:(?P<level>error|warning)(?:\[(?P<rule>[^\]\s]++)\])?: "
     r"|(?P<code>[A-Z]++\d++|(?!note|help|info)[a-z-]++:) )"

@@ -26,7 +26,7 @@ _DROPPED = re.compile(
     r"|-f(?:dump-|opt-info|time-|profile-note|(?:save-)?optimization-record|proc-stat-report|crash-diagnostics).*"
     r"|-fmodules-(?:ts|cache-path=.*)|-f(?:prebuilt-)?module-(?:mapper|output|file|path).*|-fdeps-.*|-fpch-.*"
 )
-_MODULE = re.compile(r"^(?:export\s+)?(?:import|module)\b[\s\w.:<>\"/]*;", re.MULTILINE)
+_MODULE = re.compile(r"^(?:export\s+)?(?:import|module)\b[\s\w.:<>\"/]{0,255}+;", re.MULTILINE)
 # Clang's call to itself, and the making of a precompiled header.
 _NO_COMPILATION = frozenset({"-cc1", "c-header", "c++-header"})
 _DEEPEST = 8

@@ -17,7 +17,7 @@ WATCHED = "*.{c,cc,cpp,cxx,c++,C,m,mm,h,hh,hpp,hxx,h++,H,inc,inl,ipp,tpp,tcc,def
 _is_watched_name = globs.matcher((WATCHED,))
 # A macro's value counts, since an #include or a __has_include may name it.
 _NAMED = re.compile(
-    r"""(?:#\s*(?:include(?:_next)?|import|embed)|(?:has|HAS)_\w+\s*\(|#\s*define\s+\w+\s(?=\s*\S+\.\w+[">]))"""
+    r"""(?:#\s*(?:include(?:_next)?|import|embed)|(?:has|HAS)_\w{1,60}+\s*\(|#\s*define\s+\w+\s(?=\s*\S+\.\w+[">]))"""
     r"""\s*([<"])([^<>"\n\0]{1,255})[>"]"""
 )
 _COMPUTED = re.compile(r"#\s*include(?:_next)?\s+\w")

@@ -14,10 +14,12 @@ from lidar_engine.process import Finished
 DEFAULT_LIMIT = 100
 NO_LIMITS = ("-Xmaxerrs", "1000000", "-Xmaxwarns", "1000000")
 
-_JAVAC = re.compile(r"(/.+?\.java):(\d+): (error|warning): (.*)")
-_RETOLD = re.compile(r"(?:\[(ERROR|WARNING)\] )?(/.+?\.java):\[(\d+)(?:,(\d+))?\] (?:error: |warning: )?(.*)")
+_JAVAC = re.compile(r"(/.+?\.java):(\d+): (error|warning): ((?s:.*))")
+_RETOLD = re.compile(
+    r"(?:\[(ERROR|WARNING)\] )?(/.+?\.java):\[(\d+)(?:,(\d+))?\] (?:error: |warning: )?((?s:.*))"
+)
 _KOTLIN = re.compile(
-    r"(e:|w:|\[ERROR\]|\[WARNING\]) (file://)?(/.+?\.kt):(?: \()?(\d+)(?::|, )(\d+)(?:\):?)? (.*)"
+    r"(e:|w:|\[ERROR\]|\[WARNING\]) (file://)?(/.+?\.kt):(?: \()?(\d+)(?::|, )(\d+)(?:\):?)? ((?s:.*))"
 )
 _CATEGORY = re.compile(r"\[([\w-]+)\] (.*)", re.DOTALL)
 _WARNINGS_ARE_ERRORS = "warnings found and -Werror specified"

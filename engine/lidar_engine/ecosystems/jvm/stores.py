@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from lidar_engine.checking.access import home_of
 from lidar_engine.core.text import read_source
 
-_LOCAL_REPOSITORY = re.compile(r"<localRepository>\s*([^<]*[^<\s])")
+_LOCAL_REPOSITORY = re.compile(r"<localRepository>\s*+([^<]*[^<\s])")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _BY_PROPERTY = re.compile(r"-Dmaven\.repo\.local=(\S+)")
 _OF_GRADLE = "caches wrapper native daemon workers jdks .tmp notifications kotlin-profile android"

@@ -9,7 +9,7 @@ from string import ascii_lowercase, digits
 
 from lidar_engine.checking.project import Project
 
-_URL = re.compile(r"^\s*distributionUrl\s*[=:]\s*(\S+)", re.MULTILINE)
+_URL = re.compile(r"^[ \t]*distributionUrl\s*[=:]\s*(\S+)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)

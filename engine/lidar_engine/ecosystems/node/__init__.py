@@ -92,7 +92,7 @@ def module_path(project: Project, folder: str, program: str) -> str:
     """What pnpm's launcher puts before NODE_PATH, so that a config finds what a preset brings."""
     launcher = find_bin(project, folder, program)
     script = project.read(launcher) if launcher and not os.path.islink(launcher) else None
-    found = re.search(r'^\s*export NODE_PATH="([^"$]*)"', script or "", re.MULTILINE)
+    found = re.search(r'^[ \t]*export NODE_PATH="([^"$]*)"', script or "", re.MULTILINE)
     return found[1] if found else ""
 
 

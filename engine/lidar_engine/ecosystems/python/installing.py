@@ -23,7 +23,7 @@ _EXTRAS = ("project.optional-dependencies", "tool.poetry.extras")
 
 def install_command(project: Project, folder: str, name: str, environment: str | None) -> str:
     """To be typed at the top of the project. `environment` is the one that the tool belongs in."""
-    listed = re.compile(rf"""(?:^|["'])\s*{re.escape(name)}(?![\w.-])""", re.MULTILINE | re.IGNORECASE)
+    listed = re.compile(rf"""(?:^|["'])[ \t]*{re.escape(name)}(?![\w.-])""", re.MULTILINE | re.IGNORECASE)
     for parent in upward(folder):
         for lock, (sync, group_flag, extra_flag, add) in _MANAGERS.items():
             if project.exists(path := os.path.join(parent, lock)):

@@ -54,7 +54,7 @@ def read_section(project: Project, tables: Sequence[str], path: str) -> Mapping[
         return _ini_section(text, tables[0], shared=name == "setup.cfg")
     document = project.read_toml(path)
     if document is None:
-        mentioned = re.search(rf"^\s*\[+\s*tool\.({'|'.join(tables)})\b", text, re.MULTILINE)
+        mentioned = re.search(rf"^[ \t]*\[+\s*tool\.({'|'.join(tables)})\b", text, re.MULTILINE)
         return {} if mentioned or name != "pyproject.toml" else None
     section = next((found for key in tables for found in nested_values(document, f"tool.{key}")), None)
     if section is None:

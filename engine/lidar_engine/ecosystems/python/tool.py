@@ -202,7 +202,7 @@ class PythonTool(Tool):
     def _roots(self, project: Project, package: Package, arguments: Arguments) -> list[str]:
         """Absolute paths beyond the package's folder that the tool checks or imports from."""
         named = (*self.named_paths(project, package), *arguments.targets, *arguments.values(*self.path_flags))
-        before_globs = (re.sub(r"[^/]*[*?].*", "", text.strip()) for text in named)
+        before_globs = (re.sub(r"(?<![^/])[^/]*[*?].*", "", text.strip()) for text in named)
         roots = {project.absolute(package.home, os.path.expanduser(path)) for path in before_globs}
         manifest = self.kind == "types" and project.read_toml(
             posixpath.join(package.folder, "pyproject.toml")

@@ -30,7 +30,7 @@ def command_of(action: str, inputs: Mapping[str, str]) -> str:
     """The command that it runs; "" if we don't know one."""
     for names, command in _COMMANDS.items():
         if re.fullmatch(names, action.removeprefix("docker://").partition(":")[0]):
-            filled = re.sub(r"<([\w-]+)=(.*?)>", lambda each: inputs.get(each[1], each[2]), command)
+            filled = re.sub(r"<([\w-]+)=([^<>]*)>", lambda each: inputs.get(each[1], each[2]), command)
             return " ".join(filled.split())
     return ""
 

@@ -165,7 +165,7 @@ def _purpose(command: Command) -> Purpose:
     line = command.line
     if not command.text or line.pinned or line.prelude:
         return Purpose.CHECKS if line.obstacle or command.text else Purpose.IDLES
-    if re.match(r"(?:echo|printf) [^|\n]*GITHUB_\w+\}?\"?$", command.text):
+    if re.match(r"(?:echo|printf) [^|\n]*GITHUB_\w{1,40}\}?\"?$", command.text):
         return Purpose.IDLES
     labels = command.labels
     if line.is_hook:

@@ -43,7 +43,7 @@ def claim_of(project: Project, folder: str, words: Sequence[str]) -> Claim:
 def targets(words: Sequence[str]) -> list[str]:
     """Of a glob or a package pattern, the folder that it starts in."""
     found = () if words[0] in ("cargo", "go") else _sifted(words).targets
-    return [re.sub(r"[^/]*(?:[*?{\[]|\.\.\.).*", "", target) for target in found]
+    return [re.sub(r"(?<![^/])[^/]*(?:[*?{\[]|\.\.\.).*", "", target) for target in found]
 
 
 def _sifted(words: Sequence[str]) -> Arguments:

@@ -7,7 +7,7 @@ Value = str | bool | None
 Lookup = Callable[[str], Value]
 
 _TOKEN = re.compile(
-    r"""\s*+('(?:[^']|'')*+'|"[^"]*+"|/(?:\\.|[^/\\])*+/\w*|[=!][=~]|&&|\|\||[!(),]|[$\w.*-]++)"""
+    r"""('(?:[^']|'')*+'|"[^"]*+"|/(?:\\.|[^/\\])*+/\w*|[=!][=~]|&&|\|\||[!(),]|[$\w.*-]++)"""
 )
 _FUNCTIONS: dict[str, Callable[..., bool]] = {
     "always": lambda: True,

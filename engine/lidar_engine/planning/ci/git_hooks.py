@@ -84,5 +84,5 @@ def _lefthook_line(path: str, name: str, command: Mapping[str, Any]) -> Line:
 def _as_regex(glob: str) -> str:
     """In lefthook's globs, a star also matches a slash."""
     pattern = re.sub(r"(?:\\\*)+(?:/(?=\\\*))?", ".*", re.escape(glob)).replace(r"\?", ".")
-    pattern = re.sub(r"\\\{(.*?)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", pattern)
+    pattern = re.sub(r"\\\{([^{}]*)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", pattern)
     return f"^(?:{pattern})$"

@@ -26,7 +26,7 @@ _SHELLS = {
     "python": ("python3", "-c"),
 }
 _EXPRESSION = re.compile(r"\$\{\{(.{0,2000}?)\}\}", re.DOTALL)
-_SECRET = re.compile(r"\$\{\{[^}]{0,2000}?\bsecrets\b(?!\.GITHUB_TOKEN)", re.IGNORECASE)
+_SECRET = re.compile(r"\$\{\{(?:(?!\$\{\{)[^}])*?\bsecrets\b(?!\.GITHUB_TOKEN)", re.IGNORECASE)
 _OWN_TOKEN = re.compile(r"\bsecrets\.GITHUB_TOKEN", re.IGNORECASE)
 _DEEPEST = 4
 _MOST_STEPS = 2000

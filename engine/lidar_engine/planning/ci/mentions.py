@@ -9,7 +9,7 @@ from lidar_engine.tools import registry
 
 _PROGRAM = re.compile(rf"""(?<![\w.-])({"|".join(registry.BY_PROGRAM)})(?![\w./-]|["', ]+format\b)""")
 _RUNS_ESLINT = re.compile(r"\b(?:next|ng|expo|vue-cli-service) lint\b")
-_COMMENT = re.compile(r"^\s*+(?:#|//|/?\*).*", re.MULTILINE)
+_COMMENT = re.compile(r"^[ \t]*+(?:#|//|/?\*).*", re.MULTILINE)
 _SCRIPT_NAME = re.compile(r"[\w./-]++")
 _SCRIPT = re.compile(r".*\.(?:sh|bash|py|[cm]?[jt]s)|[^.]*+|\.[\w/]++", re.DOTALL)
 _LARGEST_SCRIPT = 100_000

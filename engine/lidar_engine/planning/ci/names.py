@@ -14,7 +14,7 @@ _CHECKER = re.compile(
     r"|checkstyle|detekt|rubocop|phpstan|run-clang-tidy|pre-commit|prek"
 )
 _CHECK = re.compile(
-    r"\w*lint(?:s|ers?|ing)?|(?!health)\w*check(?:s|ers?|ing)?|typ(?:es?|ing|ings)"
+    r"\b\w*lint(?:s|ers?|ing)?|\b(?!health)\w*check(?:s|ers?|ing)?|typ(?:es?|ing|ings)"
     r"|(?:code)?style|vet|mypy|pyright|flake8?|flakes|pep8|ruff|clippy|tsc|spelling|precommit|unused"
 )
 _NOT_CHECKING = re.compile(
@@ -22,7 +22,7 @@ _NOT_CHECKING = re.compile(
     r"|install\w*|setup|out|checkout"
 )
 _SETUP = re.compile(r"install\w*|setup|bootstrap|deps|dependencies|requirements|v?env|download|init")
-_TESTS = re.compile(r"(?!latest|attest)\w*tests?|testing|e2e|coverage|cover|cov|specs?|bench\w*|fuzz\w*")
+_TESTS = re.compile(r"\b(?!latest|attest)\w*tests?|testing|e2e|coverage|cover|cov|specs?|bench\w*|fuzz\w*")
 _TYPES = re.compile(r"typescript|ts|dts|tsd")
 _GENERATES = re.compile(r"generate|gen|codegen|typegen|sync|prepare")
 _BUILDS = re.compile(r"(?:pre|post)?(?:build|compile|bundle)")

@@ -18,8 +18,8 @@ from lidar_engine.planning.scripts.steps import MOST_ENTRIES, Splitter, Step, wi
 from lidar_engine.planning.scripts.workspaces import Workspaces
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=")
-_TO_LATER_STEPS = re.compile(r"""echo ["']?(.+?)["']? *>> *"?\$\{?GITHUB_(ENV|PATH)\}?"?""")
-_PINNED_PACKAGE = re.compile(r"[\w/@.-]+(?:@|==)(?:\d|latest|next).*")
+_TO_LATER_STEPS = re.compile(r"""echo ["']?((?:(?!echo ).)+?)["']? {0,9}>> *"?\$\{?GITHUB_(ENV|PATH)\}?"?""")
+_PINNED_PACKAGE = re.compile(r"[\w/@.-]+(?:@|==)(?:\d|latest|next)(?s:.*)")
 # They run a script in each package, and do nothing else. turbo and nx build what a task needs first.
 _PLAIN_RUNNERS = ("npm", "pnpm", "yarn", "bun", "lerna")
 ANY_VARIABLE = "*"

@@ -26,7 +26,7 @@ _FILES = {
 }
 # With one of these, a line of a recipe may mean something else when it is run alone.
 _SHAPES_LINES = re.compile(
-    r"^\s*(?:export\b|\.?SHELL|\.ONESHELL|\.EXPORT_ALL|\.IGNORE|set (?:dotenv|export|working)"
+    r"^[ \t]*(?:export\b|\.?SHELL|\.ONESHELL|\.EXPORT_ALL|\.IGNORE|set (?:dotenv|export|working)"
     r"|\[working|(?:dot)?env(?:file)?\b|dir:|cwd\b|ignore_(?:error|fail))|: export |^[\t ]+@?-(?! )",
     re.MULTILINE,
 )

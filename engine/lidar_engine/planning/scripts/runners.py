@@ -157,7 +157,7 @@ def _run_all(words: list[str]) -> list[Call] | None:
         except ValueError:
             return None
         pattern = re.escape(name).replace(r"\*\*", ".*").replace(r"\*", "[^:]*")
-        pattern = re.sub(r"\\\{(.*?)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", pattern)
+        pattern = re.sub(r"\\\{([^{}]*)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", pattern)
         passed = [word for word in arguments if word != "--" and not re.fullmatch(r"\{[\d@*].*\}", word)]
         calls.append(Call([pattern], passed, required="*" not in name))
     return calls
@@ -167,7 +167,7 @@ def _concurrently(words: list[str]) -> list[Call] | None:
     calls = []
     for command in split_flags(words, _CONCURRENTLY_VALUED.split())[1]:
         line = re.sub(r"^(?:npm|pnpm|yarn|bun|node):", "npm run ", command)
-        if wild := re.fullmatch(r"(?:npm|pnpm|yarn|bun) run (\S*\*\S*?)(?:\(!(.*)\))?", line):
+        if wild := re.fullmatch(r"(?:npm|pnpm|yarn|bun) run ([^\s*]*\*(?:(?!\(!)\S)*)(?:\(!(.*)\))?", line):
             omitted = f"(?!.*(?:{wild[2]}))" if wild[2] else ""
             calls.append(Call([omitted + re.escape(wild[1]).replace(r"\*", ".*")]))
         else:

@@ -165,7 +165,7 @@ def _guessed_steps(project: Project, step: Step, words: Sequence[str]) -> Iterat
 def _script_of(project: Project, folder: str, words: Sequence[str]) -> str:
     if words[0] in ("pdm", "hatch"):
         scripts = targets.python_scripts(project, posixpath.join(folder, "pyproject.toml"))
-        return "\n".join(re.findall(r"'([^']* [^']*|pytest)'", repr([scripts.get(" ".join(words[:3]))])))
+        return "\n".join(re.findall(r"'([^' ]* [^']*|pytest)'", repr([scripts.get(" ".join(words[:3]))])))
     is_shell = words[0] in ("sh", "bash")
     if is_shell and words[1:2] == ["-c"]:
         return " ".join(words[2:3])

@@ -11,9 +11,9 @@ from lidar_engine.suites.reading.recording import Recorder
 _BINARY = re.compile(
     r" ++(?:Running (?:unittests )?(?P<file>\S+) \(\S*/(?P<crate>[\w-]+?)(?:-\w{16})?\)"
     r"|Doc-tests (?P<docs>\S+)"
-    r"|Running `[^` ]*/deps/(?P<verbose>\w+)-\w{16}\b.*)"
+    r"|Running `[^` ]*/deps/(?P<verbose>\w+)-\w{16}\b(?s:.*))"
 )
-_RESULT = re.compile(r"test (?P<name>.+?) \.\.\. (?P<outcome>ok|ignored)\b.*")
+_RESULT = re.compile(r"test (?P<name>.+?) \.\.\. (?P<outcome>ok|ignored)\b(?s:.*)")
 _KIND = re.compile(r" - (?:should panic|compile(?: fail)?)$")
 _TOTALS = re.compile(r"test result: \w+\. (?P<passed>\d+) passed")
 _IN_DOCS = re.compile(r"(?P<file>\S+) - (?P<item>.*?) ?\(line (?P<line>\d+)\)")

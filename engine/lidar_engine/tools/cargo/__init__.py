@@ -20,7 +20,7 @@ from lidar_engine.source.jsonc import table
 from lidar_engine.tools.cargo.checker import NO_CLIPPY, CargoChecker, CargoOptions
 from lidar_engine.tools.cargo.targets import ALL_TARGETS
 
-_CLIPPY_LINTS = re.compile(r"^\s*(\[(workspace\.)?lints\.clippy\b|(lints\.)?clippy\s*[.=])", re.MULTILINE)
+_CLIPPY_LINTS = re.compile(r"^[ \t]*(\[(workspace\.)?lints\.clippy\b|(lints\.)?clippy\s*[.=])", re.MULTILINE)
 _LINT_FLAGS = re.compile(r"((-[ADWF] ?|--(allow|deny|warn|forbid)[ =])[\w:-]+( |$))*")
 
 

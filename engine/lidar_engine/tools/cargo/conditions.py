@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from lidar_engine.core.text import read_source
 
 _HEAD = re.compile(r"(?:\s++|//[^\n]*+|/\*.*?\*/|#!\[[^\]]*+\])*+", re.DOTALL)
-_CONDITION = re.compile(r"^\s*#!\[cfg\(([^\]]*)\)\]", re.MULTILINE)
+_CONDITION = re.compile(r"^[ \t]*#!\[cfg\(([^\]]*)\)\]", re.MULTILINE)
 _TOKEN = re.compile(r'\w+(?:\s*=\s*"[^"]*")?|\)')
 _HOST = {"unix": True, "windows": False, "target_family=unix": True, "target_family=windows": False}
 _HOST_SYSTEM = {"darwin": "macos"}.get(sys.platform, sys.platform)

@@ -25,7 +25,7 @@ _EARLY = """E0023 E0026 E0027 E0046 E0061 E0063 E0069 E0106 E0107 E0271 E0277 E0
 _PACKAGE_NAME = re.compile(r"^([\w-]+) |#([\w-]+)@|/([\w-]+)#[^@]*$")
 _HASH = re.compile(r"\b[0-9a-f]{16}\b")
 _SUMMARY = re.compile(r"aborting due to|\d+ warnings? emitted")
-_UNREAD_FILE = re.compile(r"couldn't read `?(.+?)`?: ")
+_UNREAD_FILE = re.compile(r"couldn't read `?(.{1,1000}?)`?: ")
 _NEEDS_NIGHTLY = "E0554"
 # On bare metal, or in a crate with a panic handler of its own.
 _NO_TEST_HARNESS = re.compile(r"can't find crate for `test`|(?:found )?duplicate lang item .*`panic_impl`")

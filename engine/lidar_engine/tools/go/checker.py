@@ -168,7 +168,7 @@ class GoChecker(Checker[GoOptions]):
             yield from package.embedded
             yield from map(os.path.dirname, package.embedded)
             for pattern in package.embed_patterns:
-                before_glob = re.sub(r"[^/]*[*?\[].*", "", pattern.removeprefix("all:"))
+                before_glob = re.sub(r"(?<![^/])[^/]*[*?\[].*", "", pattern.removeprefix("all:"))
                 yield os.path.normpath(f"{package.folder}/{before_glob}")
 
     def _where_it_would_be(self, import_path: str) -> Iterator[str]:

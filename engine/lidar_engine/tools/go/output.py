@@ -24,7 +24,7 @@ LIST_FIELDS = ",".join(
         *(kind + part for kind in _EMBED_KINDS for part in ("Patterns", "Files")),
     )
 )
-_PLACED = re.compile(r"(?:vet: )?(\S.*?):(\d{1,9})(?::(\d{1,9}))?(?:\[.*?\])?(?:: (.*))?")
+_PLACED = re.compile(r"(?:vet: )?(\S.*?):(\d{1,9})(?::(\d{1,9}))?(?:\[[^\[\]]*\])?(?:: ((?s:.*)))?")
 _SPACE = re.compile(r"(?:\s+|#.*)*")
 
 

@@ -25,8 +25,8 @@ _ENVIRONMENT = (
     "**/*.{gradle,gradle.kts,versions.toml}",
     "**/{gradle.properties,gradle.lockfile,lombok.config}",
 )
-_COMMENT = re.compile(r"^\s*//.*|/\*.*?\*/", re.MULTILINE)
-_INCLUDED = re.compile(r"""\bincludeBuild\s*\(?\s*['"]([^'"$]+)['"]""")
+_COMMENT = re.compile(r"^[ \t]*//.*|/\*(?:(?!/\*).)*?\*/", re.MULTILINE)
+_INCLUDED = re.compile(r"""\bincludeBuild\s*+\(?\s*+['"]([^'"$]+)['"]""")
 _ELSEWHERE = re.compile(r"""['"](?:\$\{?\w+\}?/)?(\.\./[^'"$]+)['"]""")
 _TASK = re.compile(r"(?:[\w.-]*:)*(?:classes|\w+Classes|compile\w*(?:Java|JavaWithJavac|Kotlin|KotlinJvm))")
 

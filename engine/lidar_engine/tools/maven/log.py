@@ -10,7 +10,7 @@ from lidar_engine.ecosystems.jvm import javac
 from lidar_engine.process import Finished, ProcessError
 from lidar_engine.tools.maven.javac_options import JavacOptions
 
-_STEP = re.compile(r"\[INFO\] --- (\S+?):\S+:(\S+) (?:\(.*\) )?@ (\S+) ---")
+_STEP = re.compile(r"\[INFO\] --- ([^\s:]+):\S+:([^\s:]+) (?:\(.*\) )?@ (\S+) ---")
 _COMPILERS = {
     "maven-compiler-plugin": ".java",
     "compiler": ".java",

@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 from lidar_engine.core.graphs import reachable
 from lidar_engine.core.paths import is_within, joined
 
-_MODULE = re.compile(r"<(?:module|subproject)>\s*([^<]+?)\s*</")
-_PARENT = re.compile(r"<parent>(.*?)</parent>", re.DOTALL)
+_MODULE = re.compile(r"<(?:module|subproject)>\s*+([^<]*[^<\s])\s*+</")
+_PARENT = re.compile(r"<parent>(.*?)(?:</parent>|\Z)", re.DOTALL)
 _RELATIVE_PATH = re.compile(r"<relativePath(?:\s*/>|>([^<]*))")
-_PROPERTY = re.compile(r"\$\{([^}]+)\}")
+_PROPERTY = re.compile(r"\$\{([^{}]+)\}")
 _SOURCE_FOLDERS = (
     "build/sourceDirectory",
     "build/testSourceDirectory",

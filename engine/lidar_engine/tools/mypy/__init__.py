@@ -67,7 +67,9 @@ class Mypy(PythonTool):
 
     def named_paths(self, project: Project, package: Package) -> Iterable[str]:
         listed = re.split("[,:]", ",".join(super().named_paths(project, package)))
-        plugins = re.findall(r"([^,:]+\.py)\s*(?=[,:]|$)", ",".join(strings_at(package.settings, "plugins")))
+        plugins = re.findall(
+            r"(?<![^,:])([^,:]+\.py)\s*+(?=[,:]|$)", ",".join(strings_at(package.settings, "plugins"))
+        )
         config_folder = project.absolute(posixpath.dirname(package.config))
         for path in filter(None, (*listed, *plugins, *project.environ.get("MYPYPATH", "").split(":"))):
             yield re.sub(r"\$\{?MYPY_CONFIG_FILE_DIR\}?", lambda _: config_folder, path)

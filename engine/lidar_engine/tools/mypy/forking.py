@@ -20,7 +20,7 @@ _INTERPRETER = re.compile(
 # All that an installer's script says. Any other line might change how mypy runs.
 _USUAL_LINE = re.compile(
     r"|#.*|'''exec' .*|' '''|import (re|sys)|from mypy\.__main__ import console_entry"
-    r"|if __name__ == .__main__.:|.*sys\.argv\[0\].*|sys\.exit\(console_entry\(\)\)"
+    r"|if __name__ == .__main__.:|(?>.*?sys\.argv\[0\]).*|sys\.exit\(console_entry\(\)\)"
 )
 _MOST_FAULTS = 3
 

@@ -9,7 +9,7 @@ from lidar_engine.core.text import one_line
 from lidar_engine.process import Finished
 
 # Releases before 1.11 have no JSON, and some later ones print blocking errors as text all the same.
-_TEXT = re.compile(r"(.+?)(?::(\d+))?(?::(\d+))?(?::\d+:\d+)?: (error|note): (.*?)(?:  \[([\w-]+)\])?")
+_TEXT = re.compile(r"(?>(.+?)(?::(\d+))?(?::(\d+))?(?::\d+:\d+)?: (error|note): )(.*?)(?:  \[([\w-]+)\])?")
 _MODULE = re.compile(
     r"^LOG:  (?:(?:Metadata fresh|Updating mtime) for (\S+): file (.+?)(?:, meta \S+, mtime \d+)?"
     r"|Parsing (.+) \((\S+)\)"
@@ -20,7 +20,7 @@ _GIVEN = re.compile(r"\nLOG:  Found source: +BuildSource\(path='(.+?)', module="
 _SILENCED = re.compile(r"\nLOG:  Silencing (.+) \(\S+\)")
 _FINISHED = re.compile(r"^LOG:  Build finished in ", re.MULTILINE)
 _NOTHING_TO_CHECK = "There are no .py[i] files in directory"
-_BAD_SETTING = re.compile(r"\S.*?: (\[[^\]]+\]: .*)")
+_BAD_SETTING = re.compile(r"\S.*?: (\[[^\[\]]+\]: (?s:.*))")
 
 
 def modules_read(done: Finished) -> dict[str, str]:

@@ -136,7 +136,7 @@ TOOL = Pyright(
     checker=ResidentPyright,
     suppressions=(
         Directive(rf"#\s*pyright:\s*ignore\b{BRACKETED}", "# pyright: ignore", "line"),
-        Directive(r"^#\s*pyright:.*?(?P<codes>report\w+)\s*=\s*(?:false|none)", "# pyright: off", "file"),
+        Directive(r"^#\s*pyright:.*?\b(?P<codes>report\w+)\s*=\s*(?:false|none)", "# pyright: off", "file"),
     ),
     strictness=Strictness(
         errors=r"\.pyi? report",

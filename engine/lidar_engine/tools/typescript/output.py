@@ -8,12 +8,12 @@ from lidar_engine.core.text import strip_escapes
 from lidar_engine.process import Finished, ProcessError
 
 _ERROR = re.compile(
-    r"(?:(?P<file>\S.*?)\((?P<line>\d+),(?P<column>\d+)\): )?error TS(?P<code>\d+): (?P<text>.*)"
+    r"(?:(?P<file>\S.*?)\((?P<line>\d+),(?P<column>\d+)\): )?error TS(?P<code>\d+): (?P<text>(?s:.*))"
 )
 _SOUGHT = re.compile(rb"^(?:File|Directory) '(/.*)' does not exist", re.MULTILINE)
 _FOUND = re.compile(rb"^(?:File|Found 'package.json' at) '(/.*)'(?: exists|\.$)", re.MULTILINE)
 _RESOLUTION = re.compile(
-    rb"======== (?:Resolving module '.*' from '(.*)'\."
+    rb"(?m)^======== (?:Resolving module '.*' from '(.*)'\."
     rb"|Module name '(.*)' was "
     rb"(?:not resolved|successfully resolved to '(.*?)'(?: with Package ID .*)?)\.) =="
 )

@@ -33,10 +33,10 @@ _EFFECTS = Config(
 _ODD_LINE_BREAK = re.compile("\r(?!\n)|[\u2028\u2029]")
 # Two things that the grammar can't read: `in` and `out` on a type parameter, and a generic call signature
 # that only a line break parts from the member before it. Mending them moves no character.
-_VARIANCE = re.compile(r"([<,]\s*(?:/\*.*\*/\s*)?)((?:in out|in|out) )(?=[A-Z_])")
+_VARIANCE = re.compile(r"([<,]\s*(?:/\*.{0,200}\*/\s*)?)((?:in out|in|out) )(?=[A-Z_])")
 _MAY_LACK_SEPARATOR = re.compile(r"\n[ \t]+<")
 _LACKS_SEPARATOR = re.compile(
-    r"""([\w>\])}"'](?<!=>)\r?\n(?>\s*+(?:/\*(?s:.*?)\*/|//.*))*+\s*)[ \t](?=<\s*[A-Z_c])"""
+    r"""([\w>\])}"'](?<!=>)\r?\n(?>\s*+(?:/\*(?s:(?!/\*).)*?\*/|//.*))*+\s*)[ \t](?=<\s*[A-Z_c])"""
 )
 
 

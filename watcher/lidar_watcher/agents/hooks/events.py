@@ -18,7 +18,7 @@ _WRITING_VERBS = ("write", "edit", "patch", "replace", "create", "insert", "move
 _PATH_KEYS = {"filepath", "notebookpath", "relativepath", "path", "file", "source", "destination"}
 _BACKGROUND_KEYS = ("run_in_background", "is_background", "isBackground", "detach")
 _UNDER_WAY = ("running", "pending")
-_PATCH_HEADER = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
+_PATCH_HEADER = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
 
 
 def new_event(agent: Agent, payload: Payload, kind: EventKind) -> HookEvent:
