@@ -59,9 +59,9 @@ def _modules():
 
 def _calls_of_re(tree):
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            if getattr(node.func.value, "id", "") == "re" and node.func.attr in _FUNCTIONS:
-                yield node
+        is_method = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
+        if is_method and getattr(node.func.value, "id", "") == "re" and node.func.attr in _FUNCTIONS:
+            yield node
 
 
 def _methods_by_name(tree):

@@ -57,6 +57,11 @@ class Runner:
         """Whether its next run builds on an earlier one."""
         return bool(self.resident_pids()) or any(self.cache.glob("*"))
 
+    @property
+    def is_open(self) -> bool:
+        """Whether its next run builds on what it holds in memory."""
+        return self._checker is not None
+
     def resident_pids(self) -> Sequence[int]:
         return self._checker.resident_pids() if self._checker else ()
 

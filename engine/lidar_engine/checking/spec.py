@@ -30,6 +30,8 @@ class Inputs:
     # Absolute paths beyond the project's files that count as environment:
     # the tool itself, `node_modules`, `site-packages`. A folder or missing path stands for its listing.
     installed: tuple[str, ...] = ()
+    # Those of `ignore` that git ignores. The command may read them all the same.
+    unsure: tuple[str, ...] = ()
 
     def __add__(self, other: "Inputs") -> "Inputs":
         return Inputs(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
@@ -43,6 +45,11 @@ class Inputs:
 
     def is_environment(self, path: str) -> bool:
         return bool(globs.matcher(self.environment)(path))
+
+    def select_unsure(self, paths: Iterable[str]) -> list[str]:
+        if not self.unsure:
+            return []
+        return list(filter(globs.matcher(self.sources), filter(globs.matcher(self.unsure), paths)))
 
     def _ignores(self, path: str) -> bool:
         return bool(globs.matcher(self.ignore)(path))
@@ -87,6 +94,10 @@ class Spec:
     mirror_group: str = ""
     # The project has its own command for this tool, and this is another run. What it finds is advice.
     is_guess: bool = False
+    # The project's command also writes output, and may fail only then.
+    skips_output: bool = field(default=False, compare=False)
+    # Its config may give it files of a kind that `inputs` lacks, as an installed preset can.
+    may_take_any_file: bool = False
     # We chose it, not the project: its lint is no style, and its type errors are only advice.
     is_built_in: bool = False
     # A regular expression for the messages that are dropped.

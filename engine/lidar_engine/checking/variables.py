@@ -57,6 +57,11 @@ def all_with_variables(specs: Iterable[Spec], environ: Mapping[str, str]) -> Ite
         yield replace(spec, variables=known[key].variables)
 
 
+def values_of(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str | None]:
+    """Of the variables that a tool was seen to read. For PATH, only the programs that it leads to count."""
+    return {name: environ.get(name) for name in names if name != "PATH" and not _is_incidental(name)}
+
+
 def mentioned_in(project: Project, paths: Iterable[str]) -> Iterator[str]:
     """The variables that these settings files read."""
     return (name for path in paths for name in _read_by(project, path))

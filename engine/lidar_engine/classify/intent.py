@@ -32,7 +32,7 @@ _QUOTED = re.compile(
     r'`[^`\n]*`|"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」|https?://[!-~]+|\b[a-z_][a-z0-9_.]{0,99}+\(\)'
 )
 _CODE_LINE = re.compile(
-    r"(?:\t|  ).*[^.?\s]|.*[{};]|(?>.*? = ).*[^.?]|(?:def|class) \w+.*:|(?:from \S+ )?import \S+"
+    r"(?:\t|  ).*[^.?\s]|.*[{};]|(?>.*? = ).*[^.?]|(?:def|class) \w.*:|(?:from \S+ )?import \S+"
 )
 _SENTENCE = re.compile(r"((?:[^.!?。\n]|\.(?=\w))+)([.!?。\n]*)")
 _DECORATION = re.compile(r"[^\w ,;:()'/.—–-]+|\b(?:e\.g|i\.e|etc)\.")

@@ -85,6 +85,10 @@ class Run:
     declared_in: str = ""
     # It failed since it can't work here. It is named, and holds nothing back.
     is_not_run: bool = False
+    # The environment variables that the tool was seen to read.
+    variables: frozenset[str] = frozenset()
+    # It runs code that may read any file unseen, or remember one. After a change, only a cold run is sure.
+    has_hidden_inputs: bool = False
 
     @classmethod
     def complete(cls, diagnostics: Iterable[Diagnostic], *, reads: Iterable[str] = ()) -> Self:

@@ -100,7 +100,10 @@ class Circumstances:
 
     @cached_property
     def _latest_edits(self) -> tuple[tuple[str, int], ...]:
-        return tuple(self.local_edits.items())[:_CAUSES_KEPT]
+        edits = self.local_edits
+        if not edits and self.result.blames_from is not None:
+            edits = self.result.edits.after(max(self.result.blames_from, self.session.began))
+        return tuple(edits.items())[:_CAUSES_KEPT]
 
     def _judge_without_start(self, path: str) -> tuple[Standing, Origin]:
         """No run on the start reached this file."""

@@ -55,6 +55,8 @@ class Result:
     how_ignored: Callable[[Diagnostic], Silenced | None] = lambda found: None
     # Whether the run found anything, in a torn file too.
     found_errors: bool = False
+    # For a run that only confirms earlier ones: an error that it adds comes from the edits after this time.
+    blames_from: int | None = None
 
     def drops(self, found: Diagnostic) -> bool:
         """Whether our own config leaves such an error out."""

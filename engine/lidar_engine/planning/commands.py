@@ -123,7 +123,9 @@ def _all_not_ignored(project: Project, folder: str, reach: Sequence[str]) -> Inp
         if home in above or any(parent in reach for parent in upward(home))
         for rule in rules
     )
-    return Inputs(sources, ignore=ignore) + node.inputs(project, folder)
+    environments = python.environments(project, folder)
+    sites = tuple(site for each in environments for site in python.site_folders(project, each))
+    return Inputs(sources, ignore=ignore, unsure=ignore, installed=sites) + node.inputs(project, folder)
 
 
 def _included(include: Sequence[str], folder: str) -> Inputs:

@@ -1,8 +1,10 @@
 """Which checkers a project gets: from its config, its scripts and CI, a session's commands, or detection."""
 
 import json
+import os
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lidar_engine.checking.access import home_of
@@ -10,6 +12,7 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Inputs, Spec, checker_name, failed_spec
 from lidar_engine.core.notices import CommandsLeaveOut, NoSandbox, Notice, TurnedOff
 from lidar_engine.ecosystems import node
+from lidar_engine.git.command import GitError, git_now
 from lidar_engine.git.history import common_folder
 from lidar_engine.planning import built_in, detection, not_run
 from lidar_engine.planning.builder import PlanBuilder
@@ -69,7 +72,13 @@ def _with_gits_own_ignores(project: Project, specs: Sequence[Spec]) -> list[Spec
     if common is None:
         return list(specs)
     settings = project.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
-    lists = Inputs(installed=(f"{common}/info/exclude", f"{settings}/git/ignore"))
+    configs = (f"{home}/.gitconfig", f"{settings}/git/config", f"{common}/config")
+    users_list = f"{settings}/git/ignore"
+    if any("excludesfile" in (project.read(path) or "").lower() for path in configs):
+        with suppress(GitError):
+            named = git_now(project.original, "config", "--path", "core.excludesFile")
+            users_list = os.path.join(project.original, os.fsdecode(named).rstrip("\n"))
+    lists = Inputs(installed=(f"{common}/info/exclude", users_list))
     return [
         replace(spec, inputs=spec.inputs + lists) if spec.inputs.is_environment(".gitignore") else spec
         for spec in specs

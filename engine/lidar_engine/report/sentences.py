@@ -56,6 +56,10 @@ def trouble(
     return sentences
 
 
+def unconfirmed(checkers: Sequence[str]) -> str:
+    return f"A cold run has yet to confirm {some_of(checkers)}; ask again before you finish."
+
+
 def unchecked(paths: Sequence[str]) -> str:
     return describe(FilesUnchecked(tuple(paths))) if paths else ""
 

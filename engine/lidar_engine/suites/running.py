@@ -15,6 +15,7 @@ from lidar_engine.suites.model import Job, Suite, SuiteRun
 from lidar_engine.suites.reading.results import Results
 from lidar_engine.suites.reporting import REPORT_VARIABLE, add_reporters, argv_of, report_file
 from lidar_engine.suites.stale_builds import drop_stale_builds
+from lidar_engine.tree.mirror import without_maven_install
 
 _LONGEST_LINE = 1024 * 1024
 _GRACE = 1.0  # seconds
@@ -78,6 +79,8 @@ class Execution:
             env["GRADLE_OPTS"] = f"{env.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".strip()
         for config, variables in _WITHOUT_TASK_CACHE.items():
             env |= variables if (job.root / config).exists() else {}
+        if any(path.endswith("pom.xml") for path in job.files):
+            env |= without_maven_install(env)
         if command.is_configured:
             env[REPORT_VARIABLE] = str(report_file(job))
         drop_stale_builds(job, env)

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from glob import escape, glob
 
@@ -48,6 +49,25 @@ def entry_for(found: os.DirEntry[str], path: str, folder: Folder, paths: Paths) 
         (os.path.dirname(folder.source), os.path.dirname(path)) if folder.kind is Kind.SCRIPTS else ("", "")
     )
     return file._replace(rewrite=partial(_redirected, paths, alias))
+
+
+def package_folders(installed: Iterable[str]) -> set[str]:
+    """The `node_modules` and `site-packages` that a checker's installed inputs stand for."""
+    places = (place for path in installed for place in (path, os.path.dirname(path)))
+    return {place for place in places if os.path.basename(place) in ("node_modules", "site-packages")}
+
+
+def last_edit_in(packages: str) -> tuple[int, str]:
+    """The time and path of the installed file that was written last. It looks at every file."""
+    latest, pending = (0, ""), [packages]
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    latest = max(latest, (entry.stat(follow_symlinks=False).st_mtime_ns, entry.path))
+                elif entry.name in _PACKAGE_STORES or not entry.name.startswith((".", "__pycache__")):
+                    pending.append(entry.path)
+    return latest
 
 
 def editable_sources(environments: Iterable[str], paths: Paths) -> list[str]:

@@ -102,7 +102,7 @@ class Mirror:
 
     def environment(self, environ: Mapping[str, str], python_environments: Iterable[str]) -> dict[str, str]:
         """The variables for a command in the mirror, so that none of them leads back to the project."""
-        env = self.redirected(environ) | _NO_INSTALLS
+        env = self.redirected(environ) | _NO_INSTALLS | without_maven_install(environ)
         active = (env.get("VIRTUAL_ENV", ""), env.get("CONDA_PREFIX", ""))
         if sources := editable_sources([*python_environments, *active], self.paths):
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *sources]))
@@ -190,6 +190,11 @@ class Mirror:
         # Confined as well, in case a command has left something running that swaps a folder for a link.
         rules = sandbox.Rules(own=(self.paths.base,))
         return sandbox.call(rules, lambda: self._copier.update(source, owner, shallow, deep))
+
+
+def without_maven_install(environ: Mapping[str, str]) -> dict[str, str]:
+    """Maven's `install` would put each build, an earlier tree's too, into the user's own repository."""
+    return {"MAVEN_OPTS": f"{environ.get('MAVEN_OPTS', '')} -Dmaven.install.skip=true".strip()}
 
 
 def is_abandoned(home: Path) -> bool:

@@ -2,6 +2,7 @@
 // Notes all that this thread does with files, from the moment it is loaded. Each note is a kind and a path:
 //   read, stat, probe, list, write     through node:fs, in any of its three styles, or by loading a module
 //   native, program                    an add-on or a child process, whose own doings can't be seen
+//   variable                           an environment variable, by its name in place of a path
 // Notes go to a listener, or else as JSON lines to the file that LIDAR_ACCESS_LOG names.
 
 const children = require("node:child_process");
@@ -132,5 +133,15 @@ watch(process, "dlopen", ([, path]) => note("native", path), noted);
 watch(children.ChildProcess.prototype, "spawn", ([options]) => note("program", options.file));
 for (const name of ["spawnSync", "execSync", "execFileSync"]) watch(children, name, ([line]) => note("program", line));
 Module.syncBuiltinESMExports();
+
+function noteVariable(name) {
+  if (!isMuted && typeof name === "string") unnoted(() => listener("variable", name));
+}
+
+process.env = new Proxy(process.env, {
+  get: (variables, name) => (noteVariable(name), variables[name]),
+  has: (variables, name) => (noteVariable(name), name in variables),
+  set: (variables, name, value) => Reflect.set(variables, name, value),
+});
 
 module.exports = { callerOf, listen: (given) => (listener = given), listing, log, noteModules, unnoted };

@@ -80,7 +80,9 @@ class TracedCommand(CommandChecker[_Options]):
             reads = self._reads.beyond_inputs([accessed], job.snapshot, job.changed)
             return reads | notes["list"].intersection(paths)
 
-        return run if run.outcome == "failed" else replace(run, reads=run.reads | await run_sync(select))
+        if run.outcome == "failed":
+            return run
+        return replace(run, reads=run.reads | await run_sync(select), variables=frozenset(notes["variable"]))
 
     def _is_beyond_index(self, folder: str) -> bool:
         """Elsewhere, a source that appears is seen anyway."""

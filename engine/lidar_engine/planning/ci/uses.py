@@ -77,7 +77,8 @@ def _use(project: Project, check: Check, step: Step) -> Use | None:
     lacks_formatter = bool(tool.without_formatter) and any(
         tool.without_formatter in each.argv for each in specs
     )
-    can_answer = check.command.is_plain and not (is_guess or lacks_formatter or check.before or check.target)
+    does_less = lacks_formatter or any(each.skips_output for each in specs)
+    can_answer = check.command.is_plain and not (is_guess or does_less or check.before or check.target)
     origin = f"the `{step.via[-1]}` script in {step.manifest}" if step.via else line.origin
     specs = [replace(spec.with_env(_variables(check, step, spec)), reason=origin) for spec in specs]
     return Use(check, step, words, claim, specs, can_answer, is_guess, has_stand_in)

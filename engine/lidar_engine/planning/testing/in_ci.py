@@ -19,7 +19,7 @@ from lidar_engine.planning.ci.surroundings import Surroundings
 from lidar_engine.planning.scripts.launchers import past_launchers
 from lidar_engine.planning.scripts.steps import with_variables
 from lidar_engine.planning.scripts.workspaces import Workspaces
-from lidar_engine.planning.testing.commands import Program, TestCommand, is_coverage_tool, programs_of
+from lidar_engine.planning.testing.commands import TestCommand, is_coverage_tool, programs_of
 
 _UPLOADS = re.compile(r"codecov|coveralls|goveralls|sonar|jacoco")
 _UNKNOWN_VALUE = re.compile(r"\$UNKNOWN|\$\{\{|\$\{?(?:GITHUB|RUNNER|CI)_(?!WORKSPACE)")
@@ -60,7 +60,7 @@ def find(project: Project) -> CiTests:
 def as_test_command(project: Project, command: Command) -> TestCommand:
     line, folder = command.line, command.at.folder
     programs = programs_of(project, command.steps, command.labels)
-    text, missing = _text_to_run(project, command, programs)
+    text, missing = _text_to_run(project, command)
     env = {name: value for name, value in line.env.items() if not _UNKNOWN_VALUE.search(value)}
     text = "\n".join([*command.computed.values(), text])
     if "GITHUB_WORKSPACE" not in text:
@@ -166,13 +166,13 @@ def _tests_may_read_a_build(project: Project) -> bool:
     return any(reading.search(project.read(path) or "") for path in tests)
 
 
-def _text_to_run(project: Project, command: Command, programs: Sequence[Program]) -> tuple[str, str]:
+def _text_to_run(project: Project, command: Command) -> tuple[str, str]:
     """The text, and the program that it lacks. A missing program that adds nothing is passed by."""
     own = with_variables(command.at, command.words)[1]
     around = Surroundings(project, command.at.folder, {})
     is_named_plainly = bool(own and re.fullmatch(r"\w[\w.+-]*", own[0])) and not command.computed
     if not is_named_plainly or around.find(own[0]):
-        return _keeping_builds_local(command.text, programs), ""
+        return command.text, ""
 
     variables, started = command.words[: len(command.words) - len(own)], past_launchers(own)
     script, *arguments = own[1 + (own[1:2] == ["run"]) :] or [""]
@@ -185,9 +185,3 @@ def _text_to_run(project: Project, command: Command, programs: Sequence[Program]
     if started != own and not has_flags and around.find(started[0]):
         return shell.join([[*variables, *started]]), ""
     return command.text, own[0]
-
-
-def _keeping_builds_local(text: str, programs: Sequence[Program]) -> str:
-    """Maven's `install` would put each build, an earlier tree's too, into the user's own repository."""
-    is_maven = any(program.runner and program.runner.name == "maven" for program in programs)
-    return re.sub(r"(?<= )install(?= |$)", "verify", text) if is_maven else text

@@ -174,14 +174,15 @@ class CargoChecker(Checker[CargoOptions]):
         own = [diagnostic for diagnostic in found if self.owns(diagnostic.file)]
         checked = self.checked.among(set(self._not_dropped(build, files, job)))
         unreached = self._unreached(build, workspace, files, job)
+        variables = frozenset(sources.variables_read(self._build_folder, build))
         if not unreached:
-            return replace(Run.complete(own, reads=reads), checked=checked)
+            return replace(Run.complete(own, reads=reads), checked=checked, variables=variables)
         cause = min(diagnostic.file for diagnostic in found if diagnostic.severity == "error")
         message = f"an error in {cause} kept it from some lints or crates"
         typed = build.stopped - build.stopped_before_types
         started = {self.setup.relative(path) for target in typed for path in files.get(target, ())}
         run = Run.partial(own, message, unreached=unreached, unstarted=unreached - started, reads=reads)
-        return replace(run, checked=checked)
+        return replace(run, checked=checked, variables=variables)
 
     def _not_dropped(self, build: Build, files: Mapping[CrateTarget, set[str]], job: Job) -> Iterator[str]:
         names_target = any(word.startswith("--target=") for word in self._words)

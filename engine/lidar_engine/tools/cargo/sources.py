@@ -12,6 +12,7 @@ from lidar_engine.tools.cargo.output import Build, CrateTarget
 
 _RECORDS = ("*/deps/*.d", "*/examples/*.d", "*/build/*/*.d", "*/*/deps/*.d", "*/build/*/*/out/*.d")
 _RERUN = re.compile(r"^cargo::?rerun-if-(changed|env-changed)=(.*)$", re.MULTILINE)
+_VARIABLE = re.compile(r"^# env-dep:(\w+)", re.MULTILINE)
 _PACKAGE_FOLDER = re.compile(r"path\+file://([^#)]*)")
 
 
@@ -36,12 +37,26 @@ def compiled_files(
     return {target: by_root.get(os.path.normpath(target[1]), set()) | {target[1]} for target in build.local}
 
 
+def variables_read(build_folder: Path, build: Build) -> Iterator[str]:
+    """By `env!` in the project's crates, and by each build script that says so."""
+    names = set(build.local.values())
+    for record in (path for pattern in _RECORDS for path in build_folder.glob(pattern)):
+        if record.stem.rpartition("-")[0] in names:
+            yield from _VARIABLE.findall(read_source(record) or "")
+    for folder in build.script_runs.values():
+        yield from (name for kind, name in _reruns(folder) if kind == "env-changed")
+
+
+def _reruns(run_folder: str) -> list[tuple[str, str]]:
+    output = read_source(f"{run_folder}/output") or read_source(f"{run_folder}/run/stdout") or ""
+    return _RERUN.findall(output)
+
+
 def script_inputs(package_id: str, run_folder: str) -> Iterator[str]:
     """What makes cargo run a build script again: the paths that it names, else its whole package."""
     match = _PACKAGE_FOLDER.search(package_id)
     folder = unquote(match[1]) if match else ""
-    output = read_source(f"{run_folder}/output") or read_source(f"{run_folder}/run/stdout") or ""
-    named = _RERUN.findall(output)
+    named = _reruns(run_folder)
     paths = [path for kind, path in named if kind == "changed"] if named else [""]
     for path in paths if folder else ():
         yield from everything_at(os.path.normpath(os.path.join(folder, path)))

@@ -95,6 +95,7 @@ class Eslint(Tool):
             argv=(runtime or "node", *(archived.node_flags if archived else ())),
             options=EslintOptions(where, install, arguments, node.module_path(project, folder, "eslint")),
             problem=problem,
+            may_take_any_file=True,
             fix_argv=(*launcher, *fixing, "--fix"),
             reason="the command eslint",
             version_argv=(runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else (),

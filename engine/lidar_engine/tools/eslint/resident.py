@@ -19,6 +19,8 @@ from lidar_engine.source.tree import USUALLY_BUILT
 _SCRIPT = str(Path(__file__).with_name("worker") / "main.cjs")
 # A config that asks a question meets end of input, and nothing that it prints can pass for a reply.
 _ON_OTHER_DESCRIPTORS = ("/bin/sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh")
+# Its rules judge a file by that file and its imports, which the worker follows.
+_TRACKED_PLUGIN = "@typescript-eslint/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,8 @@ class ResidentEslint(Checker[EslintOptions]):
         self._listed: frozenset[str] = frozenset()
         self._linted: list[str] = []
         self._inputs: set[str] = set()
+        self._variables: frozenset[str] = frozenset()
+        self._has_hidden_inputs = False
 
     async def check(self, job: Job) -> Run:
         if job.environment_changed:
@@ -57,9 +61,18 @@ class ResidentEslint(Checker[EslintOptions]):
         reads = reads | self._listed if self._listed else reads
         found = [self._read(raw) for raw in reply["messages"]]
         run = run_of(found, reads, "a file that does not parse is not linted")
-        return replace(run, checked=self.checked.among(self._linted))
+        return replace(
+            run,
+            checked=self.checked.among(self._linted),
+            variables=self._variables,
+            has_hidden_inputs=self._has_hidden_inputs,
+        )
 
     def _take_paths(self, paths: Mapping[str, Any]) -> None:
+        self._variables = frozenset(paths["variables"])
+        has_unknown_rule = not all(rule.startswith(_TRACKED_PLUGIN) for rule in paths["foreignRules"])
+        self._has_hidden_inputs = has_unknown_rule or paths["native"] or paths["blind"]
+
         root, searched = str(self.setup.root), paths["searched"]
         packages = {root, str(self.setup.cwd)} | {
             up for up in searched if os.path.exists(f"{up}/package.json")

@@ -94,6 +94,7 @@ class TypeScript(Tool):
             ),
             problem=compiler.problem or ungenerated,
             is_optional=bool(ungenerated),
+            skips_output="--noEmit" not in flags and not all(each.options.get("noEmit") for each in own),
             reason=reason,
             version_argv=compiler.version_argv,
         )

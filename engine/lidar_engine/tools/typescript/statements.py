@@ -36,7 +36,7 @@ _ODD_LINE_BREAK = re.compile("\r(?!\n)|[\u2028\u2029]")
 _VARIANCE = re.compile(r"([<,]\s*(?:/\*.{0,200}\*/\s*)?)((?:in out|in|out) )(?=[A-Z_])")
 _MAY_LACK_SEPARATOR = re.compile(r"\n[ \t]+<")
 _LACKS_SEPARATOR = re.compile(
-    r"""([\w>\])}"'](?<!=>)\r?\n(?>\s*+(?:/\*(?s:(?!/\*).)*?\*/|//.*))*+\s*)[ \t](?=<\s*[A-Z_c])"""
+    r"""([\w>\])}"'](?<!=>)\r?\n(?>\s*+(?:/\*(?s:(?!/\*).)*?\*/|//.*)){0,50}+\s*)[ \t](?=<\s*[A-Z_c])"""
 )
 
 

@@ -94,7 +94,7 @@ def test_cis_build_comes_first_where_tests_read_it_and_no_other_step_does(projec
 
 
 @pytest.mark.parametrize(
-    ("step", "text"), [("uv run pytest -q", "pytest -q"), ("mvn -B install", "mvn -B verify")]
+    ("step", "text"), [("uv run pytest -q", "pytest -q"), ("mvn -B install", "mvn -B install")]
 )
 def test_a_step_needs_no_launcher_that_adds_nothing_and_installs_no_build(projects, step, text):
     assert commands_of(projects, PYTHON | running(step))[0].argv[-1] == text

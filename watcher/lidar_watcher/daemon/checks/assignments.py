@@ -10,6 +10,7 @@ from lidar_engine.core.notices import Notice
 from lidar_engine.delta.session import Commands
 from lidar_engine.planning.not_run import NotRun
 from lidar_watcher.daemon.checks.config import LiveConfig
+from lidar_watcher.daemon.checks.doubts import doubt_edited_packages
 from lidar_watcher.daemon.checks.planner import (
     PAUSE_PLANNING,
     PROGRESS_SECONDS,
@@ -53,12 +54,17 @@ class CheckerSet:
     warnings: tuple[Notice, ...] = ()
     not_run: tuple[NotRun, ...] = ()
 
+    async def doubt_edited_packages(self) -> None:
+        """A checker that has to run anyway needs no such look."""
+        await doubt_edited_packages([each.doubts for each in self.checkers if each.current])
+
 
 @dataclass(frozen=True, slots=True)
 class _Assignment:
     demand: Demand
     plans: Sequence[KeptPlan]
     assigned: CheckerSet
+    variables_learned: int
 
 
 class Assignments:
@@ -156,7 +162,9 @@ class Assignments:
 
     def _hold(self, demand: Demand, plans: Sequence[KeptPlan]) -> None:
         held = self._by_client.get(demand.client)
-        if held is not None and held.demand == demand and list(map(id, held.plans)) == list(map(id, plans)):
+        learned = self._pool.variables_learned
+        is_same = held is not None and held.demand == demand and held.variables_learned == learned
+        if held is not None and is_same and list(map(id, held.plans)) == list(map(id, plans)):
             return
         specs = {spec.name: spec for each in reversed(plans) for spec in each.plan.specs}
         unapproved = set()
@@ -170,7 +178,7 @@ class Assignments:
         wanted = frozenset(spec.name for spec in first.specs)
         warnings = (*exemptions.ask_for_trust(plans[0].project.config, unapproved), *first.warnings)
         assigned = CheckerSet(checkers, first.notes, problems, wanted, warnings, first.not_run)
-        self._by_client[demand.client] = _Assignment(demand, plans, assigned)
+        self._by_client[demand.client] = _Assignment(demand, plans, assigned, learned)
         self._retire_unused()
         self._changed.fire()
 

@@ -113,6 +113,9 @@ class InputTracker:
             self._installed_changed = True
         return bool(touched or suspect or changed)
 
+    def count_as_changed(self, paths: Iterable[str]) -> None:
+        self._forced.update((path, self._index.touched_at(path)) for path in paths)
+
     def has_changes(self) -> bool:
         if self._forced or self._again:
             return True

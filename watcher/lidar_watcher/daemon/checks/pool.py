@@ -55,12 +55,16 @@ class CheckerPool:
         self._config, self._tasks, self._changed = config, tasks, changed
         self._feed = index.subscribe()
         self._exclude = config.value.exclude
+        # Counts the runs that read a variable which their checker had not been seen to read.
+        self.variables_learned = 0
         # Checkers whose specs differ only in their inputs share a cache folder.
         self._cache_locks: dict[Path, anyio.Lock] = defaultdict(anyio.Lock)
 
     def start(self, spec: Spec, environ: Mapping[str, str]) -> WarmChecker:
-        """Or returns the one that runs already."""
-        if (checker := self.checkers.get(spec)) is None:
+        """Or returns the one that runs already, if it has this client's value for each variable that it read."""
+        while (checker := self.checkers.get(spec)) and (differing := checker.variables_unlike(environ)):
+            spec = replace(spec, variables=(*spec.variables, *differing))
+        if checker is None:
             mirrors = self.mirrors if spec.when == "edit" else self.stop_mirrors
             runner = Runner(spec, Path(self.index.root), self.caches, mirrors)
             checker = self.checkers[spec] = WarmChecker(spec, environ, self.index, runner, self._changed)
@@ -141,6 +145,9 @@ class CheckerPool:
             await self.sync()
             if checker.spec.is_ci:
                 checker.known_runs.keep(checker.inputs, run)
+        if not run.variables <= checker.variables:
+            checker.variables |= run.variables
+            self.variables_learned += 1
         checker.finish_run(run, result)
         return run
 

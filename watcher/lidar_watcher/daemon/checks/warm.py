@@ -14,10 +14,12 @@ from lidar_engine.checking.result import file_reports
 from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.spec import Spec
 from lidar_engine.checking.trust import Condition
+from lidar_engine.checking.variables import values_of
 from lidar_engine.config import Config
 from lidar_engine.core.model import Run
 from lidar_engine.core.text import some_of
 from lidar_engine.delta.evidence import Result
+from lidar_watcher.daemon.checks.doubts import Doubts
 from lidar_watcher.daemon.checks.inputs import InputTracker
 from lidar_watcher.daemon.checks.known_runs import KnownRuns
 from lidar_watcher.daemon.checks.schedule import Schedule
@@ -56,6 +58,11 @@ class WarmChecker:
         # For one that runs only before a finish: whether its due run may start, and how many wait for it.
         self.is_released, self.waiters = False, 0
         self.known_runs = KnownRuns()
+        self.doubts = Doubts(spec, index)
+        self._is_run_cold, self.cold_duration = False, 0.0
+        self._blames_from: int | None = None
+        # The variables that its runs were seen to read.
+        self.variables: frozenset[str] = frozenset()
         self.reason = "first scan"
         self.duration: float | None = None
         self.running_since: float | None = None
@@ -108,7 +115,22 @@ class WarmChecker:
         changed = () if edited_after is None or run.outcome == "complete" else edits.after(edited_after)
         return Condition.after(self.spec, run, changed)
 
+    @property
+    def needs_cold_run(self) -> bool:
+        """Whether its warm result has yet to be confirmed."""
+        return not self.spec.is_opaque and self.current and bool(self.doubts.paths)
+
+    def variables_unlike(self, environ: Mapping[str, str]) -> list[tuple[str, str]]:
+        """Those that it read, and for which this client has another value."""
+        own, theirs = values_of(self.variables, self.environ), values_of(self.variables, environ)
+        return sorted((name, ascii(theirs[name])) for name in own if own[name] != theirs[name])
+
+    def confirm(self) -> None:
+        if self.doubts.paths and not self.spec.is_opaque:
+            self.demand_run("a cold run confirms its result", cold=True)
+
     def notice(self, changes: Changes) -> None:
+        self.doubts.notice(changes)
         if self.inputs.notice(changes):
             self._reschedule(self.schedule.changed(changes.at))
             # A command that runs cold has nothing to lose, and its result would be of no use.
@@ -125,6 +147,15 @@ class WarmChecker:
     async def hurry(self, *, retry: bool) -> None:
         """A question is waiting."""
         await self._drop_idle_changes()
+        if (
+            retry
+            and self.spec.is_opaque
+            and self.schedule.first_change is None
+            and (paths := self.doubts.paths)
+        ):
+            self.known_runs.clear()
+            self.inputs.count_as_changed(paths)
+            self._reschedule(self.schedule.changed(time.monotonic()))
         if (retry and not self.spec.problem) or self.schedule.first_change is not None:
             self._reschedule(self.schedule.asked(time.monotonic()))
 
@@ -150,6 +181,12 @@ class WarmChecker:
 
     def begin_run(self) -> Job:
         taken = self.inputs.take()
+        self._is_run_cold = self.spec.is_opaque or not self.runner.is_open or taken.environment_changed
+        self._blames_from = (
+            self.doubts.since if self._is_run_cold and not taken.changed and self.runs else None
+        )
+        if self._is_run_cold:
+            self.doubts.begin_cold_run()
         changed = f"{some_of(sorted(taken.changed), 1)} changed" if taken.changed and not self._demand else ""
         self.reason, self._demand, self.running_since = self._demand or changed or "retry", "", time.time()
         self.is_released, self._moment = False, self._index.last_change
@@ -180,6 +217,7 @@ class WarmChecker:
             is_environment=inputs.is_environment,
             is_excluded=is_excluded,
             how_ignored=self.spec.how_ignored,
+            blames_from=self._blames_from,
             found_errors=any(not is_excluded(found.file) for found in run.diagnostics),
         )
 
@@ -189,6 +227,10 @@ class WarmChecker:
 
     def finish_run(self, run: Run, result: Result | None) -> None:
         """`result` is None if the run failed."""
+        self.doubts.has_hidden_inputs = run.has_hidden_inputs
+        if self._is_run_cold:
+            self.doubts.end_cold_run()
+            self.cold_duration = time.time() - (self.running_since or time.time())
         disturbed = set(self.inputs.disturbed)
         again = bool(disturbed) and disturbed == self._last_disturbed
         if again and result is not None and not self.inputs.has_changes():

@@ -32,6 +32,10 @@ async def handle(service: Service, request: Errors, channel: Channel) -> None:
         return request.ci_checks or checker.spec.when == "edit"
 
     try:
+        assigned = await service.assignments.assign(demand, channel.progress)
+        await assigned.doubt_edited_packages()
+        for checker in assigned.checkers:
+            checker.confirm()
         assigned, _ = await service.assignments.settle(lambda: demand, math.inf, channel.progress, is_wanted)
     finally:
         service.assignments.release(demand.client)

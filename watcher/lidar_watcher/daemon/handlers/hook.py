@@ -73,7 +73,9 @@ class _HookCall:
     async def _answer(self, seconds: float, *, expected: bool) -> None:
         """`expected`: after a write and at a stop, silence would pass for a clean result."""
         event = self._request.event
-        finish = Finish(self._has_other_work, waits_for_slow_checks=True) if self._ends_work() else None
+        finish = None
+        if self._ends_work():
+            finish = Finish(self._has_other_work, waits_for_slow_checks=True, is_thorough=True)
         async with self._sessions.consult(self._live, seconds, self._channel.progress, finish) as view:
             is_due, is_outdated = _due_at(event, view), self._sessions.outdated_test(view)
             # Other events say nothing of the CI checks that are due.

@@ -25,6 +25,7 @@ async def handle(service: Service, request: Pgo, channel: Channel) -> None:
     finish = Finish(
         lambda view: view.has_open_warm_errors(service.config.fail_on),
         waits_for_slow_checks=is_asked_again or request.wait_seconds is not None,
+        is_thorough=bool(request.wait_seconds),
     )
     async with sessions.consult(live, seconds, channel.progress, finish) as view:
         config, session = service.config, view.session
@@ -47,7 +48,11 @@ async def handle(service: Service, request: Pgo, channel: Channel) -> None:
             lambda error: config.is_told(error.diagnostic) and not is_outdated(error),
         )
         remarks[:0] = sessions.fix_commands(told.errors, view)
-        answer = delta_answer(told, config.fail_on, view.conditions, view.assigned.problems, remarks)
+        problems = list(view.assigned.problems)
+        unconfirmed = [each.spec.name for each in view.assigned.checkers if each.needs_cold_run]
+        if unconfirmed and not told.session.open_errors(config.fail_on):
+            problems.append(sentences.unconfirmed(unconfirmed))
+        answer = delta_answer(told, config.fail_on, view.conditions, problems, remarks)
         session = told.session if told.session.news == News() else replace(told.session, news=News())
         await channel.reply(answer, confirm=session is not live.session)
         sessions.keep(live, session)

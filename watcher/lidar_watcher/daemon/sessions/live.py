@@ -134,8 +134,11 @@ class Sessions:
         live.questions += 1
         try:
             deadline = time.monotonic() + seconds
+            if finish is not None and finish.is_thorough:
+                await (self._assignments.of(live.demand) or CheckerSet()).doubt_edited_packages()
             waited = await self._settle(live, deadline, progress, runs_after_edits)
             if finish is not None:
+                waited |= await self._confirm_warm_results(live, deadline, progress, finish)
                 waited |= await self._settle_ci_checks(live, deadline, progress, finish)
             async with live.lock:
                 demand = live.demand
@@ -224,6 +227,27 @@ class Sessions:
         if self._mark is None or self._mark[0] != stamp:
             self._mark = stamp, await history.mark(self._index.root)
         return self._mark[1]
+
+    async def _confirm_warm_results(
+        self, live: LiveSession, deadline: float, progress: Progress, finish: Finish
+    ) -> bool:
+        """A cold run holds up the next edit, so a slow one starts only if the asker insists. Says whether."""
+        assigned = self._assignments.of(live.demand) or CheckerSet()
+        due = [checker for checker in assigned.checkers if checker.needs_cold_run]
+        if not finish.waits_for_slow_checks:
+            due = [checker for checker in due if checker.cold_duration < _QUICK_CHECKS_SECONDS]
+        if not due:
+            return False
+        async with live.lock:
+            view = await self.view(live, assigned)
+        if finish.is_too_early(view):
+            # An error that only the warm result has can't be fixed. It stands in a file that was not edited.
+            errors = view.session.beyond_baseline() if finish.waits_for_slow_checks else ()
+            doubted = {error.checker for error in errors if error.diagnostic.file not in dict(error.cause)}
+            due = [checker for checker in due if checker.spec.name in doubted]
+        for checker in due:
+            checker.confirm()
+        return bool(due) and await self._settle(live, deadline, progress, runs_after_edits)
 
     async def _settle_ci_checks(
         self, live: LiveSession, deadline: float, progress: Progress, finish: Finish
@@ -319,4 +343,4 @@ class Sessions:
 def _is_due(check: WarmChecker, session: Session) -> bool:
     if check.obstacle:
         return not check.schedule.at_rest
-    return not check.current or session.awaits_baseline(check.spec.name)
+    return not check.current or bool(check.doubts.paths) or session.awaits_baseline(check.spec.name)

@@ -76,6 +76,8 @@ class Finish:
     # Whether the slow ones would be run in vain, since the agent has other errors to mend first.
     is_too_early: Callable[[SessionView], bool]
     waits_for_slow_checks: bool = False
+    # Whether it can afford a look at every installed file.
+    is_thorough: bool = False
 
 
 def with_notices(view: SessionView) -> SessionView:

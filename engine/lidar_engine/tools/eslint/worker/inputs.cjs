@@ -18,6 +18,9 @@ class Inputs {
   // Configs, plug-ins and rules. They may keep anything, so only a new process is sure to forget.
   plugins = new Observed();
   written = new Set();
+  variables = new Set();
+  // The rules in use that are not ESLint's own.
+  foreignRules = new Set();
   linting = undefined;
   isSearching = false;
   hasNativeCode = false;
@@ -39,7 +42,8 @@ class Inputs {
   }
 
   note(kind, path, entry) {
-    if (kind === "native") this.hasNativeCode = true;
+    if (kind === "variable") this.variables.add(path);
+    else if (kind === "native") this.hasNativeCode = true;
     else if (kind === "program") this.isBlind = true;
     else if (kind === "write") this.written.add(path);
     else if (/^\/(?:proc|sys|dev)\//.test(path) || this.written.has(path)) return;
@@ -62,7 +66,7 @@ class Inputs {
   }
 
   get revision() {
-    return this.eslint.revision + this.types.revision + this.plugins.revision + this.written.size;
+    return this.eslint.revision + this.types.revision + this.plugins.revision + this.written.size + this.variables.size + this.foreignRules.size;
   }
 
   paths() {
@@ -77,6 +81,9 @@ class Inputs {
       listed: [...plugins.listings.keys()],
       probed: plugins.ofKind("folder"),
       native: this.hasNativeCode,
+      blind: this.isBlind,
+      variables: [...this.variables],
+      foreignRules: [...this.foreignRules],
     };
   }
 }

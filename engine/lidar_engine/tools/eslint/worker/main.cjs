@@ -54,6 +54,18 @@ for (const Engine of new Set([ESLint, FlatESLint, LegacyESLint].filter(Boolean))
   Engine.prototype.loadFormatter = async () => ({ format: (final) => ((reported = final), "") });
 }
 
+const builtInRules = require(`${home}/lib/rules`);
+const configsSeen = new WeakSet();
+
+function noteRules(config) {
+  if (configsSeen.has(config)) return;
+  configsSeen.add(config);
+  for (const [id, setting] of Object.entries(config.rules ?? {})) {
+    const isOff = [0, "off"].includes([setting].flat()[0]);
+    if (!isOff && !builtInRules.has(id)) inputs.foreignRules.add(id);
+  }
+}
+
 const { verify } = Linter.prototype;
 Linter.prototype.verify = function (text, config, options) {
   if (inputs.linting || !options?.filename) return verify.call(this, text, config, options);
@@ -61,7 +73,9 @@ Linter.prototype.verify = function (text, config, options) {
   inputs.readLog();
   inputs.linting = options.filename;
   try {
-    return verify.call(this, text, config, options);
+    const messages = verify.call(this, text, config, options);
+    noteRules(config.getConfig?.(options.filename) ?? config.extractConfig?.(options.filename) ?? config);
+    return messages;
   } finally {
     inputs.readLog();
     inputs.linting = undefined;
