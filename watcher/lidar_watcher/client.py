@@ -140,6 +140,13 @@ class Connection:
                 raise SocketsRefused("the daemon is frozen, and can't be ended from here")
 
 
+def daemon_folders() -> list[str]:
+    """The state folders in which a daemon of this user's listens, or did until it was killed."""
+    import glob
+
+    return sorted(map(os.path.dirname, glob.glob(f"{glob.escape(state_home())}/projects/*/socket")))
+
+
 def ask(root: str, request: Request[Answer], *, start: bool = True, timeout: float | None = None) -> Answer:
     answer: Answer = exchange(root, request.as_message(), start=start, timeout=timeout)
     return answer

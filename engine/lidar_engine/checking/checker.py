@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from lidar_engine.process.resident import Resident
 from lidar_engine.process.worker import Worker
 from lidar_engine.tree.mirror import Mirror
 from lidar_engine.tree.pool import MirrorPool
+from lidar_engine.tree.relocation import relocated
 
 _Options = TypeVar("_Options")
 _FORCED_COLOUR = ("FORCE_COLOR", "CLICOLOR_FORCE", "MYPY_FORCE_COLOR", "LANGUAGE")
@@ -38,6 +39,9 @@ class Setup:
 
     def in_mirror(self, mirror: Mirror) -> "Setup":
         spec = replace(self.spec, argv=tuple(map(mirror.paths.redirect, self.spec.argv)))
+        if spec.loan and not spec.is_opaque:
+            options, inputs, env = relocated((spec.options, spec.inputs, spec.env), mirror.paths.redirect)
+            spec = replace(spec, options=options, inputs=inputs, env=env)
         return replace(self, spec=spec, root=Path(mirror.paths.in_mirror(self.root)), mirror=mirror)
 
     @property
@@ -78,6 +82,15 @@ def _place(root: str, folder: str, path: str) -> tuple[str, str | None]:
 
 
 @dataclass(frozen=True, slots=True)
+class NearestResult:
+    """The same checker's run on a tree that has the same files and settings, but for a few edits."""
+
+    run: Run
+    # What that tree had in each file that differs.
+    contents: Mapping[str, bytes]
+
+
+@dataclass(frozen=True, slots=True)
 class Job:
     # Of the declared inputs only, never of what a run reported in `reads`.
     snapshot: Snapshot
@@ -96,6 +109,8 @@ class Job:
     follows_torn_run: bool = False
     # Jobs with the same number are of the same tree: no file has been touched between them.
     moment: int = 0
+    # Looks for a stored result that a first run can build on.
+    find_nearest: Callable[[], Awaitable[NearestResult | None]] | None = None
 
 
 class Checker(ABC, Generic[_Options]):

@@ -15,7 +15,7 @@ from lidar_engine.checking.spec import Spec
 from lidar_engine.checking.stand_ins import hook_store_stand_in, is_open, stand_ins
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.places import own_folders, work_tree_of
-from lidar_engine.git.history import common_folder, is_linked_worktree, linked_worktrees
+from lidar_engine.git.history import common_folder, linked_worktrees, main_tree
 from lidar_engine.process import sandbox
 from lidar_engine.source.tree import MODULE_FOLDERS
 from lidar_engine.tree.mirror import Mirror
@@ -127,8 +127,7 @@ def _repository(project: str) -> Iterator[str]:
     if common := common_folder(project):
         yield common
         yield from linked_worktrees(project)
-        if is_linked_worktree(project) and os.path.basename(common) == ".git":
-            yield os.path.dirname(common)
+        yield from filter(None, [main_tree(project)])
 
 
 def _packages(project: str, installed: Iterable[str], environ: Mapping[str, str]) -> Iterator[str]:

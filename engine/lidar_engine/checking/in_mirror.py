@@ -34,7 +34,7 @@ class InMirror(Checker[Any]):
 
     async def check(self, job: Job) -> Run:
         pool = self._pool(job)
-        if self.spec.access.exemption and pool.earlier is None:
+        if self.spec.access.exemption and pool.earlier is None and not self.spec.loan:
             return await self._check_in_place(job)
         changed = [os.path.join(self.setup.root, path) for path in job.changed or ()]
         user, needed = self.spec.mirror_group or self.spec.name, self._named_paths(pool)
@@ -44,7 +44,7 @@ class InMirror(Checker[Any]):
                 self._mirror = mirror
                 self._checker, job = self._open(self.setup.in_mirror(mirror)), replace(job, changed=None)
             with sandbox.allowing(*mirror.writable):
-                run = await self._checker.check(job)
+                run = await self._checker.check(_reporting_as_in_project(job, mirror.paths))
         return as_in_project(run, mirror.paths)
 
     def resumption(self, job: Job) -> Callable[[Mirror], bool] | None:
@@ -77,7 +77,7 @@ class InMirror(Checker[Any]):
 
     def _pool(self, job: Job) -> MirrorPool:
         shared = self.setup.mirrors
-        if shared is not None and (self.shares_mirrors or shared.earlier):
+        if shared is not None and (self.shares_mirrors or shared.earlier or self.spec.loan):
             return shared
         if self._own_pool is None:
             root, home = self.setup.root, self.setup.private_mirrors
@@ -88,6 +88,10 @@ class InMirror(Checker[Any]):
         checker, self._checker = self._checker, None
         if checker is not None:
             await checker.close()
+
+
+def _reporting_as_in_project(job: Job, paths: Paths) -> Job:
+    return replace(job, report_early=lambda run: job.report_early(as_in_project(run, paths)))
 
 
 def as_in_project(run: Run, paths: Paths) -> Run:

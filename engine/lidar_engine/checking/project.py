@@ -209,6 +209,11 @@ class Project:
         """Frees the name index and the remembered answers once detection is over."""
         self._by_name, self.answers = {}, {}
 
+    def move_to(self, root: Path, place_of: Callable[[str], str]) -> None:
+        """Follows another copy of the tree from now on. `place_of` says where a probed path lies there."""
+        self.root = root
+        self._probes = {path: _probe(path) for path in map(place_of, self._probes)}
+
     @property
     def probed(self) -> Set[str]:
         """The absolute paths that `exists` has looked at."""

@@ -39,12 +39,14 @@ class Runner:
         """If `mirrors` is of an earlier tree, `root` lies in it. With none, a checker makes its own."""
         key = hashlib.blake2b(spec.identity.encode(), digest_size=6)
         tool = "".join(char for char in spec.tool if char.isalnum())[:20]
-        self._setup = Setup(spec, root, caches / f"{tool}-{key.hexdigest()}", mirrors=mirrors)
+        # A checker takes nothing beside its cache for an input, and the mirrors lie in `caches`.
+        home = caches / "borrowing" if spec.loan else caches
+        self._setup = Setup(spec, root, home / f"{tool}-{key.hexdigest()}", mirrors=mirrors)
         self._earlier = mirrors.earlier if mirrors else None
         self._checker: Checker[Any] | None = None
         self._confinement = Confinement()
-        # A build that was refused something gets a mirror, in case it needs to write in the tree.
-        self._builds_in_mirror = False
+        # Borrowed packages lie in a mirror. A build gets one if it is refused something, in case it needs to write.
+        self._builds_in_mirror = bool(spec.loan) and not spec.access.writes
         self._timeouts = 0
         self._journal = RunJournal(self.cache / "unsettled-run.json")
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from lidar_engine.checking.access import Access
 from lidar_engine.core import globs
+from lidar_engine.core.loan import NO_LOAN, Loan
 from lidar_engine.core.model import CI_TOOL, Diagnostic, Silenced
 from lidar_engine.core.text import one_line
 
@@ -86,6 +87,8 @@ class Spec:
     # The config lists its files, so it is taken to check them in full, whatever its kind.
     is_declared: bool = False
     access: Access = field(default_factory=Access)
+    # The main tree's packages that it uses. It then runs in a mirror, which has them in their usual places.
+    loan: Loan = NO_LOAN
     # No record describes it.
     is_opaque: bool = False
     # "stop": no edit starts it. It runs once the agent has paused or wants to finish.

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,6 +28,8 @@ class Checking:
     # The names of all of the work tree's checkers.
     names: Collection[str]
     commands: Sequence[str] | None = None
+    # Waits for a turn among other processes.
+    core: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
 
 
 async def errors_of(base: EarlierTree, now: Sequence[Checked], how: Checking) -> dict[str, list[BaseResult]]:
@@ -57,7 +60,7 @@ async def _check(tree: EarlierTree, is_wanted: Callable[[Spec], bool], how: Chec
         if not os.path.isdir(mirror.paths.in_mirror(tree.root)):
             return []
         given = (tree.root, how.config, how.caches / "checkers", how.environ, how.commands)
-        return list(map(BaseResult.of, await scan(*given, is_wanted=is_wanted, earlier=pool)))
+        return list(map(BaseResult.of, await scan(*given, is_wanted=is_wanted, earlier=pool, core=how.core)))
 
 
 def _without_missing_imports(result: BaseResult, packages: Collection[str]) -> BaseResult:
@@ -74,7 +77,7 @@ def _key(cache: ResultCache, base: EarlierTree, checked: Checked, how: Checking)
 
 def _taken_from_now(base: EarlierTree, checked: Checked) -> Iterator[str]:
     inputs, ignored = checked.spec.inputs, tuple(f"{path}/" for path in base.ignored)
-    yield from (*inputs.installed, *checked.spec.argv[:1])
+    yield from map(checked.spec.loan.real, (*inputs.installed, *checked.spec.argv[:1]))
     yield from (f"{base.root}/{path}" for path in checked.snapshot if inputs.is_environment(path))
     for path in (*(f"{base.root}/{path}" for path in checked.snapshot), *checked.run.reads):
         if f"{path}/".startswith(ignored) or not is_within(path, base.top):

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from lidar_engine import __version__
+from lidar_engine.checking.stored.places import Places
 from lidar_engine.compare.scan import Checked
 from lidar_engine.core.model import Diagnostic, Run, Sighting
-from lidar_engine.core.places import cache_folder, make_private
+from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest_of
-from lidar_engine.core.text import MAX_SOURCE_BYTES, read_source
-from lidar_engine.git.history import common_folder
+from lidar_engine.git.history import repository_cache
 
 _RESULTS_KEPT = 512
 # Stands for the work tree's path, in JSON and in keys.
@@ -43,9 +43,9 @@ class ResultCache:
 
     def __init__(self, top: Path, fallback: Path) -> None:
         self._top, self._top_in_json = top, json.dumps(str(top))[1:-1]
-        self._content = cache(self._read_content)
+        self._content = cache(Places(str(top)).content)
         try:
-            self._folder = Path(make_private(f"{cache_folder(common_folder(str(top)) or top)}/results"))
+            self._folder = Path(make_private(str(repository_cache(str(top)) / "results")))
         except OSError:  # a sandbox
             self._folder = Path(make_private(str(fallback)))
 
@@ -84,21 +84,6 @@ class ResultCache:
             draft.replace(self._folder / key)
             for old in sorted(self._folder.iterdir(), key=os.path.getmtime, reverse=True)[_RESULTS_KEPT:]:
                 old.unlink()
-
-    def _read_content(self, path: str) -> object:
-        """The same for an equal install in another worktree, so no inode and no time is in it."""
-        try:
-            if os.path.isdir(path):
-                names = sorted(os.listdir(path))
-                # A Python package's record has its files' hashes; its scripts' differ with their path.
-                records = (read_source(f"{path}/{n}/RECORD") or "" for n in names if n.endswith(".dist-info"))
-                lines = (line for text in records for line in text.split("\n") if not line.startswith("../"))
-                return digest_of(ascii([*names, *lines]).encode())
-            if (size := os.path.getsize(path)) > MAX_SOURCE_BYTES or not os.path.isfile(path):
-                return size
-            return digest_of(Path(path).read_bytes().replace(os.fsencode(self._top), b""))
-        except (OSError, ValueError):
-            return None
 
 
 def _restored(entry: Mapping[str, Any], texts: Mapping[str, str]) -> BaseResult:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from lidar_engine.config import Config
 from lidar_engine.core.model import Run, Sighting, Snapshot
 from lidar_engine.core.notices import Notice
 from lidar_engine.core.stamps import digest
+from lidar_engine.planning.borrowing import plan_once
 from lidar_engine.planning.plan import make_plan
 from lidar_engine.process import usable_cores
 from lidar_engine.source.tree import list_files
@@ -45,22 +47,25 @@ async def scan(
     warn: Callable[[Notice], object] = lambda notice: None,
     progress: Callable[[Spec, Run | None], object] = lambda spec, run: None,
     earlier: MirrorPool | None = None,
+    core: Callable[[], AbstractAsyncContextManager[object]] = nullcontext,
 ) -> list[Checked]:
     """Runs each of the tree's checkers once. No other process may be using `caches`.
 
     `progress` hears of each start and end. With `earlier`, it checks that mirror in place of the project.
+    `core` waits for a turn among other processes.
     """
     mirrors, tree = earlier or MirrorPool.of_present(root, caches), root
     if mirrors.earlier is not None:
         tree, environ = Path(mirrors.earlier.paths.in_mirror(root)), mirrors.earlier.redirected(environ)
     files = set(await run_sync(list_files, str(tree)))
-    plan = await run_sync(lambda: make_plan(Project(tree, files, config, environ, root), commands))
+    project = await run_sync(Project, tree, files, config, environ, root)
+    plan = await (run_sync(make_plan, project, commands) if earlier else plan_once(project, commands, caches))
     specs = list(all_with_variables(filter(is_wanted, plan.specs), environ))
     cores = anyio.Semaphore(usable_cores())
     results: dict[str, Checked] = {}
 
     async def check(spec: Spec) -> None:
-        async with cores:
+        async with cores, core():
             snapshot = await run_sync(_snapshot, tree, spec, files)
             runner = Runner(spec, tree, caches, mirrors)
             progress(spec, None)

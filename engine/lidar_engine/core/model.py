@@ -156,6 +156,8 @@ class Movement:
     arrived: frozenset[str]
     # Files with uncommitted changes, or in the session's own commits.
     local: frozenset[str]
+    # The commits that were merged, pulled or checked out, as they were before they met the work here.
+    incoming: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,6 +61,19 @@ class FailedAtStart(Notice):
     checker: str
 
 
+# Of a fresh worktree.
+
+
+@dataclass(frozen=True)
+class PackagesBorrowed(Notice):
+    is_urgent = True
+
+
+@dataclass(frozen=True)
+class NeedsInstall(Notice):
+    commands: tuple[str, ...]
+
+
 # Of the sandbox.
 
 

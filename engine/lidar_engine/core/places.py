@@ -67,6 +67,11 @@ def cache_folder(root: str | os.PathLike[str]) -> str:
     return make_private(_project_folder(root, cache_home(), "caches"))
 
 
+def machine_folder() -> str:
+    """Where all of the user's daemons take turns at the cores, and tell each other of their workers."""
+    return os.path.join(state_home(), "machine")
+
+
 def own_folders(root: str) -> list[str]:
     """The real paths of the folders that we write in. Nothing in them is a checker's input."""
     found = []

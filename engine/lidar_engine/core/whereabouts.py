@@ -37,6 +37,13 @@ def settle(root: str, folder: str) -> None:
             draft.unlink(missing_ok=True)
 
 
+def root_of(folder: str) -> str | None:
+    """The project that a state folder belongs to, if that is on record."""
+    return next(
+        (record["root"] for other, record in _records(os.path.dirname(folder)) if other == folder), None
+    )
+
+
 def prune_removed(projects: str) -> None:
     """Removes the state of each project that is no longer there, once it has lain unused for long enough."""
     for folder, record in _records(projects):

@@ -58,7 +58,9 @@ class Circumstances:
         """`unblocked`: an old error just went, which may have let the checker get further."""
         path = sighting.diagnostic.file
         if self._came_from_elsewhere(path, sources_edited):
-            return "joining", "elsewhere"
+            incoming = self.update.incoming
+            is_of_the_merge = incoming is not None and not incoming.has(sighting.diagnostic)
+            return ("open", "edit") if is_of_the_merge else ("joining", "elsewhere")
         start = self.update.start.run
         if not self.track.settled and not (start and (start.covers(path) or path in self.edits)):
             return self._judge_without_start(path)
@@ -100,7 +102,8 @@ class Circumstances:
 
     @cached_property
     def _latest_edits(self) -> tuple[tuple[str, int], ...]:
-        edits = self.local_edits
+        # With no local edit, what made the error is the merge itself.
+        edits = self.local_edits or (self.edits if self.update.incoming is not None else {})
         if not edits and self.result.blames_from is not None:
             edits = self.result.edits.after(max(self.result.blames_from, self.session.began))
         return tuple(edits.items())[:_CAUSES_KEPT]

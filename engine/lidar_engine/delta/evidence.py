@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from lidar_engine.core.model import Diagnostic, Mark, Movement, Run, Sighting, Silenced
 
@@ -81,6 +82,25 @@ class Start:
 
 
 @dataclass(frozen=True, slots=True)
+class Incoming:
+    """The errors that commits from elsewhere had by themselves. A merge may move one, or reword it."""
+
+    by_line: frozenset[tuple[str, str, int]]
+    by_message: frozenset[tuple[str, str, str]]
+
+    @classmethod
+    def of(cls, errors: Collection[Diagnostic]) -> Self:
+        return cls(
+            frozenset((each.file, each.code, each.line) for each in errors),
+            frozenset((each.file, each.code, each.message) for each in errors),
+        )
+
+    def has(self, found: Diagnostic) -> bool:
+        place = found.file, found.code
+        return (*place, found.line) in self.by_line or (*place, found.message) in self.by_message
+
+
+@dataclass(frozen=True, slots=True)
 class Update:
     """Where one of a session's checkers stands."""
 
@@ -91,6 +111,8 @@ class Update:
     current: bool = True
     movement: Movement | None = None
     start: Start = field(default_factory=Start)
+    # None if they were not checked apart from the work here.
+    incoming: Incoming | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,9 +3,10 @@
 import glob
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from lidar_engine.core.model import Mark as Mark
-from lidar_engine.core.places import is_work_tree
+from lidar_engine.core.places import cache_folder, is_work_tree
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source
 from lidar_engine.git.command import GitError, git, split_paths
@@ -46,6 +47,17 @@ def common_folder(root: str) -> str | None:
     """The same for a repository and all of its linked worktrees."""
     folder = git_folder(root)
     return None if folder is None else os.path.realpath(_common(folder))
+
+
+def repository_cache(root: str) -> Path:
+    """The cache folder that all worktrees of a repository share; made if need be."""
+    return Path(cache_folder(common_folder(root) or root))
+
+
+def main_tree(root: str) -> str | None:
+    """The top of the repository's own checkout. None for a bare repository, and outside git."""
+    top, name = os.path.split(common_folder(root) or "")
+    return top if name == ".git" else None
 
 
 def is_linked_worktree(root: str) -> bool:

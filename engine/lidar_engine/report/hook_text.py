@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 from lidar_engine.checking.trust import Condition
 from lidar_engine.core.model import Diagnostic
+from lidar_engine.core.notices import NeedsInstall
 from lidar_engine.core.text import plural, some_of
 from lidar_engine.delta.session import Tracked
 from lidar_engine.delta.telling import Told
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import ANSWER_LIMIT, fit
+from lidar_engine.report.notices import describe
 
 _UNUSED_CODE = re.compile(
     r"TS(6133|6138|6192|6196|6198|6199|6205)|F401|F841|RUF059|ARG00\d|U1000|dead_code"
@@ -69,6 +71,12 @@ def refusal_for_flood(errors: Sequence[Tracked]) -> str:
         "They have joined the baseline, but CI will fail on them. Fix them, undo the edit, or tell the user."
     )
     return _listing(opening, errors, [closing], summary=True)
+
+
+def refusal_to_install(notice: NeedsInstall, conditions: Sequence[Condition]) -> str:
+    failed = [condition for condition in conditions if condition.state == "failed"]
+    said = sentences.join([describe(notice), *(sentences.trouble(failed) if failed else ())])
+    return f"lidar-harness: your edits can't be checked yet. {said}"
 
 
 def refusal_to_wait(checkers: Sequence[str]) -> str:

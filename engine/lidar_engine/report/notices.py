@@ -75,6 +75,13 @@ _WORDING: dict[type[Notice], Callable[[Any], str]] = {
     notices.FailedAtStart: lambda it: (
         f"{it.checker} already failed, and may have stopped early; only what it says anew is told."
     ),
+    notices.PackagesBorrowed: lambda it: (
+        "This worktree has no packages installed, so it is checked with the main tree's; the lock files are equal."
+    ),
+    notices.NeedsInstall: lambda it: (
+        "This worktree has no packages installed, and its lock files differ from the main tree's; "
+        f"run {' and '.join(f'`{command}`' for command in it.commands)}."
+    ),
     notices.NoSandbox: lambda it: (
         f"There is no sandbox here, as {it.why}; the project's tools run unconfined."
     ),

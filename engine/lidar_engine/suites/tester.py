@@ -8,9 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import anyio
 from anyio.to_thread import run_sync
-from filelock import FileLock, Timeout
 
 from lidar_engine.config import Config
 from lidar_engine.core.errors import UserError
@@ -18,6 +16,8 @@ from lidar_engine.core.places import cache_folder, make_private
 from lidar_engine.core.stamps import digest_of
 from lidar_engine.core.text import some_of
 from lidar_engine.git.command import GitError
+from lidar_engine.git.history import repository_cache
+from lidar_engine.process.slots import Slots
 from lidar_engine.suites.comparing import Comparer
 from lidar_engine.suites.disturbances import Disturbances
 from lidar_engine.suites.earlier import EarlierRuns
@@ -36,6 +36,7 @@ class Tester:
     def __init__(self, root: Path, caches: Path) -> None:
         self.root, self._caches = root, caches
         self.disturbances = Disturbances(root, caches / "written.json")
+        self._slots = Slots(repository_cache(str(root)) / "turns", "tests", 1)
         self._last_state: State | None = None
         self._last: tuple[State, list[SuiteVerdict]] | None = None
 
@@ -150,19 +151,12 @@ class Tester:
 
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:
-        """Tests have side effects, so of all our processes one runs them at a time."""
-        lock = FileLock(f"{make_private(str(self._caches))}/lock", thread_local=False)
-        while True:
-            with suppress(Timeout):
-                lock.acquire(blocking=False)
-                break
-            await anyio.sleep(0.1)
-        try:
+        """Suites share ports and databases, so all worktrees of a repository run one at a time."""
+        make_private(str(self._caches))
+        async with self._slots.hold():
             yield
-        finally:
-            lock.release()
 
 
 def caches_of(root: Path) -> Path:
-    """The same for all our processes, which so share one lock."""
+    """The same for all our processes."""
     return Path(cache_folder(root), "tests")

@@ -78,3 +78,20 @@ class Paths:
             return False
         inside = (folder for folder in upward(real_path) if len(folder) > len(self.top))
         return not any(map(holds_dependencies, inside))
+
+
+class LenderPaths(Paths):
+    """For packages that were installed in another tree. What leads into that tree leads into the mirror."""
+
+    def __init__(self, lender: str, borrower: Paths) -> None:
+        super().__init__(lender, borrower.base)
+        self._place = borrower.in_mirror(borrower.top)
+        # The worktree may lie within its lender.
+        tops = "|".join(map(re.escape, (borrower.top, lender)))
+        self._mention = re.compile(rf"(?<![\w.-])(?:{tops})(?![\w.-])")
+
+    def in_mirror(self, path: str | os.PathLike[str]) -> str:
+        return self.redirect(os.fspath(path))
+
+    def redirect(self, text: str) -> str:
+        return self._mention.sub(lambda mention: self._place, text)

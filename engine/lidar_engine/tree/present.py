@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from lidar_engine.core.loan import NO_LOAN, Loan
 from lidar_engine.core.paths import is_within, relative_within
 from lidar_engine.core.places import is_work_tree, own_folders
 from lidar_engine.core.stamps import stamp_of
@@ -21,7 +22,7 @@ from lidar_engine.source.tree import (
     is_submodule,
 )
 from lidar_engine.tree import installed
-from lidar_engine.tree.entries import Entry, File, Folder, Kind, Link, Listing, Paths
+from lidar_engine.tree.entries import Entry, File, Folder, Kind, LenderPaths, Link, Listing, Paths
 
 # They hold virtual environments, so they are no mere caches.
 _HOMES_OF_ENVIRONMENTS = (".venv", ".tox", ".nox", ".direnv")
@@ -41,9 +42,10 @@ def is_cache(folder: str) -> bool:
 class PresentTree:
     """Its methods block. Paths are the project's, and absolute."""
 
-    def __init__(self, paths: Paths, needed: Set[str] = frozenset()) -> None:
+    def __init__(self, paths: Paths, needed: Set[str] = frozenset(), loan: Loan = NO_LOAN) -> None:
         """`needed` folders are copied even if they look like a tool's own."""
-        self._paths, self._needed = paths, needed
+        self._paths, self._needed, self._loan = paths, needed, loan
+        self._lender_paths = LenderPaths(loan.lender, paths) if loan else paths
         self._has_tracked_files = cache(self._ask_if_tracked)
         self._ours = set(own_folders(paths.top))
         self._large: set[str] = set()
@@ -66,6 +68,9 @@ class PresentTree:
                 with suppress(FileNotFoundError):
                     if (entry := self._entry_for(found, path, folder)) is not None:
                         entries[found.name] = entry
+        for name, lent in self._loan.lent_in(path):
+            if packages := self._packages_entry(f"{path}/{name}", os.path.realpath(lent)):
+                entries[name] = packages
         if folder.kind is Kind.SURROUNDINGS:
             name = (relative_within(self._paths.top, path) or "").partition("/")[0]
             below = os.path.join(path, name)
@@ -88,7 +93,10 @@ class PresentTree:
         if folder.kind is Kind.SURROUNDINGS:
             return self.link_entry(found.path) if found.is_symlink() else Link(found.path)
         if folder.kind is not Kind.SOURCES:
-            return installed.entry_for(found, path, folder, self._paths)
+            is_borrowed = self._loan.real(path) != path
+            return installed.entry_for(
+                found, path, folder, self._lender_paths if is_borrowed else self._paths
+            )
         if found.path in self._large:
             return self._leave_in_place(found.path)
         status = found.stat(follow_symlinks=False)

@@ -17,7 +17,7 @@ from lidar_engine.core.paths import is_listed
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest, digest_of, last_written, stamp_of
 from lidar_engine.core.text import MAX_SOURCE_BYTES
-from lidar_engine.git.command import git
+from lidar_engine.git.command import GitError, git
 from lidar_engine.git.history import files_between, uncommitted_files
 from lidar_engine.git.ignored import ignored_entries
 from lidar_engine.git.worktree import top_of
@@ -63,13 +63,16 @@ async def changed_since(root: str, saved: SavedTree) -> set[str]:
 
 
 async def content_at(root: str, saved: SavedTree, contents: Path, path: str) -> bytes | None:
-    """Of a file of the project. None if it was empty or not there, or was not kept."""
+    """Of a file of the project. None if it was not there, or was not kept."""
     kind, _, content = saved.files.get(os.path.relpath(f"{root}/{path}", await top_of(root)), "").partition(
         ":"
     )
     if kind:
         return await run_sync((contents / content).read_bytes) if kind in ("file", "program") else None
-    return await git(root, "cat-file", "--filters", f"{saved.commit}:./{path}", ok=(0, 128)) or None
+    try:
+        return await git(root, "cat-file", "--filters", f"{saved.commit}:./{path}")
+    except GitError:
+        return None
 
 
 def _is_dependency(path: str) -> bool:

@@ -1,11 +1,8 @@
 """All of the user's daemons, for `status --all` and `stop --all`."""
 
 import argparse
-import glob
-import os
 from collections.abc import Iterator
 
-from lidar_engine.core.places import state_home
 from lidar_watcher import client
 from lidar_watcher.cli.parser import complain
 from lidar_watcher.protocol.answers import DaemonStatus
@@ -20,8 +17,7 @@ def add_all_argument(parser: argparse.ArgumentParser) -> None:
 
 def running_daemons() -> Iterator[DaemonStatus | None]:
     """None for one that does not answer, which is named on stderr."""
-    for socket in sorted(glob.glob(f"{glob.escape(state_home())}/projects/*/socket")):
-        folder = os.path.dirname(socket)
+    for folder in client.daemon_folders():
         try:
             with client.Connection("", GetStatus().as_message(), start=False, folder=folder) as connection:
                 yield connection.receive(_SILENCE_SECONDS)["result"]

@@ -25,7 +25,7 @@ from lidar_engine.core.places import CONFIG_NAME, HOME_VARIABLE, cache_folder, l
 from lidar_engine.core.text import one_line, plural, read_source
 from lidar_engine.git.history import git_folder
 from lidar_engine.git.ignored import ignored_among
-from lidar_engine.planning.plan import make_plan
+from lidar_engine.planning.borrowing import plan_once
 from lidar_engine.process import sandbox
 from lidar_engine.report.notices import describe
 from lidar_engine.source.languages import source_language
@@ -102,7 +102,9 @@ def _checkers(
     """`rows` are the checkers as the daemon has them."""
     try:
         config = load_config(root)
-        plan = make_plan(Project(root, files, config, os.environ))
+        plan = anyio.run(
+            plan_once, Project(root, files, config, os.environ), None, Path(cache_folder(root), "doctor")
+        )
     except UserError as error:
         found.problems += [(line.strip(), "") for line in str(error).split("\n")]
         return ()

@@ -20,7 +20,7 @@ from lidar_engine.core.text import for_log, printable
 # name -> what it does, then examples of its arguments
 COMMANDS = {
     "demo": ("show how it works, in a temporary project", "", "--plain"),
-    "watch": ("show the live dashboard", "", "~/code/shop --plain"),
+    "watch": ("show the live dashboard", "", "~/code/shop --plain", "--all"),
     "mcp": ("serve the MCP tools on stdio", "", "--root ~/code/shop"),
     "check": ("check once, for people and CI", "", "--since origin/main --format github"),
     "review": ("review the change for security, correctness and style", "", "--since origin/main"),

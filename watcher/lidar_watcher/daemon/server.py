@@ -20,6 +20,8 @@ from lidar_engine.core.errors import UserError, first_cause
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import printable
 from lidar_engine.core.whereabouts import settle
+from lidar_engine.git.history import repository_cache
+from lidar_watcher.daemon.checks.pool import Folders
 from lidar_watcher.daemon.connection import SocketChannel
 from lidar_watcher.daemon.handlers.context import Service
 from lidar_watcher.daemon.service import answer, open_service, read_request
@@ -86,9 +88,11 @@ class _Server:
         self._is_final = False  # whether its end is one that clients must not undo
 
     async def run(self) -> None:
-        caches = self._cache / "checkers"
+        folders = Folders(
+            self._cache / "checkers", repository_cache(self._root), Path(places.machine_folder())
+        )
         async with (
-            open_service(self._root, self._state, caches) as service,
+            open_service(self._root, self._state, folders) as service,
             anyio.create_task_group() as tasks,
         ):
             self._tasks = tasks

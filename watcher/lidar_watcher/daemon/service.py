@@ -16,7 +16,7 @@ from lidar_watcher.daemon.checks.approvals import Approvals
 from lidar_watcher.daemon.checks.assignments import Assignments
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.planner import Planner
-from lidar_watcher.daemon.checks.pool import CheckerPool
+from lidar_watcher.daemon.checks.pool import CheckerPool, Folders
 from lidar_watcher.daemon.files.events import FileEvents
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.handlers import (
@@ -41,9 +41,11 @@ from lidar_watcher.daemon.sessions.reviews import Reviews
 from lidar_watcher.daemon.sessions.starts import Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.daemon.sessions.suites import TestRuns
+from lidar_watcher.daemon.sessions.work_log import WorkLog
 from lidar_watcher.daemon.upkeep.chores import Chores, survive
 from lidar_watcher.protocol import requests
 
+_SECONDS_TO_STORE = 3.0
 _HANDLERS: dict[type, Callable[[Service, Any, Channel], Awaitable[None]]] = {
     requests.Attach: attach.handle,
     requests.Errors: errors.handle,
@@ -83,18 +85,21 @@ async def answer(service: Service, request: requests.Request[Any], channel: Chan
 
 
 @asynccontextmanager
-async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Service]:
+async def open_service(root: str, state: Path, folders: Folders) -> AsyncIterator[Service]:
+    caches = folders.caches
     use_inotify = inotify.sees_every_write(root)
     async with FileIndex(root, use_inotify=use_inotify, own=(str(state), str(caches))) as index:
         async with anyio.create_task_group() as tasks:
             changed, events, config = Notifier(), FileEvents(index), LiveConfig(index)
-            planner, pool = Planner(index, config, tasks), CheckerPool(index, config, caches, tasks, changed)
+            planner = Planner(index, config, caches, tasks)
+            pool = CheckerPool(index, config, folders, tasks, changed)
             assignments = Assignments(config, planner, pool, changed)
             store, starts = (
                 SessionStore(state / "sessions.sqlite"),
                 Starts(pool, config, state / "saved", tasks),
             )
-            sessions = Sessions(index, assignments, store, starts, Approvals(root, config), changed)
+            work_log = WorkLog(root, folders.repository / "work")
+            sessions = Sessions(index, assignments, store, starts, Approvals(root, config), work_log, changed)
             reviews = Reviews(index, config, tasks)
             test_runs = TestRuns(index, starts.contents, tasks, changed)
             service = Service(
@@ -118,8 +123,11 @@ async def open_service(root: str, state: Path, caches: Path) -> AsyncIterator[Se
             try:
                 yield service
             finally:
+                with anyio.move_on_after(_SECONDS_TO_STORE, shield=True):
+                    await survive(pool.keep_results, 0.0)
                 tasks.cancel_scope.cancel()
         await pool.close()
+        await planner.mirror.close()
         for session_id in sessions.live:
             sessions.store.unload(session_id)
         sessions.store.close()
@@ -145,7 +153,7 @@ async def _follow_runs(service: Service) -> None:
 async def _follow_start_checks(service: Service) -> None:
     async with service.sessions.starts.finished as events, anyio.create_task_group() as tasks:
         async for checks in events:
-            service.log_activity("checked a copy of a session's start")
+            service.log_activity("checked a copy of an earlier tree")
             for live in service.sessions.live.values():
                 if live.start_checks is checks:
                     tasks.start_soon(survive, service.sessions.take_baselines, live)

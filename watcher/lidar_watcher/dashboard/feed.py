@@ -25,6 +25,7 @@ class Feed:
         # Held while nobody takes frames, so that they do not pile up.
         self.paused = threading.Lock()
         self._connection: client.Connection | None = None
+        self._is_closed = False
 
     def start(self) -> None:
         self._in_thread(self._follow)
@@ -39,6 +40,10 @@ class Feed:
         connection, self._connection = self._connection, None
         if connection:
             connection.close()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.reconnect()
 
     def recheck(self) -> None:
         self._request(Recheck(), "Every checker runs again, cold.")
@@ -68,6 +73,8 @@ class Feed:
     def _follow(self) -> None:
         losses = 0
         while losses < _LOSSES_IN_A_ROW:
+            if self._is_closed:
+                return None
             began = time.monotonic()
             try:
                 if self._read_frames():
@@ -84,7 +91,7 @@ class Feed:
         request = Watch(session=self._session, baseline=baseline, filter=filter)
         with client.Connection(self._root, request.as_message()) as connection:
             self._connection = connection
-            if (baseline, filter) != self._wanted:
+            if (baseline, filter) != self._wanted or self._is_closed:
                 return False
             try:
                 for frame in connection.frames():

@@ -26,12 +26,12 @@ HELP = (
     ("q", "Quit"),
 )
 
-_ENTER = ("\n", "\r")
+ENTER = ("\n", "\r")
 _BACKSPACE = ("\x7f", "\x08")
 _KILL_LINE = "\x15"
-_LINES = {"j": 1, "\x1b[B": 1, "\x1bOB": 1, "k": -1, "\x1b[A": -1, "\x1bOA": -1}
-_LINES |= dict.fromkeys(("g", "\x1b[H", "\x1bOH", "\x1b[1~", "\x1b[7~"), -sys.maxsize)
-_LINES |= dict.fromkeys(("G", "\x1b[F", "\x1bOF", "\x1b[4~", "\x1b[8~"), sys.maxsize)
+LINES = {"j": 1, "\x1b[B": 1, "\x1bOB": 1, "k": -1, "\x1b[A": -1, "\x1bOA": -1}
+LINES |= dict.fromkeys(("g", "\x1b[H", "\x1bOH", "\x1b[1~", "\x1b[7~"), -sys.maxsize)
+LINES |= dict.fromkeys(("G", "\x1b[F", "\x1bOF", "\x1b[4~", "\x1b[8~"), sys.maxsize)
 _SCREENS = {" ": 1, "\x1b[6~": 1, "\x1b[5~": -1}
 _PAGES: dict[str, Page] = {"t": "told", "u": "unchecked", "?": "help"}
 _ACTIONS: dict[str, Action] = {"q": "quit", "e": "edit", "r": "recheck", "R": "reset", "\x0c": "redraw"}
@@ -41,13 +41,13 @@ def press(view: ScreenState, key: str) -> Action | None:
     view.notice = ""
     if view.typing_filter and _type(view, key):
         return None
-    if key in _LINES:
-        view.move(_LINES[key])
+    if key in LINES:
+        view.move(LINES[key])
     elif key in _SCREENS:
         view.turn(_SCREENS[key])
     elif key in _PAGES:
         view.toggle_page(_PAGES[key])
-    elif key in _ENTER:
+    elif key in ENTER:
         view.toggle_page(view.page or "details")
     elif key == ESCAPE:
         _go_back(view)
@@ -63,7 +63,7 @@ def press(view: ScreenState, key: str) -> Action | None:
 
 def _type(view: ScreenState, key: str) -> bool:
     """False for a key that is not the filter's, such as an arrow."""
-    if key in _ENTER:
+    if key in ENTER:
         view.typing_filter = False
     elif key in (ESCAPE, _KILL_LINE):
         view.typing_filter = key != ESCAPE

@@ -16,10 +16,11 @@ from lidar_watcher.dashboard.events import ENDINGS, Event, Inbox, Lost, NewFrame
 from lidar_watcher.dashboard.feed import Feed
 from lidar_watcher.dashboard.keys import press
 from lidar_watcher.dashboard.layout import draw
-from lidar_watcher.dashboard.terminal import Terminal, is_ours
+from lidar_watcher.dashboard.terminal import Terminal
 from lidar_watcher.dashboard.view import ScreenState
 
-Ending = Literal["quit", "stopped", "backgrounded"]
+# "quit" is by its key, and "ended" by a signal.
+Ending = Literal["quit", "ended", "stopped", "backgrounded"]
 
 Draw = Callable[[ScreenState, int, int, float], list[Text]]
 
@@ -65,19 +66,9 @@ class Screen:
             case signal.SIGWINCH:
                 self._terminal.forget()
             case signal.SIGTSTP | signal.SIGCONT:
-                return self._suspend_or_resume(event)
-        return "quit" if event in ENDINGS else None
-
-    def _suspend_or_resume(self, number: signal.Signals) -> Ending | None:
-        if number == signal.SIGTSTP:
-            self._terminal.give_back()
-            handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGTSTP)
-            signal.signal(signal.SIGTSTP, handler)
-        if not is_ours():
-            return "backgrounded"
-        self._terminal.take()
-        return None
+                is_ours = self._terminal.suspend_or_resume(is_suspended=event == signal.SIGTSTP)
+                return None if is_ours else "backgrounded"
+        return "ended" if event in ENDINGS else None
 
     def _read_keys(self) -> Ending | None:
         view = self._view

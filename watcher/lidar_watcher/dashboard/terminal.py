@@ -83,6 +83,17 @@ class Terminal:
                 signal.signal(number, handler)
             self.take()
 
+    def suspend_or_resume(self, *, is_suspended: bool) -> bool:
+        """For Ctrl-Z, and for going on afterwards. False if we are in the background now."""
+        if is_suspended:
+            self.give_back()
+            handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTSTP)
+            signal.signal(signal.SIGTSTP, handler)
+        if is_ours():
+            self.take()
+        return is_ours()
+
     def forget(self) -> None:
         """The next `paint` draws every line."""
         self._shown = []

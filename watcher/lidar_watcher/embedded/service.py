@@ -10,6 +10,7 @@ import anyio
 from anyio.abc import TaskStatus
 
 from lidar_watcher.daemon.checks.planner import Progress, no_progress
+from lidar_watcher.daemon.checks.pool import Folders
 from lidar_watcher.daemon.handlers.context import Service
 from lidar_watcher.daemon.service import answer, open_service, read_request
 
@@ -26,7 +27,8 @@ class EmbeddedService:
     async def run(self) -> None:
         with tempfile.TemporaryDirectory(prefix="lidar-harness-", ignore_cleanup_errors=True) as folder:
             state = Path(os.path.realpath(folder))
-            async with open_service(self._root, state, state / "checkers") as self.service:
+            folders = Folders(state / "checkers", state / "repository", state / "machine")
+            async with open_service(self._root, state, folders) as self.service:
                 self._ready.set()
                 await anyio.sleep_forever()
 

@@ -71,6 +71,14 @@ class AuditRow(TypedDict):
     wrong: bool
 
 
+class Overview(TypedDict):
+    agents: list[str]
+    openCount: int
+    running: list[str]
+    # They are due, and wait for a core or for another worktree.
+    queued: list[str]
+
+
 class DaemonStatus(TypedDict):
     pid: int
     version: str
@@ -81,6 +89,7 @@ class DaemonStatus(TypedDict):
     clients: int
     # Each checker's last self-audit that found it wrong, or else its last. An older daemon sends none.
     audits: NotRequired[list[AuditRow]]
+    overview: NotRequired[Overview]
 
 
 class LastTold(TypedDict):

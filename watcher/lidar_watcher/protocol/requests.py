@@ -44,6 +44,9 @@ class Request(Generic[Answer]):
 class GetStatus(Request[DaemonStatus], op="status"):
     """Like Stop, it works across all versions."""
 
+    # Whether to say what the agents have open, which takes longer.
+    overview: bool = False
+
 
 @dataclass(frozen=True, kw_only=True)
 class Stop(Request[JsonObject], op="stop"):

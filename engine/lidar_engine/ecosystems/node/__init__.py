@@ -146,14 +146,19 @@ def find_plug_and_play(project: Project, folder: str, package: str) -> PlugAndPl
 
 def install_advice(project: Project, folder: str, package: str) -> str:
     """With a command to be typed at the top of the project."""
-    manager, top = _package_manager(project, folder)
     if depends_on(project, folder, package):
-        command, where = f"{manager} install", top
-    else:
-        command, where = f"{_ADD[manager]} {package}", project.nearest(folder, "package.json") or ""
-        if manager == "pnpm" and project.has(posixpath.join(where, "pnpm-workspace.yaml")):
-            command += " -w"
+        return f"run `{install_command(project, folder)}`"
+    manager, where = package_manager(project, folder), project.nearest(folder, "package.json") or ""
+    command = f"{_ADD[manager]} {package}"
+    if manager == "pnpm" and project.has(posixpath.join(where, "pnpm-workspace.yaml")):
+        command += " -w"
     return f"run `cd {shlex.quote(where)} && {command}`" if where else f"run `{command}`"
+
+
+def install_command(project: Project, folder: str) -> str:
+    """It installs what the lock file lists, and is to be typed at the top of the project."""
+    manager, top = _package_manager(project, folder)
+    return f"cd {shlex.quote(top)} && {manager} install" if top else f"{manager} install"
 
 
 def package_manager(project: Project, folder: str) -> str:

@@ -37,6 +37,17 @@ def install_command(project: Project, folder: str, name: str, environment: str |
     return _with_pip(project, folder, name, environment, listed)
 
 
+def sync_command(project: Project, folder: str) -> str:
+    """It makes an environment with what the package lists, and is to be typed at the top of the project."""
+    for parent in upward(folder):
+        for lock, (sync, *_) in _MANAGERS.items():
+            if project.exists(os.path.join(parent, lock)):
+                return _in(parent, sync)
+    lists = [word for path in _requirement_files(project, folder) for word in ("-r", path)]
+    made = shlex.quote(os.path.join(folder, ".venv"))
+    return f"python3 -m venv {made} && {made}/bin/python -m pip install {shlex.join(lists or ['-e', folder or '.'])}"
+
+
 def _with_pip(
     project: Project, folder: str, name: str, environment: str | None, listed: re.Pattern[str]
 ) -> str:

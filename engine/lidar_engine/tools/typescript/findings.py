@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from lidar_engine.checking.checker import Checker, Job, Setup
+from lidar_engine.checking.checker import Checker, Job, NearestResult, Setup
 from lidar_engine.core.model import Diagnostic, Run, pointer
 from lidar_engine.ecosystems.node.reads import AccessedPaths, Reads
 from lidar_engine.tools.typescript.pointers import Pointers
@@ -17,6 +17,8 @@ Stage = Literal["config", "syntax", "setup", "types", "declarations"]
 # A cycle of types is reported, and cut, where the compiler happens to enter it. So a file with one of these
 # errors is never checked alone.
 CIRCULAR = (2303, 2310, 2313, 2456, 2502, 2506, 2577, 2615, 2716, 4109, 4110, 7022, 7023, 7024)
+CIRCULAR_CODES = frozenset(f"TS{code}" for code in CIRCULAR)
+_SOURCE = re.compile(r"(?!\.\./).*\.[cm]?[jt]sx?")
 
 _WHY_PARTIAL: dict[Stage, str] = {
     "syntax": "a syntax error hides the type errors",
@@ -78,6 +80,18 @@ class TscChecker(Checker[TscOptions]):
         else:
             run = Run.complete(diagnostics, reads=reads)
         return replace(run, checked=self.checked.among(*(each.program for each in results.values())))
+
+    async def nearest_result(self, job: Job) -> NearestResult | None:
+        """One that proves each file clean for which it lists no error."""
+        spec = self.spec
+        drops_errors = spec.ignored or spec.noise or spec.left_out or self.options.unreported
+        nearest = await job.find_nearest() if job.find_nearest and not drops_errors else None
+        if nearest is None:
+            return None
+        paths = [*nearest.contents, *(found.file for found in nearest.run.diagnostics)]
+        are_sources = all(_SOURCE.fullmatch(path) for path in paths)
+        has_cycle = any(found.code in CIRCULAR_CODES for found in nearest.run.diagnostics)
+        return nearest if are_sources and not has_cycle else None
 
     def diagnostic(
         self,

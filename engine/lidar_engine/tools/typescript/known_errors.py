@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from lidar_engine.core.model import Diagnostic
-from lidar_engine.tools.typescript.findings import CIRCULAR, Stage
+from lidar_engine.tools.typescript.findings import CIRCULAR_CODES, Stage
 
 # A global type is missing. tsc says so once, whichever files need it.
 _MISSING_GLOBAL = frozenset({"TS2316", "TS2317", "TS2318", "TS2468"})
-_CIRCULAR = frozenset(f"TS{code}" for code in CIRCULAR)
 # An error about a file is put at whichever import names it first.
 _AT_FIRST_IMPORT = frozenset({"TS1149", "TS1261", "TS6059", "TS6307"})
 
@@ -64,7 +63,7 @@ class KnownErrors:
         return "" not in self.types
 
     def has_cycle_in(self, paths: Collection[str]) -> bool:
-        return self._has(_CIRCULAR, self.types.keys() & paths)
+        return self._has(CIRCULAR_CODES, self.types.keys() & paths)
 
     @property
     def depend_on_imports_order(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.text import decode
 from lidar_engine.ecosystems.node.reads import AccessedPaths
 from lidar_engine.process import Child, ProcessError, usable_cores
 from lidar_engine.process.worker import Worker
@@ -79,6 +80,11 @@ class ResidentTsc(TscChecker):
             "fresh": config not in self._accessed,
             "circularCodes": CIRCULAR,
         }
+        if config not in self._accessed and (nearest := await self.nearest_result(job)):
+            request["nearest"] = {
+                "texts": {str(self.setup.root / p): decode(data) for p, data in nearest.contents.items()},
+                "failing": sorted({str(self.setup.root / each.file) for each in nearest.run.diagnostics}),
+            }
         reply = await self.worker.ask(launch, request, report_early)
         self._shared.closed.difference_update(closed)
         if "failure" in reply:

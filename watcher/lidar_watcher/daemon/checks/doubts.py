@@ -7,6 +7,7 @@ from collections.abc import Collection
 from anyio.to_thread import run_sync
 
 from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.stored.record import Provenance
 from lidar_engine.tree.installed import last_edit_in, package_folders
 from lidar_watcher.daemon.files.changes import Changes
 from lidar_watcher.daemon.files.index import FileIndex
@@ -18,12 +19,14 @@ class Doubts:
     def __init__(self, spec: Spec, index: FileIndex) -> None:
         self._spec, self._index = spec, index
         self.has_hidden_inputs = False
-        self.packages = package_folders(spec.inputs.installed) if spec.is_opaque else set()
+        self.packages = (
+            package_folders(map(spec.loan.real, spec.inputs.installed)) if spec.is_opaque else set()
+        )
         # When the last cold run began, the files touched since, and those that are a doubt in any case.
         self.since = 0
         self._touched: set[str] = set()
         self._others: set[str] = set()
-        self._known_kinds: set[str] = set()
+        self.known_kinds: set[str] = set()
         # Those that were touched during each of the last two cold runs. A log would else never let one count.
         self._during_last_run: set[str] = set()
         self.restless: set[str] = set()
@@ -48,14 +51,28 @@ class Doubts:
     def begin_cold_run(self) -> None:
         self.since, self._touched, self._others = self._index.now(), set(), set()
         if self._spec.may_take_any_file:
-            self._known_kinds = set(map(_kind_of, self._index.files))
+            self.known_kinds = set(map(_kind_of, self._index.files))
+
+    def resume(self, made: Provenance) -> None:
+        """For a stored result. Nobody has watched the files since its cold run."""
+        self.since, self.known_kinds = made.cold_since, set(made.kinds)
+        if self.has_hidden_inputs:
+            self._others.add(".")
+        elif self._spec.may_take_any_file:
+            self._others.update(filter(self._is_of_a_new_kind, self._index.files))
+
+    def unsure_files(self) -> list[str]:
+        """The ignored files that its command may read."""
+        return [
+            path for path in self._spec.inputs.select_unsure(self._index.files) if path not in self.restless
+        ]
 
     def end_cold_run(self) -> None:
         during = self._touched.difference(self._spec.inputs.select(self._touched))
         self.restless, self._during_last_run = during & self._during_last_run, during
 
     def _is_of_a_new_kind(self, path: str) -> bool:
-        is_unknown = _kind_of(path) not in self._known_kinds and not self._spec.inputs.includes(path)
+        is_unknown = _kind_of(path) not in self.known_kinds and not self._spec.inputs.includes(path)
         return is_unknown and path in self._index.files
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 
 import anyio
@@ -38,8 +38,11 @@ class InputTracker:
     """Paths are relative to the project, or absolute outside it."""
 
     def __init__(self, spec: Spec, index: FileIndex) -> None:
-        self._inputs, self._index = spec.inputs, index
+        self._inputs = replace(spec.inputs, installed=tuple(map(spec.loan.real, spec.inputs.installed)))
+        self._index = index
         self.primed = False
+        # Counts the changes that may have mattered.
+        self.notices = 0
         self.edits = Edits()
         self._log: list[tuple[str, int]] = []
         self._compact_at = _SHORTEST_LOG
@@ -49,7 +52,7 @@ class InputTracker:
         self.sources = 0
         self._environment = _fingerprint(spec.name, spec.identity)
         self._digests: dict[str, str] = {}
-        self._installed = {self._name(path) for path in spec.inputs.installed}
+        self._installed = {self._name(path) for path in self._inputs.installed}
         self._installed_fingerprint, self._installed_changed = 0, True
         # The absolute paths that the index watches for it, beyond the project's files.
         self._watched: set[str] = set()
@@ -111,7 +114,9 @@ class InputTracker:
         self._moved.update(self.reads.intersection(map(self._absolute, changes.came_or_went)))
         if not self._installed.isdisjoint(changed):
             self._installed_changed = True
-        return bool(touched or suspect or changed)
+        matters = bool(touched or suspect or changed)
+        self.notices += matters or not self._watched.isdisjoint(changes.paths_disturbed)
+        return matters
 
     def count_as_changed(self, paths: Iterable[str]) -> None:
         self._forced.update((path, self._index.touched_at(path)) for path in paths)
@@ -141,6 +146,16 @@ class InputTracker:
         declared = self._digests.copy()
         for path in self._read_here:
             declared.pop(path, None)
+        return declared
+
+    def next_snapshot(self) -> dict[str, str]:
+        """What `take` would give now."""
+        declared = self.snapshot()
+        for path in self._pending.keys() - self._read_here:
+            if (now := self._index.digest(path)) is None:
+                declared.pop(path, None)
+            else:
+                declared[path] = now
         return declared
 
     def check_again(self, paths: Iterable[str]) -> None:

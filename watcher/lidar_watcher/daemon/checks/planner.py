@@ -13,7 +13,8 @@ from lidar_engine.checking.project import PLANNING_VARIABLES, Project
 from lidar_engine.core import globs
 from lidar_engine.core.errors import UserError
 from lidar_engine.delta.session import Commands
-from lidar_engine.planning.plan import Plan, make_plan
+from lidar_engine.planning.borrowing import plan_with_loan, planning_mirror
+from lidar_engine.planning.plan import Plan
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.files.changes import ChangeFeed
 from lidar_watcher.daemon.files.index import FileIndex
@@ -63,8 +64,9 @@ class _PausingProject(Project):
 
 
 class Planner:
-    def __init__(self, index: FileIndex, config: LiveConfig, tasks: TaskGroup) -> None:
+    def __init__(self, index: FileIndex, config: LiveConfig, caches: Path, tasks: TaskGroup) -> None:
         self._index, self._config, self._tasks = index, config, tasks
+        self.mirror = planning_mirror(Path(index.root), caches)
         self.plans: dict[PlanKey, KeptPlan] = {}
         # Each is set when its planning ends, after any error has been put beside it.
         self._under_way: dict[PlanKey, tuple[anyio.Event, list[Exception]]] = {}
@@ -134,7 +136,7 @@ class Planner:
         root, config = Path(self._index.root), self._config.value
         project = await anyio.to_thread.run_sync(_PausingProject, root, files, config, environ)
         try:
-            plan = await anyio.to_thread.run_sync(make_plan, project, key[1], abandon_on_cancel=True)
+            plan = await plan_with_loan(project, key[1], self.mirror)
             kept = KeptPlan(plan, project, feed, began)
         except UserError as error:
             if key not in self.plans:

@@ -1,29 +1,42 @@
 """Runs the warm checkers. File changes go in, and finished runs come out as events."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine import process
-from lidar_engine.checking.checker import Job
+from lidar_engine.checking.checker import Job, NearestResult
 from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.errors import first_cause
-from lidar_engine.core.model import Run
+from lidar_engine.core.model import Run, Snapshot
 from lidar_engine.tree.pool import MirrorPool
 from lidar_watcher.daemon.checks.config import LiveConfig
+from lidar_watcher.daemon.checks.cores import Cores
+from lidar_watcher.daemon.checks.reuse import StoredResults
 from lidar_watcher.daemon.checks.stop_queue import StopQueue
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
 
 _BACKGROUND_NICENESS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Folders:
+    """Where the checkers keep things: for this project, for all its worktrees, and for all of the user's."""
+
+    caches: Path
+    repository: Path
+    machine: Path
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +56,15 @@ def failing_only(checker: WarmChecker) -> Iterator[None]:
 
 class CheckerPool:
     def __init__(
-        self, index: FileIndex, config: LiveConfig, caches: Path, tasks: TaskGroup, changed: Notifier
+        self, index: FileIndex, config: LiveConfig, folders: Folders, tasks: TaskGroup, changed: Notifier
     ) -> None:
-        self.index, self.caches = index, caches
+        caches = folders.caches
+        self.index, self.caches, self.machine = index, caches, folders.machine
+        self.stored = StoredResults(index, folders.repository, self.sync)
         self.mirrors = MirrorPool.of_present(Path(index.root), caches, watch=True)
         self.stop_mirrors = MirrorPool.of_present(Path(index.root), caches / "stop", watch=True)
         self.checkers: dict[Spec, WarmChecker] = {}
-        self.cores = anyio.Semaphore(process.usable_cores())
+        self.cores = Cores(folders.machine)
         self._stop_queue = StopQueue(self.checkers.values, process.usable_cores())
         self._events, self.finished = anyio.create_memory_object_stream[RunFinished](math.inf)
         self._config, self._tasks, self._changed = config, tasks, changed
@@ -70,6 +85,12 @@ class CheckerPool:
             checker = self.checkers[spec] = WarmChecker(spec, environ, self.index, runner, self._changed)
             self._tasks.start_soon(self._serve, checker)
         return checker
+
+    async def keep_results(self, rested_for: float) -> None:
+        """Stores each result that has stood for so many seconds."""
+        for checker in list(self.checkers.values()):
+            if time.monotonic() - checker.schedule.ended >= rested_for:
+                await self.stored.keep(checker)
 
     async def close(self) -> None:
         await self.mirrors.close()
@@ -115,9 +136,9 @@ class CheckerPool:
                     checker.attempt = anyio.CancelScope()
                     with failing_only(checker), checker.attempt:
                         await checker.until_due(lambda: self._config.value.debounce)
-                        turn = self.cores if checker.spec.when == "edit" else self._stop_queue.turn(checker)
-                        async with turn, self._cache_locks[checker.runner.cache]:
-                            self._events.send_nowait(RunFinished(checker, await self._run(checker)))
+                        is_for_stop = checker.spec.when == "stop"
+                        async with self._stop_queue.turn(checker) if is_for_stop else nullcontext():
+                            await (self._reuse_or_run if checker.may_reuse else self._run_in_turn)(checker)
                     checker.end_attempt()
         finally:
             checker.inputs.close()
@@ -125,31 +146,75 @@ class CheckerPool:
                 await checker.runner.close()
             self._changed.fire()
 
-    async def _run(self, checker: WarmChecker) -> Run:
+    async def _reuse_or_run(self, checker: WarmChecker) -> None:
+        await self._catch_up(checker)
+        notices, doubts = checker.inputs.notices, checker.doubts.paths
+        key = await self.stored.key_of(checker, checker.inputs.next_snapshot())
+        async with self.stored.alone_with(key):
+            started = self.index.now()
+            record = await self.stored.find(checker, key)
+            await self.sync()
+            is_outdated = checker.inputs.notices != notices or checker.doubts.paths != doubts
+            if record is None or is_outdated or not checker.may_reuse:
+                await self._run_in_turn(checker)
+                await self.stored.keep(checker)
+                return
+            assert checker.shelf is not None
+            checker.begin_run()
+            run = await anyio.to_thread.run_sync(record.run_in, checker.shelf.places)
+            await self._conclude(checker, run, started)
+            checker.resume(record.provenance)
+
+    async def _run_in_turn(self, checker: WarmChecker) -> None:
+        core = self.cores.for_edit if checker.spec.when == "edit" else self.cores.for_ci_check
+        async with (
+            self._cache_locks[checker.runner.cache],
+            nullcontext() if checker.spec.problem else core(checker),
+        ):
+            await self._run(checker)
+
+    async def _run(self, checker: WarmChecker) -> None:
+        may_build_on_others = not checker.is_doubted
+        if checker.is_doubted and checker.result is not None:
+            await self.stored.drop(checker, checker.inputs.snapshot())
         if checker.must_run_cold:
             checker.must_run_cold, checker.warm_runs = False, -1
             await checker.runner.close(drop_cache=True)
+        await self._catch_up(checker)
+
+        job, started = checker.begin_run(), self.index.now()
+        if may_build_on_others:
+            job = replace(job, find_nearest=partial(self._nearest, checker, job.snapshot))
+        run = await self._run_job(checker, job)
+        if checker.spec.loan:
+            run = replace(run, reads=frozenset(map(checker.spec.loan.real, run.reads)))
+        await self._conclude(checker, run, started)
+
+    async def _catch_up(self, checker: WarmChecker) -> None:
         if not checker.inputs.primed:
             await checker.inputs.prime()
         if self.index.uses_inotify:
             await self.sync()
         await checker.inputs.read_ahead()
         self._take_changes()
-        job, started = checker.begin_run(), self.index.now()
-        run = await (self._run_ci_check(checker, job) if checker.spec.is_ci else self._run_job(checker, job))
+
+    async def _nearest(self, checker: WarmChecker, snapshot: Snapshot) -> NearestResult | None:
+        nearest = await self.stored.nearest(checker, snapshot)
+        checker.warm_runs += nearest is not None  # so that it gets audited
+        return nearest
+
+    async def _conclude(self, checker: WarmChecker, run: Run, started: int) -> None:
         result = None
         if run.outcome != "failed":
             await checker.inputs.learn_reads(run.reads, started)
             await checker.inputs.read_installed()
             result = await checker.read_result(run, started, self._config.value)
             await self.sync()
-            if checker.spec.is_ci:
-                checker.known_runs.keep(checker.inputs, run)
         if not run.variables <= checker.variables:
             checker.variables |= run.variables
             self.variables_learned += 1
         checker.finish_run(run, result)
-        return run
+        self._events.send_nowait(RunFinished(checker, run))
 
     async def _run_job(self, checker: WarmChecker, job: Job) -> Run:
         is_background = checker.spec.when == "stop" and not checker.waiters
@@ -162,13 +227,6 @@ class CheckerPool:
             run = await checker.runner.run(replace(job, report_early=report_early))
             early.cancel_scope.cancel()
         return run
-
-    async def _run_ci_check(self, checker: WarmChecker, job: Job) -> Run:
-        await checker.inputs.read_installed()
-        if (known := checker.known_runs.of(checker.inputs)) is None:
-            return await self._run_job(checker, job)
-        checker.running_since = None  # so that its time stays that of a real run
-        return known
 
     async def _show_early(self, checker: WarmChecker, run: Run) -> None:
         if checker.result is not None:

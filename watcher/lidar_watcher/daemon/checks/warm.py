@@ -1,6 +1,7 @@
 """One checker's state in the daemon: one run is under way at most, and at most one waits."""
 
 import logging
+import math
 import time
 import zlib
 from collections.abc import Callable, Mapping
@@ -13,6 +14,8 @@ from lidar_engine.checking.checker import Job
 from lidar_engine.checking.result import file_reports
 from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.stored.record import Provenance
+from lidar_engine.checking.stored.shelf import Shelf
 from lidar_engine.checking.trust import Condition
 from lidar_engine.checking.variables import values_of
 from lidar_engine.config import Config
@@ -21,7 +24,6 @@ from lidar_engine.core.text import some_of
 from lidar_engine.delta.evidence import Result
 from lidar_watcher.daemon.checks.doubts import Doubts
 from lidar_watcher.daemon.checks.inputs import InputTracker
-from lidar_watcher.daemon.checks.known_runs import KnownRuns
 from lidar_watcher.daemon.checks.schedule import Schedule
 from lidar_watcher.daemon.files.changes import Changes
 from lidar_watcher.daemon.files.index import FileIndex
@@ -57,7 +59,11 @@ class WarmChecker:
         self._moment = 0
         # For one that runs only before a finish: whether its due run may start, and how many wait for it.
         self.is_released, self.waiters = False, 0
-        self.known_runs = KnownRuns()
+        self.has_given_way = False
+        # Its stored results; its last run, until that is among them; and whether the next must be a real one.
+        self.shelf: Shelf | None = None
+        self.unstored: Run | None = None
+        self.must_really_run = self._was_doubted = False
         self.doubts = Doubts(spec, index)
         self._is_run_cold, self.cold_duration = False, 0.0
         self._blames_from: int | None = None
@@ -120,6 +126,16 @@ class WarmChecker:
         """Whether its warm result has yet to be confirmed."""
         return not self.spec.is_opaque and self.current and bool(self.doubts.paths)
 
+    @property
+    def may_reuse(self) -> bool:
+        """Whether a stored result may stand in for its next run. A warm run is quicker than the search."""
+        return (self.spec.is_ci or not self.runner.is_open) and not self.is_doubted and not self.spec.problem
+
+    @property
+    def is_doubted(self) -> bool:
+        """Whether its next run is due for a cause that no stored result can answer."""
+        return self.must_really_run or self.must_run_cold or (self.spec.is_opaque and bool(self.doubts.paths))
+
     def variables_unlike(self, environ: Mapping[str, str]) -> list[tuple[str, str]]:
         """Those that it read, and for which this client has another value."""
         own, theirs = values_of(self.variables, self.environ), values_of(self.variables, environ)
@@ -153,14 +169,13 @@ class WarmChecker:
             and self.schedule.first_change is None
             and (paths := self.doubts.paths)
         ):
-            self.known_runs.clear()
             self.inputs.count_as_changed(paths)
             self._reschedule(self.schedule.changed(time.monotonic()))
         if (retry and not self.spec.problem) or self.schedule.first_change is not None:
             self._reschedule(self.schedule.asked(time.monotonic()))
 
     def demand_run(self, reason: str, *, cold: bool = False) -> None:
-        self.known_runs.clear()
+        self.must_really_run = True
         self._demand, self.must_run_cold = reason, self.must_run_cold or cold
         self._reschedule(replace(self.schedule.changed(time.monotonic()), urgent=True))
 
@@ -180,6 +195,7 @@ class WarmChecker:
             self.is_released = False
 
     def begin_run(self) -> Job:
+        self._was_doubted, self.must_really_run = self.is_doubted, False
         taken = self.inputs.take()
         self._is_run_cold = self.spec.is_opaque or not self.runner.is_open or taken.environment_changed
         self._blames_from = (
@@ -221,6 +237,15 @@ class WarmChecker:
             found_errors=any(not is_excluded(found.file) for found in run.diagnostics),
         )
 
+    def resume(self, made: Provenance) -> None:
+        """After a run for which a stored result stood in."""
+        self.doubts.resume(made)
+        self.reason, self.unstored = "a stored result for the same files", None
+        self.cold_duration = math.inf if made.is_warm else made.seconds
+        self.warm_runs = int(made.is_warm)
+        if self.spec.when == "stop":
+            self.duration = made.seconds
+
     def show_early(self, result: Result) -> None:
         self.result = replace(_without(result, self.inputs.disturbed), provisional=True)
         self._changed.fire()
@@ -246,6 +271,7 @@ class WarmChecker:
         elif schedule.first_change is None:
             schedule = schedule.changed(time.monotonic())
         self.obstacle = run.message if run.is_not_run else ""
+        self.unstored = run if result is not None and not disturbed else None
         self._end_run(schedule, "" if result or run.is_not_run else run.message or "gave no result", again)
 
     def fail(self, error: BaseException) -> None:
@@ -265,6 +291,7 @@ class WarmChecker:
         if self.running_since is not None:
             self.duration = max(self.duration or 0, time.time() - self.running_since)
         self._demand = self.reason  # its inputs have been taken, so they show no change
+        self.must_really_run = self._was_doubted
         self.running_since = None
         self._reschedule(replace(self.schedule.changed(time.monotonic()), running=False))
         self._changed.fire()

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lidar_engine.checking.trust import Condition, has_checker
 from lidar_engine.core.masking import mask
+from lidar_engine.core.notices import NeedsInstall
 from lidar_engine.core.paths import relative_within
 from lidar_engine.core.text import one_line
 from lidar_engine.delta.ownership import Turn, is_own
@@ -17,7 +18,7 @@ from lidar_engine.report.notices import describe
 from lidar_watcher.daemon.handlers import hook_tests
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.sessions.live import LiveSession
-from lidar_watcher.daemon.sessions.turns import after_event, after_stop, still_running
+from lidar_watcher.daemon.sessions.turns import after_event, after_stop, shell_call_start, still_running
 from lidar_watcher.daemon.sessions.view import Finish, SessionView
 from lidar_watcher.protocol.answers import HookAnswer
 from lidar_watcher.protocol.requests import Hook
@@ -26,6 +27,7 @@ _SILENCE: HookAnswer = {"context": "", "refusal": "", "warning": ""}
 _REVIEW_OVERDUE = "a review did not finish in time"
 _FLOODED = "refused for a flood"
 _WAITED = "a stop was refused to wait"
+_SENT_TO_INSTALL = "a stop was refused for an install"
 _TO_THE_USER = "to the user: "
 _FINDINGS_LIMIT = 1200
 
@@ -51,6 +53,8 @@ class _HookCall:
             if event == "start" and request.source == "compact":
                 session = forget_telling(session, self._reader)
             turn = after_event(before, request, self._named, index.now(), index.last_change)
+            if since := shell_call_start(before, request):
+                self._sessions.work_log.note_shell_call(live.id, since, turn.last_event)
             self._sessions.keep(live, replace(session, turn=turn))
         if event == "prompt":
             await hook_tests.note_prompt(self._service, live)
@@ -199,6 +203,10 @@ class _HookCall:
         if can_refuse and _FLOODED not in turn.said and (forgiven := _forgiven_flood(session, is_made)):
             answer["refusal"] = hook_text.refusal_for_flood(forgiven)
             return noting(replace(turn, said=turn.said | {_FLOODED})), forgiven
+        lacking = next((each for each in view.assigned.warnings if isinstance(each, NeedsInstall)), None)
+        if can_refuse and lacking and self._ends_work() and _SENT_TO_INSTALL not in turn.reviewed:
+            answer["refusal"] = hook_text.refusal_to_install(lacking, view.conditions)
+            return noting(replace(turn, reviewed=turn.reviewed | {_SENT_TO_INSTALL})), ()
         behind = [
             each for each in _behind_on_own_edits(view, turns) if self._ends_work() or not each.is_for_stop
         ]

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -31,15 +31,18 @@ from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.broken import BrokenElsewhere
+from lidar_watcher.daemon.sessions.merges import Merges
 from lidar_watcher.daemon.sessions.silencing import Silencing
 from lidar_watcher.daemon.sessions.starts import StartChecks, Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.daemon.sessions.unchecked import UncheckedFiles
 from lidar_watcher.daemon.sessions.view import Finish, SessionView, with_notices
+from lidar_watcher.daemon.sessions.work_log import WorkLog
 from lidar_watcher.protocol.answers import LastTold
-from lidar_watcher.protocol.requests import Attach, Hook, Reset, SessionRequest
+from lidar_watcher.protocol.requests import Attach, Hook, Reset, SessionRequest, Watch
 
 _ON_THE_START = "on the session's start, to tell old errors from new"
+_ON_WHAT_CAME_IN = "on the commits that came in, to tell their errors from those of the merge"
 # How long a question waits, in all, for the CI checks that are not known to be slow.
 _QUICK_CHECKS_SECONDS = 3.0
 
@@ -56,6 +59,9 @@ class LiveSession:
     approved: frozenset[str] = frozenset()
     lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     start_checks: StartChecks = field(default_factory=StartChecks)
+    merges: Merges = field(default_factory=Merges)
+    # Up to here, the commits that were made in this tree are in the work log.
+    logged_to: Mark | None = None
     unchecked: UncheckedFiles = field(default_factory=UncheckedFiles)
     broken: BrokenElsewhere = field(default_factory=BrokenElsewhere)
     # The last change to a file at the time of its last `harness_pgo`.
@@ -83,6 +89,9 @@ class LiveSession:
         commands = (self.session.commands, *self.session.earlier_commands)
         return Demand(self.id, self.environ, commands, self.approved)
 
+    def awaits_earlier_tree(self, checkers: Collection[WarmChecker]) -> bool:
+        return self.start_checks.hold_up(checkers) or self.merges.hold_up(checkers)
+
 
 class Sessions:
     def __init__(
@@ -92,10 +101,12 @@ class Sessions:
         store: SessionStore,
         starts: Starts,
         approvals: Approvals,
+        work_log: WorkLog,
         changed: Notifier,
     ) -> None:
         self._index, self._assignments, self._changed = index, assignments, changed
         self.store, self.starts, self.approvals = store, starts, approvals
+        self.work_log = work_log
         self.live: dict[str, LiveSession] = {}
         self._mark: tuple[object, Mark] | None = None
 
@@ -113,6 +124,8 @@ class Sessions:
         live = self.live[request.session]
         live.hooked, live.last_seen = live.hooked or isinstance(request, Hook), time.monotonic()
         live.approved = await self.approvals.given(live.session.first_commit)
+        if not isinstance(request, Watch):
+            await self._log_commits_of(live)
         # Some clients give their hooks the user's environment, and their MCP servers only a part of it.
         if isinstance(request, Hook) or not live.hooked:
             live.environ = request.environ
@@ -151,8 +164,9 @@ class Sessions:
             live.last_seen = time.monotonic()
 
     async def view(self, live: LiveSession, assigned: CheckerSet) -> SessionView:
-        updates, conditions = await self._latest(live, assigned)
-        session = await self._absorb(live.session, updates)
+        mark = await self.mark()
+        updates, conditions = await self._latest(live, assigned, mark)
+        session = await self._absorb(live.session, updates, mark)
         if any(condition.state == "failed" for condition in conditions):
             conditions = await live.broken.excuse(conditions, assigned.checkers, session, self._index)
         view = with_notices(SessionView(session, assigned, conditions))
@@ -207,11 +221,12 @@ class Sessions:
         """A checker's first good run gives it a baseline, whether or not anyone is asking then."""
         async with live.lock:
             if self.live.get(live.id) is live and (assigned := self._assignments.of(live.demand)):
-                session, (updates, _) = live.session, await self._latest(live, assigned)
+                session, mark = live.session, await self.mark()
+                updates, _ = await self._latest(live, assigned, mark)
                 due = {update.name: update for update in updates if session.awaits_baseline(update.name)}
                 names = {update.name for update in updates} | session.tracks.keys()
                 rest = [Update(name, "", None, current=False) for name in names - due.keys()]
-                self.keep(live, await self._absorb(session, [*due.values(), *rest]))
+                self.keep(live, await self._absorb(session, [*due.values(), *rest], mark))
 
     async def follow_approvals(self) -> None:
         """For a session that asks no further question, such as a dashboard's."""
@@ -221,6 +236,17 @@ class Sessions:
                 live.approved = approved
                 if self._assignments.of(live.demand) is not None:
                     await self._assignments.assign(live.demand, no_progress)
+
+    async def log_commits(self) -> None:
+        """For a session that commits and asks nothing more before its worktree goes."""
+        for live in list(self.live.values()):
+            if live.logged_to is not None:
+                await self._log_commits_of(live)
+
+    async def _log_commits_of(self, live: LiveSession) -> None:
+        before, live.logged_to = live.logged_to or live.session.mark, await self.mark()
+        if before != live.logged_to and not live.is_watching:
+            await self.work_log.note_commits(live.id, before, live.logged_to)
 
     async def mark(self) -> Mark:
         stamp = history.history_stamp(self._index.root)
@@ -278,34 +304,64 @@ class Sessions:
                 lambda: live.demand, deadline - time.monotonic(), progress, is_awaited
             )
             awaited = list(filter(is_awaited, assigned.checkers))
-            if any(each.result and live.session.awaits_baseline(each.spec.name) for each in awaited):
-                await self.take_baselines(live)
-            if not live.start_checks.hold_up(awaited) or time.monotonic() >= deadline:
+            lacks_baseline = any(
+                each.result and live.session.awaits_baseline(each.spec.name) for each in awaited
+            )
+            if lacks_baseline or await self._has_moved(live.session, awaited):
+                await self.take_baselines(live)  # which begins the runs on earlier trees
+            if not live.awaits_earlier_tree(awaited) or time.monotonic() >= deadline:
                 return waited or was_behind
             waited = True
-            while live.start_checks.hold_up(awaited) and (left := deadline - time.monotonic()) > 0:
+            while live.awaits_earlier_tree(awaited) and (left := deadline - time.monotonic()) > 0:
                 await progress("checking the session's start")
                 await self._changed.wait(min(left, PROGRESS_SECONDS))
 
+    async def _has_moved(self, session: Session, checkers: Iterable[WarmChecker]) -> bool:
+        mark = await self.mark()
+        tracks = (session.tracks.get(each.spec.name) for each in checkers if each.current)
+        return any(track is not None and track.mark != mark for track in tracks)
+
     async def _latest(
-        self, live: LiveSession, assigned: CheckerSet
+        self, live: LiveSession, assigned: CheckerSet, mark: Mark
     ) -> tuple[list[Update], tuple[Condition, ...]]:
         """Each checker's result and condition, of one moment: a run may end at any await."""
-        updates, conditions = [], []
+        session, updates, conditions = live.session, [], []
+        movements: dict[Mark, Movement | None] = {mark: None}
         for checker in assigned.checkers:
             update = Update(checker.spec.name, checker.spec.tool, checker.result, checker.current)
-            condition = checker.condition(live.session.began)
-            if live.session.awaits_baseline(update.name) and has_news(live.session, update):
-                if start := await self.starts.of(live.session, live.start_checks, checker, assigned):
-                    update = replace(update, start=start)
-                else:
-                    update = replace(update, result=None, current=False)
-                    condition = Condition(
-                        update.name, "running", _ON_THE_START, is_for_stop=condition.is_for_stop
-                    )
+            condition = checker.condition(session.began)
+            if has_news(session, update):
+                track = session.tracks.get(update.name)
+                if (since := track.mark if track else session.mark) not in movements:
+                    movements[since] = await self._movement(live, since, mark)
+                explained = await self._explain(
+                    live, replace(update, movement=movements[since]), checker, assigned
+                )
+                if explained is None:
+                    why = _ON_THE_START if session.awaits_baseline(update.name) else _ON_WHAT_CAME_IN
+                    condition = Condition(update.name, "running", why, is_for_stop=condition.is_for_stop)
+                update = explained or replace(update, result=None, current=False)
             updates.append(update)
             conditions.append(condition)
         return updates, tuple(conditions)
+
+    async def _explain(
+        self, live: LiveSession, update: Update, checker: WarmChecker, assigned: CheckerSet
+    ) -> Update | None:
+        """The update with what earlier trees had. None while a run on one of those is due."""
+        session = live.session
+        if session.awaits_baseline(update.name):
+            if (start := await self.starts.of(update, session, live.start_checks, checker, assigned)) is None:
+                return None
+            update = replace(update, start=start)
+        return await live.merges.explain(update, session, checker, assigned, self.starts)
+
+    async def _movement(self, live: LiveSession, since: Mark, now: Mark) -> Movement | None:
+        session = live.session
+        work = await anyio.to_thread.run_sync(
+            lambda: self.work_log.of(live.id, session.began, has_hooks=live.hooked)
+        )
+        return await movement_between(self._index.root, session.began_mark, since, now, work)
 
     async def _begin(self, request: SessionRequest[Any], implicit: bool) -> Session:
         # A client that had to start the daemon began when it asked, not when we got to it.
@@ -321,23 +377,14 @@ class Sessions:
         turn = Turn(0 if implicit else began, last_event=began)
         return Session(began, mark, mark, implicit, news=news, turn=turn, start=start, first_commit=mark.head)
 
-    async def _absorb(self, session: Session, updates: Sequence[Update]) -> Session:
-        root, mark = self._index.root, await self.mark()
-        movements: dict[Mark, Movement | None] = {}
-        explained = []
-        for update in updates:
-            if has_news(session, update):
-                track = session.tracks.get(update.name)
-                since = track.mark if track else session.mark
-                if since not in movements:
-                    movements[since] = await movement_between(root, session.began_mark, since, mark)
-                update = replace(update, movement=movements[since])
-            explained.append(update)
+    async def _absorb(self, session: Session, updates: Sequence[Update], mark: Mark) -> Session:
+        """`mark` was taken before the updates were explained."""
+        root = self._index.root
         around = Surroundings(lambda path: read_source(f"{root}/{path}"), Silencing(root, mark).how, mark)
-        if not movements:
-            return absorb(session, explained, around)
+        if not any(has_news(session, update) for update in updates):
+            return absorb(session, updates, around)
         # After a formatter run matching takes seconds, and other clients must not wait for that.
-        return await anyio.to_thread.run_sync(absorb, session, explained, around, abandon_on_cancel=True)
+        return await anyio.to_thread.run_sync(absorb, session, updates, around, abandon_on_cancel=True)
 
 
 def _is_due(check: WarmChecker, session: Session) -> bool:

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Collection, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
@@ -19,20 +18,23 @@ from lidar_engine.config.exemptions import only_approved
 from lidar_engine.core.errors import UserError, first_cause
 from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Mark, Run, SavedTree
+from lidar_engine.core.places import work_tree_of
 from lidar_engine.core.text import one_line
-from lidar_engine.delta.evidence import Result, Start
+from lidar_engine.delta.evidence import Result, Start, Update
 from lidar_engine.delta.session import Session
 from lidar_engine.git.command import GitError
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.source.languages import source_language
 from lidar_engine.tree.earlier import EarlierTree
-from lidar_engine.tree.saved import changed_since, save_tree
+from lidar_engine.tree.saved import changed_since, content_at, save_tree
 from lidar_watcher.daemon.checks.assignments import CheckerSet
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.checks.pool import CheckerPool
 from lidar_watcher.daemon.checks.warm import WarmChecker
 
 _log = logging.getLogger(__name__)
+# Each changed file is asked of git.
+_MOST_LOOKED_UP = 100
 
 
 @dataclass(eq=False)
@@ -75,10 +77,15 @@ class Starts:
         return saved
 
     async def of(
-        self, session: Session, checks: StartChecks, checker: WarmChecker, assigned: CheckerSet
+        self,
+        update: Update,
+        session: Session,
+        checks: StartChecks,
+        checker: WarmChecker,
+        assigned: CheckerSet,
     ) -> Start | None:
         """For a checker's first result in this session. None while its run on the start is due."""
-        result, spec, is_current = checker.result, checker.spec, checker.current
+        result, spec, is_current = update.result, checker.spec, update.current
         assert result is not None
         if spec in checks.waiting:
             return None
@@ -106,10 +113,35 @@ class Starts:
         if not changed:
             return Start()
         if spec not in checks.done:
-            checks.waiting[spec] = checker
-            self._tasks.start_soon(self._check, session, checks, assigned, every, spec.when)
+            self._begin(session, checks, checker, assigned, every)
             return None
         return _start_from(checks.done[spec], changed, unversioned)
+
+    async def on_commit(
+        self, session: Session, checks: StartChecks, checker: WarmChecker, assigned: CheckerSet
+    ) -> Start | None:
+        """For a session whose start is any commit. None while the run on it is due. Raises GitError."""
+        assert session.start is not None
+        if checker.spec in checks.waiting:
+            return None
+        if checker.spec in checks.done:
+            return _start_from(checks.done[checker.spec], {}, set())
+        changed = await changed_since(self._index.root, session.start)
+        if not any(self._concerns(checker, path) for path in changed):
+            return Start()
+        self._begin(session, checks, checker, assigned, changed)
+        return None
+
+    def _begin(
+        self,
+        session: Session,
+        checks: StartChecks,
+        checker: WarmChecker,
+        assigned: CheckerSet,
+        changed: Collection[str],
+    ) -> None:
+        checks.waiting[checker.spec] = checker
+        self._tasks.start_soon(self._check, session, checks, assigned, changed, checker.spec.when)
 
     def _edits_after(self, moment: int, result: Result) -> dict[str, int]:
         torn = {path: self._index.touched_at(path) for path in result.torn}
@@ -125,7 +157,7 @@ class Starts:
         self, session: Session, checks: StartChecks, assigned: CheckerSet, changed: Collection[str], when: str
     ) -> None:
         """All of a session's checkers that wait by the time that the mirror is free share it."""
-        async with self._mirror_locks[when], self._pool.cores if when == "edit" else nullcontext():
+        async with self._mirror_locks[when]:
             if not (due := [each for each in checks.waiting.values() if each.spec.when == when]):
                 return
             found: Mapping[str, list[BaseResult] | str]
@@ -142,12 +174,15 @@ class Starts:
         self, session: Session, due: list[WarmChecker], assigned: CheckerSet, changed: Collection[str]
     ) -> dict[str, list[BaseResult]]:
         assert session.start is not None
+        found = await self._stored(session.start, due, changed)
+        if len(found) == len(due):
+            return found
         base = await EarlierTree.of(Path(self._index.root), session.start, changed, self.contents)
         names = [each.spec.name for each in assigned.checkers]
         caches = self._pool.caches / ("start" if due[0].spec.when == "edit" else "stop-start")
         approved = {each.spec.access.exemption for each in assigned.checkers}
         how = Checking(only_approved(self._config.value, approved), caches, due[0].environ, names)
-        found: dict[str, list[BaseResult]] = {}
+        how = replace(how, core=self._pool.cores.for_earlier_tree)
         for commands in (session.commands, *session.earlier_commands):
             now = [
                 Checked(each.spec, Run.complete((), reads=each.inputs.reads), (), each.inputs.snapshot())
@@ -155,6 +190,23 @@ class Starts:
                 if not found.get(each.spec.name)
             ]
             found |= await errors_of(base, now, replace(how, commands=commands))
+        return found
+
+    async def _stored(
+        self, tree: SavedTree, due: list[WarmChecker], changed: Collection[str]
+    ) -> dict[str, list[BaseResult]]:
+        """What some worktree's checkers have found on the very same files."""
+        root = self._index.root
+        unkept = (path for path, was in tree.files.items() if was.startswith(("link:", "stamp:")))
+        if len(changed) > _MOST_LOOKED_UP or any(
+            os.path.relpath(f"{work_tree_of(root)}/{p}", root) in changed for p in unkept
+        ):
+            return {}
+        contents = {path: await content_at(root, tree, self.contents, path) for path in changed}
+        found = {}
+        for checker in due:
+            if result := await self._pool.stored.on_earlier_tree(checker, contents, self._config.value):
+                found[checker.spec.name] = [result]
         return found
 
 

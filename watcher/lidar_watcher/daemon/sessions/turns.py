@@ -36,6 +36,15 @@ def after_event(turn: Turn, request: Hook, named: Sequence[str], now: int, last_
     return replace(turn, last_event=now, subagents=dict([*turn.subagents.items()][-_REMEMBERED_SUBAGENTS:]))
 
 
+def shell_call_start(turn: Turn, request: Hook) -> int | None:
+    """Since when a shell command of this event's agent may have been running, up to the event."""
+    own = turn.of(request.agent)
+    started = own.shell_started.get(request.agent)
+    if request.event == "tools" and request.shell:
+        return own.background or started or own.last_event
+    return own.background or (started if request.event == "stop" else None)
+
+
 def after_stop(turn: Turn, request: Hook, now: int) -> Turn:
     """One that was let go."""
     if reader := request.agent:

@@ -103,17 +103,13 @@ async def _cold_run(checker: WarmChecker, pool: CheckerPool) -> Run | None:
     run = None
 
     async def give_way() -> None:
-        while (
-            checker.current
-            and not pool.cores.statistics().tasks_waiting
-            and not checker.lifetime.cancel_called
-        ):
+        while checker.current and not pool.cores.are_wanted and not checker.lifetime.cancel_called:
             await anyio.sleep(0.05)
         tasks.cancel_scope.cancel()
 
     try:
         await runner.close(drop_cache=True)
-        async with pool.cores, anyio.create_task_group() as tasks:
+        async with pool.cores.for_audit(), anyio.create_task_group() as tasks:
             tasks.start_soon(give_way)
             run = await runner.run(job)
             tasks.cancel_scope.cancel()

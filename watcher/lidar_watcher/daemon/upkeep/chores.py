@@ -1,8 +1,9 @@
-"""The daemon's recurring work: polling, planning anew, starting CI checks, bounding memory and auditing."""
+"""The daemon's recurring work: polling, planning anew, starting CI checks, storing results and auditing."""
 
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
 from typing import TypeVarTuple
 
 import anyio
@@ -51,8 +52,6 @@ class Chores:
         self._config, self._pool, self._assignments, self._sessions = config, pool, assignments, sessions
         self._feed, self._changed = index.subscribe(), changed
         self._pauses = Pauses(index, config, assignments, sessions)
-        self._memory = MemoryBudget()
-        self._memory_checked = time.monotonic()
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
@@ -60,15 +59,13 @@ class Chores:
                 self._poll,
                 self._follow_changes,
                 self._tidy,
+                self._bound_memory,
+                self._keep_results,
                 self._use_pauses,
                 self._audit,
                 self._prune,
             ):
                 tasks.start_soon(chore)
-
-    @property
-    def _last_run(self) -> float:
-        return max((checker.schedule.ended for checker in self._pool.checkers.values()), default=0.0)
 
     async def _poll(self) -> None:
         took = 0.0
@@ -78,6 +75,7 @@ class Chores:
             await survive(self._assignments.sync)
             took = time.process_time() - began
             await survive(self._sessions.follow_approvals)
+            await survive(self._sessions.log_commits)
             await survive(self._assignments.replan, no_progress)
 
     async def _follow_changes(self) -> None:
@@ -99,9 +97,17 @@ class Chores:
             for client in self._assignments.idle_clients():
                 if in_use and client not in in_use:
                     self._assignments.release(client)
-            if self._last_run > self._memory_checked:
-                self._memory_checked = now
-                await survive(self._memory.enforce, self._pool, self._config.value.memory_budget_mb)
+
+    async def _bound_memory(self) -> None:
+        with closing(MemoryBudget(self._pool.machine)) as budget:
+            while True:
+                await anyio.sleep(_TICK_SECONDS / 2)
+                await survive(budget.enforce, self._pool, self._config.value.memory_budget_mb)
+
+    async def _keep_results(self) -> None:
+        while True:
+            await anyio.sleep(_TICK_SECONDS)
+            await survive(self._pool.keep_results, _TICK_SECONDS)
 
     async def _use_pauses(self) -> None:
         while True:
@@ -119,4 +125,6 @@ class Chores:
         await anyio.sleep(10)
         while True:
             self._sessions.store.prune()
+            with suppress(OSError):
+                self._sessions.work_log.prune()
             await anyio.sleep(_PRUNE_EVERY)

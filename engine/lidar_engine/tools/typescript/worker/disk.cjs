@@ -91,8 +91,10 @@ class Facts {
 }
 
 class Disk {
-  constructor(ts) {
-    this.readFile = (path) => ts.sys.readFile(path);
+  /** `overlay` has texts that stand in for those on the disk. */
+  constructor(ts, overlay) {
+    this.overlay = overlay;
+    this.readFile = (path) => this.overlay[path] ?? ts.sys.readFile(path);
     this.sources = new Facts((path) => digest(this.readFile(path)));
     this.settings = new Facts(this.readFile); // tsconfig and package.json files
     this.listings = new Facts(list); // of the folders that the config includes

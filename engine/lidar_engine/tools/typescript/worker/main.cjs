@@ -1,6 +1,6 @@
 "use strict";
 // A resident tsc for all packages that use one installed TypeScript. One JSON message a line:
-//   in:  {checker, config, cwd, flags, changed, fresh, closed, circularCodes}
+//   in:  {checker, config, cwd, flags, changed, fresh, closed, circularCodes, nearest}
 //   out: any number of {early, reached}, then {diagnostics, stoppedAt, paths, program}, {failure} or {crash}
 // `paths` and `program` are left out while they are what this checker was last told.
 
@@ -24,7 +24,7 @@ function projectFor(config, commandLine, cwd) {
   return projects.get(key);
 }
 
-function check({ checker, config, cwd, flags, changed, fresh, circularCodes }) {
+function check({ checker, config, cwd, flags, changed, fresh, circularCodes, nearest }) {
   const commandLine = ts.parseCommandLine(flags);
   if (commandLine.errors.length) return { failure: plain(ts, commandLine.errors)[0].message };
   // It is always on, and leaving it out lets a checked project also serve those that refer to it.
@@ -39,7 +39,8 @@ function check({ checker, config, cwd, flags, changed, fresh, circularCodes }) {
   project.diagnosed = true;
 
   beginRequest();
-  project.sync({ suspects: new Set(changed) });
+  if (nearest && !project.program) project.startFrom(nearest.texts, new Set(nearest.failing));
+  project.sync({ suspects: new Set([...changed, ...Object.keys(nearest?.texts ?? {})]) });
   // Before 5.6, only a run that emits looks for errors in declarations.
   const withDeclarations = !/^5\.[0-5]$/.test(ts.versionMajorMinor) || !(noEmit || project.parsed?.options.noEmit);
   const reply = diagnose(project, withDeclarations, circularCodes, (early, reached) => send({ early, reached }));

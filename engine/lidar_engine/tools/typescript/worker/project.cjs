@@ -14,12 +14,13 @@ class TsProject {
   constructor(ts, config, commandLine, cwd, upstream) {
     Object.assign(this, { ts, config, commandLine, cwd, upstream });
     this.request = undefined;
+    this.overlay = {};
     this.upstreams = new Map(); // every referenced project, however indirectly -> its `parsed` as last seen
     this.reset();
   }
 
   reset() {
-    this.disk = new Disk(this.ts);
+    this.disk = new Disk(this.ts, this.overlay);
     this.fileResults = new FileResults(this.ts);
     this.files = new Map();
     this.parsed = this.program = undefined;
@@ -57,6 +58,18 @@ class TsProject {
     const edited = [...seen.edited, ...rebuilt.map(([path]) => path)];
     for (const path of edited) this.files.delete(path);
     if (moved || edited.length) this.build(moved ? undefined : this.program);
+  }
+
+  /** Takes the state that a check of another tree would have left. It had these texts, and errors in `failing`. */
+  startFrom(texts, failing) {
+    this.overlay = texts;
+    this.sync({ suspects: new Set() });
+    this.overlay = this.disk.overlay = {};
+    // A link may have led past those texts, and a referenced project has read the present ones.
+    const hasLinks = [...this.files.keys()].some((path) => !path.includes("/node_modules/") && this.ts.sys.realpath(path) !== path);
+    if (!this.program || this.upstreams.size || hasLinks) return this.reset();
+    this.settle();
+    this.fileResults.takeAsClean((path) => !failing.has(path), failing.size === 0);
   }
 
   isRebuilt(path, file) {

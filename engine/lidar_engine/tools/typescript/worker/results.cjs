@@ -66,6 +66,13 @@ class FileResults {
     }
   }
 
+  /** For files that another run has checked. Only a run with no error has looked at the declarations. */
+  takeAsClean(isClean, withDeclarations) {
+    for (const { file, results } of this.entries.values()) {
+      if (isClean(file.fileName)) Object.assign(results, { semantic: [] }, withDeclarations && { declaration: [] });
+    }
+  }
+
   /** A file's type errors. */
   check(entry) {
     if (entry.checked) return entry.checked;

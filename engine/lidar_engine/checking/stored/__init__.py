@@ -1,0 +1,1 @@
+"""Results that are kept by the content of their inputs, for all worktrees of a repository."""
