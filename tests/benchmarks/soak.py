@@ -15,6 +15,7 @@ import re
 import sys
 import time
 from collections import Counter
+from itertools import count
 
 import psutil
 
@@ -31,19 +32,20 @@ MARK = re.compile(r"fault\d+x")
 class Tree:
     """The project's files as lists of lines, and the faults in them."""
 
-    def __init__(self, folder, rng):
-        self.folder, self.rng, self.serial = folder, rng, 0
+    def __init__(self, folder, rng, home="src", serials=None):
+        self.folder, self.rng, self.home = folder, rng, home
+        self.serials, self.serial = serials or count(1), 0
         self.files = {}
 
     def faults(self):
         return {mark for lines in self.files.values() for line in lines for mark in MARK.findall(line)}
 
     def change(self):
-        self.serial += 1
+        self.serial = next(self.serials)
         rng = self.rng
         action = rng.choice(["plant"] * 3 + ["fix"] * 4 + ["shift"] * 3 + ["add", "rename", "delete"])
         if action == "add" or len(self.files) < 6:
-            path = f"src/d{rng.randrange(40)}/f{self.serial}{rng.choice(['.ts', '.txt'])}"
+            path = f"{self.home}/d{rng.randrange(40)}/f{self.serial}{rng.choice(['.ts', '.txt'])}"
             self.files[path] = [self.line(path, n, fault=False) for n in range(4)]
             return self.save(path)
         path = rng.choice(sorted(self.files))
@@ -52,7 +54,7 @@ class Tree:
             del self.files[path]
             return self.folder.write({path: None})
         if action == "rename":
-            moved = f"src/d{rng.randrange(40)}/f{self.serial}{os.path.splitext(path)[1]}"
+            moved = f"{self.home}/d{rng.randrange(40)}/f{self.serial}{os.path.splitext(path)[1]}"
             self.files[moved] = self.files.pop(path)
             return os.renames(self.folder.root / path, self.folder.root / moved)
         if action == "fix":

@@ -13,6 +13,7 @@ _sessions = itertools.count()
 
 class Asker:
     def __init__(self, folder):
+        self.folder = folder
         self.root, self.session = str(folder.root), f"asker-{next(_sessions)}"
 
     def ask(self, op, **arguments):

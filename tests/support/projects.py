@@ -110,6 +110,13 @@ class Projects:
         folder.write({".gitignore": "node_modules\n.venv\n"} | files)
         return folder.init_git() if git else folder
 
+    def worktree(self, folder, name, place=None):
+        """A linked worktree on a new branch, with nothing installed."""
+        top = place or folder.root.with_name(f"{folder.root.name}-{name}")
+        folder.git("worktree", "add", "--quiet", "-b", name, top)
+        self.made.append(Folder(top))
+        return self.made[-1]
+
     def outside(self):
         """A folder beside the projects, in which a confined checker may write."""
         return Folder(self.base / "outside").root

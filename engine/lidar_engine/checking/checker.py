@@ -88,6 +88,8 @@ class NearestResult:
     run: Run
     # What that tree had in each file that differs.
     contents: Mapping[str, bytes]
+    # That checker's cache folder. It may be in use, may have moved on since, or may have gone.
+    cache: Path
 
 
 @dataclass(frozen=True, slots=True)

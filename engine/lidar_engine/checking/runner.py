@@ -17,7 +17,7 @@ from lidar_engine.checking.confinement import Confinement
 from lidar_engine.checking.in_mirror import InMirror, as_in_project
 from lidar_engine.checking.narrowing import narrowed
 from lidar_engine.checking.spec import Spec
-from lidar_engine.checking.torn import RunJournal
+from lidar_engine.checking.torn import JOURNAL_NAME, RunJournal
 from lidar_engine.config import table_of
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.masking import mask
@@ -48,7 +48,7 @@ class Runner:
         # Borrowed packages lie in a mirror. A build gets one if it is refused something, in case it needs to write.
         self._builds_in_mirror = bool(spec.loan) and not spec.access.writes
         self._timeouts = 0
-        self._journal = RunJournal(self.cache / "unsettled-run.json")
+        self._journal = RunJournal(self.cache / JOURNAL_NAME)
 
     @property
     def cache(self) -> Path:

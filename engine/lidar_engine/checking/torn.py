@@ -8,6 +8,8 @@ from pathlib import Path
 
 from lidar_engine.core.stamps import CLOCK_SLACK, stamp
 
+JOURNAL_NAME = "unsettled-run.json"
+
 
 class RunJournal:
     """The stamps of a run's files are on disk while it lasts, so that a killed run leaves them behind.

@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         story = portal.start_task_soon(play, root, _READING_SECONDS * on_screen, report)
         story.add_done_callback(lambda _: inbox.post(Stopped()))
         try:
-            if on_screen and _show(root, inbox, exchanges) == "quit":
+            if on_screen and _show(root, inbox, exchanges) in ("quit", "ended"):
                 return 0
             if ending := _print(inbox, exchanges, story):
                 return 128 + ending

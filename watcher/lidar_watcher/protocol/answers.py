@@ -21,6 +21,8 @@ class CheckerRow(TypedDict):
     # For a CI check: what declares it, and in the daemon's status how long its last run took.
     origin: NotRequired[str]
     seconds: NotRequired[float]
+    # In the daemon status: its result was taken from the store.
+    isStored: NotRequired[bool]
 
 
 class CheckerDetail(CheckerRow):

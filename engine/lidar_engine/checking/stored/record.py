@@ -22,9 +22,10 @@ _PACKAGE_FOLDERS = frozenset({*MODULE_FOLDERS, "site-packages", "dist-packages"}
 class Provenance:
     """How a run came about."""
 
-    # The top of its work tree, and the commit that was checked out there.
+    # The top of its work tree, the commit that was checked out there, and its checker's cache folder.
     top: str
     commit: str
+    cache: str
     # When the last cold run began that it builds on, and the extensions of the project's files then.
     cold_since: int
     kinds: tuple[str, ...]

@@ -75,7 +75,7 @@ class Shelf:
         for edited, record in sorted(candidates, key=lambda each: len(each[0])):
             contents = self._contents_then(record, edited)
             if contents is not None and record.holds_in(self.places, environ):
-                return NearestResult(record.run_in(self.places), contents)
+                return NearestResult(record.run_in(self.places), contents, Path(record.provenance.cache))
         return None
 
     def _contents_then(self, record: Record, paths: Iterable[str]) -> dict[str, bytes] | None:

@@ -9,15 +9,20 @@ that name ends in a new comment, so mypy checks it afresh.
 """
 
 import json
+import logging
 import os
 import shutil
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from lidar_engine.checking.torn import JOURNAL_NAME
+from lidar_engine.core.paths import relative_within
 from lidar_engine.core.stamps import stamp
 from lidar_engine.ecosystems.python.imports import Imports
 from lidar_engine.ecosystems.python.lookups import listing
 
+_log = logging.getLogger(__name__)
 _FORMAT = 2
 # mypy compares each module with each copy. Past this many, starting afresh is quicker.
 _MOST_COPIES = 200
@@ -26,7 +31,8 @@ _MOST_COPIES = 200
 class CacheGuard:
     """Paths are absolute, and its methods block."""
 
-    def __init__(self, folder: Path, imports: Imports) -> None:
+    def __init__(self, folder: Path, imports: Imports, root: str) -> None:
+        self._root = root
         self.mypy_cache = folder / "mypy"
         self._file = folder / "stamps.json"
         self._copies = folder / "copies"
@@ -41,6 +47,34 @@ class CacheGuard:
         self._copied: dict[str, Path] = {}
         self._built: Collection[str] = ()
         self._runs = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._runs and not self._file.exists()
+
+    def start_from(self, other: Path) -> None:
+        """Copies the cache of another tree's checker, and trusts it only for the files that are equal here."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            # That file is gone while mypy runs there, and the journal is there until a run has been repaired.
+            record, journal = other / self._file.name, other / JOURNAL_NAME
+            before, stored = stamp(str(record)), json.loads(record.read_bytes())
+            if stored["format"] != _FORMAT or journal.exists():
+                return
+            shutil.rmtree(self.mypy_cache, ignore_errors=True)
+            shutil.copytree(other / self.mypy_cache.name, self.mypy_cache)
+            if stamp(str(record)) != before:
+                return
+
+            def here(path: str) -> str:
+                inside = relative_within(path, stored["root"])
+                return path if inside is None else os.path.normpath(f"{self._root}/{inside}")
+
+            self._trusted = {here(p): _stamp_if_equal(here(p), p, was) for p, was in stored["stamps"].items()}
+            self._outdated = set(map(here, stored["outdated"]))
+            self._folders = {here(folder): (0, names) for folder, (_, names) in stored["folders"].items()}
+            self._runs = int(stored["runs"])
+            self._save()
+            _log.info("mypy starts from the cache of %s", stored["root"])
 
     def begin(self, folders: Iterable[str]) -> list[str]:
         """The flags that make this run read every changed file. Modules may appear in `folders`."""
@@ -134,7 +168,17 @@ class CacheGuard:
 
     def _save(self) -> None:
         state = {"stamps": self._trusted, "outdated": sorted(self._outdated), "folders": self._folders}
-        self._file.write_text(json.dumps({"format": _FORMAT, "runs": self._runs, **state}))
+        self._file.write_text(
+            json.dumps({"format": _FORMAT, "root": self._root, "runs": self._runs, **state})
+        )
+
+
+def _stamp_if_equal(own: str, other: str, trusted: int | None) -> int | None:
+    with suppress(OSError):
+        own_stamp = stamp(own)
+        if (own == other or Path(own).read_bytes() == Path(other).read_bytes()) and stamp(other) == trusted:
+            return own_stamp
+    return None
 
 
 def _is_importable(name: str) -> bool:

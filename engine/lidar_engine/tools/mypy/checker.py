@@ -43,7 +43,7 @@ class MypyChecker(PythonChecker):
         is_foreign = not is_within(self.spec.argv[0], self.options.environment)
         self._other_python = self.python if is_foreign else ""
         self.worker: ForkServer = ForkServer(setup, self._other_python)
-        self._guard = CacheGuard(setup.cache, self.imports)
+        self._guard = CacheGuard(setup.cache, self.imports, str(setup.root))
         self._format = [_JSON]
         self._is_ignored = cache(partial(is_ignored, self.options.ignored_modules))
         self._survey_reads: frozenset[str] | None = None
@@ -53,6 +53,8 @@ class MypyChecker(PythonChecker):
     async def check(self, job: Job) -> Run:
         if self.installation_changed(job):
             self.worker.end()
+        if job.find_nearest and self._guard.is_empty and (nearest := await job.find_nearest()):
+            await run_sync(self._guard.start_from, nearest.cache)
         survey = await self.survey(job)
         copies = await run_sync(lambda: self._guard.begin(self._folders(job, survey)))
         self._environments = {

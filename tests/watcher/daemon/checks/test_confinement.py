@@ -80,7 +80,7 @@ def test_a_steps_cache_outlives_the_daemon(projects):
     script = 'echo >> lint.cache; echo "a.txt:$(wc -l < lint.cache | tr -d " "):1: ran"; exit 1\n'
     folder = with_step(projects, script, {".gitignore": "*.cache\n"})
     for expected in ("a.txt:1", "a.txt:2"):
-        asker = Asker(folder)
+        asker = Asker(folder.write({"other.txt": expected}))
         assert listed(asker.ask("init"), "baselineErrors") == [expected]
         assert folder.cli("stop").returncode == 0
 

@@ -7,6 +7,7 @@ import anyio
 import pytest
 
 from lidar_engine.checking import project
+from lidar_engine.planning import borrowing
 from lidar_watcher.daemon.checks import planner
 from lidar_watcher.daemon.checks.inputs import InputTracker
 from lidar_watcher.daemon.upkeep import chores
@@ -65,14 +66,14 @@ async def test_a_ci_check_that_an_edit_cancels_as_it_begins_runs_again(projects)
 @pytest.fixture
 def slow_planning(monkeypatch):
     """Call it to hold every later plan until the event that it returns is set."""
-    release, real = threading.Event(), planner.make_plan
+    release, real = threading.Event(), borrowing.make_plan
 
     def held(*arguments):
         plan = real(*arguments)
         release.wait(30)
         return plan
 
-    yield lambda: monkeypatch.setattr(planner, "make_plan", held) or release
+    yield lambda: monkeypatch.setattr(borrowing, "make_plan", held) or release
     release.set()
 
 
@@ -123,6 +124,7 @@ async def test_a_check_that_waits_keeps_a_checker_that_no_session_has(projects, 
     async with served(marks.folder) as (ask, _):
         await ask("reset", commands=["true"])
         marks.hold()
+        marks.folder.write({"new.txt": ""})
         runs = len(marks.runs())
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(ask, "errors")

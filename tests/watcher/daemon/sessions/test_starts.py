@@ -144,7 +144,7 @@ def test_a_first_question_with_no_baseline_starts_from_head(projects):
     assert open_errors(asker) == ["caller.rb:1"]
 
 
-def test_worktrees_first_seen_after_an_edit_refuse_the_stop_and_share_one_run_on_head(projects):
+def test_worktrees_first_seen_after_an_edit_refuse_the_stop_and_need_no_run_on_head(projects):
     marks = uses(projects, settings=PATIENT)
     agent = Hooks(marks.folder).ready()
     for name in ("one", "two"):
@@ -153,7 +153,7 @@ def test_worktrees_first_seen_after_an_edit_refuse_the_stop_and_share_one_run_on
         told = agent.after("Write", file_path=str(tree.root / "lib.rb"))
         assert "caller.rb:1" in told and "old.rb" not in told
         assert "caller.rb:1" in agent.refusal()
-    assert copies_checked(marks) == 1
+    assert copies_checked(marks) == 0
 
 
 @pytest.mark.parametrize(

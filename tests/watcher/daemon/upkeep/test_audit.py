@@ -91,6 +91,7 @@ async def test_a_cache_from_an_earlier_daemon_is_audited_once_and_a_cold_run_is_
     marks = Marks(projects, {}, git=False)
     monkeypatch.setattr(tempfile, "TemporaryDirectory", lambda **_: nullcontext(marks.outside))
     for audits in (0, 1):
+        marks.folder.write({"a.txt": str(audits)})
         async with served(marks.folder) as (_, service):
             give_state(*service.pool.checkers.values())
             auditor, before = Auditor(service.pool, lambda: time.monotonic() + 61), len(marks.runs())

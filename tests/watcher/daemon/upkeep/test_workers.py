@@ -28,10 +28,12 @@ async def test_a_worker_that_dies_or_swells_is_started_again(projects, monkeypat
         folder.write({"src/a.ts": WRONG})
         assert listed(await ask("pgo")) == ["src/a.ts:1"]
 
-        [pid], budget = checker.runner.resident_pids(), memory.MemoryBudget(service.pool.machine)
+        [pid], budget = checker.runner.resident_pids(), memory.MemoryBudget(projects.outside())
         await budget.enforce(service.pool, 10**6)
         assert is_alive(pid)
         monkeypatch.setattr(memory, "resident_size", lambda pids: 2**34)
+        folder.write({"src/a.ts": "\n" + WRONG})
+        await ask("pgo")
         await budget.enforce(service.pool, 10**6)
         assert not is_alive(pid)
         folder.write({"src/a.ts": "export {};\n"})
@@ -45,7 +47,7 @@ async def test_over_the_budget_the_least_recently_used_worker_goes_and_its_resul
         folder.write({"src/a.ts": "\n" + WRONG})
         await ask("pgo")
         older, latest = sorted(service.pool.checkers.values(), key=lambda checker: checker.schedule.ended)
-        await memory.MemoryBudget(service.pool.machine).enforce(service.pool, 1)
+        await memory.MemoryBudget(projects.outside()).enforce(service.pool, 1)
         assert not older.runner.resident_pids() and latest.runner.resident_pids()
         assert tally(await ask("pgo", waitSeconds=0)) == (0, 1, True)
 

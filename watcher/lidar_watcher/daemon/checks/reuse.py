@@ -90,7 +90,7 @@ class StoredResults:
         how = (doubts.since, tuple(doubts.known_kinds), checker.warm_runs > 0, checker.duration or 0.0)
 
         def describe(environ: Mapping[str, str]) -> Record:
-            provenance = Provenance(shelf.places.top, self._head(), *how)
+            provenance = Provenance(shelf.places.top, self._head(), str(checker.runner.cache), *how)
             return Record.of(run, snapshot, paths, environ, provenance, shelf.places)
 
         record = await run_sync(describe, checker.environ, abandon_on_cancel=True)

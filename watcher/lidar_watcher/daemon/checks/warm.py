@@ -32,6 +32,8 @@ from lidar_watcher.daemon.notifier import Notifier
 _log = logging.getLogger(__name__)
 # A CI check that takes longer holds up no edit.
 SLOW_SECONDS = 1.0
+_WARMING_UP = "warming up for the first edit"
+_STORED = "a stored result for the same files"
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,9 +129,16 @@ class WarmChecker:
         return not self.spec.is_opaque and self.current and bool(self.doubts.paths)
 
     @property
+    def is_stored(self) -> bool:
+        """Whether its result was taken from the store."""
+        return self.reason == _STORED
+
+    @property
     def may_reuse(self) -> bool:
         """Whether a stored result may stand in for its next run. A warm run is quicker than the search."""
-        return (self.spec.is_ci or not self.runner.is_open) and not self.is_doubted and not self.spec.problem
+        if self.is_doubted or self.spec.problem or self._demand == _WARMING_UP:
+            return False
+        return self.spec.is_ci or not self.runner.is_open
 
     @property
     def is_doubted(self) -> bool:
@@ -140,6 +149,12 @@ class WarmChecker:
         """Those that it read, and for which this client has another value."""
         own, theirs = values_of(self.variables, self.environ), values_of(self.variables, environ)
         return sorted((name, ascii(theirs[name])) for name in own if own[name] != theirs[name])
+
+    def warm_up(self) -> None:
+        """A stored result has left it cold, and the first edit would wait for that."""
+        if self.is_stored and self.current and self.spec.when == "edit" and not self.spec.is_opaque:
+            self._demand = _WARMING_UP
+            self._reschedule(self.schedule.changed(time.monotonic()))
 
     def confirm(self) -> None:
         if self.doubts.paths and not self.spec.is_opaque:
@@ -240,7 +255,7 @@ class WarmChecker:
     def resume(self, made: Provenance) -> None:
         """After a run for which a stored result stood in."""
         self.doubts.resume(made)
-        self.reason, self.unstored = "a stored result for the same files", None
+        self.reason, self.unstored = _STORED, None
         self.cold_duration = math.inf if made.is_warm else made.seconds
         self.warm_runs = int(made.is_warm)
         if self.spec.when == "stop":

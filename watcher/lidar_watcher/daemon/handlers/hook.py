@@ -1,6 +1,8 @@
 """What an agent's hooks are told, and when its stop is refused."""
 
+import math
 import os
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -57,6 +59,7 @@ class _HookCall:
                 self._sessions.work_log.note_shell_call(live.id, since, turn.last_event)
             self._sessions.keep(live, replace(session, turn=turn))
         if event == "prompt":
+            live.tasked_at = math.inf if turn.simple else time.monotonic()
             await hook_tests.note_prompt(self._service, live)
         idle_question = before.simple and self._index.last_change <= before.began and not before.subagents
         if event == "shell" or (event == "start" and request.source != "compact"):

@@ -1,5 +1,6 @@
 """`harness_init`."""
 
+import time
 from dataclasses import replace
 
 from lidar_engine import __version__
@@ -18,6 +19,8 @@ from lidar_watcher.protocol.requests import (
 async def handle(service: Service, request: Init, channel: Channel) -> None:
     live = await baseline.open_with_commands(service, request, channel.progress)
     complexity = classify(request.task_message) if request.task_message.strip() else "unknown"
+    if complexity == "complex":
+        live.tasked_at = time.monotonic()
     async with service.sessions.consult(
         live, service.config.wait, channel.progress, baseline.QUICK_CHECKS_ONLY
     ) as view:

@@ -68,6 +68,7 @@ async def _overview(service: Service) -> Overview:
 
 def _row(checker: WarmChecker) -> CheckerRow:
     row = checker_row(checker.spec, checker.condition())
+    row["isStored"] = checker.is_stored
     if checker.spec.when == "stop" and checker.duration is not None:
         row["seconds"] = round(checker.duration, 2)
     return row

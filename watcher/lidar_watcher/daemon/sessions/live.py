@@ -1,5 +1,6 @@
 """The sessions in use, and bringing one up to date with its checkers."""
 
+import math
 import os
 import time
 from collections import deque
@@ -67,6 +68,8 @@ class LiveSession:
     # The last change to a file at the time of its last `harness_pgo`.
     last_asked_about: int = 0
     is_watching: bool = False
+    # Since when it has had a task that may change code, on the monotonic clock.
+    tasked_at: float = math.inf
     connections: int = 0
     questions: int = 0
     last_seen: float = 0.0

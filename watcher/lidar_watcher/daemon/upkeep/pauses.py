@@ -1,4 +1,6 @@
-"""Starts a session's CI checks once its agent has paused with nothing open, so that its stop seldom waits."""
+"""Uses an agent's pauses: to warm checkers for its first edit, and to start the CI checks before its stop."""
+
+import time
 
 from lidar_watcher.daemon.checks.assignments import Assignments
 from lidar_watcher.daemon.checks.config import LiveConfig
@@ -22,9 +24,16 @@ class Pauses:
         sessions = self._sessions.live
         self._blocked = {name: state for name, state in self._blocked.items() if name in sessions}
         for live in list(sessions.values()):
+            if time.monotonic() - live.tasked_at > PAUSE_SECONDS:
+                self._warm_up_for(live)
             # A session that has only asked questions has no use for a build.
             if live.is_watching or max(live.session.began, self._index.scanned_at) < self._index.last_change:
                 await self._start_for(live)
+
+    def _warm_up_for(self, live: LiveSession) -> None:
+        assigned = self._assignments.of(live.demand)
+        for checker in assigned.checkers if assigned else ():
+            checker.warm_up()
 
     async def _start_for(self, live: LiveSession) -> None:
         assigned, state = self._assignments.of(live.demand), (self._index.last_change, live.session.began)
