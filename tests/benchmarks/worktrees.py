@@ -7,7 +7,6 @@ of its error. Memory is the most that the daemons' child processes held together
 """
 
 import argparse
-import contextlib
 import json
 import os
 import re
@@ -68,13 +67,13 @@ def seconds_until_told(program, tree, path):
 
 
 def megabytes_of_checkers(projects):
-    total = 0
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
-            words = process.cmdline()
-            if "lidar_watcher.daemon" in words and any(word.startswith(str(projects.base)) for word in words):
-                total += sum(child.memory_info().rss for child in process.children(recursive=True))
-    return total / 2**20
+    every = [each.info for each in psutil.process_iter(["pid", "ppid", "cmdline", "memory_info"])]
+    lines = {each["pid"]: " ".join(each["cmdline"] or ()) for each in every}
+    daemons = {pid for pid, line in lines.items() if f"lidar_watcher.daemon {projects.base}" in line}
+    return (
+        sum(each["memory_info"].rss for each in every if each["ppid"] in daemons and each["memory_info"])
+        / 2**20
+    )
 
 
 def eight_agents(program, projects, main, is_installed):
@@ -87,7 +86,7 @@ def eight_agents(program, projects, main, is_installed):
             threads.submit(seconds_until_told, program, *each)
             for each in zip(trees, files_to_edit(), strict=True)
         ]
-        while wait(agents, timeout=0.5).not_done:
+        while wait(agents, timeout=1).not_done:
             peak = max(peak, megabytes_of_checkers(projects))
     return [agent.result() for agent in agents], max(peak, megabytes_of_checkers(projects))
 

@@ -71,7 +71,7 @@ class Setup:
         if inside := inside or relative_within(os.path.realpath(absolute), self.root):
             return inside
         if self.mirror is not None:  # as through a link to an installed package
-            absolute = self.mirror.paths.in_mirror(absolute)
+            absolute = self.mirror.paths.in_mirror(self.mirror.loan.as_own(absolute))
         return os.path.relpath(absolute, self.root)
 
 

@@ -10,7 +10,6 @@ from lidar_engine.core import globs
 from lidar_engine.core.model import Run
 from lidar_engine.core.shell import pieces_of
 from lidar_engine.process import sandbox
-from lidar_engine.tree.entries import Paths
 from lidar_engine.tree.mirror import Mirror
 from lidar_engine.tree.pool import MirrorPool
 
@@ -44,8 +43,8 @@ class InMirror(Checker[Any]):
                 self._mirror = mirror
                 self._checker, job = self._open(self.setup.in_mirror(mirror)), replace(job, changed=None)
             with sandbox.allowing(*mirror.writable):
-                run = await self._checker.check(_reporting_as_in_project(job, mirror.paths))
-        return as_in_project(run, mirror.paths)
+                run = await self._checker.check(_reporting_as_in_project(job, mirror))
+        return as_in_project(run, mirror)
 
     def resumption(self, job: Job) -> Callable[[Mirror], bool] | None:
         """For a command among builds: a test of whether it can go on from what they left in a mirror."""
@@ -90,15 +89,15 @@ class InMirror(Checker[Any]):
             await checker.close()
 
 
-def _reporting_as_in_project(job: Job, paths: Paths) -> Job:
-    return replace(job, report_early=lambda run: job.report_early(as_in_project(run, paths)))
+def _reporting_as_in_project(job: Job, mirror: Mirror) -> Job:
+    return replace(job, report_early=lambda run: job.report_early(as_in_project(run, mirror)))
 
 
-def as_in_project(run: Run, paths: Paths) -> Run:
+def as_in_project(run: Run, mirror: Mirror) -> Run:
     """With no path of the mirror left in it."""
-    diagnostics = []
+    paths, diagnostics = mirror.paths, []
     for found in run.diagnostics:
-        message = paths.as_in_project(found.message)
+        message = mirror.loan.as_own(paths.as_in_project(found.message))
         diagnostics.append(found if message == found.message else replace(found, message=message))
-    reads = frozenset(map(paths.as_in_project, run.reads))
+    reads = frozenset(mirror.loan.real(paths.as_in_project(path)) for path in run.reads)
     return replace(run, diagnostics=tuple(diagnostics), message=paths.as_in_project(run.message), reads=reads)

@@ -88,7 +88,7 @@ class Runner:
         self._timeouts = self._timeouts + 1 if run is timed_out else 0
         if spec.is_guess and run.outcome == "failed":
             run = Run.not_run(run.message)
-        return run if self._earlier is None else as_in_project(run, self._earlier.paths)
+        return run if self._earlier is None else as_in_project(run, self._earlier)
 
     async def close(self, *, drop_cache: bool = False) -> None:
         checker, self._checker = self._checker, None

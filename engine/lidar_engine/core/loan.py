@@ -29,6 +29,12 @@ class Loan:
             return f"{self.lender}/{inside}"
         return path
 
+    def as_own(self, text: str) -> str:
+        """With each path in a borrowed folder as it would be after an install."""
+        for folder in self.folders:
+            text = text.replace(f"{self.lender}/{folder}/", f"{self.top}/{folder}/")
+        return text
+
     def lent_in(self, folder: str) -> Iterator[tuple[str, str]]:
         """The name and the lender's path of each borrowed folder in this one, which is absolute."""
         for lent in self.folders:

@@ -49,7 +49,7 @@ class Mirror:
         self._repository = Repository(self.paths, self._home)
         self._present: PresentTree | None = None
         self._needed: set[str] = set()
-        self._loan = NO_LOAN
+        self.loan = NO_LOAN
         self._commits: dict[str, str] = {}
         # What commands have done there since the last update, in their checker's own terms.
         self.progress: object = None
@@ -129,8 +129,8 @@ class Mirror:
         if lacking := self.lacks(needed):
             self._needed |= lacking
             self._changes.reset()
-        if (loan := await run_sync(loan_of, self.paths.top)) is not self._loan:
-            self._loan = loan
+        if (loan := await run_sync(loan_of, self.paths.top)) is not self.loan:
+            self.loan = loan
             self._changes.reset()
         is_first = not self._is_open or not os.path.isdir(self.writable[0])
         if is_first:
@@ -169,7 +169,7 @@ class Mirror:
     def _copy_present(self, owner: str, changed: Collection[str]) -> None:
         shallow, deep = self._changes.take()
         if self._present is None or "/" in deep:
-            self._present = PresentTree(self.paths, self._needed, self._loan)
+            self._present = PresentTree(self.paths, self._needed, self.loan)
         self._copy(self._present, owner, shallow.union(map(os.path.dirname, changed)), deep)
         if is_work_tree(self.paths.top):
             submodules = filter(is_work_tree, self._present.submodules)
@@ -182,7 +182,7 @@ class Mirror:
         for _ in range(_TRIES):
             await run_sync(remove, staging)
             staging.mkdir()
-            self._present = await run_sync(PresentTree, self.paths, self._needed, self._loan)
+            self._present = await run_sync(PresentTree, self.paths, self._needed, self.loan)
             listing = EarlierListing(tree, self.paths, self._present, staging)
             await listing.work_out()
             self._commits = listing.commits

@@ -79,8 +79,10 @@ class BuildInfo:
         listed = self._state.get("referencedMap", [])
         return {self._paths[number - 1]: lists[entry - 1] for number, entry in listed}
 
-    def take_options(self, other: "BuildInfo") -> None:
-        self._state["options"] = other._state.get("options", {})
+    def take_options(self, other: "BuildInfo", names: Collection[str]) -> None:
+        own = {name: value for name, value in self._state.get("options", {}).items() if name not in names}
+        theirs = {name: value for name, value in other._state.get("options", {}).items() if name in names}
+        self._state["options"] = own | theirs
 
     def write_variant(
         self, versions: Mapping[str, str], unchecked: Collection[str], undeclared: Collection[str]

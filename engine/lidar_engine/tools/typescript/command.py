@@ -68,12 +68,13 @@ class TscCommand:
             await run_sync(info.write_as_edited, paths)
         return await self._compile(traced)
 
-    async def survey(self, earlier: Structure) -> Structure | None:
+    async def survey(self, earlier: BuildInfo) -> Structure | None:
+        """`earlier` is the state of a real check with the same options."""
         self.state.unlink(missing_ok=True)
         done = await self._compile(True, *_NO_CHECK)
         if done.info is None or done.trace is None or not done.info.files:
             return None
-        done.info.take_options(earlier.info)
+        done.info.take_options(earlier, [word[2:] for word in _NO_CHECK if word.startswith("--")])
         return Structure(done.info, done.trace)
 
     async def _compile(self, traced: bool, *overrides: str) -> Compiled:

@@ -18,7 +18,7 @@ Stage = Literal["config", "syntax", "setup", "types", "declarations"]
 # errors is never checked alone.
 CIRCULAR = (2303, 2310, 2313, 2456, 2502, 2506, 2577, 2615, 2716, 4109, 4110, 7022, 7023, 7024)
 CIRCULAR_CODES = frozenset(f"TS{code}" for code in CIRCULAR)
-_SOURCE = re.compile(r"(?!\.\./).*\.[cm]?[jt]sx?")
+_SOURCE = re.compile(r"(?!\.\./|.*node_modules/).*\.[cm]?[jt]sx?")
 
 _WHY_PARTIAL: dict[Stage, str] = {
     "syntax": "a syntax error hides the type errors",

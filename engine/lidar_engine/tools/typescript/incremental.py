@@ -81,6 +81,7 @@ class IncrementalTsc(TscChecker):
         buildinfo = self.setup.cache / f"{self.configs.index(config)}.tsbuildinfo"
         options = state.involved[-1].options if state.involved else {}
         named = " ".join([*self.options.flags, *(str(options.get(name, "")) for name in _JSX_OPTIONS)])
+        is_first = state.rechecker.structure is None and not has_references
         findings = await state.rechecker.check(
             Round(
                 command=TscCommand(lambda words: self._run(job, words), self.setup.cwd, buildinfo, arguments),
@@ -94,6 +95,7 @@ class IncrementalTsc(TscChecker):
                 report_early=lambda found: job.report_early(
                     Run.partial(found, "some users of the edited files are checked")
                 ),
+                nearest=await self.nearest_result(job) if is_first else None,
             )
         )
         structure = state.rechecker.structure

@@ -45,9 +45,16 @@ class Source:
         """None unless it is there, and in UTF-8."""
         stamped = stamp(path)
         try:
-            data = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
+            return cls.of(Path(path).read_bytes(), stamped, hash_of)
+        except OSError:
+            return None
+
+    @classmethod
+    def of(cls, content: bytes, stamped: int | None, hash_of: Hash) -> Self | None:
+        data = content.removeprefix(codecs.BOM_UTF8)
+        try:
             data.decode()
-        except (OSError, UnicodeError):
+        except UnicodeError:
             return None
         return cls(stamped, hash_of(data), len(data), zlib.compress(data, 1))
 

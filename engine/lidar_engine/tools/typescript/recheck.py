@@ -1,5 +1,6 @@
 """Decides which of a program's files a change calls to be checked, and checks them by the quickest way."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -8,17 +9,18 @@ from itertools import islice
 
 from anyio.to_thread import run_sync
 
-from lidar_engine.checking.checker import Job
+from lidar_engine.checking.checker import Job, NearestResult
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.paths import is_within
 from lidar_engine.process import Child
+from lidar_engine.tools.typescript.buildinfo import BuildInfo
 from lidar_engine.tools.typescript.change import Change
 from lidar_engine.tools.typescript.command import Compiled, TscCommand
 from lidar_engine.tools.typescript.edits import Edit
 from lidar_engine.tools.typescript.findings import Findings, Stage
 from lidar_engine.tools.typescript.known_errors import Found, KnownErrors
 from lidar_engine.tools.typescript.output import Printed
-from lidar_engine.tools.typescript.program import Hash, Program, Structure
+from lidar_engine.tools.typescript.program import Hash, Program, Source, Structure
 from lidar_engine.tools.typescript.resident_native import Declined, ResidentNative, may_lack_a_library
 
 # The API checks on one thread, so the command takes over beyond this share of the program's text.
@@ -41,6 +43,8 @@ class Round:
     jsx_names: Collection[str]
     found: Callable[[Stage, str, Printed], Found]
     report_early: Callable[[list[Diagnostic]], None]
+    # For a first run.
+    nearest: NearestResult | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +87,11 @@ class Rechecker:
     async def check(self, round: Round) -> Findings:
         self._changed |= round.changed
         self._must_survey |= round.job.follows_torn_run
-        findings = await self._check_changes(self._program, round) if self._program else None
+        findings = None
+        if self._program:
+            findings = await self._check_changes(self._program, round)
+        elif round.nearest:
+            findings = await self._check_from(round.nearest, round)
         return findings or await self._check_all(round)
 
     async def _check_all(self, round: Round) -> Findings:
@@ -99,7 +107,51 @@ class Rechecker:
         program = await run_sync(Program.read, self.structure, self._hash_of, earlier)
         own = self.structure.own
         findings = self._keep(program, _updated(KnownErrors(), done, own, own, round), round)
-        if self._program and self._api and round.launch and self._api.is_wanted:
+        await self._start_api(round)
+        return findings
+
+    async def _check_from(self, nearest: NearestResult, round: Round) -> Findings | None:
+        """Checks what the edits since another tree's run can reach, and the files that had errors there."""
+        started, theirs = (
+            time.monotonic(),
+            await run_sync(BuildInfo.read, nearest.cache / round.command.state.name),
+        )
+        if (
+            theirs is None
+            or not theirs.tells_progress
+            or (structure := await round.command.survey(theirs)) is None
+        ):
+            return None
+        self.structure, self._cold_seconds = structure, time.monotonic() - started
+        now = await run_sync(Program.read, structure, self._hash_of, None)
+        contents = {f"{round.root}/{path}": content for path, content in nearest.contents.items()}
+        sources = {
+            path: old
+            for path, content in contents.items()
+            if (old := Source.of(content, None, self._hash_of))
+        }
+        failing = {f"{round.root}/{found.file}" for found in nearest.run.diagnostics}
+        # tsc may know a file by another name, through a link.
+        has_links = await run_sync(lambda: any(os.path.realpath(path) != path for path in structure.own))
+        if has_links or sources.keys() != contents.keys():
+            return None
+
+        edited = sources.keys() & now.versions.keys()
+        before = now.with_sources({path: sources[path] for path in edited})
+        change = await run_sync(Change.read, before, edited, round.jsx_names)
+        # The survey shows only what the present texts import.
+        if change.moves_imports or not all(change.edits.values()):
+            return None
+        plan = _Plan(before.with_sources(change.sources), change.edits, is_surveyed=False)
+        self._errors = KnownErrors(undeclared=frozenset(structure.own if failing else ()))
+        self._inputs = frozenset(round.job.snapshot)
+        failing &= now.versions.keys()
+        if findings := await self._check_plan(before, plan, None, round, failing):
+            await self._start_api(round)
+        return findings
+
+    async def _start_api(self, round: Round) -> None:
+        if (program := self._program) and self._api and round.launch and self._api.is_wanted:
             with self._api.attempt():
                 await self._api.follow(program, None, round.launch)
                 # Its first check is its slowest, so it may as well be one that tests it.
@@ -107,13 +159,21 @@ class Rechecker:
                 known = (each.diagnostic for each in self._errors.types.get(path, ()))
                 await self._api.prove(program, path, [((d.line, d.column), d.message) for d in known])
                 await self._api.settle()
-        return findings
 
     async def _check_changes(self, before: Program, round: Round) -> Findings | None:
         """None where all files have to be checked."""
         if (plan := await self._plan(before, round)) is None:
             return None
-        api = await self._follow(before, plan, round)
+        return await self._check_plan(before, plan, await self._follow(before, plan, round), round)
+
+    async def _check_plan(
+        self,
+        before: Program,
+        plan: _Plan,
+        api: ResidentNative | None,
+        round: Round,
+        also: Collection[str] = (),
+    ) -> Findings | None:
         visible = {path for path, edit in plan.edits.items() if edit is None or edit.is_visible(())}
         for path, edit in plan.edits.items():
             if edit and path not in visible and await self._may_be_retyped(api, plan, path, edit):
@@ -123,7 +183,7 @@ class Rechecker:
             if visible or plan.is_surveyed
             else []
         )
-        paths = None if reached is None else self._to_check(before, plan, reached)
+        paths = None if reached is None else self._to_check(before, plan, [*reached, *also])
         if api and api.pids() and paths is not None and self._suits_the_api(plan, paths):
             with api.attempt():
                 return await self._check_by_api(api, plan, paths, round)
@@ -139,7 +199,7 @@ class Rechecker:
             return _Plan(before.with_sources(change.sources), change.edits, is_surveyed=False)
         if not before.structure.info.tells_progress or self._errors.depend_on_imports_order:
             return None
-        if (structure := await round.command.survey(before.structure)) is None:
+        if (structure := await round.command.survey(before.structure.info)) is None:
             return None
         self.structure = structure
         program = await run_sync(Program.read, structure, self._hash_of, before.with_sources(change.sources))
@@ -246,7 +306,7 @@ class Rechecker:
         known = _updated(known, done, paths, undeclared, round)
         if known.has_cycle_in(paths):
             return None
-        if self._api:
+        if self._api and self._api.pids():
             with self._api.attempt():
                 await self._api.settle()
         return self._keep(program, known, round, plan.is_surveyed)

@@ -125,3 +125,14 @@ def test_an_editable_install_leads_to_the_worktrees_own_sources(projects):
     asker = started(tree)
     tree.write({"src/shop/__init__.py": 'RATE = "high"\n'})
     assert listed(asker.pgo(**LONG)) == ["tests/use.py:3"]
+
+
+def test_an_old_error_in_a_borrowed_package_stays_old(projects):
+    main = workspace(projects)
+    main.write({"node_modules/dep/index.ts": WRONG, "node_modules/plain/index.js": ""})
+    main.write({"packages/app/src/b.ts": 'export * from "dep";\nexport * from "plain";\n'}).commit()
+    started(main)
+    tree = projects.worktree(main, "task")
+    asker = started(tree)
+    tree.write({"packages/lib/index.ts": "export const size = 2;\n"})
+    assert tally(asker.pgo(**LONG)) == (0, 2, True)

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from lidar_watcher.daemon.checks.reuse import StoredResults
 from support.asking import Asker, listed, started, tally
 from support.marks import Marks
 from support.node_projects import WRONG, cold_tsc
 from support.projects import tsconfig, wait_until
+from support.serving import served
 from support.toolchains import TYPESCRIPT, node_modules
 
 pytestmark = pytest.mark.slow
@@ -201,3 +203,23 @@ def test_mypys_first_run_from_the_nearest_trees_cache_equals_a_cold_run(projects
     places = sorted(line.partition(": ")[0] for line in cold.stdout.splitlines())
     assert "shop/cart.py" in str(places) and sorted(listed(asker.ask("list", show="all"), "errors")) == places
     assert "mypy starts from the cache of" in Path(asker.daemon()["log"]).read_text()
+
+
+@pytest.mark.parametrize("version", ["ts5", "ts7"])
+@pytest.mark.anyio
+async def test_a_file_that_is_written_while_the_nearest_state_is_taken_over(projects, version, monkeypatch):
+    folder, real = projects.typescript(SHOP, version), StoredResults.nearest
+
+    async def with_a_late_write(*arguments):
+        nearest = await real(*arguments)
+        if "late" not in folder.read("src/till.ts"):
+            folder.write({"src/till.ts": "// late\nlateName();\n"})
+            assert nearest is not None
+        return nearest
+
+    async with served(folder) as (ask, service):
+        await service.pool.keep_results(0)
+        monkeypatch.setattr(StoredResults, "nearest", with_a_late_write)
+        await service.pool.release_worker(*service.pool.checkers.values())
+        folder.write({"src/old.ts": "export {};\n"})
+        assert listed(await ask("pgo", **LONG)) == ["src/till.ts:2"]

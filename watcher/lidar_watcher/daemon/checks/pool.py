@@ -174,7 +174,8 @@ class CheckerPool:
             await self._run(checker)
 
     async def _run(self, checker: WarmChecker) -> None:
-        may_build_on_others = not checker.is_doubted
+        borrowed_before = checker.borrowed_states
+        may_build_on_others = not checker.is_doubted and not (checker.was_disturbed and borrowed_before > 1)
         if checker.is_doubted and checker.result is not None:
             await self.stored.drop(checker, checker.inputs.snapshot())
         if checker.must_run_cold:
@@ -186,9 +187,10 @@ class CheckerPool:
         if may_build_on_others:
             job = replace(job, find_nearest=partial(self._nearest, checker, job.snapshot))
         run = await self._run_job(checker, job)
-        if checker.spec.loan:
-            run = replace(run, reads=frozenset(map(checker.spec.loan.real, run.reads)))
         await self._conclude(checker, run, started)
+        if checker.borrowed_states > borrowed_before and checker.was_disturbed:
+            # It may have taken a file that was written meanwhile for one that the other tree had checked.
+            await checker.runner.close()
 
     async def _catch_up(self, checker: WarmChecker) -> None:
         if not checker.inputs.primed:
@@ -200,7 +202,9 @@ class CheckerPool:
 
     async def _nearest(self, checker: WarmChecker, snapshot: Snapshot) -> NearestResult | None:
         nearest = await self.stored.nearest(checker, snapshot)
-        checker.warm_runs += nearest is not None  # so that it gets audited
+        if nearest is not None:
+            checker.borrowed_states += 1
+            checker.warm_runs += 1  # so that it gets audited
         return nearest
 
     async def _conclude(self, checker: WarmChecker, run: Run, started: int) -> None:

@@ -62,6 +62,8 @@ class WarmChecker:
         # For one that runs only before a finish: whether its due run may start, and how many wait for it.
         self.is_released, self.waiters = False, 0
         self.has_given_way = False
+        # How many of its runs began from the state of the nearest tree.
+        self.borrowed_states = 0
         # Its stored results; its last run, until that is among them; and whether the next must be a real one.
         self.shelf: Shelf | None = None
         self.unstored: Run | None = None
@@ -127,6 +129,11 @@ class WarmChecker:
     def needs_cold_run(self) -> bool:
         """Whether its warm result has yet to be confirmed."""
         return not self.spec.is_opaque and self.current and bool(self.doubts.paths)
+
+    @property
+    def was_disturbed(self) -> bool:
+        """Whether an input was touched during its last run."""
+        return bool(self._last_disturbed)
 
     @property
     def is_stored(self) -> bool:
@@ -224,8 +231,7 @@ class WarmChecker:
         self._reschedule(self.schedule.started())
         self._changed.fire()
         job = Job(taken.snapshot, taken.changed, taken.environment_changed, self.environ)
-        is_after_torn_run = bool(self._last_disturbed)
-        return replace(job, will_run_again=True, follows_torn_run=is_after_torn_run, moment=self._moment)
+        return replace(job, will_run_again=True, follows_torn_run=self.was_disturbed, moment=self._moment)
 
     async def read_result(self, run: Run, started: int, config: Config) -> Result:
         """Sync after this, so that a text which is newer than its errors shows as torn."""
