@@ -2,8 +2,9 @@
 
 python -m benchmarks.soak_worktrees [--edits 2000] [--seed 1] [--typescript ts5|ts7]
 
-One agent works in three worktrees, which borrow the main tree's packages. Now and then it merges one and starts
-another. Its errors must stay open in the main tree. Exits 1 on any wrong answer, or if a process or a slot is left.
+One agent works in three worktrees, which borrow the main tree's packages. Now and then it merges one and
+starts another. Its errors must stay open in the main tree. Exits 1 on any wrong answer, or if a process or a
+slot is left.
 """
 
 import argparse

@@ -2,8 +2,8 @@
 
 python -m benchmarks.worktrees [PATH/TO/OTHER/bin/lidar-harness] [--typescript ts5 ts7] [--budget 4096]
 
-The main tree has been checked before. An agent's time runs from before its first hook until a hook has told it
-of its error. Memory is the most that the daemons' child processes held together.
+The main tree has been checked before. An agent's time runs from before its first hook until a hook has told
+it of its error. Memory is the most that the daemons' child processes held together.
 """
 
 import argparse

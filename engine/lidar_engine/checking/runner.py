@@ -45,7 +45,7 @@ class Runner:
         self._earlier = mirrors.earlier if mirrors else None
         self._checker: Checker[Any] | None = None
         self._confinement = Confinement()
-        # Borrowed packages lie in a mirror. A build gets one if it is refused something, in case it needs to write.
+        # Borrowed packages lie in a mirror. A build that is refused a write gets one too.
         self._builds_in_mirror = bool(spec.loan) and not spec.access.writes
         self._timeouts = 0
         self._journal = RunJournal(self.cache / JOURNAL_NAME)

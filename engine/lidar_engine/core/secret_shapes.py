@@ -70,7 +70,8 @@ _IN_A_CONNECTION = re.compile(
     re.IGNORECASE,
 )
 _CONNECTION = re.compile(
-    r"jdbc:|://(?:(?!://)\S)*[?&;]\w+=|(?:^|[;\s\"'`=])(?:server|data source|host|driver|dsn|database|dbname|uid|user id"
+    r"jdbc:|://(?:(?!://)\S)*[?&;]\w+="
+    r"|(?:^|[;\s\"'`=])(?:server|data source|host|driver|dsn|database|dbname|uid|user id"
     r"|accountname|endpoint)=[^,()\s\"']",
     re.IGNORECASE,
 )

@@ -3,10 +3,12 @@
 import hashlib
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 # File times come from a clock that may lag ours by a tick.
 CLOCK_SLACK = 20_000_000
+EXECUTABLE = "+x"
 
 
 def stamp_of(status: os.stat_result) -> int:
@@ -34,6 +36,14 @@ def last_written(file: Path) -> int:
 
 def digest_of(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=12).hexdigest()
+
+
+def digest_with_mode(path: str) -> str | None:
+    """`digest`, marked if the file is executable. Git keeps no more of a file's mode either."""
+    found = digest(path)
+    with suppress(OSError):
+        return found + EXECUTABLE if found and os.stat(path).st_mode & stat.S_IXUSR else found
+    return found
 
 
 def digest(path: str) -> str | None:

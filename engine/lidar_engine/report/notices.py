@@ -76,7 +76,7 @@ _WORDING: dict[type[Notice], Callable[[Any], str]] = {
         f"{it.checker} already failed, and may have stopped early; only what it says anew is told."
     ),
     notices.PackagesBorrowed: lambda it: (
-        "This worktree has no packages installed, so it is checked with the main tree's; the lock files are equal."
+        "This worktree has no packages installed, so it is checked with the main tree's."
     ),
     notices.NeedsInstall: lambda it: (
         "This worktree has no packages installed, and its lock files differ from the main tree's; "

@@ -55,9 +55,15 @@ USUALLY_BUILT = frozenset(
 )
 _OUTPUT_BESIDE = {"target": ("Cargo.toml", "pom.xml"), "build": ("build.gradle", "build.gradle.kts")}
 MODULE_FOLDERS = ("node_modules", "bower_components")
+_PACKAGE_FOLDERS = frozenset({*MODULE_FOLDERS, "site-packages", "dist-packages"})
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 # A file that marks its folder as an environment, a cache or a repository.
 MARKERS = frozenset({*ENVIRONMENT_MARKERS, "CACHEDIR.TAG", ".git"})
+
+
+def is_installed(path: str) -> bool:
+    """Whether it lies in a folder of installed packages, going by its names alone."""
+    return not _PACKAGE_FOLDERS.isdisjoint(path.split("/"))
 
 
 class Walker:

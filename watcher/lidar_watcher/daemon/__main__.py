@@ -4,6 +4,7 @@ The socket opens before the slow imports, so the first requests queue there whil
 """
 
 import fcntl
+import gc
 import os
 import socket
 import sys
@@ -51,6 +52,7 @@ def _serve(root: str, lock: int, listener: int) -> int:
             os.utime(lock)
 
     threading.Thread(target=beat_while_loading, daemon=True).start()
+    gc.disable()  # imports leave no garbage, and looking for it takes a tenth of their time
     from lidar_watcher.daemon.server import serve
 
     loaded.set()

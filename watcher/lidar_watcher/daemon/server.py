@@ -52,6 +52,7 @@ def serve(root: str, listener: socket.socket, lock: int) -> None:
     logging.raiseExceptions = False  # a full disk
     _log.info("lidar-harness %s serves %s as process %d", __version__, root, os.getpid())
     gc.freeze()  # or each full collection would walk all that was imported
+    gc.enable()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:

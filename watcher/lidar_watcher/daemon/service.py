@@ -36,7 +36,7 @@ from lidar_watcher.daemon.handlers import (
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.handlers.last_told import RecordingChannel
 from lidar_watcher.daemon.notifier import Notifier
-from lidar_watcher.daemon.sessions.live import Sessions
+from lidar_watcher.daemon.sessions.in_use import Sessions
 from lidar_watcher.daemon.sessions.reviews import Reviews
 from lidar_watcher.daemon.sessions.starts import Starts
 from lidar_watcher.daemon.sessions.store import SessionStore

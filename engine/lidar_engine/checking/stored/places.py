@@ -49,7 +49,7 @@ class Places:
         return text.replace(TOP, self.top).replace(_GIT, self._git or "")
 
     def content(self, path: str) -> str | None:
-        """A digest that is the same for an equal file, folder or install elsewhere. None if nothing is there."""
+        """A digest that an equal file, folder or install elsewhere has too. None if nothing is there."""
         path = self.loan.real(path)
         try:
             status = os.stat(path)

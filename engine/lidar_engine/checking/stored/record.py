@@ -12,10 +12,8 @@ from lidar_engine.checking.variables import values_of
 from lidar_engine.core.model import Diagnostic, Run, Snapshot
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.stamps import digest_of
-from lidar_engine.source.tree import MODULE_FOLDERS
+from lidar_engine.source.tree import is_installed
 from lidar_engine.tree.relocation import relocated
-
-_PACKAGE_FOLDERS = frozenset({*MODULE_FOLDERS, "site-packages", "dist-packages"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +81,7 @@ class Record:
                 others = (os.path.join(each, rest) for each in above_now)
                 if any(os.path.exists(each) and not _is_lent(each, places) for each in others):
                     return False
-            elif folder != "/" and path in self.run.reads and not _is_installed(rest):
+            elif folder != "/" and path in self.run.reads and not is_installed(rest):
                 return False
         return True
 
@@ -120,10 +118,6 @@ def _moved(run: Run, move: Callable[[str], str]) -> Run:
 def _digest_of_variables(run: Run, environ: Mapping[str, str], places: Places) -> str:
     values = tuple(sorted(values_of(run.variables, environ).items()))
     return digest_of(ascii(relocated(values, places.portable)).encode())
-
-
-def _is_installed(path: str) -> bool:
-    return not _PACKAGE_FOLDERS.isdisjoint(path.split("/"))
 
 
 def _is_lent(path: str, places: Places) -> bool:

@@ -15,7 +15,7 @@ from lidar_engine.checking.stored.places import Places
 from lidar_engine.checking.stored.record import Record
 from lidar_engine.core.model import Snapshot
 from lidar_engine.core.places import make_private, work_tree_of
-from lidar_engine.core.stamps import digest_of, last_written
+from lidar_engine.core.stamps import EXECUTABLE, digest_of, last_written
 from lidar_engine.git.command import GitError, git_now
 from lidar_engine.tree.relocation import relocated
 
@@ -33,9 +33,16 @@ class Shelf:
         self.places = Places(work_tree_of(root), spec.loan)
         self._folder = folder / self._identity()
 
-    def key(self, snapshot: Snapshot, unsure: Iterable[str]) -> str:
-        """`unsure` are the ignored files that it may read."""
-        return digest_of(ascii((self._folder.name, sorted(snapshot.items()), sorted(unsure))).encode())
+    def key(self, snapshot: Snapshot, unsure: Iterable[str], commit: str = "HEAD") -> str:
+        """`unsure` are the ignored files that it may read. A command with no `include` may ask git too."""
+        head = self.resolve(commit) if self._spec.is_opaque and not self._spec.is_declared else ""
+        return digest_of(ascii((self._folder.name, sorted(snapshot.items()), sorted(unsure), head)).encode())
+
+    def resolve(self, commit: str) -> str:
+        try:
+            return git_now(self._root, "rev-parse", "--verify", commit).decode().strip()
+        except GitError:
+            return ""
 
     def find(self, key: str, environ: Mapping[str, str]) -> Record | None:
         for file, record in self._records(f"{key}.*"):
@@ -82,7 +89,8 @@ class Shelf:
         contents = {}
         for path in paths:
             versions = self._versions(record, os.path.relpath(f"{self._root}/{path}", self.places.top))
-            content = next((each for each in versions if digest_of(each) == record.snapshot[path]), None)
+            wanted = record.snapshot[path].removesuffix(EXECUTABLE)
+            content = next((each for each in versions if digest_of(each) == wanted), None)
             if content is None:
                 return None
             contents[path] = content

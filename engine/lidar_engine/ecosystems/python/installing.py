@@ -45,7 +45,8 @@ def sync_command(project: Project, folder: str) -> str:
                 return _in(parent, sync)
     lists = [word for path in _requirement_files(project, folder) for word in ("-r", path)]
     made = shlex.quote(os.path.join(folder, ".venv"))
-    return f"python3 -m venv {made} && {made}/bin/python -m pip install {shlex.join(lists or ['-e', folder or '.'])}"
+    what = shlex.join(lists or ["-e", folder or "."])
+    return f"python3 -m venv {made} && {made}/bin/python -m pip install {what}"
 
 
 def _with_pip(

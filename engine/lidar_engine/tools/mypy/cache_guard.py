@@ -53,7 +53,7 @@ class CacheGuard:
         return not self._runs and not self._file.exists()
 
     def start_from(self, other: Path) -> None:
-        """Copies the cache of another tree's checker, and trusts it only for the files that are equal here."""
+        """Copies another tree's cache, and trusts it only for the files that are equal here."""
         with suppress(OSError, ValueError, KeyError, TypeError):
             # That file is gone while mypy runs there, and the journal is there until a run has been repaired.
             record, journal = other / self._file.name, other / JOURNAL_NAME

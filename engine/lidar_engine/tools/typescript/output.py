@@ -15,7 +15,8 @@ _FOUND = re.compile(rb"^(?:File|Found 'package.json' at) '(/.*)'(?: exists|\.$)"
 _RESOLUTION = re.compile(
     rb"(?m)^======== (?:Resolving module '.*' from '(.*)'\."
     rb"|Module name '((?:(?!' was ).)*+)' was "
-    rb"(?:not resolved|successfully resolved to '(?>(.*?)'(?= with Package ID |\. ==))(?: with Package ID .*)?)\.) =="
+    rb"(?:not resolved|successfully resolved to '(?>(.*?)'(?= with Package ID |\. ==))"
+    rb"(?: with Package ID .*)?)\.) =="
 )
 _END_OF_A_LOOKUP = b". ========\n"
 # An unknown option, one without its value, and one with a value that it does not take.

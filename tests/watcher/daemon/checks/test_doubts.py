@@ -28,7 +28,8 @@ def linted(projects, rule, files, preset="{}"):
             const message = judge(context.filename, context.sourceCode.text);
             if (message) context.report({{ node, message }});
         }} }});
-        const own = {{ plugins: {{ own: {{ rules: {{ rule: {{ create }} }} }} }}, rules: {{ "own/rule": 2 }} }};
+        const plugin = {{ rules: {{ rule: {{ create }} }} }};
+        const own = {{ plugins: {{ own: plugin }}, rules: {{ "own/rule": 2 }} }};
         export default [{{ ignores: ["*.config.js"] }}, {"own" if rule else "{}"}, {preset}];
     """
     tools = {"package.json": '{"type": "module"}', "node_modules": node_modules(ESLINT[10])}
@@ -160,3 +161,11 @@ def test_a_variable_that_a_crate_reads(projects):
     started(folder)
     assert folder.cli("check", env={"FORBIDDEN": "1"}).returncode == 1
     assert folder.cli("check").returncode == 0
+
+
+def test_an_agents_own_edit_of_an_installed_file_refuses_its_stop(projects):
+    path = "node_modules/words/index.js"
+    hooks = Hooks(reading(projects, path)).ready()
+    hooks.prompt()
+    hooks.write(path, "a.txt:1:1: bad word")
+    assert "bad word" in hooks.refusal()

@@ -9,6 +9,7 @@ import pytest
 
 from lidar_watcher.daemon.checks.reuse import StoredResults
 from support.asking import Asker, listed, started, tally
+from support.ci import running
 from support.marks import Marks
 from support.node_projects import WRONG, cold_tsc
 from support.projects import tsconfig, wait_until
@@ -223,3 +224,16 @@ async def test_a_file_that_is_written_while_the_nearest_state_is_taken_over(proj
         await service.pool.release_worker(*service.pool.checkers.values())
         folder.write({"src/old.ts": "export {};\n"})
         assert listed(await ask("pgo", **LONG)) == ["src/till.ts:2"]
+
+
+def test_a_ci_check_runs_again_for_another_mode_or_another_commit(projects):
+    files = {"run.sh": ""} | running("test ! -x run.sh", "git log -1 --format=%s | grep -qv WIP")
+    folder = projects.plain(files)
+    asker = started(folder)
+    assert asker.pgo(**LONG)["converged"]
+    tree = projects.worktree(folder, "task")
+    tree.commit("WIP")
+    Asker(tree).ask("hook", event="start")
+    assert tree.cli("check").returncode == 1
+    (folder.root / "run.sh").chmod(0o755)
+    assert asker.pgo(**LONG)["newErrorCount"] == 1

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import anyio
 
+from lidar_engine.checking.spec import Spec
 from lidar_engine.process import usable_cores
 from lidar_engine.process.slots import Slots, Urgency
 from lidar_watcher.daemon.checks.warm import WarmChecker
@@ -25,8 +26,10 @@ class Cores:
     def are_wanted(self) -> bool:
         return self._slots.longest_wait(Urgency.BACKGROUND) > 0
 
-    def for_earlier_tree(self) -> AbstractAsyncContextManager[int]:
-        return self._slots.hold(lambda: Urgency.AWAITED_EDIT)
+    def for_earlier_tree(self, spec: Spec) -> AbstractAsyncContextManager[int]:
+        if spec.when == "edit":
+            return self._slots.hold(lambda: Urgency.AWAITED_EDIT)
+        return self._slots.hold(lambda: Urgency.AWAITED, lambda: min(1, self._slots.count - 1))
 
     def for_audit(self) -> AbstractAsyncContextManager[int]:
         return self._slots.hold(lambda: Urgency.BACKGROUND)

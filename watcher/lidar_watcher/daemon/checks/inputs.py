@@ -6,14 +6,16 @@ import stat
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from operator import itemgetter
+from pathlib import Path
 
 import anyio
 
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.paths import relative_within
-from lidar_engine.core.stamps import digest, stamp_of
+from lidar_engine.core.stamps import CLOCK_SLACK, digest, last_written, stamp_of
 from lidar_engine.core.text import MAX_SOURCE_BYTES, read_source
 from lidar_engine.delta.evidence import Edits
+from lidar_engine.source.tree import is_installed
 from lidar_watcher.daemon.files.changes import Changes
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.files.paths import Past
@@ -21,7 +23,6 @@ from lidar_watcher.daemon.files.paths import Past
 _LARGEST_SETTINGS = 128 * 1024
 _DELETIONS_KEPT = 5000
 _SHORTEST_LOG = 1000
-_DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "dist-packages"})
 _BOOKED_AT_ONCE = 500
 
 
@@ -72,8 +73,7 @@ class InputTracker:
         return self._environment ^ self._installed_fingerprint
 
     def is_environment(self, path: str) -> bool:
-        dependency = not _DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
-        return dependency or path in self._installed or self._inputs.is_environment(path)
+        return is_installed(path) or path in self._installed or self._inputs.is_environment(path)
 
     def has_input(self, path: str) -> bool:
         return path in self._digests
@@ -119,7 +119,13 @@ class InputTracker:
         return matters
 
     def count_as_changed(self, paths: Iterable[str]) -> None:
-        self._forced.update((path, self._index.touched_at(path)) for path in paths)
+        for path in paths:
+            if os.path.isabs(path):
+                self._forced[self._name(path)] = min(
+                    last_written(Path(path)) + CLOCK_SLACK, self._index.now()
+                )
+            else:
+                self._forced[path] = self._index.touched_at(path)
 
     def has_changes(self) -> bool:
         if self._forced or self._again:

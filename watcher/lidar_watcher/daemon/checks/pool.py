@@ -76,7 +76,7 @@ class CheckerPool:
         self._cache_locks: dict[Path, anyio.Lock] = defaultdict(anyio.Lock)
 
     def start(self, spec: Spec, environ: Mapping[str, str]) -> WarmChecker:
-        """Or returns the one that runs already, if it has this client's value for each variable that it read."""
+        """Or returns the one that runs already, if this client agrees on each variable that it read."""
         while (checker := self.checkers.get(spec)) and (differing := checker.variables_unlike(environ)):
             spec = replace(spec, variables=(*spec.variables, *differing))
         if checker is None:

@@ -14,9 +14,8 @@ from lidar_engine.checking.stored.shelf import Shelf
 from lidar_engine.compare.results import BaseResult
 from lidar_engine.config import Config
 from lidar_engine.core.model import Sighting, Snapshot
-from lidar_engine.core.stamps import digest_of
+from lidar_engine.core.stamps import EXECUTABLE, digest_of
 from lidar_engine.core.text import decode
-from lidar_engine.git.command import GitError, git_now
 from lidar_engine.process.slots import Slots
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
@@ -28,9 +27,9 @@ class StoredResults:
     def __init__(self, index: FileIndex, repository: Path, sync: Callable[[], Awaitable[None]]) -> None:
         self._index, self._repository, self._sync = index, repository, sync
 
-    async def key_of(self, checker: WarmChecker, snapshot: Snapshot) -> str:
+    async def key_of(self, checker: WarmChecker, snapshot: Snapshot, commit: str = "HEAD") -> str:
         unsure = checker.doubts.unsure_files()
-        return await run_sync(lambda: self._shelf(checker).key(snapshot, unsure))
+        return await run_sync(lambda: self._shelf(checker).key(snapshot, unsure, commit))
 
     def alone_with(self, key: str) -> AbstractAsyncContextManager[int]:
         """Of the daemons that need the same run, one makes it while the others wait for its result."""
@@ -40,7 +39,7 @@ class StoredResults:
         return await run_sync(self._shelf(checker).find, key, checker.environ, abandon_on_cancel=True)
 
     async def on_earlier_tree(
-        self, checker: WarmChecker, contents: Mapping[str, bytes | None], config: Config
+        self, checker: WarmChecker, commit: str, contents: Mapping[str, bytes | None], config: Config
     ) -> BaseResult | None:
         """For the tree that had these `contents` in the files that differ now, or lacked those files."""
         spec, snapshot, notices = checker.spec, checker.inputs.next_snapshot(), checker.inputs.notices
@@ -50,9 +49,11 @@ class StoredResults:
         for path in declared:
             if (content := contents[path]) is None:
                 snapshot.pop(path, None)
+            elif snapshot.get(path, "").removesuffix(EXECUTABLE) == digest_of(content):
+                return None  # only its mode has changed
             else:
-                snapshot[path] = digest_of(content)
-        if (record := await self.find(checker, await self.key_of(checker, snapshot))) is None:
+                snapshot[path] = digest_of(content) + EXECUTABLE * snapshot.get(path, "").endswith(EXECUTABLE)
+        if (record := await self.find(checker, await self.key_of(checker, snapshot, commit))) is None:
             return None
 
         run, root = record.run_in(self._shelf(checker).places), Path(self._index.root)
@@ -90,7 +91,7 @@ class StoredResults:
         how = (doubts.since, tuple(doubts.known_kinds), checker.warm_runs > 0, checker.duration or 0.0)
 
         def describe(environ: Mapping[str, str]) -> Record:
-            provenance = Provenance(shelf.places.top, self._head(), str(checker.runner.cache), *how)
+            provenance = Provenance(shelf.places.top, shelf.resolve("HEAD"), str(checker.runner.cache), *how)
             return Record.of(run, snapshot, paths, environ, provenance, shelf.places)
 
         record = await run_sync(describe, checker.environ, abandon_on_cancel=True)
@@ -106,9 +107,3 @@ class StoredResults:
         if checker.shelf is None:
             checker.shelf = Shelf(self._repository / "checked", self._index.root, checker.spec)
         return checker.shelf
-
-    def _head(self) -> str:
-        try:
-            return git_now(self._index.root, "rev-parse", "--verify", "HEAD").decode().strip()
-        except GitError:
-            return ""

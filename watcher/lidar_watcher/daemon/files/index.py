@@ -11,7 +11,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from lidar_engine.core.places import own_folders
-from lidar_engine.core.stamps import digest
+from lidar_engine.core.stamps import digest_with_mode
 from lidar_engine.source.inotify import InotifyQueue, Lead
 from lidar_watcher.daemon.files.changes import ChangeFeed, Changes
 from lidar_watcher.daemon.files.paths import Past, PathChanges, WatchedPaths
@@ -97,7 +97,11 @@ class FileIndex:
         return list(takewhile(lambda path: self.files[path][1] > moment, reversed(self.files)))
 
     def digest(self, path: str) -> str | None:
-        if path not in self._digests and path in self.files and (found := digest(f"{self.root}/{path}")):
+        if (
+            path not in self._digests
+            and path in self.files
+            and (found := digest_with_mode(f"{self.root}/{path}"))
+        ):
             self._digests[path] = found
         return self._digests.get(path)
 

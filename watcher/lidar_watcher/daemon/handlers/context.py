@@ -18,7 +18,8 @@ from lidar_watcher.daemon.checks.pool import CheckerPool
 from lidar_watcher.daemon.files.events import FileEvents
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
-from lidar_watcher.daemon.sessions.live import LiveSession, Sessions
+from lidar_watcher.daemon.sessions.in_use import Sessions
+from lidar_watcher.daemon.sessions.live import LiveSession
 from lidar_watcher.daemon.sessions.reviews import Reviews
 from lidar_watcher.daemon.sessions.suites import TestRuns
 from lidar_watcher.protocol.answers import Activity

@@ -20,7 +20,7 @@ from lidar_watcher.protocol.requests import Errors
 
 async def handle(service: Service, request: Errors, channel: Channel) -> None:
     await service.assignments.sync()
-    approved = await service.sessions.approvals.given((await service.sessions.mark()).head)
+    approved = await service.sessions.approvals.given((await service.sessions.updates.mark()).head)
     tables = service.config.checkers.items()
     if not {exemptions.of_checker(name, table) for name, table in tables} <= {"", *approved}:
         # An agent may have typed the command, and its own sandbox does not reach to us.

@@ -17,6 +17,7 @@ from lidar_engine.delta.telling import end_round, forget_telling, tell
 from lidar_engine.report import hook_text, sentences
 from lidar_engine.report.entries import take_within
 from lidar_engine.report.notices import describe
+from lidar_engine.source.tree import is_installed
 from lidar_watcher.daemon.handlers import hook_tests
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.sessions.live import LiveSession
@@ -161,6 +162,8 @@ class _HookCall:
     def _has_edits(self, turn: Turn) -> bool:
         """The index's first scan counts as a change, and it may have come after the turn began."""
         index = self._index
+        if any(map(is_installed, turn.named)):
+            return True  # the index does not list installed files
         if index.last_change <= turn.began:
             return False
         return (

@@ -33,7 +33,7 @@ async def note_prompt(service: Service, live: LiveSession) -> None:
     """A failure that the tree already had at the prompt is not this turn's."""
     if service.config.tests.enabled:
         sessions = service.sessions
-        live.turn_start = await sessions.starts.save(await sessions.mark(), service.index.now())
+        live.turn_start = await sessions.starts.save(await sessions.updates.mark(), service.index.now())
 
 
 async def at_stop(

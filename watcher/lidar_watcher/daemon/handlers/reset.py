@@ -16,7 +16,7 @@ from lidar_watcher.protocol.requests import (
 
 async def handle(service: Service, request: Reset, channel: Channel) -> None:
     sessions, live = service.sessions, await baseline.open_with_commands(service, request, channel.progress)
-    now, mark = service.index.now(), await sessions.mark()
+    now, mark = service.index.now(), await sessions.updates.mark()
     start = await sessions.starts.save(mark, now)
     async with sessions.consult(
         live, service.config.wait, channel.progress, baseline.QUICK_CHECKS_ONLY

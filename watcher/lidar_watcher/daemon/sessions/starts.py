@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
@@ -182,7 +183,7 @@ class Starts:
         caches = self._pool.caches / ("start" if due[0].spec.when == "edit" else "stop-start")
         approved = {each.spec.access.exemption for each in assigned.checkers}
         how = Checking(only_approved(self._config.value, approved), caches, due[0].environ, names)
-        how = replace(how, core=self._pool.cores.for_earlier_tree)
+        how = replace(how, core=partial(self._pool.cores.for_earlier_tree, due[0].spec))
         for commands in (session.commands, *session.earlier_commands):
             now = [
                 Checked(each.spec, Run.complete((), reads=each.inputs.reads), (), each.inputs.snapshot())
@@ -205,7 +206,9 @@ class Starts:
         contents = {path: await content_at(root, tree, self.contents, path) for path in changed}
         found = {}
         for checker in due:
-            if result := await self._pool.stored.on_earlier_tree(checker, contents, self._config.value):
+            if result := await self._pool.stored.on_earlier_tree(
+                checker, tree.commit, contents, self._config.value
+            ):
                 found[checker.spec.name] = [result]
         return found
 

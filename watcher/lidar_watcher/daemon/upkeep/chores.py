@@ -15,7 +15,7 @@ from lidar_watcher.daemon.checks.planner import no_progress
 from lidar_watcher.daemon.checks.pool import CheckerPool
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
-from lidar_watcher.daemon.sessions.live import Sessions
+from lidar_watcher.daemon.sessions.in_use import Sessions
 from lidar_watcher.daemon.upkeep.audit import Auditor
 from lidar_watcher.daemon.upkeep.memory import MemoryBudget
 from lidar_watcher.daemon.upkeep.pauses import PAUSE_SECONDS, Pauses

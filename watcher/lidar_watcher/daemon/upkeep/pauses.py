@@ -5,7 +5,8 @@ import time
 from lidar_watcher.daemon.checks.assignments import Assignments
 from lidar_watcher.daemon.checks.config import LiveConfig
 from lidar_watcher.daemon.files.index import FileIndex
-from lidar_watcher.daemon.sessions.live import LiveSession, Sessions
+from lidar_watcher.daemon.sessions.in_use import Sessions
+from lidar_watcher.daemon.sessions.live import LiveSession
 
 PAUSE_SECONDS = 2.0
 
@@ -44,7 +45,7 @@ class Pauses:
         if not held or not all(checker.schedule.at_rest for checker in warm):
             return
         async with live.lock:
-            view = await self._sessions.view(live, assigned)
+            view = await self._sessions.updates.view(live, assigned)
         if view.has_open_warm_errors(self._config.value.fail_on):
             self._blocked[live.id] = state
             return

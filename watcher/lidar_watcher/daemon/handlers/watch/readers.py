@@ -27,7 +27,7 @@ class Reader:
         session, threshold = self.live.session, service.config.auto_reset_threshold
         results = [(each.result, each.current, each.condition(session.began)) for each in assigned.checkers]
         if (basis := (session, assigned, results)) != self._basis or not self.view.baseline_is_whole:
-            view = await service.sessions.view(self.live, assigned)
+            view = await service.sessions.updates.view(self.live, assigned)
             # Telling settles which errors join the baseline.
             self.view, self._basis = replace(view, session=tell(view.session, threshold).session), basis
 
