@@ -10,6 +10,7 @@ from lidar_engine.core.text import plural, some_of
 from lidar_engine.delta.session import Tracked
 from lidar_engine.delta.telling import Told
 from lidar_engine.report import sentences
+from lidar_engine.report.consequences import consequences
 from lidar_engine.report.entries import ANSWER_LIMIT, fit
 from lidar_engine.report.notices import describe
 
@@ -98,6 +99,9 @@ def not_run(names: Sequence[str]) -> str:
 
 def _listing(opening: str, errors: Sequence[Tracked], closing: Sequence[str], *, summary: bool) -> str:
     rest = "harness_status, or `lidar-harness check`, lists the rest."
+    if len(following := {error.id for error in consequences(errors)}) > 1:
+        errors = [error for error in errors if error.id not in following]
+        closing = [f"{len(following)} of them are not listed, as they follow from a broken import.", *closing]
     room = ANSWER_LIMIT - len("\n".join([opening, rest, *closing])) - 1
     entries, whole = fit(errors, room, summary=summary)
     return "\n".join([opening, *entries, *([] if whole else [rest]), *closing])

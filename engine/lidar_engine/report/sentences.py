@@ -15,6 +15,7 @@ NO_CHECKER = "No checker was found, so nothing is checked; `lidar-harness doctor
 REVIEW_DUE = "A review is due: call harness_review."
 _MESSAGE_LIMIT, _SENTENCE_LIMIT = 1800, 400
 _EXPLAINED = 2
+_NAMED_WHILE_WAITING = 2
 
 
 def join(sentences: Iterable[str]) -> str:
@@ -54,6 +55,11 @@ def trouble(
         if len(affected) > _EXPLAINED:
             sentences.append(f"Also {verb}: {some_of([c.name for c in affected[_EXPLAINED:]], 8)}.")
     return sentences
+
+
+def still_checking(conditions: Sequence[Condition]) -> str:
+    """For a hook after an edit, which may have to say it many times."""
+    return f"Still checking: {some_of([each.name for each in conditions], _NAMED_WHILE_WAITING)}."
 
 
 def unconfirmed(checkers: Sequence[str]) -> str:

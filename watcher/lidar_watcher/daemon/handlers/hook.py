@@ -196,6 +196,11 @@ class _HookCall:
         def noting(changed: Turn) -> Session:
             return replace(session, turn=whole.with_turn_of(self._reader, changed))
 
+        lacking = next((each for each in view.assigned.warnings if isinstance(each, NeedsInstall)), None)
+        if can_refuse and lacking and self._ends_work() and _SENT_TO_INSTALL not in turn.reviewed:
+            answer["refusal"] = hook_text.refusal_to_install(lacking, view.conditions)
+            return noting(replace(turn, reviewed=turn.reviewed | {_SENT_TO_INSTALL})), ()
+
         # An error of a checker that is behind may be fixed already.
         caught_up = {condition.name for condition in view.conditions if condition.state in ("ok", "partial")}
         sure = (e for e in session.open_errors(self._service.config.fail_on) if e.checker in caught_up)
@@ -209,10 +214,6 @@ class _HookCall:
         if can_refuse and _FLOODED not in turn.said and (forgiven := _forgiven_flood(session, is_made)):
             answer["refusal"] = hook_text.refusal_for_flood(forgiven)
             return noting(replace(turn, said=turn.said | {_FLOODED})), forgiven
-        lacking = next((each for each in view.assigned.warnings if isinstance(each, NeedsInstall)), None)
-        if can_refuse and lacking and self._ends_work() and _SENT_TO_INSTALL not in turn.reviewed:
-            answer["refusal"] = hook_text.refusal_to_install(lacking, view.conditions)
-            return noting(replace(turn, reviewed=turn.reviewed | {_SENT_TO_INSTALL})), ()
         behind = [
             each for each in _behind_on_own_edits(view, turns) if self._ends_work() or not each.is_for_stop
         ]
@@ -249,8 +250,12 @@ class _HookCall:
             or (expected and each.state == "running")
             or ((expected or each.state == "failed") and key not in turn.said)
         }
-        if named:
-            remarks += sentences.trouble(list(named.values()))
+        # One that says why it is slow keeps its own sentence.
+        running = [each for each in named.values() if each.state == "running" and not each.message]
+        if running:
+            remarks.append(sentences.still_checking(running))
+        if others := [each for each in named.values() if each not in running]:
+            remarks += sentences.trouble(others)
         problems = [
             p for p in (*view.assigned.problems, self._sessions.store.problem) if p and p not in turn.said
         ]
