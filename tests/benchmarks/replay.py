@@ -1,0 +1,206 @@
+"""Replays a repository's commits one file at a time, beside the tool's own ways to learn of an error.
+
+    python -m benchmarks.replay CLONE tsc|mypy|go [--edits 40] [--folder src] [--overlay FOLDER]
+
+It works in temporary copies, with the packages that the clone has installed. `--overlay` holds files that
+replace the clone's, such as a config. Each edit is made with a mistake planted in it, and then as it was
+committed. Every answer is compared with the cold command's. Exits 1 if any differs.
+"""
+
+import argparse
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.timing import PAUSE, print_head, print_row, scratch_projects, start_session, timed
+from support.checking import plan_of
+from support.hook_calls import Hooks
+from support.mcp_client import McpClient
+from support.projects import Folder
+from support.toolchains import sh
+
+INSTALLED = ("node_modules", ".venv")
+PLACE = re.compile(r"^(?:vet: )?(?:\./)?([^\s:(]+)[:(](\d+)(?![\d:]*: note)", re.MULTILINE)
+OURS, HOOK, WARM, COLD = "ours, through MCP", "ours, through the hook", "warm command", "cold command"
+
+
+@dataclass(frozen=True)
+class Tool:
+    suffixes: tuple
+    # A shell line. `{cache}` is a folder that lasts for the warm command, and is empty for the cold one.
+    command: str
+    mistake: str
+    plain: str
+
+
+TOOLS = {
+    "tsc": Tool(
+        (".ts", ".tsx", ".mts"),
+        "node_modules/.bin/tsc --noEmit --pretty false --incremental --tsBuildInfoFile {cache}/state",
+        "\nfunction planted(): void { plantedMistake(); }\n",
+        "tsc --noEmit",
+    ),
+    "mypy": Tool(
+        (".py", ".pyi"),
+        ".venv/bin/mypy --no-pretty --cache-dir {cache}",
+        "\ndef planted() -> None: plantedMistake()\n",
+        "mypy",
+    ),
+    "go": Tool((".go",), "GOCACHE={cache} go vet ./... 2>&1", "\nvar _ = plantedMistake\n", "go vet ./..."),
+}
+
+
+def last_edits(clone, tool, folder, count):
+    """The commit to start from, and each edit since as a path and its content. None stands for a deletion."""
+    edits = []
+    for commit in sh("git", "rev-list", "--first-parent", "HEAD", cwd=clone).split():
+        if len(edits) >= count:
+            return commit, edits[:count]
+        names = sh(
+            "git", "diff", "--name-only", "--no-renames", f"{commit}^", commit, "--", folder, cwd=clone
+        )
+        paths = [path for path in names.splitlines() if path.endswith(tool.suffixes) and ".test." not in path]
+        edits[:0] = [(path, content_at(clone, commit, path)) for path in paths]
+    raise SystemExit("the history has too few edits")
+
+
+def content_at(clone, commit, path):
+    done = subprocess.run(["git", "show", f"{commit}:{path}"], cwd=clone, capture_output=True)
+    return None if done.returncode else done.stdout
+
+
+def copy_of(projects, options, start, settings):
+    folder = Folder(projects.base / f"copy{len(projects.made)}")
+    projects.made.append(folder)
+    folder.git("clone", "--quiet", "--shared", "--no-checkout", options.clone, ".")
+    folder.git("checkout", "--quiet", start)
+    folder.write({name: options.clone / name for name in INSTALLED if (options.clone / name).exists()})
+    if options.overlay:
+        shutil.copytree(options.overlay, folder.root, dirs_exist_ok=True)
+    others = {spec.name.partition(":")[0].partition("#")[0] for spec in plan_of(folder).specs} - {
+        options.tool
+    }
+    tables = [f'[checkers."{name}"]\nenabled = false\n' for name in others]
+    tables.append(f'[checkers.{options.tool}]\ncommand = "{TOOLS[options.tool].plain}"\n')
+    return folder.write({"lidar-harness.toml": settings + "".join(tables)})
+
+
+def places_by_command(folder, tool, cache):
+    done = subprocess.run(
+        tool.command.format(cache=cache), shell=True, cwd=folder.root, capture_output=True, text=True
+    )
+    return set(PLACE.findall(done.stdout))
+
+
+def places_by_us(agent):
+    entries, offset = [], 0
+    while offset is not None:
+        page = agent.status(show="all", offset=offset)
+        entries, offset = entries + page["errors"], page["nextOffset"]
+    return set(PLACE.findall("\n".join(entries)))
+
+
+class Replay:
+    def __init__(self, options, ours, theirs, agent, cache):
+        self.tool, self.ours, self.theirs, self.agent, self.cache = (
+            TOOLS[options.tool],
+            ours,
+            theirs,
+            agent,
+            cache,
+        )
+        self.hooks = Hooks(ours).ready()
+        self.real, self.planted = defaultdict(list), defaultdict(list)
+        self.differences, self.untold = 0, 0
+        places_by_command(theirs, self.tool, cache)
+
+    def as_committed(self, path, content):
+        time.sleep(PAUSE)
+        with timed(self.real[OURS]):
+            self.ours.write({path: content})
+            answer = self.agent.pgo()
+        self.theirs.write({path: content})
+        with timed(self.real[WARM]):
+            places_by_command(self.theirs, self.tool, self.cache)
+        with tempfile.TemporaryDirectory() as empty, timed(self.real[COLD]):
+            true = places_by_command(self.theirs, self.tool, empty)
+        # After a run that stopped early, we still list the errors that it hides.
+        found = places_by_us(self.agent)
+        if not (true <= found if "stopped early" in answer["message"] else true == found):
+            self.differences += 1
+            print(f"{path}: only ours {found - true}, only cold {true - found}", file=sys.stderr)
+
+    def with_a_mistake(self, path, content):
+        wrong = content + self.tool.mistake.encode()
+        time.sleep(PAUSE)
+        with timed(samples := []):
+            told = self.hooks.write(path, wrong)
+        self.theirs.write({path: wrong})
+        with timed(rival := []):
+            true = places_by_command(self.theirs, self.tool, self.cache)
+        if (path, str(wrong.count(b"\n"))) in true:  # the tool may not read that file
+            self.planted[HOOK] += samples
+            self.planted[WARM] += rival
+            self.untold += "plantedMistake" not in told
+
+    def restore(self, path, content):
+        self.ours.write({path: content})
+        self.theirs.write({path: content})
+        self.agent.pgo()
+        self.hooks.prompt()
+        places_by_command(self.theirs, self.tool, self.cache)
+
+
+def report(replay):
+    print_head("Edits", "Route", "Count", "Total, s", "Median, ms", "Slowest, ms")
+    for kind, times in (("as committed", replay.real), ("with a mistake", replay.planted)):
+        for route, samples in times.items():
+            middle, slowest = (
+                f"{seconds * 1000:,.0f}" for seconds in (statistics.median(samples), max(samples))
+            )
+            print_row(kind, route, len(samples), f"{sum(samples):.1f}", middle, slowest)
+    ours, warm = replay.real[OURS], replay.real[WARM]
+    slower = sum(own > 1.2 * theirs for own, theirs in zip(ours, warm, strict=True))
+    print(
+        f"{sum(warm) / sum(ours):.1f} times as fast as the warm command; over 20% slower on {slower} edits."
+    )
+    print(f"Answers unlike the cold command's: {replay.differences}. Mistakes not told: {replay.untold}.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clone", type=lambda path: Path(path).resolve())
+    parser.add_argument("tool", choices=TOOLS)
+    parser.add_argument("--edits", type=int, default=40)
+    parser.add_argument("--folder", default=".")
+    parser.add_argument("--overlay", type=Path)
+    options = parser.parse_args()
+    tool = TOOLS[options.tool]
+    start, edits = last_edits(options.clone, tool, options.folder, options.edits)
+    settings = (
+        "wait = 600\nhook_wait = 50\nreview_every = 0\nci_checks = false\nauto_reset_threshold = 1000\n"
+    )
+    with scratch_projects() as projects:
+        ours, theirs = (copy_of(projects, options, start, settings) for _ in range(2))
+        with McpClient(ours) as agent:
+            start_session(agent)
+            replay = Replay(options, ours, theirs, agent, projects.outside())
+            for path, content in edits:
+                before = (ours.root / path).read_bytes() if (ours.root / path).exists() else None
+                if content is not None:
+                    replay.with_a_mistake(path, content)
+                    replay.restore(path, before)
+                replay.as_committed(path, content)
+    report(replay)
+    return int(bool(replay.differences or replay.untold))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
