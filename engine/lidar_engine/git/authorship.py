@@ -1,14 +1,18 @@
 """Which commits a session made in other worktrees, or in this one by way of a merge or a cherry-pick."""
 
+import os
+import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from lidar_engine.core.model import Mark
 from lidar_engine.git.command import git, split_paths
-from lidar_engine.git.history import ReflogEntry
+from lidar_engine.git.history import ReflogEntry, common_folder
 
 RECENT_COMMITS = 2000
 _SECOND = 10**9
+# A file's time may lag the clock by this much.
+_TICK = 10_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +26,16 @@ class Work:
     # When each of its shell calls began and ended. None for a session with no hooks.
     shell_calls: Sequence[tuple[int, int]] | None = None
 
-    def may_have_made(self, identity: str) -> bool:
-        """Git keeps whole seconds."""
-        second = int(identity.partition(" ")[0] or 0)
+    def may_have_made(self, identity: str, written: int | None) -> bool:
+        """A commit's date has whole seconds, so the time at which its object was `written` must fit too."""
         if identity in self.others:
             return False
-        if self.shell_calls is None:
-            return second > self.began // _SECOND
-        return any(start // _SECOND <= second <= end // _SECOND for start, end in self.shell_calls)
+        second = int(identity.partition(" ")[0] or 0)
+        spans = [(self.began, time.time_ns())] if self.shell_calls is None else self.shell_calls
+        is_dated_then = any(start // _SECOND <= second <= end // _SECOND for start, end in spans)
+        return is_dated_then and (
+            written is None or any(start - _TICK <= written <= end for start, end in spans)
+        )
 
 
 async def made_by(work: Work, root: str, start: Mark, moves: Iterable[ReflogEntry]) -> list[str]:
@@ -43,7 +49,9 @@ async def made_by(work: Work, root: str, start: Mark, moves: Iterable[ReflogEntr
         *filter(None, [start.head]),
     )
     every = await identities(root, *gained)
-    if not any(identity in work.own or work.may_have_made(identity) for identity in every.values()):
+    objects = f"{common_folder(root)}/objects"
+    likely = {commit for commit in every if work.may_have_made(every[commit], _written_at(objects, commit))}
+    if not likely and not any(identity in work.own for identity in every.values()):
         return []
     # A rebase that follows a pull makes the session's commits anew.
     pulls = (move for move in moves if move.action.startswith("pull") and "(pick)" not in move.action)
@@ -52,8 +60,16 @@ async def made_by(work: Work, root: str, start: Mark, moves: Iterable[ReflogEntr
     return [
         commit
         for commit, identity in every.items()
-        if identity in work.own or (commit in unfetched and work.may_have_made(identity))
+        if identity in work.own or (commit in unfetched and commit in likely)
     ]
+
+
+def _written_at(objects: str, commit: str) -> int | None:
+    """None once git has packed it."""
+    try:
+        return os.stat(f"{objects}/{commit[:2]}/{commit[2:]}").st_mtime_ns
+    except OSError:
+        return None
 
 
 async def brought_by(root: str, move: ReflogEntry) -> str:

@@ -45,6 +45,7 @@ class Shelf:
             return ""
 
     def find(self, key: str, environ: Mapping[str, str]) -> Record | None:
+        """The latest one that holds, so a cold recheck overrules those before it."""
         for file, record in self._records(f"{key}.*"):
             if record.holds_in(self.places, environ):
                 with suppress(OSError):
@@ -65,11 +66,6 @@ class Shelf:
                 by_maker[file.suffix].append(file)
                 if position >= _KEPT or len(by_maker[file.suffix]) > _KEPT_OF_A_TREE:
                     file.unlink(missing_ok=True)
-
-    def drop(self, key: str) -> None:
-        for file in self._folder.glob(f"{key}.*"):
-            with suppress(OSError):
-                file.unlink()
 
     def nearest(self, snapshot: Snapshot, environ: Mapping[str, str]) -> NearestResult | None:
         """The complete run with the fewest edits between its tree and this one."""

@@ -1,7 +1,5 @@
 """Merging forgives none of a session's own errors, and blames it for nobody else's."""
 
-import time
-
 import pytest
 
 from support.asking import Asker, listed, started
@@ -23,10 +21,6 @@ def at_work(folder, **fields):
     hooks = Hooks(folder, **fields).ready()
     hooks.prompt()
     return hooks
-
-
-def next_second():
-    time.sleep(1.05)
 
 
 @pytest.fixture
@@ -51,7 +45,6 @@ def test_a_parent_answers_for_what_its_sub_agent_brings_back(projects, main):
     helper.write("a.txt", "BAD\n")
     tree.commit()
     assert helper.refusal() and not helper.refusal(again=True)
-    next_second()
     main.git("worktree", "remove", tree.root)
     shell(parent, "git merge -q task")
     assert "a.txt:1" in parent.refusal()
@@ -59,7 +52,6 @@ def test_a_parent_answers_for_what_its_sub_agent_brings_back(projects, main):
 
 def test_a_session_without_hooks_keeps_its_own_commit_open(projects, main):
     asker = started(main)
-    next_second()
     projects.worktree(main, "task").write({"a.txt": "BAD\n"}).commit()
     main.git("merge", "--quiet", "task")
     asker.pgo(**LONG)
@@ -69,7 +61,6 @@ def test_a_session_without_hooks_keeps_its_own_commit_open(projects, main):
 def test_a_commit_that_a_person_made_meanwhile_joins_the_baseline(projects, main):
     hooks = at_work(main)
     projects.worktree(main, "theirs").write({"a.txt": "BAD\n"}).commit()
-    next_second()
     assert "joins the baseline" in shell(hooks, "git merge -q theirs")
     assert hooks.refusal() == ""
 
@@ -88,7 +79,6 @@ def test_an_error_that_exists_only_in_the_merge_stays_open(projects, bring):
     main = projects.typescript({"src/a.ts": "export const one = 1;\n", "lidar-harness.toml": PATIENT})
     theirs = {"src/b.ts": 'export { one } from "./a";\n', "src/c.ts": 'export const n: 1 = "theirs";\n'}
     projects.worktree(main, "theirs").write(theirs).commit()
-    next_second()
     hooks = at_work(main)
     assert hooks.write("src/a.ts", "export const two = 2;\n") == ""
     shell(hooks, "git commit -qam rename")

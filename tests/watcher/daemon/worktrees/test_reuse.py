@@ -237,3 +237,17 @@ def test_a_ci_check_runs_again_for_another_mode_or_another_commit(projects):
     assert tree.cli("check").returncode == 1
     (folder.root / "run.sh").chmod(0o755)
     assert asker.pgo(**LONG)["newErrorCount"] == 1
+
+
+def test_a_cold_recheck_overrules_the_stored_result_for_every_worktree(projects):
+    verdict = projects.outside() / "verdict"
+    verdict.write_text("")
+    command = json.dumps(["sh", "-c", f"cat {verdict}"])
+    config = f'[checkers.own]\ncommand = {command}\nformat = "gnu"\ninclude = ["*.txt"]\n'
+    folder = projects.plain({"lidar-harness.toml": config, "a.txt": "one\n"})
+    started(folder)
+    asker = started(tree := projects.worktree(folder, "task"))
+    verdict.write_text("a.txt:1:1: the service says no")
+    asker.ask("recheck")
+    assert listed(asker.pgo(**LONG)) == ["a.txt:1"]
+    assert (restarted(tree), restarted(folder), reasons(folder)) == (1, 1, [True])

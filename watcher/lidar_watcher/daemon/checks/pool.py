@@ -86,11 +86,18 @@ class CheckerPool:
             self._tasks.start_soon(self._serve, checker)
         return checker
 
+    def unstored(self, rested_for: float) -> list[WarmChecker]:
+        """Those with a result that has stood for so many seconds, and is not in the store."""
+        latest = time.monotonic() - rested_for
+        return [
+            each
+            for each in self.checkers.values()
+            if each.unstored and each.current and each.schedule.ended <= latest
+        ]
+
     async def keep_results(self, rested_for: float) -> None:
-        """Stores each result that has stood for so many seconds."""
-        for checker in list(self.checkers.values()):
-            if time.monotonic() - checker.schedule.ended >= rested_for:
-                await self.stored.keep(checker)
+        for checker in self.unstored(rested_for):
+            await self.stored.keep(checker)
 
     async def close(self) -> None:
         await self.mirrors.close()
@@ -176,8 +183,6 @@ class CheckerPool:
     async def _run(self, checker: WarmChecker) -> None:
         borrowed_before = checker.borrowed_states
         may_build_on_others = not checker.is_doubted and not (checker.was_disturbed and borrowed_before > 1)
-        if checker.is_doubted and checker.result is not None:
-            await self.stored.drop(checker, checker.inputs.snapshot())
         if checker.must_run_cold:
             checker.must_run_cold, checker.warm_runs = False, -1
             await checker.runner.close(drop_cache=True)

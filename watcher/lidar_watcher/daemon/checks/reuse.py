@@ -76,10 +76,6 @@ class StoredResults:
     async def nearest(self, checker: WarmChecker, snapshot: Snapshot) -> NearestResult | None:
         return await run_sync(self._shelf(checker).nearest, snapshot, checker.environ, abandon_on_cancel=True)
 
-    async def drop(self, checker: WarmChecker, snapshot: Snapshot) -> None:
-        """For a result that is in doubt, so that no other tree takes it."""
-        await run_sync(self._shelf(checker).drop, await self.key_of(checker, snapshot))
-
     async def keep(self, checker: WarmChecker) -> None:
         """Only a run during and after which nothing was touched is of what the disk now holds."""
         run = checker.unstored

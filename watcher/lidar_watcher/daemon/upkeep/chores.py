@@ -26,6 +26,8 @@ _TICK_SECONDS = 2.0
 # A poll's share of one core while idle.
 _POLL_SHARE = 0.004
 _AUDIT_NICENESS = 15
+# How long a result must have stood before it is stored, and the share of the time that storing may take.
+_SHORTEST_REST, _STORING_SHARE = 0.5, 0.1
 _PRUNE_EVERY = 6 * 3600.0
 # How long a session stays in memory after its last word. Hooks have no connection to show that they live.
 _SESSION_KEPT, _HOOKED_SESSION_KEPT = 60.0, 1800.0
@@ -105,9 +107,14 @@ class Chores:
                 await survive(budget.enforce, self._pool, self._config.value.memory_budget_mb)
 
     async def _keep_results(self) -> None:
+        """Storing a large result slows an edit that comes meanwhile, so it waits for a longer rest."""
+        rest = _SHORTEST_REST
         while True:
-            await anyio.sleep(_TICK_SECONDS)
-            await survive(self._pool.keep_results, _TICK_SECONDS)
+            await anyio.sleep(_SHORTEST_REST)
+            began = time.monotonic()
+            if self._pool.unstored(rest):
+                await survive(self._pool.keep_results, rest)
+                rest = max(_SHORTEST_REST, (time.monotonic() - began) / _STORING_SHARE)
 
     async def _use_pauses(self) -> None:
         while True:

@@ -21,7 +21,13 @@ def bound_log(log: Path) -> None:
 
 def prune_unused(state: Path, cache: Path) -> None:
     """`state` and `cache` are this project's folders; those of other projects lie beside them."""
-    for folder in (*cache.parent.iterdir(), *cache.glob("checkers/*")):
+    shared = (*cache.parent.glob("*/checked/*"), *cache.parent.glob("*/turns/*"))
+    for folder in (
+        *cache.parent.iterdir(),
+        *cache.glob("checkers/*"),
+        *cache.glob("checkers/borrowing/*"),
+        *shared,
+    ):
         if folder != cache and is_old(folder, *folder.glob("*"), *folder.glob("*/*")):
             with suppress(OSError):
                 remove(folder)
