@@ -149,8 +149,9 @@ def soak(projects, options):
     return counts
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def run(soak, description):
+    """Runs a soak with the command line's options, and prints its counts. Returns both."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--edits", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--typescript", choices=("ts5", "ts7"), default="ts5")
@@ -158,6 +159,11 @@ def main():
     with scratch_projects() as projects:
         counts = soak(projects, options)
     print("| Outcome | Count |\n|---|---|", *(f"| {name} | {n} |" for name, n in counts.items()), sep="\n")
+    return options, counts
+
+
+def main():
+    options, counts = run(soak, __doc__)
     return int(
         counts["right"] + counts["said it was unfinished"] != options.edits or counts["processes left"] > 0
     )

@@ -7,7 +7,6 @@ starts another. Its errors must stay open in the main tree. Exits 1 on any wrong
 slot is left.
 """
 
-import argparse
 import contextlib
 import copy
 import fcntl
@@ -19,8 +18,7 @@ from itertools import count
 
 import psutil
 
-from benchmarks.soak import Auditor, Tree, processes_of
-from benchmarks.timing import scratch_projects
+from benchmarks.soak import Auditor, Tree, processes_of, run
 from support.asking import Asker
 from support.marks import Marks
 from support.projects import is_alive
@@ -119,14 +117,7 @@ def soak(projects, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--edits", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--typescript", choices=("ts5", "ts7"), default="ts5")
-    options = parser.parse_args()
-    with scratch_projects() as projects:
-        counts = soak(projects, options)
-    print("| Outcome | Count |\n|---|---|", *(f"| {name} | {n} |" for name, n in counts.items()), sep="\n")
+    options, counts = run(soak, __doc__)
     is_right = sum(counts[verdict] for verdict in FINE) == options.edits + counts["merges"]
     return int(not is_right or counts["processes left"] > 0 or counts["slots held"] > 0)
 

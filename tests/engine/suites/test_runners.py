@@ -1,7 +1,9 @@
 """Each runner against the real program: one test is long broken, and an edit breaks another."""
 
 import json
+import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -259,3 +261,14 @@ def test_no_test_at_all_is_not_ok(projects):
     skipping = "import pytest\n\n\n@pytest.mark.skip\ndef test_later(): ...\n"
     done = projects.plain({"test_a.py": skipping, ".venv": venv(*PYTEST)}).cli("tests")
     assert done.returncode == 2 and "no test ran" in done.stderr
+
+
+@pytest.mark.jvm
+def test_a_script_that_calls_mvn_install_puts_nothing_into_the_users_repository(projects):
+    name = f"only-here-{os.getpid()}"
+    command = '[tests]\ncommand = "sh build.sh"\n'
+    files = {"pom.xml": pom(name, "<packaging>pom</packaging>"), "build.sh": "mvn -B install > built.log\n"}
+    folder = projects.plain(files | {"lidar-harness.toml": command, ".gitignore": "*.log\n"})
+    folder.cli("tests")
+    assert "BUILD SUCCESS" in folder.read("built.log")
+    assert not (Path.home() / ".m2/repository/t" / name).exists()

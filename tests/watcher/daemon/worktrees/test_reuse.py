@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -251,3 +252,16 @@ def test_a_cold_recheck_overrules_the_stored_result_for_every_worktree(projects)
     asker.ask("recheck")
     assert listed(asker.pgo(**LONG)) == ["a.txt:1"]
     assert (restarted(tree), restarted(folder), reasons(folder)) == (1, 1, [True])
+
+
+def test_a_secret_in_a_message_reaches_no_store(projects):
+    secret = "ghp_" + "a1B2c3D4e5" * 4
+    (said := projects.outside() / "said").write_text(f"a.txt:1:1: the server refused {secret}\n")
+    config = f'[checkers.own]\ncommand = ["cat", "{said}"]\nformat = "gnu"\ninclude = ["*.txt"]\n'
+    folder = projects.plain({"lidar-harness.toml": config, "a.txt": "one\n"})
+    started(folder)
+    folder.cli("stop")
+    [record] = projects.base.glob("state/caches/*/checked/*/*")
+    sessions = b"".join(file.read_bytes() for file in projects.base.glob("state/projects/*/sessions.sqlite*"))
+    for stored in (zlib.decompress(record.read_bytes()), sessions):
+        assert b"the server refused" in stored and secret.encode() not in stored
