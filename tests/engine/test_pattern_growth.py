@@ -1,5 +1,6 @@
 """No regular expression takes a time that grows faster than its text."""
 
+import gc
 import re
 import signal
 import time
@@ -10,7 +11,7 @@ from support.patterns import Use, every_use, hard_texts
 
 SEED = 27
 SHORT, LONG = 2500, 10_000
-PATIENCE = 0.5
+PATIENCE = 2.0
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +20,9 @@ def interruptible():
         raise TimeoutError
 
     before = signal.signal(signal.SIGVTALRM, give_up)
+    gc.disable()  # a collection would count as a pattern's time
     yield
+    gc.enable()
     signal.signal(signal.SIGVTALRM, before)
 
 

@@ -94,7 +94,7 @@ def _ranked_in(path: str, text: str) -> tuple[RankedSetting, ...] | None:
 
 
 def _bases(text: str) -> list[str]:
-    return re.findall(r"\bextends?\"?\s*[:=]\s*(\[[^\]]*\]|\S*[^\s,])|(?:\.\.\.|\bconfigs\.)(\w+)", text)
+    return re.findall(r"\bextends?\"?\s*[:=]\s*(\[[^\[\]]*\]|\S*[^\s,])|(?:\.\.\.|\bconfigs\.)(\w+)", text)
 
 
 def _is_idle(setting: RankedSetting, old: tuple[RankedSetting, ...]) -> bool:

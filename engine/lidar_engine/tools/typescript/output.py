@@ -13,7 +13,7 @@ _ERROR = re.compile(
 _SOUGHT = re.compile(rb"^(?:File|Directory) '(/.*)' does not exist", re.MULTILINE)
 _FOUND = re.compile(rb"^(?:File|Found 'package.json' at) '(/.*)'(?: exists|\.$)", re.MULTILINE)
 _RESOLUTION = re.compile(
-    rb"(?m)^======== (?:Resolving module '.*' from '(.*)'\."
+    rb"(?m)^======== (?:Resolving module '(?>.*?' from ')(.*)'\."
     rb"|Module name '((?:(?!' was ).)*+)' was "
     rb"(?:not resolved|successfully resolved to '(?>(.*?)'(?= with Package ID |\. ==))"
     rb"(?: with Package ID .*)?)\.) =="

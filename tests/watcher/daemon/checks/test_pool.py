@@ -136,7 +136,7 @@ async def test_a_check_that_waits_keeps_a_checker_that_no_session_has(projects, 
 async def test_a_run_that_ends_while_an_answer_is_made_does_not_pass_for_part_of_it(projects, monkeypatch):
     marks = Marks(projects, {"a.txt": "fine"})
     async with served(marks.folder) as (ask, service):
-        [checker], real = service.pool.checkers.values(), service.sessions._absorb
+        [checker], real = service.pool.checkers.values(), service.sessions.updates._absorb
 
         async def slow(*arguments):
             marks.release()
@@ -146,7 +146,7 @@ async def test_a_run_that_ends_while_an_answer_is_made_does_not_pass_for_part_of
 
         marks.hold()
         marks.folder.write({"a.txt": "BAD"})
-        monkeypatch.setattr(service.sessions, "_absorb", slow)
+        monkeypatch.setattr(service.sessions.updates, "_absorb", slow)
         assert tally(await ask("pgo", waitSeconds=0)) == (0, 0, False)
 
 
