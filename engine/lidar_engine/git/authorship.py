@@ -11,8 +11,6 @@ from lidar_engine.git.history import ReflogEntry, common_folder
 
 RECENT_COMMITS = 2000
 _SECOND = 10**9
-# A file's time may lag the clock by this much.
-_TICK = 10_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +31,7 @@ class Work:
         second = int(identity.partition(" ")[0] or 0)
         spans = [(self.began, time.time_ns())] if self.shell_calls is None else self.shell_calls
         is_dated_then = any(start // _SECOND <= second <= end // _SECOND for start, end in spans)
-        return is_dated_then and (
-            written is None or any(start - _TICK <= written <= end for start, end in spans)
-        )
+        return is_dated_then and (written is None or any(start <= written <= end for start, end in spans))
 
 
 async def made_by(work: Work, root: str, start: Mark, moves: Iterable[ReflogEntry]) -> list[str]:
