@@ -8,6 +8,8 @@ from pathlib import Path
 
 # File times come from a clock that may lag ours by a tick.
 CLOCK_SLACK = 20_000_000
+# Some file systems keep times to the second or two, so a second write can leave a stamp as it was.
+COARSEST_TICK = 2_000_000_000
 EXECUTABLE = "+x"
 
 

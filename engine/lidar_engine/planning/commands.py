@@ -123,8 +123,7 @@ def _all_not_ignored(project: Project, folder: str, reach: Sequence[str]) -> Inp
         if home in above or any(parent in reach for parent in upward(home))
         for rule in rules
     )
-    environments = python.environments(project, folder)
-    sites = tuple(site for each in environments for site in python.site_folders(project, each))
+    sites = python.all_site_folders(project, folder)
     return Inputs(sources, ignore=ignore, unsure=ignore, installed=sites) + node.inputs(project, folder)
 
 

@@ -47,6 +47,12 @@ Entry = Folder | File | Link
 Listing = Mapping[str, Entry]
 
 
+def mention_of(*paths: str) -> re.Pattern[str]:
+    """Finds these absolute paths in a text. Of two that begin at one place, the longer counts."""
+    longest_first = "|".join(map(re.escape, sorted(paths, key=len, reverse=True)))
+    return re.compile(rf"(?<![\w.-])(?:{longest_first})(?![\w.-])")
+
+
 class Paths:
     """A mirror repeats the project's absolute path below a folder that stands for "/".
 
@@ -56,7 +62,7 @@ class Paths:
     def __init__(self, top: str, base: str) -> None:
         self.top, self.base = top, base
         self._prefix, self._prefix_in_url = f"{base}/", f"{quote(os.fsencode(base))}/"
-        self._mention = re.compile(rf"(?<![\w.-]){re.escape(top)}(?![\w.-])")
+        self._mention = mention_of(top)
 
     def in_mirror(self, path: str | os.PathLike[str]) -> str:
         """An absolute path's place in the mirror. One that lies there already stays."""
@@ -86,9 +92,7 @@ class LenderPaths(Paths):
     def __init__(self, lender: str, borrower: Paths) -> None:
         super().__init__(lender, borrower.base)
         self._place = borrower.in_mirror(borrower.top)
-        # The worktree may lie within its lender.
-        tops = "|".join(map(re.escape, (borrower.top, lender)))
-        self._mention = re.compile(rf"(?<![\w.-])(?:{tops})(?![\w.-])")
+        self._mention = mention_of(borrower.top, lender)
 
     def in_mirror(self, path: str | os.PathLike[str]) -> str:
         return self.redirect(os.fspath(path))

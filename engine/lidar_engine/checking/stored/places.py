@@ -12,16 +12,15 @@ from functools import lru_cache
 import xxhash
 
 from lidar_engine.core.loan import NO_LOAN, Loan
-from lidar_engine.core.stamps import stamp_of
+from lidar_engine.core.stamps import COARSEST_TICK, stamp_of
 from lidar_engine.core.text import read_source
 from lidar_engine.git.history import common_folder
 from lidar_engine.source.tree import MODULE_FOLDERS, is_never_source
+from lidar_engine.tree.entries import mention_of
 
 TOP, _GIT = "\0top", "\0git"
 # A larger file is not searched for the tree's path.
 _LARGEST_TEXT = 4 * 1024 * 1024
-# A write this soon after the last may leave a file's stamp as it was.
-_COARSEST_TICK = 2_000_000_000
 _TIME_OF_INSTALL = re.compile(rb'prunedAt"?: .*')
 # The hashes of these in a package's record differ with the path of the install.
 _NAMES_ITS_PLACE = re.compile(r"\.\./|[^/,]*(?:\.dist-info/|\.pth,)|__editable__")
@@ -36,8 +35,7 @@ class Places:
         marks = {top: TOP} | {f"{loan.lender}/{folder}": f"{TOP}/{folder}" for folder in loan.folders}
         self._git = common_folder(top)
         self._marks = marks | ({self._git: _GIT} if self._git else {})
-        longest_first = "|".join(map(re.escape, sorted(self._marks, key=len, reverse=True)))
-        self._mention = re.compile(rf"(?<![\w.-])(?:{longest_first})(?![\w.-])")
+        self._mention = mention_of(*self._marks)
         # Installed scripts name the tree that they were installed in.
         self._installed_in = tuple(map(os.fsencode, filter(None, (top, loan.lender))))
 
@@ -57,7 +55,7 @@ class Places:
                 return xxhash.xxh3_128_hexdigest(json.dumps(list(self._listing(path))).encode())
             if not stat.S_ISREG(status.st_mode):
                 return "special"
-            is_settled = time.time_ns() - status.st_ctime_ns > _COARSEST_TICK
+            is_settled = time.time_ns() - status.st_ctime_ns > COARSEST_TICK
             read = _remembered_digest if is_settled else _digest
             return read(path, stamp_of(status), self._installed_in)
         except (OSError, ValueError):

@@ -69,6 +69,11 @@ def site_folders(project: Project, prefix: str) -> list[str]:
     return sorted(glob.glob(f"{glob.escape(prefix)}/lib/*/site-packages"))
 
 
+def all_site_folders(project: Project, folder: str) -> tuple[str, ...]:
+    """Of every environment that a command in this folder may use."""
+    return tuple(site for each in environments(project, folder) for site in site_folders(project, each))
+
+
 def _inputs(project: Project, folder: str) -> Inputs:
     return Inputs(environment=globs.under_each(upward(folder), "pyproject.toml", "setup.cfg", *_LOCKS))
 

@@ -44,8 +44,11 @@ def sync_command(project: Project, folder: str) -> str:
             if project.exists(os.path.join(parent, lock)):
                 return _in(parent, sync)
     lists = [word for path in _requirement_files(project, folder) for word in ("-r", path)]
+    return _into_new_environment(folder, shlex.join(lists or ["-e", folder or "."]))
+
+
+def _into_new_environment(folder: str, what: str) -> str:
     made = shlex.quote(os.path.join(folder, ".venv"))
-    what = shlex.join(lists or ["-e", folder or "."])
     return f"python3 -m venv {made} && {made}/bin/python -m pip install {what}"
 
 
@@ -60,8 +63,7 @@ def _with_pip(
         wanted = ["--group", manifest] if flags[0] == "--group" else ["-e", f"{folder or '.'}[{flags[1]}]"]
     what = shlex.join(wanted or [name])
     if environment is None:
-        made = shlex.quote(os.path.join(folder, ".venv"))
-        return f"python3 -m venv {made} && {made}/bin/python -m pip install {what}"
+        return _into_new_environment(folder, what)
     python = shlex.quote(f"{environment}/bin/python")
     if project.exists(f"{environment}/bin/pip"):
         return f"{python} -m pip install {what}"

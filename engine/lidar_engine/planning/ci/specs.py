@@ -168,8 +168,7 @@ def _mirror_group(first: Check) -> str:
 
 def _installed(project: Project, check: Check) -> Inputs:
     """What changes when a program or a package is installed."""
-    environments = list(python.environments(project, check.around.folder))
-    sites = (site for each in environments for site in python.site_folders(project, each))
+    sites = python.all_site_folders(project, check.around.folder)
     programs = (check.around.find(step.words[0]) for step in check.steps if step.words)
     outside = (path for path in programs if path and not project.has(project.locate(path) or ""))
     inputs = Inputs(installed=tuple(dict.fromkeys([*sites, *outside])))

@@ -13,10 +13,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
-from lidar_engine.core.stamps import CLOCK_SLACK, digest, stamp_of
+from lidar_engine.core.stamps import CLOCK_SLACK, COARSEST_TICK, digest, stamp_of
 from lidar_engine.source import inotify
 from lidar_engine.source.inotify import InotifyQueue, PathEvent
-from lidar_watcher.daemon.files.sweep import COARSEST_TICK
 
 _NAMES_REMEMBERED = 4096
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from lidar_engine.core.paths import as_spelled_on_disk
-from lidar_engine.core.stamps import stamp_of
+from lidar_engine.core.stamps import COARSEST_TICK, stamp_of
 from lidar_engine.source import tree
 from lidar_engine.source.inotify import InotifyQueue, Lead
-from lidar_watcher.daemon.files.sweep import COARSEST_TICK, Sweep
+from lidar_watcher.daemon.files.sweep import Sweep
 
 
 @dataclass(slots=True)

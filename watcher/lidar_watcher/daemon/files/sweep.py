@@ -7,8 +7,6 @@ from lidar_engine.source.inotify import Lead
 
 Listing = dict[str, int | None]
 _FOLDER = 0
-# Some file systems keep times to the second or two, so a second write can leave a stamp as it was.
-COARSEST_TICK = 2_000_000_000
 
 
 class Sweep:
