@@ -1,10 +1,11 @@
 """Replays a repository's commits one file at a time, beside the tool's own ways to learn of an error.
 
-    python -m benchmarks.replay CLONE tsc|mypy|go [--edits 40] [--folder src] [--overlay FOLDER]
+    python -m benchmarks.replay CLONE TOOL [--edits 40] [--folder src] [--overlay FOLDER]
 
 It works in temporary copies, with the packages that the clone has installed. `--overlay` holds files that
 replace the clone's, such as a config. Each edit is made with a mistake planted in it, and then as it was
 committed. Every answer is compared with the cold command's. Exits 1 if any differs.
+The tool's watch mode or server gets the mistakes afterwards, alone.
 """
 
 import argparse
@@ -16,9 +17,9 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.replay_tools import PLACE, PLANTED, TOOLS
 from benchmarks.timing import PAUSE, print_head, print_row, scratch_projects, start_session, timed
 from support.checking import plan_of
 from support.hook_calls import Hooks
@@ -27,34 +28,10 @@ from support.projects import Folder
 from support.toolchains import sh
 
 INSTALLED = ("node_modules", ".venv")
-PLACE = re.compile(r"^(?:vet: )?(?:\./)?([^\s:(]+)[:(](\d+)(?![\d:]*: note)", re.MULTILINE)
-OURS, HOOK, WARM, COLD = "ours, through MCP", "ours, through the hook", "warm command", "cold command"
-
-
-@dataclass(frozen=True)
-class Tool:
-    suffixes: tuple
-    # A shell line. `{cache}` is a folder that lasts for the warm command, and is empty for the cold one.
-    command: str
-    mistake: str
-    plain: str
-
-
-TOOLS = {
-    "tsc": Tool(
-        (".ts", ".tsx", ".mts"),
-        "node_modules/.bin/tsc --noEmit --pretty false --incremental --tsBuildInfoFile {cache}/state",
-        "\nfunction planted(): void { plantedMistake(); }\n",
-        "tsc --noEmit",
-    ),
-    "mypy": Tool(
-        (".py", ".pyi"),
-        ".venv/bin/mypy --no-pretty --cache-dir {cache}",
-        "\ndef planted() -> None: plantedMistake()\n",
-        "mypy",
-    ),
-    "go": Tool((".go",), "GOCACHE={cache} go vet ./... 2>&1", "\nvar _ = plantedMistake\n", "go vet ./..."),
-}
+SETTINGS = "wait = 600\nhook_wait = 50\nreview_every = 0\nci_checks = false\nauto_reset_threshold = 1000\n"
+WITHDRAWN = re.compile(r"(\d+)[^.\d\n]{0,80}withdrawn")
+OURS, HOOK = "ours, through MCP", "ours, through the hook"
+WARM, COLD, RESIDENT = "warm command", "cold command", "watch mode or server"
 
 
 def last_edits(clone, tool, folder, count):
@@ -76,7 +53,7 @@ def content_at(clone, commit, path):
     return None if done.returncode else done.stdout
 
 
-def copy_of(projects, options, start, settings):
+def copy_of(projects, options, start):
     folder = Folder(projects.base / f"copy{len(projects.made)}")
     projects.made.append(folder)
     folder.git("clone", "--quiet", "--shared", "--no-checkout", options.clone, ".")
@@ -89,14 +66,16 @@ def copy_of(projects, options, start, settings):
     }
     tables = [f'[checkers."{name}"]\nenabled = false\n' for name in others]
     tables.append(f'[checkers.{options.tool}]\ncommand = "{TOOLS[options.tool].plain}"\n')
-    return folder.write({"lidar-harness.toml": settings + "".join(tables)})
+    return folder.write({"lidar-harness.toml": SETTINGS + "".join(tables)})
+
+
+def run_command(folder, tool, cache):
+    line = tool.command.format(cache=cache)
+    return subprocess.run(line, shell=True, cwd=folder.root, capture_output=True, text=True).stdout
 
 
 def places_by_command(folder, tool, cache):
-    done = subprocess.run(
-        tool.command.format(cache=cache), shell=True, cwd=folder.root, capture_output=True, text=True
-    )
-    return set(PLACE.findall(done.stdout))
+    return set(tool.places(run_command(folder, tool, cache)))
 
 
 def places_by_us(agent):
@@ -109,16 +88,13 @@ def places_by_us(agent):
 
 class Replay:
     def __init__(self, options, ours, theirs, agent, cache):
-        self.tool, self.ours, self.theirs, self.agent, self.cache = (
-            TOOLS[options.tool],
-            ours,
-            theirs,
-            agent,
-            cache,
-        )
+        self.options, self.tool = options, TOOLS[options.tool]
+        self.ours, self.theirs, self.agent, self.cache = ours, theirs, agent, cache
         self.hooks = Hooks(ours).ready()
         self.real, self.planted = defaultdict(list), defaultdict(list)
-        self.differences, self.untold = 0, 0
+        # The numbers of the edits in which the tool finds the mistake. It may not read every file.
+        self.findable = set()
+        self.differences = self.untold = self.told = self.withdrawn = 0
         places_by_command(theirs, self.tool, cache)
 
     def as_committed(self, path, content):
@@ -128,27 +104,36 @@ class Replay:
             answer = self.agent.pgo()
         self.theirs.write({path: content})
         with timed(self.real[WARM]):
-            places_by_command(self.theirs, self.tool, self.cache)
-        with tempfile.TemporaryDirectory() as empty, timed(self.real[COLD]):
-            true = places_by_command(self.theirs, self.tool, empty)
+            true = places_by_command(self.theirs, self.tool, self.cache)
+        if not self.options.no_cold:
+            with tempfile.TemporaryDirectory() as empty, timed(self.real[COLD]):
+                true = places_by_command(self.theirs, self.tool, empty)
+        if self.options.verbose:
+            print_row(path, *(f"{samples[-1] * 1000:,.0f}" for samples in self.real.values()), len(true))
         # After a run that stopped early, we still list the errors that it hides.
         found = places_by_us(self.agent)
         if not (true <= found if "stopped early" in answer["message"] else true == found):
             self.differences += 1
-            print(f"{path}: only ours {found - true}, only cold {true - found}", file=sys.stderr)
+            print(f"{path}: only ours {found - true}, only the command {true - found}", file=sys.stderr)
+        self.hooks.prompt()
 
-    def with_a_mistake(self, path, content):
-        wrong = content + self.tool.mistake.encode()
+    def with_a_mistake(self, number, path, content):
+        wrong = self.tool.plant(content)
         time.sleep(PAUSE)
-        with timed(samples := []):
+        with timed(own := []):
             told = self.hooks.write(path, wrong)
+        self.agent.pgo()  # the exact run must not take the rival's cores
+        later = self.hooks.prompt()
+        self.told += len(PLACE.findall(told))
+        self.withdrawn += sum(int(count) for count in WITHDRAWN.findall(later))
         self.theirs.write({path: wrong})
         with timed(rival := []):
-            true = places_by_command(self.theirs, self.tool, self.cache)
-        if (path, str(wrong.count(b"\n"))) in true:  # the tool may not read that file
-            self.planted[HOOK] += samples
+            printed = run_command(self.theirs, self.tool, self.cache)
+        if PLANTED in printed:
+            self.findable.add(number)
+            self.planted[HOOK] += own
             self.planted[WARM] += rival
-            self.untold += "plantedMistake" not in told
+            self.untold += not PLACE.search(told) or PLANTED not in told + later
 
     def restore(self, path, content):
         self.ours.write({path: content})
@@ -156,6 +141,20 @@ class Replay:
         self.agent.pgo()
         self.hooks.prompt()
         places_by_command(self.theirs, self.tool, self.cache)
+
+    def to_the_resident_rival(self, project, edits):
+        """Its reports don't say which edit they cover, so only a mistake can be timed."""
+        with self.tool.resident(project) as until_seen:
+            for number, (path, content) in enumerate(edits):
+                if number not in self.findable:
+                    project.write({path: content})
+                    continue
+                time.sleep(PAUSE)
+                with timed(self.planted[RESIDENT]):
+                    project.write({path: self.tool.plant(content)})
+                    until_seen(path, True)
+                project.write({path: content})
+                until_seen(path, False)
 
 
 def report(replay):
@@ -171,7 +170,8 @@ def report(replay):
     print(
         f"{sum(warm) / sum(ours):.1f} times as fast as the warm command; over 20% slower on {slower} edits."
     )
-    print(f"Answers unlike the cold command's: {replay.differences}. Mistakes not told: {replay.untold}.")
+    print(f"Answers unlike the command's: {replay.differences}. Mistakes not told: {replay.untold}.")
+    print(f"Errors that hooks told: {replay.told}. Withdrawn: {replay.withdrawn}.")
 
 
 def main():
@@ -181,23 +181,26 @@ def main():
     parser.add_argument("--edits", type=int, default=40)
     parser.add_argument("--folder", default=".")
     parser.add_argument("--overlay", type=Path)
+    parser.add_argument("--no-cold", action="store_true", help="compare answers with the warm command's")
+    parser.add_argument("--no-resident", action="store_true", help="leave out the watch mode or server")
+    parser.add_argument("--verbose", action="store_true", help="print each edit's times and errors")
     options = parser.parse_args()
     tool = TOOLS[options.tool]
     start, edits = last_edits(options.clone, tool, options.folder, options.edits)
-    settings = (
-        "wait = 600\nhook_wait = 50\nreview_every = 0\nci_checks = false\nauto_reset_threshold = 1000\n"
-    )
     with scratch_projects() as projects:
-        ours, theirs = (copy_of(projects, options, start, settings) for _ in range(2))
+        ours, theirs = (copy_of(projects, options, start) for _ in range(2))
         with McpClient(ours) as agent:
             start_session(agent)
             replay = Replay(options, ours, theirs, agent, projects.outside())
-            for path, content in edits:
+            for number, (path, content) in enumerate(edits):
                 before = (ours.root / path).read_bytes() if (ours.root / path).exists() else None
                 if content is not None:
-                    replay.with_a_mistake(path, content)
+                    replay.with_a_mistake(number, path, content)
                     replay.restore(path, before)
                 replay.as_committed(path, content)
+        if tool.resident and not options.no_resident:
+            projects.stop_daemons()
+            replay.to_the_resident_rival(copy_of(projects, options, start), edits)
     report(replay)
     return int(bool(replay.differences or replay.untold))
 
