@@ -44,9 +44,9 @@ def routes(folder, environ=BARE):
     plan = plan_of(folder, None, environ)
 
     def route(spec):
-        return "ci" if spec.is_ci else "guess" if spec.is_guess else spec.when
+        return "ci" if spec.is_ci else "guess" if spec.origin.is_guess else spec.when
 
-    own = [f"{route(spec)}: {spec.label}" for spec in plan.specs if not spec.is_built_in]
+    own = [f"{route(spec)}: {spec.label}" for spec in plan.specs if not spec.origin.is_built_in]
     return own + [f"not run: {check.name}" for check in plan.not_run]
 
 

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from lidar_engine.core.loan import NO_LOAN, Loan
+
 # Gives folders, which end in "/", and files, from the asking client's variables.
 Stores = Callable[[Mapping[str, str]], Iterable[str]]
 
@@ -20,6 +22,10 @@ class Access:
     # For `sandbox = false`: the fingerprint of the config's table, which the user must have approved.
     # It then runs in the project itself, unconfined.
     exemption: str = ""
+    # The main tree's packages that it uses. It then runs in a mirror, which has them in their usual places.
+    loan: Loan = NO_LOAN
+    # Checkers with the same name here take turns in one mirror, and share what is built there.
+    mirror_group: str = ""
 
 
 def home_of(environ: Mapping[str, str]) -> str:

@@ -39,7 +39,7 @@ class Setup:
 
     def in_mirror(self, mirror: Mirror) -> "Setup":
         spec = replace(self.spec, argv=tuple(map(mirror.paths.redirect, self.spec.argv)))
-        if spec.loan and not spec.is_opaque:
+        if spec.access.loan and not spec.origin.is_opaque:
             options, inputs, env = relocated((spec.options, spec.inputs, spec.env), mirror.paths.redirect)
             spec = replace(spec, options=options, inputs=inputs, env=env)
         return replace(self, spec=spec, root=Path(mirror.paths.in_mirror(self.root)), mirror=mirror)

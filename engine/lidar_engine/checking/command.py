@@ -69,7 +69,7 @@ class CommandChecker(Checker[_Options]):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        assert self.spec.command is not None
+        assert isinstance(self.spec.command, Command)
         self.command = self.spec.command
         self._memory = OutputMemory(setup)
         # The files that the tool last said it checks.
@@ -96,7 +96,7 @@ class CommandChecker(Checker[_Options]):
 
     async def judge_warnings(self, job: Job, run: Run, done: process.Finished) -> Run:
         """The run that was read from `done`, with its warnings promoted if they fail the command."""
-        if self.command.sample is None or self.spec.is_built_in or done.status == 0:
+        if self.command.sample is None or self.spec.origin.is_built_in or done.status == 0:
             return run
         remarks = set(self.command.remarks(Output(done, self.setup, self.options.config)))
         findings = [found for found in run.diagnostics if found not in remarks]

@@ -17,21 +17,21 @@ class LastRun(NamedTuple):
     def may_read(self, path: str, language: str) -> bool:
         """A checker that is behind, failed or stopped early is named for that, so its files need not be."""
         spec, run = self.spec, self.run
-        if (spec.is_ci and not spec.languages) or (run is not None and run.is_not_run):
+        if (spec.is_ci and not spec.extent.languages) or (run is not None and run.is_not_run):
             return False
         if run is not None and run.checked is not None:
             if path in run.checked:
                 return True
             if self.current and run.covers(path):
                 return False
-        return (not spec.languages or language in spec.languages) and spec.inputs.includes(path)
+        return (not spec.extent.languages or language in spec.extent.languages) and spec.inputs.includes(path)
 
 
 def unchecked(paths: Iterable[str], checkers: Sequence[LastRun]) -> list[str]:
     """A linter alone is not enough where the project has a type checker for the language."""
-    own = (each.spec for each in checkers if not each.spec.is_built_in)
-    typed = {language for spec in own if spec.kind == "types" for language in spec.languages}
-    thorough = [each for each in checkers if each.spec.kind == "types" or each.spec.is_declared]
+    own = (each.spec for each in checkers if not each.spec.origin.is_built_in)
+    typed = {language for spec in own if spec.kind == "types" for language in spec.extent.languages}
+    thorough = [each for each in checkers if each.spec.kind == "types" or each.spec.extent.is_declared]
     return sorted(
         path
         for path in paths

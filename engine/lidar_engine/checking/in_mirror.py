@@ -33,10 +33,10 @@ class InMirror(Checker[Any]):
 
     async def check(self, job: Job) -> Run:
         pool = self._pool(job)
-        if self.spec.access.exemption and pool.earlier is None and not self.spec.loan:
+        if self.spec.access.exemption and pool.earlier is None and not self.spec.access.loan:
             return await self._check_in_place(job)
         changed = [os.path.join(self.setup.root, path) for path in job.changed or ()]
-        user, needed = self.spec.mirror_group or self.spec.name, self._named_paths(pool)
+        user, needed = self.spec.access.mirror_group or self.spec.name, self._named_paths(pool)
         async with pool.borrow(user, changed, needed, self.resumption(job)) as mirror:
             if self._checker is None or self._mirror is not mirror:
                 await self._close_checker()
@@ -65,7 +65,7 @@ class InMirror(Checker[Any]):
 
     def _named_paths(self, pool: MirrorPool) -> list[str]:
         """What a command's `include` and arguments spell out, as the project has it."""
-        if not self.spec.is_opaque:
+        if not self.spec.origin.is_opaque:
             return []
         folders = (self.setup.root / folder for folder in globs.folders_named(self.spec.inputs.sources))
         files = (self.setup.cwd / word for word in pieces_of(self.spec.argv) if "/" in word)
@@ -76,7 +76,7 @@ class InMirror(Checker[Any]):
 
     def _pool(self, job: Job) -> MirrorPool:
         shared = self.setup.mirrors
-        if shared is not None and (self.shares_mirrors or shared.earlier or self.spec.loan):
+        if shared is not None and (self.shares_mirrors or shared.earlier or self.spec.access.loan):
             return shared
         if self._own_pool is None:
             root, home = self.setup.root, self.setup.private_mirrors

@@ -15,26 +15,26 @@ _LONGEST_MESSAGE = 20_000
 
 def narrowed(run: Run, spec: Spec, worktrees: Sequence[str]) -> Run:
     run = _safe_to_keep(run)
-    if folders := tuple(f"{folder}/" for folder in (*spec.left_out, *worktrees)):
+    if folders := tuple(f"{folder}/" for folder in (*spec.filters.left_out, *worktrees)):
         run = _without(run, folders)
-    if denied := spec.denied_warnings:
+    if denied := spec.filters.denied_warnings:
         raised = (replace(d, severity="error") if re.match(denied, d.code) else d for d in run.diagnostics)
         run = replace(run, diagnostics=tuple(raised))
-    if limit := spec.max_warnings:  # with 0, each tool has already made its warnings errors
+    if limit := spec.filters.max_warnings:  # with 0, each tool has already made its warnings errors
         run = _over_budget(run, limit)
-    if spec.ignored:
-        dropped = set(filter(spec.ignoring, {found.code for found in run.diagnostics}))
+    if spec.filters.ignored:
+        dropped = set(filter(spec.filters.ignoring, {found.code for found in run.diagnostics}))
         # A syntax error hides other errors, and so can't be left untold.
         run = replace(run, diagnostics=tuple(d for d in run.diagnostics if d.code not in dropped or d.early))
-    if spec.noise:
+    if spec.filters.noise:
         run = replace(
-            run, diagnostics=tuple(d for d in run.diagnostics if not re.match(spec.noise, d.message))
+            run, diagnostics=tuple(d for d in run.diagnostics if not re.match(spec.filters.noise, d.message))
         )
-    if spec.is_built_in and spec.kind == "types":
+    if spec.origin.is_built_in and spec.kind == "types":
         # The linter beside it tells of syntax errors.
         advice = (replace(d, severity="warning", is_advice=True) for d in run.diagnostics if not d.early)
         run = replace(run, diagnostics=tuple(advice))
-    if spec.is_guess:
+    if spec.origin.is_guess:
         advice = (replace(d, severity="warning", is_advice=True, is_promoted=False) for d in run.diagnostics)
         run = replace(run, diagnostics=tuple(advice))
     return run

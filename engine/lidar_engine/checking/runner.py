@@ -40,13 +40,13 @@ class Runner:
         key = hashlib.blake2b(spec.identity.encode(), digest_size=6)
         tool = "".join(char for char in spec.tool if char.isalnum())[:20]
         # A checker takes nothing beside its cache for an input, and the mirrors lie in `caches`.
-        home = caches / "borrowing" if spec.loan else caches
+        home = caches / "borrowing" if spec.access.loan else caches
         self._setup = Setup(spec, root, home / f"{tool}-{key.hexdigest()}", mirrors=mirrors)
         self._earlier = mirrors.earlier if mirrors else None
         self._checker: Checker[Any] | None = None
         self._confinement = Confinement()
         # Borrowed packages lie in a mirror. A build that is refused a write gets one too.
-        self._builds_in_mirror = bool(spec.loan) and not spec.access.writes
+        self._builds_in_mirror = bool(spec.access.loan) and not spec.access.writes
         self._timeouts = 0
         self._journal = RunJournal(self.cache / JOURNAL_NAME)
 
@@ -86,7 +86,7 @@ class Runner:
             if run.outcome == "failed":
                 await self.close()
         self._timeouts = self._timeouts + 1 if run is timed_out else 0
-        if spec.is_guess and run.outcome == "failed":
+        if spec.origin.is_guess and run.outcome == "failed":
             run = Run.not_run(run.message)
         return run if self._earlier is None else as_in_project(run, self._earlier)
 
@@ -150,7 +150,10 @@ class Runner:
         given = (spec, self._setup.root, job.environ, self.cache, self._earlier)
         self._confinement = await run_sync(Confinement.of_checker, *given)
         setup = replace(self._setup, sandbox_variables=self._confinement.variables, mirror=self._earlier)
-        return InMirror(setup, spec.open) if self._builds_in_mirror else spec.open(setup)
+        if self._builds_in_mirror:
+            return InMirror(setup, spec.open)
+        checker: Checker[Any] = spec.open(setup)
+        return checker
 
     async def _check_and_repair(self, checker: Checker[Any], job: Job) -> Run:
         """A run whose files changed under it must leave nothing wrong in the tool's cache."""

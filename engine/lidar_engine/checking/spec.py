@@ -4,17 +4,12 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from lidar_engine.checking.access import Access
 from lidar_engine.core import globs
-from lidar_engine.core.loan import NO_LOAN, Loan
 from lidar_engine.core.model import CI_TOOL, Diagnostic, Silenced
 from lidar_engine.core.text import one_line
-
-if TYPE_CHECKING:
-    from lidar_engine.checking.checker import Checker, Setup
-    from lidar_engine.checking.command import Command
 
 DEFAULT_TIMEOUT = 600.0
 
@@ -57,6 +52,90 @@ class Inputs:
 
 
 @dataclass(frozen=True, slots=True)
+class Variables:
+    """The part of a client's environment that a checker's result depends on."""
+
+    # Globs of the variables' names.
+    names: tuple[str, ...] = ()
+    # The programs that the checker starts through PATH. Their places are among `values`, and PATH is not.
+    programs: tuple[str, ...] = ()
+    # Empty until a client has asked.
+    values: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Why a checker is in the plan, which decides how much its word counts."""
+
+    # For people, as "pyproject.toml configures it".
+    reason: str = field(default="", compare=False)
+    # We chose it, not the project: its lint is no style, and its type errors are only advice.
+    is_built_in: bool = False
+    # The project has its own command for this tool, and this is another run. What it finds is advice.
+    is_guess: bool = False
+    # It is a command that no `Tool` describes.
+    is_opaque: bool = False
+    # Beside a `problem` it is then "not run": named, but no failure, unless a lint script or the user asks.
+    is_optional: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """How much of the project a checker checks."""
+
+    # As `source.languages` names them; empty if it may check any.
+    languages: tuple[str, ...] = ()
+    # The config lists its files, so it is taken to check them in full, whatever its kind.
+    is_declared: bool = False
+    # Its config may give it files of a kind that `inputs` lacks, as an installed preset can.
+    may_take_any_file: bool = False
+    # The project's command also writes output, and may fail only then.
+    skips_output: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    """Which of a tool's findings are dropped, and which of its warnings count as errors."""
+
+    # A regular expression for the messages that are dropped.
+    noise: str = ""
+    # Folders that the tool enters though they are none of the project's work.
+    left_out: tuple[str, ...] = ()
+    # Globs of the codes that the user wants dropped, and the config file that says so.
+    ignored: tuple[str, ...] = ()
+    ignored_in: str = ""
+    # A pattern of the codes of the warnings that fail the project's CI, by a setting that we don't pass on.
+    denied_warnings: str = ""
+    # How many warnings the command allows, if it says.
+    max_warnings: int | None = None
+
+    def ignoring(self, code: str) -> str | None:
+        """Returns the glob in `ignored` that drops this code."""
+        for glob in self.ignored:
+            if fnmatchcase(code, glob):
+                return glob
+        return None
+
+    def how_ignored(self, found: Diagnostic) -> Silenced | None:
+        """Returns the setting that drops a finding. A syntax error is never dropped."""
+        glob = self.ignoring(found.code)
+        if found.early or not glob:
+            return None
+        return Silenced(found, self.ignored_in, None, f"{glob} added to ignore")
+
+
+@dataclass(frozen=True, slots=True)
+class VersionSource:
+    """How `doctor` learns a tool's version."""
+
+    # The command that prints the version.
+    argv: tuple[str, ...] = ()
+    # For a wrapper that `doctor` must not start: the version that it names, and what a run would fetch first.
+    named: str = ""
+    would_download: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Spec:
     """One checker of one project. Equal specs share one warm checker, whichever client asks."""
 
@@ -70,89 +149,69 @@ class Spec:
     # The command that a person would type for the same errors.
     label: str
     inputs: Inputs
-    # None only beside a `problem`.
-    open: "Callable[[Setup], Checker[Any]] | None"
+
+    # What runs. A spec only carries `open`, `options` and `command`: the modules above it know their types.
+    # Makes a `Checker` from a `Setup`. None only beside a `problem`.
+    open: Callable[[Any], Any] | None
     # The absolute path of the program, then its arguments.
     argv: tuple[str, ...] = ()
+    env: tuple[tuple[str, str], ...] = ()
     # What else its checker needs: a frozen dataclass of text, numbers and tuples, so that `identity` holds.
     options: Hashable = None
-    env: tuple[tuple[str, str], ...] = ()
-    # The client's variables that its result depends on, as globs; then their values, once a client has asked.
-    variable_names: tuple[str, ...] = ()
-    variables: tuple[tuple[str, str], ...] = ()
-    # The programs that it starts through PATH. Where they are is among `variables`, and PATH is not.
-    starts: tuple[str, ...] = ()
-    # As `source.languages` names them; empty if it may check any.
-    languages: tuple[str, ...] = ()
-    # The config lists its files, so it is taken to check them in full, whatever its kind.
-    is_declared: bool = False
-    access: Access = field(default_factory=Access)
-    # The main tree's packages that it uses. It then runs in a mirror, which has them in their usual places.
-    loan: Loan = NO_LOAN
-    # No record describes it.
-    is_opaque: bool = False
-    # "stop": no edit starts it. It runs once the agent has paused or wants to finish.
-    when: Literal["edit", "stop"] = "edit"
-    # Checkers with the same name here take turns in one mirror, and share what is built there.
-    mirror_group: str = ""
-    # The project has its own command for this tool, and this is another run. What it finds is advice.
-    is_guess: bool = False
-    # The project's command also writes output, and may fail only then.
-    skips_output: bool = field(default=False, compare=False)
-    # Its config may give it files of a kind that `inputs` lacks, as an installed preset can.
-    may_take_any_file: bool = False
-    # We chose it, not the project: its lint is no style, and its type errors are only advice.
-    is_built_in: bool = False
-    # A regular expression for the messages that are dropped.
-    noise: str = ""
-    # Folders that it enters though they are none of the project's work. What it finds there is dropped.
-    left_out: tuple[str, ...] = ()
-    # A pattern of the codes of the warnings that fail the project's CI, by a setting that we don't pass on.
-    denied_warnings: str = ""
-    # How many warnings its command allows, if it says.
-    max_warnings: int | None = None
-    # Globs of the codes that the user wants dropped, and the config file that says so.
-    ignored: tuple[str, ...] = ()
-    ignored_in: str = ""
-    timeout: float = DEFAULT_TIMEOUT
+    # The `Command` of a `CommandChecker`. It follows from the tool and the options.
+    command: object = field(default=None, compare=False)
     # If set, the checker can't run: this says why, with the command that installs it.
     problem: str = ""
-    # Beside a `problem` it is then "not run": named, but no failure, unless a lint script or the user asks.
-    is_optional: bool = field(default=False, compare=False)
-    # For a CommandChecker. It follows from the tool and the options.
-    command: "Command | None" = field(default=None, compare=False)
+
+    # "stop": no edit starts it. It runs once the agent has paused or wants to finish.
+    when: Literal["edit", "stop"] = "edit"
+    timeout: float = DEFAULT_TIMEOUT
+
+    access: Access = field(default_factory=Access)
+    variables: Variables = Variables()
+    origin: Origin = Origin()
+    extent: Extent = Extent()
+    filters: Filters = Filters()
+
     # Applies the tool's safe fixes to the files that follow it. `{codes}` stands for those to be fixed.
     fix_argv: tuple[str, ...] = field(default=(), compare=False)
-    # For `doctor`: why it was detected, and the command that prints its version.
-    reason: str = field(default="", compare=False)
-    version_argv: tuple[str, ...] = field(default=(), compare=False)
-    # For a wrapper that `doctor` must not start: the version that it names, and what a run would fetch first.
-    version: str = field(default="", compare=False)
-    would_download: str = field(default="", compare=False)
+    version: VersionSource = field(default=VersionSource(), compare=False)
 
     @property
     def is_ci(self) -> bool:
-        """Whether it is one of the project's own commands, which runs as it is written."""
+        """Whether the checker is one of the project's own commands, which runs as it is written."""
         return self.tool == CI_TOOL
 
     @property
     def identity(self) -> str:
-        """All that decides what it runs, as text that is the same in every process."""
-        return ascii((self.name, self.argv, self.options, self.env, self.variables)) + self.access.exemption
+        """All that decides what the checker runs, as text that is the same in every process."""
+        facts = (self.name, self.argv, self.options, self.env, self.variables.values)
+        return ascii(facts) + self.access.exemption
 
-    def ignoring(self, code: str) -> str | None:
-        """The glob in `ignored` that drops this code."""
-        return next((glob for glob in self.ignored if fnmatchcase(code, glob)), None)
+    def with_reason(self, reason: str) -> "Spec":
+        return replace(self, origin=replace(self.origin, reason=reason))
 
-    def how_ignored(self, found: Diagnostic) -> Silenced | None:
-        glob = None if found.early else self.ignoring(found.code)
-        return Silenced(found, self.ignored_in, None, f"{glob} added to ignore") if glob else None
+    def as_guess(self, is_guess: bool) -> "Spec":
+        return replace(self, origin=replace(self.origin, is_guess=is_guess))
+
+    def as_optional(self) -> "Spec":
+        return replace(self, origin=replace(self.origin, is_optional=True))
+
+    def leaving_out(self, folders: Iterable[str]) -> "Spec":
+        return replace(self, filters=replace(self.filters, left_out=tuple(folders)))
 
     def with_exemption(self, fingerprint: str) -> "Spec":
         return replace(self, access=replace(self.access, exemption=fingerprint))
 
+    def with_values(self, values: tuple[tuple[str, str], ...]) -> "Spec":
+        """Returns the spec with these values of a client's variables."""
+        return replace(self, variables=replace(self.variables, values=values))
+
     def with_env(self, env: Mapping[str, str]) -> "Spec":
-        return replace(self, env=tuple(sorted({**dict(self.env), **env}.items()))) if env else self
+        if not env:
+            return self
+        merged = {**dict(self.env), **env}
+        return replace(self, env=tuple(sorted(merged.items())))
 
 
 def failed_spec(name: str, folder: str, label: str, problem: str) -> Spec:
@@ -162,7 +221,7 @@ def failed_spec(name: str, folder: str, label: str, problem: str) -> Spec:
 
 
 def warning_budget(words: Iterable[str]) -> int | None:
-    """For `Spec.max_warnings`, from a command's arguments."""
+    """For `Filters.max_warnings`, from a command's arguments."""
     found = re.search(r"(?:^| )--(?:max-warnings|mw)[ =](\d{1,9})\b", " ".join(words))
     return int(found[1]) if found else None
 

@@ -13,7 +13,17 @@ from lidar_engine.checking.command import Command
 from lidar_engine.checking.ecosystem import Ecosystem
 from lidar_engine.checking.leniency import Directive, Strictness
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Inputs, Spec, checker_name, warning_budget
+from lidar_engine.checking.spec import (
+    Extent,
+    Filters,
+    Inputs,
+    Origin,
+    Spec,
+    Variables,
+    VersionSource,
+    checker_name,
+    warning_budget,
+)
 from lidar_engine.core import globs
 
 
@@ -73,12 +83,17 @@ class Tool(ABC):
         words: Sequence[str],
         inputs: Inputs,
         mentioned: Iterable[str] = (),
+        *,
+        reason: str = "",
+        starts: Sequence[str] = (),
         **more: Any,
     ) -> Spec:
         """Runs `program` with `words`; None if it is missing.
 
-        `mentioned` are the variables that its settings read. `more` sets any field of the spec.
+        `mentioned` are the variables that its settings read, and `starts` the programs that it finds through
+        PATH, if not its ecosystem's. `more` sets any field of the spec.
         """
+        names = f"{self.ecosystem.variables} {self.variables}".split() + sorted(set(mentioned))
         usual = Spec(
             name=checker_name(self.name, folder),
             tool=self.name,
@@ -89,13 +104,12 @@ class Tool(ABC):
             open=self.checker,
             command=self.command,
             argv=(program or self.name, *words),
-            variable_names=(*f"{self.ecosystem.variables} {self.variables}".split(), *sorted(set(mentioned))),
-            starts=tuple(self.ecosystem.starts.split()),
-            languages=self.languages or self.ecosystem.source_languages,
+            variables=Variables(tuple(names), tuple(starts or self.ecosystem.starts.split())),
+            extent=Extent(self.languages or self.ecosystem.source_languages),
             access=self.access,
-            max_warnings=warning_budget(words),
-            is_optional=self.is_optional,
-            version_argv=(program, "--version") if program else (),
+            filters=Filters(max_warnings=warning_budget(words)),
+            origin=Origin(reason, is_optional=self.is_optional),
+            version=VersionSource((program, "--version") if program else ()),
         )
         return replace(usual, **more)
 

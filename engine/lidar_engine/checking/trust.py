@@ -28,7 +28,7 @@ class Condition:
     @classmethod
     def after(cls, spec: Spec, run: Run, changed: Iterable[str] = ()) -> Self:
         state = "not run" if run.is_not_run else _STATES[run.outcome]
-        if spec.is_guess and state == "partial":
+        if spec.origin.is_guess and state == "partial":
             return cls(spec.name, "ok")
         misses_edits = state == "partial" and bool(unreached(run, changed))
         return cls(spec.name, state, run.message, misses_edits, spec.when == "stop")

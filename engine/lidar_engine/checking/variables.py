@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 
 from lidar_engine.checking.project import Project, once_per_plan, real_place
 from lidar_engine.checking.spec import Spec
@@ -34,27 +33,27 @@ _READ = re.compile(r"process\.env\b|getenv\b|System\.env\b|environmentVariable|e
 
 def with_variables(spec: Spec, environ: Mapping[str, str]) -> Spec:
     """Clients that agree on these variables get equal specs, and so share one warm checker."""
-    is_named = globs.last_match(tuple(name for name in spec.variable_names if name != ANY_VARIABLE))
-    takes_any, pinned = ANY_VARIABLE in spec.variable_names, dict(spec.env)
+    is_named = globs.last_match(tuple(name for name in spec.variables.names if name != ANY_VARIABLE))
+    takes_any, pinned = ANY_VARIABLE in spec.variables.names, dict(spec.env)
     values = {
         name: _real_folders(value) if name == "PATH" else value
         for name, value in environ.items()
         if name not in pinned and (is_named(name) or (takes_any and not _is_incidental(name)))
     }
     search = pinned.get("PATH", environ.get("PATH", os.defpath))
-    for program in spec.starts:
+    for program in spec.variables.programs:
         if found := shutil.which(program, path=search):
             values[f"PATH:{program}"] = real_place(found)
-    return replace(spec, variables=tuple(sorted(values.items())))
+    return spec.with_values(tuple(sorted(values.items())))
 
 
 def all_with_variables(specs: Iterable[Spec], environ: Mapping[str, str]) -> Iterator[Spec]:
     """`with_variables`, worked out once for the many packages that ask for the same."""
     known: dict[object, Spec] = {}
     for spec in specs:
-        if (key := (spec.variable_names, spec.starts, spec.env)) not in known:
+        if (key := (spec.variables.names, spec.variables.programs, spec.env)) not in known:
             known[key] = with_variables(spec, environ)
-        yield replace(spec, variables=known[key].variables)
+        yield spec.with_values(known[key].variables.values)
 
 
 def values_of(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str | None]:

@@ -108,7 +108,7 @@ def _new_output(
 
 def _hidden_errors(checked: Checked, changed: Collection[str]) -> list[Notice]:
     spec, run = checked.spec, checked.run
-    touched = [] if spec.is_guess else spec.inputs.select(changed)
+    touched = [] if spec.origin.is_guess else spec.inputs.select(changed)
     if may_hide_effects(
         run, touched, per_file=spec.kind == "lint", is_environment=spec.inputs.is_environment
     ):
@@ -118,7 +118,9 @@ def _hidden_errors(checked: Checked, changed: Collection[str]) -> list[Notice]:
 
 def _add_unfinished_runs(result: Comparison, before: Sequence[BaseResult]) -> None:
     """Where an earlier run did not reach a file, that file's old errors are listed as new."""
-    listed = {checked.spec.name: checked.sightings for checked in result.checked if not checked.spec.is_guess}
+    listed = {
+        checked.spec.name: checked.sightings for checked in result.checked if not checked.spec.origin.is_guess
+    }
     for earlier in before:
         if not all(earlier.run.covers(each.diagnostic.file) for each in listed.get(earlier.name, ())):
             failed = earlier.run.outcome == "failed"

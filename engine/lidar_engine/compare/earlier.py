@@ -77,7 +77,7 @@ def _key(cache: ResultCache, base: EarlierTree, checked: Checked, how: Checking)
 
 def _taken_from_now(base: EarlierTree, checked: Checked) -> Iterator[str]:
     inputs, ignored = checked.spec.inputs, tuple(f"{path}/" for path in base.ignored)
-    yield from map(checked.spec.loan.real, (*inputs.installed, *checked.spec.argv[:1]))
+    yield from map(checked.spec.access.loan.real, (*inputs.installed, *checked.spec.argv[:1]))
     yield from (f"{base.root}/{path}" for path in checked.snapshot if inputs.is_environment(path))
     for path in (*(f"{base.root}/{path}" for path in checked.snapshot), *checked.run.reads):
         if f"{path}/".startswith(ignored) or not is_within(path, base.top):

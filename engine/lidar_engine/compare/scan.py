@@ -88,7 +88,7 @@ async def scan(
     groups: dict[str, list[Spec]] = {}
     for spec in specs:
         if spec not in writers:
-            groups.setdefault(spec.mirror_group or spec.name, []).append(spec)
+            groups.setdefault(spec.access.mirror_group or spec.name, []).append(spec)
     try:
         async with anyio.create_task_group() as tasks:
             for group in groups.values():

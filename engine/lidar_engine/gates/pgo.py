@@ -44,8 +44,8 @@ class Scan:
         caches = Path(make_private(f"{cache_folder(root)}/guard"))
         checked = {each.spec.name: each for each in await scan(root, config, caches, warn=warnings.append)}
         for each in checked.values():
-            if each.run.is_not_run and not each.spec.is_guess:
-                warnings.append(CheckNotRun(each.spec.name, each.spec.reason, each.run.message))
+            if each.run.is_not_run and not each.spec.origin.is_guess:
+                warnings.append(CheckNotRun(each.spec.name, each.spec.origin.reason, each.run.message))
         for warning in warnings:
             if warning not in said:
                 say(describe(warning))
@@ -115,9 +115,11 @@ def _source_digests(root: Path) -> dict[str, str | None]:
 
 def _lost(before: Scan, after: Scan, changed: Collection[str]) -> Iterator[Notice]:
     # A built-in checker gives way to the project's own, but can't take the place of one.
-    own = {name: now for name, now in after.checked.items() if not now.spec.is_built_in}
+    own = {name: now for name, now in after.checked.items() if not now.spec.origin.is_built_in}
     for name, earlier in before.checked.items():
-        if (earlier.spec.is_built_in or earlier.spec.is_guess or earlier.run.is_not_run) and after.checked:
+        if (
+            earlier.spec.origin.is_built_in or earlier.spec.origin.is_guess or earlier.run.is_not_run
+        ) and after.checked:
             continue
         successors = [now for now in own.values() if now.spec.tool == earlier.spec.tool]
         if name not in own and not (

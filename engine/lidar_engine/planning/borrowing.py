@@ -48,7 +48,7 @@ async def plan_with_loan(project: Project, commands: Sequence[str] | None, mirro
             project.exists(path)
 
     notices: list[Notice] = []
-    if any(spec.loan for spec in plan.specs):
+    if any(spec.access.loan for spec in plan.specs):
         notices.append(PackagesBorrowed())
     if installs := _install_commands(project, loan):
         notices.append(NeedsInstall(installs))
@@ -75,8 +75,9 @@ def _with_loan(spec: Spec, loan: Loan) -> Spec:
     used = (spec.argv, spec.options, spec.inputs.installed)
     if relocated(used, loan.real) is used:
         return spec
-    fix_argv, version_argv = relocated((spec.fix_argv, spec.version_argv), loan.real)
-    return replace(spec, loan=loan, fix_argv=fix_argv, version_argv=version_argv)
+    fix_argv = relocated(spec.fix_argv, loan.real)
+    version = replace(spec.version, argv=relocated(spec.version.argv, loan.real))
+    return replace(spec, access=replace(spec.access, loan=loan), fix_argv=fix_argv, version=version)
 
 
 def _install_commands(project: Project, loan: Loan) -> tuple[str, ...]:

@@ -37,8 +37,10 @@ class PlanBuilder:
     def offer(self, specs: Iterable[Spec]) -> None:
         """As `add`, but an optional checker that can't run is only named."""
         for spec in specs:
-            if spec.is_optional and spec.problem:
-                self.name_as_not_run(NotRun(spec.name, spec.label, spec.reason or "detected", spec.problem))
+            if spec.origin.is_optional and spec.problem:
+                self.name_as_not_run(
+                    NotRun(spec.name, spec.label, spec.origin.reason or "detected", spec.problem)
+                )
             else:
                 self.add([spec])
 

@@ -36,7 +36,7 @@ def ty_path() -> str:
 def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
     """`specs` are the project's own checkers."""
     own = [spec for spec in specs if not spec.is_ci]
-    type_checkers = [spec for spec in own if spec.kind == "types" or spec.is_opaque]
+    type_checkers = [spec for spec in own if spec.kind == "types" or spec.origin.is_opaque]
     packages = _packages(project, own)
     for argv, others, lacking in (
         ((ruff_path(), *_RUFF), own, "checker"),
@@ -48,11 +48,13 @@ def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
             for spec in detection.from_command(project, folder, argv) or ():
                 reason = f"built in, for Python that has no {lacking}"
                 has_linter = any(_checks_python(each, folder) for each in own)
-                yield replace(spec, is_built_in=True, reason=reason, noise=_NO_PACKAGE if has_linter else "")
+                origin = replace(spec.origin, is_built_in=True, reason=reason)
+                filters = replace(spec.filters, noise=_NO_PACKAGE if has_linter else "")
+                yield replace(spec, origin=origin, filters=filters)
 
 
 def notices(specs: Sequence[Spec]) -> list[Notice]:
-    ours = [spec for spec in specs if spec.is_built_in]
+    ours = [spec for spec in specs if spec.origin.is_built_in]
     tools = tuple(dict.fromkeys(spec.tool for spec in ours))
     folders = tuple(dict.fromkeys(spec.folder for spec in ours))
     return [BuiltInsRun(tools, folders)] if ours else []
@@ -61,7 +63,7 @@ def notices(specs: Sequence[Spec]) -> list[Notice]:
 def _packages(project: Project, specs: Sequence[Spec]) -> list[str]:
     # The requirements of a manual make no package of its settings.
     packages = [f for f in PYTHON.packages(project) if posixpath.basename(f) not in ("doc", "docs")]
-    others = [spec for spec in specs if spec.languages != PYTHON.source_languages]
+    others = [spec for spec in specs if spec.extent.languages != PYTHON.source_languages]
     if "" not in packages and all(map(_is_side_check, others)):
         packages.append("")
     return [folder for folder in packages if "{{" not in folder]
@@ -75,7 +77,7 @@ def _has_python(project: Project, folder: str) -> bool:
 
 def _is_side_check(spec: Spec) -> bool:
     """Such as one of workflows or shell scripts, which says nothing of the project's language."""
-    return spec.tool in registry.BY_NAME and not spec.problem and set(spec.languages) <= {"shell"}
+    return spec.tool in registry.BY_NAME and not spec.problem and set(spec.extent.languages) <= {"shell"}
 
 
 def _is_mostly_python(project: Project) -> bool:
@@ -89,6 +91,6 @@ def _is_mostly_python(project: Project) -> bool:
 def _checks_python(spec: Spec, folder: str) -> bool:
     if not (is_within(spec.folder, folder) or is_within(folder, spec.folder)):
         return False
-    if spec.is_opaque and not spec.languages:
+    if spec.origin.is_opaque and not spec.extent.languages:
         return spec.inputs.includes(posixpath.join(folder, "a.py")) or ".py" in " ".join(spec.inputs.sources)
     return spec.tool in registry.BY_NAME and registry.BY_NAME[spec.tool].ecosystem is PYTHON

@@ -14,7 +14,7 @@ from lidar_engine.checking.by_status.checker import MirroredByStatus
 from lidar_engine.checking.by_status.options import Invocation, StatusOptions
 from lidar_engine.checking.programs import find_program, project_path, why_not_found
 from lidar_engine.checking.project import Project, once_per_plan
-from lidar_engine.checking.spec import Inputs, Spec, warning_budget
+from lidar_engine.checking.spec import Extent, Filters, Inputs, Origin, Spec, Variables, warning_budget
 from lidar_engine.checking.variables import ANY_VARIABLE
 from lidar_engine.config import CheckerSettings
 from lidar_engine.core import globs
@@ -52,12 +52,11 @@ def command_spec(
         command=options.command if isinstance(options, AnyOptions) else None,
         argv=tuple(argv),
         options=options,
-        variable_names=(ANY_VARIABLE,),
-        is_declared=include is not None,
+        variables=Variables(names=(ANY_VARIABLE,)),
+        extent=Extent(is_declared=include is not None),
         access=Access(writes=True),
-        max_warnings=warning_budget(argv) if has_format else None,
-        is_opaque=True,
-        reason=reason,
+        filters=Filters(max_warnings=warning_budget(argv) if has_format else None),
+        origin=Origin(reason, is_opaque=True),
     ).with_env(_poetry_variables(project, folder))
 
 

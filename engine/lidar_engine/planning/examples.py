@@ -21,7 +21,7 @@ def set_aside_uninstalled(builder: PlanBuilder) -> None:
         if is_node and _EXAMPLES.search(package) and (missing := _first_missing(project, package)):
             builder.remove([spec])
             advice = f"{missing} is not installed; install the dependencies of {package}"
-            builder.name_as_not_run(NotRun(spec.name, spec.label, spec.reason or "detected", advice))
+            builder.name_as_not_run(NotRun(spec.name, spec.label, spec.origin.reason or "detected", advice))
 
 
 @once_per_plan

@@ -80,7 +80,7 @@ def configured_specs(builder: PlanBuilder, name: str, settings: CheckerSettings)
         # They all go by the table's name, so that its other keys reach them.
         elsewhere = len({spec.folder for spec in specs}) > 1
         return [
-            replace(spec, name=checker_name(name, spec.folder if elsewhere else ""), reason=reason)
+            replace(spec, name=checker_name(name, spec.folder if elsewhere else "")).with_reason(reason)
             for spec in specs
         ]
     return [configured_spec(project, name, folder, argv, settings, file)]
@@ -105,8 +105,9 @@ def with_settings(project: Project, specs: Sequence[Spec]) -> list[Spec]:
             if "sandbox" in settings.model_fields_set:
                 spec = spec.with_exemption(exemptions.of_checker(name, settings))
             if settings.ignore:
+                ignored = (*spec.filters.ignored, *settings.ignore)
                 spec = replace(
-                    spec, ignored=(*spec.ignored, *settings.ignore), ignored_in=config_file(project)
+                    spec, filters=replace(spec.filters, ignored=ignored, ignored_in=config_file(project))
                 )
         if enabled:
             kept.append(spec)

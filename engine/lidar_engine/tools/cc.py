@@ -8,7 +8,7 @@ from pathlib import Path
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.spec import Spec, VersionSource
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.stamps import stamp
 from lidar_engine.ecosystems import c
@@ -34,7 +34,7 @@ class Compiler(c.DatabaseTool):
             return replace(spec, problem=str(error))
         if (program := self.ecosystem.find_program(project, first.folder, first.argv[0])) is None:
             return replace(spec, problem=f"{first.argv[0]}, which {database} names, is not installed")
-        return replace(spec, label=f"cc, as in {database}", version_argv=(program, "--version"))
+        return replace(spec, label=f"cc, as in {database}", version=VersionSource((program, "--version")))
 
 
 class CompilerChecker(UnitChecker):

@@ -35,7 +35,7 @@ class ClangTidy(c.DatabaseTool):
             is_whole = not set(configured).isdisjoint(upward(folder))
             if is_whole or below:
                 spec = self.for_arguments(project, folder, Arguments(targets=() if is_whole else below))
-                yield replace(spec, reason=f"{_CONFIG} configures it")
+                yield spec.with_reason(f"{_CONFIG} configures it")
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec:
         program, build = self.ecosystem.find_program(project, folder, self.name), arguments.last("-p")

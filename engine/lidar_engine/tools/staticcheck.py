@@ -12,7 +12,7 @@ from lidar_engine.checking.command import Command
 from lidar_engine.checking.leniency import Directive, Strictness
 from lidar_engine.checking.output import Output, Unreadable
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Inputs, Spec
+from lidar_engine.checking.spec import Inputs, Spec, VersionSource
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.paths import upward
 from lidar_engine.core.text import one_line
@@ -40,7 +40,7 @@ class Staticcheck(GoLinter):
             tags=re.findall(r"[^\s,]+", arguments.last("-tags")),
             with_tests=arguments.last("-tests") != "false",
         )
-        return replace(spec, version_argv=(spec.argv[0], "-version") if spec.version_argv else ())
+        return replace(spec, version=VersionSource((spec.argv[0], "-version") if spec.version.argv else ()))
 
 
 def _config_for(project: Project, folder: str) -> str:

@@ -5,7 +5,6 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from lidar_engine.checking.arguments import Arguments, Flags
@@ -46,7 +45,7 @@ class Stylelint(Tool):
             spec = self._spec(
                 project, folder, Arguments((*options, ("--allow-empty-input", None)), (target,))
             )
-            yield replace(spec, reason=f"{found[folder]} configures it")
+            yield spec.with_reason(f"{found[folder]} configures it")
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec | None:
         """With no target, it would read standard input."""

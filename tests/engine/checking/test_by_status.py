@@ -11,7 +11,7 @@ FILES = {"src/a.tsx": "one\n" * 30, "src/b.rs": "one\n" * 30}
 
 async def run_of(projects, files, name=None):
     folder = projects.plain(files)
-    name = name or next(spec.name for spec in plan_of(folder).specs if spec.is_opaque)
+    name = name or next(spec.name for spec in plan_of(folder).specs if spec.origin.is_opaque)
     async with warm(folder, name) as checker:
         run = await checker.check()
     assert folder.git("status", "--porcelain") == ""

@@ -47,7 +47,7 @@ def specs(project, environ):
 
 def differing(project, one, other):
     before, after = specs(project, one), specs(project, other)
-    return {name for name in before if before[name] != after[name] and not before[name].is_opaque}
+    return {name for name in before if before[name] != after[name] and not before[name].origin.is_opaque}
 
 
 def test_a_variable_tells_apart_only_the_checkers_that_read_it(projects):

@@ -36,7 +36,7 @@ WORDS = '[checkers.words]\ncommand = "true"\ninclude = ["%s"]\n'
 )
 def test_only_python_that_lacks_their_kind_of_checker_gets_them(projects, files, expected):
     plan = plan_of(projects.plain(files, git=False), None, BARE)
-    assert [spec.name for spec in plan.specs if spec.is_built_in] == expected
+    assert [spec.name for spec in plan.specs if spec.origin.is_built_in] == expected
     assert any("built-in" in warning for warning in describe_all(plan.warnings)) == bool(expected)
 
 

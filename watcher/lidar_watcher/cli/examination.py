@@ -111,34 +111,36 @@ def _checkers(
     versions = anyio.run(_versions, plan.specs, root)
     if trial:
         trial.run(
-            root, config, {spec.name for spec in plan.specs if not (spec.problem or spec.would_download)}
+            root,
+            config,
+            {spec.name for spec in plan.specs if not (spec.problem or spec.version.would_download)},
         )
     for spec in plan.specs:
-        works, version = versions.get((spec.version_argv, spec.folder), (True, spec.version))
+        works, version = versions.get((spec.version.argv, spec.folder), (True, spec.version.named))
         found.add(
             f"{'Checker' if spec.when == 'edit' else 'CI check'} {spec.name}",
-            why=spec.reason,
+            why=spec.origin.reason,
             command=mask(spec.label),
             program="" if spec.problem or spec.is_ci else _program(spec),
             runs=_place(spec),
             after=_builds_before(spec),
             role="it only advises, since the project has its own command for this tool"
-            if spec.is_guess
+            if spec.origin.is_guess
             else "",
             state=_state(rows.get(spec.name)) if spec.when == "stop" and not trial else "",
             version=version if works else "unknown",
-            download=spec.would_download and f"the first check fetches {spec.would_download}",
+            download=spec.version.would_download and f"the first check fetches {spec.version.would_download}",
             run=trial.outcomes.get(spec.name, "not tried") if trial else "",
         )
         if spec.problem:
             found.problems.append((f"{spec.name}: {spec.problem}", ""))
         elif not works:
-            fix = f"reinstall it, until `{shlex.join(spec.version_argv)}` works"
+            fix = f"reinstall it, until `{shlex.join(spec.version.argv)}` works"
             found.problems.append((f"{spec.name} does not start: {version}", fix))
-        elif trial and spec.would_download:
+        elif trial and spec.version.would_download:
             fix = f"run `{spec.label.split()[0]} --version` once"
             found.problems.append(
-                (f"{spec.name} was not tried, since it would download {spec.would_download}", fix)
+                (f"{spec.name} was not tried, since it would download {spec.version.would_download}", fix)
             )
         elif trial and (run := trial.runs.get(spec.name)) and run.outcome == "failed" and not run.is_not_run:
             found.problems.append((f"{spec.name} failed: {one_line(mask(run.message))}", _see_all(spec)))
@@ -188,7 +190,7 @@ def _see_all(spec: Spec) -> str:
 
 def _program(spec: Spec) -> str:
     """With the script that it runs, where the program is only an interpreter."""
-    return shlex.join(filter(os.path.isabs, (spec.version_argv or spec.argv)[:2]))
+    return shlex.join(filter(os.path.isabs, (spec.version.argv or spec.argv)[:2]))
 
 
 async def _versions(specs: Sequence[Spec], root: Path) -> dict[tuple[tuple[str, ...], str], tuple[bool, str]]:
@@ -201,11 +203,11 @@ async def _versions(specs: Sequence[Spec], root: Path) -> dict[tuple[tuple[str, 
         async with cores:
             with anyio.move_on_after(_VERSION_SECONDS):
                 answer = await _version(spec, root)
-        answers[spec.version_argv, spec.folder] = answer
+        answers[spec.version.argv, spec.folder] = answer
 
     async with anyio.create_task_group() as tasks:
         for spec in {
-            (s.version_argv, s.folder): s for s in specs if s.version_argv and not s.problem
+            (s.version.argv, s.folder): s for s in specs if s.version.argv and not s.problem
         }.values():
             tasks.start_soon(ask, spec)
     return answers
@@ -216,7 +218,7 @@ async def _version(spec: Spec, root: Path) -> tuple[bool, str]:
     env = os.environ | dict(confinement.variables) | dict(spec.env) | _NO_DOWNLOADS
     try:
         with confinement.enforced():
-            done = await process.run(spec.version_argv, cwd=root / spec.folder, env=env)
+            done = await process.run(spec.version.argv, cwd=root / spec.folder, env=env)
     except process.ProcessError as error:
         return False, str(error)
     if done.status:

@@ -75,7 +75,7 @@ async def _check(root: Path, config: Config, since: str | None, kind: str | None
         config,
         caches / "tree",
         is_wanted=lambda spec: (
-            not kind or (kind == spec.kind and not spec.is_built_in and spec.when == "edit")
+            not kind or (kind == spec.kind and not spec.origin.is_built_in and spec.when == "edit")
         ),
         warn=warnings.append,
     )

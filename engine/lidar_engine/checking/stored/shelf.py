@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lidar_engine import __version__
 from lidar_engine.checking.checker import NearestResult
-from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.spec import Extent, Origin, Spec
 from lidar_engine.checking.stored.places import Places
 from lidar_engine.checking.stored.record import Record
 from lidar_engine.core.model import Snapshot
@@ -22,7 +22,7 @@ from lidar_engine.tree.relocation import relocated
 _KEPT_OF_A_TREE, _KEPT = 8, 128
 _MOST_COMPARED, _MOST_EDITS = 32, 40
 # They change no result, or are the same in other terms.
-_NO_PART_OF_A_KEY = ("open", "loan", "access", "inputs", "timeout", "when", "mirror_group")
+_NO_PART_OF_A_KEY = ("open", "access", "inputs", "timeout", "when")
 
 
 class Shelf:
@@ -30,12 +30,14 @@ class Shelf:
 
     def __init__(self, folder: Path, root: str, spec: Spec) -> None:
         self._root, self._spec = root, spec
-        self.places = Places(work_tree_of(root), spec.loan)
+        self.places = Places(work_tree_of(root), spec.access.loan)
         self._folder = folder / self._identity()
 
     def key(self, snapshot: Snapshot, unsure: Iterable[str], commit: str = "HEAD") -> str:
         """`unsure` are the ignored files that it may read. A command with no `include` may ask git too."""
-        head = self.resolve(commit) if self._spec.is_opaque and not self._spec.is_declared else ""
+        head = (
+            self.resolve(commit) if self._spec.origin.is_opaque and not self._spec.extent.is_declared else ""
+        )
         return digest_of(ascii((self._folder.name, sorted(snapshot.items()), sorted(unsure), head)).encode())
 
     def resolve(self, commit: str) -> str:
@@ -112,8 +114,19 @@ class Shelf:
     def _identity(self) -> str:
         """Of all in the spec that may shape a result."""
         spec, portable = self._spec, self.places.portable
-        names = [part.name for part in fields(spec) if part.compare and part.name not in _NO_PART_OF_A_KEY]
-        facts = tuple((name, getattr(spec, name)) for name in names)
+        facts = tuple(_compared_fields(spec))
         inputs = replace(spec.inputs, installed=tuple(sorted(set(map(portable, spec.inputs.installed)))))
         whole = (__version__, relocated((self._root, facts), portable), inputs, spec.access.exemption)
         return digest_of(ascii(whole).encode())
+
+
+def _compared_fields(record: Spec | Origin | Extent) -> Iterator[tuple[str, object]]:
+    """Yields the fields that make two specs differ, so that no key holds a remark such as a reason."""
+    for part in fields(record):
+        if not part.compare or part.name in _NO_PART_OF_A_KEY:
+            continue
+        value = getattr(record, part.name)
+        if isinstance(value, Origin | Extent):
+            yield from _compared_fields(value)
+        else:
+            yield part.name, value

@@ -53,11 +53,11 @@ class DatabaseTool(Tool):
         options = UnitOptions(database, arguments.targets)
         spec = self.spec(folder, program, arguments.flags, inputs, options=options)
         if database and project.exists(database):
-            return replace(spec, reason=f"{database} lists its files")
+            return spec.with_reason(f"{database} lists its files")
         build = _build_file(project, folder)
         how = f"run `{_BUILDS[build]}`" if build else "have the build write one"
         problem = f"there is no {database or DATABASE}; {how}{f' in {folder}' if folder else ''}"
-        return replace(spec, problem=problem, reason=f"{posixpath.join(folder, build)} builds C or C++")
+        return replace(spec, problem=problem).with_reason(f"{posixpath.join(folder, build)} builds C or C++")
 
 
 @once_per_plan

@@ -11,7 +11,7 @@ from lidar_engine.checking.ecosystem import Ecosystem
 from lidar_engine.checking.programs import find_program
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import inside, outermost
-from lidar_engine.checking.spec import Inputs, Spec
+from lidar_engine.checking.spec import Inputs, Spec, VersionSource
 from lidar_engine.checking.tool import Tool
 from lidar_engine.checking.variables import mentioned_in
 from lidar_engine.core import globs
@@ -78,9 +78,11 @@ def build_spec(
         problem=""
         if launcher.argv
         else f"{title} is not installed; {JVM.install_advice(project, folder, title)}",
-        version_argv=(*launcher.argv, *quiet, "--version") if launcher.argv and not wrapped else (),
-        version=f"{wrapped.name}, by {launcher.typed}" if wrapped else "",
-        would_download=wrapped.name if wrapped and not wrapped.is_on_disk else "",
+        version=VersionSource(
+            argv=(*launcher.argv, *quiet, "--version") if launcher.argv and not wrapped else (),
+            named=f"{wrapped.name}, by {launcher.typed}" if wrapped else "",
+            would_download=wrapped.name if wrapped and not wrapped.is_on_disk else "",
+        ),
     )
 
 

@@ -12,7 +12,7 @@ from lidar_engine.checking.checker import Checker
 from lidar_engine.checking.ecosystem import Ecosystem
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import inside, nesting
-from lidar_engine.checking.spec import Inputs, Spec
+from lidar_engine.checking.spec import Inputs, Spec, Variables
 from lidar_engine.checking.tool import Tool, settings_files
 from lidar_engine.core import globs
 from lidar_engine.core.graphs import reachable
@@ -166,9 +166,9 @@ class PythonTool(Tool):
         spec = self.spec(folder, program, arguments.words, inputs, expanded, options=options, problem=problem)
         if self.kind == "types" and not environment:
             # Imports then resolve in whichever interpreter the client would start.
-            names = (*spec.variable_names, "CONDA_PREFIX", "PYENV_VERSION")
-            spec = replace(spec, variable_names=names, starts=("python3", "python"))
-        spec = replace(spec, folder=package.home, reason=reason)
+            names = (*spec.variables.names, "CONDA_PREFIX", "PYENV_VERSION")
+            spec = replace(spec, variables=Variables(names, programs=("python3", "python")))
+        spec = replace(spec, folder=package.home).with_reason(reason)
         if {package.locate(target) for target in arguments.targets} - {folder or "."}:
             return spec
         named = [path for path in used if path != folder]
@@ -181,7 +181,7 @@ class PythonTool(Tool):
 
     def leaving_out(self, spec: Spec, folders: Sequence[str]) -> Spec:
         """For a checker of a whole package, in which these are not the project's own."""
-        return replace(spec, left_out=tuple(folders))
+        return spec.leaving_out(folders)
 
     def _configured_in(self, project: Project, folder: str) -> Package | None:
         for name in self.config_files:

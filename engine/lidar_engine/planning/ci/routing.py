@@ -87,7 +87,7 @@ class Router:
 
     def _add_warm(self, use: Use, spec: Spec) -> bool:
         """Whether a warm checker now does this work. A tool runs only once on a file after each edit."""
-        spec = replace(spec, is_guess=use.is_guess)
+        spec = spec.as_guess(use.is_guess)
         chosen = self._chosen.setdefault(duty(spec), [])
         rivals = [(other, its) for other, its in chosen if use.claim.meets(other.claim)]
         if any(_covers(other, its, use, spec) for other, its in rivals):
@@ -142,7 +142,7 @@ class Router:
             if not is_second and not spec.problem:
                 is_second = self._check_after_builds(spec)
             if not (is_second and spec.problem):
-                self._builder.offer([replace(spec, is_guess=is_second)])
+                self._builder.offer([spec.as_guess(is_second)])
 
     def _is_replaced(self, detected: Spec) -> bool:
         family = registry.family(detected.tool)
@@ -173,7 +173,7 @@ class Router:
         if builds:
             manifest = f"{spec.folder}/package.json".lstrip("/")
             count = len(self._checks.found)
-            self._checks.add(Job([Line(spec.label, manifest, 1, spec.reason, "check", spec.folder)]))
+            self._checks.add(Job([Line(spec.label, manifest, 1, spec.origin.reason, "check", spec.folder)]))
             for check in self._checks.found[count:]:
                 check.before = builds
         return bool(builds)
@@ -193,7 +193,9 @@ class Router:
             ]
             if related:
                 codes = "." if any("clippy" in step.words for step in related) else "(?!clippy::)"
-                self._builder.change(spec, replace(spec, denied_warnings=codes))
+                self._builder.change(
+                    spec, replace(spec, filters=replace(spec.filters, denied_warnings=codes))
+                )
 
     def _add_as_written(self, check: Check) -> None:
         obstacle = check.obstacle
@@ -251,7 +253,7 @@ def _covers(use: Use, spec: Spec, other: Use, other_spec: Spec) -> bool:
         other_spec.env,
         other_spec.argv[:1],
     )
-    if not is_alike or spec.is_guess > other_spec.is_guess:
+    if not is_alike or spec.origin.is_guess > other_spec.origin.is_guess:
         return False
     has_plain_targets = registry.family(spec.tool) not in ("typescript", *_COMPILERS)
     return spec.label == other_spec.label or (has_plain_targets and use.claim.includes(other.claim))

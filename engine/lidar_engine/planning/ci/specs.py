@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from lidar_engine.checking.access import Access, Stores
 from lidar_engine.checking.by_status.options import Invocation, StatusOptions
 from lidar_engine.checking.project import Project, once_per_plan
-from lidar_engine.checking.spec import Inputs, Spec, checker_name
+from lidar_engine.checking.spec import Extent, Inputs, Spec, checker_name
 from lidar_engine.core import shell
 from lidar_engine.core.model import CI_TOOL
 from lidar_engine.core.text import one_line
@@ -99,11 +99,10 @@ def spec_of(project: Project, check: Check) -> Spec:
         tool=CI_TOOL,
         label=invocation.label,
         kind="types" if is_about_types else "lint",
-        languages=node.NODE.source_languages if is_source_check else (),
+        extent=Extent(node.NODE.source_languages if is_source_check else ()),
         inputs=spec.inputs + _installed(project, check),
         when="stop",
-        mirror_group=_mirror_group([*check.before, check][0]),
-        access=_access(project, check),
+        access=replace(_access(project, check), mirror_group=_mirror_group([*check.before, check][0])),
     )
 
 

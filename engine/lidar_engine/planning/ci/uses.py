@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 
 from lidar_engine.checking.project import Project
@@ -77,16 +77,16 @@ def _use(project: Project, check: Check, step: Step) -> Use | None:
     lacks_formatter = bool(tool.without_formatter) and any(
         tool.without_formatter in each.argv for each in specs
     )
-    does_less = lacks_formatter or any(each.skips_output for each in specs)
+    does_less = lacks_formatter or any(each.extent.skips_output for each in specs)
     can_answer = check.command.is_plain and not (is_guess or does_less or check.before or check.target)
     origin = f"the `{step.via[-1]}` script in {step.manifest}" if step.via else line.origin
-    specs = [replace(spec.with_env(_variables(check, step, spec)), reason=origin) for spec in specs]
+    specs = [spec.with_env(_variables(check, step, spec)).with_reason(origin) for spec in specs]
     return Use(check, step, words, claim, specs, can_answer, is_guess, has_stand_in)
 
 
 def _may_differ(check: Check, spec: Spec) -> bool:
     command, target = check.command, check.target
-    matters = globs.last_match(spec.variable_names)
+    matters = globs.last_match(spec.variables.names)
     has_other_variables = any(name.startswith(ANY_VARIABLE) or matters(name) for name in command.computed)
     needs_generator = spec.kind == "types" and any(each.is_generator for each in check.before)
     is_unsure_line = bool(target and target.lines and not target.has_plain_lines)
@@ -99,7 +99,7 @@ def _may_differ(check: Check, spec: Spec) -> bool:
 
 def _variables(check: Check, step: Step, spec: Spec) -> dict[str, str]:
     """Of its job's variables, those that the tool's result depends on."""
-    matters = globs.last_match(spec.variable_names)
+    matters = globs.last_match(spec.variables.names)
     inherited = {name: value for name, value in check.command.line.env.items() if matters(name)}
     return cargo_lines.without_denial(inherited) | dict(step.env)
 

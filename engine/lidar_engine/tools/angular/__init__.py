@@ -8,7 +8,7 @@ from pathlib import Path
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.command import Command
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.spec import Spec, VersionSource
 from lidar_engine.ecosystems import node
 from lidar_engine.tools.framework import Framework, FrameworkOptions, read_report
 from lidar_engine.tools.typescript.configs import config_path
@@ -39,7 +39,9 @@ class Angular(Framework):
             argv=(project.which("node") or "node", _SCRIPT, package or "", *map("=".join, commands)),
             options=FrameworkOptions(config=posixpath.join(folder, next(iter(named)))),
             reason=reason,
-            version_argv=("node", "-p", "require(process.argv[1]).version", f"{package}/package.json"),
+            version=VersionSource(
+                ("node", "-p", "require(process.argv[1]).version", f"{package}/package.json")
+            ),
         )
         return self.with_problem(spec, project, "" if package else _PACKAGE)
 

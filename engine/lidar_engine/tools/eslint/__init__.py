@@ -9,7 +9,7 @@ from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.leniency import CODES, SLASHES, Directive, SettingKind, Strictness
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import nesting
-from lidar_engine.checking.spec import Inputs, Spec
+from lidar_engine.checking.spec import Extent, Inputs, Spec, VersionSource
 from lidar_engine.checking.tool import Tool
 from lidar_engine.checking.variables import mentioned_in
 from lidar_engine.core import globs
@@ -54,7 +54,7 @@ class Eslint(Tool):
             lenient = (("--no-error-on-unmatched-pattern", None),) if nested else ()
             spec = self.for_arguments(project, folder, Arguments(skipped + lenient))
             inputs = spec.inputs + Inputs(ignore=globs.under_each(nested, "**"))
-            yield replace(spec, inputs=inputs, reason=f"found {found[folder]}")
+            yield replace(spec, inputs=inputs).with_reason(f"found {found[folder]}")
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec:
         arguments = replace(arguments, targets=arguments.targets or (".",))
@@ -95,10 +95,12 @@ class Eslint(Tool):
             argv=(runtime or "node", *(archived.node_flags if archived else ())),
             options=EslintOptions(where, install, arguments, node.module_path(project, folder, "eslint")),
             problem=problem,
-            may_take_any_file=True,
+            extent=Extent(self.languages or self.ecosystem.source_languages, may_take_any_file=True),
             fix_argv=(*launcher, *fixing, "--fix"),
             reason="the command eslint",
-            version_argv=(runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else (),
+            version=VersionSource(
+                (runtime, f"{package}/bin/eslint.js", "--version") if runtime and package else ()
+            ),
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.scope import inside, outermost
-from lidar_engine.checking.spec import Inputs, Spec
+from lidar_engine.checking.spec import Inputs, Spec, VersionSource
 from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs
 from lidar_engine.core.paths import is_within, upward
@@ -60,20 +60,20 @@ class Go(Tool):
             tuple({found.path: path for path, found in visible.items() if found.path}.items()),
             tuple(visible),
         )
+        left_out = inside(folder, _ignored(project)) if arguments.targets == ("./...",) else ()
         return self.spec(
             folder,
             program,
             arguments.words,
             inputs + self.ecosystem.inputs(project, folder),
             options=options,
-            left_out=tuple(inside(folder, _ignored(project))) if arguments.targets == ("./...",) else (),
             env=(("GOWORK", "off"),) if work_folder is not None and module.folder not in members else (),
             problem=""
             if program
             else f"go is not on PATH; {self.ecosystem.install_advice(project, folder, 'go')}",
             reason=f"{posixpath.join(module.folder, 'go.mod')} makes it a Go module",
-            version_argv=(program, "version") if program else (),
-        )
+            version=VersionSource((program, "version") if program else ()),
+        ).leaving_out(left_out)
 
 
 @once_per_plan

@@ -148,8 +148,7 @@ class GoLinter(Tool):
                 rule_files=tuple(rule_files),
             ),
             env=base.env,
-            left_out=base.left_out,
-            starts=(*base.starts, "go"),
+            starts=(*base.variables.programs, "go"),
             problem=base.problem if program else f"{self.name} is not installed; {self.install}",
             reason=f"{config} configures it" if config else "a command names it",
-        )
+        ).leaving_out(base.filters.left_out)

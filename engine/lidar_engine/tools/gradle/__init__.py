@@ -36,7 +36,7 @@ class Gradle(Tool):
         for folder in _top_builds(project):
             if choice.left_out(project, folder) != self.name:
                 spec = self._spec(project, folder, (COMPILE_ALL,), "classes testClasses")
-                yield replace(spec, reason=spec.reason + choice.why_chosen(project, folder, self.name))
+                yield spec.with_reason(spec.origin.reason + choice.why_chosen(project, folder, self.name))
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec | None:
         tasks = [task for task in arguments.targets if task != "clean"]
@@ -69,7 +69,7 @@ class Gradle(Tool):
         scripts = (path for home in homes for path in project.find_below(home, "*.gradle", "*.gradle.kts"))
         spec = jvm.build_spec(self, project, folder, launcher, words, inputs, scripts)
         reason = f"found a Gradle build in {folder or 'the project'}"
-        return replace(spec, label=f"{launcher.typed} {typed}", reason=reason)
+        return replace(spec, label=f"{launcher.typed} {typed}").with_reason(reason)
 
 
 @once_per_plan

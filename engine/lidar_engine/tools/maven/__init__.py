@@ -25,7 +25,7 @@ class Maven(Tool):
         for pom in _top_poms(project):
             if choice.left_out(project, folder := posixpath.dirname(pom)) != self.name:
                 spec = self._spec(project, pom, ("test-compile",))
-                yield replace(spec, reason=spec.reason + choice.why_chosen(project, folder, self.name))
+                yield spec.with_reason(spec.origin.reason + choice.why_chosen(project, folder, self.name))
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec | None:
         goals = [goal for goal in arguments.targets if goal != "clean"]
@@ -54,8 +54,7 @@ class Maven(Tool):
         return replace(
             jvm.build_spec(self, project, folder, launcher, words, inputs, scripts, "--batch-mode"),
             options=MavenOptions(pom),
-            reason=f"found {pom}",
-        )
+        ).with_reason(f"found {pom}")
 
 
 @once_per_plan

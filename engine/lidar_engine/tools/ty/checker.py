@@ -53,7 +53,9 @@ class ResidentTy(PythonCommand):
             # The server reports nothing for a notebook that is not open.
             self._has_notebooks = any(path.endswith(".ipynb") for path in job.snapshot)
         may_serve = job.will_run_again and self.worker.is_usable and not self._has_notebooks
-        may_serve &= not any(name.startswith("TY_") for name, _ in (*self.spec.variables, *self.spec.env))
+        may_serve &= not any(
+            name.startswith("TY_") for name, _ in (*self.spec.variables.values, *self.spec.env)
+        )
         if may_serve and self._is_proven and (found := await self._after_edits(job, survey)) is not None:
             return self.conclude(found, survey.reads, self.listed)
         # The next edit starts it again, so that no run but the first pays for both.
@@ -78,7 +80,7 @@ class ResidentTy(PythonCommand):
 
     async def _judged(self, job: Job, served: list[Diagnostic] | None) -> list[Diagnostic] | None:
         """The server has no exit status, so the sample decides on warnings. None if the command must."""
-        if served is None or self.spec.is_built_in or not (count := count_warnings(served)):
+        if served is None or self.spec.origin.is_built_in or not (count := count_warnings(served)):
             return served
         fails = await self.sample_fails(job, count)
         if fails is None:

@@ -84,7 +84,9 @@ class TscChecker(Checker[TscOptions]):
     async def nearest_result(self, job: Job) -> NearestResult | None:
         """One that proves each file clean for which it lists no error."""
         spec = self.spec
-        drops_errors = spec.ignored or spec.noise or spec.left_out or self.options.unreported
+        drops_errors = (
+            spec.filters.ignored or spec.filters.noise or spec.filters.left_out or self.options.unreported
+        )
         nearest = await job.find_nearest() if job.find_nearest and not drops_errors else None
         if nearest is None:
             return None

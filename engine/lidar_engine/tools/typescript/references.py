@@ -34,7 +34,7 @@ class BuiltReferences:
 
     def __init__(self, setup: Setup, version: str) -> None:
         self._setup = setup
-        compiler = _digest((setup.spec.argv, version, setup.spec.env, setup.spec.variables))
+        compiler = _digest((setup.spec.argv, version, setup.spec.env, setup.spec.variables.values))
         self.folder = setup.cache.parent / f"references-{compiler[:12]}"
         self._lock = _locks.setdefault(self.folder, anyio.Lock())
 

@@ -46,7 +46,7 @@ class ResidentTsc(TscChecker):
             self.options.package,
             self.options.version,
             spec.env,
-            spec.variables,
+            spec.variables.values,
             lane,
         )
         self._number = next(_numbers)

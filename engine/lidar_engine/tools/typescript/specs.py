@@ -5,11 +5,10 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.scope import nesting
-from lidar_engine.checking.spec import Inputs, Spec, checker_name, failed_spec
+from lidar_engine.checking.spec import Extent, Inputs, Origin, Spec, VersionSource, checker_name, failed_spec
 from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs
 from lidar_engine.core.paths import upward
@@ -34,12 +33,12 @@ class TypeScript(Tool):
         for folder, own in _by_folder(project, (c for c in checked if c.path not in taken)).items():
             reason = f"found {os.path.relpath(own[0].path, project.root)}"
             spec = self._spec(project, _usual_program(project, folder), folder, own, ["--noEmit"], reason)
-            yield replace(spec, is_optional=spec.is_optional or all(c.is_for_javascript for c in own))
+            yield spec.as_optional() if all(c.is_for_javascript for c in own) else spec
             if missing := frameworks.missing_types(project, folder):
                 absent = failed_spec(
                     checker_name(missing.name, folder), folder, missing.command, missing.advice
                 )
-                yield replace(absent, is_optional=True, reason=reason)
+                yield absent.as_optional().with_reason(reason)
 
     def from_command(self, project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
         if (command := parse(argv[1:])) is None:
@@ -79,6 +78,7 @@ class TypeScript(Tool):
         sought = (path for config in own for path in config.chain)
         ungenerated = "" if compiler.problem else frameworks.missing_config(project, folder, sought)
         unreported = missing.errors if (missing := frameworks.missing_types(project, folder)) else ""
+        skips_output = "--noEmit" not in flags and not all(each.options.get("noEmit") for each in own)
         return self.spec(
             folder,
             None,
@@ -93,10 +93,9 @@ class TypeScript(Tool):
                 paths or ("",), tuple(passed), roots, compiler.package, compiler.version, unreported
             ),
             problem=compiler.problem or ungenerated,
-            is_optional=bool(ungenerated),
-            skips_output="--noEmit" not in flags and not all(each.options.get("noEmit") for each in own),
-            reason=reason,
-            version_argv=compiler.version_argv,
+            origin=Origin(reason, is_optional=bool(ungenerated)),
+            extent=Extent(self.languages, skips_output=skips_output),
+            version=VersionSource(compiler.version_argv),
         )
 
 

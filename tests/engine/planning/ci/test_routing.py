@@ -92,7 +92,7 @@ def test_a_tool_runs_once_after_an_edit_and_its_other_uses_wait_for_the_stop(pro
     files = running("mypy shop", "mypy shop tests", "mypy --platform win32 shop")
     folder = project_with(projects, files | {"Makefile": "lint:\n\tmypy shop tests\n"})
     assert routes(folder) == ["edit: mypy shop tests", "stop: mypy --platform=win32 shop"]
-    assert spec_named(folder, "mypy").reason == f"the `main` job in {CI}"
+    assert spec_named(folder, "mypy").origin.reason == f"the `main` job in {CI}"
 
 
 @pytest.mark.parametrize(
@@ -234,7 +234,7 @@ def test_the_action_that_sets_up_rust_denies_warnings(projects, inputs, is_denie
     setup = f"{{uses: actions-rust-lang/setup-rust-toolchain@v1, with: {inputs}}}"
     folder, environ = rust(projects, setup, "run: cargo test")
     [cargo] = (spec for spec in plan_of(folder, None, environ).specs if spec.tool == "cargo")
-    assert bool(cargo.denied_warnings) == is_denied
+    assert bool(cargo.filters.denied_warnings) == is_denied
 
 
 def test_a_jvm_build_runs_without_its_tests_and_installs_nothing(projects):

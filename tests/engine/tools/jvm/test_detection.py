@@ -144,10 +144,10 @@ def test_a_wrapper_is_not_asked_for_its_version_and_says_what_it_would_download(
 ):
     project, home = projects.plain(files), projects.plain({}, git=False)
     (spec,) = tool.TOOL.detect(view(project, {"HOME": str(home.root)}))
-    assert (spec.version_argv, spec.would_download) == ((), name) and name in spec.version
+    assert (spec.version.argv, spec.version.would_download) == ((), name) and name in spec.version.named
     home.write({unpacked: ""})
     (spec,) = tool.TOOL.detect(view(project, {"HOME": str(home.root)}))
-    assert not spec.would_download
+    assert not spec.version.would_download
 
 
 def test_a_parent_pom_outside_the_build_is_an_input(projects):

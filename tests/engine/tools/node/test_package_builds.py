@@ -98,4 +98,4 @@ def test_the_old_output_of_a_deleted_source_is_not_seen(projects):
 
 
 def test_a_package_whose_output_nobody_has_built_is_taken_to_be_read_by_its_sources(projects):
-    assert not any(spec.is_ci or spec.is_guess for spec in plan_of(shop(projects, files={})).specs)
+    assert not any(spec.is_ci or spec.origin.is_guess for spec in plan_of(shop(projects, files={})).specs)

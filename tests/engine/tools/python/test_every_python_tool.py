@@ -210,7 +210,7 @@ def test_nothing_is_detected_without_a_config_or_in_fixtures(projects):
     every = "".join(f"[tool.{name}]\n" for name in TOOLS)
     files = {"pyproject.toml": "[project]\nname = 'a'\n", "setup.cfg": "[metadata]\n", "a.py": GOOD}
     project = projects.plain(files | {"tests/fixtures/one/pyproject.toml": every, ".venv": tools("mypy")})
-    assert [spec.name for spec in plan_of(project).specs if not spec.is_built_in] == []
+    assert [spec.name for spec in plan_of(project).specs if not spec.origin.is_built_in] == []
 
 
 @pytest.mark.parametrize("name", TOOLS)

@@ -20,7 +20,9 @@ class Doubts:
         self._spec, self._index = spec, index
         self.has_hidden_inputs = False
         self.packages = (
-            package_folders(map(spec.loan.real, spec.inputs.installed)) if spec.is_opaque else set()
+            package_folders(map(spec.access.loan.real, spec.inputs.installed))
+            if spec.origin.is_opaque
+            else set()
         )
         # When the last cold run began, the files touched since, and those that are a doubt in any case.
         self.since = 0
@@ -33,11 +35,11 @@ class Doubts:
 
     @property
     def paths(self) -> set[str]:
-        is_any_a_doubt = self.has_hidden_inputs or not self._spec.may_take_any_file
+        is_any_a_doubt = self.has_hidden_inputs or not self._spec.extent.may_take_any_file
         return (self._others | self._touched if is_any_a_doubt else self._others) - self.restless
 
     def notice(self, changes: Changes) -> None:
-        if self._spec.may_take_any_file:
+        if self._spec.extent.may_take_any_file:
             self._touched |= changes.touched
             self._others -= changes.came_or_went  # an editor's temporary file
             self._others.update(filter(self._is_of_a_new_kind, changes.came_or_went))
@@ -50,7 +52,7 @@ class Doubts:
 
     def begin_cold_run(self) -> None:
         self.since, self._touched, self._others = self._index.now(), set(), set()
-        if self._spec.may_take_any_file:
+        if self._spec.extent.may_take_any_file:
             self.known_kinds = set(map(_kind_of, self._index.files))
 
     def resume(self, made: Provenance) -> None:
@@ -58,7 +60,7 @@ class Doubts:
         self.since, self.known_kinds = made.cold_since, set(made.kinds)
         if self.has_hidden_inputs:
             self._others.add(".")
-        elif self._spec.may_take_any_file:
+        elif self._spec.extent.may_take_any_file:
             self._others.update(filter(self._is_of_a_new_kind, self._index.files))
 
     def unsure_files(self) -> list[str]:

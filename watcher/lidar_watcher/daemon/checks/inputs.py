@@ -39,7 +39,9 @@ class InputTracker:
     """Paths are relative to the project, or absolute outside it."""
 
     def __init__(self, spec: Spec, index: FileIndex) -> None:
-        self._inputs = replace(spec.inputs, installed=tuple(map(spec.loan.real, spec.inputs.installed)))
+        self._inputs = replace(
+            spec.inputs, installed=tuple(map(spec.access.loan.real, spec.inputs.installed))
+        )
         self._index = index
         self.primed = False
         # Counts the changes that may have mattered.

@@ -78,7 +78,7 @@ class CheckerPool:
     def start(self, spec: Spec, environ: Mapping[str, str]) -> WarmChecker:
         """Or returns the one that runs already, if this client agrees on each variable that it read."""
         while (checker := self.checkers.get(spec)) and (differing := checker.variables_unlike(environ)):
-            spec = replace(spec, variables=(*spec.variables, *differing))
+            spec = spec.with_values((*spec.variables.values, *differing))
         if checker is None:
             mirrors = self.mirrors if spec.when == "edit" else self.stop_mirrors
             runner = Runner(spec, Path(self.index.root), self.caches, mirrors)

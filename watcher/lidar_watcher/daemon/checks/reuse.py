@@ -97,7 +97,7 @@ class StoredResults:
             await run_sync(shelf.keep, key, record)
 
     def _is_settled(self, checker: WarmChecker) -> bool:
-        return checker.current and not (checker.spec.is_opaque and checker.doubts.paths)
+        return checker.current and not (checker.spec.origin.is_opaque and checker.doubts.paths)
 
     def _shelf(self, checker: WarmChecker) -> Shelf:
         if checker.shelf is None:

@@ -31,11 +31,11 @@ class StopQueue:
             self._moved.fire()
 
     def _is_next(self, checker: WarmChecker) -> bool:
-        busy = {each.spec.mirror_group for each in self._running} - {""}
-        if len(self._running) >= self._at_once or checker.spec.mirror_group in busy:
+        busy = {each.spec.access.mirror_group for each in self._running} - {""}
+        if len(self._running) >= self._at_once or checker.spec.access.mirror_group in busy:
             return False
         due = (each for each in self._checkers() if each.is_released and each not in self._running)
-        return all(_rank(checker) <= _rank(each) for each in due if each.spec.mirror_group not in busy)
+        return all(_rank(checker) <= _rank(each) for each in due if each.spec.access.mirror_group not in busy)
 
 
 def _rank(checker: WarmChecker) -> tuple[int, bool, float]:

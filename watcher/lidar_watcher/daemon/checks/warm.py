@@ -128,7 +128,7 @@ class WarmChecker:
     @property
     def needs_cold_run(self) -> bool:
         """Whether its warm result has yet to be confirmed."""
-        return not self.spec.is_opaque and self.current and bool(self.doubts.paths)
+        return not self.spec.origin.is_opaque and self.current and bool(self.doubts.paths)
 
     @property
     def was_disturbed(self) -> bool:
@@ -150,7 +150,11 @@ class WarmChecker:
     @property
     def is_doubted(self) -> bool:
         """Whether its next run is due for a cause that no stored result can answer."""
-        return self.must_really_run or self.must_run_cold or (self.spec.is_opaque and bool(self.doubts.paths))
+        return (
+            self.must_really_run
+            or self.must_run_cold
+            or (self.spec.origin.is_opaque and bool(self.doubts.paths))
+        )
 
     def variables_unlike(self, environ: Mapping[str, str]) -> list[tuple[str, str]]:
         """Those that it read, and for which this client has another value."""
@@ -159,12 +163,12 @@ class WarmChecker:
 
     def warm_up(self) -> None:
         """A stored result has left it cold, and the first edit would wait for that."""
-        if self.is_stored and self.current and self.spec.when == "edit" and not self.spec.is_opaque:
+        if self.is_stored and self.current and self.spec.when == "edit" and not self.spec.origin.is_opaque:
             self._demand = _WARMING_UP
             self._reschedule(self.schedule.changed(time.monotonic()))
 
     def confirm(self) -> None:
-        if self.doubts.paths and not self.spec.is_opaque:
+        if self.doubts.paths and not self.spec.origin.is_opaque:
             self.demand_run("a cold run confirms its result", cold=True)
 
     def notice(self, changes: Changes) -> None:
@@ -172,7 +176,7 @@ class WarmChecker:
         if self.inputs.notice(changes):
             self._reschedule(self.schedule.changed(changes.at))
             # A command that runs cold has nothing to lose, and its result would be of no use.
-            if self.spec.when == "stop" and self.spec.is_opaque and not self.waiters:
+            if self.spec.when == "stop" and self.spec.origin.is_opaque and not self.waiters:
                 self._give_up_run()
 
     def release(self) -> None:
@@ -187,7 +191,7 @@ class WarmChecker:
         await self._drop_idle_changes()
         if (
             retry
-            and self.spec.is_opaque
+            and self.spec.origin.is_opaque
             and self.schedule.first_change is None
             and (paths := self.doubts.paths)
         ):
@@ -219,7 +223,7 @@ class WarmChecker:
     def begin_run(self) -> Job:
         self._was_doubted, self.must_really_run = self.is_doubted, False
         taken = self.inputs.take()
-        self._is_run_cold = self.spec.is_opaque or not self.runner.is_open or taken.environment_changed
+        self._is_run_cold = self.spec.origin.is_opaque or not self.runner.is_open or taken.environment_changed
         self._blames_from = (
             self.doubts.since if self._is_run_cold and not taken.changed and self.runs else None
         )
@@ -249,11 +253,11 @@ class WarmChecker:
             inputs.edits,
             sources=inputs.sources,
             environment=inputs.environment
-            ^ zlib.crc32((ascii(config.exclude) + "".join(self.spec.ignored)).encode()),
+            ^ zlib.crc32((ascii(config.exclude) + "".join(self.spec.filters.ignored)).encode()),
             settings=inputs.settings,
             is_environment=inputs.is_environment,
             is_excluded=is_excluded,
-            how_ignored=self.spec.how_ignored,
+            how_ignored=self.spec.filters.how_ignored,
             blames_from=self._blames_from,
             found_errors=any(not is_excluded(found.file) for found in run.diagnostics),
         )

@@ -339,7 +339,7 @@ def _due_at(event: str, view: SessionView) -> Callable[[Tracked], bool]:
         spec = specs.get(error.checker)
         if spec is not None and spec.when == "stop" and event == "tools":
             return False  # the work may be half done
-        return not hook_text.can_wait(error.diagnostic, is_guess=bool(spec and spec.is_guess))
+        return not hook_text.can_wait(error.diagnostic, is_guess=bool(spec and spec.origin.is_guess))
 
     return is_due
 

@@ -19,12 +19,12 @@ def checker_row(spec: Spec, condition: Condition) -> CheckerRow:
         "state": condition.state,
         "message": one_line(mask(condition.message)),
     }
-    if spec.is_built_in:
+    if spec.origin.is_built_in:
         row["builtIn"] = True
-    if spec.is_guess:
+    if spec.origin.is_guess:
         row["guess"] = True
     if spec.when == "stop":
-        row["origin"] = one_line(spec.reason)
+        row["origin"] = one_line(spec.origin.reason)
     return row
 
 

@@ -44,7 +44,7 @@ class Reviews:
         from lidar_engine.review.reviewer import ReviewRequest
 
         config, session, index = self._config.value, view.session, self._index
-        own = (c.spec for c in view.assigned.checkers if with_style and not c.spec.is_built_in)
+        own = (c.spec for c in view.assigned.checkers if with_style and not c.spec.origin.is_built_in)
         linters = {spec.name for spec in own if spec.kind == "lint" and spec.when == "edit"}
         unfinished = [c for c in view.conditions if c.name in linters and c.state in ("running", "failed")]
         in_git = bool(session.began_mark.head)

@@ -33,8 +33,8 @@ class SessionView:
         found = list(self.assigned.not_run)
         for checker, condition in zip(self.assigned.checkers, self.conditions, strict=True):
             # A check that can't work here is taken to stay so, until it has run again.
-            if (why := condition.why_not_run or checker.obstacle) and not checker.spec.is_guess:
-                found.append(NotRun(condition.name, checker.spec.label, checker.spec.reason, why))
+            if (why := condition.why_not_run or checker.obstacle) and not checker.spec.origin.is_guess:
+                found.append(NotRun(condition.name, checker.spec.label, checker.spec.origin.reason, why))
         return found
 
     @property

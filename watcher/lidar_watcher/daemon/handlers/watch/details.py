@@ -25,7 +25,7 @@ def checker_detail(checker: WarmChecker) -> CheckerDetail:
         **checker_row(checker.spec, checker.condition()),
         "count": None if files is None else sum(len(report.diagnostics) for report in files) - explained,
         "duration": checker.duration,
-        "reason": one_line(checker.spec.reason) if checker.spec.when == "stop" else checker.reason,
+        "reason": one_line(checker.spec.origin.reason) if checker.spec.when == "stop" else checker.reason,
         "startedAt": checker.running_since,
     }
 
