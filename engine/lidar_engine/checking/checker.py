@@ -103,7 +103,7 @@ class Job:
     environment_changed: bool
     # The asking client's environment.
     environ: Mapping[str, str]
-    # Takes errors that are already sure while a long run goes on. They are shown as a partial result.
+    # Takes all the errors found so far, while a long run goes on. The run's result may withdraw them.
     report_early: Callable[[Run], None] = lambda run: None
     # False where this is the instance's only run, so that nothing need be made ready for a next.
     will_run_again: bool = False

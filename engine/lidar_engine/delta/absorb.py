@@ -7,15 +7,17 @@ from functools import cache
 from lidar_engine.core.model import Diagnostic, Silenced
 from lidar_engine.core.notices import BaselineUncertain, CheckerGone, Notice, OldErrorsMayBeOpen
 from lidar_engine.core.places import CONFIG_NAME
+from lidar_engine.delta import early
 from lidar_engine.delta.arrivals import Circumstances
 from lidar_engine.delta.comparison import Comparison, carry_over, compare, rewrite_records
 from lidar_engine.delta.evidence import Surroundings, Update
-from lidar_engine.delta.session import Record, Session, Standing, Track, Tracked
+from lidar_engine.delta.session import EarlyError, Record, Session, Standing, Track, Tracked
 from lidar_engine.matching.allowances import Allowances
 from lidar_engine.matching.measures import is_worse
 
 _PARKED_KEPT = 20_000
 _SILENCED_KEPT = 500
+_WITHDRAWN_KEPT = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,7 @@ def has_news(session: Session, update: Update) -> bool:
         return False
     if track is None or not track.settled:
         # A baseline needs a whole run that saw everything written before the session began.
-        return not result.provisional and (update.current or result.started > session.began)
+        return update.current or result.started > session.began
     return result.started > track.seen_at or (update.current and result.started != track.seen_at)
 
 
@@ -60,6 +62,8 @@ class _Absorption:
         self._session, self._around = session, around
         self._parked = list(session.parked)
         self._silenced: list[Silenced] = []
+        self._early = session.early
+        self._withdrawn = session.withdrawn
         self._news = session.news
         self._next_id = session.next_id
 
@@ -83,6 +87,7 @@ class _Absorption:
         for step in steps:
             self._admit(step, sources_edited, self._take_out_worse(step))
             self._apply_allowances(step)
+            self._resolve_early_errors(step)
             self._see_off(step)
             tracks[step.known.update.name] = self._track_after(step)
         changed = self._news.changed or any(step.known.edits for step in steps)
@@ -94,6 +99,8 @@ class _Absorption:
             else tuple(self._parked[-_PARKED_KEPT:]),
             silenced=(*session.silenced, *self._silenced)[-_SILENCED_KEPT:],
             news=replace(self._news, changed=changed, silenced=self._news.silenced + len(self._silenced)),
+            early=self._early,
+            withdrawn=self._withdrawn,
             next_id=self._next_id,
         )
 
@@ -118,6 +125,7 @@ class _Absorption:
 
     def _drop(self, name: str, track: Track) -> None:
         self._parked += track.errors()
+        self._take_early_errors(name)
         self._notice(CheckerGone(name))
         if track.mark.head == self._around.mark.head and track.mark.stash == self._around.mark.stash:
             self._silenced += (
@@ -208,6 +216,27 @@ class _Absorption:
                 if known.update.start.failed:
                     self._notice(OldErrorsMayBeOpen())
 
+    def _take_early_errors(self, checker: str) -> list[EarlyError]:
+        taken = [each for each in self._early if each.error.checker == checker]
+        if taken:
+            self._early = tuple(each for each in self._early if each.error.checker != checker)
+        return taken
+
+    def _resolve_early_errors(self, step: _Step) -> None:
+        """A confirmed error is not told again. A withdrawn error is neither fixed nor silenced."""
+        told = self._take_early_errors(step.known.update.name)
+        if not told:
+            return
+        standing = step.found.standing
+        new = [error for error in standing if error.id >= self._session.next_id and error.standing == "open"]
+        resolution = early.resolve(told, new, step.known.result, self._around.read)
+        for index, error in enumerate(standing):
+            if confirmed := resolution.confirmed.get(error.id):
+                standing[index] = replace(error, told=confirmed.told)
+        step.found.gone += resolution.gone
+        self._early += tuple(resolution.undecided)
+        self._withdrawn = (*self._withdrawn, *resolution.withdrawn)[-_WITHDRAWN_KEPT:]
+
     def _see_off(self, step: _Step) -> None:
         known, news = step.known, self._news
         shown = (e for e in step.found.gone if e.is_counted or not e.diagnostic.output)
@@ -236,8 +265,6 @@ class _Absorption:
     def _track_after(self, step: _Step) -> Track:
         known, result = step.known, step.known.result
         records = rewrite_records(known.track, result, step.found)
-        if result.provisional:
-            return replace(known.track, records=records)
         return replace(
             known.track,
             records=records,

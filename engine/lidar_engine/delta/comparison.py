@@ -133,5 +133,5 @@ def _is_gone(error: Tracked, result: Result) -> bool:
     path = error.diagnostic.file
     if result.covers(path) or result.drops(error.diagnostic):
         return True
-    looked = not (result.provisional or path in result.torn or path in result.run.unstarted)
+    looked = not (path in result.torn or path in result.run.unstarted)
     return error.diagnostic.early and looked

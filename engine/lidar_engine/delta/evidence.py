@@ -44,8 +44,6 @@ class Result:
     edits: Edits = field(default_factory=Edits)
     # Files that changed while it ran. Nothing is known of them.
     torn: Collection[str] = ()
-    # The first errors of a run that is still under way.
-    provisional: bool = False
     # Fingerprints of the two kinds of input; they tell what changed while no daemon was watching.
     sources: int = 0
     environment: int = 0

@@ -72,6 +72,15 @@ class Tracked:
 
 
 @dataclass(frozen=True, slots=True)
+class EarlyError:
+    """A new error from a run that was still under way. See `delta.early`."""
+
+    error: Tracked
+    # The fingerprint of the sources that the run was checking.
+    sources: int
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     """The errors that stand in one file."""
 
@@ -151,6 +160,10 @@ class Session:
     # Errors that git or the config took away, and may bring back.
     parked: tuple[Tracked, ...] = ()
     silenced: tuple[Silenced, ...] = ()
+    # Early errors that a reader was told, until an exact run decides on them.
+    early: tuple[EarlyError, ...] = ()
+    # Early errors that proved false. Here `told` has the readers that have yet to hear of that.
+    withdrawn: tuple[Tracked, ...] = ()
     news: News = field(default_factory=News)
     rounds: int = 0
     next_id: int = 0
@@ -212,6 +225,10 @@ class Session:
 
     def awaits_baseline(self, checker: str) -> bool:
         return checker not in self.tracks or not self.tracks[checker].settled
+
+    def awaits_result_of(self, checker: str) -> bool:
+        """Whether the checker's next result must be taken in, even if nobody asks."""
+        return self.awaits_baseline(checker) or any(early.error.checker == checker for early in self.early)
 
     def errors(self) -> list[Tracked]:
         return self._listed(e for track in self.tracks.values() for e in track.errors() if e.is_counted)

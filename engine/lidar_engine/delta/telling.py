@@ -1,11 +1,12 @@
 """What is new to a reader, and the session once it has been told."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from lidar_engine.core.model import Mark, SavedTree
-from lidar_engine.delta.session import MAIN_READER, News, Session, Track, Tracked, reading_order
+from lidar_engine.delta.early import remember_told
+from lidar_engine.delta.session import MAIN_READER, EarlyError, News, Session, Track, Tracked, reading_order
 
 Flood = Literal["environment", "edit"] | None
 
@@ -22,8 +23,16 @@ def tell(
     threshold: int,
     reader: str = MAIN_READER,
     wanted: Callable[[Tracked], bool] = lambda error: True,
+    early: Sequence[EarlyError] = (),
 ) -> Told:
-    new = [error for error in session.beyond_baseline() if reader not in error.told and wanted(error)]
+    exact = [error for error in session.beyond_baseline() if reader not in error.told and wanted(error)]
+    new = list(exact)
+    early_once_told = []
+    for each in early:
+        if reader not in each.error.told and wanted(each.error):
+            new.append(each.error)
+            each = replace(each, error=replace(each.error, told=each.error.told | {reader}))
+        early_once_told.append(each)
     counted = [error for error in new if error.diagnostic.severity == "error" and _can_flood(error)]
     flood: Flood = None
     if len(counted) > threshold:
@@ -33,7 +42,21 @@ def tell(
         joins = error.standing == "joining" or (flood == "environment" and _is_fresh_from_environment(error))
         return replace(error.accepted() if joins else error, told=error.told | {reader})
 
-    return Told(tuple(sorted(new, key=reading_order)), flood, _with_errors(session, map(once_told, new)))
+    session = remember_told(_with_errors(session, map(once_told, exact)), early_once_told)
+    return Told(tuple(sorted(new, key=reading_order)), flood, session)
+
+
+def tell_withdrawn(session: Session, reader: str) -> tuple[Session, list[Tracked]]:
+    """Returns the early errors that the reader still takes for real, though they have proved false."""
+    due, kept = [], []
+    for error in session.withdrawn:
+        if reader in error.told:
+            due.append(error)
+            error = replace(error, told=error.told - {reader})
+        kept.append(error)
+    if not due:
+        return session, []
+    return replace(session, withdrawn=tuple(kept)), sorted(due, key=reading_order)
 
 
 def end_round(session: Session, review_every: int) -> tuple[Session, bool]:
@@ -46,6 +69,10 @@ def end_round(session: Session, review_every: int) -> tuple[Session, bool]:
 
 def forget_telling(session: Session, reader: str) -> Session:
     """For a reader whose context was compacted."""
+    early = []
+    for each in session.early:
+        early.append(replace(each, error=replace(each.error, told=each.error.told - {reader})))
+    session = replace(session, early=tuple(early))
     told = (error for error in session.beyond_baseline() if reader in error.told)
     return _with_errors(session, (replace(error, told=error.told - {reader}) for error in told))
 
@@ -72,6 +99,7 @@ def start_over(
         earlier_commands=(),
         tracks={name: replace(t, settled=name in settled, mark=mark) for name, t in session.tracks.items()},
         silenced=(),
+        early=(),
         news=News(),
         rounds=0,
     )

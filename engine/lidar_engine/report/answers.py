@@ -16,7 +16,12 @@ Answer = dict[str, Any]
 
 
 def delta_answer(
-    told: Told, fail_on: str, conditions: Sequence[Condition], problems: Sequence[str], remarks: Sequence[str]
+    told: Told,
+    fail_on: str,
+    conditions: Sequence[Condition],
+    problems: Sequence[str],
+    remarks: Sequence[str],
+    early_count: int = 0,
 ) -> Answer:
     """`problems` keep the answer from converging; `remarks` don't."""
     session, new = told.session, {error.id for error in told.errors}
@@ -29,7 +34,7 @@ def delta_answer(
         "converged": finished and not new and not standing_open,
         "autoReset": told.flood is not None,
         "newErrorCount": len(new),
-        "totalUniqueErrors": session.total,
+        "totalUniqueErrors": session.total + early_count,
         "newErrors": [],
     }
     message = [

@@ -62,6 +62,18 @@ def still_checking(conditions: Sequence[Condition]) -> str:
     return f"Still checking: {some_of([each.name for each in conditions], _NAMED_WHILE_WAITING)}."
 
 
+def withdrawn(errors: Sequence[Tracked]) -> str:
+    if not errors:
+        return ""
+    places = []
+    for error in errors:
+        found = error.diagnostic
+        places.append(one_line(f"{found.file[-80:]}:{found.line} {found.code}", 110))
+    return (
+        f"{plural(len(errors), 'early error')} withdrawn, as the full check disagrees: {some_of(places, 3)}."
+    )
+
+
 def unconfirmed(checkers: Sequence[str]) -> str:
     return f"A cold run has yet to confirm {some_of(checkers)}; ask again before you finish."
 

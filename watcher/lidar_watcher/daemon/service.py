@@ -146,7 +146,11 @@ async def _follow_runs(service: Service) -> None:
             )
             service.log_activity(f"{name}: {outcome} in {checker.duration or 0:.2f} s ({checker.reason})")
             for live in service.sessions.live.values():
-                if not failed and live.session.awaits_baseline(name):
+                # An answer that holds the lock may be telling this run's early errors.
+                may_await = live.session.awaits_result_of(name) or (
+                    event.reported_early and live.lock.locked()
+                )
+                if may_await and not failed:
                     tasks.start_soon(survive, service.sessions.take_baselines, live)
 
 

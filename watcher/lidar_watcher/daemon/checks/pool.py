@@ -43,6 +43,7 @@ class Folders:
 class RunFinished:
     checker: WarmChecker
     run: Run
+    reported_early: bool
 
 
 @contextmanager
@@ -223,7 +224,7 @@ class CheckerPool:
             checker.variables |= run.variables
             self.variables_learned += 1
         checker.finish_run(run, result)
-        self._events.send_nowait(RunFinished(checker, run))
+        self._events.send_nowait(RunFinished(checker, run, checker.has_reported_early))
 
     async def _run_job(self, checker: WarmChecker, job: Job) -> Run:
         is_background = checker.spec.when == "stop" and not checker.waiters
@@ -241,5 +242,4 @@ class CheckerPool:
         if checker.result is not None:
             result = await checker.read_result(run, self.index.now(), self._config.value)
             await self.sync()
-            if result.started > checker.result.started:
-                checker.show_early(result)
+            checker.show_early(result)

@@ -52,8 +52,9 @@ class WarmChecker:
         self.runner = runner
         self.inputs = InputTracker(spec, index)
         self.schedule = Schedule(urgent=True)
-        # Of the last run that did not fail, or the first errors of the one under way.
+        # Of the last run that did not fail.
         self.result: Result | None = None
+        self._early_result: Result | None = None
         # Why its last run failed, and why it could not work here at all.
         self.failure = self.obstacle = ""
         # When the files had last changed before its first run, if every run so far has failed.
@@ -94,6 +95,17 @@ class WarmChecker:
     def current(self) -> bool:
         """Whether `result` is of the files as they were at the last sync."""
         return self.schedule.at_rest and not self.failure and not self.obstacle
+
+    @property
+    def early_result(self) -> Result | None:
+        """What the run under way has reported so far, unless an input has changed since it began."""
+        if not self.schedule.running or self.schedule.first_change is not None or self.inputs.disturbed:
+            return None
+        return self._early_result
+
+    @property
+    def has_reported_early(self) -> bool:
+        return self._early_result is not None
 
     @property
     def is_held(self) -> bool:
@@ -222,6 +234,7 @@ class WarmChecker:
 
     def begin_run(self) -> Job:
         self._was_doubted, self.must_really_run = self.is_doubted, False
+        self._early_result = None
         taken = self.inputs.take()
         self._is_run_cold = self.spec.origin.is_opaque or not self.runner.is_open or taken.environment_changed
         self._blames_from = (
@@ -240,7 +253,7 @@ class WarmChecker:
     async def read_result(self, run: Run, started: int, config: Config) -> Result:
         """Sync after this, so that a text which is newer than its errors shows as torn."""
         inputs, before, is_excluded = self.inputs, self.result, config.is_excluded
-        edited = inputs.edits.after(before.started) if before and not before.provisional else None
+        edited = inputs.edits.after(before.started) if before else None
 
         def is_unchanged(path: str) -> bool:
             return edited is not None and path not in edited and inputs.has_input(path)
@@ -272,8 +285,10 @@ class WarmChecker:
             self.duration = made.seconds
 
     def show_early(self, result: Result) -> None:
-        self.result = replace(_without(result, self.inputs.disturbed), provisional=True)
-        self._changed.fire()
+        """Reports are read side by side, so an older report may come after a newer one."""
+        if self._early_result is None or result.started > self._early_result.started:
+            self._early_result = result
+            self._changed.fire()
 
     def finish_run(self, run: Run, result: Result | None) -> None:
         """`result` is None if the run failed."""

@@ -13,7 +13,7 @@ from lidar_engine.core.paths import relative_within
 from lidar_engine.core.text import one_line
 from lidar_engine.delta.ownership import Turn, is_own
 from lidar_engine.delta.session import MAIN_READER, Session, Tracked, reading_order
-from lidar_engine.delta.telling import end_round, forget_telling, tell
+from lidar_engine.delta.telling import end_round, forget_telling, tell, tell_withdrawn
 from lidar_engine.report import hook_text, sentences
 from lidar_engine.report.entries import take_within
 from lidar_engine.report.notices import describe
@@ -84,7 +84,10 @@ class _HookCall:
         finish = None
         if self._ends_work():
             finish = Finish(self._has_other_work, waits_for_slow_checks=True, is_thorough=True)
-        async with self._sessions.consult(self._live, seconds, self._channel.progress, finish) as view:
+        early_news = self._early_news if event == "tools" and seconds > 0 else None
+        async with self._sessions.consult(
+            self._live, seconds, self._channel.progress, finish, early_news
+        ) as view:
             is_due, is_outdated = _due_at(event, view), self._sessions.outdated_test(view)
             # Other events say nothing of the CI checks that are due.
             conditions = [each for each in view.conditions if finish or not each.is_for_stop]
@@ -102,7 +105,8 @@ class _HookCall:
                 is_told = self._service.config.is_told(error.diagnostic) and is_due(error)
                 return is_told and not is_outdated(error) and not (is_pause and is_theirs(error))
 
-            told = tell(view.session, threshold, self._reader, is_wanted)
+            early = () if event == "stop" else view.preview.errors
+            told = tell(view.session, threshold, self._reader, is_wanted, early)
             session, answer = told.session, _SILENCE.copy()
             is_last_word = event == "stop" and self._reader == MAIN_READER and not is_pause
             refused: Sequence[Tracked] = ()
@@ -120,6 +124,8 @@ class _HookCall:
                 session, remarks = await self._remarks(
                     view, conditions, session, expected=is_silent, listing=listing
                 )
+            session, withdrawn = tell_withdrawn(session, self._reader)
+            remarks.insert(0, sentences.withdrawn(withdrawn))
             remarks += [hook_text.LEAVE_TO_SUBAGENT] * any(map(is_theirs, shown))
             commands = self._sessions.fix_commands(shown, view)
             heading = "open" if event == "start" else "new"
@@ -152,6 +158,19 @@ class _HookCall:
             self._sessions.keep(self._live, session)
             if seconds > 0:
                 self._sessions.count_answer(self._live, view, len(answer["context"]))
+
+    def _early_news(self, view: SessionView) -> set[str]:
+        """Returns the checkers that have a new early error, if this hook has an error to tell."""
+        is_due = _due_at(self._request.event, view)
+
+        def is_news(error: Tracked) -> bool:
+            is_wanted = self._service.config.is_told(error.diagnostic) and is_due(error)
+            return is_wanted and self._reader not in error.told
+
+        news = [early.error for early in view.preview.errors if is_news(early.error)]
+        if news or any(map(is_news, view.session.beyond_baseline())):
+            news += [early.error for early in view.preview.duplicates if is_news(early.error)]
+        return {error.checker for error in news}
 
     def _ends_work(self) -> bool:
         """Whether this is a stop after an edit, at which the CI checks have the last word."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from lidar_engine.core.notices import NeedsTrust
 from lidar_engine.core.text import plural
 from lidar_engine.delta.session import News
-from lidar_engine.delta.telling import end_round, tell
+from lidar_engine.delta.telling import end_round, tell, tell_withdrawn
 from lidar_engine.report import sentences
 from lidar_engine.report.answers import delta_answer
 from lidar_engine.report.entries import compact
@@ -40,19 +40,24 @@ async def handle(service: Service, request: Pgo, channel: Channel) -> None:
         session, review_due = end_round(session, config.review_every)
         if review_due:
             remarks.append(sentences.REVIEW_DUE)
+        session, withdrawn = tell_withdrawn(session, request.agent)
+        remarks.insert(0, sentences.withdrawn(withdrawn))
         is_outdated = sessions.outdated_test(view)
         told = tell(
             session,
             config.auto_reset_threshold,
             request.agent,
             lambda error: config.is_told(error.diagnostic) and not is_outdated(error),
+            view.preview.errors,
         )
         remarks[:0] = sessions.fix_commands(told.errors, view)
         problems = list(view.assigned.problems)
         unconfirmed = [each.spec.name for each in view.assigned.checkers if each.needs_cold_run]
         if unconfirmed and not told.session.open_errors(config.fail_on):
             problems.append(sentences.unconfirmed(unconfirmed))
-        answer = delta_answer(told, config.fail_on, view.conditions, problems, remarks)
+        answer = delta_answer(
+            told, config.fail_on, view.conditions, problems, remarks, len(view.preview.errors)
+        )
         session = told.session if told.session.news == News() else replace(told.session, news=News())
         await channel.reply(answer, confirm=session is not live.session)
         sessions.keep(live, session)

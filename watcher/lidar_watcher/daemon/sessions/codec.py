@@ -8,7 +8,7 @@ from lidar_engine.core import notices
 from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Silenced
 from lidar_engine.delta.evidence import FileReport
 from lidar_engine.delta.ownership import Turn
-from lidar_engine.delta.session import Commands, News, Record, Session, Track, Tracked
+from lidar_engine.delta.session import Commands, EarlyError, News, Record, Session, Track, Tracked
 
 # A part is stored on its own, so that an answer writes only what it changed.
 # Its key is (checker, kind, path), and its value any frozen piece of a session.
@@ -20,6 +20,8 @@ def parts_of(session: Session, unless_in: Session | None = None) -> dict[PartKey
     """Leaves out the tracks and records that `unless_in` shares."""
     parts: dict[PartKey, Any] = {("", "parked", ""): session.parked, ("", "silenced", ""): session.silenced}
     parts["", "start", ""] = session.start
+    parts["", "early", ""] = session.early
+    parts["", "withdrawn", ""] = session.withdrawn
     for name, track in session.tracks.items():
         other = unless_in.tracks.get(name) if unless_in else None
         if other is not track:
@@ -80,6 +82,9 @@ def _encode_turn(turn: Turn) -> dict[str, Any]:
 def encode_part(kind: str, value: Any, name_text: NameText) -> Any:
     if kind == "start":
         return value and [value.commit, value.files]
+    if kind == "early":
+        errors = encode_part("parked", [each.error for each in value], name_text)
+        return [[each.sources, row] for each, row in zip(value, errors, strict=True)]
     if kind == "silenced":
         return [[_diagnostic(each.diagnostic), each.file, each.line, each.how, each.anchor] for each in value]
     if kind in ("blind", "settings"):
@@ -130,6 +135,11 @@ def decode(head: dict[str, Any], parts: dict[PartKey, Any], text_of: NameText) -
         tracks=tracks,
         parked=_errors(parts["", "parked", ""], text_of),
         silenced=tuple(Silenced(Diagnostic(*found), *rest) for found, *rest in parts["", "silenced", ""]),
+        early=tuple(
+            EarlyError(_errors([row], text_of)[0], sources)
+            for sources, row in parts.get(("", "early", ""), ())
+        ),
+        withdrawn=_errors(parts.get(("", "withdrawn", ""), []), text_of),
         news=News(
             fixed,
             silenced,

@@ -26,7 +26,7 @@ from lidar_watcher.daemon.sessions.starts import Starts
 from lidar_watcher.daemon.sessions.store import SessionStore
 from lidar_watcher.daemon.sessions.updates import Updates
 from lidar_watcher.daemon.sessions.view import Finish, SessionView
-from lidar_watcher.daemon.sessions.waiting import Waiting
+from lidar_watcher.daemon.sessions.waiting import EarlyNews, Waiting
 from lidar_watcher.daemon.sessions.work_log import WorkLog
 from lidar_watcher.protocol.requests import Attach, Hook, Reset, SessionRequest, Watch
 
@@ -80,12 +80,20 @@ class Sessions:
 
     @asynccontextmanager
     async def consult(
-        self, live: LiveSession, seconds: float, progress: Progress, finish: Finish | None = None
+        self,
+        live: LiveSession,
+        seconds: float,
+        progress: Progress,
+        finish: Finish | None = None,
+        early_news: EarlyNews | None = None,
     ) -> AsyncIterator[SessionView]:
         """Waits for the checkers, then holds the session. Nothing changes unless the caller `keep`s it."""
         live.questions += 1
         try:
-            waited = await self._waiting.until_checked(live, seconds, progress, finish)
+            if early_news is None:
+                waited = await self._waiting.until_checked(live, seconds, progress, finish)
+            else:
+                waited = await self._waiting.until_checked_or_early(live, seconds, progress, early_news)
             async with live.lock:
                 demand = live.demand
                 assigned = self._assignments.of(demand) or await self._assignments.assign(demand, progress)

@@ -9,11 +9,12 @@ from lidar_engine.checking.trust import Condition
 from lidar_engine.core.model import Mark, Movement
 from lidar_engine.core.text import read_source
 from lidar_engine.delta.absorb import absorb, has_news
+from lidar_engine.delta.early import Preview, preview
 from lidar_engine.delta.evidence import Surroundings, Update
-from lidar_engine.delta.session import Session
+from lidar_engine.delta.session import Session, Track
 from lidar_engine.git import history
 from lidar_engine.git.movement import movement_between
-from lidar_watcher.daemon.checks.assignments import CheckerSet
+from lidar_watcher.daemon.checks.assignments import CheckerSet, runs_after_edits
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.sessions.live import LiveSession
@@ -45,7 +46,8 @@ class Updates:
         session = await self._absorb(live.session, updates, mark)
         if any(condition.state == "failed" for condition in conditions):
             conditions = await live.broken.excuse(conditions, assigned.checkers, session, self._index)
-        view = with_notices(SessionView(session, assigned, conditions))
+        early = await self._preview(live, session, assigned, mark)
+        view = with_notices(SessionView(session, assigned, conditions, preview=early))
         if not session.earlier_commands:
             return view
         # Checkers that later `commands` left out go on until nothing of theirs is open.
@@ -55,10 +57,10 @@ class Updates:
         return view if is_needed else view.without_earlier_commands()
 
     async def with_baselines(self, live: LiveSession, assigned: CheckerSet) -> Session:
-        """The session with only first results taken in. It begins the runs on earlier trees too."""
+        """Takes in only the results that the session awaits, and begins any runs on earlier trees."""
         session, mark = live.session, await self.mark()
         updates, _ = await self._latest(live, assigned, mark)
-        due = {update.name: update for update in updates if session.awaits_baseline(update.name)}
+        due = {update.name: update for update in updates if session.awaits_result_of(update.name)}
         names = {update.name for update in updates} | session.tracks.keys()
         rest = [Update(name, "", None, current=False) for name in names - due.keys()]
         return await self._absorb(session, [*due.values(), *rest], mark)
@@ -92,6 +94,45 @@ class Updates:
             conditions.append(condition)
         return updates, tuple(conditions)
 
+    async def _preview(
+        self, live: LiveSession, session: Session, assigned: CheckerSet, mark: Mark
+    ) -> Preview:
+        """Finds the new errors in early results. `session` has taken in the exact results."""
+        updates = []
+        for checker in assigned.checkers:
+            name, result = checker.spec.name, checker.early_result
+            if result is None or session.awaits_baseline(name):
+                continue
+            # Only exact runs can tell the errors that git brought from the session's own.
+            since = session.tracks[name].mark
+            if since == mark or await self._movement(live, since, mark) is None:
+                updates.append(Update(name, checker.spec.tool, result, current=False))
+        if not updates or self._may_have_changed_package(live.session, assigned):
+            return Preview()
+        around = self._surroundings(mark)
+        return await anyio.to_thread.run_sync(preview, session, updates, around, abandon_on_cancel=True)
+
+    def _may_have_changed_package(self, session: Session, assigned: CheckerSet) -> bool:
+        """Whether a known error may have moved between two checkers. Only both results at once show that."""
+        behind: dict[str, list[Track]] = {}
+        for checker in assigned.checkers:
+            track = session.tracks.get(checker.spec.name)
+            if track is None or checker.result is None or not runs_after_edits(checker):
+                continue
+            if not checker.current or checker.result.started > track.seen_at:
+                behind.setdefault(track.tool, []).append(track)
+        for tracks in behind.values():
+            if len(tracks) > 1 and any(map(self._has_errors_in_edited_file, tracks)):
+                return True
+        return False
+
+    def _has_errors_in_edited_file(self, track: Track) -> bool:
+        return any(self._index.touched_at(path) > track.seen_at for path in track.records)
+
+    def _surroundings(self, mark: Mark) -> Surroundings:
+        root = self._index.root
+        return Surroundings(lambda path: read_source(f"{root}/{path}"), Silencing(root, mark).how, mark)
+
     async def _explain(
         self, live: LiveSession, update: Update, checker: WarmChecker, assigned: CheckerSet
     ) -> Update | None:
@@ -114,8 +155,7 @@ class Updates:
 
     async def _absorb(self, session: Session, updates: Sequence[Update], mark: Mark) -> Session:
         """`mark` was taken before the updates were explained."""
-        root = self._index.root
-        around = Surroundings(lambda path: read_source(f"{root}/{path}"), Silencing(root, mark).how, mark)
+        around = self._surroundings(mark)
         if not any(has_news(session, update) for update in updates):
             return absorb(session, updates, around)
         # After a formatter run matching takes seconds, and other clients must not wait for that.

@@ -1,11 +1,12 @@
 """A session with the latest results taken in, as one answer sees it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from lidar_engine.checking.trust import Condition
 from lidar_engine.core.notices import FailedAtStart, ResultCorrected
+from lidar_engine.delta.early import Preview
 from lidar_engine.delta.session import Session
 from lidar_engine.planning import not_run
 from lidar_engine.planning.not_run import NotRun
@@ -20,6 +21,7 @@ class SessionView:
     assigned: CheckerSet
     conditions: tuple[Condition, ...]
     waited: bool = False
+    preview: Preview = field(default_factory=Preview)
 
     @property
     def baseline_is_whole(self) -> bool:

@@ -1,19 +1,26 @@
 """What a question waits for: the warm checkers, any cold run that must confirm them, and the CI checks."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
 
+import anyio
+
+from lidar_engine.core.errors import first_cause
 from lidar_engine.delta.session import Session
 from lidar_watcher.daemon.checks.assignments import Assignments, Awaited, CheckerSet, runs_after_edits
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress
-from lidar_watcher.daemon.checks.warm import WarmChecker
+from lidar_watcher.daemon.checks.warm import SLOW_SECONDS, WarmChecker
 from lidar_watcher.daemon.notifier import Notifier
 from lidar_watcher.daemon.sessions.live import LiveSession
 from lidar_watcher.daemon.sessions.updates import Updates
-from lidar_watcher.daemon.sessions.view import Finish
+from lidar_watcher.daemon.sessions.view import Finish, SessionView
 
 # How long a question waits, in all, for the CI checks that are not known to be slow.
 _QUICK_CHECKS_SECONDS = 3.0
+
+# Returns the names of the checkers whose early errors are worth an answer.
+EarlyNews = Callable[[SessionView], Collection[str]]
 
 
 class Waiting:
@@ -39,6 +46,44 @@ class Waiting:
             waited |= await self._confirm_warm_results(live, deadline, progress, finish)
             waited |= await self._settle_ci_checks(live, deadline, progress, finish)
         return waited
+
+    async def until_checked_or_early(
+        self, live: LiveSession, seconds: float, progress: Progress, early_news: EarlyNews
+    ) -> bool:
+        """Waits for the warm checkers, or until early errors are worth an answer. Says whether it had to."""
+        assigned = await self._assignments.assign(live.demand, progress)
+        waited = True
+
+        async def stop_at_early_errors() -> None:
+            await self._until_early_errors(live, assigned, early_news)
+            tasks.cancel_scope.cancel()
+
+        with _without_exception_group():
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(stop_at_early_errors)
+                waited = await self.until_checked(live, seconds, progress, None)
+                tasks.cancel_scope.cancel()
+        return waited
+
+    async def _until_early_errors(
+        self, live: LiveSession, assigned: CheckerSet, early_news: EarlyNews
+    ) -> None:
+        """Quick checkers get a moment to finish, or their errors would have to wait for the next event."""
+        patience_ends = time.monotonic() + SLOW_SECONDS
+        while True:
+            seen = self._changed.count
+            reporters: Collection[str] = ()
+            if any(checker.early_result for checker in assigned.checkers):
+                async with live.lock:
+                    reporters = early_news(await self._updates.view(live, assigned))
+            seconds_left = None
+            if reporters:
+                seconds_left = patience_ends - time.monotonic()
+                others = [checker for checker in assigned.checkers if checker.spec.name not in reporters]
+                if seconds_left <= 0 or not any(map(_may_finish_soon, others)):
+                    return
+            if self._changed.count == seen:
+                await self._changed.wait(seconds_left)
 
     async def _confirm_warm_results(
         self, live: LiveSession, deadline: float, progress: Progress, finish: Finish
@@ -101,6 +146,22 @@ class Waiting:
             while live.awaits_earlier_tree(awaited) and (left := deadline - time.monotonic()) > 0:
                 await progress("checking the session's start")
                 await self._changed.wait(min(left, PROGRESS_SECONDS))
+
+
+def _may_finish_soon(checker: WarmChecker) -> bool:
+    if not runs_after_edits(checker) or checker.schedule.at_rest:
+        return False
+    # A first run is cold, so its time says nothing of the next.
+    return checker.runs == 1 or not checker.is_slow
+
+
+@contextmanager
+def _without_exception_group() -> Iterator[None]:
+    """A task group wraps exceptions, and a UserError must reach the client as itself."""
+    try:
+        yield
+    except ExceptionGroup as errors:
+        raise first_cause(errors) from None
 
 
 def _is_due(check: WarmChecker, session: Session) -> bool:

@@ -17,6 +17,7 @@ from lidar_watcher.daemon.handlers.watch import details
 from lidar_watcher.daemon.handlers.watch.merging import (
     Listed,
     beyond_baselines,
+    early_errors,
     gone_from_agents,
     with_open_errors_of,
 )
@@ -53,6 +54,7 @@ class Frames:
         sessions = {agent.label: agent.view.session for agent in agents}
         listed = beyond_baselines(session, sessions)
         gone = [*_gone(before, session), *gone_from_agents(self._listed, listed, sessions)]
+        listed += early_errors(own.view.preview)
         open_count = sum(each.error.is_open(service.config.fail_on) for each in listed)
         states = {condition.state for view in views for condition in view.conditions}
         if self._round_under_way and "running" not in states:
@@ -135,9 +137,7 @@ class Frames:
                 cached = error, details.error_detail(error, spec, self._service.index.root)
             self._details[each.id] = cached
             result = checker.result if checker and each.is_own else None
-            unseen = (
-                result is not None and not result.provisional and error.diagnostic.file not in result.files
-            )
+            unseen = result is not None and error.diagnostic.file not in result.files
             rows.append({**cached[1], "id": each.id, "agents": each.agents, "hidden": error.hidden or unseen})
         return rows
 

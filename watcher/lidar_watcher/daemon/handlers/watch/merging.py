@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from lidar_engine.core.model import Diagnostic
+from lidar_engine.delta.early import Preview
 from lidar_engine.delta.session import Session, Tracked
 from lidar_engine.delta.telling import reopen
 
@@ -59,6 +60,10 @@ def beyond_baselines(own: Session, agents: Mapping[str, Session]) -> list[Listed
                 listed[key] = Listed(f"{name} {alike[name]}", error)
             listed[key].agents.append(label)
     return list(listed.values())
+
+
+def early_errors(preview: Preview) -> list[Listed]:
+    return [Listed(f"early {early.error.id}", early.error) for early in preview.errors]
 
 
 def gone_from_agents(before: list[Listed], now: list[Listed], agents: Mapping[str, Session]) -> list[Listed]:

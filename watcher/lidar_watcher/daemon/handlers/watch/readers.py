@@ -25,7 +25,10 @@ class Reader:
 
     async def catch_up(self, service: Service, assigned: CheckerSet) -> None:
         session, threshold = self.live.session, service.config.auto_reset_threshold
-        results = [(each.result, each.current, each.condition(session.began)) for each in assigned.checkers]
+        results = [
+            (each.result, each.early_result, each.current, each.condition(session.began))
+            for each in assigned.checkers
+        ]
         if (basis := (session, assigned, results)) != self._basis or not self.view.baseline_is_whole:
             view = await service.sessions.updates.view(self.live, assigned)
             # Telling settles which errors join the baseline.
