@@ -1,19 +1,29 @@
-"""Drives detection and warm checkers as the daemon does, without one."""
+"""Plans a project, and runs one of its checkers on the daemon's own index and pool."""
 
 import os
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
-from lidar_engine.checking.checker import Job
+import anyio
+
 from lidar_engine.checking.project import Project
-from lidar_engine.checking.runner import Runner
 from lidar_engine.checking.variables import with_variables
 from lidar_engine.config import load_config
+from lidar_engine.core import globs
 from lidar_engine.core.places import cache_folder
-from lidar_engine.core.stamps import digest, stamp
+from lidar_engine.core.stamps import CLOCK_SLACK
 from lidar_engine.planning.plan import make_plan
 from lidar_engine.report.notices import describe_all
+from lidar_engine.source import inotify
 from lidar_engine.source.tree import list_files
+from lidar_watcher.daemon.checks.config import LiveConfig
+from lidar_watcher.daemon.checks.pool import CheckerPool, Folders
+from lidar_watcher.daemon.files.index import FileIndex
+from lidar_watcher.daemon.notifier import Notifier
+
+_MOST_RUNS_FOR_ONE_ANSWER = 5
 
 
 def unconfined(checker):
@@ -38,46 +48,86 @@ def places(run):
     ]
 
 
-class WarmChecker:
-    """Like the daemon, it runs only when a declared input changed, so a missing input shows as stale."""
+class PooledChecker:
+    """A checker in the daemon's pool. The pool decides whether a run is due, and the test when it starts.
 
-    def __init__(self, folder, spec, environ):
-        self.root, self.spec, self.environ = folder.root, spec, environ
-        # Where the daemon has them. In a temporary folder, the sandbox would let a checker write in any.
-        self.runner = Runner(spec, folder.root, Path(cache_folder(folder.root), "checkers"))
-        self.runs, self.early, self.last, self._seen = 0, [], None, {}
+    So an input that the daemon would miss shows as a stale result.
+    """
+
+    def __init__(self, pool, spec, environ):
+        self.spec, self.environ = spec, environ
+        self._pool = pool
+        self._checker = pool.start(spec, environ)
+        self._checker.waiters = 1
+        self.runner = self._checker.runner
+        # Its last run, and the first errors that its runs gave while they went on.
+        self.last, self.early = None, []
+        self._record_early_errors()
+
+    @property
+    def runs(self):
+        return self._checker.runs
 
     async def check(self):
-        sources = self.spec.inputs.select(list_files(str(self.root)))
-        snapshot = {path: digest(f"{self.root}/{path}") for path in sources}
-        now = self._unwatched() | snapshot
-        changed = {path for path in now.keys() | self._seen.keys() if now.get(path) != self._seen.get(path)}
-        if self.last is None or self.last.outcome == "failed" or changed:
-            installed = {self._name(path) for path in self.spec.inputs.installed}
-            environment = self.last is None or any(
-                self.spec.inputs.is_environment(path) or path in installed or "node_modules/" in path
-                for path in changed
-            )
-            job = Job(snapshot, frozenset(changed), environment, self.environ, self.early.append, True)
-            self.last = await self.runner.run(job)
-            self.runs += 1
-            self._seen = self._unwatched() | snapshot
+        """The run that would answer a question now."""
+        await self.run_once()
+        for _ in range(_MOST_RUNS_FOR_ONE_ANSWER):
+            if self._checker.schedule.at_rest:
+                return self.last
+            await self.run_once()
+        raise AssertionError(f"{self.spec.name} never comes to rest: {self._checker.reason}")
+
+    async def run_once(self):
+        """As `check`, but a run during which an input was written is not repeated."""
+        await self._pool.sync()
+        await self._checker.hurry(retry=True)
+        if self._checker.failure or not self._checker.schedule.at_rest:
+            # Or a file that the test has only just written could pass for one written during the run.
+            await anyio.sleep(CLOCK_SLACK / 1e9)
+            await self._pool._run(self._checker)
+            self.last = self._pool.finished.receive_nowait().run
         return self.last
 
-    def _name(self, path):
-        return path.removeprefix(f"{self.root}/")
+    async def check_cold(self):
+        self._checker.demand_run("the test asks for it", cold=True)
+        return await self.check()
 
-    def _unwatched(self):
-        paths = (*self.spec.inputs.installed, *(self.last.reads if self.last else ()))
-        return {self._name(path): stamp(path) for path in paths}
+    async def close(self):
+        self._checker.inputs.close()
+        await self.runner.close()
+
+    def _record_early_errors(self):
+        run = self.runner.run
+
+        async def recording(job):
+            return await run(replace(job, report_early=self.early.append))
+
+        self.runner.run = recording
 
 
 @asynccontextmanager
 async def warm(folder, name, commands=None, environ=os.environ):
     specs = {spec.name: spec for spec in plan_of(folder, commands, environ).specs}
     assert name in specs, f"{name} is not among {list(specs)}"
-    checker = WarmChecker(folder, with_variables(specs[name], environ), environ)
-    try:
-        yield checker
-    finally:
-        await checker.runner.close()
+    spec = with_variables(specs[name], environ)
+    async with _pool_of(str(folder.root)) as pool:
+        await pool.index.include(globs.folders_named(set(spec.inputs.sources)))
+        checker = PooledChecker(pool, spec, environ)
+        try:
+            yield checker
+        finally:
+            await checker.close()
+
+
+@asynccontextmanager
+async def _pool_of(root):
+    # Where the daemon has its caches. In a temporary folder, the sandbox would let a checker write in any.
+    cache = Path(cache_folder(root))
+    folders = Folders(cache / "checkers", cache / "repository", cache / "machine")
+    no_background_runs = SimpleNamespace(start_soon=lambda *task: None)
+    async with FileIndex(root, use_inotify=inotify.sees_every_write(root), own=[str(cache)]) as index:
+        pool = CheckerPool(index, LiveConfig(index), folders, no_background_runs, Notifier())
+        try:
+            yield pool
+        finally:
+            await pool.close()

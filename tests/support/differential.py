@@ -60,9 +60,7 @@ async def compare(projects, subject, seed, mutations, on_difference=lambda text:
                     where = f"seed {seed}, step {outcome.mutations}, {done} (writes {list(files)})"
                     outcome.differences.append(f"{where}\n{json.dumps(found, indent=1)}")
                     on_difference(outcome.differences[-1])
-                    await checker.runner.close(drop_cache=True)
-                    checker.last = None
-                    await checker.check()
+                    await checker.check_cold()
     return outcome
 
 

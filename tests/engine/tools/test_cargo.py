@@ -114,7 +114,7 @@ async def test_an_edit_during_a_run_leaves_no_clean_result_behind(projects, tmp_
         async with warm(
             project, "cargo", ["cargo check"], os.environ | {"RUSTC_WRAPPER": str(script)}
         ) as checker:
-            assert places(await checker.check()) == expected
+            assert places(await checker.run_once()) == expected
 
 
 async def test_tests_examples_and_benches_are_compiled(projects):

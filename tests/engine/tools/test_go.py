@@ -196,7 +196,7 @@ async def test_an_edit_during_a_run_poisons_neither_our_results_nor_the_users(
     environ = os.environ | {"GOFLAGS": f"-toolexec={script}", "SWAPPED": str(project.root / "lib/lib.go")}
     for expected in ([], ["lib/lib.go:2"]):
         async with warm(project, "go", [command], environ) as checker:
-            assert places(await checker.check()) == expected
+            assert places(await checker.run_once()) == expected
     assert (
         "lib.go:2" in subprocess.run(command.split(), cwd=project.root, capture_output=True, text=True).stderr
     )

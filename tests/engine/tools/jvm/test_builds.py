@@ -179,8 +179,7 @@ async def test_gradle_keeps_no_result_of_an_edit_during_a_run_or_of_a_jar_built_
         projects, {"build.gradle": SWAPPING_GRADLE} | QUICK_GRADLE | unconfined("gradle")
     )
     async with warm(project, "gradle", environ=environ) as checker:
-        assert errors(await checker.check()) == []
-        checker.last = None
+        assert errors(await checker.run_once()) == []
         assert errors(await checker.check()) == [f"{ONLY}:2"]
         await follows_its_jar(checker, projects)
 
@@ -198,7 +197,7 @@ async def test_maven_sees_no_edit_during_a_run_and_follows_a_jar_built_elsewhere
     async with warm(project, "maven", environ=environ) as checker:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(anyio.to_thread.run_sync, undo)
-            assert errors(await checker.check()) == [f"{ONLY}:2"]
+            assert errors(await checker.run_once()) == [f"{ONLY}:2"]
         project.write({ONLY: FAULTY})
         await follows_its_jar(checker, projects)
     assert project.git("status", "--porcelain", "--ignored") == ""

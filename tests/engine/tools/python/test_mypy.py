@@ -148,7 +148,7 @@ async def test_a_module_that_was_missing_during_a_run_is_not_cached_as_missing(p
     )
     for expected in (["app.py:1"], []):
         async with warm(project, "mypy") as mypy:
-            assert places(await mypy.check()) == expected
+            assert places(await mypy.run_once()) == expected
 
 
 async def test_a_wrapper_is_run_as_it_is(projects):
