@@ -16,11 +16,11 @@ from lidar_engine.checking.in_mirror import InMirror
 from lidar_engine.checking.output import Output, Unreadable, plain
 from lidar_engine.checking.pipes import BROKEN_PIPE, Ending, Pipes, line_index
 from lidar_engine.checking.programs import search_path
+from lidar_engine.checking.refusals import is_only_a_refusal
 from lidar_engine.checking.unread import gave_up, unread_finding
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
-from lidar_engine.process import sandbox
 
 # What Python, Node, the JVM, Rust, Go and the shell print as they die, with a status that findings have too.
 _CRASH = re.compile(
@@ -67,9 +67,7 @@ class AnyOptions(CommandOptions):
             raise Unreadable
         if status and gave_up(output, found):
             raise Unreadable
-        # A shell's complaint has the form of a finding.
-        refusal = sandbox.refusal_in(output.done.stderr, output.setup.cwd) if status else None
-        if refusal and refusal.path and all(each.message in refusal.line for each in found):
+        if status and is_only_a_refusal(found, output.done.stderr, output.setup.cwd):
             raise Unreadable
         if all_outside and self.format != "sarif" and (line := unread_finding(output)):
             how = "its `pattern`" if self.format == "pattern" else "its format"

@@ -17,6 +17,7 @@ from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.places import own_folders, work_tree_of
 from lidar_engine.git.history import common_folder, linked_worktrees, main_tree
 from lidar_engine.process import sandbox
+from lidar_engine.source.manifests import VIRTUAL_ENVIRONMENTS
 from lidar_engine.source.tree import MODULE_FOLDERS
 from lidar_engine.tree.mirror import Mirror
 
@@ -25,7 +26,7 @@ _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _INSTALLS_IN_CACHE = ("pypoetry/virtualenvs", "pre-commit", "uv/archive-v0", "archive-v0")
 # As UV_CACHE_DIR or npm_config_cache. Bun's cache and Go's modules are installed packages too.
 _CACHE_VARIABLE = re.compile(r"(?!BUN_|GOMOD)\w+CACHE(?:_DIR|_FOLDER)?", re.IGNORECASE)
-_PACKAGE_FOLDERS = (*MODULE_FOLDERS, ".venv", "venv")
+_PACKAGE_FOLDERS = (*MODULE_FOLDERS, *VIRTUAL_ENVIRONMENTS)
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,20 +16,18 @@ from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.confinement import Confinement
 from lidar_engine.checking.in_mirror import InMirror, as_in_project
 from lidar_engine.checking.narrowing import narrowed
+from lidar_engine.checking.refusals import explain_refusal, refusal_behind
 from lidar_engine.checking.spec import Spec
 from lidar_engine.checking.torn import JOURNAL_NAME, RunJournal
-from lidar_engine.config import table_of
 from lidar_engine.core.errors import UserError
-from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Run
 from lidar_engine.core.places import make_private
 from lidar_engine.core.text import one_line
-from lidar_engine.process import ProcessError, StartError, sandbox
+from lidar_engine.process import ProcessError, StartError
 from lidar_engine.tree.copying import remove
 from lidar_engine.tree.pool import MirrorPool
 
 _log = logging.getLogger(__name__)
-_QUOTED = 140
 # After this many in a row, a CI check waits for a change of the environment. Each would hold up a stop.
 _MOST_TIMEOUTS = 2
 
@@ -117,31 +115,15 @@ class Runner:
                     await self.close()
                     return await self._check(job)
                 run = Run.failed(one_line(str(error), 300))
-            refusal = self._refusal_behind(run)
+            ran_in_mirror = self._setup.spec.access.writes or self._builds_in_mirror
+            refusal = refusal_behind(run, self._setup.cwd, ran_in_mirror=ran_in_mirror)
         if refusal is None:
             return run
         if self._setup.spec.access.builds and not self._builds_in_mirror:
             self._builds_in_mirror = True
             await self.close()
             return await self._check(job)
-        return Run.failed(_blame_the_sandbox(self._setup.spec, refusal))
-
-    def _refusal_behind(self, run: Run) -> sandbox.Refusal | None:
-        """What the sandbox refused, if that is why the run failed, or is what it reports as a finding."""
-        if run.is_not_run:
-            return None
-        if run.outcome == "failed" and (refusal := sandbox.last_refusal()):
-            return refusal
-        if self._setup.spec.access.writes or self._builds_in_mirror:
-            return None  # its words name the project's paths, where it ran on the mirror's
-        if run.outcome == "failed":
-            return sandbox.refusal_in(run.message, self._setup.cwd)
-        for found in run.diagnostics:
-            if found.line == found.column == 1 and "/" in found.message:
-                refusal = sandbox.refusal_in(found.message, self._setup.cwd)
-                if refusal and refusal.path and refusal.path in found.message:
-                    return refusal
-        return None
+        return Run.failed(explain_refusal(self._setup.spec, refusal))
 
     async def _open(self, job: Job) -> Checker[Any]:
         spec = self._setup.spec
@@ -174,17 +156,3 @@ class Runner:
             # The killed run never said that it read these, so this one may have been served its results.
             return await self._check_and_repair(checker, replace(job, changed=None))
         return run
-
-
-def _blame_the_sandbox(spec: Spec, refusal: sandbox.Refusal) -> str:
-    verb = "refused it" if refusal.path else "seems to have refused it"
-    return (
-        f"our sandbox {verb} something ({_ending(refusal.line)}); to run it unconfined, "
-        f"set `sandbox = false` in {table_of(spec.name.partition('#')[0])} and run `lidar-harness trust`"
-    )
-
-
-def _ending(line: str) -> str:
-    """The end of a long line is kept, since the path and the cause stand there."""
-    line = one_line(mask(line))
-    return line if len(line) <= _QUOTED else f"…{line[-_QUOTED:]}"

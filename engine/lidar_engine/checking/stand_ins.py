@@ -4,14 +4,15 @@ Nothing new can be made in a folder that has a protected one below it, as `~/.ca
 """
 
 import os
-import shutil
 import stat
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.places import cache_home, make_private
 from lidar_engine.core.stamps import digest_of
+from lidar_engine.core.storage import write_atomically
 from lidar_engine.process import sandbox
 
 
@@ -79,5 +80,4 @@ def _link_entries(folder: str, stand_in: str, protected: Collection[str]) -> Non
 def _copy_hook_index(store: str, stand_in: str) -> None:
     """pre-commit writes in its index at each run. A copy leads to the same environments."""
     with suppress(OSError):
-        draft = shutil.copyfile(f"{store}/db.db", f"{stand_in}/db.{os.urandom(4).hex()}")
-        os.replace(draft, f"{stand_in}/db.db")
+        write_atomically(Path(stand_in, "db.db"), Path(store, "db.db").read_bytes())

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lidar_engine.core.stamps import CLOCK_SLACK, stamp
+from lidar_engine.core.storage import write_atomically
 
 JOURNAL_NAME = "unsettled-run.json"
 
@@ -39,9 +40,7 @@ class RunJournal:
     def begin(self, paths: Iterable[str]) -> None:
         self._stamps = {path: stamp(path) for path in {*paths, *self._reads, *self._stamps}}
         self._since = self._since or time.time_ns()
-        draft = self._file.with_suffix(".new")
-        draft.write_text(json.dumps([self._since, self._stamps]))
-        draft.replace(self._file)
+        write_atomically(self._file, json.dumps([self._since, self._stamps]).encode())
 
     def torn(self, reads: Iterable[str]) -> frozenset[str]:
         """Since `begin`. Of `reads`, those that were not known by then go by their times."""

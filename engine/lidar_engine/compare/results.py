@@ -1,7 +1,10 @@
-"""Results on an earlier tree, kept by content, so that all worktrees of a repository share them."""
+"""Results on an earlier tree, kept by content, so that all worktrees of a repository share them.
+
+A `Shelf` finds a run by the files that it read. These are found by a commit, before there is any mirror
+to read, and so they also hold the text in which each error stood.
+"""
 
 import json
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
@@ -15,6 +18,7 @@ from lidar_engine.compare.scan import Checked
 from lidar_engine.core.model import Diagnostic, Run, Sighting
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest_of
+from lidar_engine.core.storage import keep_newest, write_atomically
 from lidar_engine.git.history import repository_cache
 
 _RESULTS_KEPT = 512
@@ -76,14 +80,10 @@ class ResultCache:
             }
             for result in results
         ]
+        text = json.dumps({"texts": texts, "checkers": checkers}).replace(self._top_in_json, _TOP)
         with suppress(OSError):
-            draft = self._folder / f"{key}.{os.getpid()}"
-            draft.write_text(
-                json.dumps({"texts": texts, "checkers": checkers}).replace(self._top_in_json, _TOP)
-            )
-            draft.replace(self._folder / key)
-            for old in sorted(self._folder.iterdir(), key=os.path.getmtime, reverse=True)[_RESULTS_KEPT:]:
-                old.unlink()
+            write_atomically(self._folder / key, text.encode())
+            keep_newest(self._folder, _RESULTS_KEPT)
 
 
 def _restored(entry: Mapping[str, Any], texts: Mapping[str, str]) -> BaseResult:

@@ -34,6 +34,16 @@ def joined(folder: str, path: str) -> str | None:
     return "" if result == "." else relative_within(result, "")
 
 
+def relative_to(path: str, folder: str) -> str:
+    """`path` as seen from `folder`, with `..` if need be. Both are relative to one top."""
+    return os.path.relpath(f"/{path}", f"/{folder}")
+
+
+def as_argument(path: str) -> str:
+    """A relative path, spelled so that no program takes it for a flag."""
+    return f"./{path}" if path.startswith("-") else path
+
+
 def is_listed(path: str, entries: frozenset[str] | set[str]) -> bool:
     """Whether the entries name it, or a folder above it. A folder ends in "/"."""
     return path in entries or any(path[: end + 1] in entries for end, char in enumerate(path) if char == "/")

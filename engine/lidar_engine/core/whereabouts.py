@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lidar_engine.core.paths import upward
+from lidar_engine.core.storage import write_atomically
 
 RECORD = "project.json"
 KEPT_DAYS = 30
@@ -29,12 +30,7 @@ def settle(root: str, folder: str) -> None:
                 _take_over(other, folder)
                 break
     with suppress(OSError):
-        draft = Path(folder, f"{RECORD}.{os.urandom(4).hex()}")
-        try:
-            draft.write_text(json.dumps({"root": root, "identity": identity}))
-            draft.replace(f"{folder}/{RECORD}")
-        finally:
-            draft.unlink(missing_ok=True)
+        write_atomically(Path(folder, RECORD), json.dumps({"root": root, "identity": identity}).encode())
 
 
 def root_of(folder: str) -> str | None:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from lidar_engine.git.command import git, split_paths, switching_off
+from lidar_engine.git.command import GitError, git, git_now, split_paths, switching_off
 
 PLAIN = switching_off()
 
@@ -20,11 +20,30 @@ async def top_of(root: str) -> Path:
 
 async def resolve_commit(top: str, revision: str, *, strict: bool = False) -> str | None:
     """With `strict`, git's own complaint (no upstream, an unsafe folder) is raised as a GitError."""
+    if (question := _asking_for_commit(revision)) is None:
+        return None
+    return _commit_in(await git(top, *question, ok=(0, 1) if strict else (0, 1, 128)))
+
+
+def resolve_commit_now(top: str, revision: str) -> str | None:
+    """`resolve_commit` for a thread. Gives None where git fails."""
+    if (question := _asking_for_commit(revision)) is None:
+        return None
+    try:
+        return _commit_in(git_now(top, *question))
+    except GitError:
+        return None
+
+
+def _asking_for_commit(revision: str) -> tuple[str, ...] | None:
     if revision.startswith("-"):  # git before 2.30 has no --end-of-options here
         return None
-    question = ("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
-    answer = (await git(top, *question, ok=(0, 1) if strict else (0, 1, 128))).decode().strip()
-    return answer if answer.isalnum() else None
+    return "rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}"
+
+
+def _commit_in(answer: bytes) -> str | None:
+    commit = answer.decode().strip()
+    return commit if commit.isalnum() else None
 
 
 async def tracked_paths(top: str) -> list[str]:

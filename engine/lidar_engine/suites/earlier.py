@@ -18,6 +18,7 @@ from lidar_engine.core.model import SavedTree
 from lidar_engine.core.paths import is_listed
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest_of
+from lidar_engine.core.storage import keep_newest
 from lidar_engine.ecosystems import node
 from lidar_engine.git.ignored import ignored_entries
 from lidar_engine.planning.ci.specs import stores_of
@@ -58,8 +59,7 @@ class EarlierRuns:
         with suppress(OSError, ValueError):
             place = await run_sync(self._place, saved, suite)
             place.write_bytes(self._form.dump_json(replace(run, orders={})))
-            for old in sorted(place.parent.iterdir(), key=os.path.getmtime, reverse=True)[_RUNS_KEPT:]:
-                old.unlink()
+            keep_newest(place.parent, _RUNS_KEPT)
 
     async def make(
         self, saved: SavedTree, contents: Path, changed: Collection[str], suite: Suite, seconds: float

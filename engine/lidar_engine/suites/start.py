@@ -13,6 +13,7 @@ from anyio.to_thread import run_sync
 from lidar_engine.core.model import SavedTree
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import last_written
+from lidar_engine.core.storage import keep_newest
 from lidar_engine.core.text import read_source
 from lidar_engine.git import history
 from lidar_engine.git.ignored import ignored_among
@@ -107,7 +108,4 @@ class SeenPassing:
         if self._is_kept:
             with suppress(OSError):
                 self._file.write_text(json.dumps(self._ids))
-                for old in sorted(self._file.parent.iterdir(), key=last_written, reverse=True)[
-                    _RECORDS_KEPT:
-                ]:
-                    old.unlink()
+                keep_newest(self._file.parent, _RECORDS_KEPT)

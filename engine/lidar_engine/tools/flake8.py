@@ -16,7 +16,7 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Inputs
 from lidar_engine.checking.tool import settings_files
 from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.core.paths import is_within, upward
+from lidar_engine.core.paths import is_within, relative_to, upward
 from lidar_engine.ecosystems.python.linter import LintCommand, LintOptions, PythonLinter
 from lidar_engine.ecosystems.python.packages import Package
 from lidar_engine.source.settings import ini_sections
@@ -45,7 +45,7 @@ class Flake8(PythonLinter):
             settings |= self.settings_in(project, path) or {}
             # A pattern with a slash starts at the folder of the config that has it.
             for key in settings.keys() & {"exclude", "extend-exclude"}:
-                start = posixpath.relpath(f"/{posixpath.dirname(path)}", f"/{package.home}")
+                start = relative_to(posixpath.dirname(path), package.home)
                 items = self.items(settings[key])
                 settings[key] = ",".join(posixpath.join(start, i) if "/" in i else i for i in items)
         return settings | {flag.removeprefix("--"): value or "" for flag, value in arguments.options}

@@ -14,7 +14,7 @@ from lidar_engine.checking.leniency import CODES, Directive, Strictness
 from lidar_engine.checking.output import Output
 from lidar_engine.checking.project import Project
 from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.core.paths import is_within, upward
+from lidar_engine.core.paths import is_within, relative_to, upward
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.python.linter import LintCommand, PythonLinter
 from lidar_engine.ecosystems.python.packages import read_section
@@ -80,7 +80,7 @@ class PylintCommand(LintCommand):
         )
 
     def _is_ignored(self, path: str) -> bool:
-        name, from_there = posixpath.basename(path), posixpath.relpath(f"/{path}", f"/{self.spec.folder}")
+        name, from_there = posixpath.basename(path), relative_to(path, self.spec.folder)
         try:
             return (
                 name in self.settings.get("ignore", ("CVS",))

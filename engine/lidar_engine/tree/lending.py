@@ -3,6 +3,7 @@
 import os
 import posixpath
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
@@ -14,19 +15,9 @@ from lidar_engine.core.text import read_source
 from lidar_engine.git.command import GitError, git_now, split_paths
 from lidar_engine.git.history import is_linked_worktree, main_tree
 from lidar_engine.source.jsonc import read_table, table
+from lidar_engine.source.manifests import NODE_LOCKS, PYTHON_LOCKS, PYTHON_MANIFESTS, VIRTUAL_ENVIRONMENTS
 
-_NODE_LOCKS = (
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "pnpm-lock.yaml",
-    "yarn.lock",
-    "bun.lock",
-    "bun.lockb",
-)
-_PYTHON_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml")
-_PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _REQUIREMENTS = ("*requirements*.txt", "requirements/*.txt")
-_ENVIRONMENTS = (".venv", "venv")
 
 
 _known: dict[str, Loan] = {}
@@ -61,27 +52,23 @@ class _Appraisal:
         return Loan(self._top, self._lender, tuple(lent), tuple(refused), tuple(self._basis.items()))
 
     def _candidates(self) -> list[tuple[str, str]]:
-        manifests = [f":(glob)**/{name}" for name in ("package.json", *_PYTHON_MANIFESTS, *_REQUIREMENTS)]
-        found = {("", name) for name in ("node_modules", *_ENVIRONMENTS)}
+        manifests = [f":(glob)**/{name}" for name in ("package.json", *PYTHON_MANIFESTS, *_REQUIREMENTS)]
+        found = {("", name) for name in ("node_modules", *VIRTUAL_ENVIRONMENTS)}
         with suppress(GitError):
             for path in split_paths(git_now(self._top, "ls-files", "-z", "--", *manifests)):
                 folder, name = posixpath.split(path)
-                names = ("node_modules",) if name == "package.json" else _ENVIRONMENTS
+                names = ("node_modules",) if name == "package.json" else VIRTUAL_ENVIRONMENTS
                 found.update((folder, each) for each in names)
         return sorted(found)
 
     def _has_own_install(self, folder: str, name: str) -> bool:
-        """One at a folder above counts too, unless this folder has a lock file of its own."""
-        is_node = name == "node_modules"
+        """An install in a folder above counts too, unless this folder has a lock file of its own."""
+        installs = [name] if name == "node_modules" else VIRTUAL_ENVIRONMENTS
         for above in upward(folder):
             here = os.path.join(self._top, above)
-            if any(
-                self._is_install(os.path.join(here, each)) for each in ([name] if is_node else _ENVIRONMENTS)
-            ):
+            if any(self._is_install(os.path.join(here, each)) for each in installs):
                 return True
-            if any(
-                self._exists(os.path.join(here, lock)) for lock in (_NODE_LOCKS if is_node else _PYTHON_LOCKS)
-            ):
+            if any(self._exists(os.path.join(here, lock)) for lock in _locks_for(name)):
                 break
         return False
 
@@ -101,7 +88,7 @@ class _Appraisal:
         """What decides which packages get installed: the nearest lock files, or else the manifests."""
         is_node = name == "node_modules"
         for above in upward(folder):
-            locks = [os.path.join(tree, above, lock) for lock in (_NODE_LOCKS if is_node else _PYTHON_LOCKS)]
+            locks = [os.path.join(tree, above, lock) for lock in _locks_for(name)]
             if any(pins := [self._content(lock) for lock in locks]):
                 return above, pins
         home = os.path.join(tree, folder)
@@ -111,7 +98,7 @@ class _Appraisal:
                 key: value for key, value in manifest.items() if key.endswith(("ependencies", "overrides"))
             }
         lists = sorted(path for pattern in _REQUIREMENTS for path in glob(pattern, root_dir=home))
-        others = {name: self._content(os.path.join(home, name)) for name in (*lists, *_PYTHON_MANIFESTS[1:])}
+        others = {name: self._content(os.path.join(home, name)) for name in (*lists, *PYTHON_MANIFESTS[1:])}
         return _requirements(self._text(os.path.join(home, "pyproject.toml"))), others
 
     def _exists(self, path: str) -> bool:
@@ -124,6 +111,10 @@ class _Appraisal:
         with suppress(OSError):
             return Path(path).read_bytes().replace(b"\r\n", b"\n") if self._exists(path) else None
         return None
+
+
+def _locks_for(install: str) -> Iterable[str]:
+    return NODE_LOCKS if install == "node_modules" else PYTHON_LOCKS
 
 
 def _requirements(pyproject: str) -> object:

@@ -16,6 +16,7 @@ from lidar_engine.core.model import SavedTree
 from lidar_engine.core.paths import is_listed
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest, digest_of, last_written, stamp_of
+from lidar_engine.core.storage import write_atomically
 from lidar_engine.core.text import MAX_SOURCE_BYTES
 from lidar_engine.git.command import GitError, git
 from lidar_engine.git.history import files_between, uncommitted_files
@@ -115,8 +116,7 @@ def _kind(status: os.stat_result) -> str:
 def _keep(data: bytes, contents: Path) -> str:
     kept = contents / digest_of(data)
     if not kept.exists():
-        (draft := contents / f"{kept.name}.{os.urandom(4).hex()}").write_bytes(data)
-        draft.replace(kept)
+        write_atomically(kept, data)
     kept.touch()  # its time says when a session last began with it
     return kept.name
 

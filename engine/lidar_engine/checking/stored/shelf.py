@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -15,18 +15,22 @@ from lidar_engine.checking.stored.places import Places
 from lidar_engine.checking.stored.record import Record
 from lidar_engine.core.model import Snapshot
 from lidar_engine.core.places import make_private, work_tree_of
-from lidar_engine.core.stamps import EXECUTABLE, digest_of, last_written
+from lidar_engine.core.stamps import EXECUTABLE, digest_of
+from lidar_engine.core.storage import newest_first, write_atomically
 from lidar_engine.git.command import GitError, git_now
+from lidar_engine.git.worktree import resolve_commit_now
 from lidar_engine.tree.relocation import relocated
 
-_KEPT_OF_A_TREE, _KEPT = 8, 128
-_MOST_COMPARED, _MOST_EDITS = 32, 40
+_KEPT = 128
+_KEPT_OF_A_TREE = 8
+_MOST_COMPARED = 32
+_MOST_EDITS = 40
 # They change no result, or are the same in other terms.
 _NO_PART_OF_A_KEY = ("open", "access", "inputs", "timeout", "when")
 
 
 class Shelf:
-    """Its methods block. A record that is damaged is none, and one that can't be saved is not kept."""
+    """Every method blocks. A damaged record counts as missing, and one that can't be saved is not kept."""
 
     def __init__(self, folder: Path, root: str, spec: Spec) -> None:
         self._root, self._spec = root, spec
@@ -34,20 +38,16 @@ class Shelf:
         self._folder = folder / self._identity()
 
     def key(self, snapshot: Snapshot, unsure: Iterable[str], commit: str = "HEAD") -> str:
-        """`unsure` are the ignored files that it may read. A command with no `include` may ask git too."""
-        head = (
-            self.resolve(commit) if self._spec.origin.is_opaque and not self._spec.extent.is_declared else ""
-        )
-        return digest_of(ascii((self._folder.name, sorted(snapshot.items()), sorted(unsure), head)).encode())
-
-    def resolve(self, commit: str) -> str:
-        try:
-            return git_now(self._root, "rev-parse", "--verify", commit).decode().strip()
-        except GitError:
-            return ""
+        """Returns the key of a run on these files. `unsure` are the ignored files that the run may read."""
+        head = ""
+        # A command with no `include` may ask git too.
+        if self._spec.origin.is_opaque and not self._spec.extent.is_declared:
+            head = resolve_commit_now(self._root, commit) or ""
+        facts = (self._folder.name, sorted(snapshot.items()), sorted(unsure), head)
+        return digest_of(ascii(facts).encode())
 
     def find(self, key: str, environ: Mapping[str, str]) -> Record | None:
-        """The latest one that holds, so a cold recheck overrules those before it."""
+        """Returns the latest record that holds, so a cold recheck overrules those before it."""
         for file, record in self._records(f"{key}.*"):
             if record.holds_in(self.places, environ):
                 with suppress(OSError):
@@ -56,21 +56,24 @@ class Shelf:
         return None
 
     def keep(self, key: str, record: Record) -> None:
-        """Warm runs come by the hundred, so they push out no cold ones, nor those of another tree."""
         made = record.provenance
-        name = f"{key}.{digest_of(os.fsencode(made.top))}-{'warm' if made.is_warm else 'cold'}"
+        warmth = "warm" if made.is_warm else "cold"
+        name = f"{key}.{digest_of(os.fsencode(made.top))}-{warmth}"
         with suppress(OSError):
-            draft = Path(make_private(str(self._folder)), f".{os.urandom(6).hex()}")
-            draft.write_bytes(record.packed())
-            draft.replace(self._folder / name)
-            by_maker: dict[str, list[Path]] = defaultdict(list)
-            for position, file in enumerate(self._latest_first("*")):
-                by_maker[file.suffix].append(file)
-                if position >= _KEPT or len(by_maker[file.suffix]) > _KEPT_OF_A_TREE:
-                    file.unlink(missing_ok=True)
+            make_private(str(self._folder))
+            write_atomically(self._folder / name, record.packed())
+            self._prune()
+
+    def _prune(self) -> None:
+        """Warm runs come by the hundred, so they push out no cold ones, nor those of another tree."""
+        seen_by_maker = Counter[str]()
+        for position, file in enumerate(newest_first(self._folder)):
+            seen_by_maker[file.suffix] += 1
+            if position >= _KEPT or seen_by_maker[file.suffix] > _KEPT_OF_A_TREE:
+                file.unlink(missing_ok=True)
 
     def nearest(self, snapshot: Snapshot, environ: Mapping[str, str]) -> NearestResult | None:
-        """The complete run with the fewest edits between its tree and this one."""
+        """Returns the complete run with the fewest edits between its tree and this one."""
         candidates = []
         for _, record in self._records("*", _MOST_COMPARED):
             if record.run.outcome == "complete" and record.snapshot.keys() == snapshot.keys():
@@ -84,18 +87,20 @@ class Shelf:
         return None
 
     def _contents_then(self, record: Record, paths: Iterable[str]) -> dict[str, bytes] | None:
+        """Returns what these files held when the run was made, or None if one of them is lost."""
         contents = {}
         for path in paths:
-            versions = self._versions(record, os.path.relpath(f"{self._root}/{path}", self.places.top))
             wanted = record.snapshot[path].removesuffix(EXECUTABLE)
-            content = next((each for each in versions if digest_of(each) == wanted), None)
-            if content is None:
+            for content in self._versions(record, os.path.relpath(f"{self._root}/{path}", self.places.top)):
+                if digest_of(content) == wanted:
+                    contents[path] = content
+                    break
+            else:
                 return None
-            contents[path] = content
         return contents
 
     def _versions(self, record: Record, path: str) -> Iterator[bytes]:
-        """What a file may have held when the run was made."""
+        """Yields what a file may have held when the run was made."""
         with suppress(OSError):
             yield Path(record.provenance.top, path).read_bytes()
         for commit in filter(None, (record.provenance.commit, "HEAD")):
@@ -103,16 +108,12 @@ class Shelf:
                 yield git_now(self.places.top, "cat-file", "blob", f"{commit}:{path}")
 
     def _records(self, pattern: str, most: int | None = None) -> Iterator[tuple[Path, Record]]:
-        for file in self._latest_first(pattern)[:most]:
+        for file in newest_first(self._folder, pattern)[:most]:
             with suppress(OSError, ValueError, TypeError, LookupError, zlib.error):
                 yield file, Record.unpacked(file.read_bytes())
 
-    def _latest_first(self, pattern: str) -> list[Path]:
-        files = [file for file in self._folder.glob(pattern) if not file.name.startswith(".")]
-        return sorted(files, key=last_written, reverse=True)
-
     def _identity(self) -> str:
-        """Of all in the spec that may shape a result."""
+        """Returns a digest of all in the spec that may shape a result."""
         spec, portable = self._spec, self.places.portable
         facts = tuple(_compared_fields(spec))
         inputs = replace(spec.inputs, installed=tuple(sorted(set(map(portable, spec.inputs.installed)))))

@@ -18,20 +18,13 @@ from lidar_engine.core.graphs import reachable
 from lidar_engine.core.paths import upward
 from lidar_engine.core.stamps import digest
 from lidar_engine.source.jsonc import table
+from lidar_engine.source.manifests import NODE_LOCKS
 
 NO_RUNTIME = "needs Node.js, and `node` is not on PATH"
 # A linter's errors, as "path CODE".
 LINT_ERRORS = r"\.([cm]?[jt]sx?|vue|svelte|astro|json|css) (?!TS\d+$)"
 
-_MANAGER_OF_LOCK_FILE = {
-    "pnpm-lock.yaml": "pnpm",
-    "pnpm-workspace.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "package-lock.json": "npm",
-    "npm-shrinkwrap.json": "npm",
-}
+_MANAGER_OF_LOCK_FILE = {"pnpm-workspace.yaml": "pnpm", **NODE_LOCKS}
 _ADD = {"npm": "npm install -D", "pnpm": "pnpm add -D", "yarn": "yarn add -D", "bun": "bun add -d"}
 # Each package manager rewrites one of these with every install. The listing of `node_modules` itself
 # won't do: bundlers and test runners make and remove folders in it.

@@ -13,12 +13,11 @@ from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems.python import testing
 from lidar_engine.ecosystems.python.installing import install_command
 from lidar_engine.ecosystems.python.managers import managed_environments, task_environment
+from lidar_engine.source.manifests import PYTHON_LOCKS, PYTHON_MANIFESTS, VIRTUAL_ENVIRONMENTS
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
-_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements*.txt", ".python-version")
+_LOCKS = (*PYTHON_LOCKS, "requirements*.txt", ".python-version")
 # A type checker's errors, as "path CODE": linters' codes are letters and a number.
 TYPE_ERRORS = r"\.pyi? (?![A-Z]+\d+$)"
-_NAMES = (".venv", "venv")
 
 
 def own_environment(project: Project, folder: str) -> str | None:
@@ -27,7 +26,7 @@ def own_environment(project: Project, folder: str) -> str | None:
 
 
 def _own_environments(project: Project, folder: str) -> Iterator[str]:
-    candidates = (project.absolute(folder, name) for name in _NAMES)
+    candidates = (project.absolute(folder, name) for name in VIRTUAL_ENVIRONMENTS)
     local = next((path for path in candidates if project.exists(f"{path}/bin/python")), None)
     yield from filter(None, [local])
     yield from managed_environments(project, folder)
@@ -93,7 +92,7 @@ PYTHON = Ecosystem(
     language="python",
     source_languages=("python",),
     variables="PYTHON{PATH,HOME,USERBASE,NOUSERSITE,SAFEPATH,PLATLIBDIR}",
-    manifests=(*MANIFESTS, "requirements.txt"),
+    manifests=(*PYTHON_MANIFESTS, "requirements.txt"),
     find_program=find_program,
     inputs=_inputs,
     install_advice=install_advice,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lidar_engine.checking.project import Project
+from lidar_engine.core.paths import relative_to
 from lidar_engine.source.jsonc import read_table, table
 
 
@@ -36,10 +37,6 @@ class Package:
     def locate(self, path: str) -> str:
         """A path in its settings, as the project names it."""
         return posixpath.normpath(posixpath.join(self.home, path))
-
-
-def relative_to(path: str, folder: str) -> str:
-    return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
 def read_section(project: Project, tables: Sequence[str], path: str) -> Mapping[str, Any] | None:

@@ -21,6 +21,7 @@ from lidar_engine.ecosystems import python
 from lidar_engine.ecosystems.python.checker import PythonCommand, PythonOptions
 from lidar_engine.ecosystems.python.foreign import foreign_folders
 from lidar_engine.ecosystems.python.packages import Package, read_section, strings_at
+from lidar_engine.source.manifests import PYTHON_MANIFESTS
 
 _SOURCES = ("**/*.py", "**/*.pyi", "**/py.typed")
 _IGNORE_FILES = (".gitignore", ".ignore")
@@ -69,7 +70,7 @@ class PythonTool(Tool):
         """One for each config of the tool, and for each package below one that has its own environment."""
         configured: dict[str, Package] = {}
         found: list[Package] = []
-        for folder in project.folders_with(*self.config_files, *python.MANIFESTS):
+        for folder in project.folders_with(*self.config_files, *PYTHON_MANIFESTS):
             if "{{" in folder:  # a project template's
                 continue
             above = next((configured[parent] for parent in upward(folder) if parent in configured), None)

@@ -12,6 +12,7 @@ from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import go, node, python, rust
 from lidar_engine.ecosystems.python import testing
 from lidar_engine.planning.testing.commands import TestCommand, from_words
+from lidar_engine.source.manifests import PYTHON_MANIFESTS
 from lidar_engine.tools import gradle, maven
 
 _PYTHON_TESTS = ("test*.py", "*_test.py")
@@ -29,7 +30,7 @@ def commands(project: Project) -> Iterator[TestCommand]:
 
 
 def _python(project: Project) -> Iterator[TestCommand]:
-    packages = set(project.folders_with(*python.MANIFESTS, "manage.py"))
+    packages = set(project.folders_with(*PYTHON_MANIFESTS, "manage.py"))
     files = (path for path in project.find(*_PYTHON_TESTS) if _holds_tests(project.read(path) or ""))
     homes = sorted({next((up for up in upward(path) if up in packages), "") for path in files})
     for folder in homes:

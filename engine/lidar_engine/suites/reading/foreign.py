@@ -9,9 +9,8 @@ from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.stamps import digest
 from lidar_engine.core.text import read_source
 from lidar_engine.source.jsonc import read_table
+from lidar_engine.source.manifests import PYTHON_MANIFESTS
 from lidar_engine.suites.model import Job
-
-_PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def why_foreign(job: Job, modules: Mapping[str, str]) -> str:
@@ -24,7 +23,7 @@ def why_foreign(job: Job, modules: Mapping[str, str]) -> str:
 
 def _python_copies(job: Job, modules: Mapping[str, str]) -> Iterator[tuple[str, str, dict[str, str]]]:
     files = set(job.files)
-    manifests = [path for path in job.files if posixpath.basename(path) in _PYTHON_MANIFESTS]
+    manifests = [path for path in job.files if posixpath.basename(path) in PYTHON_MANIFESTS]
     homes = {"", *map(posixpath.dirname, manifests)}
     named = " ".join(
         name

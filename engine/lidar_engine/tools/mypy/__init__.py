@@ -11,9 +11,10 @@ from lidar_engine.checking.arguments import Arguments, Flags
 from lidar_engine.checking.leniency import BRACKETED, CODES, Directive, Strictness
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec
+from lidar_engine.core.paths import relative_to
 from lidar_engine.ecosystems import python
 from lidar_engine.ecosystems.python.checker import PythonOptions
-from lidar_engine.ecosystems.python.packages import Package, relative_to, strings_at
+from lidar_engine.ecosystems.python.packages import Package, strings_at
 from lidar_engine.ecosystems.python.tool import PythonTool
 from lidar_engine.tools.mypy.checker import MypyChecker
 from lidar_engine.tools.mypy.ignored import ignored_modules, is_true

@@ -16,9 +16,9 @@ from lidar_engine.checking.spec import Inputs, Spec
 from lidar_engine.checking.tool import settings_files
 from lidar_engine.core import globs
 from lidar_engine.core.model import Diagnostic
-from lidar_engine.core.paths import upward
+from lidar_engine.core.paths import relative_to, upward
 from lidar_engine.ecosystems.python.checker import PythonOptions
-from lidar_engine.ecosystems.python.packages import Package, relative_to, strings_at
+from lidar_engine.ecosystems.python.packages import Package, strings_at
 from lidar_engine.ecosystems.python.tool import PythonTool
 from lidar_engine.process import Finished
 from lidar_engine.source.settings import Setting

@@ -16,6 +16,7 @@ from lidar_engine.config import Config
 from lidar_engine.core.model import Sighting, Snapshot
 from lidar_engine.core.stamps import EXECUTABLE, digest_of
 from lidar_engine.core.text import decode
+from lidar_engine.git.worktree import resolve_commit_now
 from lidar_engine.process.slots import Slots
 from lidar_watcher.daemon.checks.warm import WarmChecker
 from lidar_watcher.daemon.files.index import FileIndex
@@ -87,7 +88,12 @@ class StoredResults:
         how = (doubts.since, tuple(doubts.known_kinds), checker.warm_runs > 0, checker.duration or 0.0)
 
         def describe(environ: Mapping[str, str]) -> Record:
-            provenance = Provenance(shelf.places.top, shelf.resolve("HEAD"), str(checker.runner.cache), *how)
+            provenance = Provenance(
+                shelf.places.top,
+                resolve_commit_now(self._index.root, "HEAD") or "",
+                str(checker.runner.cache),
+                *how,
+            )
             return Record.of(run, snapshot, paths, environ, provenance, shelf.places)
 
         record = await run_sync(describe, checker.environ, abandon_on_cancel=True)
