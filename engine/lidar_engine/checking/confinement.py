@@ -11,8 +11,8 @@ from typing import Self
 
 import lidar_engine
 from lidar_engine.checking.access import home_of
+from lidar_engine.checking.fallback_folders import fallback_folders, hook_store_fallback, is_open
 from lidar_engine.checking.spec import Spec
-from lidar_engine.checking.stand_ins import hook_store_stand_in, is_open, stand_ins
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.places import own_folders, work_tree_of
 from lidar_engine.git.history import common_folder, linked_worktrees, main_tree
@@ -76,7 +76,7 @@ class Confinement:
             ours = [os.path.dirname(lidar_engine.__file__), sys.prefix, *own_folders(project)]
             readable = _real([*earlier.readable, *filter(None, [common_folder(project)]), *ours])
             rules = replace(rules, hidden=(earlier.paths.top,), readable=tuple(readable))
-        variables = stand_ins(rules, temporary, caches) | hook_store_stand_in(environ)
+        variables = fallback_folders(rules, temporary, caches) | hook_store_fallback(environ)
         rules = replace(rules, own=(*rules.own, *variables.values()))
         if not is_open(os.path.realpath("/tmp"), rules):  # Java does not read TMPDIR
             option = f'"-Djava.io.tmpdir={variables.get("TMPDIR", temporary[0])}"'

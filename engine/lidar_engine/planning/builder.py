@@ -68,7 +68,7 @@ def plain_name(spec: Spec) -> str:
     return name if mark and number.isdecimal() else spec.name
 
 
-def duty(spec: Spec) -> tuple[str, str]:
+def package_and_family(spec: Spec) -> tuple[str, str]:
     """Its package and its family of tools. Checkers with one duty would report the same errors."""
     return plain_name(spec).partition(":")[2], registry.family(spec.tool)
 

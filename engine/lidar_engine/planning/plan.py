@@ -16,7 +16,7 @@ from lidar_engine.git.command import GitError, git_now
 from lidar_engine.git.history import common_folder
 from lidar_engine.planning import built_in, detection, not_run
 from lidar_engine.planning.builder import PlanBuilder
-from lidar_engine.planning.ci.routing import Router
+from lidar_engine.planning.ci.routing import CheckRouter
 from lidar_engine.planning.ci.sources import all_jobs
 from lidar_engine.planning.examples import set_aside_uninstalled
 from lidar_engine.planning.not_run import NotRun
@@ -90,7 +90,7 @@ def _from_checks_and_detection(project: Project, workspaces: Workspaces) -> Plan
     for folder in node.NODE.packages(project):
         if not node.scripts(project, folder):
             builder.add(_unreadable_manifest(project, folder))
-    Router(builder).add(all_jobs(project), with_detected=True)
+    CheckRouter(builder).add(all_jobs(project), with_detected=True)
     set_aside_uninstalled(builder)
     return builder
 

@@ -12,11 +12,11 @@ from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import node
 from lidar_engine.planning import detection
 from lidar_engine.planning.builder import PlanBuilder
-from lidar_engine.planning.ci.lines import Job, Line
-from lidar_engine.planning.ci.routing import Router
+from lidar_engine.planning.ci.lines import CiJob, Line
+from lidar_engine.planning.ci.routing import CheckRouter
 from lidar_engine.planning.overrides import config_file, configured_specs
 from lidar_engine.planning.scripts.launchers import by_name
-from lidar_engine.planning.scripts.steps import Splitter, Step
+from lidar_engine.planning.scripts.steps import ScriptSplitter, Step
 from lidar_engine.tools import registry
 
 _SCRIPT_STARTS = ("typecheck", "type-check", "tsc", "lint", "check")
@@ -32,7 +32,7 @@ class _Refusal(Exception):
 
 def add_commands(builder: PlanBuilder, commands: Sequence[str], usual: PlanBuilder) -> None:
     """`usual` is the plan without commands. Raises RefusedCommand, which names each that is refused."""
-    refusals, scripts = [], list[Job]()
+    refusals, scripts = [], list[CiJob]()
     for command in commands:
         try:
             scripts += _add_command(builder, command, usual)
@@ -44,10 +44,10 @@ def add_commands(builder: PlanBuilder, commands: Sequence[str], usual: PlanBuild
             f"{config_file(builder.project)}, or as a package.json script whose name starts with "
             f"{', '.join(_SCRIPT_STARTS[:-1])} or {_SCRIPT_STARTS[-1]}."
         )
-    Router(builder).add(scripts, with_detected=False)
+    CheckRouter(builder).add(scripts, with_detected=False)
 
 
-def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> list[Job]:
+def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> list[CiJob]:
     """Returns the scripts that it names, which are added together."""
     words = plain_words(command)
     if not words:
@@ -61,7 +61,7 @@ def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> list
     ]:
         builder.add(named)
         return []
-    splitter = Splitter(builder.project, builder.workspaces, trusted=False)
+    splitter = ScriptSplitter(builder.project, builder.workspaces, trusted=False)
     for step in _permitted_steps(builder, splitter, words):
         if not step.words:  # what a task runner keeps to itself is left to detection
             builder.add(spec for spec in builder.detected if is_within(spec.folder, step.folder))
@@ -74,12 +74,12 @@ def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> list
     return [_script_job(builder, at, name, arguments) for at, name, arguments in splitter.started]
 
 
-def _script_job(builder: PlanBuilder, at: Step, name: str, arguments: Sequence[str]) -> Job:
+def _script_job(builder: PlanBuilder, at: Step, name: str, arguments: Sequence[str]) -> CiJob:
     text = shlex.join([node.package_manager(builder.project, at.folder), "run", name, "--", *arguments])
-    return Job([Line(text, at.manifest, 1, "a command names it", name, at.folder)])
+    return CiJob([Line(text, at.manifest, 1, "a command names it", name, at.folder)])
 
 
-def _permitted_steps(builder: PlanBuilder, splitter: Splitter, words: Sequence[str]) -> list[Step]:
+def _permitted_steps(builder: PlanBuilder, splitter: ScriptSplitter, words: Sequence[str]) -> list[Step]:
     steps = list(splitter.command(Step(""), words))
     if not steps and not splitter.started:
         raise _Refusal("it names no script that exists")
@@ -104,7 +104,7 @@ def _permitted_steps(builder: PlanBuilder, splitter: Splitter, words: Sequence[s
 def _check_arguments(builder: PlanBuilder, at: Step, name: str, more: Sequence[str]) -> None:
     """More arguments may reach only a known tool, whose module sifts them."""
     plain, extended = (
-        list(Splitter(builder.project, builder.workspaces).script(at, name, arguments))
+        list(ScriptSplitter(builder.project, builder.workspaces).script(at, name, arguments))
         for arguments in ((), more)
     )
     if len(plain) != len(extended) or any(

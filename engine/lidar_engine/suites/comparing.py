@@ -15,8 +15,8 @@ from lidar_engine.git.command import GitError
 from lidar_engine.suites import identity
 from lidar_engine.suites.earlier import EarlierRuns
 from lidar_engine.suites.model import SuiteRun
-from lidar_engine.suites.start import Start, may_have_lost_tests, why_unlike
-from lidar_engine.suites.state import State
+from lidar_engine.suites.start import StartingTree, may_have_lost_tests, why_unlike
+from lidar_engine.suites.state import ProjectState
 from lidar_engine.suites.verdict import SuiteVerdict
 from lidar_engine.tree.saved import changed_since
 
@@ -28,8 +28,8 @@ _SECONDS_FOR_NAMES = 60
 @dataclass(frozen=True, slots=True)
 class Comparer:
     root: Path
-    start: Start
-    state: State
+    start: StartingTree
+    state: ProjectState
     earlier: EarlierRuns
     # The files that differ from the start; None if that is not known.
     changed: set[str] | None
@@ -38,7 +38,12 @@ class Comparer:
 
     @classmethod
     async def of(
-        cls, root: Path, start: Start, state: State, earlier: EarlierRuns, written: Collection[str]
+        cls,
+        root: Path,
+        start: StartingTree,
+        state: ProjectState,
+        earlier: EarlierRuns,
+        written: Collection[str],
     ) -> Self:
         changed: set[str] | None = set() if start.is_present else None
         if start.saved is not None:
@@ -92,7 +97,7 @@ class Comparer:
         limit = min(round(seconds), self.state.settings.timeout)
         return await self.earlier.make(saved, self.start.contents, self.changed, verdict.suite, limit)
 
-    def _set_against(self, now: SuiteRun, then: SuiteRun) -> identity.Comparison:
+    def _set_against(self, now: SuiteRun, then: SuiteRun) -> identity.FailureComparison:
         @cache
         def statements(file: str) -> set[str]:
             return {line.strip() for line in (read_source(self.root / file) or "").split("\n")}
@@ -100,5 +105,5 @@ class Comparer:
         return identity.compare(now, then, lambda file, statement: statement in statements(file))
 
 
-def _is_output(root: Path, state: State, path: str) -> bool:
+def _is_output(root: Path, state: ProjectState, path: str) -> bool:
     return path not in state.digests and not path.startswith("../") and (root / path).is_file()

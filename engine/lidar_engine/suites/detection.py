@@ -6,7 +6,7 @@ from dataclasses import replace
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import checker_name
 from lidar_engine.ecosystems import node, python
-from lidar_engine.planning.ci.surroundings import Surroundings
+from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.planning.testing.choice import test_commands
 from lidar_engine.planning.testing.commands import TestCommand
 from lidar_engine.suites.model import Suite
@@ -25,7 +25,7 @@ def find_suites(project: Project) -> list[Suite]:
 
 
 def suite_of(project: Project, name: str, command: TestCommand) -> Suite:
-    env = Surroundings(project, command.folder, dict(command.env)).variables() | project.config.tests.env
+    env = CommandContext(project, command.folder, dict(command.env)).variables() | project.config.tests.env
     installed: list[str] = []
     for folder in dict.fromkeys([command.folder, *(program.folder for program in command.programs)]):
         installed += node.inputs(project, folder).installed

@@ -10,7 +10,7 @@ from anyio.to_thread import run_sync
 from lidar_engine.git.command import GitError, git, split_paths
 from lidar_engine.git.ignored import ignored_among
 from lidar_engine.source.languages import source_language
-from lidar_engine.suites.state import State
+from lidar_engine.suites.state import ProjectState
 
 _USUAL_OUTPUT = re.compile(
     r"(?:^|/)(?:\.coverage[^/]*|(?:coverage|junit)[^/]*\.(?:xml|json|txt|out)|[^/]*\.tsbuildinfo|Cargo\.lock)$"
@@ -35,7 +35,7 @@ class Disturbances:
             return set(json.loads(self._record.read_text()))
         return set()
 
-    async def edits_between(self, before: State, after: State) -> set[str]:
+    async def edits_between(self, before: ProjectState, after: ProjectState) -> set[str]:
         """The changes that no test would make: new content in source code, or in what git tracks."""
         changed = before.changes_in(after)
         changed = {path for path in changed if path[0] != "/" and not before.has_same_content(after, path)}
@@ -49,7 +49,7 @@ class Disturbances:
             sources - await run_sync(ignored_among, str(self._root), sources)
         )
 
-    async def during(self, before: State, after: State, reports: set[str]) -> set[str]:
+    async def during(self, before: ProjectState, after: ProjectState, reports: set[str]) -> set[str]:
         """The changes that void a run. One that is no edit is the tests' own if the last run had it too."""
         changed, edits = before.changes_in(after), await self.edits_between(before, after)
         earlier, doubtful = self.last_written, changed - edits

@@ -25,9 +25,9 @@ from lidar_engine.planning.ci.specs import stores_of
 from lidar_engine.planning.testing.choice import script_command
 from lidar_engine.source.tree import USUALLY_BUILT, list_files
 from lidar_engine.suites.detection import find_suites, suite_of
-from lidar_engine.suites.model import Job, Suite, SuiteRun
+from lidar_engine.suites.model import Suite, SuiteJob, SuiteRun
 from lidar_engine.suites.running import Execution
-from lidar_engine.suites.state import State
+from lidar_engine.suites.state import ProjectState
 from lidar_engine.tree.earlier import EarlierTree
 from lidar_engine.tree.mirror import Mirror
 from lidar_engine.tree.pool import MirrorPool
@@ -40,7 +40,7 @@ class EarlierRuns:
     """No other process may be using `caches`."""
 
     def __init__(
-        self, root: Path, caches: Path, config: Config, state: State, written: Collection[str]
+        self, root: Path, caches: Path, config: Config, state: ProjectState, written: Collection[str]
     ) -> None:
         """`written` are the files that the tests themselves write."""
         self._root, self._caches, self._config, self._state = root, caches, config, state
@@ -101,7 +101,7 @@ class EarlierRuns:
             return SuiteRun(all_suites=names)
         if lacking := self._lacking_variables(project, suite):
             return SuiteRun(gap=f"its command reads {lacking}, which that tree lacks")
-        job = Job(
+        job = SuiteJob(
             root, files, environ, seconds, self._caches / f"earlier-{digest_of(ascii(now.name).encode())}"
         )
         run = await self._confined(mirror, project, suite, job)
@@ -130,7 +130,7 @@ class EarlierRuns:
         chosen = [""] if "" in building else building
         return [suite_of(project, "build", script_command(project, folder, "build")) for folder in chosen]
 
-    async def _confined(self, mirror: Mirror, project: Project, suite: Suite, job: Job) -> SuiteRun:
+    async def _confined(self, mirror: Mirror, project: Project, suite: Suite, job: SuiteJob) -> SuiteRun:
         make_private(str(job.cache))
         confinement = await run_sync(self._confinement, mirror, project, suite, job)
         given = {**job.environ, **confinement.variables, **dict(suite.env)}
@@ -141,7 +141,7 @@ class EarlierRuns:
         with confinement.enforced():
             return await Execution(replace(suite, command=command, env=()), job).complete()
 
-    def _confinement(self, mirror: Mirror, project: Project, suite: Suite, job: Job) -> Confinement:
+    def _confinement(self, mirror: Mirror, project: Project, suite: Suite, job: SuiteJob) -> Confinement:
         """Tests keep the network, and so may fetch what they build with."""
         environ = self._state.environ
         return Confinement.of(

@@ -9,7 +9,7 @@ from lidar_engine.matching.outputs import made_alike, summary, unseen
 from lidar_engine.suites.model import COMMAND, Cause, Failure, SuiteRun
 
 _KIND = re.compile(r"\b[A-Z]?[A-Za-z]{0,60}?(?:Error|Exception|Failure)\b|^panic\b")
-_ASSERTION = re.compile(r"$|Error$|.*(?:Assert|Comparison)")
+_ASSERTION = re.compile(r"$|Error$|.*(?:Assert|FailureComparison)")
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}+|@[0-9a-f]{6,8}\b")
 _VALUE = re.compile(r"""(?<![\w.])-?\d[\d.]*+|"[^"\n]{0,200}"|'[^'\n]{0,200}'""")
 _ORDINAL = re.compile(r" ?#\d+|\d+")
@@ -18,7 +18,7 @@ _LONGEST_COMPARED = 2000
 
 
 @dataclass(slots=True)
-class Comparison:
+class FailureComparison:
     known: set[str] = field(default_factory=set)
     # Failures that the earlier run had for other causes, with only what is new.
     retold: dict[str, Failure] = field(default_factory=dict)
@@ -27,9 +27,9 @@ class Comparison:
     gone: list[str] = field(default_factory=list)
 
 
-def compare(now: SuiteRun, then: SuiteRun, has_statement: Callable[[str, str], bool]) -> Comparison:
+def compare(now: SuiteRun, then: SuiteRun, has_statement: Callable[[str, str], bool]) -> FailureComparison:
     """`has_statement` says whether a file of the present tree holds a line."""
-    found, left = Comparison(), {name: each for name, each in then.failures.items() if name != COMMAND}
+    found, left = FailureComparison(), {name: each for name, each in then.failures.items() if name != COMMAND}
 
     def pair(key: Callable[[Failure], Hashable], is_same: Callable[[Failure, Failure], bool]) -> None:
         """Each earlier failure excuses at most one."""
@@ -121,7 +121,7 @@ def _values(text: str) -> list[str]:
     return values
 
 
-def _compare_output(failure: Failure, old: Failure, found: Comparison) -> None:
+def _compare_output(failure: Failure, old: Failure, found: FailureComparison) -> None:
     lines = unseen(failure.output, old.output, lambda _: False)
     if not lines and _failed_count(failure.output) > _failed_count(old.output):
         lines = [line for line in failure.output if _FAILED_COUNT.search(line[:_LONGEST_COMPARED])]

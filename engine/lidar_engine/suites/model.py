@@ -106,7 +106,7 @@ class SuiteRun:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class SuiteJob:
     root: Path
     files: Sequence[str]  # the project's
     environ: Mapping[str, str]

@@ -19,7 +19,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from lidar_engine.suites.model import Job, Suite
+from lidar_engine.suites.model import Suite, SuiteJob
 
 REPORT_VARIABLE = "LIDAR_HARNESS_JUNIT"
 _REPORTERS = Path(__file__).with_name("reporters")
@@ -27,7 +27,7 @@ _FOLDER_BY_SUFFIX = {".py": "python", ".cjs": "node", ".mjs": "node"}
 _SHIMMED = ("node", "go", "cargo", "python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "pipenv")
 
 
-def add_reporters(job: Job, env: Mapping[str, str]) -> dict[str, str]:
+def add_reporters(job: SuiteJob, env: Mapping[str, str]) -> dict[str, str]:
     """The variables that differ from `env`. It blocks."""
     scratch, search = job.scratch, env.get("PATH", os.defpath)
     for name in ("bin", "python", "node", "events"):
@@ -52,12 +52,12 @@ def add_reporters(job: Job, env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def report_file(job: Job) -> Path:
+def report_file(job: SuiteJob) -> Path:
     """Where a command of the config's may write JUnit XML."""
     return job.scratch / "junit.xml"
 
 
-def argv_of(suite: Suite, job: Job) -> list[str]:
+def argv_of(suite: Suite, job: SuiteJob) -> list[str]:
     argv = [word.replace("{report}", str(report_file(job))) for word in suite.command.argv]
     programs = suite.command.programs
     if len(programs) != 1 or programs[0].runner is None or programs[0].runner.name != "gradle":

@@ -11,7 +11,7 @@ from lidar_engine.core.places import make_private
 from lidar_engine.core.text import one_line, strip_escapes
 from lidar_engine.git.command import without_git_variables
 from lidar_engine.process.tree import ProcessTree
-from lidar_engine.suites.model import Job, Suite, SuiteRun
+from lidar_engine.suites.model import Suite, SuiteJob, SuiteRun
 from lidar_engine.suites.reading.results import Results
 from lidar_engine.suites.reporting import REPORT_VARIABLE, add_reporters, argv_of, report_file
 from lidar_engine.suites.stale_builds import drop_stale_builds
@@ -30,7 +30,7 @@ _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
 class Execution:
     """Whatever goes wrong is a gap in its `run`."""
 
-    def __init__(self, suite: Suite, job: Job) -> None:
+    def __init__(self, suite: Suite, job: SuiteJob) -> None:
         self._suite, self._job, self.run = suite, job, SuiteRun()
         self._results = Results(suite, job, self.run)
         self._is_running = False

@@ -13,14 +13,14 @@ from pathlib import Path
 
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import read_source
-from lidar_engine.suites.model import Job
+from lidar_engine.suites.model import SuiteJob
 
 _BYTECODE_MARGIN_NS = 2 * 10**9
 _PACKAGE = re.compile(r'^\[package\][^\[]*?^name\s*=\s*"([^"]+)"', re.MULTILINE)
 _BUILT_FROM = {"Cargo.toml": (".rs",), "pom.xml": ("",), "build.gradle": ("",), "build.gradle.kts": ("",)}
 
 
-def drop_stale_builds(job: Job, env: Mapping[str, str]) -> None:
+def drop_stale_builds(job: SuiteJob, env: Mapping[str, str]) -> None:
     """It blocks."""
     _drop_bytecode(job, env.get("PYTHONPYCACHEPREFIX", ""))
     manifests = [path for path in job.files if posixpath.basename(path) in _BUILT_FROM]
@@ -36,7 +36,7 @@ def drop_stale_builds(job: Job, env: Mapping[str, str]) -> None:
                 shutil.rmtree(output, ignore_errors=True)
 
 
-def _drop_bytecode(job: Job, prefix: str) -> None:
+def _drop_bytecode(job: SuiteJob, prefix: str) -> None:
     for folder in {posixpath.dirname(f"{job.root}/{path}") for path in job.files if path.endswith(".py")}:
         cache = f"{prefix}{folder}" if prefix else f"{folder}/__pycache__"
         for name in os.listdir(cache) if os.path.isdir(cache) else ():
@@ -49,7 +49,7 @@ def _drop_bytecode(job: Job, prefix: str) -> None:
                     os.unlink(f"{cache}/{name}")
 
 
-def _backdated(job: Job) -> Iterator[tuple[str, os.stat_result]]:
+def _backdated(job: SuiteJob) -> Iterator[tuple[str, os.stat_result]]:
     for path in job.files:
         with suppress(OSError):
             status = os.stat(f"{job.root}/{path}")
@@ -57,7 +57,9 @@ def _backdated(job: Job) -> Iterator[tuple[str, os.stat_result]]:
                 yield path, status
 
 
-def _outputs(job: Job, manifest: str, manifests: Sequence[str], env: Mapping[str, str]) -> Iterator[Path]:
+def _outputs(
+    job: SuiteJob, manifest: str, manifests: Sequence[str], env: Mapping[str, str]
+) -> Iterator[Path]:
     """The folders without which this package is compiled anew."""
     folder = (job.root / manifest).parent
     if manifest.endswith("pom.xml"):

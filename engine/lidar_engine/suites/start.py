@@ -21,7 +21,7 @@ from lidar_engine.review.paths import is_test
 from lidar_engine.source.languages import source_language
 from lidar_engine.source.tree import list_files
 from lidar_engine.suites.disturbances import may_be_read_by_tests
-from lidar_engine.suites.state import State
+from lidar_engine.suites.state import ProjectState
 from lidar_engine.tree.saved import save_tree
 
 _RECORDS_KEPT = 64
@@ -31,7 +31,7 @@ _INLINE_TESTS = re.compile(r">>> |import\.meta\.vitest|go:build")
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class StartingTree:
     name: str  # as in "the session's start"
     # None if it could not be saved.
     saved: SavedTree | None
@@ -42,15 +42,15 @@ class Start:
     moment: int = 0
 
 
-async def save_now(root: Path, contents: Path, name: str = "") -> Start:
+async def save_now(root: Path, contents: Path, name: str = "") -> StartingTree:
     """The tree as it is."""
     head, files = (await history.mark(str(root))).head, await run_sync(list_files, str(root))
     moment = time.time_ns()
     saved = await save_tree(str(root), head, files, contents, moment) if head else None
-    return Start(name, saved, contents, moment=moment)
+    return StartingTree(name, saved, contents, moment=moment)
 
 
-def why_unlike(root: Path, start: Start, state: State, written: Collection[str]) -> str:
+def why_unlike(root: Path, start: StartingTree, state: ProjectState, written: Collection[str]) -> str:
     """A mirror takes ignored files and packages from the present, and they may be what broke a test."""
     if not start.moment:
         return ""

@@ -22,7 +22,7 @@ _MOST_BUILT = 20_000
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class ProjectState:
     settings: TestSettings
     environ: Mapping[str, str]
     suites: Sequence[Suite]
@@ -33,7 +33,7 @@ class State:
     taken_at: int = field(compare=False)
 
     @classmethod
-    def of(cls, root: Path, config: Config, environ: Mapping[str, str], last: "State | None") -> Self:
+    def of(cls, root: Path, config: Config, environ: Mapping[str, str], last: "ProjectState | None") -> Self:
         """It takes from the `last` one what still holds. It blocks."""
         began = time.time_ns()
         own = {path: stamp(f"{root}/{path}") for path in list_files(str(root))}
@@ -68,13 +68,13 @@ class State:
     def installed(self) -> set[str]:
         return {path for suite in self.suites for path in suite.installed}
 
-    def asks_the_same(self, other: "State") -> bool:
+    def asks_the_same(self, other: "ProjectState") -> bool:
         return (self.settings, self.environ, self.suites) == (other.settings, other.environ, other.suites)
 
-    def changes_in(self, later: "State") -> set[str]:
+    def changes_in(self, later: "ProjectState") -> set[str]:
         return {path for path, _ in self.stamps.items() ^ later.stamps.items()}
 
-    def has_same_content(self, later: "State", path: str) -> bool:
+    def has_same_content(self, later: "ProjectState", path: str) -> bool:
         return path in self.digests and self.digests[path] == later.digests.get(path)
 
     def _digests_holding(self, root: Path, stamps: Mapping[str, int | None]) -> dict[str, str | None]:

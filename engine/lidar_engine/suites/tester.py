@@ -21,11 +21,11 @@ from lidar_engine.process.slots import Slots
 from lidar_engine.suites.comparing import Comparer
 from lidar_engine.suites.disturbances import Disturbances
 from lidar_engine.suites.earlier import EarlierRuns
-from lidar_engine.suites.model import COMMAND, Job, Suite
+from lidar_engine.suites.model import COMMAND, Suite, SuiteJob
 from lidar_engine.suites.running import Execution
-from lidar_engine.suites.start import SeenPassing, Start, save_now
-from lidar_engine.suites.state import State
-from lidar_engine.suites.verdict import SuiteVerdict, Verdict
+from lidar_engine.suites.start import SeenPassing, StartingTree, save_now
+from lidar_engine.suites.state import ProjectState
+from lidar_engine.suites.verdict import SuiteVerdict, TestsVerdict
 
 _TRIES = 3
 
@@ -37,15 +37,19 @@ class Tester:
         self.root, self._caches = root, caches
         self.disturbances = Disturbances(root, caches / "written.json")
         self._slots = Slots(repository_cache(str(root)) / "turns", "tests", 1)
-        self._last_state: State | None = None
-        self._last: tuple[State, list[SuiteVerdict]] | None = None
+        self._last_state: ProjectState | None = None
+        self._last: tuple[ProjectState, list[SuiteVerdict]] | None = None
 
-    async def state(self, config: Config, environ: Mapping[str, str]) -> State:
-        state = await run_sync(State.of, self.root, config, environ, self._last_state, abandon_on_cancel=True)
+    async def state(self, config: Config, environ: Mapping[str, str]) -> ProjectState:
+        state = await run_sync(
+            ProjectState.of, self.root, config, environ, self._last_state, abandon_on_cancel=True
+        )
         self._last_state = state
         return state
 
-    async def until_valid(self, config: Config, environ: Mapping[str, str], start: Start | None) -> Verdict:
+    async def until_valid(
+        self, config: Config, environ: Mapping[str, str], start: StartingTree | None
+    ) -> TestsVerdict:
         """For a caller that waits however long it takes."""
         for _ in range(_TRIES):
             state = await self.state(config, environ)
@@ -55,10 +59,12 @@ class Tester:
                 break
         return verdict
 
-    def begin(self, state: State, start: Start | None) -> Verdict:
-        return Verdict([SuiteVerdict(suite) for suite in state.suites], start.name if start else "")
+    def begin(self, state: ProjectState, start: StartingTree | None) -> TestsVerdict:
+        return TestsVerdict([SuiteVerdict(suite) for suite in state.suites], start.name if start else "")
 
-    async def judge(self, verdict: Verdict, state: State, config: Config, start: Start | None) -> State:
+    async def judge(
+        self, verdict: TestsVerdict, state: ProjectState, config: Config, start: StartingTree | None
+    ) -> ProjectState:
         """Fills in the verdict as it goes. Returns the state that it holds for."""
         async with self._alone():
             if self._last and self._last[0] == state and not any(each.run.gap for each in self._last[1]):
@@ -82,26 +88,28 @@ class Tester:
         verdict.is_done = True
         return state
 
-    async def against(self, start: Start, verdict: Verdict, state: State, config: Config) -> Verdict:
+    async def against(
+        self, start: StartingTree, verdict: TestsVerdict, state: ProjectState, config: Config
+    ) -> TestsVerdict:
         """A finished verdict's runs, set against another tree."""
         async with self._alone():
             other = replace(verdict, suites=[each.without_comparison() for each in verdict.suites])
             await self._compare([each for each in other.suites if each.failures], state, config, start)
         return other
 
-    def note_passes(self, verdict: Verdict, moment: int) -> None:
+    def note_passes(self, verdict: TestsVerdict, moment: int) -> None:
         """For the start of that moment. The verdict must hold."""
         passing = SeenPassing(self._caches, moment)
         for each in verdict.suites:
             passing.add(each.suite.name, set() if each.run.is_foreign else each.run.passed)
 
-    async def _run(self, verdict: SuiteVerdict, state: State) -> None:
+    async def _run(self, verdict: SuiteVerdict, state: ProjectState) -> None:
         began, verdict.execution = time.monotonic(), self._execution(verdict.suite, state, {})
         verdict.run = verdict.execution.run
         await verdict.execution.complete()
         verdict.has_run, verdict.seconds = True, time.monotonic() - began
 
-    async def _repeat(self, verdict: SuiteVerdict, state: State) -> None:
+    async def _repeat(self, verdict: SuiteVerdict, state: ProjectState) -> None:
         """The whole command, in the same order: a test that passes alone may fail after another."""
         again = await self._execution(verdict.suite, state, verdict.run.orders).complete()
         verdict.is_repeated = True
@@ -109,13 +117,15 @@ class Tester:
         if is_same_work:
             verdict.flaky = again.passed & verdict.run.failures.keys()
 
-    def _execution(self, suite: Suite, state: State, orders: Mapping[str, Mapping[str, Any]]) -> Execution:
+    def _execution(
+        self, suite: Suite, state: ProjectState, orders: Mapping[str, Mapping[str, Any]]
+    ) -> Execution:
         cache = self._caches / f"present-{digest_of(ascii(suite.name).encode())}"
         return Execution(
-            suite, Job(self.root, state.files, state.environ, state.settings.timeout, cache, orders)
+            suite, SuiteJob(self.root, state.files, state.environ, state.settings.timeout, cache, orders)
         )
 
-    async def _state_after(self, verdict: Verdict, before: State, config: Config) -> State:
+    async def _state_after(self, verdict: TestsVerdict, before: ProjectState, config: Config) -> ProjectState:
         after = await self.state(config, before.environ)
         reports = {path for each in verdict.suites for path in each.run.wrote}
         if disturbed := await self.disturbances.during(before, after, reports):
@@ -125,7 +135,7 @@ class Tester:
         return after
 
     async def _compare(
-        self, verdicts: list[SuiteVerdict], state: State, config: Config, start: Start
+        self, verdicts: list[SuiteVerdict], state: ProjectState, config: Config, start: StartingTree
     ) -> None:
         written = self.disturbances.last_written
         earlier = EarlierRuns(self.root, self._caches, config, state, written)
@@ -134,7 +144,9 @@ class Tester:
         for each in verdicts:
             await comparer.compare(each, passing.of(each.suite.name))
 
-    async def _remember(self, verdict: Verdict, state: State, config: Config, start: Start | None) -> None:
+    async def _remember(
+        self, verdict: TestsVerdict, state: ProjectState, config: Config, start: StartingTree | None
+    ) -> None:
         """This tree may be a later turn's start, which then need not be run."""
         self._last = state, verdict.suites
         if start:

@@ -7,7 +7,7 @@ from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line, plural, printable, some_of
 from lidar_engine.report import sentences
 from lidar_engine.report.entries import ANSWER_LIMIT, compact, take_within
-from lidar_engine.suites.identity import Comparison
+from lidar_engine.suites.identity import FailureComparison
 from lidar_engine.suites.model import Failure, Suite, SuiteRun
 from lidar_engine.suites.running import Execution
 
@@ -31,7 +31,7 @@ class SuiteVerdict:
     seconds: float = 0
     # The ids of failures that passed in the repeat.
     flaky: set[str] = field(default_factory=set)
-    comparison: Comparison = field(default_factory=Comparison)
+    comparison: FailureComparison = field(default_factory=FailureComparison)
     # The ids of failures that could not be compared with the earlier tree, and why.
     unsure: set[str] = field(default_factory=set)
     why_unsure: str = ""
@@ -61,7 +61,7 @@ class SuiteVerdict:
         return not (self.is_repeated or self.run.gap) and any(not failure.is_load for failure in self.new)
 
     def without_comparison(self) -> "SuiteVerdict":
-        return replace(self, is_done=False, comparison=Comparison(), unsure=set(), why_unsure="")
+        return replace(self, is_done=False, comparison=FailureComparison(), unsure=set(), why_unsure="")
 
     def run_without_flakes(self) -> SuiteRun:
         failures = {failure.id: failure for failure in self.failures}
@@ -74,7 +74,7 @@ class SuiteVerdict:
 
 
 @dataclass(slots=True)
-class Verdict:
+class TestsVerdict:
     suites: list[SuiteVerdict]
     # What the failures are compared with, as in "the session's start"; "" for nothing.
     earlier: str = ""

@@ -16,7 +16,7 @@ from lidar_engine.ecosystems.c.checker import UnitChecker
 from lidar_engine.ecosystems.c.database import Unit, read_database, without_precompiled_headers
 
 
-class Compiler(c.DatabaseTool):
+class CCompiler(c.DatabaseTool):
     def detect(self, project: Project) -> Iterator[Spec]:
         return (self._spec(project, folder) for folder in c.find_projects(project))
 
@@ -56,4 +56,4 @@ class CompilerChecker(UnitChecker):
         return [compiler, "-include", os.devnull, *unit.argv[1:], *ours, "-fno-diagnostics-show-caret"]
 
 
-TOOL = Compiler(name="cc", ecosystem=c.C, is_optional=True, flags=Flags(), checker=CompilerChecker)
+TOOL = CCompiler(name="cc", ecosystem=c.C, is_optional=True, flags=Flags(), checker=CompilerChecker)

@@ -25,7 +25,7 @@ _TIME_STEP = 1_000_000
 _LONGEST_LEAD = 100 * _TIME_STEP
 
 
-class Source(Protocol):
+class CopySource(Protocol):
     def listing(self, path: str, folder: Folder) -> Listing: ...
 
 
@@ -74,7 +74,7 @@ class Copier:
         """The next update keeps nothing that commands left behind."""
         self._owner = None
 
-    def update(self, source: Source, owner: str, shallow: Collection[str], deep: Collection[str]) -> bool:
+    def update(self, source: CopySource, owner: str, shallow: Collection[str], deep: Collection[str]) -> bool:
         """Looks at the `shallow` folders, and at all below the `deep` ones. False if a source was torn.
 
         What commands left behind is kept only for the same `owner`, so that no check sees another's files.
@@ -94,7 +94,7 @@ class Copier:
         self._write_files()
         return self._is_whole
 
-    def _update_folder(self, source: Source, path: str, *, is_deep: bool) -> None:
+    def _update_folder(self, source: CopySource, path: str, *, is_deep: bool) -> None:
         place, folder = self._paths.in_mirror(path), self._folders[path]
         self._visited.add(path)
         self._before_listing(path)

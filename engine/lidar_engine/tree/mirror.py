@@ -16,13 +16,13 @@ from lidar_engine.core.stamps import digest_of
 from lidar_engine.core.whereabouts import is_old
 from lidar_engine.process import sandbox
 from lidar_engine.tree.changes import FolderChanges
-from lidar_engine.tree.copying import Copier, Source, remove
+from lidar_engine.tree.copying import Copier, CopySource, remove
 from lidar_engine.tree.earlier import EarlierListing, EarlierTree
 from lidar_engine.tree.entries import Paths
 from lidar_engine.tree.installed import editable_sources
 from lidar_engine.tree.lending import loan_of
 from lidar_engine.tree.present import PresentTree, is_cache
-from lidar_engine.tree.repository import Repository
+from lidar_engine.tree.repository import MirrorRepository
 
 # Package managers would else install into the mirror, whose packages are only links.
 _NO_INSTALLS = {"UV_NO_SYNC": "1", "npm_config_verify_deps_before_run": "false"}
@@ -46,7 +46,7 @@ class Mirror:
         self.paths = Paths(top, f"{self._home}/tree")
         self._changes = FolderChanges(self.paths, enabled=watch and earlier is None)
         self._copier: Copier
-        self._repository = Repository(self.paths, self._home)
+        self._repository = MirrorRepository(self.paths, self._home)
         self._present: PresentTree | None = None
         self._needed: set[str] = set()
         self.loan = NO_LOAN
@@ -192,7 +192,7 @@ class Mirror:
                 return
         raise UserError("files kept changing while the earlier tree was copied")
 
-    def _copy(self, source: Source, owner: str, shallow: Collection[str], deep: Collection[str]) -> bool:
+    def _copy(self, source: CopySource, owner: str, shallow: Collection[str], deep: Collection[str]) -> bool:
         # Confined as well, in case a command has left something running that swaps a folder for a link.
         rules = sandbox.Rules(own=(self.paths.base,))
         return sandbox.call(rules, lambda: self._copier.update(source, owner, shallow, deep))

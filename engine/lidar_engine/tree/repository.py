@@ -34,7 +34,7 @@ exec {git} "$@"
 """
 
 
-class Repository:
+class MirrorRepository:
     def __init__(self, paths: Paths, home: Path) -> None:
         """`home` is a folder of ours beside the mirror."""
         self._paths = paths

@@ -9,9 +9,9 @@ from lidar_engine.core.model import SavedTree
 from lidar_engine.core.places import find_root
 from lidar_engine.core.text import for_log, one_line
 from lidar_engine.git.merge_base import merge_base
-from lidar_engine.suites.start import Start
+from lidar_engine.suites.start import StartingTree
 from lidar_engine.suites.tester import Tester, caches_of
-from lidar_engine.suites.verdict import Verdict, entry
+from lidar_engine.suites.verdict import TestsVerdict, entry
 from lidar_watcher.cli import formats
 from lidar_watcher.cli.parser import COULD_NOT_TELL, add_folder_argument, complain
 from lidar_watcher.embedded.oneshot import run_until_told_to_end
@@ -43,6 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if verdict.new else COULD_NOT_TELL if verdict.doubts else 0
 
 
-async def _judge(root: Path, config: Config, since: str | None) -> Verdict:
-    start = None if since is None else Start(since, SavedTree(await merge_base(str(root), since)))
+async def _judge(root: Path, config: Config, since: str | None) -> TestsVerdict:
+    start = None if since is None else StartingTree(since, SavedTree(await merge_base(str(root), since)))
     return await Tester(root, caches_of(root)).until_valid(config, dict(os.environ), start)

@@ -12,7 +12,7 @@ from lidar_engine import process
 from lidar_engine.checking.by_status.obstacles import find_obstacle
 from lidar_engine.checking.by_status.options import Invocation, StatusOptions
 from lidar_engine.checking.by_status.orphans import remove_orphans
-from lidar_engine.checking.by_status.verdict import Outcome, judge, output_lines
+from lidar_engine.checking.by_status.verdict import CommandOutcome, judge, output_lines
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.in_mirror import InMirror
 from lidar_engine.checking.programs import search_path
@@ -86,7 +86,7 @@ class ByStatus(Checker[StatusOptions]):
 
         if done.status == 0:
             self._usual_lines = frozenset(map(made_alike, output_lines(done, self.setup)[:_USUAL_LINES_KEPT]))
-        outcome = Outcome(done, rewritten, progress.rewriters, progress.obstacle)
+        outcome = CommandOutcome(done, rewritten, progress.rewriters, progress.obstacle)
         return await run_sync(judge, outcome, self.setup, self._usual_lines)
 
     async def _prepare(self, job: Job, progress: Progress) -> Progress:

@@ -29,7 +29,7 @@ _DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CommandOutcome:
     done: Finished
     # The project's files that the command changed in the mirror.
     rewritten: Sequence[str]
@@ -39,7 +39,7 @@ class Outcome:
     earlier_obstacle: str
 
 
-def judge(outcome: Outcome, setup: Setup, usual: Collection[str]) -> Run:
+def judge(outcome: CommandOutcome, setup: Setup, usual: Collection[str]) -> Run:
     """`usual` are the lines of its last passing run, made alike. It blocks."""
     done, options = outcome.done, cast(StatusOptions, setup.spec.options)
     if done.status == 0:
@@ -100,7 +100,7 @@ def _remarks(done: Finished, setup: Setup) -> list[Diagnostic]:
     return [replace(each, severity="warning", is_advice=True) for each in found]
 
 
-def _rewritten(outcome: Outcome, setup: Setup) -> list[Diagnostic]:
+def _rewritten(outcome: CommandOutcome, setup: Setup) -> list[Diagnostic]:
     options = cast(StatusOptions, setup.spec.options)
     message = f"is rewritten by `{one_line(options.command.label, 80)}`"
     found = Diagnostic("", 1, 1, setup.spec.name.partition(":")[0], message, remedy=options.command.label)
@@ -115,7 +115,7 @@ def _with_remedy(found: Diagnostic, options: StatusOptions) -> Diagnostic:
     return replace(found, remedy=options.formats_with) if found.code == UNFORMATTED else found
 
 
-def _failure(outcome: Outcome, reading: Reading, setup: Setup, usual: Collection[str]) -> Diagnostic:
+def _failure(outcome: CommandOutcome, reading: Reading, setup: Setup, usual: Collection[str]) -> Diagnostic:
     """The one error that stands for all that was not read as a finding."""
     options = cast(StatusOptions, setup.spec.options)
     lines = [line.replace(f"{setup.root}/", "") for line in reading.rest()]

@@ -32,7 +32,7 @@ class Provenance:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class StoredRun:
     """Its paths are portable."""
 
     run: Run

@@ -12,7 +12,7 @@ from lidar_engine import __version__
 from lidar_engine.checking.checker import NearestResult
 from lidar_engine.checking.spec import Extent, Origin, Spec
 from lidar_engine.checking.stored.places import Places
-from lidar_engine.checking.stored.record import Record
+from lidar_engine.checking.stored.record import StoredRun
 from lidar_engine.core.model import Snapshot
 from lidar_engine.core.places import make_private, work_tree_of
 from lidar_engine.core.stamps import EXECUTABLE, digest_of
@@ -46,7 +46,7 @@ class Shelf:
         facts = (self._folder.name, sorted(snapshot.items()), sorted(unsure), head)
         return digest_of(ascii(facts).encode())
 
-    def find(self, key: str, environ: Mapping[str, str]) -> Record | None:
+    def find(self, key: str, environ: Mapping[str, str]) -> StoredRun | None:
         """Returns the latest record that holds, so a cold recheck overrules those before it."""
         for file, record in self._records(f"{key}.*"):
             if record.holds_in(self.places, environ):
@@ -55,7 +55,7 @@ class Shelf:
                 return record
         return None
 
-    def keep(self, key: str, record: Record) -> None:
+    def keep(self, key: str, record: StoredRun) -> None:
         made = record.provenance
         warmth = "warm" if made.is_warm else "cold"
         name = f"{key}.{digest_of(os.fsencode(made.top))}-{warmth}"
@@ -86,7 +86,7 @@ class Shelf:
                 return NearestResult(record.run_in(self.places), contents, Path(record.provenance.cache))
         return None
 
-    def _contents_then(self, record: Record, paths: Iterable[str]) -> dict[str, bytes] | None:
+    def _contents_then(self, record: StoredRun, paths: Iterable[str]) -> dict[str, bytes] | None:
         """Returns what these files held when the run was made, or None if one of them is lost."""
         contents = {}
         for path in paths:
@@ -99,7 +99,7 @@ class Shelf:
                 return None
         return contents
 
-    def _versions(self, record: Record, path: str) -> Iterator[bytes]:
+    def _versions(self, record: StoredRun, path: str) -> Iterator[bytes]:
         """Yields what a file may have held when the run was made."""
         with suppress(OSError):
             yield Path(record.provenance.top, path).read_bytes()
@@ -107,10 +107,10 @@ class Shelf:
             with suppress(GitError):
                 yield git_now(self.places.top, "cat-file", "blob", f"{commit}:{path}")
 
-    def _records(self, pattern: str, most: int | None = None) -> Iterator[tuple[Path, Record]]:
+    def _records(self, pattern: str, most: int | None = None) -> Iterator[tuple[Path, StoredRun]]:
         for file in newest_first(self._folder, pattern)[:most]:
             with suppress(OSError, ValueError, TypeError, LookupError, zlib.error):
-                yield file, Record.unpacked(file.read_bytes())
+                yield file, StoredRun.unpacked(file.read_bytes())
 
     def _identity(self) -> str:
         """Returns a digest of all in the spec that may shape a result."""

@@ -9,14 +9,14 @@ from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci import names, purposes
+from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.planning.ci.dry_runs import RecipeLine
-from lidar_engine.planning.ci.lines import SH, Job, Line
+from lidar_engine.planning.ci.lines import SH, CiJob, Line
 from lidar_engine.planning.ci.purposes import Purpose
-from lidar_engine.planning.ci.splitting import Command, CommandSplitter
-from lidar_engine.planning.ci.surroundings import Surroundings
-from lidar_engine.planning.ci.task_runners import Target, target_of
+from lidar_engine.planning.ci.splitting import CommandSplitter, ShellCommand
+from lidar_engine.planning.ci.task_runners import TaskTarget, target_of
 from lidar_engine.planning.scripts.launchers import by_name, past_launchers
-from lidar_engine.planning.scripts.steps import Splitter, Step, with_variables
+from lidar_engine.planning.scripts.steps import ScriptSplitter, Step, with_variables
 from lidar_engine.planning.scripts.workspaces import Workspaces
 
 # The builds of such a job are for a release or another system, and are not worth naming.
@@ -28,10 +28,10 @@ _CONDITIONAL = re.compile(r"\|\||\bif\b")
 
 @dataclass(eq=False)
 class Check:
-    command: Command
-    around: Surroundings
+    command: ShellCommand
+    context: CommandContext
     purpose: Purpose
-    target: Target | None = None
+    target: TaskTarget | None = None
     # The programs that it is known to lead to, those of its target included.
     steps: Sequence[Step] = ()
     # Why it can't be run here.
@@ -63,20 +63,20 @@ class Checks:
         self._builds_of: dict[str, list[Check]] = {}
         self._blocked: list[Check] = []
 
-    def add_all(self, jobs: Iterable[Job]) -> None:
+    def add_all(self, jobs: Iterable[CiJob]) -> None:
         """A command that can't be run in one job may well be in another, so those come last."""
         for job in jobs:
             self.add(job)
         if overrun := self._splitter.overrun:
             why = "its scripts call each other too often to follow"
             self._blocked += self._examine(
-                Command(replace(overrun, name="other checks", obstacle=why), Step(""))
+                ShellCommand(replace(overrun, name="other checks", obstacle=why), Step(""))
             )
         blocked, self._blocked = self._blocked, []
         for check in blocked:
             self._add_once(check)
 
-    def add(self, job: Job) -> list[Check]:
+    def add(self, job: CiJob) -> list[Check]:
         """Returns those of its commands that may write what a later one reads."""
         checks = [check for command in self._splitter.of_job(job.lines) for check in self._examine(command)]
         deploys = any(check.purpose is Purpose.DEPLOYS for check in checks)
@@ -132,17 +132,17 @@ class Checks:
         for key in keys:
             self._seen.setdefault(key, set()).add(env)
 
-    def _examine(self, command: Command) -> Iterator[Check]:
+    def _examine(self, command: ShellCommand) -> Iterator[Check]:
         line, at = command.line, command.at
         inner, words = with_variables(at, command.words)
-        around = Surroundings(self._project, at.folder, {**line.env, **dict(inner.env)})
+        context = CommandContext(self._project, at.folder, {**line.env, **dict(inner.env)})
         obstacle = line.obstacle or at.problem
         target = None
         if words and not (obstacle or line.pinned or any(map(shell.is_computed, words))):
-            target = target_of(self._project, around, words)
+            target = target_of(self._project, context, words)
         if target and target.is_its_lines and _can_run_apart(target):
-            self.tests += [Check(command, around, Purpose.TESTS)] if target.leaves_out_tests else []
-            for each in self._splitter.of_job([_as_line(command, around, each) for each in target.lines]):
+            self.tests += [Check(command, context, Purpose.TESTS)] if target.leaves_out_tests else []
+            for each in self._splitter.of_job([_as_line(command, context, each) for each in target.lines]):
                 yield from self._examine(each)
             return
 
@@ -152,16 +152,16 @@ class Checks:
             obstacle or (target.obstacle if target else "") or _why_it_installs(command, target, purpose)
         )
         if not obstacle and not line.is_hint:
-            obstacle = _missing_program(command, around, words)
-        yield Check(command, around, purpose, target, steps, obstacle)
+            obstacle = _missing_program(command, context, words)
+        yield Check(command, context, purpose, target, steps, obstacle)
 
-    def _steps_of(self, target: Target | None) -> Iterator[Step]:
-        splitter = Splitter(self._project, self._workspaces)
+    def _steps_of(self, target: TaskTarget | None) -> Iterator[Step]:
+        splitter = ScriptSplitter(self._project, self._workspaces)
         for line in target.lines if target else ():
             yield from splitter.line(Step(line.folder), line.text)
 
 
-def _purpose(command: Command) -> Purpose:
+def _purpose(command: ShellCommand) -> Purpose:
     line = command.line
     if not command.text or line.pinned or line.prelude:
         return Purpose.CHECKS if line.obstacle or command.text else Purpose.IDLES
@@ -187,7 +187,7 @@ def _writes_a_file(text: str) -> bool:
     return bool(re.search(r">\s*+(?![&>]|/dev/|\"?\$\{?GITHUB_)", text))
 
 
-def _why_it_installs(command: Command, target: Target | None, purpose: Purpose) -> str:
+def _why_it_installs(command: ShellCommand, target: TaskTarget | None, purpose: Purpose) -> str:
     """A check that installs only what is missing finds all there, or can't run anyway."""
     if purpose not in (Purpose.CHECKS, Purpose.BUILDS):
         return ""
@@ -202,10 +202,10 @@ def _swapped_package(project: Project, check: Check) -> str:
     if check.purpose is not Purpose.INSTALLS or {"-g", "--global"}.intersection(check.command.words):
         return ""
     named = (word.rpartition("@")[0] for word in check.command.words)
-    return next((name for name in named if name in node.dependencies(project, check.around.folder)), "")
+    return next((name for name in named if name in node.dependencies(project, check.context.folder)), "")
 
 
-def _missing_program(command: Command, around: Surroundings, words: Sequence[str]) -> str:
+def _missing_program(command: ShellCommand, context: CommandContext, words: Sequence[str]) -> str:
     """Only for a program that is named plainly. Its run tells of any other."""
     is_path_unknown = command.computed or any(word.startswith("PATH=") for word in command.words)
     if (
@@ -217,18 +217,18 @@ def _missing_program(command: Command, around: Surroundings, words: Sequence[str
     ):
         return ""
     started = command.steps[0].words[0] if command.is_plain else words[0]
-    if around.find(words[0]) or (command.steps[0].folder == around.folder and around.find(started)):
+    if context.find(words[0]) or (command.steps[0].folder == context.folder and context.find(started)):
         return ""
     return f"`{words[0]}` is not installed"
 
 
-def _can_run_apart(target: Target) -> bool:
+def _can_run_apart(target: TaskTarget) -> bool:
     """A target that builds files is left to make, which knows what is up to date."""
     builds_files = any(re.search(r"\.\w{1,4}$", line.target) for line in target.lines)
     return target.purpose is Purpose.CHECKS and len(target.lines) <= _MOST_RECIPE_LINES and not builds_files
 
 
-def _as_line(command: Command, around: Surroundings, recipe: RecipeLine) -> Line:
+def _as_line(command: ShellCommand, context: CommandContext, recipe: RecipeLine) -> Line:
     return replace(
         command.line,
         text=recipe.text,
@@ -237,7 +237,7 @@ def _as_line(command: Command, around: Surroundings, recipe: RecipeLine) -> Line
         origin=f"the `{recipe.target}` target in {recipe.file}",
         name=recipe.target if names.names_a_check(recipe.target) else f"{recipe.target} {command.line.name}",
         folder=recipe.folder,
-        env=around.env,
+        env=context.env,
         shell=SH,
         continues=False,
         files=None,

@@ -8,7 +8,7 @@ from typing import Any
 
 from lidar_engine.checking.by_status.options import FileFilter
 from lidar_engine.checking.project import Project
-from lidar_engine.planning.ci.lines import STRICT_SH, Job, Line, is_true, items, number_of, read_yaml, texts
+from lidar_engine.planning.ci.lines import STRICT_SH, CiJob, Line, is_true, items, number_of, read_yaml, texts
 from lidar_engine.source.jsonc import table
 
 _HOOKS = ("pre-commit", "pre-push")
@@ -19,27 +19,27 @@ _HUSKYS_OWN = re.compile(r"^\..*husky\.sh.*", re.MULTILINE)
 _DEEPEST = 4
 
 
-def husky_jobs(project: Project) -> Iterator[Job]:
+def husky_jobs(project: Project) -> Iterator[CiJob]:
     for name in _HOOKS:
         if project.has(path := f".husky/{name}"):
             text = _HUSKYS_OWN.sub("", project.read(path) or "")
-            yield Job([Line(text, path, 1, path, name, shell=STRICT_SH, is_hook=True, stages_work=True)])
+            yield CiJob([Line(text, path, 1, path, name, shell=STRICT_SH, is_hook=True, stages_work=True)])
 
 
-def lefthook_jobs(project: Project) -> Iterator[Job]:
+def lefthook_jobs(project: Project) -> Iterator[CiJob]:
     """Raises Unreadable."""
     for path in filter(project.has, _OTHER_LEFTHOOK_FILES):
-        yield Job([Line("", path, 1, path, "lefthook", obstacle="only lefthook's YAML files are read")])
+        yield CiJob([Line("", path, 1, path, "lefthook", obstacle="only lefthook's YAML files are read")])
     for path in filter(project.has, _LEFTHOOK_FILES):
         config = table(read_yaml(project, path))
         for key in filter(config.get, ("extends", "remotes")):
-            yield Job(
+            yield CiJob(
                 [Line("", path, 1, path, f"lefthook-{key}", obstacle=f"its `{key}` can't be read here")]
             )
         for hook in _HOOKS:
             for name, command in _commands(table(config.get(hook)), hook, 0):
                 if not is_true(command.get("skip")):
-                    yield Job([_lefthook_line(path, name, command)])
+                    yield CiJob([_lefthook_line(path, name, command)])
 
 
 def _commands(group: Mapping[str, Any], hook: str, depth: int) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -9,7 +9,7 @@ from typing import Any
 from lidar_engine.checking.project import Project
 from lidar_engine.planning.ci import actions
 from lidar_engine.planning.ci.conditions import Value, as_text, evaluate, may_hold
-from lidar_engine.planning.ci.lines import Job, Line, is_true, items, number_of, read_yaml, texts
+from lidar_engine.planning.ci.lines import CiJob, Line, is_true, items, number_of, read_yaml, texts
 from lidar_engine.planning.ci.matrix import Leg, legs_of, work_of
 from lidar_engine.planning.ci.names import DEPLOYS, ON_WINDOWS, USES_A_SECRET, names_a_deployment
 from lidar_engine.source.jsonc import table
@@ -99,7 +99,7 @@ def files(project: Project) -> list[str]:
     return [path for path in found if posixpath.dirname(path) == ".github/workflows"]
 
 
-def jobs(project: Project, path: str) -> Iterator[Job]:
+def jobs(project: Project, path: str) -> Iterator[CiJob]:
     """Raises Unreadable."""
     workflow = table(read_yaml(project, path))
     triggers = workflow.get("on", "push")
@@ -114,7 +114,7 @@ class _Reader:
         self._project = project
         self._steps_left = _MOST_STEPS
 
-    def workflow(self, workflow: Mapping[str, Any], outer: _Scope) -> Iterator[Job]:
+    def workflow(self, workflow: Mapping[str, Any], outer: _Scope) -> Iterator[CiJob]:
         for name, job in table(workflow.get("jobs")).items():
             job = table(job)
             obstacle = outer.obstacle or _why_never_run(name, job, workflow)
@@ -124,7 +124,7 @@ class _Reader:
             allowed = [each.within(job) for each in scopes if each.allows(job)]
             yield from self._legs(name, job, _on_the_nearest_system(job, allowed))
 
-    def _legs(self, name: str, job: Mapping[str, Any], scopes: list[_Scope]) -> Iterator[Job]:
+    def _legs(self, name: str, job: Mapping[str, Any], scopes: list[_Scope]) -> Iterator[CiJob]:
         """Of the legs that do the same work, each step is taken from the first one that has it."""
         by_work: dict[object, list[_Scope]] = {}
         for scope in scopes:
@@ -138,9 +138,9 @@ class _Reader:
             else:
                 file = alike[0].file
                 lines = list(self._steps(steps, alike))
-                yield Job(lines, f"{file} {name}", tuple(f"{file} {needed}" for needed in needs))
+                yield CiJob(lines, f"{file} {name}", tuple(f"{file} {needed}" for needed in needs))
 
-    def _called_workflow(self, job: Mapping[str, Any], scope: _Scope) -> Iterator[Job]:
+    def _called_workflow(self, job: Mapping[str, Any], scope: _Scope) -> Iterator[CiJob]:
         called = str(job["uses"])
         path = posixpath.normpath(called)
         if called.startswith("./") and self._project.has(path) and scope.depth < _DEEPEST:
@@ -153,7 +153,7 @@ class _Reader:
             obstacle = f"it is the workflow {called}, which can't be read here"
             name = posixpath.basename(called.partition("@")[0])
             line = Line("", scope.file, number_of(job["uses"]), scope.origin, name, obstacle=obstacle)
-            yield Job([line])
+            yield CiJob([line])
 
     def _steps(self, steps: list[dict[str, Any]], scopes: list[_Scope]) -> Iterator[Line]:
         for step in steps:

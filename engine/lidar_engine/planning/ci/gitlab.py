@@ -9,7 +9,7 @@ from typing import Any
 from lidar_engine.checking.project import Project
 from lidar_engine.core import globs
 from lidar_engine.planning.ci.conditions import Value, may_hold
-from lidar_engine.planning.ci.lines import Job, Line, Reference, is_true, items, number_of, read_yaml, texts
+from lidar_engine.planning.ci.lines import CiJob, Line, Reference, is_true, items, number_of, read_yaml, texts
 from lidar_engine.planning.ci.names import DEPLOYS, USES_A_SECRET, names_a_deployment
 from lidar_engine.source.jsonc import table
 
@@ -31,7 +31,7 @@ _MOST_LINES = 1000
 _MOST_ENTRIES = 20_000
 
 
-def jobs(project: Project) -> Iterator[Job]:
+def jobs(project: Project) -> Iterator[CiJob]:
     """Raises Unreadable."""
     if not project.has(CONFIG):
         return
@@ -54,7 +54,7 @@ def jobs(project: Project) -> Iterator[Job]:
             needs = [table(each).get("job", each) for each in items(named)]
             earlier = (other for other in with_artifacts if stage_of(other) < stage_of(name))
             takes_from = earlier if named is None else (other for other in with_artifacts if other in needs)
-            yield Job(list(pipeline.lines(name, job)), name, tuple(takes_from))
+            yield CiJob(list(pipeline.lines(name, job)), name, tuple(takes_from))
 
 
 class _Pipeline:
@@ -66,7 +66,7 @@ class _Pipeline:
         self._included: set[str] = set()
         self._entries_left = _MOST_ENTRIES
 
-    def include(self, path: str) -> Iterator[Job]:
+    def include(self, path: str) -> Iterator[CiJob]:
         """Takes in the file's keys. It gives a job for each included file that can't be read."""
         self._included.add(path)
         keys = table(read_yaml(self._project, path))
@@ -80,7 +80,7 @@ class _Pipeline:
                 source = texts([local, *table(entry).values(), "a file"])[0]
                 obstacle = f"it is included from {source}, which can't be read here"
                 name = posixpath.basename(source)
-                yield Job([Line("", path, number_of(source), path, name, obstacle=obstacle)])
+                yield CiJob([Line("", path, number_of(source), path, name, obstacle=obstacle)])
         for name, value in keys.items():
             self.keys[name] = _merged(self.keys.get(name), value)
             self._files[name] = path

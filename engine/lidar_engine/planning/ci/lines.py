@@ -50,7 +50,7 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class CiJob:
     """Lines that run one after another, on one copy of the tree."""
 
     lines: Sequence[Line]
@@ -59,7 +59,7 @@ class Job:
     takes_from: tuple[str, ...] = ()
 
 
-class Unreadable(Exception):
+class UnreadableFile(Exception):
     def __init__(self, path: str, fault: str) -> None:
         self.path, self.fault = path, fault
 
@@ -75,13 +75,15 @@ def number_of(value: object) -> int:
 
 
 def read_yaml(project: Project, path: str) -> Any:
-    """Every scalar is a Text, so `on` and `3.10` stay as they are written. Raises Unreadable."""
+    """Every scalar is a Text, so `on` and `3.10` stay as they are written. Raises UnreadableFile."""
     try:
         return load_yaml(project.read(path) or "", _TextLoader)
     except TooLarge as error:
-        raise Unreadable(path, error.problem) from None
+        raise UnreadableFile(path, error.problem) from None
     except (yaml.YAMLError, RecursionError) as error:
-        raise Unreadable(path, f"it is not valid YAML ({getattr(error, 'problem', 'too deep')})") from None
+        raise UnreadableFile(
+            path, f"it is not valid YAML ({getattr(error, 'problem', 'too deep')})"
+        ) from None
 
 
 def items(value: Any) -> list[Any]:

@@ -18,7 +18,7 @@ _MOST_SCRIPTS = 20
 
 def tools_of(project: Project, check: Check) -> set[str]:
     """Their families, going by its text, by its target's definition, and by the scripts that it starts."""
-    folder = check.around.folder
+    folder = check.context.folder
     own = [check.command.text, *(step.text for step in check.steps)]
     started = [word for step in check.steps for word in step.words[:2]]
     read: set[str] = set()

@@ -19,7 +19,7 @@ from lidar_engine.checking.by_status.options import FileFilter
 from lidar_engine.checking.confinement import user_cache
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.ecosystems import python
-from lidar_engine.planning.ci.lines import Job, Line, is_false, is_true, items, number_of, read_yaml, texts
+from lidar_engine.planning.ci.lines import CiJob, Line, is_false, is_true, items, number_of, read_yaml, texts
 from lidar_engine.source.bounded_yaml import load_yaml
 from lidar_engine.source.jsonc import table
 
@@ -43,7 +43,7 @@ _WITHOUT_ENVIRONMENT = (*_PLAIN_LANGUAGES, "pygrep", "fail")
 _NO_CHECKS = ("no-commit-to-branch",)
 
 
-def jobs(project: Project) -> Iterator[Job]:
+def jobs(project: Project) -> Iterator[CiJob]:
     """Raises Unreadable."""
     config = table(read_yaml(project, CONFIG)) if project.has(CONFIG) else {}
     manager = python.find_program(project, "", "pre-commit") if config else None
@@ -54,22 +54,22 @@ def jobs(project: Project) -> Iterator[Job]:
                 continue
             line = _line(hook, config)
             if repo.get("repo") == "local" and hook.get("language") in _PLAIN_LANGUAGES:
-                yield Job([line])
+                yield CiJob([line])
                 continue
             folder = _installed_in(project, repo, hook)
             line = replace(line, pinned=_version(project, repo), program=_program(project, folder, line))
             if manager and folder is not None:
                 managed.add((at, place))
-                yield Job([replace(line, is_hint=True)])
+                yield CiJob([replace(line, is_hint=True)])
             else:
                 why = (
                     "run `pre-commit install-hooks` to set it up"
                     if manager
                     else "pre-commit is not installed"
                 )
-                yield Job([replace(line, obstacle=why)])
+                yield CiJob([replace(line, obstacle=why)])
     if manager and managed:
-        yield Job([_run_by_manager(project, manager, managed)])
+        yield CiJob([_run_by_manager(project, manager, managed)])
 
 
 def _is_wanted(project: Project, repo: Mapping[str, Any], hook: Mapping[str, Any], config: Any) -> bool:

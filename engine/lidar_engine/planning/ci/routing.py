@@ -10,10 +10,10 @@ from lidar_engine.core.notices import RuffStandsIn
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line, some_of
 from lidar_engine.ecosystems import node
-from lidar_engine.planning.builder import PlanBuilder, duty
-from lidar_engine.planning.ci import built_packages, cargo_lines, claims, mentions, names, specs
+from lidar_engine.planning.builder import PlanBuilder, package_and_family
+from lidar_engine.planning.ci import built_packages, cargo_lines, mentions, names, specs, workloads
 from lidar_engine.planning.ci.checks import Check, Checks
-from lidar_engine.planning.ci.lines import Job, Line
+from lidar_engine.planning.ci.lines import CiJob, Line
 from lidar_engine.planning.ci.purposes import Purpose
 from lidar_engine.planning.ci.uses import Use, uses_of
 from lidar_engine.planning.not_run import NEEDS_CI, TESTS_ARE_OFF, NotRun
@@ -36,7 +36,7 @@ _AS_DETECTED = re.compile(
 )
 
 
-class Router:
+class CheckRouter:
     def __init__(self, builder: PlanBuilder) -> None:
         self._builder, self._project = builder, builder.project
         self._checks = Checks(builder.project, builder.workspaces)
@@ -45,7 +45,7 @@ class Router:
         self._answered: set[Check] = set()
         self._builds: dict[str, list[Check]] = {}
 
-    def add(self, jobs: Iterable[Job], *, with_detected: bool) -> None:
+    def add(self, jobs: Iterable[CiJob], *, with_detected: bool) -> None:
         self._checks.add_all(jobs)
         uses = [use for check in self._checks.found for use in uses_of(self._project, check)]
         for use in sorted(map(self._after_builds, uses), key=_precedence):
@@ -72,14 +72,17 @@ class Router:
 
     def _is_as_detected(self, use: Use) -> bool:
         spec = use.specs[0]
-        has_detected = any(duty(each) == duty(spec) and not each.problem for each in self._builder.detected)
+        has_detected = any(
+            package_and_family(each) == package_and_family(spec) and not each.problem
+            for each in self._builder.detected
+        )
         return has_detected and not spec.env and bool(_AS_DETECTED.fullmatch(" ".join(use.words)))
 
     def _route_missing_tool(self, use: Use, problem: str) -> None:
         """A package's own scripts can count on its tools. CI and hooks may install theirs by themselves."""
         if _is_scripted(use) and not use.is_guess:
             self._builder.add(use.specs)
-            self._chosen.update((duty(spec), [(use, spec)]) for spec in use.specs)
+            self._chosen.update((package_and_family(spec), [(use, spec)]) for spec in use.specs)
             if use.check.command.is_plain:
                 self._answered.add(use.check)
         elif use.check.command.is_plain and not use.check.command.line.pinned:
@@ -88,8 +91,8 @@ class Router:
     def _add_warm(self, use: Use, spec: Spec) -> bool:
         """Whether a warm checker now does this work. A tool runs only once on a file after each edit."""
         spec = spec.as_guess(use.is_guess)
-        chosen = self._chosen.setdefault(duty(spec), [])
-        rivals = [(other, its) for other, its in chosen if use.claim.meets(other.claim)]
+        chosen = self._chosen.setdefault(package_and_family(spec), [])
+        rivals = [(other, its) for other, its in chosen if use.workload.meets(other.workload)]
         if any(_covers(other, its, use, spec) for other, its in rivals):
             return True
         is_wider = spec.kind == "lint" and all(_covers(use, spec, other, its) for other, its in rivals)
@@ -102,7 +105,7 @@ class Router:
             return is_worth_keeping
         chosen.append((use, spec))
         self._builder.add([spec])
-        if use.has_stand_in and use.is_guess:
+        if use.has_fallback and use.is_guess:
             self._builder.warnings.append(RuffStandsIn())
         return True
 
@@ -123,7 +126,7 @@ class Router:
         for package in built_packages.in_build_order(project, packages):
             if package not in self._builds and built_packages.is_output_in_use(project, package):
                 text = shlex.join([node.package_manager(project, package), "run", "build"])
-                self._builds[package] = self._checks.add(Job([Line(text, "", 1, "", "build", package)]))
+                self._builds[package] = self._checks.add(CiJob([Line(text, "", 1, "", "build", package)]))
                 for build in self._builds[package]:
                     build.before[:0] = builds
                     build.prepares = True
@@ -137,7 +140,7 @@ class Router:
             family = registry.family(spec.tool)
             if self._is_replaced(spec):
                 continue
-            places = (check.around.folder for check, tools in own if family in tools)
+            places = (check.context.folder for check, tools in own if family in tools)
             is_second = family not in _COMPILERS and any(is_within(spec.folder, place) for place in places)
             if not is_second and not spec.problem:
                 is_second = self._check_after_builds(spec)
@@ -147,12 +150,12 @@ class Router:
     def _is_replaced(self, detected: Spec) -> bool:
         family = registry.family(detected.tool)
         if family in _COMPILERS:
-            uses = (use for use, _ in self._chosen.get(duty(detected), ()) if not use.is_guess)
+            uses = (use for use, _ in self._chosen.get(package_and_family(detected), ()) if not use.is_guess)
             return any(
                 family == "go" or cargo_lines.compiles_everything(self._project, detected.folder, use.words)
                 for use in uses
             )
-        if self._chosen.get(duty(detected)):
+        if self._chosen.get(package_and_family(detected)):
             return True
         for (_, other), chosen in self._chosen.items():
             for use, spec in chosen if other == family else ():
@@ -162,7 +165,7 @@ class Router:
                 if is_handed_on or (
                     is_inside
                     and is_within(detected.folder, spec.folder)
-                    and use.claim.meets_folder(detected.folder)
+                    and use.workload.meets_folder(detected.folder)
                 ):
                     return True
         return False
@@ -173,7 +176,7 @@ class Router:
         if builds:
             manifest = f"{spec.folder}/package.json".lstrip("/")
             count = len(self._checks.found)
-            self._checks.add(Job([Line(spec.label, manifest, 1, spec.origin.reason, "check", spec.folder)]))
+            self._checks.add(CiJob([Line(spec.label, manifest, 1, spec.origin.reason, "check", spec.folder)]))
             for check in self._checks.found[count:]:
                 check.before = builds
         return bool(builds)
@@ -218,7 +221,7 @@ class Router:
         tests = self._checks.tests
         if not tests and "test" in node.scripts(self._project, ""):
             script = Checks(self._project, self._builder.workspaces)
-            script.add(Job([Line("npm test", "package.json", 1, "")]))
+            script.add(CiJob([Line("npm test", "package.json", 1, "")]))
             tests = script.tests
         if tests:
             # All of them, since a step may have been taken for tests by its job's name alone.
@@ -241,7 +244,7 @@ def _is_scripted(use: Use) -> bool:
 
 def _precedence(use: Use) -> tuple[bool, bool, bool, int]:
     """Of several commands for one tool, the first gets the checker that runs after each edit."""
-    targets: Sequence[str] = claims.targets(use.words)
+    targets: Sequence[str] = workloads.targets(use.words)
     narrowness = -len(targets) if targets and "." not in targets else -1000
     return use.is_guess, not _is_scripted(use), use.check.purpose is Purpose.BUILDS, narrowness
 
@@ -256,4 +259,4 @@ def _covers(use: Use, spec: Spec, other: Use, other_spec: Spec) -> bool:
     if not is_alike or spec.origin.is_guess > other_spec.origin.is_guess:
         return False
     has_plain_targets = registry.family(spec.tool) not in ("typescript", *_COMPILERS)
-    return spec.label == other_spec.label or (has_plain_targets and use.claim.includes(other.claim))
+    return spec.label == other_spec.label or (has_plain_targets and use.workload.includes(other.workload))

@@ -6,7 +6,7 @@ from functools import partial
 
 from lidar_engine.checking.project import Project
 from lidar_engine.planning.ci import git_hooks, github, gitlab, pre_commit, targets
-from lidar_engine.planning.ci.lines import Job, Line, Unreadable
+from lidar_engine.planning.ci.lines import CiJob, Line, UnreadableFile
 
 _log = logging.getLogger(__name__)
 # The files of CI services that we don't read.
@@ -20,14 +20,14 @@ _OTHER_SERVICES = (
 )
 
 
-def service_jobs(project: Project) -> Iterator[Job]:
+def service_jobs(project: Project) -> Iterator[CiJob]:
     """Those of GitHub and GitLab."""
     for path in github.files(project):
         yield from _guarded(path, partial(github.jobs, project, path))
     yield from _guarded(gitlab.CONFIG, partial(gitlab.jobs, project))
 
 
-def all_jobs(project: Project) -> Iterator[Job]:
+def all_jobs(project: Project) -> Iterator[CiJob]:
     yield from service_jobs(project)
     yield from _guarded("package.json", partial(targets.jobs, project))
     yield from _guarded(pre_commit.CONFIG, partial(pre_commit.jobs, project))
@@ -37,16 +37,16 @@ def all_jobs(project: Project) -> Iterator[Job]:
         yield _unread(path, "only GitHub's and GitLab's CI files are read")
 
 
-def _guarded(path: str, jobs: Callable[[], Iterable[Job]]) -> list[Job]:
+def _guarded(path: str, jobs: Callable[[], Iterable[CiJob]]) -> list[CiJob]:
     """A file that can't be read is named, and the others go on."""
     try:
         return list(jobs())
-    except Unreadable as error:
+    except UnreadableFile as error:
         return [_unread(error.path, f"{error.fault}; correct it")]
     except Exception as error:
         _log.exception("%s could not be read", path)
         return [_unread(path, f"it could not be read ({type(error).__name__})")]
 
 
-def _unread(path: str, why: str) -> Job:
-    return Job([Line("", path, 1, path, path.removeprefix(".github/workflows/"), obstacle=why)])
+def _unread(path: str, why: str) -> CiJob:
+    return CiJob([Line("", path, 1, path, path.removeprefix(".github/workflows/"), obstacle=why)])

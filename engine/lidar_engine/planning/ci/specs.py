@@ -107,7 +107,7 @@ def spec_of(project: Project, check: Check) -> Spec:
 
 
 def _invocation(project: Project, check: Check) -> Invocation:
-    command, around = check.command, check.around
+    command, context = check.command, check.context
     env = {**command.line.env, **dict(command.at.env), **(check.target.env if check.target else {})}
     if command.at.via:
         manifest = node.manifest(project, command.at.package)
@@ -116,7 +116,7 @@ def _invocation(project: Project, check: Check) -> Invocation:
     argv = _argv(project, check, _text_to_run(check))
     outputs = built_packages.outputs_of(project, [step for step in check.steps if step.via != command.at.via])
     return Invocation(
-        label_of(check), argv, command.at.folder, tuple(sorted(env.items())), around.path, outputs
+        label_of(check), argv, command.at.folder, tuple(sorted(env.items())), context.path, outputs
     )
 
 
@@ -129,7 +129,7 @@ def _text_to_run(check: Check) -> str:
         return command.text
     own, started = with_variables(command.at, command.words)[1], command.steps[0].words
     has_flags = any(word.startswith("-") for word in own[: len(own) - len(started)])
-    is_needless = check.around.find(started[0]) and not (has_flags and check.around.find(own[0]))
+    is_needless = check.context.find(started[0]) and not (has_flags and check.context.find(own[0]))
     return _with_words(check, started) if is_needless else command.text
 
 
@@ -152,9 +152,9 @@ def _argv(project: Project, check: Check, text: str) -> tuple[str, ...]:
 
 def _formats_with(project: Project, check: Check) -> str:
     programs = [(step.folder, words) for step in check.steps for words in shell.programs_in(step.text)]
-    programs += ((check.around.folder, words) for words in shell.programs_in(check.command.text))
-    own = [by_name(past_launchers(words)) for folder, words in programs if folder == check.around.folder]
-    commands = {mending_command(project, check.around.folder, words): None for words in own}
+    programs += ((check.context.folder, words) for words in shell.programs_in(check.command.text))
+    own = [by_name(past_launchers(words)) for folder, words in programs if folder == check.context.folder]
+    commands = {mending_command(project, check.context.folder, words): None for words in own}
     return " && ".join(filter(None, commands))
 
 
@@ -167,11 +167,11 @@ def _mirror_group(first: Check) -> str:
 
 def _installed(project: Project, check: Check) -> Inputs:
     """What changes when a program or a package is installed."""
-    sites = python.all_site_folders(project, check.around.folder)
-    programs = (check.around.find(step.words[0]) for step in check.steps if step.words)
+    sites = python.all_site_folders(project, check.context.folder)
+    programs = (check.context.find(step.words[0]) for step in check.steps if step.words)
     outside = (path for path in programs if path and not project.has(project.locate(path) or ""))
     inputs = Inputs(installed=tuple(dict.fromkeys([*sites, *outside])))
-    return inputs + python.PYTHON.inputs(project, check.around.folder)
+    return inputs + python.PYTHON.inputs(project, check.context.folder)
 
 
 def _access(project: Project, check: Check) -> Access:

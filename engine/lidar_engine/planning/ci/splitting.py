@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
 from lidar_engine.planning.ci import names
+from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.planning.ci.lines import SH, Line, line_of_script
 from lidar_engine.planning.ci.purposes import Purpose, stated_by
-from lidar_engine.planning.ci.surroundings import Surroundings
 from lidar_engine.planning.scripts.launchers import by_name, past_launchers
 from lidar_engine.planning.scripts.runners import Call, read_calls
-from lidar_engine.planning.scripts.steps import MOST_ENTRIES, Splitter, Step, with_variables
+from lidar_engine.planning.scripts.steps import MOST_ENTRIES, ScriptSplitter, Step, with_variables
 from lidar_engine.planning.scripts.workspaces import Workspaces
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=")
@@ -27,7 +27,7 @@ _DEEPEST = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class ShellCommand:
     """A piece of a line that runs by itself, exactly as it is written."""
 
     line: Line
@@ -53,19 +53,19 @@ class CommandSplitter:
     def __init__(self, project: Project, workspaces: Workspaces, *, enters_scripts: bool = True) -> None:
         """Without `enters_scripts`, the call of a package script is left whole."""
         self._project, self._workspaces, self._enters_scripts = project, workspaces, enters_scripts
-        self._scripts = Splitter(project, workspaces)
+        self._scripts = ScriptSplitter(project, workspaces)
         self._entries = Counter[tuple[str, str]]()
         # A script that was called too often to follow each call.
         self.overrun: Line | None = None
         # Each package and script that is being read, so that none is entered from itself.
         self._within: list[tuple[str, str]] = []
 
-    def of_job(self, lines: Sequence[Line]) -> Iterator[Command]:
-        last: Command | None = None
+    def of_job(self, lines: Sequence[Line]) -> Iterator[ShellCommand]:
+        last: ShellCommand | None = None
         exported: list[str] = []
         self._entries.clear()
         for line in lines:
-            at = Command(line, self._scripts.moved(Step(""), line.folder))
+            at = ShellCommand(line, self._scripts.moved(Step(""), line.folder))
             if last is not None and line.continues:
                 at = replace(last, line=line)
             for piece in exported:
@@ -78,7 +78,9 @@ class CommandSplitter:
                 last = yield from self._chain(at, line.text, "-e" in line.shell)
             exported += map(_as_export, _TO_LATER_STEPS.finditer(line.text))
 
-    def _chain(self, at: Command, text: str, stops_at_failure: bool) -> Generator[Command, None, Command]:
+    def _chain(
+        self, at: ShellCommand, text: str, stops_at_failure: bool
+    ) -> Generator[ShellCommand, None, ShellCommand]:
         """Returns the state of the shell after the text."""
         for piece in shell.chain(text, stops_at_failure=stops_at_failure):
             if after := self._after_setting(at, piece):
@@ -89,7 +91,7 @@ class CommandSplitter:
                 yield from self._command(at, piece)
         return at
 
-    def _after_setting(self, at: Command, piece: str, *, is_quiet: bool = False) -> Command | None:
+    def _after_setting(self, at: ShellCommand, piece: str, *, is_quiet: bool = False) -> ShellCommand | None:
         """The state after a piece that only changes the shell's folder, variables or options."""
         words = shell.simple_command(piece) or [""]
         if words[0] == "cd" and len(words) == 2 and not shell.is_computed(words[1]):
@@ -111,7 +113,7 @@ class CommandSplitter:
         setting = f"{{ {piece}; }} 2> /dev/null || true" if is_quiet else piece
         return replace(at, computed={**at.computed, name: "\n".join([*earlier, setting])})
 
-    def _command(self, at: Command, piece: str) -> Iterator[Command]:
+    def _command(self, at: ShellCommand, piece: str) -> Iterator[ShellCommand]:
         words = shell.simple_command(piece) or []
         inner, rest = with_variables(at.at, words)
         if len(self._within) == _DEEPEST:
@@ -156,23 +158,23 @@ class CommandSplitter:
 
     def _is_only_a_build(self, at: Step, runner: str, scripts: Sequence[tuple[Step, str]]) -> bool:
         """Its parts need each other, so it is left whole, unless it also tests or installs."""
-        splitter = Splitter(self._project, self._workspaces)
+        splitter = ScriptSplitter(self._project, self._workspaces)
         packages = (
             (replace(place, folder=self._workspaces.nearest(place.folder)), name) for place, name in scripts
         )
         steps = (step for place, name in packages for step in splitter.script(place, name) if step.words)
         purposes = {stated_by([by_name(step.words)]) for step in steps}
-        is_installed = Surroundings(self._project, at.folder, {}).find(runner) is not None
+        is_installed = CommandContext(self._project, at.folder, {}).find(runner) is not None
         return is_installed and purposes.isdisjoint([Purpose.TESTS, Purpose.INSTALLS])
 
-    def _call(self, at: Command, call: Call) -> Iterator[Command]:
+    def _call(self, at: ShellCommand, call: Call) -> Iterator[ShellCommand]:
         for place, found in self._scripts.scripts_of(at.at, call):
             for name in found:
                 yield from self._script(replace(at, at=place), name, call.arguments)
             if not found and call.program:
                 yield from self._chain(replace(at, at=place), call.program[2], False)
 
-    def _script(self, at: Command, name: str, arguments: Sequence[str]) -> Iterator[Command]:
+    def _script(self, at: ShellCommand, name: str, arguments: Sequence[str]) -> Iterator[ShellCommand]:
         package = self._workspaces.nearest(at.at.folder)
         if (package, name) in self._within:
             return
@@ -189,8 +191,8 @@ class CommandSplitter:
             yield from self._chain(replace(at, line=line, at=step), text, False)
         self._within.pop()
 
-    def _leaf(self, at: Command, piece: str) -> Command:
-        steps = tuple(Splitter(self._project, self._workspaces).line(at.at, piece))
+    def _leaf(self, at: ShellCommand, piece: str) -> ShellCommand:
+        steps = tuple(ScriptSplitter(self._project, self._workspaces).line(at.at, piece))
         words = shell.simple_command(piece) or []
         is_plain = (
             len(steps) == 1

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
 from lidar_engine.ecosystems import node
-from lidar_engine.planning.ci.lines import Job, Line, line_with
+from lidar_engine.planning.ci.lines import CiJob, Line, line_with
 from lidar_engine.planning.ci.names import is_checker, names_a_check, names_formatting, names_other_work
 from lidar_engine.planning.scripts.launchers import by_name, past_launchers
 from lidar_engine.source.jsonc import table
@@ -63,13 +63,13 @@ _LISTINGS = (
 )
 
 
-def jobs(project: Project) -> Iterator[Job]:
+def jobs(project: Project) -> Iterator[CiJob]:
     for folder in node.NODE.packages(project):
         yield from _scripts(project, folder)
     yield from task_jobs(project, names_a_check)
 
 
-def task_jobs(project: Project, is_wanted: Callable[[str], bool]) -> Iterator[Job]:
+def task_jobs(project: Project, is_wanted: Callable[[str], bool]) -> Iterator[CiJob]:
     """The targets of task runners, by their names."""
     homes = dict.fromkeys(
         ["", *(folder for each in registry.ECOSYSTEMS for folder in each.packages(project))]
@@ -96,7 +96,7 @@ def python_scripts(project: Project, path: str) -> dict[str, object]:
     return found
 
 
-def _scripts(project: Project, folder: str) -> Iterator[Job]:
+def _scripts(project: Project, folder: str) -> Iterator[CiJob]:
     scripts, path = node.scripts(project, folder), posixpath.join(folder, "package.json")
     for name, text in scripts.items():
         is_part = re.sub(r"^(?:pre|post)", "", name) in scripts.keys() - {name}
@@ -104,7 +104,7 @@ def _scripts(project: Project, folder: str) -> Iterator[Job]:
         is_check = names_a_check(name) or checks_formatting or _only_lints(name, text)
         if is_check and not is_part and name != "precommit":
             command = shlex.join([node.package_manager(project, folder), "run", name])
-            yield Job([Line(command, path, 1, f"the `{name}` script in {path}", name, folder)])
+            yield CiJob([Line(command, path, 1, f"the `{name}` script in {path}", name, folder)])
 
 
 def _only_lints(name: str, text: str) -> bool:
@@ -118,7 +118,7 @@ def _only_lints(name: str, text: str) -> bool:
 
 def _listed(
     project: Project, path: str, listing: _Listing, is_wanted: Callable[[str], bool]
-) -> Iterator[Job]:
+) -> Iterator[CiJob]:
     folder = posixpath.dirname(path)
     text = project.read(path) or ""
     if _GENERATED.search(text[:300]) or (listing.files is TOX_FILES and "tox" not in f"{path} {text}"):
@@ -135,10 +135,10 @@ def _listed(
                     seen.add(name)
                     origin = f"the `{name}` {listing.noun} in {file}"
                     command = listing.command.format(shlex.quote(name))
-                    yield Job([Line(command, file, line_with(text, found.start()), origin, name, folder)])
+                    yield CiJob([Line(command, file, line_with(text, found.start()), origin, name, folder)])
 
 
-def _python_scripts(project: Project, path: str, is_wanted: Callable[[str], bool]) -> Iterator[Job]:
+def _python_scripts(project: Project, path: str, is_wanted: Callable[[str], bool]) -> Iterator[CiJob]:
     text = project.read(path) or ""
     for command in python_scripts(project, path):
         name = command.rpartition(" ")[2]
@@ -148,7 +148,7 @@ def _python_scripts(project: Project, path: str, is_wanted: Callable[[str], bool
             number = line_with(text, declared.start()) if declared else 1
             text_of_command = shlex.join(command.split(" ", 2))
             origin = f"the `{name}` task in {path}"
-            yield Job([Line(text_of_command, path, number, origin, name, posixpath.dirname(path))])
+            yield CiJob([Line(text_of_command, path, number, origin, name, posixpath.dirname(path))])
 
 
 def _only_formats(name: str) -> bool:

@@ -11,9 +11,9 @@ from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
 from lidar_engine.ecosystems.python.managers import managed_environments
 from lidar_engine.planning.ci import names, targets
+from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.planning.ci.dry_runs import RecipeLine, can_be_asked, dry_run
 from lidar_engine.planning.ci.purposes import Purpose, purpose_of
-from lidar_engine.planning.ci.surroundings import Surroundings
 from lidar_engine.planning.scripts.launchers import by_name, past_launchers
 from lidar_engine.planning.scripts.runners import split_flags
 
@@ -36,7 +36,7 @@ _SKIPPING_TESTS = """allprojects { tasks.withType(Test).configureEach { enabled 
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class TaskTarget:
     """What is known of a task runner's command before it runs."""
 
     # The command to run in its place, which differs only by flags; and one that goes on past a failure.
@@ -59,28 +59,30 @@ class Target:
     key: Hashable = None
 
 
-def target_of(project: Project, around: Surroundings, words: Sequence[str]) -> Target | None:
+def target_of(project: Project, context: CommandContext, words: Sequence[str]) -> TaskTarget | None:
     """None unless the words call a task runner or a build tool."""
     if words[0] not in ("pdm", "hatch"):
         words = by_name(past_launchers(words))
     program = posixpath.basename(words[0])
     if can_be_asked(program):
-        return _asked(project, around, words)
+        return _asked(project, context, words)
     reader = _READERS.get(program)
-    return reader(project, around, tuple(words)) if reader else None
+    return reader(project, context, tuple(words)) if reader else None
 
 
-def _asked(project: Project, around: Surroundings, words: Sequence[str]) -> Target:
-    program, found = posixpath.basename(words[0]), around.find(words[0])
-    lines = dry_run(project, around.folder, [found, *words[1:]], around.variables()) if found else None
-    own = [posixpath.join(around.folder, name) for name in _FILES[program]]
+def _asked(project: Project, context: CommandContext, words: Sequence[str]) -> TaskTarget:
+    program, found = posixpath.basename(words[0]), context.find(words[0])
+    lines = dry_run(project, context.folder, [found, *words[1:]], context.variables()) if found else None
+    own = [posixpath.join(context.folder, name) for name in _FILES[program]]
     files = dict.fromkeys([*filter(project.has, own), *(line.file for line in lines or () if line.file)])
     text = "\n".join(project.read(path) or "" for path in files)
     is_make = "make" in program
     words = (words[0], "--keep-going", *words[1:]) if is_make else tuple(words)
     if lines is None:
-        imported = project.find_below(around.folder, "*.just", "*.mk")
-        return Target(words, definition="\n".join([text, *(project.read(path) or "" for path in imported)]))
+        imported = project.find_below(context.folder, "*.just", "*.mk")
+        return TaskTarget(
+            words, definition="\n".join([text, *(project.read(path) or "" for path in imported)])
+        )
 
     if is_make:
         lines = [line for line in lines if line.target]  # the others are what it printed as it read its files
@@ -99,7 +101,7 @@ def _asked(project: Project, around: Surroundings, words: Sequence[str]) -> Targ
         purpose = Purpose.BUILDS
     words = (words[0], *(f"--assume-old={name}" for name in skipped), *words[1:])
     has_plain_lines = not _SHAPES_LINES.search(text)
-    return Target(
+    return TaskTarget(
         words,
         keep_going=(words[0], "--ignore-errors", *words[1:]) if is_make and len(lines) > 1 else (),
         purpose=purpose or Purpose.BUILDS,
@@ -111,54 +113,54 @@ def _asked(project: Project, around: Surroundings, words: Sequence[str]) -> Targ
     )
 
 
-def _tox(project: Project, around: Surroundings, words: tuple[str, ...]) -> Target:
+def _tox(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget:
     flags, _, _ = split_flags(words[1:], ("-e",))
-    chosen = ",".join(value for flag, value in flags if flag == "-e") or around.env.get("TOXENV", "")
-    target = _in_environments(project, around, words, chosen.split(","), ".tox", targets.TOX_FILES)
+    chosen = ",".join(value for flag, value in flags if flag == "-e") or context.env.get("TOXENV", "")
+    target = _in_environments(project, context, words, chosen.split(","), ".tox", targets.TOX_FILES)
     return replace(target, env={"TOX_SKIP_PKG_INSTALL": "true"})
 
 
-def _nox(project: Project, around: Surroundings, words: tuple[str, ...]) -> Target:
+def _nox(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget:
     listed = re.search(r" (?:-[se]|--sessions?)[ =](.*?)(?= -|$)", " ".join(words))
-    sessions = listed[1].split() if listed else [around.env.get("NOXSESSION", "")]
-    target = _in_environments(project, around, words, sessions, ".nox", ("noxfile.py",))
+    sessions = listed[1].split() if listed else [context.env.get("NOXSESSION", "")]
+    target = _in_environments(project, context, words, sessions, ".nox", ("noxfile.py",))
     needs_none = re.search(r"""python=False|venv_backend ?= ?["']none""", target.definition)
     return replace(target, words=(words[0], "-R", *words[1:]), obstacle="" if needs_none else target.obstacle)
 
 
 def _in_environments(
     project: Project,
-    around: Surroundings,
+    context: CommandContext,
     words: tuple[str, ...],
     chosen: Sequence[str],
     home: str,
     files: Sequence[str],
-) -> Target:
+) -> TaskTarget:
     """For tox and nox, which keep an environment for each target. Most of their targets are tests."""
     is_check = all(map(names.names_a_check, chosen))
     is_other_work = all(re.match(r"docs?\b|build|packag", name) for name in chosen)
     if not (is_check or is_other_work) or "--notest" in words or "--install-only" in words:
-        return Target(words, purpose=Purpose.TESTS)
-    home, missing = project.absolute(around.folder, home), []
+        return TaskTarget(words, purpose=Purpose.TESTS)
+    home, missing = project.absolute(context.folder, home), []
     for name in chosen:
         variants = glob.glob(f"{glob.escape(f'{home}/{name}')}-[0-9]*")
         if not any(project.exists(f"{folder}/pyvenv.cfg") for folder in (f"{home}/{name}", *variants)):
             missing.append(name)
-    texts = (project.read(posixpath.join(around.folder, name)) or "" for name in files)
-    return Target(
+    texts = (project.read(posixpath.join(context.folder, name)) or "" for name in files)
+    return TaskTarget(
         words,
         obstacle=f"it has no environment yet; run `{shlex.join(words)}` once" if missing else "",
         purpose=Purpose.CHECKS,
         definition="\n".join(
             text for text in texts if words[0] in text or "[testenv" in text or "[env" in text
         ),
-        key=(around.folder, words[0], *chosen),
+        key=(context.folder, words[0], *chosen),
     )
 
 
-def _python_script(project: Project, around: Surroundings, words: tuple[str, ...]) -> Target | None:
+def _python_script(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget | None:
     """For PDM and Hatch, whose `run` takes a script of theirs or any program."""
-    paths = (posixpath.join(around.folder, name) for name in ("pyproject.toml", "hatch.toml"))
+    paths = (posixpath.join(context.folder, name) for name in ("pyproject.toml", "hatch.toml"))
     scripts = {
         k: v for path in filter(project.has, paths) for k, v in targets.python_scripts(project, path).items()
     }
@@ -168,20 +170,20 @@ def _python_script(project: Project, around: Surroundings, words: tuple[str, ...
         return None
     # One script may call another.
     related = [str(task) for name, task in scripts.items() if name.split()[0] == words[0]]
-    target = Target(words, definition="\n".join(related), key=(around.folder, command, *words[3:]))
+    target = TaskTarget(words, definition="\n".join(related), key=(context.folder, command, *words[3:]))
     if words[0] == "pdm":
         return replace(target, env={"PDM_IGNORE_SAVED_PYTHON": "1", "PDM_CHECK_UPDATE": "false"})
-    return _in_hatch_environment(project, around, target)
+    return _in_hatch_environment(project, context, target)
 
 
-def _in_hatch_environment(project: Project, around: Surroundings, target: Target) -> Target:
+def _in_hatch_environment(project: Project, context: CommandContext, target: TaskTarget) -> TaskTarget:
     """Hatch finds an environment by the project's path, and would make a new one for a mirror."""
     name = "".join(target.words[2:3]).rpartition(":")[0] or "default"
-    manifest = project.read_toml(posixpath.join(around.folder, "pyproject.toml")) or {}
+    manifest = project.read_toml(posixpath.join(context.folder, "pyproject.toml")) or {}
     own = re.sub(r"[-_.]+", "-", str(manifest.get("project", {}).get("name"))).lower()
     wanted = (own, ".venv") if name == "default" else (name,)
     found = [
-        path for path in managed_environments(project, around.folder) if posixpath.basename(path) in wanted
+        path for path in managed_environments(project, context.folder) if posixpath.basename(path) in wanted
     ]
     if not found or target.words[1] == "fmt":
         return replace(target, obstacle=f"its environment is not found; run `hatch env create {name}`")
@@ -191,30 +193,30 @@ def _in_hatch_environment(project: Project, around: Surroundings, target: Target
     return replace(target, env={"HATCH_ENV_TYPE_VIRTUAL_PATH": found[0]}, prelude=prelude)
 
 
-def _maven(project: Project, around: Surroundings, words: tuple[str, ...]) -> Target:
+def _maven(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget:
     """`install` would put the mirror's build into the user's own repository."""
     goals = ("verify" if word == "install" else word for word in words[1:])
     runs_tests = bool({"test", "package", "verify", "install"}.intersection(words)) or len(words) == 1
     program = "./mvnw" if words[0] == "mvnw" else words[0]
     command = (program, "--batch-mode", "--fail-at-end", *goals, "-DskipTests", "-DskipITs")
-    return Target(command, leaves_out_tests=runs_tests and "skip" not in " ".join(words))
+    return TaskTarget(command, leaves_out_tests=runs_tests and "skip" not in " ".join(words))
 
 
-def _gradle(project: Project, around: Surroundings, words: tuple[str, ...]) -> Target:
+def _gradle(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget:
     """A daemon that the user started would run the build outside the sandbox."""
     program = "./gradlew" if words[0] == "gradlew" else words[0]
     script = shell.Word.spelled('"$script"')
     prelude = f"""script=$(mktemp) && trap 'rm -f "$script"' EXIT && echo '{_SKIPPING_TESTS}' > "$script\""""
     command = (program, *words[1:], "--no-daemon", "--continue", "--console=plain", "--init-script", script)
-    return Target(
+    return TaskTarget(
         command, prelude=prelude, leaves_out_tests=bool({"test", "check", "build"}.intersection(words))
     )
 
 
-def _turbo(project: Project, around: Surroundings, words: tuple[str, ...]) -> Target:
+def _turbo(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget:
     end = words.index("--") if "--" in words else len(words)
     goes_on = [] if any(word.startswith("--continue") for word in words) else ["--continue"]
-    return Target((*words[:end], *goes_on, *words[end:]))
+    return TaskTarget((*words[:end], *goes_on, *words[end:]))
 
 
 _READERS = {

@@ -13,8 +13,8 @@ from lidar_engine.core import globs, shell
 from lidar_engine.planning import built_in, detection
 from lidar_engine.planning.ci import cargo_lines, hook_files
 from lidar_engine.planning.ci.checks import Check
-from lidar_engine.planning.ci.claims import Claim, claim_of
 from lidar_engine.planning.ci.splitting import ANY_VARIABLE
+from lidar_engine.planning.ci.workloads import Workload, workload_of
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Step
 from lidar_engine.tools import registry
@@ -28,13 +28,13 @@ class Use:
     check: Check
     step: Step
     words: Sequence[str]
-    claim: Claim
+    workload: Workload
     specs: Sequence[Spec]
     # The warm checker finds all that the check does, so the check need not run.
     can_answer: bool
     # It may find what the check does not: its version, its variables or its generated inputs may differ.
     is_guess: bool
-    has_stand_in: bool = False
+    has_fallback: bool = False
 
 
 def uses_of(project: Project, check: Check) -> Iterator[Use]:
@@ -57,15 +57,15 @@ def _use(project: Project, check: Check, step: Step) -> Use | None:
         if (targets := hook_files.targets(project, tool, line.files)) == []:
             return None
         words += targets or ()
-    claim = claim_of(project, step.folder, words)
-    if not all(path is not None and (project.has(path) or project.exists(path)) for path in claim.paths):
+    workload = workload_of(project, step.folder, words)
+    if not all(path is not None and (project.has(path) or project.exists(path)) for path in workload.paths):
         return None
 
     own_copy = line.program or (project.absolute(step.folder, given[0]) if "/" in given[0] else "")
     is_usable = bool(own_copy) and tool.kind == "lint" and project.exists(own_copy)
     specs = detection.from_command(project, step.folder, [own_copy if is_usable else program, *words[1:]])
-    has_stand_in = bool(specs and line.pinned and program == "ruff" and specs[0].problem)
-    if has_stand_in:
+    has_fallback = bool(specs and line.pinned and program == "ruff" and specs[0].problem)
+    if has_fallback:
         specs = detection.from_command(project, step.folder, [built_in.ruff_path(), *words[1:]])
     if not specs:
         return None
@@ -81,7 +81,7 @@ def _use(project: Project, check: Check, step: Step) -> Use | None:
     can_answer = check.command.is_plain and not (is_guess or does_less or check.before or check.target)
     origin = f"the `{step.via[-1]}` script in {step.manifest}" if step.via else line.origin
     specs = [spec.with_env(_variables(check, step, spec)).with_reason(origin) for spec in specs]
-    return Use(check, step, words, claim, specs, can_answer, is_guess, has_stand_in)
+    return Use(check, step, words, workload, specs, can_answer, is_guess, has_fallback)
 
 
 def _may_differ(check: Check, spec: Spec) -> bool:

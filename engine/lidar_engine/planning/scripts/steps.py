@@ -66,7 +66,7 @@ class Step:
         return posixpath.join(self.package, "package.json")
 
 
-class Splitter:
+class ScriptSplitter:
     """With `trusted` off, only scripts may set variables or hold shell lines, not the command itself."""
 
     def __init__(self, project: Project, workspaces: Workspaces, *, trusted: bool = True) -> None:

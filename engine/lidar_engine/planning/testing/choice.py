@@ -11,10 +11,10 @@ from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci import targets
-from lidar_engine.planning.ci.lines import Job, Line, line_of_script
+from lidar_engine.planning.ci.lines import CiJob, Line, line_of_script
 from lidar_engine.planning.ci.names import is_checker
 from lidar_engine.planning.ci.purposes import Purpose
-from lidar_engine.planning.ci.splitting import Command, CommandSplitter
+from lidar_engine.planning.ci.splitting import CommandSplitter, ShellCommand
 from lidar_engine.planning.scripts.workspaces import Workspaces
 from lidar_engine.planning.testing import in_ci, usual
 from lidar_engine.planning.testing.commands import TestCommand, from_words
@@ -48,7 +48,7 @@ def script_command(project: Project, folder: str, name: str) -> TestCommand:
     number = line_of_script(project, path, name)
     call = f"{node.package_manager(project, folder)} run {name}"
     return next(
-        _of_job(project, Job([Line(call, path, number, f"the `{name}` script in {path}", name, folder)]))
+        _of_job(project, CiJob([Line(call, path, number, f"the `{name}` script in {path}", name, folder)]))
     )
 
 
@@ -98,7 +98,7 @@ def _is_worth_running(project: Project, target: TestCommand) -> bool:
 
 
 def _unless_it_lacks_variables(
-    project: Project, command: TestCommand, left_out: Sequence[Command]
+    project: Project, command: TestCommand, left_out: Sequence[ShellCommand]
 ) -> TestCommand:
     """A file of variables may be what points the tests at a scratch database."""
     for step in left_out:
@@ -109,7 +109,7 @@ def _unless_it_lacks_variables(
     return command
 
 
-def _of_job(project: Project, job: Job) -> Iterator[TestCommand]:
+def _of_job(project: Project, job: CiJob) -> Iterator[TestCommand]:
     splitter = CommandSplitter(project, Workspaces(project), enters_scripts=False)
     return (in_ci.as_test_command(project, command) for command in splitter.of_job(job.lines))
 

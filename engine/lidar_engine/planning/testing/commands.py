@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
 from lidar_engine.planning.ci import purposes, targets
+from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.planning.ci.dry_runs import can_be_asked, dry_run
 from lidar_engine.planning.ci.purposes import Purpose
-from lidar_engine.planning.ci.surroundings import Surroundings
 from lidar_engine.planning.scripts.launchers import by_name, past_launchers
-from lidar_engine.planning.scripts.steps import Splitter, Step
+from lidar_engine.planning.scripts.steps import ScriptSplitter, Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
 
 
 @dataclass(frozen=True, slots=True)
-class Runner:
+class TestRunner:
     name: str
     ecosystem: str
     # It is searched for in a program's words.
@@ -28,21 +28,21 @@ class Runner:
 
 _BUILD_TOOL = r"(?!.*(?:skipTests|test\.skip|-x test)).* (?:\S*:)?"
 _RUNNERS = (
-    Runner("pytest", "python", r"py\.?test"),
-    Runner("unittest", "python", r"unittest"),
-    Runner("django", "python", r"(?:manage\.py|django(?:-admin)?) test"),
-    Runner(
+    TestRunner("pytest", "python", r"py\.?test"),
+    TestRunner("unittest", "python", r"unittest"),
+    TestRunner("django", "python", r"(?:manage\.py|django(?:-admin)?) test"),
+    TestRunner(
         "tox", "python", r"[nt]ox(?!.* -[es] ?(?:docs?|lint|mypy|typ|style))|hatch test", is_reported=False
     ),
-    Runner("vitest", "node", r"vitest(?! bench)"),
-    Runner("jest", "node", r"jest(?:\.js)?|(?:react-scripts|craco) test"),
-    Runner("node-test", "node", r"(?:node|tsx)(?: \S+)*? --test"),
-    Runner("tests", "node", r"_?mocha|ava|tape?|uvu|borp|jasmine|(?:bun|deno) test", is_reported=False),
-    Runner("go", "go", r"go(?: -C \S+)? test(?!.* -(?:bench|fuzz|c\b))|gotestsum"),
-    Runner("cargo", "rust", r"cargo(?: \+stable)? test(?!.* --no-run)"),
-    Runner("nextest", "rust", r"cargo nextest run", is_reported=False),
-    Runner("maven", "jvm", rf"mvnw?{_BUILD_TOOL}(?:test|verify|package|install)"),
-    Runner("gradle", "jvm", rf"gradlew?{_BUILD_TOOL}(?:test|check|build)"),
+    TestRunner("vitest", "node", r"vitest(?! bench)"),
+    TestRunner("jest", "node", r"jest(?:\.js)?|(?:react-scripts|craco) test"),
+    TestRunner("node-test", "node", r"(?:node|tsx)(?: \S+)*? --test"),
+    TestRunner("tests", "node", r"_?mocha|ava|tape?|uvu|borp|jasmine|(?:bun|deno) test", is_reported=False),
+    TestRunner("go", "go", r"go(?: -C \S+)? test(?!.* -(?:bench|fuzz|c\b))|gotestsum"),
+    TestRunner("cargo", "rust", r"cargo(?: \+stable)? test(?!.* --no-run)"),
+    TestRunner("nextest", "rust", r"cargo nextest run", is_reported=False),
+    TestRunner("maven", "jvm", rf"mvnw?{_BUILD_TOOL}(?:test|verify|package|install)"),
+    TestRunner("gradle", "jvm", rf"gradlew?{_BUILD_TOOL}(?:test|check|build)"),
 )
 _PATTERNS = {runner: re.compile(rf"(?:^|[ /])(?:{runner.pattern})(?: |$)") for runner in _RUNNERS}
 _COVERAGE_TOOL = re.compile(
@@ -56,13 +56,13 @@ _LONGEST_CALL = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Program:
+class CalledProgram:
     """One of the programs that a command leads to."""
 
     folder: str
     text: str
     purpose: Purpose
-    runner: Runner | None = None
+    runner: TestRunner | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ class TestCommand:
     label: str
     argv: tuple[str, ...]
     folder: str
-    programs: tuple[Program, ...]
+    programs: tuple[CalledProgram, ...]
     env: tuple[tuple[str, str], ...] = ()
     # Where it is declared.
     file: str = ""
@@ -82,11 +82,11 @@ class TestCommand:
     is_configured: bool = False
 
     @property
-    def runners(self) -> list[Runner]:
+    def runners(self) -> list[TestRunner]:
         return [program.runner for program in self.programs if program.runner]
 
     @property
-    def test_programs(self) -> list[Program]:
+    def test_programs(self) -> list[CalledProgram]:
         """What we don't know, and comes before the first runner, only gets ready for it."""
         first = next((at for at, program in enumerate(self.programs) if program.runner), 0)
         return [program for program in self.programs[first:] if program.purpose is Purpose.TESTS]
@@ -97,21 +97,21 @@ class TestCommand:
 
 
 def from_words(project: Project, folder: str, argv: Sequence[str], file: str = "") -> TestCommand:
-    steps = Splitter(project, Workspaces(project)).command(Step(folder), argv)
+    steps = ScriptSplitter(project, Workspaces(project)).command(Step(folder), argv)
     label = argv[2] if argv[1:2] == ["-c"] and len(argv) == 3 else shell.join([by_name(argv)])
     return TestCommand(label, tuple(argv), folder, programs_of(project, list(steps), ["test"]), file=file)
 
 
-def programs_of(project: Project, steps: Sequence[Step], labels: Sequence[str]) -> tuple[Program, ...]:
+def programs_of(project: Project, steps: Sequence[Step], labels: Sequence[str]) -> tuple[CalledProgram, ...]:
     """`labels` are what the project calls the whole."""
     return tuple(program for step in steps if step.words for program in _programs(project, step, labels, 0))
 
 
-def is_coverage_tool(program: Program) -> bool:
+def is_coverage_tool(program: CalledProgram) -> bool:
     return bool(_COVERAGE_TOOL.match(program.text.rpartition("}")[2]))
 
 
-def _programs(project: Project, step: Step, labels: Sequence[str], depth: int) -> list[Program]:
+def _programs(project: Project, step: Step, labels: Sequence[str], depth: int) -> list[CalledProgram]:
     """Those of a task runner's target or of a shell script, or else the step's own."""
     words = step.words if step.words[0] in ("pdm", "hatch") else by_name(past_launchers(step.words))
     is_asked = can_be_asked(words[0])
@@ -127,13 +127,13 @@ def _programs(project: Project, step: Step, labels: Sequence[str], depth: int) -
     return inner or [_program(step, labels)]
 
 
-def _program(step: Step, labels: Sequence[str]) -> Program:
+def _program(step: Step, labels: Sequence[str]) -> CalledProgram:
     words = by_name(past_launchers(step.words))
     # A program that comes before or after the tests, and that we don't know, is none of them.
     is_beside = bool(step.via) and step.via[-1].startswith(("pre", "post"))
     once = [word for word in words if word != "--watch"]  # our reporters end a runner's watching
     purpose = purposes.purpose_of([once], ["build"] if is_beside else [*step.via[::-1], *labels])
-    program = Program(step.folder, " ".join(words)[:_LONGEST_CALL], purpose)
+    program = CalledProgram(step.folder, " ".join(words)[:_LONGEST_CALL], purpose)
     if purposes.installs(words):
         return replace(program, purpose=Purpose.INSTALLS)
     if is_coverage_tool(program):
@@ -149,17 +149,17 @@ def _program(step: Step, labels: Sequence[str]) -> Program:
 
 
 def _recipe(project: Project, step: Step, words: Sequence[str]) -> Iterator[Step]:
-    around = Surroundings(project, step.folder, dict(step.env))
-    found = around.find(words[0])
-    lines = dry_run(project, step.folder, [found, *words[1:]], around.variables()) if found else None
+    context = CommandContext(project, step.folder, dict(step.env))
+    found = context.find(words[0])
+    lines = dry_run(project, step.folder, [found, *words[1:]], context.variables()) if found else None
     for line in lines or ():
         at = Step(line.folder, via=(line.target,) if line.target else ())
-        yield from Splitter(project, Workspaces(project)).line(at, line.text)
+        yield from ScriptSplitter(project, Workspaces(project)).line(at, line.text)
 
 
 def _guessed_steps(project: Project, step: Step, words: Sequence[str]) -> Iterator[Step]:
     for guessed in shell.programs_in(_script_of(project, step.folder, words)):
-        yield from Splitter(project, Workspaces(project)).command(replace(step, words=()), guessed)
+        yield from ScriptSplitter(project, Workspaces(project)).command(replace(step, words=()), guessed)
 
 
 def _script_of(project: Project, folder: str, words: Sequence[str]) -> str:

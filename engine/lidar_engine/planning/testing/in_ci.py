@@ -11,11 +11,11 @@ from lidar_engine.core import shell
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci import names, sources
+from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.planning.ci.dry_runs import can_be_asked
-from lidar_engine.planning.ci.lines import Job
+from lidar_engine.planning.ci.lines import CiJob
 from lidar_engine.planning.ci.purposes import Purpose
-from lidar_engine.planning.ci.splitting import Command, CommandSplitter
-from lidar_engine.planning.ci.surroundings import Surroundings
+from lidar_engine.planning.ci.splitting import CommandSplitter, ShellCommand
 from lidar_engine.planning.scripts.launchers import past_launchers
 from lidar_engine.planning.scripts.steps import with_variables
 from lidar_engine.planning.scripts.workspaces import Workspaces
@@ -41,12 +41,12 @@ _MANAGERS = ("pnpm", "yarn", "bun")
 class CiTests:
     commands: list[TestCommand] = field(default_factory=list)
     # The test steps that are not run here, such as those of a browser or another toolchain.
-    left_out: list[Command] = field(default_factory=list)
+    left_out: list[ShellCommand] = field(default_factory=list)
 
 
 def find(project: Project) -> CiTests:
     chosen: dict[Hashable, TestCommand] = {}
-    others: dict[Hashable, Command] = {}
+    others: dict[Hashable, ShellCommand] = {}
     for job in sources.service_jobs(project):
         for command, test in _of_job(project, job):
             key = tuple((each.folder, _NO_DIFFERENCE.sub("", each.text)) for each in test.test_programs)
@@ -57,7 +57,7 @@ def find(project: Project) -> CiTests:
     return CiTests(list(chosen.values()), [command for key, command in others.items() if key not in chosen])
 
 
-def as_test_command(project: Project, command: Command) -> TestCommand:
+def as_test_command(project: Project, command: ShellCommand) -> TestCommand:
     line, folder = command.line, command.at.folder
     programs = programs_of(project, command.steps, command.labels)
     text, missing = _text_to_run(project, command)
@@ -79,9 +79,9 @@ def as_test_command(project: Project, command: Command) -> TestCommand:
     )
 
 
-def _of_job(project: Project, job: Job) -> list[tuple[Command, TestCommand]]:
+def _of_job(project: Project, job: CiJob) -> list[tuple[ShellCommand, TestCommand]]:
     splitter = CommandSplitter(project, Workspaces(project), enters_scripts=False)
-    found: list[tuple[Command, TestCommand]] = []
+    found: list[tuple[ShellCommand, TestCommand]] = []
     builds: list[TestCommand] = []
     lacks_a_build = False
     for command in splitter.of_job([line for line in job.lines if line.is_enforced and line.text]):
@@ -120,7 +120,7 @@ def _in_sequence(steps: Sequence[TestCommand], main: TestCommand) -> TestCommand
     return replace(main, argv=("sh", "-c", " && ".join(parts)), programs=programs)
 
 
-def _can_run_here(command: Command, test: TestCommand) -> bool:
+def _can_run_here(command: ShellCommand, test: TestCommand) -> bool:
     """A secret that only another step is given, such as a coverage service's token, is no obstacle."""
     values = [*command.line.env.values(), *dict(command.at.env).values()]
     texts = [command.text, *command.computed.values(), *(program.text for program in test.programs)]
@@ -144,7 +144,7 @@ def _rank(test: TestCommand) -> tuple[bool, int]:
     return not test.builds, has_coverage + sum(map(is_coverage_tool, test.programs))
 
 
-def _is_needed_build(project: Project, command: Command) -> bool:
+def _is_needed_build(project: Project, command: ShellCommand) -> bool:
     """Only the project's own script or target: another step may do what suits only a fresh machine."""
     words = past_launchers(command.words) or [""]
     is_script = bool(command.steps) and all(step.via for step in command.steps)
@@ -166,22 +166,22 @@ def _tests_may_read_a_build(project: Project) -> bool:
     return any(reading.search(project.read(path) or "") for path in tests)
 
 
-def _text_to_run(project: Project, command: Command) -> tuple[str, str]:
+def _text_to_run(project: Project, command: ShellCommand) -> tuple[str, str]:
     """The text, and the program that it lacks. A missing program that adds nothing is passed by."""
     own = with_variables(command.at, command.words)[1]
-    around = Surroundings(project, command.at.folder, {})
+    context = CommandContext(project, command.at.folder, {})
     is_named_plainly = bool(own and re.fullmatch(r"\w[\w.+-]*", own[0])) and not command.computed
-    if not is_named_plainly or around.find(own[0]):
+    if not is_named_plainly or context.find(own[0]):
         return command.text, ""
 
     variables, started = command.words[: len(command.words) - len(own)], past_launchers(own)
     script, *arguments = own[1 + (own[1:2] == ["run"]) :] or [""]
-    if own[0] in _MANAGERS and script in node.scripts(project, command.at.folder) and around.find("npm"):
+    if own[0] in _MANAGERS and script in node.scripts(project, command.at.folder) and context.find("npm"):
         passed_on = [word for word in arguments if word != "--"]
         return shell.join([[*variables, "npm", "run", script, "--", *passed_on]]), ""
     has_flags = any(
         word.startswith("-") and word not in ("--locked", "--frozen") for word in own[: -len(started)]
     )
-    if started != own and not has_flags and around.find(started[0]):
+    if started != own and not has_flags and context.find(started[0]):
         return shell.join([[*variables, *started]]), ""
     return command.text, own[0]

@@ -19,7 +19,7 @@ from lidar_engine.suites.reading.go import GoEvents
 from lidar_engine.suites.reading.recording import Recorder
 
 
-class Report:
+class EventReport:
     """Of one call of a runner."""
 
     def __init__(self, file: Path, recorder: Recorder) -> None:

@@ -10,10 +10,10 @@ from lidar_engine.core.stamps import digest
 from lidar_engine.core.text import read_source
 from lidar_engine.source.jsonc import read_table
 from lidar_engine.source.manifests import PYTHON_MANIFESTS
-from lidar_engine.suites.model import Job
+from lidar_engine.suites.model import SuiteJob
 
 
-def why_foreign(job: Job, modules: Mapping[str, str]) -> str:
+def why_foreign(job: SuiteJob, modules: Mapping[str, str]) -> str:
     """Empty unless the other tree's sources differ from ours. `modules` are those that Python imported."""
     for name, place, own in (*_python_copies(job, modules), *_node_copies(job)):
         if any(digest(f"{job.root}/{path}") != digest(other) for path, other in own.items()):
@@ -21,7 +21,7 @@ def why_foreign(job: Job, modules: Mapping[str, str]) -> str:
     return ""
 
 
-def _python_copies(job: Job, modules: Mapping[str, str]) -> Iterator[tuple[str, str, dict[str, str]]]:
+def _python_copies(job: SuiteJob, modules: Mapping[str, str]) -> Iterator[tuple[str, str, dict[str, str]]]:
     files = set(job.files)
     manifests = [path for path in job.files if posixpath.basename(path) in PYTHON_MANIFESTS]
     homes = {"", *map(posixpath.dirname, manifests)}
@@ -46,7 +46,7 @@ def _python_copies(job: Job, modules: Mapping[str, str]) -> Iterator[tuple[str, 
                 yield name, place, {twin: place}
 
 
-def _node_copies(job: Job) -> Iterator[tuple[str, str, dict[str, str]]]:
+def _node_copies(job: SuiteJob) -> Iterator[tuple[str, str, dict[str, str]]]:
     """A workspace's package is a link in node_modules. In a borrowed one, it leads to the owner's tree."""
     folders = [posixpath.dirname(path) for path in job.files if path.endswith("/package.json")]
     borrowing = [folder for folder in folders if (job.root / folder / "node_modules").is_symlink()]
@@ -59,5 +59,5 @@ def _node_copies(job: Job) -> Iterator[tuple[str, str, dict[str, str]]]:
                 yield str(name), place, {path: f"{place}/{path.removeprefix(folder)}" for path in own}
 
 
-def _text(job: Job, path: str) -> str:
+def _text(job: SuiteJob, path: str) -> str:
     return read_source(job.root / path) or ""

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import read_source
-from lidar_engine.suites.model import Cause, Failure, Job, SuiteRun
+from lidar_engine.suites.model import Cause, Failure, SuiteJob, SuiteRun
 
 _LONGEST_STATEMENT = 500
 _LONGEST_TEXT = 100_000
@@ -15,7 +15,7 @@ _MOST_CAUSES = 200
 
 
 class Recorder:
-    def __init__(self, job: Job, run: SuiteRun) -> None:
+    def __init__(self, job: SuiteJob, run: SuiteRun) -> None:
         self.job, self.run = job, run
         self._lines: dict[str, list[str]] = {}
 

@@ -4,9 +4,9 @@ import os
 from collections import deque
 
 from lidar_engine.process import Finished
-from lidar_engine.suites.model import Job, Suite, SuiteRun
+from lidar_engine.suites.model import Suite, SuiteJob, SuiteRun
 from lidar_engine.suites.reading.cargo import CargoOutput
-from lidar_engine.suites.reading.events import Report
+from lidar_engine.suites.reading.events import EventReport
 from lidar_engine.suites.reading.foreign import why_foreign
 from lidar_engine.suites.reading.junit import JUnitReports
 from lidar_engine.suites.reading.recording import Recorder
@@ -16,10 +16,10 @@ _KEPT_CHARACTERS = 16 * 1024 * 1024
 
 
 class Results:
-    def __init__(self, suite: Suite, job: Job, run: SuiteRun) -> None:
+    def __init__(self, suite: Suite, job: SuiteJob, run: SuiteRun) -> None:
         self._suite, self._job, self._run = suite, job, run
         self._recorder = Recorder(job, run)
-        self._reports: dict[str, Report] = {}
+        self._reports: dict[str, EventReport] = {}
         self._junit = JUnitReports(suite, self._recorder)
         has_rust = any(path.endswith("Cargo.toml") for path in job.files)
         self._cargo = CargoOutput(self._recorder) if has_rust else None
@@ -40,7 +40,7 @@ class Results:
         folder = self._job.scratch / "events"
         for name in sorted(os.listdir(folder)):
             if name not in self._reports:
-                self._reports[name] = Report(folder / name, self._recorder)
+                self._reports[name] = EventReport(folder / name, self._recorder)
             self._reports[name].catch_up()
 
     def under_way(self) -> list[str]:

@@ -8,8 +8,8 @@ from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line
 from lidar_engine.matching.outputs import summary
 from lidar_engine.planning.ci.purposes import Purpose
-from lidar_engine.planning.testing.commands import Program, TestCommand
-from lidar_engine.suites.model import COMMAND, Cause, Failure, Job, Suite, SuiteRun
+from lidar_engine.planning.testing.commands import CalledProgram, TestCommand
+from lidar_engine.suites.model import COMMAND, Cause, Failure, Suite, SuiteJob, SuiteRun
 
 # Each fails a command by itself, so a failed test beside it does not explain it.
 _OWN_FAILURE = re.compile(
@@ -39,7 +39,7 @@ _MOST_LINES_KEPT = 10_000
 _SIGNAL_STATUSES = range(129, 160)
 
 
-def judge_status(suite: Suite, job: Job, run: SuiteRun, output: Sequence[str]) -> None:
+def judge_status(suite: Suite, job: SuiteJob, run: SuiteRun, output: Sequence[str]) -> None:
     """`output` has the lines that the command printed."""
     starts = [line[:_LONGEST_SEARCHED] for line in output]
     own_failures = [line for line in starts if _OWN_FAILURE.search(line)] if run.status else []
@@ -97,7 +97,7 @@ def _has_no_tests(run: SuiteRun, output: Sequence[str]) -> bool:
 
 def _hidden_program(
     command: TestCommand, reports: int, output: Sequence[str], is_explained: bool
-) -> Program | None:
+) -> CalledProgram | None:
     """A command most often stops at its first failure. This is the first runner that may not have run."""
     parts = command.test_programs
     if reports >= len(parts):

@@ -12,7 +12,7 @@ _LIBRARIES = frozenset({"lib", "rlib", "dylib", "cdylib", "staticlib", "proc-mac
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class CargoTarget:
     root: str  # its source file
     kind: str  # lib, bin, test, example, bench or custom-build
     has_tests: bool
@@ -23,7 +23,7 @@ class Member:
     name: str
     manifest: str
     # Those that need no further features.
-    targets: tuple[Target, ...]
+    targets: tuple[CargoTarget, ...]
     path_dependencies: tuple[str, ...]
 
     @property
@@ -79,7 +79,9 @@ def make_stand_in(workspace: Metadata, project: Path, stand_in: Path) -> None:
 
 def _member(package: Any) -> Member:
     targets = (
-        Target(t["src_path"], "lib" if t["kind"][0] in _LIBRARIES else t["kind"][0], t.get("test", False))
+        CargoTarget(
+            t["src_path"], "lib" if t["kind"][0] in _LIBRARIES else t["kind"][0], t.get("test", False)
+        )
         for t in package["targets"]
         if not t.get("required-features")
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from lidar_engine.tools.cargo.metadata import Metadata, Target
+from lidar_engine.tools.cargo.metadata import CargoTarget, Metadata
 
 ALL_TARGETS = "--all-targets"
 _KINDS = ("lib", "bin", "test", "example", "bench")
@@ -27,7 +27,7 @@ def kinds_built(words: Sequence[str]) -> set[str]:
 
 
 def lacks_unit_tests(
-    target: Target, kinds: Collection[str], variants: Collection[tuple[object, bool]]
+    target: CargoTarget, kinds: Collection[str], variants: Collection[tuple[object, bool]]
 ) -> bool:
     """Whether it was built only without them, as when a dev-dependency does not compile."""
     return "test" in kinds and target.has_tests and bool(variants) and not any(test for _, test in variants)

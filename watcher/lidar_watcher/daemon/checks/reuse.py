@@ -9,7 +9,7 @@ from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import NearestResult
 from lidar_engine.checking.result import file_reports
-from lidar_engine.checking.stored.record import Provenance, Record
+from lidar_engine.checking.stored.record import Provenance, StoredRun
 from lidar_engine.checking.stored.shelf import Shelf
 from lidar_engine.compare.results import BaseResult
 from lidar_engine.config import Config
@@ -36,7 +36,7 @@ class StoredResults:
         """Of the daemons that need the same run, one makes it while the others wait for its result."""
         return Slots(self._repository / "turns", key, 1).hold()
 
-    async def find(self, checker: WarmChecker, key: str) -> Record | None:
+    async def find(self, checker: WarmChecker, key: str) -> StoredRun | None:
         return await run_sync(self._shelf(checker).find, key, checker.environ, abandon_on_cancel=True)
 
     async def on_earlier_tree(
@@ -87,14 +87,14 @@ class StoredResults:
         paths = [*checker.spec.inputs.installed, *(f"{self._index.root}/{p}" for p in doubts.unsure_files())]
         how = (doubts.since, tuple(doubts.known_kinds), checker.warm_runs > 0, checker.duration or 0.0)
 
-        def describe(environ: Mapping[str, str]) -> Record:
+        def describe(environ: Mapping[str, str]) -> StoredRun:
             provenance = Provenance(
                 shelf.places.top,
                 resolve_commit_now(self._index.root, "HEAD") or "",
                 str(checker.runner.cache),
                 *how,
             )
-            return Record.of(run, snapshot, paths, environ, provenance, shelf.places)
+            return StoredRun.of(run, snapshot, paths, environ, provenance, shelf.places)
 
         record = await run_sync(describe, checker.environ, abandon_on_cancel=True)
         await self._sync()

@@ -12,7 +12,7 @@ from lidar_engine.report.entries import ANSWER_LIMIT, take_within
 from lidar_engine.report.notices import describe
 from lidar_engine.source.languages import source_language
 from lidar_engine.suites.model import Failure
-from lidar_engine.suites.verdict import Verdict, entry
+from lidar_engine.suites.verdict import TestsVerdict, entry
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress
 from lidar_watcher.daemon.handlers.context import Service
 from lidar_watcher.daemon.sessions.live import LiveSession
@@ -109,12 +109,12 @@ async def _broken_in_turn(
     return own
 
 
-def _surely_new(verdict: Verdict) -> list[Failure]:
+def _surely_new(verdict: TestsVerdict) -> list[Failure]:
     unsure = {name for each in verdict.suites for name in each.unsure}
     return [failure for failure in verdict.new if failure.id not in unsure]
 
 
-def _stopped_running(live: LiveSession, verdict: Verdict) -> str:
+def _stopped_running(live: LiveSession, verdict: TestsVerdict) -> str:
     """Said once, until it changes."""
     said = sentences.join(verdict.stopped_running)
     is_news, live.told_stopped_tests = said != live.told_stopped_tests, said

@@ -9,10 +9,10 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lidar_engine.config import Config
-from lidar_engine.suites.start import Start
-from lidar_engine.suites.state import State
+from lidar_engine.suites.start import StartingTree
+from lidar_engine.suites.state import ProjectState
 from lidar_engine.suites.tester import Tester, caches_of
-from lidar_engine.suites.verdict import Verdict
+from lidar_engine.suites.verdict import TestsVerdict
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress
 from lidar_watcher.daemon.files.index import FileIndex
 from lidar_watcher.daemon.notifier import Notifier
@@ -25,10 +25,10 @@ _MOST_VOID_RUNS = 3
 
 @dataclass(eq=False)
 class TestRun:
-    start: Start
+    start: StartingTree
     # That it began on, and once it is done, that it holds for.
-    state: State
-    verdict: Verdict
+    state: ProjectState
+    verdict: TestsVerdict
     began: float = field(default_factory=time.time)
     # On the index's clock: no change up to then is news to it.
     seen_to: int = 0
@@ -84,19 +84,19 @@ class TestRuns:
         await self._void_if_outdated(run, config)
         return None if run.verdict.why_void else run
 
-    async def against_turn(self, live: LiveSession, began: int, run: TestRun, config: Config) -> Verdict:
+    async def against_turn(self, live: LiveSession, began: int, run: TestRun, config: Config) -> TestsVerdict:
         """A finished run, set against the tree at the session's last prompt."""
-        start = Start("the turn's start", live.turn_start, self._contents, moment=began)
+        start = StartingTree("the turn's start", live.turn_start, self._contents, moment=began)
         return await self._tester.against(start, run.verdict, run.state, config)
 
-    def _start_of(self, live: LiveSession) -> Start:
+    def _start_of(self, live: LiveSession) -> StartingTree:
         session = live.session
         index, began = self._index, session.began
         is_unchanged = index.last_change <= max(began, index.scanned_at) and not index.touched_after(began)
         is_present = session.start is None and is_unchanged and not session.implicit
-        return Start("the session's start", session.start, self._contents, is_present, began)
+        return StartingTree("the session's start", session.start, self._contents, is_present, began)
 
-    async def _current(self, live: LiveSession, config: Config, start: Start) -> TestRun:
+    async def _current(self, live: LiveSession, config: Config, start: StartingTree) -> TestRun:
         async with self._choosing:
             for run in self._runs:
                 await self._void_if_outdated(run, config)

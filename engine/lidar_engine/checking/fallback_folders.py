@@ -16,7 +16,9 @@ from lidar_engine.core.storage import write_atomically
 from lidar_engine.process import sandbox
 
 
-def stand_ins(rules: sandbox.Rules, temporary: Sequence[str], caches: Mapping[str, str]) -> dict[str, str]:
+def fallback_folders(
+    rules: sandbox.Rules, temporary: Sequence[str], caches: Mapping[str, str]
+) -> dict[str, str]:
     """Variable -> the folder that it should name. `temporary` begins with the usual temporary folder."""
     found = {}
     if not is_open(temporary[0], rules) and (private := _private_temporary_folder(temporary, rules)):
@@ -24,18 +26,18 @@ def stand_ins(rules: sandbox.Rules, temporary: Sequence[str], caches: Mapping[st
     for variable, folder in caches.items():
         if not is_open(folder, rules):
             with suppress(OSError):
-                stand_in = _stand_in_for(folder)
-                _link_entries(folder, stand_in, rules.protected)
-                found[variable] = stand_in
+                fallback = _fallback_for(folder)
+                _link_entries(folder, fallback, rules.protected)
+                found[variable] = fallback
     return found
 
 
-def hook_store_stand_in(environ: Mapping[str, str]) -> dict[str, str]:
+def hook_store_fallback(environ: Mapping[str, str]) -> dict[str, str]:
     """For a user who has moved pre-commit's store out of the cache folder."""
     if store := environ.get("PRE_COMMIT_HOME"):
         with suppress(OSError):
-            _copy_hook_index(store, stand_in := _stand_in_for(store))
-            return {"PRE_COMMIT_HOME": stand_in}
+            _copy_hook_index(store, fallback := _fallback_for(store))
+            return {"PRE_COMMIT_HOME": fallback}
     return {}
 
 
@@ -43,7 +45,7 @@ def is_open(folder: str, rules: sandbox.Rules) -> bool:
     return folder in rules.shared and not any(is_within(path, folder) for path in rules.protected)
 
 
-def _stand_in_for(folder: str) -> str:
+def _fallback_for(folder: str) -> str:
     return os.path.realpath(make_private(f"{cache_home()}/tools/{digest_of(os.fsencode(folder))[:8]}"))
 
 
@@ -59,10 +61,10 @@ def _private_temporary_folder(temporary: Sequence[str], rules: sandbox.Rules) ->
     return None
 
 
-def _link_entries(folder: str, stand_in: str, protected: Collection[str]) -> None:
+def _link_entries(folder: str, fallback: str, protected: Collection[str]) -> None:
     """So that a tool still finds what it has cached or installed in the user's folder."""
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        entry, link = f"{folder}/{name}", f"{stand_in}/{name}"
+        entry, link = f"{folder}/{name}", f"{fallback}/{name}"
         if name == "pre-commit":
             _copy_hook_index(entry, make_private(link))
         elif entry not in protected and any(is_within(path, entry) for path in protected):
@@ -72,12 +74,12 @@ def _link_entries(folder: str, stand_in: str, protected: Collection[str]) -> Non
         elif not os.path.lexists(link):
             with suppress(FileExistsError):
                 os.symlink(entry, link)
-    for name in os.listdir(stand_in):
-        if not os.path.exists(f"{stand_in}/{name}"):
-            os.unlink(f"{stand_in}/{name}")  # the user has cleared that cache
+    for name in os.listdir(fallback):
+        if not os.path.exists(f"{fallback}/{name}"):
+            os.unlink(f"{fallback}/{name}")  # the user has cleared that cache
 
 
-def _copy_hook_index(store: str, stand_in: str) -> None:
+def _copy_hook_index(store: str, fallback: str) -> None:
     """pre-commit writes in its index at each run. A copy leads to the same environments."""
     with suppress(OSError):
-        write_atomically(Path(stand_in, "db.db"), Path(store, "db.db").read_bytes())
+        write_atomically(Path(fallback, "db.db"), Path(store, "db.db").read_bytes())

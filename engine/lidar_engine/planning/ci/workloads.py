@@ -13,12 +13,12 @@ _NARROWING_FLAGS = ("--select", "--enable-only", "-p", "--package", "-m", "--mod
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class Workload:
     # "" is everything. None stands for a path outside the project.
     paths: tuple[str | None, ...] = ("",)
     arguments: Arguments = Arguments()  # noqa: RUF009
 
-    def meets(self, other: "Claim") -> bool:
+    def meets(self, other: "Workload") -> bool:
         """Whether both could report one error."""
         is_alike = self.arguments.values(*_NARROWING_FLAGS) == other.arguments.values(*_NARROWING_FLAGS)
         return is_alike and any(map(self.meets_folder, other._inside))
@@ -26,7 +26,7 @@ class Claim:
     def meets_folder(self, folder: str) -> bool:
         return any(is_within(folder, path) or is_within(path, folder) for path in self._inside)
 
-    def includes(self, other: "Claim") -> bool:
+    def includes(self, other: "Workload") -> bool:
         is_wider = all(any(is_within(path, mine) for mine in self._inside) for path in other._inside)
         return is_wider and set(self.arguments.options) == set(other.arguments.options)
 
@@ -35,9 +35,9 @@ class Claim:
         return [path for path in self.paths if path is not None]
 
 
-def claim_of(project: Project, folder: str, words: Sequence[str]) -> Claim:
+def workload_of(project: Project, folder: str, words: Sequence[str]) -> Workload:
     paths = tuple(project.locate(folder, target) for target in targets(words))
-    return Claim(paths or (folder,), _sifted(words).without("--force-exclude"))
+    return Workload(paths or (folder,), _sifted(words).without("--force-exclude"))
 
 
 def targets(words: Sequence[str]) -> list[str]:

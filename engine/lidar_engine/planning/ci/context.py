@@ -11,7 +11,7 @@ from lidar_engine.ecosystems import python
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class CommandContext:
     project: Project
     folder: str
     env: Mapping[str, str]
