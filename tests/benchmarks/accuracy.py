@@ -2,7 +2,10 @@
 
     python -m benchmarks.accuracy [--seed N] [--smoke] [--explain]
 
-docs/matching.md describes the method.
+Each file starts with up to three identical wrong statements. An edit is one to three steps on one file, and
+an error is old if its line had it before. An edit is left out if formatting changed its errors. Two cases
+have no right answer and are not made: a twin directly beside its twin, and code both copied and renamed.
+"Changed lines only" is told of every rename, and "counts" is credited with the right error when one rises.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python -m benchmarks.history CLONE REVISIONS [--last N] [--overlay FOLDER] [--scans FOLDER] [--list]
 
 It runs the clone's own tools and configs, in a temporary copy, with the packages that it has installed.
-Neither side is the right answer, so someone must read the list. docs/matching.md describes the method.
+Neither side is the right answer, so someone must read the list.
 """
 
 import argparse

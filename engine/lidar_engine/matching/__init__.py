@@ -1,6 +1,7 @@
 """Which of the errors that stand now are errors that stood before.
 
-One to one, strongest evidence first; what stays ambiguous is new. docs/matching.md has the rules.
+One to one, strongest evidence first; what stays ambiguous is new.
+docs/contributing/architecture.md has the rules.
 """
 
 from collections import defaultdict

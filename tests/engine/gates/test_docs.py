@@ -1,4 +1,4 @@
-"""The examples of docs/gates.md and docs/gates-api.md, run as they are printed."""
+"""The examples of docs/gates.md and docs/contributing/gates-api.md, run as they are printed."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from support.projects import Folder
 
 DOCS = Path(__file__).parents[3] / "docs"
 PAGE = (DOCS / "gates.md").read_text("utf-8")
-API_PAGE = (DOCS / "gates-api.md").read_text("utf-8")
+API_PAGE = (DOCS / "contributing/gates-api.md").read_text("utf-8")
 TEST = """import unittest, answer
 class Test(unittest.TestCase):
     def test(self):

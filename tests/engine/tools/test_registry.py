@@ -59,7 +59,7 @@ for spec in plan_of(project, environ={"PATH": sys.argv[2]}).specs:
 
 @pytest.mark.anyio
 async def test_the_record_in_the_docs_checks_real_code(projects, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/checkers.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/contributing/developing.md").read_text()
     names = {each.__name__: each for each in (PythonTool, Flags, Command, Directive, read_gnu)}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     monkeypatch.setattr(registry, "TOOLS", (*registry.TOOLS, names["TOOL"]))
