@@ -27,10 +27,11 @@ RULES: dict[str, Category] = {
     "empty-handler": "correctness",
     "debugger": "correctness",
     "suppression": "correctness",
-    "uncommitted-files": "correctness",
     "lint": "style",
 }
 SECRET_RULES = frozenset({"private-key", "secret", "url-password"})
+# A sentence in the summary, which `review.disable` can turn off as it does a rule.
+UNCOMMITTED_NOTE = "uncommitted-files"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,8 @@ class Hit:
 
 
 def check_ids(ids: Iterable[str]) -> None:
-    for unknown in sorted(set(ids) - RULES.keys()):
-        close = get_close_matches(unknown, RULES, 1)
-        fix = f"did you mean {close[0]!r}?" if close else f"the ids are {', '.join(RULES)}"
+    known = [*RULES, UNCOMMITTED_NOTE]
+    for unknown in sorted(set(ids).difference(known)):
+        close = get_close_matches(unknown, known, 1)
+        fix = f"did you mean {close[0]!r}?" if close else f"the ids are {', '.join(known)}"
         raise ConfigError(f"review.disable: there is no rule {unknown!r}; {fix}")

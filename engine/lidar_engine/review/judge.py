@@ -18,7 +18,7 @@ from lidar_engine.git.changes import is_under_git
 from lidar_engine.git.command import GitError
 from lidar_engine.git.history import CommitRange
 from lidar_engine.review import scanner
-from lidar_engine.review.catalogue import RULES, SECRET_RULES, check_ids
+from lidar_engine.review.catalogue import RULES, SECRET_RULES, UNCOMMITTED_NOTE, check_ids
 from lidar_engine.review.findings import Finding, Review
 from lidar_engine.review.inspection import Inspector
 from lidar_engine.review.notes import Notes
@@ -55,6 +55,10 @@ def judge(root: str, request: ReviewRequest, committed: Sequence[CommitRange] = 
         if not os.path.lexists(os.path.join(root, path)) and not any(is_within(each, path) for each in known):
             raise UserError(f"files: no such file in the project or the change: {path!r}")
     findings = _Judge(root, request, work, wanted, notes).findings()
+    # Uncommitted work is no fault of the change, so it is no finding.
+    is_reminded = UNCOMMITTED_NOTE not in request.disabled and not request.files
+    if is_reminded and work.uncommitted > _MOST_UNCOMMITTED:
+        notes.say(f"{work.uncommitted} files are uncommitted.")
     return Review(notes.whole, findings, notes.sentences())
 
 
@@ -108,7 +112,7 @@ class _Judge:
             self._notes.say(
                 f"The secret scanner did not load, so only our own rules ran: {problem}", is_gap=True
             )
-        sources = (self._silenced, self._in_code, self._staged, self._removed, self._reminder, self._style)
+        sources = (self._silenced, self._in_code, self._staged, self._removed, self._style)
         found = (finding for source in sources for finding in source())
         kept = {finding: None for finding in found if not self._is_off(finding)}
         ordered = sorted(kept, key=lambda f: (_GRAVITY.get(f.rule, len(RULES)), f.file or "", f.line or 0))
@@ -201,11 +205,6 @@ class _Judge:
             listed = ", ".join(f"`{one_line(name, 60)}`" for name in names[:_NAMED_TESTS])
             message = f"{plural(len(names), 'test')} deleted: {listed}{'…' if names[_NAMED_TESTS:] else '.'}"
             yield Finding("correctness", message, path, None, "deleted-test", " ".join(names))
-
-    def _reminder(self) -> Iterator[Finding]:
-        if self._work.uncommitted > _MOST_UNCOMMITTED and not self._request.files:
-            message = f"{self._work.uncommitted} files are uncommitted. Consider committing what is done."
-            yield Finding("correctness", message, None, None, "uncommitted-files", is_minor=True)
 
     def _style(self) -> Iterator[Finding]:
         for error in sorted(self._request.style):

@@ -1,4 +1,4 @@
-"""What a review left out."""
+"""What a review says beside its findings, such as what it left out."""
 
 from collections import defaultdict
 

@@ -200,7 +200,7 @@ def test_odd_files_are_read_or_named(projects, review):
         }
     )
     Folder(project.root / "nested").write({"a.ts": text}).init_git()
-    result = review(project, disabled=["uncommitted-files"])
+    result = review(project)
     assert places(result) == [("debugger", name, 2) for name in (odd_name, "latin.ts", "wide.ts")]
     assert not result.ok
     for name in ("picture.png", "link.ts", "lib/__pycache__/", "huge.log", "nested"):
@@ -233,10 +233,13 @@ def test_reviewing_writes_nothing(projects, review):
     assert {path: path.stat().st_mtime_ns for path in project.root.rglob("*")} == before
 
 
-def test_one_reminder_past_five_files(projects, review):
+def test_many_uncommitted_files_are_mentioned_and_are_no_finding(projects, review):
     project = projects.plain({}).write({f"{n}.txt": "text\n" for n in range(5)})
-    assert places(review(project)) == []
-    assert places(review(project.write({"5.txt": "text\n"}))) == [("uncommitted-files", None, None)]
+    clean = {"ok": True, "count": 0, "findings": [], "formatted": "No findings."}
+    assert review(project).as_answer() == clean
+    project.write({"5.txt": "text\n"})
+    assert review(project).as_answer() == clean | {"formatted": "No findings. 6 files are uncommitted."}
+    assert review(project, disabled=["uncommitted-files"]).as_answer() == clean
 
 
 def test_narrowing_and_switching_off(projects, review):
