@@ -13,6 +13,8 @@ from lidar_engine.checking.output import Output, Parser, Unreadable
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within
 
+HIDDEN_LINTS = "a syntax error hides a file's lints"
+
 
 @dataclass(frozen=True, slots=True)
 class Listing:
@@ -88,7 +90,7 @@ class CommandChecker(Checker[_Options]):
         return replace(run, checked=await self.files_checked(job, done))
 
     async def run_tool(self, job: Job) -> process.Finished:
-        if self.command.sample and _may_change_settings(job):
+        if self.command.sample and may_change_settings(job):
             self._sample_failures.clear()
         return await self.run_program(
             job, [*self.spec.argv, *self.command.arguments.split(), *self.targets()]
@@ -164,7 +166,7 @@ class CommandChecker(Checker[_Options]):
         if done.status and not entries:
             return Run.failed(self.explain(done))
         found = [*filter(None, [*entries, *self.command.remarks(output)])]
-        return run_of(found, reported_reads(self.setup, found), "a syntax error hides a file's lints")
+        return run_of(found, reported_reads(self.setup, found), HIDDEN_LINTS)
 
     def targets(self) -> Iterable[str]:
         """Last on the command line, and worked out anew for each run."""
@@ -184,7 +186,7 @@ def promoted(found: Diagnostic) -> Diagnostic:
     return replace(found, severity="error", is_promoted=True) if found.severity == "warning" else found
 
 
-def _may_change_settings(job: Job) -> bool:
+def may_change_settings(job: Job) -> bool:
     if job.changed is None or job.environment_changed or job.follows_torn_run:
         return True
     # A config may import or extend a file that is no declared input.

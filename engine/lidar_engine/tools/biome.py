@@ -14,13 +14,13 @@ from lidar_engine.checking.output import Output
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.core.paths import upward
 from lidar_engine.ecosystems import node
 from lidar_engine.process import Finished
 from lidar_engine.source.jsonc import read_table, table
 from lidar_engine.source.settings import Setting
-from lidar_engine.source.tree import USUALLY_BUILT
-from lidar_engine.tools.linter import Linter, LinterCommand
+from lidar_engine.tools import biome_rules
+from lidar_engine.tools.linter import Linter
+from lidar_engine.tools.per_file_linter import PerFileLinter
 
 _LINT_ONLY = "--formatter-enabled=false"
 _IN_FULL = "--max-diagnostics=none --colors=off"
@@ -31,34 +31,54 @@ _SAFELY_FIXABLE = re.compile(
     rf"^(\S.*):(\d+):\d+ (\S+)  FIXABLE  ━+\n(?:(?: .*)?\n)*?  i {_SAFE_FIX}", re.MULTILINE
 )
 _MOST_FILES_ASKED = 100
+# Each takes a process.
+_MOST_RULES_ASKED = 60
+_SCANNING_DOMAIN = re.compile(rf"^- Name: (?:{'|'.join(biome_rules.SCANNING_DOMAINS)})$", re.MULTILINE)
 
 
-class BiomeCommand(LinterCommand):
-    """Unless told to heed git, it lints ignored build folders too, which the index leaves out."""
+class BiomeCommand(PerFileLinter):
+    file_counts = re.compile(rb'"(?:un)?changed": ?(\d+)')
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._json_omits_fixes = False
         # For each file with findings: its digest and those findings, then the same with their fixes marked.
         self._marked: dict[str, tuple[object, list[Diagnostic]]] = {}
+        # For each version and rule, whether the rule judges each file by itself.
+        self._is_local_rule: dict[tuple[str, str], bool] = {}
 
     async def check(self, job: Job) -> Run:
-        if not all(path in job.snapshot for path in job.changed or ()):
-            self._listed_among = None
         run = await super().check(job)
         if self._json_omits_fixes and run.outcome != "failed":
             run = replace(run, diagnostics=await self._with_fixes_marked(job, run.diagnostics))
-        beyond = (path for path in run.checked or () if path not in job.snapshot)
-        ways = {up for path in beyond for up in upward(path) if not USUALLY_BUILT.isdisjoint(up.split("/"))}
-        awaited = (self.setup.cwd / name for name in USUALLY_BUILT)
-        reads = [*(self.setup.root / path for path in ways), *(path for path in awaited if not path.exists())]
-        return replace(run, reads=run.reads.union(map(str, reads)))
+        return run
 
-    async def run_tool(self, job: Job) -> Finished:
-        done = await super().run_tool(job)
+    def read(self, done: Finished) -> Run:
         # The shorter JSON of later versions has no tags, and names only the fixes that follow a code frame.
-        self._json_omits_fixes = b'"tags":' not in done.out
-        return done
+        if b'"category":' in done.out:
+            self._json_omits_fixes = b'"tags":' not in done.out
+        return super().read(done)
+
+    async def judges_files_alone(self, job: Job) -> bool:
+        if "BIOME_CONFIG_PATH" in self.environment(job):
+            return False
+        if any(word.startswith("--only") for word in self.spec.argv):  # it turns rules on
+            return False
+        rules = biome_rules.named_rules(str(self.setup.root / path) for path in self.options.configs)
+        if rules is None or len(rules) > _MOST_RULES_ASKED:
+            return False
+        if not rules:
+            return True
+        program = self.spec.argv[0]
+        version = (await self.run_program(job, [program, "--version"])).stdout
+        for rule in sorted(rules):
+            if (version, rule) not in self._is_local_rule:
+                done = await self.run_program(job, [program, "explain", rule])
+                is_explained = done.status == 0 and rule in done.stdout
+                self._is_local_rule[version, rule] = is_explained and not _SCANNING_DOMAIN.search(done.stdout)
+            if not self._is_local_rule[version, rule]:
+                return False
+        return True
 
     async def _with_fixes_marked(self, job: Job, found: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
         """A second command runs on the files whose text or findings have changed."""

@@ -36,6 +36,8 @@ _BESIDE_CONFIGS = (
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LinterOptions(CommandOptions):
     targets: tuple[str, ...]
+    # Every config that it may use. Empty if the first, which it starts from, is not the project's.
+    configs: tuple[str, ...]
 
 
 class LinterCommand(CommandChecker[LinterOptions]):
@@ -101,7 +103,9 @@ class Linter(Tool):
             environment=globs.under_each(upward(folder), *names)
             + globs.under(scope, *(f"**/{n}" for n in names)),
         )
+        has_own_config = any(map(project.has, named)) if named else bool(configs)
         options = LinterOptions(
+            configs=tuple(dict.fromkeys([*configs, *below])) if has_own_config else (),
             config=configs[0] if configs else posixpath.join(folder, "package.json"),
             warnings_fail=arguments.has(*self.strict_flags),
             targets=tuple("." if path == "./" else path for path in arguments.targets) or (".",),

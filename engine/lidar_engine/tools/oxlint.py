@@ -14,17 +14,45 @@ from lidar_engine.ecosystems import node
 from lidar_engine.ecosystems.node.traced import TracedCommand
 from lidar_engine.process import Finished
 from lidar_engine.tools import eslint
-from lidar_engine.tools.linter import Linter, LinterCommand, LinterOptions
+from lidar_engine.tools.linter import Linter, LinterOptions
+from lidar_engine.tools.per_file_linter import PerFileLinter
+
+# These are sought in the config that it prints, and in its flags.
+_ACROSS_FILES = re.compile(
+    r'"import"|--import-plugin|"type(?:Aware|Check)": true|--type-(?:aware|check)|"jsPlugins": \[\s*+[^\]]'
+)
+_WARNING_LIMIT = re.compile(r'"denyWarnings": true|"maxWarnings": \d|--deny-warnings|--max-warnings')
+# Each takes a process.
+_MOST_CONFIGS_ASKED = 20
 
 
-class OxlintCommand(TracedCommand[LinterOptions], LinterCommand):
+class OxlintCommand(TracedCommand[LinterOptions], PerFileLinter):
     """Its configs and plug-ins may be scripts, which can read anything."""
+
+    file_counts = re.compile(rb'"number_of_files": ?(\d+)')
 
     async def check(self, job: Job) -> Run:
         run = await super().check(job)
         if "--quiet" not in self.spec.argv:
             return run
         return replace(run, diagnostics=tuple(d for d in run.diagnostics if d.severity == "error"))
+
+    async def judges_files_alone(self, job: Job) -> bool:
+        configs = self.options.configs
+        # A script may work out its settings from any source.
+        if len(configs) > _MOST_CONFIGS_ASKED or not all(c.endswith((".json", ".jsonc")) for c in configs):
+            return False
+        commands = [self.spec.argv]
+        for config in configs[1:]:
+            commands.append((self.spec.argv[0], "--config", str(self.setup.root / config)))
+        settings = " ".join(self.spec.argv[1:])
+        for command in commands:
+            done = await self.run_program(job, [*command, "--print-config"])
+            if done.status or '"plugins":' not in done.stdout:
+                return False
+            settings += done.stdout
+        self.has_warning_limit = bool(_WARNING_LIMIT.search(settings))
+        return not _ACROSS_FILES.search(settings)
 
     async def run_program(self, job: Job, argv: Sequence[str]) -> Finished:
         """With --quiet, warnings could fail the command with nothing to show for it."""

@@ -1,11 +1,9 @@
 """What every Python checker does around its tool."""
 
 import os
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from operator import attrgetter
 
 import anyio
 
@@ -22,7 +20,7 @@ from lidar_engine.ecosystems.python.reach import ImportReach
 # -S would lose the .pth files. The first entry, the current folder, goes before anything is imported.
 _PRINT_PATH = "import sys; sys.path[:] = filter(None, sys.path); print('\\0'.join(sys.path), end='')"
 _SOURCES = (".py", ".pyi", ".pyw", ".ipynb")
-_UNPARSED = "it could not parse {}"
+UNPARSED = "it could not parse {}"
 _LOG_LEVELS = (b" INFO", b" WARN", b"INFO ", b"DEBUG ")
 
 
@@ -99,19 +97,7 @@ class PythonChecker(Checker[PythonOptions]):
         found = self.own(diagnostics)
         # Syntax that is only too new for the target version still parses.
         broken = (d.file for d in found if d.early and " on Python 3." not in d.message)
-        return replace(run_of(found, reads, _UNPARSED, broken), checked=checked)
-
-    def amended(self, last: Run, part: Run, files: Set[str]) -> Run:
-        """`last`, with these files as `part` has them. It takes no look at each error of the others."""
-        found, by_file = list(last.diagnostics), attrgetter("file")
-
-        def span(listed: Sequence[Diagnostic], file: str) -> slice:
-            return slice(bisect_left(listed, file, key=by_file), bisect_right(listed, file, key=by_file))
-
-        for file in files:
-            found[span(found, file)] = part.diagnostics[span(part.diagnostics, file)]
-        run = run_of([], part.reads, _UNPARSED, (last.unreached - files) | part.unreached)
-        return replace(run, diagnostics=tuple(found), checked=part.checked)
+        return replace(run_of(found, reads, UNPARSED, broken), checked=checked)
 
     @property
     def import_path(self) -> Sequence[str]:
