@@ -19,7 +19,7 @@ BAD, GOOD = 'count: int = "x"\n', "count: int = 123\n"
 
 _PYRIGHT_LINE = r"^ +(/\S+?)(?::(\d+):(\d+) -|:| -) (?:error|warning):"
 # Each tool's own text output, which the product never reads.
-_NATIVE = {
+NATIVE = {
     "mypy": (
         [".", "--cache-dir", os.devnull, "--show-column-numbers"],
         r"^(\S+?):(\d+):(?:(\d+):)? error:",
@@ -49,7 +49,7 @@ def make_environment(folder, package=""):
 
 def native(folder, name):
     """(file, line, column) of each error and warning that the tool gives when a person runs it cold."""
-    words, pattern = _NATIVE[name]
+    words, pattern = NATIVE[name]
     environ = with_tool(name)
     program = shutil.which(name, path=environ["PATH"])
     if (own := folder.root / ".venv").exists():

@@ -117,25 +117,6 @@ async def test_an_edit_during_a_run_leaves_no_clean_result_behind(projects, tmp_
             assert places(await checker.run_once()) == expected
 
 
-async def test_tests_examples_and_benches_are_compiled(projects):
-    call = "fn main() { let _: i32 = app::count(); }\n"
-    unit = "#[test]\nfn unit() { let _: i32 = count(); }\n"
-    others = dict.fromkeys(["benches/b.rs", "examples/e.rs", "tests/t.rs"], call)
-    project = projects.plain(crate("", GOOD + unit) | others)
-    async with warm(project, "cargo") as checker:
-        assert places(await checker.check()) == []
-        project.edit("src/lib.rs", "-> i32", "-> i64")
-        assert places(await checker.check()) == [
-            "benches/b.rs:1",
-            "examples/e.rs:1",
-            "src/lib.rs:5",
-            "tests/t.rs:1",
-        ]
-        project.edit("src/lib.rs", "123", '"x"')
-        result = await checker.check()
-        assert not any(map(result.covers, others))
-
-
 async def test_a_broken_dev_dependency_hides_the_errors_in_tests(projects):
     uses = '[dev-dependencies]\naid = { path = "../aid" }\n'
     project = projects.plain(

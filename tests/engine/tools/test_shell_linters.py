@@ -35,20 +35,6 @@ async def test_shellcheck_finds_scripts_by_suffix_and_by_first_line(projects):
         assert codes(await checker.check()) == []
 
 
-async def test_shellcheck_notices_the_files_that_a_script_sources(projects):
-    require("shellcheck")
-    script = '#!/bin/sh\n. "$(dirname "$0")/first.inc"\necho "$rate"\n'
-    project = projects.plain({"ci/a.sh": script, "ci/first.inc": ". lib/second\n"})
-    async with warm(project, "shellcheck", ["shellcheck -x -P SCRIPTDIR -fgcc ci/a.sh"]) as checker:
-        assert codes(await checker.check()) == ["ci/a.sh:3 SC2154"]
-        project.write({"lib/second": "rate=1\n"})
-        assert codes(await checker.check()) == []
-        project.write({"lib/second": "levy=1\n"})
-        assert codes(await checker.check()) == ["ci/a.sh:3 SC2154"]
-        project.write({"ci/a.sh": None})
-        assert "ci/a.sh" in (await checker.check()).message
-
-
 async def test_what_silences_shellcheck(projects):
     require("shellcheck")
     project = projects.plain({".shellcheckrc": "", "a.sh": UNQUOTED})

@@ -11,5 +11,9 @@ def all_subjects():
 
 def read_files(path):
     """A text file that holds a whole project, each file under a line `#### PATH`: path -> text."""
-    parts = path.read_text().split("#### ")[1:]
+    return split_files(path.read_text())
+
+
+def split_files(text):
+    parts = text.split("#### ")[1:]
     return dict(part.split("\n", 1) for part in parts)

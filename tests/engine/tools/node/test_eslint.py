@@ -6,7 +6,7 @@ import os
 import pytest
 
 from support.checking import places, plan_of, warm
-from support.node_projects import ESLINT, TYPED_ESLINT, codes, cold_eslint, rows, run_tool, written
+from support.node_projects import ESLINT, TYPED_ESLINT, codes, run_tool, written
 from support.projects import tsconfig
 from support.toolchains import node_modules
 
@@ -16,7 +16,6 @@ RULES = {"no-debugger": "error", "no-var": "warn"}
 FLAT = {
     "eslint.config.js": f"export default [{{ ignores: ['skipped/'] }}, {{ rules: {json.dumps(RULES)} }}];\n"
 }
-LEGACY = {".eslintrc.json": json.dumps({"root": True, "rules": RULES, "ignorePatterns": ["skipped/"]})}
 # A local rule that logs each file that it sees, outside the project.
 LOGGING = """\
 import { appendFileSync } from "node:fs";
@@ -38,21 +37,6 @@ export default [{
 def make(projects, files, packages=(ESLINT[9],), lint=None):
     manifest = json.dumps({"type": "module", "scripts": {"lint": lint} if lint else {}})
     return projects.plain({"package.json": manifest, "node_modules": node_modules(*packages)} | files)
-
-
-@pytest.mark.parametrize(("version", "config"), [(8, LEGACY), (8, FLAT), (9, FLAT), (10, FLAT)])
-async def test_files_are_edited_added_and_deleted(projects, version, config):
-    files = {"src/a.js": "debugger;\n", "src/b.js": "1;\n", "src/gone.js": "debugger;\n"}
-    project = make(projects, config | files, [ESLINT[version]])
-    async with warm(project, "eslint") as checker:
-        assert places(await checker.check()) == ["src/a.js:1", "src/gone.js:1"]
-        not_linted = dict.fromkeys(["skipped/c.js", "src/types.ts", "src/data.json"], "debugger;\n")
-        project.write(
-            {"src/b.js": "var b;\n", "src/gone.js": None, "src/[id]/new.js": "debugger;\n"} | not_linted
-        )
-        run = await checker.check()
-    assert rows(run) == cold_eslint(project)
-    assert [found.severity for found in run.diagnostics] == ["error", "error", "warning"]
 
 
 async def test_only_changed_files_are_linted_again(projects):
@@ -79,33 +63,6 @@ async def test_the_scripts_flags_are_honoured_but_nothing_is_written(projects):
         assert written(project) == []
         project.write({"src/new.js": "1\n", "src/new.mjs": "1\n", "top.js": "1\n"})
         assert codes(await checker.check())[2:] == ["src/new.js semi"]
-
-
-async def test_a_file_that_does_not_parse_is_unreached(projects):
-    project = make(projects, FLAT | {"a.js": "debugger; (\n", "b.js": "debugger;\n"})
-    async with warm(project, "eslint") as checker:
-        run = await checker.check()
-    assert (run.outcome, codes(run)) == ("partial", ["a.js parse-error", "b.js no-debugger"])
-    assert (run.covers("a.js"), run.covers("b.js"), run.diagnostics[0].early) == (False, True, True)
-
-
-async def test_what_the_config_imports_or_reads_is_followed(projects):
-    config = """\
-import { readFileSync } from "node:fs";
-import rules from "./tools/rules.js";
-export default [{ ignores: [readFileSync("skip.txt", "utf8")] }, { rules }];
-"""
-    files = {"eslint.config.js": config, "tools/rules.js": "export default {};", "skip.txt": "none"}
-    project = make(projects, files | {"a.js": "debugger;\n"})
-    async with warm(project, "eslint") as checker:
-        assert places(await checker.check()) == []
-        project.write({"tools/rules.js": "export default { 'no-debugger': 2 };"})
-        assert places(await checker.check()) == ["a.js:1"]
-        project.write({"skip.txt": "a.js"})
-        assert places(await checker.check()) == []
-        project.write({"tools/rules.js": "export default 1; throw new Error('broken rules');"})
-        run = await checker.check()
-        assert run.outcome == "failed" and "broken rules" in run.message
 
 
 async def test_bulk_suppressions_apply(projects):

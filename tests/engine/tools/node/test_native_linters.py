@@ -6,26 +6,29 @@ import subprocess
 
 import pytest
 
+from lidar_engine import process
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.report.fixes import fix_command
+from support.case_tools import BIOME_AND_OXLINT
 from support.checking import places, plan_of, warm
+from support.differential import assert_warm_equals_cold
 from support.garble import assert_never_falsely_clean
+from support.subjects.linters import SUBJECTS
 from support.toolchains import node_modules
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
-CURRENT = ("@biomejs/biome@2.6.11", "oxlint@1.99.0")
 OXLINT_CONFIG = '{"rules": {"no-debugger": "error"}}'
 # name, packages, config file, config, the code of `debugger;`
 LINTERS = {
-    "biome2": ("biome", CURRENT, "biome.json", "{}", "lint/suspicious/noDebugger"),
+    "biome2": ("biome", BIOME_AND_OXLINT, "biome.json", "{}", "lint/suspicious/noDebugger"),
     "biome1": ("biome", ("@biomejs/biome@1.9.4",), "biome.json", "{}", "lint/suspicious/noDebugger"),
-    "oxlint": ("oxlint", CURRENT, ".oxlintrc.json", OXLINT_CONFIG, "eslint/no-debugger"),
+    "oxlint": ("oxlint", BIOME_AND_OXLINT, ".oxlintrc.json", OXLINT_CONFIG, "eslint/no-debugger"),
 }
 FINE = "export const a = 1;\n"
 
 
-def with_linters(projects, files, packages=CURRENT, lint=None):
+def with_linters(projects, files, packages=BIOME_AND_OXLINT, lint=None):
     manifest = json.dumps({"scripts": {"lint": lint} if lint else {}})
     return projects.plain({"package.json": manifest, "node_modules": node_modules(*packages)} | files)
 
@@ -142,7 +145,7 @@ async def test_warnings_fail_where_they_fail_oxlint(projects, lint, options, all
                 assert severities == (["error"] * count if native.returncode else mild)
 
 
-@pytest.mark.parametrize("packages", [("@biomejs/biome@1.9.4",), ("@biomejs/biome@2.3.7",), CURRENT])
+@pytest.mark.parametrize("packages", [("@biomejs/biome@1.9.4",), ("@biomejs/biome@2.3.7",), BIOME_AND_OXLINT])
 async def test_biome_marks_just_the_findings_that_its_fix_command_mends(projects, packages):
     source = """\
 import { b, a } from "./t.js";
@@ -170,18 +173,6 @@ export const z = /a   b/;
             after = (await checker.check()).diagnostics
             assert [found.code for found in after] == [d.code for d in before if not d.is_fixable]
             assert "y   = a" in (folder.root / name).read_text()
-
-
-async def test_a_config_that_is_extended_is_an_input(projects):
-    files = {"app/.oxlintrc.json": '{"extends": ["../shared/base.json"]}', "app/a.js": "debugger;\n"}
-    folder = with_linters(projects, files | {"shared/base.json": OXLINT_CONFIG, "other/b.js": FINE})
-    async with warm(folder, "oxlint:app") as checker:
-        assert places(await checker.check()) == ["app/a.js:1"]
-        folder.write({"other/b.js": "debugger;\n"})
-        await checker.check()
-        assert checker.runs == 1
-        folder.edit("shared/base.json", "error", "off")
-        assert places(await checker.check()) == []
 
 
 async def test_a_path_that_matches_nothing_is_not_clean(projects):
@@ -212,33 +203,21 @@ def test_a_missing_linter_is_named_with_its_install_command(projects):
     assert "pnpm add -D @biomejs/biome" in spec.problem
 
 
-async def test_what_an_oxlint_plug_in_reads_is_an_input(projects):
-    plugin = """\
-import { readFile } from "node:fs/promises";
-const message = await readFile("message.txt", "utf8");
-const create = (context) => ({ DebuggerStatement: (node) => context.report({ node, message }) });
-export default { meta: { name: "my" }, rules: { say: { create } } };
-"""
-    config = {"jsPlugins": ["./my.mjs"], "rules": {"my/say": "error", "no-debugger": "off"}}
-    files = {
-        ".oxlintrc.json": json.dumps(config),
-        "my.mjs": plugin,
-        "message.txt": "one",
-        "a.js": "debugger;",
-    }
-    folder = with_linters(projects, files)
-    async with warm(folder, "oxlint") as checker:
-        assert [found.message for found in (await checker.check()).diagnostics] == ["one"]
-        folder.write({"message.txt": "two"})
-        assert [found.message for found in (await checker.check()).diagnostics] == ["two"]
-
-
-async def test_biome_follows_an_ignored_folder_that_its_command_lints(projects):
-    folder = with_linters(projects, {"biome.json": "{}", ".gitignore": "out\nnode_modules\n", "a.js": FINE})
-    async with warm(folder, "biome") as checker:
+async def test_an_edit_lints_only_its_file(linter, monkeypatch):
+    folder, name, config_file, _ = linter
+    folder.write({"src/old.js": "debugger;\n"})
+    if name == "biome":  # a rule that it has to be asked about
+        folder.write({config_file: '{"linter": {"rules": {"style": {"noDefaultExport": "error"}}}}'})
+    commands, run = [], process.run
+    monkeypatch.setattr(process, "run", lambda argv, **more: commands.append(argv) or run(argv, **more))
+    async with warm(folder, name) as checker:
         await checker.check()
-        for path in ("out/deep/a.js", "out/deep/b.js"):
-            folder.write({path: FINE})
-            await checker.check()
-            folder.write({path: "debugger;\n"})
-            assert f"{path}:1" in places(await checker.check())
+        commands.clear()
+        folder.write({"src/a.js": "\ndebugger;\n"})
+        assert places(await checker.check()) == ["src/a.js:2", "src/old.js:1"]
+    assert {tuple(argv[-2:]) for argv in commands} == {("--", "src/a.js")}
+
+
+@pytest.mark.parametrize("name", ["biome", "oxlint"])
+async def test_warm_equals_cold_after_random_mutations(projects, name):
+    await assert_warm_equals_cold(projects, SUBJECTS[f"{name}-immer"], 12)

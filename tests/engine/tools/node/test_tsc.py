@@ -33,20 +33,6 @@ both_routes = pytest.mark.parametrize("version", ["ts5", "ts7"])
 
 
 @both_routes
-async def test_files_appear_in_an_ignored_folder_that_the_config_includes(projects, version):
-    config = json.dumps({"compilerOptions": COMPILER_OPTIONS, "include": ["src", ".next/types/**/*.ts"]})
-    project = tsc_project(
-        projects, version, {"tsconfig.json": config, ".gitignore": ".next\n", "src/a.ts": "export {};"}
-    )
-    async with warm(project, "tsc") as checker:
-        await checker.check()
-        project.write({".next/types/app/one.ts": WRONG})
-        assert places(await checker.check()) == [".next/types/app/one.ts:1"]
-        project.write({".next/types/app/two.ts": WRONG})
-        assert len(places(await checker.check())) == 2
-
-
-@both_routes
 async def test_a_base_config_and_typings_are_installed_later(projects, version):
     config = '{"extends": "@company/base/tsconfig.json", "include": ["src"]}'
     project = tsc_project(projects, version, {"tsconfig.json": config} | used_as_number(""))
@@ -58,16 +44,6 @@ async def test_a_base_config_and_typings_are_installed_later(projects, version):
         assert codes(await checker.check()) == ["src/use.ts TS2304"]
         project.write(installed("@types/second", "declare const value: number;\n"))
         assert codes(await checker.check()) == []
-
-
-@both_routes
-async def test_what_the_compiler_does_not_read_starts_no_run(projects, version):
-    project = tsc_project(projects, version, {"src/a.ts": 'import "lib";\n'} | installed("lib", "export {};"))
-    async with warm(project, "tsc") as checker:
-        await checker.check()
-        project.write({"README.md": "", "scripts/tool.ts": WRONG, "node_modules/.cache/tool/state": ""})
-        await checker.check()
-        assert checker.runs == 1
 
 
 @both_routes
@@ -83,25 +59,6 @@ async def test_a_syntax_error_makes_the_run_partial(projects, version):
         assert await checker.check() == before
 
 
-@pytest.mark.parametrize(
-    ("version", "options", "code"),
-    [
-        ("ts5", {"types": ["absent"]}, "TS2688"),
-        ("ts7", {"types": ["absent"]}, "TS2688"),
-        ("ts6", {"baseUrl": "."}, "TS5101"),
-    ],
-)
-async def test_an_error_in_the_set_up_makes_the_run_partial(projects, version, options, code):
-    project = tsc_project(projects, version, {"src/old.ts": WRONG, "tsconfig.json": tsconfig(**options)})
-    async with warm(project, "tsc") as checker:
-        run = await checker.check()
-    assert (run.outcome, codes(run), run.covers("src/old.ts")) == (
-        "partial",
-        [f"tsconfig.json {code}"],
-        False,
-    )
-
-
 @both_routes
 async def test_a_config_that_is_empty_missing_or_broken_is_an_error(projects, version):
     project = tsc_project(projects, version, {})
@@ -111,22 +68,6 @@ async def test_a_config_that_is_empty_missing_or_broken_is_an_error(projects, ve
         assert rows(await checker.check()) == cold_tsc(project) != []
     async with warm(project, "tsc", ["tsc -p absent.json"]) as checker:
         assert [found.file for found in (await checker.check()).diagnostics] == ["absent.json"]
-
-
-@both_routes
-async def test_declaration_errors_come_only_where_the_project_asks_for_declarations(projects, version):
-    project = tsc_project(projects, version, {"src/a.ts": "export const A = class { private x = 1; };\n"})
-    async with warm(project, "tsc") as checker:
-        assert codes(await checker.check()) == []
-        project.write({"tsconfig.json": tsconfig(declaration=True)})
-        assert codes(await checker.check()) == ["src/a.ts TS4094"]
-        project.write({"src/b.ts": WRONG})
-        run = await checker.check()
-        assert (codes(run), run.covers("src/a.ts"), run.covers("src/b.ts")) == (
-            ["src/b.ts TS2322"],
-            False,
-            True,
-        )
 
 
 @both_routes
@@ -246,20 +187,3 @@ async def test_a_real_package_with_planted_errors(projects, version):
         project.write({"src/internal/util/noop.ts": None})
         run = await checker.check()
     assert rows(run) == cold_tsc(project) and {"TS2554", "TS2322", "TS2307"} <= {row[3] for row in rows(run)}
-
-
-@pytest.mark.slow
-async def test_a_compiler_whose_state_does_not_tell_its_progress(projects):
-    files = used_as_number('import { Box } from "./box";\nconst value = new Box()["inner"];') | {
-        "node_modules": node_modules("typescript@4.9.5"),
-        "tsconfig.json": '{"compilerOptions": {"lib": ["es5"], "types": []}}',
-        "src/old.ts": WRONG,
-        "src/box.ts": "export class Box { private inner = 1; }\n",
-    }
-    project = projects.plain(files)
-    async with warm(project, "tsc") as checker:
-        await checker.check()
-        for inner, errors in (("2", 1), ("3", 1), ('"x"', 2), ("", 1), ('"y"', 2), ("4", 1)):
-            project.write({"src/box.ts": f"export class Box {{ private inner = {inner}; }}\n"})
-            found = rows(await checker.check())
-            assert found == cold_tsc(project) and len(found) == errors

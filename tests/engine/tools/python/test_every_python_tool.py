@@ -56,16 +56,6 @@ async def test_a_broken_config_is_never_clean(projects, name):
     assert run.outcome == "failed" and "pyproject.toml" in run.message
 
 
-@pytest.mark.parametrize("name", ["pyright", "ty", "pyrefly"])
-async def test_a_syntax_error_hides_only_its_own_file(projects, name):
-    project = projects.plain(configured(name))
-    async with warm(project, name, environ=with_tool(name)) as checker:
-        assert (await checker.check()).outcome == "complete"
-        project.write({"app.py": BAD, "broken.py": "def (\n"})
-        run = await checker.check()
-    assert run.unreached == {"broken.py"} and "app.py:1" in places(run)
-
-
 @pytest.mark.parametrize("name", ["mypy", "pyright", "ty", "pyrefly"])
 async def test_editable_installs_and_ignored_build_folders_are_inputs(projects, name):
     outside = projects.plain({"dep/__init__.py": "value = 123\n", "dep/py.typed": ""}, git=False)

@@ -55,20 +55,6 @@ async def test_flake8_lints_what_its_settings_take_in_and_git_does_not_ignore(ma
     assert project.git("status", "--short", "--ignored", "--", "*.txt", "*cache*") == ""
 
 
-async def test_flake8_takes_a_commands_arguments(make):
-    project = make({"src/a.py": "import os;\n", "tool": UNUSED, "b.py": UNUSED, "more.ini": "[flake8]\n"})
-    command = "flake8 src tool --count --exit-zero --append-config more.ini --output-file out.txt"
-    async with warm(project, "flake8", [command]) as checker:
-        run = await checker.check()
-        assert codes(run) == ["src/a.py:1 F401", "src/a.py:1 E703", "tool:1 F401"]
-        assert {found.severity for found in run.diagnostics} == {"warning"}
-        project.write({"tool": "\n" + UNUSED})
-        assert codes(await checker.check())[-1] == "tool:2 F401"
-        project.write({"more.ini": "[flake8]\nignore = F\n"})
-        assert codes(await checker.check()) == ["src/a.py:1 E703"]
-    assert not (project.root / "out.txt").exists()
-
-
 async def test_what_silences_flake8(make):
     project = make({".flake8": "[flake8]\n", "a.py": UNUSED})
     async with warm(project, "flake8") as checker:

@@ -1,5 +1,4 @@
 import os
-import shutil
 
 import pytest
 
@@ -21,30 +20,12 @@ async def test_fix_in_the_config_edits_nothing(projects):
     assert project.git("status", "--porcelain", "--ignored") == "!! .venv"
 
 
-@pytest.mark.parametrize("content", ["import os\ndef (\n", b"\xff\n"])
-async def test_a_file_that_does_not_parse_hides_only_its_own_lints(projects, content):
-    project = projects.python({"broken.py": content, "app.py": "import os\n"})
+async def test_a_file_that_is_no_text_hides_only_its_own_lints(projects):
+    project = projects.python({"broken.py": b"\xff\n", "app.py": "import os\n"})
     async with warm(project, "ruff") as ruff:
         run = await ruff.check()
     assert (run.outcome, run.unreached) == ("partial", {"broken.py"})
     assert {found.file: found.early for found in run.diagnostics} == {"app.py": False, "broken.py": True}
-
-
-async def test_an_extended_config_and_an_ignore_file_are_inputs(projects):
-    files = {
-        "ruff.toml": "extend = 'lint/base.toml'\n",
-        "lint/base.toml": SELECT,
-        "src/app.py": "import os\n",
-    }
-    project = projects.python(files)
-    async with warm(project, "ruff") as ruff:
-        assert places(await ruff.check()) == ["src/app.py:1"]
-        project.write({"src/.gitignore": "app.py\n"})
-        assert places(await ruff.check()) == []
-        project.write({"src/.gitignore": None})
-        assert places(await ruff.check()) == ["src/app.py:1"]
-        project.edit("lint/base.toml", "'F'", "'W'")
-        assert places(await ruff.check()) == []
 
 
 async def test_a_config_that_is_extended_through_a_variable_is_an_input(projects):
@@ -53,19 +34,6 @@ async def test_a_config_that_is_extended_through_a_variable_is_an_input(projects
     async with warm(project, "ruff", environ=os.environ | {"SHARED": str(shared.root)}) as ruff:
         assert places(await ruff.check()) == ["app.py:1"]
         shared.edit("base.toml", "'F'", "'W'")
-        assert places(await ruff.check()) == []
-
-
-@pytest.mark.parametrize(("settings", "folder"), [("", ""), ("", "src/"), ("src = ['lib']\n", "lib/")])
-async def test_any_folder_with_the_name_of_an_import_makes_it_first_party(projects, settings, folder):
-    project = projects.python({"ruff.toml": f"{settings}lint.select = ['I']\n", "train.py": "import alpha\n"})
-    async with warm(project, "ruff") as ruff:
-        await ruff.check()
-        project.write({"train.py": "import alpha\nimport tracker\nimport zeta\n"})
-        assert places(await ruff.check()) == []
-        project.write({f"{folder}tracker/run.log": ""})
-        assert places(await ruff.check()) == ["train.py:1"]
-        shutil.rmtree(project.root / folder / "tracker")
         assert places(await ruff.check()) == []
 
 
