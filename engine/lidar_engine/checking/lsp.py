@@ -6,7 +6,6 @@ edited file, and after any other change its owner ends it.
 """
 
 import codecs
-import logging
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -18,16 +17,15 @@ from urllib.parse import unquote, urlsplit
 from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import Setup
+from lidar_engine.checking.fast_path import FastPath
 from lidar_engine.core.model import Diagnostic, Severity
 from lidar_engine.process import Child, ProcessError
 from lidar_engine.process.json_rpc import JsonRpc
 
-_log = logging.getLogger(__name__)
 _SEVERITIES: dict[int, Severity] = {1: "error", 2: "warning"}
 _CAPABILITIES = {"general": {"positionEncodings": ["utf-32"]}, "textDocument": {"diagnostic": {}}}
 # A server may hold a request open for as long as it has nothing new to say.
 _NEVER_CURRENT = {"uri": "file:///lidar-harness/none", "value": "0"}
-_MOST_FAULTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,32 +47,20 @@ class LanguageServer(JsonRpc):
         self._lsp, self._setup = lsp, setup
         # When the present process started: it knows of no write since, but those that it was told.
         self.started = 0
-        self._faults = 0
+        self.fast_path = FastPath(f"the language server of {setup.spec.name}", self.end)
         self._versions: dict[str, int] = {}
         # Each file's last report: its id, and its diagnostics.
         self._reports: dict[str, tuple[str, list[Diagnostic]]] = {}
 
-    @property
-    def is_usable(self) -> bool:
-        return self._faults < _MOST_FAULTS
-
     async def diagnostics(self, edited: Collection[str], env: Mapping[str, str]) -> list[Diagnostic] | None:
         """Of the whole folder. It starts the server if need be. None if the command must answer instead."""
-        try:
+        with self.fast_path.attempt():
             if self.pids():
                 await self._show(edited)
             else:
                 await self._open(env)
             return await self._pull()
-        except (ProcessError, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-            self.blame(str(error))
-            return None
-
-    def blame(self, fault: str) -> None:
-        """Ends it. After a few faults it is not started again."""
-        _log.warning("%s is run by its command; its language server: %s", self._setup.spec.name, fault)
-        self._faults += 1
-        self.end()
+        return None
 
     async def _open(self, env: Mapping[str, str]) -> None:
         argv, cwd = [self._setup.spec.argv[0], *self._lsp.arguments.split()], self._setup.cwd
@@ -89,7 +75,7 @@ class LanguageServer(JsonRpc):
         reply = await self.request("initialize", greeting)
         version, encoding = reply["serverInfo"]["version"], reply["capabilities"].get("positionEncoding")
         if not re.fullmatch(self._lsp.versions, version) or encoding != "utf-32":
-            self._faults = _MOST_FAULTS
+            self.fast_path.retire()
             raise ValueError(f"version {version} is not known")
         await self.notify("initialized", {})
 
@@ -101,7 +87,7 @@ class LanguageServer(JsonRpc):
             version = self._versions[uri] = self._versions.get(uri, 0) + 1
             document = {"uri": uri, "version": version}
             # Its id may not change where only a line break moved.
-            self._reports = {key: kept for key, kept in self._reports.items() if _path(key) != str(path)}
+            self._reports = {key: kept for key, kept in self._reports.items() if path_of(key) != str(path)}
             if version == 1:
                 opened = document | {"languageId": self._lsp.language, "text": text}
                 await self.notify("textDocument/didOpen", {"textDocument": opened})
@@ -126,7 +112,7 @@ class LanguageServer(JsonRpc):
         return [found for _, diagnostics in reports.values() for found in diagnostics]
 
     def _findings(self, report: Any) -> Iterator[Diagnostic]:
-        path = _path(report["uri"])
+        path = path_of(report["uri"])
         file = self._setup.relative(path)
         for item in report["items"]:
             if severity := _SEVERITIES.get(item.get("severity", 1)):
@@ -142,7 +128,7 @@ def _heed(method: str, params: Any) -> None:
         raise ProcessError(str(params["message"]))
 
 
-def _path(uri: str) -> str:
+def path_of(uri: str) -> str:
     return unquote(urlsplit(uri).path, errors="surrogateescape")
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import anyio
@@ -16,7 +16,9 @@ _QUICK_REPLY = 0.025
 
 
 class Resident:
-    def __init__(self) -> None:
+    def __init__(self, *, outlives_cancel: bool = False) -> None:
+        """With `outlives_cancel`, a cancelled request is left to finish, and its reply is skipped later."""
+        self._outlives_cancel, self._is_half_sent = outlives_cancel, False
         self._child: Child | None = None
         self._buffer, self._stderr = bytearray(), b""
         self._turn = anyio.Lock(fast_acquire=True)
@@ -35,18 +37,32 @@ class Resident:
         if self._child is not None:
             self._child.end()
         self._child, self._buffer, self._stderr = None, bytearray(), b""
+        self._is_half_sent = False
+
+    @contextlib.contextmanager
+    def _ending_on_fault(self) -> Iterator[None]:
+        """Ends the process if an exchange breaks off, since it is then out of step."""
+        try:
+            yield
+        except BaseException as error:
+            is_cancelled = isinstance(error, anyio.get_cancelled_exc_class())
+            if not (is_cancelled and self._outlives_cancel) or self._is_half_sent:
+                self.end()
+            raise
 
     async def _send(self, child: Child, data: bytes) -> None:
         """It keeps reading meanwhile, since a process that can't write may have stopped reading."""
         with contextlib.suppress(BrokenPipeError):  # if it has died, `_read_until` says how
             data = data[child.send_now(data) :]
             if data:
+                self._is_half_sent = True
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(self._keep_stderr, child)
                     tasks.start_soon(self._fill, child, lambda: False)
                     with contextlib.suppress(BrokenPipeError):
                         await child.send(data)
                     tasks.cancel_scope.cancel()
+                self._is_half_sent = False
 
     async def _read_until(self, child: Child, is_enough: Callable[[], bool]) -> None:
         """Adds its output to the buffer. Raises ProcessError if that ends first."""

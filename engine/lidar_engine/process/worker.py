@@ -15,10 +15,17 @@ class Worker(Resident):
     answer) and `crash`.
     """
 
-    def __init__(self, *, answers_at_start: bool = False, retries: bool = True) -> None:
+    def __init__(
+        self, *, answers_at_start: bool = False, retries: bool = True, outlives_cancel: bool = False
+    ) -> None:
         """With `answers_at_start`, a new process gives its first reply unasked."""
-        super().__init__()
+        super().__init__(outlives_cancel=outlives_cancel)
         self._answers_at_start, self._retries = answers_at_start, retries
+        self._unanswered = 0
+
+    def end(self) -> None:
+        super().end()
+        self._unanswered = 0
 
     async def ask(
         self, launch: Callable[[], Child], request: object, on_early: Callable[[Any], None] = lambda _: None
@@ -37,17 +44,26 @@ class Worker(Resident):
                 self.start(launch), None if self._answers_at_start else request, on_early
             )
 
+    async def ask_running(self, request: object, on_early: Callable[[Any], None] = lambda _: None) -> Any:
+        """Asks the process that `start` began, and starts no other. Raises ProcessError."""
+        async with self._turn:
+            if self._child is None:
+                raise ProcessError("is not running")
+            return await self._exchange(self._child, request, on_early)
+
     async def _exchange(self, child: Child, request: object, on_early: Callable[[Any], None]) -> Any:
-        try:
+        with self._ending_on_fault():
             if request is not None:
                 await self._send(child, json.dumps(request).encode() + b"\n")
-            while "early" in (reply := await self._receive(child)):
-                on_early(reply)
-            if "crash" in reply:
-                raise ProcessError(f"crashed: {reply['crash']}")
-        except BaseException:
-            self.end()
-            raise
+            self._unanswered += 1
+            while self._unanswered:
+                reply = await self._receive(child)
+                if "early" not in reply:
+                    self._unanswered -= 1
+                elif self._unanswered == 1:  # otherwise it is for a request that was cancelled
+                    on_early(reply)
+                if "crash" in reply:
+                    raise ProcessError(f"crashed: {reply['crash']}")
         return reply
 
     async def _receive(self, child: Child) -> Any:

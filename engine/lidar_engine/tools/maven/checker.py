@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import anyio
 from anyio.to_thread import run_sync
 
 from lidar_engine import process
@@ -65,10 +64,8 @@ class MavenChecker(Checker[MavenOptions]):
         self._coverage = Coverage()
         self._compiled: dict[Unit, int] = {}  # the fingerprint at which each last compiled without errors
         self._reads: dict[Unit, set[str]] = {}
-        # The compilations that the resident javac can repeat.
-        self._calls: dict[Unit, JavacCall] = {}
-        self._first = FirstErrors(setup)
-        self.worker = self._first.worker
+        self._first = FirstErrors(setup, self._environment)
+        self.worker = self._first.process
 
     async def check(self, job: Job) -> Run:
         modules = self._modules()
@@ -76,26 +73,20 @@ class MavenChecker(Checker[MavenOptions]):
         fingerprints = units.fingerprints_of(modules, files, job.snapshot)
         if job.environment_changed:
             self._compiled.clear()
-            self._calls.clear()
-            self.worker.end()
+            self._first.calls.clear()
         outdated = {unit for unit, now in fingerprints.items() if self._compiled.get(unit) != now}
         outdated |= self._reached_by(job.changed or (), modules)
-        await self._force(outdated)
+        self._first.next_call = self._first_call(job, outdated, modules)
 
-        environment = self._environment(job)
-        done = await self._build(job, environment, outdated, modules)
-        try:
-            steps = read_steps(done, self.setup.relative)
-        except process.ProcessError:
-            read_steps(self.setup.as_in_project(done), self.setup.relative)  # it fails in shorter words
-            raise
-        compilations, given = await run_sync(self._take_in, steps, modules, files, fingerprints, job)
-        run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
-        self._first.settle(run)
-        if job.will_run_again and self._calls:
-            self._first.warm_up(next(iter(self._calls.values())), environment)
-        further = frozenset(path for unit in fingerprints for path in self._reads.get(unit, ()))
-        return replace(run, checked=self.checked.among(given), reads=further)
+        async def build(job: Job) -> Run:
+            await self._force(outdated)
+            done, steps = await self._run_maven(job)
+            compilations, given = await run_sync(self._take_in, steps, modules, files, fingerprints, job)
+            run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
+            further = frozenset(path for unit in fingerprints for path in self._reads.get(unit, ()))
+            return replace(run, checked=self.checked.among(given), reads=further)
+
+        return await self._first.beside(job, build)
 
     def _modules(self) -> list[MavenModule]:
         return read_reactor(self.options.pom, lambda path: read_source(self.setup.root / path))
@@ -123,28 +114,21 @@ class MavenChecker(Checker[MavenOptions]):
             name: f"{environment.get(name, '')} {more}".strip() for name, more in appended.items()
         }
 
-    async def _build(
-        self, job: Job, environment: Mapping[str, str], outdated: Collection[Unit], modules: list[MavenModule]
-    ) -> process.Finished:
-        edited = {os.path.join(self.setup.root, path) for path in job.changed or ()}
-        call = self._first_call(edited, outdated, modules)
-        async with anyio.create_task_group() as tasks:
-            if call is not None:
-                tasks.start_soon(self._first.report, call, edited, job, environment)
-            try:
-                return await process.run([*self.spec.argv, *_FLAGS], cwd=self.setup.cwd, env=environment)
-            except process.ProcessError as error:
-                failure = error  # a task group would wrap it
-            finally:
-                tasks.cancel_scope.cancel()
-        raise failure
+    async def _run_maven(self, job: Job) -> tuple[process.Finished, list[CompilerStep]]:
+        done = await process.run([*self.spec.argv, *_FLAGS], cwd=self.setup.cwd, env=self._environment(job))
+        try:
+            return done, read_steps(done, self.setup.relative)
+        except process.ProcessError:
+            read_steps(self.setup.as_in_project(done), self.setup.relative)  # it fails in shorter words
+            raise
 
     def _first_call(
-        self, edited: Collection[str], outdated: Collection[Unit], modules: list[MavenModule]
+        self, job: Job, outdated: Collection[Unit], modules: list[MavenModule]
     ) -> JavacCall | None:
         """An edited compilation that Maven is sure to reach, and whose class path stays as it is."""
-        if self._first.is_useful and all(path.endswith(".java") for path in edited):
-            for unit, call in self._calls.items():
+        edited = [os.path.join(self.setup.root, path) for path in job.changed or ()]
+        if all(path.endswith(".java") for path in edited):
+            for unit, call in self._first.calls.items():
                 is_edited = any(
                     is_within(path, root) for path in edited for root in call.options.source_roots
                 )
@@ -192,7 +176,7 @@ class MavenChecker(Checker[MavenOptions]):
         found = reads.of_sources(self.setup, job.snapshot, str(home), output, sources)
         found |= reads.of_class_path(options.libraries)
         self._reads[unit] = found if is_alone else found | self._reads.get(unit, set())
-        self._calls.pop(unit, None)
+        self._first.calls.pop(unit, None)
         # What another compiler or execution adds to its classes is not there until Maven has run.
         if (
             is_alone
@@ -203,7 +187,7 @@ class MavenChecker(Checker[MavenOptions]):
             left_out = frozenset(f"{self.setup.root}/{path}" for path in job.snapshot) - sources
             roots = tuple(f"{root}/" for root in options.source_roots)
             failed = any(found.severity == "error" for found in step.diagnostics)
-            self._calls[unit] = JavacCall(
+            self._first.calls[unit] = JavacCall(
                 options, sources, frozenset(p for p in left_out if p.startswith(roots)), failed
             )
 

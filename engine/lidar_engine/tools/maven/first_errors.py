@@ -1,15 +1,14 @@
 """The first errors of an edit, from a javac that stays resident while Maven starts. Maven still decides.
 
 It repeats a compilation that Maven made, with the same JDK, sources and options, and checks only the edited
-files and some of their users. Where Maven does not confirm what it said, it is not asked again.
+files and some of their users.
 """
 
 import base64
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -18,13 +17,14 @@ from typing import Any
 import anyio
 
 from lidar_engine.checking.checker import Job, Setup
-from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.checking.quick_route import QuickRoute, Tell
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac
-from lidar_engine.process import Child, ProcessError
+from lidar_engine.process import Child
 from lidar_engine.process.worker import Worker
 from lidar_engine.tools.maven.javac_options import JavacOptions
+from lidar_engine.tools.maven.units import Unit
 
 _JAVA = (
     "--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED",
@@ -36,7 +36,6 @@ _JAVA = (
 # It shares the processor with Maven.
 _MOST_FILES = 30
 _MOST_SEARCHED = 2000
-_MOST_SETBACKS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,65 +56,47 @@ class JavacCall:
         return sorted({*found - self.left_out, *filter(os.path.isfile, kept)})
 
 
-class FirstErrors:
-    def __init__(self, setup: Setup) -> None:
-        self.worker = Worker(retries=False)
-        self._setup, self._scratch = setup, setup.cache / "javac"
-        self._told: list[Diagnostic] = []
-        # Requests in a row that it failed, or answered later than Maven.
-        self._setbacks = 0
-        self._is_refuted = False
+class FirstErrors(QuickRoute):
+    def __init__(self, setup: Setup, environment: Callable[[Job], dict[str, str]]) -> None:
+        self._worker = Worker(outlives_cancel=True)
+        super().__init__("the resident javac", setup, self._worker)
+        self._environment, self._scratch = environment, setup.cache / "javac"
+        # The compilations that it can repeat, and the one that it should repeat for the coming job.
+        self.calls: dict[Unit, JavacCall] = {}
+        self.next_call: JavacCall | None = None
 
-    @property
-    def is_useful(self) -> bool:
-        return self._setbacks < _MOST_SETBACKS and not self._is_refuted
+    async def start(self, job: Job) -> None:
+        if not self.calls:
+            return
+        call, environment = next(iter(self.calls.values())), self._environment(job)
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir()
+        sources, warm_up = call.sources_now(()), self._scratch / "warm-up"
+        warm_up.write_text(self._request(call, sources, sources[:_MOST_FILES]))
+        java = f"{home}/bin/java" if (home := environment.get("JAVA_HOME")) else "java"
+        self._worker.start(lambda: Child([java, *_JAVA, str(warm_up)], cwd=self.setup.cwd, env=environment))
 
-    def warm_up(self, call: JavacCall, environment: Mapping[str, str]) -> None:
-        if self.is_useful and not self.worker.pids():
-            with suppress(ProcessError):
-                self.worker.start(lambda: self._launch(call, environment))
-
-    async def report(
-        self, call: JavacCall, edited: Collection[str], job: Job, environment: Mapping[str, str]
-    ) -> None:
-        """`edited` has absolute paths. Whatever goes wrong here, Maven's run says so."""
+    async def ask(self, job: Job, tell: Tell) -> None:
+        call = self.next_call
+        if call is None:
+            return
+        edited = {os.path.join(self.setup.root, path) for path in job.changed or ()}
 
         def on_early(reply: Any) -> None:
             printed = base64.b64decode(reply["early"]).decode(errors="replace")
-            found = javac.read_diagnostics(printed.splitlines(), self._setup.relative)
+            found = javac.read_diagnostics(printed.splitlines(), self.setup.relative)
             errors = [each for each in found if each.severity == "error" and each.file in job.snapshot]
             errors = [each for each in errors if each.early] or errors
             if call.failed or not all(map(javac.is_flow_error, errors)):
                 errors = [each for each in errors if not javac.is_flow_error(each)]
-            if len(errors) > len(self._told):
-                self._told = errors
-                job.report_early(Run.partial(errors, "the edited files and some users are checked"))
+            tell(errors)
 
         def request() -> str:
-            sources = call.sources_now(f"{self._setup.root}/{path}" for path in job.snapshot)
+            sources = call.sources_now(f"{self.setup.root}/{path}" for path in job.snapshot)
             first = [path for path in sources if path in edited][:_MOST_FILES]
             return self._request(call, sources, first, _users(edited, sources))
 
-        self._setbacks += 1
-        with suppress(ProcessError, OSError):
-            question = await anyio.to_thread.run_sync(request)
-            await self.worker.ask(lambda: self._launch(call, environment), question, on_early)
-            self._setbacks = 0
-
-    def settle(self, run: Run) -> None:
-        """Takes Maven's verdict."""
-        told, self._told = self._told, []
-        self._is_refuted |= not {each for each in told if not javac.is_flow_error(each)} <= {*run.diagnostics}
-        if not self.is_useful:
-            self.worker.end()
-
-    def _launch(self, call: JavacCall, environment: Mapping[str, str]) -> Child:
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        self._scratch.mkdir()
-        sources = call.sources_now(())
-        (self._scratch / "warm-up").write_text(self._request(call, sources, sources[:_MOST_FILES]))
-        java = f"{home}/bin/java" if (home := environment.get("JAVA_HOME")) else "java"
-        return Child([java, *_JAVA, str(self._scratch / "warm-up")], cwd=self._setup.cwd, env=environment)
+        await self._worker.ask_running(await anyio.to_thread.run_sync(request), on_early)
 
     def _request(self, call: JavacCall, sources: Sequence[str], *groups: Sequence[str]) -> str:
         options = [*call.options.writing_in(str(self._scratch)), *javac.NO_LIMITS]

@@ -1,8 +1,8 @@
-"""One mypy process a run. Its daemon, dmypy, is barely faster and can disagree with a cold run."""
+"""One mypy process a run. Its daemon, dmypy, can disagree with a cold run, and only gives first errors."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -16,13 +16,13 @@ from lidar_engine.ecosystems.python.checker import PythonChecker, Survey
 from lidar_engine.ecosystems.python.lookups import folders_of
 from lidar_engine.source.tree import is_environment
 from lidar_engine.tools.mypy.cache_guard import CacheGuard
+from lidar_engine.tools.mypy.dmypy import Dmypy
 from lidar_engine.tools.mypy.forking import ForkServer
 from lidar_engine.tools.mypy.ignored import is_ignored
 from lidar_engine.tools.mypy.output import modules_read, modules_silenced, read_run, sources_given
 
-# These override the config. The verbose log is how we learn which files the result depends on.
+# These override the config.
 _FLAGS = (
-    "--verbose",
     "--no-pretty",
     "--no-color-output",
     "--no-error-summary",
@@ -43,6 +43,7 @@ class MypyChecker(PythonChecker):
         is_foreign = not is_within(self.spec.argv[0], self.options.environment)
         self._other_python = self.python if is_foreign else ""
         self.worker: ForkServer = ForkServer(setup, self._other_python)
+        self._dmypy = Dmypy(setup, lambda job: (self._argv(), self.environment(job)), self.owns)
         self._guard = CacheGuard(setup.cache, self.imports, str(setup.root))
         self._format = [_JSON]
         self._is_ignored = cache(partial(is_ignored, self.options.ignored_modules))
@@ -53,6 +54,17 @@ class MypyChecker(PythonChecker):
     async def check(self, job: Job) -> Run:
         if self.installation_changed(job):
             self.worker.end()
+            self._dmypy.end()
+        return await self._dmypy.beside(job, self._check_exactly)
+
+    async def close(self) -> None:
+        await super().close()
+        self._dmypy.end()
+
+    def resident_pids(self) -> Sequence[int]:
+        return [*self.worker.pids(), *self._dmypy.process.pids()]
+
+    async def _check_exactly(self, job: Job) -> Run:
         if job.find_nearest and self._guard.is_empty and (nearest := await job.find_nearest()):
             await run_sync(self._guard.start_from, nearest.cache)
         survey = await self.survey(job)
@@ -129,8 +141,14 @@ class MypyChecker(PythonChecker):
         return replace(run, diagnostics=found, reads=survey.lookups | read | folders, checked=checked)
 
     async def _run(self, job: Job, copies: list[str]) -> process.Finished:
+        # The verbose log is how we learn which files the result depends on.
+        argv = self._argv("--verbose", *self._format, f"--cache-dir={self._guard.mypy_cache}", *copies)
+        forked = await self.worker.run(argv, self.environment(job)) if job.will_run_again else None
+        return forked or await self.execute(job, argv)
+
+    def _argv(self, *more_flags: str) -> list[str]:
         program, *words = self.spec.argv
-        flags = [*_FLAGS, *self._format, f"--cache-dir={self._guard.mypy_cache}", *copies]
+        flags = [*_FLAGS, *more_flags]
         if self._other_python:
             flags.append(f"--python-executable={self._other_python}")
         # A second copy of a module would stop it.
@@ -138,6 +156,4 @@ class MypyChecker(PythonChecker):
         flags += (f"--exclude=^{re.escape(path)}/" for path in foreign)
         # Reports that the config asks for would be written in the project.
         flags += (f"{flag}={self.setup.cache}/{flag[2:]}" for flag in self.options.reports)
-        argv = [program, *flags, *words]
-        forked = await self.worker.run(argv, self.environment(job)) if job.will_run_again else None
-        return forked or await self.execute(job, argv)
+        return [program, *flags, *words]

@@ -72,6 +72,13 @@ def read_run(done: Finished, relative: Callable[[str], str], config: str) -> Run
     return Run.complete(found + bad)
 
 
+def read_messages(lines: Iterable[str], relative: Callable[[str], str]) -> Iterator[Diagnostic]:
+    """Yields the errors in files, from mypy's plain text."""
+    for line in lines:
+        if _TEXT.fullmatch(line) and not line.startswith(("{", "mypy: ")):
+            yield from _read_line(line, relative, "")
+
+
 def _crashed(stderr: str) -> bool:
     return "INTERNAL ERROR" in stderr or "\nTraceback (most recent call last)" in stderr
 

@@ -52,7 +52,7 @@ class ResidentTy(PythonCommand):
         if survey.edited is None:
             # The server reports nothing for a notebook that is not open.
             self._has_notebooks = any(path.endswith(".ipynb") for path in job.snapshot)
-        may_serve = job.will_run_again and self.worker.is_usable and not self._has_notebooks
+        may_serve = job.will_run_again and self.worker.fast_path.is_usable and not self._has_notebooks
         may_serve &= not any(
             name.startswith("TY_") for name, _ in (*self.spec.variables.values, *self.spec.env)
         )
@@ -104,5 +104,5 @@ class ResidentTy(PythonCommand):
         if run.outcome != "failed" and (found := await self._judged(job, served[0])) is not None:
             self._is_proven = set(self.own(found)) == set(run.diagnostics)
             if not self._is_proven:
-                self.worker.blame("it disagrees with the command")
+                self.worker.fast_path.blame("it disagrees with the command")
         return run

@@ -1,14 +1,11 @@
 """The resident javac, beside the real Maven."""
 
 import os
-from dataclasses import replace
 
 import anyio
 import pytest
 
-from lidar_engine.checking.checker import Job, Setup
-from lidar_engine.core.model import Diagnostic, Run
-from lidar_engine.tools.maven.first_errors import FirstErrors
+from lidar_engine.checking.checker import Job
 from lidar_engine.tools.maven.javac_options import JavacOptions
 from support.checking import places, warm
 from support.java import HOSTILE, java, pom
@@ -66,15 +63,6 @@ async def test_one_check_starts_no_javac_and_has_the_stack_for_a_long_expression
     async with warm(project, "maven") as checker:
         run = await checker.runner.run(Job({APP: ""}, None, True, os.environ))
         assert (run.outcome, run.checked, checker.runner.resident_pids()) == ("complete", {APP}, [])
-
-
-def test_it_is_not_asked_again_after_an_error_that_maven_does_not_confirm(projects):
-    project = projects.plain({"pom.xml": ""}, git=False)
-    first = FirstErrors(Setup(None, project.root, project.root))
-    error = Diagnostic(APP, 2, 1, "javac", "cannot find symbol")
-    first._told = [error]
-    first.settle(Run.complete([replace(error, line=3)]))
-    assert not first.is_useful
 
 
 def test_it_neither_reads_nor_writes_what_maven_is_about_to_write():
