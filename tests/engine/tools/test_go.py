@@ -292,3 +292,24 @@ def test_a_command_keeps_only_the_flags_that_check(tmp_path, command, label):
 def test_a_missing_go_is_named(projects):
     [spec] = plan_of(projects.plain(module()), environ={"PATH": "/nowhere"}).specs
     assert "go is not on PATH" in spec.problem
+
+
+async def test_code_that_compiles_is_only_vetted(projects, tmp_path):
+    script, log = tmp_path / "note.sh", tmp_path / "log"
+    script.write_text(f'#!/bin/sh\n[ "$2" = -V=full ] || echo "${{1##*/}}" >> {log}\nexec "$@"\n')
+    script.chmod(0o755)
+    project = projects.plain(module() | unconfined("go") | {"a.go": "package app\n"})
+    async with warm(project, "go", environ=os.environ | {"GOFLAGS": f"-toolexec={script}"}) as checker:
+        await checker.check()
+        log.write_text("")
+        project.write({"a.go": f"package app\n{SELF_ASSIGNMENT}"})
+        assert places(await checker.check()) == ["a.go:2"]
+    assert log.read_text().split() == ["vet"]
+
+
+def test_a_build_in_ci_is_run_since_vet_does_not_compile_every_package(projects):
+    steps = "      - run: go vet ./...\n      - run: go build ./...\n"
+    workflow = f"on: push\njobs:\n  check:\n    runs-on: ubuntu-latest\n    steps:\n{steps}"
+    project = projects.plain(module() | {"a.go": "package a\n", ".github/workflows/ci.yml": workflow})
+    moments = {spec.label: spec.when for spec in plan_of(project).specs}
+    assert moments == {"go vet ./...": "edit", "go build ./...": "stop"}

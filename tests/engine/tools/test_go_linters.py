@@ -72,7 +72,7 @@ async def test_a_run_whose_files_changed_leaves_nothing_in_the_cache(make, name)
         await checker.check()
         sound = entries()
         project.write({"a.go": IDLE.format("a"), "edit": ""})
-        assert places(await checker.check()) == ["a.go:3"]
+        assert places(await checker.run_once()) == ["a.go:3"]
         assert entries() and entries() <= sound
 
 

@@ -31,7 +31,7 @@ _COMPILERS = {
 }
 _MOST_TEST_COMMANDS = 12
 _AS_DETECTED = re.compile(
-    r"go (?:vet|build)(?: -v)? \./\.\.\."
+    r"go vet(?: -v)? \./\.\.\."
     r"|cargo check(?: --(?:workspace|all|all-targets|lib|bins|tests|examples|verbose))*"
 )
 

@@ -1,25 +1,44 @@
-"""`go list -export` gives every compile error, where vet gives one; vet then runs on what compiled."""
+"""Runs `go vet`, with `go list` beside it to learn which files count.
+
+Of a package that does not compile, vet gives only one error. So where it stops, `go list -export` gives every
+compile error, and vet runs again on what compiled.
+"""
 
 import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+
+import anyio
+from anyio.to_thread import run_sync
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.confinement import user_cache
 from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
+from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within, relative_within
 from lidar_engine.core.stamps import digest_of
 from lidar_engine.tools.go.cache_keys import CacheKeys
-from lidar_engine.tools.go.output import LIST_FIELDS, ListedPackage, ReportsMissing, read_packages, read_vet
+from lidar_engine.tools.go.gopls import Gopls
+from lidar_engine.tools.go.output import (
+    LIST_FIELDS,
+    ListedPackage,
+    ReportsMissing,
+    read_packages,
+    read_vet,
+    vet_reached_all,
+)
 
 _BUILD_FLAGS = ("-tags", "-race")
 _SETTINGS = ("GOROOT", "GOFLAGS", "GOCACHE", "GOENV", "GOWORK")
 _VET_ATTEMPTS = 9
+# go indexes no folder with a file that is younger than 2 seconds.
+_NEVER_INDEXED_NS = 10**9
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +50,9 @@ class GoOptions:
 
 
 class GoChecker(Checker[GoOptions]):
+    # False for a linter, which runs in vet's place, and only on what has compiled.
+    runs_go_alone = True
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._go, self._verb, *words = self.spec.argv
@@ -40,6 +62,14 @@ class GoChecker(Checker[GoOptions]):
         self._settings: dict[str, str] = {}
         modules = (os.path.normpath(setup.root / folder) for folder in self.options.visible)
         self._keys = CacheKeys(setup.cache / "keys.json", setup.cwd, modules)
+        self._gopls = Gopls(setup, self._gopls_environment, self._build_flags)
+        self.worker = self._gopls.process
+        # From the last run: the folders that the command names, and what it read beyond its inputs.
+        self._named: set[str] = set()
+        self._last_reads: set[str] | None = None
+        self._may_use_index = False
+        # The words and the result of the `go vet` that this job began with.
+        self._first_vet: dict[tuple[str, ...], process.Finished] = {}
 
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
@@ -50,29 +80,31 @@ class GoChecker(Checker[GoOptions]):
             self._keys.note_headers("")
 
     async def check(self, job: Job) -> Run:
+        if self.runs_go_alone:
+            return await self._gopls.beside(job, self._check_exactly)
+        return await self._check_exactly(job)
+
+    async def _check_exactly(self, job: Job) -> Run:
         changed = (os.path.join(self.setup.root, path) for path in job.changed or ())
         if not self._settings or job.environment_changed or not self._settings_files().isdisjoint(changed):
             self._settings = await self._ask_settings(job)
         not_go = (each for each in job.snapshot.items() if not each[0].endswith(".go"))
         headers = sorted(each for each in not_go if not self.spec.inputs.is_environment(each[0]))
         self._keys.note_headers(digest_of(ascii(headers).encode()))
-        tests = ["-test"] if self._verb == "vet" else []
-        listing = ["-e", "-export", "-deps", *tests, f"-json={LIST_FIELDS}", *self._build_flags]
-        done = await self._run(job, "list", *listing, *self._keys.flags(), *self._patterns)
-        manifest = posixpath.join(self.options.module, "go.mod")
-        try:
-            packages = read_packages(done, self.setup.relative, manifest)
-        except Unreadable:
-            return Run.failed(done.describe())
+        self._may_use_index = await run_sync(self._has_true_times, job)
+        packages = await self._vet_and_list(job) if self.runs_go_alone and self._verb == "vet" else None
+        if packages is None:
+            packages = await self._list(job, exported=True)
         self._keys.note_including({package.folder for package in packages if package.includes_headers})
         wanted = [package for package in packages if package.wanted and package.folder]
+        self._named = {package.folder for package in wanted}
         broken = {package.folder for package in wanted if not package.compiled}
         findings, stops = await self._vet(job, wanted, broken)
         # In a package that did not compile, vet repeats one of the errors in other words.
         stops = [error for error in stops if self._folder_of(error) not in broken]
         broken.update(map(self._folder_of, stops))
         found = [*(error for package in packages for error in package.errors), *findings, *stops]
-        reads = {*self._reads(packages, job), *self._settings_files()}
+        reads = self._last_reads = {*self._reads(packages, job), *self._settings_files()}
         own = [error for error in found if self.owns(error.file)]
         checked = self.checked.among(*(package.built for package in packages))
         if not broken:
@@ -88,6 +120,60 @@ class GoChecker(Checker[GoOptions]):
 
     def owns(self, path: str) -> bool:
         return belongs_to(path, self.options.module, self.options.owners)
+
+    async def _vet_and_list(self, job: Job) -> list[ListedPackage] | None:
+        """Returns the packages, or None if some must be compiled to learn of their errors."""
+        words = self._vet_words(self._patterns, self._named, attempt=0)
+
+        async def vet() -> None:
+            self._first_vet = {words: await self._run(job, "vet", *words)}
+
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(vet)
+                packages = await self._list(job, exported=False)
+        except ExceptionGroup as errors:
+            raise first_cause(errors) from None
+        if vet_reached_all(self._first_vet[words]) and all(package.compiled for package in packages):
+            return packages
+        self._first_vet = {}
+        return None
+
+    async def _list(self, job: Job, *, exported: bool) -> list[ListedPackage]:
+        flags = ["-e", "-deps", f"-json={LIST_FIELDS}", *self._build_flags]
+        if self._verb == "vet":
+            flags.append("-test")
+        if exported:
+            flags += ["-export", *self._keys.flags()]
+        done = await self._run(job, "list", *flags, *self._patterns)
+        manifest = posixpath.join(self.options.module, "go.mod")
+        try:
+            return read_packages(done, self.setup.relative, manifest, exported=exported)
+        except Unreadable:
+            raise process.ProcessError(done.describe()) from None
+
+    def _has_true_times(self, job: Job) -> bool:
+        """Whether go's index of imports can be trusted. It goes by size and mtime, which can be put back."""
+        if self._last_reads is None:
+            return False
+        for path in (*job.snapshot, *self._last_reads):
+            if path.endswith(".go"):
+                with suppress(OSError):
+                    status = os.stat(os.path.join(self.setup.root, path))
+                    if status.st_ctime_ns - status.st_mtime_ns > _NEVER_INDEXED_NS:
+                        return False
+        return True
+
+    def _gopls_environment(self, job: Job) -> dict[str, str]:
+        """gopls runs go, which must be the same toolchain, and must leave go.mod alone."""
+        environment = self.environment(job, **self._variables(job))
+        environment["GOFLAGS"] = " ".join([self._settings["GOFLAGS"], *self._usual_flags()])
+        environment["PATH"] = (
+            f"{self._settings['GOROOT']}/bin{os.pathsep}{environment.get('PATH', os.defpath)}"
+        )
+        environment["GOGC"] = job.environ.get("GOGC", "100")  # it stays, so its memory counts
+        environment["GOPROXY"] = "off"  # the exact run fetches what is missing
+        return environment
 
     def _settings_files(self) -> set[str]:
         """Those outside the project, where go looks for a go.work too."""
@@ -119,14 +205,15 @@ class GoChecker(Checker[GoOptions]):
         cache = self._settings["GOCACHE"]
         # Go's own cache goes by content and takes no lock, and it spares us compiling the standard library.
         usable = os.path.isabs(cache) and not is_within(cache, self.setup.root)
-        return {
+        variables = {
             "GOTOOLCHAIN": "local",
             "GOGC": job.environ.get("GOGC", "300"),  # saves a quarter of the time
             "GOROOT": self._settings["GOROOT"],
             "GOCACHE": cache if usable else str(self.setup.cache / "build"),
-            # Its index of imports goes by size and mtime.
-            "GODEBUG": ",".join(filter(None, [job.environ.get("GODEBUG"), "goindex=0"])),
         }
+        if not self._may_use_index:
+            variables["GODEBUG"] = ",".join(filter(None, [job.environ.get("GODEBUG"), "goindex=0"]))
+        return variables
 
     async def _vet(
         self, job: Job, wanted: Sequence[ListedPackage], broken: set[str]
@@ -139,8 +226,8 @@ class GoChecker(Checker[GoOptions]):
         names = [package.import_path for package in sound] if broken else self._patterns
         folders = {package.folder for package in sound}
         for attempt in range(_VET_ATTEMPTS):
-            keys = self._keys.flags(folders, attempt)
-            done = await self._run(job, "vet", "-json", *keys, *self._flags, *names)
+            words = self._vet_words(names, folders, attempt)
+            done = self._first_vet.get(words) or await self._run(job, "vet", *words)
             try:
                 return read_vet(done, self.setup.relative, sum(package.vet_reports for package in sound))
             except ReportsMissing:
@@ -148,6 +235,9 @@ class GoChecker(Checker[GoOptions]):
             except Unreadable:
                 raise process.ProcessError(done.describe()) from None
         raise process.ProcessError("go vet gave no report on some packages; run `go clean -cache`")
+
+    def _vet_words(self, names: Sequence[str], folders: set[str], attempt: int) -> tuple[str, ...]:
+        return ("-json", *self._keys.flags(folders, attempt), *self._flags, *names)
 
     def _files_in(self, folders: set[str], packages: Sequence[ListedPackage]) -> set[str]:
         chosen = (package for package in packages if package.folder in folders)

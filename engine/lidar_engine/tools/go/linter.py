@@ -39,6 +39,8 @@ class LinterOptions(GoOptions):
 
 
 class GoLinterChecker(GoChecker):
+    runs_go_alone = False
+
     def __init__(self, setup: Setup) -> None:
         self.given, self._linter = cast(LinterOptions, setup.spec.options), setup.spec.argv
         super().__init__(replace(setup, spec=replace(setup.spec, argv=self.given.go_argv)))

@@ -58,15 +58,25 @@ class ReportsMissing(Unreadable):
     """vet was silent about a package, where it should have printed at least an empty report."""
 
 
-def read_packages(done: Finished, relative: Relative, manifest: str) -> list[ListedPackage]:
-    """Raises Unreadable. An error with no place goes to a file of its package, else to `manifest`."""
+def read_packages(
+    done: Finished, relative: Relative, manifest: str, *, exported: bool = True
+) -> list[ListedPackage]:
+    """Raises Unreadable. An error with no place goes to a file of its package, else to `manifest`.
+
+    In a listing that was not `exported`, a package counts as compiled if it loads.
+    """
     try:
-        packages = [_package(entry, relative, manifest) for entry in _json_values(done.stdout)]
+        packages = [_package(entry, relative, manifest, exported) for entry in _json_values(done.stdout)]
     except (KeyError, TypeError, AttributeError) as error:
         raise Unreadable from error
     if done.status != 0 or not (packages or "matched no packages" in done.stderr):
         raise Unreadable
     return packages
+
+
+def vet_reached_all(done: Finished) -> bool:
+    """Whether every package loaded and had no type error. With `-json`, findings leave the status at 0."""
+    return done.status == 0 and not any(line.startswith("vet: ") for line in done.stderr.splitlines())
 
 
 def read_vet(done: Finished, relative: Relative, expected: int) -> tuple[list[Diagnostic], list[Diagnostic]]:
@@ -113,7 +123,7 @@ def _findings(analyzer: str, entries: Any, relative: Relative) -> Iterator[Diagn
         yield _diagnostic(place, relative, analyzer, str(entry["message"]))
 
 
-def _package(entry: Any, relative: Relative, manifest: str) -> ListedPackage:
+def _package(entry: Any, relative: Relative, manifest: str, exported: bool) -> ListedPackage:
     folder = entry.get("Dir", "")
     module = entry.get("Module", {})
     # A test's main package is generated, and the path of its one file is absolute.
@@ -129,7 +139,7 @@ def _package(entry: Any, relative: Relative, manifest: str) -> ListedPackage:
     ]
     compiled = bool(entry.get("Export")) or not (own or entry.get("DepsErrors"))
     only_tests = sources and "GoFiles" not in entry
-    if compiled and not (entry.get("Export") or only_tests or entry.get("Standard")):
+    if exported and compiled and not (entry.get("Export") or only_tests or entry.get("Standard")):
         raise Unreadable
     by_compiler = bool(own) and own["Err"].startswith("# ") and ": syntax error: " not in own["Err"]
     given = (*entry.get("GoFiles", ()), *entry.get("CgoFiles", ()))

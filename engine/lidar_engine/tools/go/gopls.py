@@ -1,0 +1,159 @@
+"""The compile errors in the edited packages, from gopls, if the user has it. The go command still decides.
+
+gopls publishes a package's type errors as soon as one of its files is opened. Pull diagnostics would wait for
+its analyzers too, even with all of them turned off, and take several times the processor time and memory.
+"""
+
+import os
+import posixpath
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from lidar_engine.checking.access import home_of
+from lidar_engine.checking.checker import Job, Setup
+from lidar_engine.checking.lsp import path_of
+from lidar_engine.checking.quick_route import QuickRoute, Tell
+from lidar_engine.core.model import Diagnostic, Snapshot
+from lidar_engine.core.text import read_source
+from lidar_engine.process import Child
+from lidar_engine.process.json_rpc import ErrorReply, JsonRpc
+
+_MOST_OPEN = 10
+_CREATED, _CHANGED, _DELETED = 1, 2, 3
+_ERROR = 1
+_CAPABILITIES = {"textDocument": {"publishDiagnostics": {"relatedInformation": True}}}
+# After this delay it would analyze the whole workspace.
+_SETTINGS = {"diagnosticsDelay": "24h"}
+# The compiler adds to the first kind of message, and Go 1.26 reworded the second.
+_WORDED_OTHERWISE = ("UnsupportedFeature", "NotAType")
+
+
+class Gopls(QuickRoute):
+    def __init__(
+        self, setup: Setup, environment: Callable[[Job], dict[str, str]], build_flags: list[str]
+    ) -> None:
+        self._rpc = JsonRpc(self._heed, outlives_cancel=True)
+        super().__init__("gopls", setup, self._rpc)
+        self._environment, self._build_flags = environment, build_flags
+        self._known: Snapshot = {}
+        self._open: list[str] = []
+        self._published: list[Any] = []
+
+    async def start(self, job: Job) -> None:
+        environment, cwd = self._environment(job), self.setup.cwd
+        program = _find(environment)
+        if program is None:
+            return
+        self._known, self._open = job.snapshot, []
+        self._rpc.start(lambda: Child([program], cwd=cwd, env=environment))
+        greeting = {
+            "processId": None,
+            "workspaceFolders": [{"uri": cwd.as_uri(), "name": cwd.name}],
+            "capabilities": _CAPABILITIES,
+            "initializationOptions": _SETTINGS | {"buildFlags": self._build_flags},
+        }
+        await self._rpc.post("initialize", greeting)
+        await self._rpc.notify("initialized", {})
+
+    async def ask(self, job: Job, tell: Tell) -> None:
+        new_files = job.snapshot.keys() - self._known.keys()
+        await self._announce(job, new_files)
+        # All that it publishes after this reply is about the files as they are now.
+        await self._rpc.request("workspace/symbol", {"query": ""})
+        self._published.clear()
+        tell(())
+        edited = [path for path in sorted(job.changed or ()) if self._is_compiled(path, job, new_files)]
+        for path in edited[:_MOST_OPEN]:
+            self._open.append(path)
+            text = read_source(self.setup.root / path) or ""
+            document = {"uri": self._uri(path), "languageId": "go", "version": 1, "text": text}
+            await self._rpc.notify("textDocument/didOpen", {"textDocument": document})
+        found: list[Diagnostic] = []
+        unparsed = {path for path in job.changed or () if path.endswith(".go") and path in job.snapshot}
+        while edited:  # until the exact run ends: gopls does not say when it has published all
+            while not self._published:
+                await self._rpc.listen()
+            report = self._published.pop(0)
+            path = self.setup.relative(path_of(report["uri"]))
+            if not self._is_compiled(path, job, new_files):
+                continue
+            # A syntax error in one file makes gopls miss its declarations in the others.
+            unparsed.discard(path)
+            if any(map(_stops_the_compiler, report["diagnostics"])) or not await self._all_parse(unparsed):
+                return
+            unparsed.clear()
+            found += self._errors(path, report["diagnostics"])
+            tell(found)
+
+    def _heed(self, method: str, params: Any) -> None:
+        if method == "textDocument/publishDiagnostics" and params["diagnostics"]:
+            self._published.append(params)
+
+    async def _all_parse(self, paths: set[str]) -> bool:
+        """gopls refuses to format a file that has a syntax error."""
+        try:
+            for path in paths:
+                await self._rpc.request("textDocument/formatting", {"textDocument": {"uri": self._uri(path)}})
+        except ErrorReply:
+            return False
+        return True
+
+    async def _announce(self, job: Job, new_files: set[str]) -> None:
+        """Has gopls read every file from disk again, if it was open or has changed."""
+        self._known = job.snapshot
+        events = []
+        for path in job.changed or ():
+            kind = _CREATED if path in new_files else _CHANGED
+            is_there = os.path.exists(self.setup.root / path)
+            events.append({"uri": self._uri(path), "type": kind if is_there else _DELETED})
+        await self._rpc.notify("workspace/didChangeWatchedFiles", {"changes": events})
+        while self._open:
+            document = {"uri": self._uri(self._open.pop())}
+            await self._rpc.notify("textDocument/didClose", {"textDocument": document})
+
+    def _uri(self, path: str) -> str:
+        return (self.setup.root / path).as_uri()
+
+    def _is_compiled(self, path: str, job: Job, new_files: set[str]) -> bool:
+        """gopls also checks files for other platforms, and packages that go does not reach."""
+        if not path.endswith(".go") or path not in job.snapshot or path in self.exact.unstarted:
+            return False
+        checked = self.exact.checked or frozenset()
+        if path not in new_files:
+            return path in checked
+        may_name_a_platform = "_" in posixpath.basename(path).removesuffix("_test.go")
+        if may_name_a_platform or "//go:build" in (read_source(self.setup.root / path) or ""):
+            return False
+        return posixpath.dirname(path) in map(posixpath.dirname, checked)
+
+    def _errors(self, path: str, items: Any) -> Iterator[Diagnostic]:
+        lines = (read_source(self.setup.root / path) or "").split("\n")
+        for item in items:
+            # The compiler puts the other places of an error in its message.
+            if item.get("relatedInformation") or item.get("code") in _WORDED_OTHERWISE:
+                continue
+            start = item["range"]["start"]
+            if item["source"] == "compiler" and item["severity"] == _ERROR and start["line"] < len(lines):
+                column = _column(lines[start["line"]], start["character"])
+                message = " ".join(item["message"].split())
+                yield Diagnostic(path, start["line"] + 1, column, "compile", message, early=True)
+
+
+def _stops_the_compiler(item: Any) -> bool:
+    """Whether it is a syntax error or a bad import. go has other words for those, and checks no types."""
+    return item["source"] in ("syntax", "go list") or item.get("code") == "BrokenImport"
+
+
+def _column(line: str, character: int) -> int:
+    """The compiler counts bytes, and gopls counts UTF-16 units."""
+    before = line.encode("utf-16-le", "replace")[: 2 * character].decode("utf-16-le", "replace")
+    return len(before.encode()) + 1
+
+
+def _find(environment: Mapping[str, str]) -> str | None:
+    """Editors put gopls where `go install` does, which is often not on PATH."""
+    workspace = environment.get("GOPATH") or f"{home_of(environment)}/go"
+    installed = environment.get("GOBIN") or f"{workspace.partition(os.pathsep)[0]}/bin"
+    folders = [*environment.get("PATH", os.defpath).split(os.pathsep), installed]
+    return shutil.which("gopls", path=os.pathsep.join(filter(os.path.isabs, folders)))
