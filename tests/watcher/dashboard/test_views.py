@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -224,3 +226,46 @@ def test_plain_lines_are_no_better_than_the_worst_session():
         "1 new test failure, 1 file unchecked, 1 check not run",
     ]
     assert news(headline="open", **fields) == []
+
+
+def checker_rows(shown, columns, rows):
+    """What stands before the count in each checker's row."""
+    return re.findall(r"[✓✗] (\S.*?) +7 found", screen(viewing(shown), columns, rows))
+
+
+@pytest.mark.parametrize("size", [(80, 24), (124, 28), (160, 50)])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{}:packages/customer-portal/frontend",
+        "tsc:packages/{}/customer-portal/frontend/application",
+        "tsc:packages/customer-portal/frontend/application/{}",
+        "tsc:" + "deep/" * 15 + "{}" + "/deeper" * 12,
+        "tsc:" + "目录/" * 15 + "{}",
+    ],
+)
+def test_no_two_checkers_look_the_same(name, size):
+    names = [name.format(part) for part in ("one", "two", "six")]
+    labels = checker_rows(frame(checkers=[checker(each) for each in names]), *size)
+    assert len(set(labels)) == 3
+    assert [label[:3] for label in labels] == [each[:3] for each in names]
+
+
+def test_a_name_is_whole_before_a_reason_gets_room():
+    names = [f"eslint:packages/customer-portal/{part}" for part in ("web", "api", "cli")]
+    shown = frame(checkers=[checker(name, reason="src/lib/cart.ts and 1 more changed") for name in names])
+    assert checker_rows(shown, 80, 24) == names
+    assert "more changed" not in screen(viewing(shown))
+
+
+def test_a_checker_with_an_open_error_stays_in_a_short_panel():
+    checkers = [checker(f"lint{number}") for number in range(9)]
+    assert checker_rows(frame([error()], checkers=[*checkers, checker("tsc")]), 80, 24)[0] == "tsc"
+
+
+def test_an_excused_checker_is_shown_as_not_run():
+    broken = checker("ruff:docs", state="failed", message="ruff is not installed")
+    excused = frame(checkers=[broken], notRun=[{"name": "ruff:docs", "origin": "", "advice": ""}])
+    shown = screen(viewing(excused))
+    assert re.search(r"ruff:docs +not run", shown) and "failed" not in shown and "installed" not in shown
+    assert "ruff is not installed" in screen(viewing(excused | {"headline": "failed"}))

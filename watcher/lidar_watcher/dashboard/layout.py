@@ -51,7 +51,7 @@ def _with_side_bar(view: ScreenState, frame: Frame, width: int, height: int, now
     main_width = width - side_width - _GUTTER
     side: list[Text] = []
     for panel in (
-        panels.checkers(frame, side_width, max(3, height // 4), now),
+        panels.checkers(frame, side_width, max(3, height // 3), now),
         panels.trend(frame, side_width, min(5, max(1, height // 8))),
         panels.agents(view, side_width, max(1, height // 14), stacked=True),
     ):

@@ -7,7 +7,18 @@ from rich.text import Text
 
 from lidar_engine.core.text import plural, some_of
 from lidar_watcher.dashboard import words
-from lidar_watcher.dashboard.pieces import FAINT, bars, fit, rule, spinner, spread, tail, text, wrap
+from lidar_watcher.dashboard.pieces import (
+    FAINT,
+    bars,
+    distinct_labels,
+    fit,
+    rule,
+    spinner,
+    spread,
+    tail,
+    text,
+    wrap,
+)
 from lidar_watcher.dashboard.view import ScreenState
 from lidar_watcher.protocol.answers import AgentRow, CheckerDetail, Frame
 
@@ -27,6 +38,7 @@ _STATES = {
     "not run": ("?", "yellow"),
 }
 _REASON_CELLS = 30
+_MARK_AND_TIME_CELLS = 14
 # In order of need, since a narrow terminal has room for the first few only.
 _LIST_KEYS = (
     *(("Enter", "expand"), ("/", "filter"), ("a", "agent"), ("t", "told"), ("b", "baseline")),
@@ -104,24 +116,39 @@ def left_out(view: ScreenState, frame: Frame, width: int) -> list[Text]:
 
 
 def checkers(frame: Frame, width: int, most: int, now: float) -> list[Text]:
-    rows = frame["checkers"]
-    if len(rows) > most:
-        rows = sorted(rows, key=lambda row: (list(_STATES).index(row["state"]), row["startedAt"] is None))
-    name_width = min(max((cell_len(row["name"]) for row in rows), default=0), width // 3)
-    status_width = max((len(_status(row)) for row in rows), default=0)
-    widths = (name_width, max(8, status_width))
+    rows = words.checkers(frame)
+    if not rows:
+        return []
     objecting = {error["checker"] for error in frame["open"] if error["severity"] == "error"}
-    lines = [_checker(row, row["name"] in objecting, widths, now) for row in rows[: most + 1]]
-    left = width - max((line.cell_len for line in lines), default=0)
-    # Decided by the width alone, so that the panel does not jump as the reasons change.
-    if left < _REASON_CELLS and 2 * len(rows) <= most:
-        reasons = [text((f"  {tail(row['reason'], width - 2)}", FAINT)) for row in rows]
-        lines = [line for pair in zip(lines, reasons, strict=True) for line in pair]
-    else:
-        lines = [text(a, (tail(b["reason"], left), FAINT)) for a, b in zip(lines, rows, strict=False)]
+    names = [row["name"] for row in rows]
+    status_width = max(8, *(len(_status(row)) for row in rows))
+    # A name has first claim on the room, and the reason gets what is left.
+    name_width = max(1, min(max(map(cell_len, names)), width - status_width - _MARK_AND_TIME_CELLS))
+    labels = dict(zip(names, distinct_labels(names, name_width), strict=True))
+    if len(rows) > most:
+        rows = sorted(rows, key=lambda row: _urgency(row, objecting))
+    left = width - name_width - status_width - _MARK_AND_TIME_CELLS
+    lines = []
+    for row in rows[:most]:
+        label = fit(text(labels[row["name"]]), name_width)
+        line = _checker(row, label, row["name"] in objecting, status_width, now)
+        reason = row["reason"]
+        # Decided by the width alone, so that the panel does not jump as the reasons change.
+        if left < _REASON_CELLS and 2 * len(rows) <= most:
+            lines += [line, text((f"  {tail(reason, width - 2)}", FAINT))]
+        elif left >= min(_REASON_CELLS, cell_len(reason)):
+            lines.append(text(line, (tail(reason, left), FAINT)))
+        else:
+            lines.append(line)  # a stump of the reason would read as another path
     if len(rows) > most:
         lines[most - 1 :] = [text((f"  and {len(rows) - most + 1} more", FAINT))]
-    return [rule("Checkers", width), *lines] if rows else []
+    return [rule("Checkers", width), *lines]
+
+
+def _urgency(checker: CheckerDetail, objecting: set[str]) -> tuple[bool, int, bool]:
+    """Sorts first the checkers that are in trouble or have an open error, and then by state."""
+    needs_a_look = checker["state"] in ("failed", "partial") or checker["name"] in objecting
+    return not needs_a_look, list(_STATES).index(checker["state"]), checker["startedAt"] is None
 
 
 def _status(checker: CheckerDetail) -> str:
@@ -134,8 +161,7 @@ def _status(checker: CheckerDetail) -> str:
     return f"{checker['count']:,}{'+' if checker['state'] == 'partial' else ''} found"
 
 
-def _checker(checker: CheckerDetail, objects: bool, widths: tuple[int, int], now: float) -> Text:
-    name_width, status_width = widths
+def _checker(checker: CheckerDetail, label: Text, objects: bool, status_width: int, now: float) -> Text:
     mark, colour = ("✗", "red") if objects and checker["state"] == "ok" else _STATES[checker["state"]]
     seconds = checker["duration"]
     if checker["kind"] == "tests" and checker["count"] != 0:
@@ -145,7 +171,7 @@ def _checker(checker: CheckerDetail, objects: bool, widths: tuple[int, int], now
         seconds = max(0, now - checker["startedAt"]) if checker["startedAt"] else None
     return text(
         (f"{mark} ", colour),
-        fit(text(tail(checker["name"], name_width)), name_width),
+        label,
         (f"  {_status(checker):>{status_width}}", "" if checker["state"] == "ok" else colour),
         (f" {'' if seconds is None else words.duration(seconds):>7}  ", FAINT),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.style import Style
 from rich.text import Text
 
@@ -60,6 +60,28 @@ def tail(words: str, width: int) -> str:
     while shown and cell_len(shown) >= width:
         shown = shown[1:]
     return f"…{shown}"
+
+
+def distinct_labels(names: Sequence[str], width: int) -> list[str]:
+    """Shortens each name to `width` cells, cutting it where that keeps different names apart."""
+    usual_head = width // 3
+    for head in sorted(range(1, width), key=lambda head: abs(head - usual_head)):
+        labels = [_without_middle(name, head, width) for name in names]
+        if len(set(labels)) == len(set(names)):
+            return labels
+    # They differ only deep in their middles.
+    labels = []
+    for number, name in enumerate(names, 1):
+        suffix = f" ({number})"
+        labels.append(_without_middle(name, usual_head, width - len(suffix)) + suffix)
+    return labels
+
+
+def _without_middle(name: str, head: int, width: int) -> str:
+    shown = printable(name)
+    if cell_len(shown) <= width:
+        return shown
+    return set_cell_size(shown, head) + tail(shown, width - head)
 
 
 def wrap(words: str, width: int, most: int) -> list[str]:

@@ -7,8 +7,22 @@ from lidar_engine.core.text import one_line, plural
 from lidar_watcher.protocol.answers import CheckerDetail, Frame, LastTold
 
 
+def checkers(frame: Frame) -> list[CheckerDetail]:
+    """Returns the frame's checkers. A failure that every session excuses is shown as "not run"."""
+    if frame["headline"] == "failed":
+        return frame["checkers"]
+    not_run = {check["name"] for check in frame["notRun"]}
+    rows = []
+    for checker in frame["checkers"]:
+        if checker["state"] == "failed" and checker["name"] in not_run:
+            rows.append(checker | {"state": "not run", "duration": None})
+        else:
+            rows.append(checker)
+    return rows
+
+
 def troubled(frame: Frame) -> list[CheckerDetail]:
-    return [checker for checker in frame["checkers"] if checker["state"] in ("failed", "partial")]
+    return [checker for checker in checkers(frame) if checker["state"] in ("failed", "partial")]
 
 
 def headline(frame: Frame) -> str:
@@ -46,7 +60,7 @@ def gist(last: LastTold) -> str:
         answer = json.loads(told)
         errors = [*answer.get("newErrors", ()), *answer.get("newFailures", ())]
         told = " ".join([answer.get("message", ""), *errors]).strip() or told
-    return one_line(told[:1000])
+    return one_line(told[:1000]).removeprefix("lidar-harness: ")
 
 
 def clock(moment: float) -> str:
