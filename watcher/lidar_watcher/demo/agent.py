@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 import time
 from collections.abc import AsyncIterator, Callable
@@ -14,10 +15,10 @@ from mcp import Client, StdioServerParameters, types
 from lidar_engine import __version__
 from lidar_engine.core.errors import UserError
 from lidar_engine.report.entries import CHARACTERS_PER_TOKEN
-from lidar_watcher.demo.shop import EDITS, OLD_ERRORS, Edit
-from lidar_watcher.demo.workspace import checker_commands
+from lidar_watcher.demo.shop import CHECKER_COMMANDS, EDITS, FORMAT_COMMAND, OLD_ERRORS, Edit
 
-_LONGEST_SECONDS = 52
+_LONGEST_SECONDS = 120
+_FINISH_WAIT_SECONDS = 30
 _OPENING = "An agent starts work in a project that has seven old errors."
 
 
@@ -55,18 +56,23 @@ async def play(root: str, pause: float, report: Callable[[Exchange], None]) -> N
 
 async def _exchanges(mcp: Client, root: str) -> AsyncIterator[Exchange]:
     began = time.perf_counter()
-    answer = await _call(mcp, "harness_init", "baselineErrorCount", OLD_ERRORS)
+    answer = await _call(mcp, "harness_init", {}, "baselineErrorCount", OLD_ERRORS)
     yield Exchange(_OPENING, "harness_init", answer, time.perf_counter() - began)
     for edit in EDITS:
+        arguments, commands = {}, list(CHECKER_COMMANDS)
+        if edit.finishes:
+            arguments["waitSeconds"] = _FINISH_WAIT_SECONDS
+            commands.append(FORMAT_COMMAND)
         _save(root, edit)
         began = time.perf_counter()
-        answer = await _call(mcp, "harness_pgo", "newErrorCount", edit.new_errors)
+        answer = await _call(mcp, "harness_pgo", arguments, "newErrorCount", edit.new_errors)
         seconds = time.perf_counter() - began
-        yield Exchange(edit.story, "harness_pgo", answer, seconds, tokens_in(await _rerun_checkers(root)))
+        pasted = await _run_by_hand(root, commands)
+        yield Exchange(edit.story, "harness_pgo", answer, seconds, tokens_in(pasted))
 
 
-async def _call(mcp: Client, tool: str, key: str, expected: int) -> str:
-    result = await mcp.call_tool(tool, {})
+async def _call(mcp: Client, tool: str, arguments: dict[str, int], key: str, expected: int) -> str:
+    result = await mcp.call_tool(tool, arguments)
     answer = "".join(block.text for block in result.content if isinstance(block, types.TextContent))
     if result.is_error or json.loads(answer)[key] != expected:
         raise UserError(f"the demo expected {key} to be {expected}, but {tool} answered: {answer}")
@@ -81,11 +87,11 @@ def _save(root: str, edit: Edit) -> None:
     path.write_text(content, encoding="utf-8")
 
 
-async def _rerun_checkers(root: str) -> str:
-    """What an agent without us would read."""
+async def _run_by_hand(root: str, commands: list[str]) -> str:
+    """Returns what an agent without us would read."""
     environment = os.environ | {"RUFF_NO_CACHE": "true"}
-    runs = [
-        await anyio.run_process(command, cwd=root, env=environment, check=False)
-        for command in checker_commands().values()
-    ]
-    return b"".join(run.stdout for run in runs).decode(errors="replace")
+    printed = b""
+    for command in commands:
+        run = await anyio.run_process(shlex.split(command), cwd=root, env=environment, check=False)
+        printed += run.stdout
+    return printed.decode(errors="replace")

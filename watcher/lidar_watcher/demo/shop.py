@@ -2,7 +2,20 @@
 
 from dataclasses import dataclass
 
+CHECKER_COMMANDS = ("ruff check .", "ty check .")
+FORMAT_COMMAND = "ruff format --check ."
+_STEPS = "".join(f"      - run: {command}\n" for command in (*CHECKER_COMMANDS, FORMAT_COMMAND))
 FILES = {
+    ".github/workflows/ci.yml": f"""\
+on: [push]
+jobs:
+  lint:
+    runs-on: ubuntu-latest
+    defaults:
+      run:
+        shell: sh
+    steps:
+{_STEPS}""",
     "pyproject.toml": """\
 [project]
 name = "shop"
@@ -62,6 +75,8 @@ class Edit:
     replacements: dict[str, str]
     # What the story needs to follow from it.
     new_errors: int
+    # Whether the agent then wants to finish, and so waits for the CI checks.
+    finishes: bool = False
 
 
 EDITS = (
@@ -78,9 +93,17 @@ EDITS = (
         new_errors=1,
     ),
     Edit(
-        "It mends the caller. The four old errors that are left never held it up.",
+        "It mends the caller and wants to finish, but CI would fail at `ruff format --check`.",
         "shop/cart.py",
-        {"price_of(item)": "price_of(item, 1)"},
+        {"price_of(item)": "price_of(item,1)"},
+        new_errors=1,
+        finishes=True,
+    ),
+    Edit(
+        "It formats the file, and so has broken no step of CI. The old errors never held it up.",
+        "shop/cart.py",
+        {"price_of(item,1)": "price_of(item, 1)"},
         new_errors=0,
+        finishes=True,
     ),
 )

@@ -12,7 +12,7 @@ from lidar_watcher.dashboard.view import ScreenState
 from lidar_watcher.demo.agent import Exchange
 from lidar_watcher.demo.shop import EDITS
 
-OPENING = "A scripted agent edits a temporary project. The daemon and checkers are real."
+OPENING = "A scripted agent edits a temporary project. The daemon and checks are real."
 _WIDE = 132
 _NEXT = """\
 Next, in a project of your own:
@@ -80,6 +80,11 @@ def _cost(exchange: Exchange) -> str:
 def _told(exchange: Exchange) -> list[tuple[str, str]]:
     """The answer's sentence and its errors, each with a style."""
     answer = json.loads(exchange.answer)
-    lines = [(answer["message"], "green" if answer.get("converged") else "")]
+    if "converged" not in answer:
+        lines = [(answer["message"], "")]
+    elif answer["converged"]:
+        lines = [(f"Converged: {answer['message']}", "green")]
+    else:
+        lines = [(f"Not converged: {answer['message']}", "")]
     lines += [(error, "red") for error in answer.get("newErrors", ())]
     return lines + [(error, FAINT) for error in answer.get("baselineErrors", ())]

@@ -12,16 +12,13 @@ import tomlkit
 from lidar_engine.core.places import CONFIG_NAME, HOME_VARIABLE
 from lidar_engine.git.command import git_now, switching_off
 from lidar_engine.planning.built_in import ruff_path, ty_path
+from lidar_engine.process import sandbox
 from lidar_watcher import client
-from lidar_watcher.demo.shop import FILES
+from lidar_watcher.demo.shop import FILES, FORMAT_COMMAND
 from lidar_watcher.protocol.requests import GetStatus, Stop
 
 # They would lead the checkers to the user's packages, or change what the checkers print.
 _FOREIGN = ("VIRTUAL_ENV", "CONDA_", "PYTHONPATH", "RUFF_", "TY_", "FORCE_COLOR", "CLICOLOR")
-
-
-def checker_commands() -> dict[str, list[str]]:
-    return {"ruff": [ruff_path(), "check", "."], "ty": [ty_path(), "check", "."]}
 
 
 @contextmanager
@@ -34,6 +31,7 @@ def running_shop() -> Iterator[str]:
         os.environ.update(switching_off(), XDG_CONFIG_HOME=str(base), **{HOME_VARIABLE: str(base / "state")})
         (base / "tmp").mkdir()
         os.environ["TMPDIR"] = str(base / "tmp")
+        _put_programs_on_path(base / "bin")
         root = _write_project(base / "shop")
         daemon = psutil.Process(client.ask(root, GetStatus())["pid"])
         try:
@@ -45,10 +43,21 @@ def running_shop() -> Iterator[str]:
             psutil.wait_procs([daemon], timeout=3)
 
 
+def _put_programs_on_path(folder: Path) -> None:
+    """The shop's CI calls ruff and ty by name, and gets the copies that were installed with us."""
+    folder.mkdir()
+    for name, path in (("ruff", ruff_path()), ("ty", ty_path()), ("sh", "/bin/sh")):
+        (folder / name).symlink_to(path)
+    os.environ["PATH"] = os.pathsep.join([str(folder), *os.get_exec_path()])
+
+
 def _write_project(root: Path) -> str:
-    # As a project's own checker, ty gives errors. Left to stand in for none, it would only warn.
-    config = {"checkers": {name: {"command": command} for name, command in checker_commands().items()}}
-    for name, content in (FILES | {CONFIG_NAME: tomlkit.dumps(config)}).items():
+    files = dict(FILES)
+    if sandbox.why_missing():
+        # A workflow's step then runs only if the config asks for it.
+        step = {"command": FORMAT_COMMAND, "when": "stop"}
+        files[CONFIG_NAME] = tomlkit.dumps({"checkers": {"ruff-format": step}})
+    for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(content, encoding="utf-8")
     settings = ("-c", "user.name=demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false")
