@@ -1,7 +1,7 @@
 """Runs `go vet`, with `go list` beside it to learn which files count.
 
 Of a package that does not compile, vet gives only one error. So where it stops, `go list -export` gives every
-compile error, and vet runs again on what compiled.
+compile error.
 """
 
 import os
@@ -68,8 +68,6 @@ class GoChecker(Checker[GoOptions]):
         self._named: set[str] = set()
         self._last_reads: set[str] | None = None
         self._may_use_index = False
-        # The words and the result of the `go vet` that this job began with.
-        self._first_vet: dict[tuple[str, ...], process.Finished] = {}
 
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
@@ -92,14 +90,15 @@ class GoChecker(Checker[GoOptions]):
         headers = sorted(each for each in not_go if not self.spec.inputs.is_environment(each[0]))
         self._keys.note_headers(digest_of(ascii(headers).encode()))
         self._may_use_index = await run_sync(self._has_true_times, job)
-        packages = await self._vet_and_list(job) if self.runs_go_alone and self._verb == "vet" else None
-        if packages is None:
-            packages = await self._list(job, exported=True)
+        if self.runs_go_alone and self._verb == "vet":
+            packages, vetted = await self._vet_and_list(job)
+        else:
+            packages, vetted = await self._list(job, exported=True), None
         self._keys.note_including({package.folder for package in packages if package.includes_headers})
         wanted = [package for package in packages if package.wanted and package.folder]
         self._named = {package.folder for package in wanted}
         broken = {package.folder for package in wanted if not package.compiled}
-        findings, stops = await self._vet(job, wanted, broken)
+        findings, stops = self._read_first_vet(vetted, wanted, broken) or await self._vet(job, wanted, broken)
         # In a package that did not compile, vet repeats one of the errors in other words.
         stops = [error for error in stops if self._folder_of(error) not in broken]
         broken.update(map(self._folder_of, stops))
@@ -121,12 +120,13 @@ class GoChecker(Checker[GoOptions]):
     def owns(self, path: str) -> bool:
         return belongs_to(path, self.options.module, self.options.owners)
 
-    async def _vet_and_list(self, job: Job) -> list[ListedPackage] | None:
-        """Returns the packages, or None if some must be compiled to learn of their errors."""
-        words = self._vet_words(self._patterns, self._named, attempt=0)
+    async def _vet_and_list(self, job: Job) -> tuple[list[ListedPackage], process.Finished]:
+        """Returns the packages, with their compile errors if vet met any, and what vet printed."""
+        vetted: list[process.Finished] = []
 
         async def vet() -> None:
-            self._first_vet = {words: await self._run(job, "vet", *words)}
+            keys = self._keys.flags(self._named)
+            vetted.append(await self._run(job, "vet", "-json", *keys, *self._flags, *self._patterns))
 
         try:
             async with anyio.create_task_group() as tasks:
@@ -134,10 +134,22 @@ class GoChecker(Checker[GoOptions]):
                 packages = await self._list(job, exported=False)
         except ExceptionGroup as errors:
             raise first_cause(errors) from None
-        if vet_reached_all(self._first_vet[words]) and all(package.compiled for package in packages):
-            return packages
-        self._first_vet = {}
-        return None
+        if not (vet_reached_all(vetted[0]) and all(package.compiled for package in packages)):
+            packages = await self._list(job, exported=True)
+        return packages, vetted[0]
+
+    def _read_first_vet(
+        self, vetted: process.Finished | None, wanted: Sequence[ListedPackage], broken: set[str]
+    ) -> tuple[list[Diagnostic], list[Diagnostic]] | None:
+        """Returns None unless vet has reported on each sound package, and on no other."""
+        # Reports have no names, and can only be counted. A folder whose tests alone are broken may give one.
+        if vetted is None or any(package.compiled and package.folder in broken for package in wanted):
+            return None
+        expected = sum(package.vet_reports for package in _plain(wanted) if package.folder not in broken)
+        try:
+            return read_vet(vetted, self.setup.relative, expected, despite_stops=True)
+        except Unreadable:
+            return None
 
     async def _list(self, job: Job, *, exported: bool) -> list[ListedPackage]:
         flags = ["-e", "-deps", f"-json={LIST_FIELDS}", *self._build_flags]
@@ -219,15 +231,14 @@ class GoChecker(Checker[GoOptions]):
         self, job: Job, wanted: Sequence[ListedPackage], broken: set[str]
     ) -> tuple[list[Diagnostic], list[Diagnostic]]:
         """One package that does not load makes vet give up on all, so it is told only of sound ones."""
-        plain = (p for p in wanted if not p.test_of and not p.import_path.endswith(".test"))
-        sound = [package for package in plain if package.folder not in broken]
+        sound = [package for package in _plain(wanted) if package.folder not in broken]
         if self._verb != "vet" or not sound:
             return [], []
         names = [package.import_path for package in sound] if broken else self._patterns
         folders = {package.folder for package in sound}
         for attempt in range(_VET_ATTEMPTS):
-            words = self._vet_words(names, folders, attempt)
-            done = self._first_vet.get(words) or await self._run(job, "vet", *words)
+            keys = self._keys.flags(folders, attempt)
+            done = await self._run(job, "vet", "-json", *keys, *self._flags, *names)
             try:
                 return read_vet(done, self.setup.relative, sum(package.vet_reports for package in sound))
             except ReportsMissing:
@@ -235,9 +246,6 @@ class GoChecker(Checker[GoOptions]):
             except Unreadable:
                 raise process.ProcessError(done.describe()) from None
         raise process.ProcessError("go vet gave no report on some packages; run `go clean -cache`")
-
-    def _vet_words(self, names: Sequence[str], folders: set[str], attempt: int) -> tuple[str, ...]:
-        return ("-json", *self._keys.flags(folders, attempt), *self._flags, *names)
 
     def _files_in(self, folders: set[str], packages: Sequence[ListedPackage]) -> set[str]:
         chosen = (package for package in packages if package.folder in folders)
@@ -265,3 +273,8 @@ class GoChecker(Checker[GoOptions]):
         for path, folder in self.options.local_modules:
             if (rest := relative_within(import_path, path)) is not None:
                 yield os.path.normpath(self.setup.root / folder / rest)
+
+
+def _plain(packages: Iterable[ListedPackage]) -> list[ListedPackage]:
+    """Returns the packages without the variants that are made for tests."""
+    return [each for each in packages if not each.test_of and not each.import_path.endswith(".test")]

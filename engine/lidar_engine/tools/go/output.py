@@ -79,8 +79,13 @@ def vet_reached_all(done: Finished) -> bool:
     return done.status == 0 and not any(line.startswith("vet: ") for line in done.stderr.splitlines())
 
 
-def read_vet(done: Finished, relative: Relative, expected: int) -> tuple[list[Diagnostic], list[Diagnostic]]:
-    """Its findings, and the errors that kept it from a package. Raises Unreadable."""
+def read_vet(
+    done: Finished, relative: Relative, expected: int, *, despite_stops: bool = False
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """Returns vet's findings, and the errors that kept it from a package. Raises Unreadable.
+
+    With `despite_stops`, the `expected` number of reports must be there even if vet met such errors.
+    """
     # The JSON is on stdout from Go 1.26. Before, it shares stderr with the errors.
     lines = done.stderr.splitlines()
     on_stderr = [line for line in lines if line.startswith(("{", "}", "\t"))] if done.status == 0 else []
@@ -98,7 +103,7 @@ def read_vet(done: Finished, relative: Relative, expected: int) -> tuple[list[Di
     stops = list(_compiler_errors("\n".join(line for line in lines if line.startswith("vet: ")), relative))
     if done.status != 0 and not stops:
         raise Unreadable
-    if done.status == 0 and len(reports) < (1 if on_stderr else expected):
+    if (done.status == 0 or despite_stops) and len(reports) < (1 if on_stderr else expected):
         raise ReportsMissing
     return findings, stops
 
