@@ -53,23 +53,18 @@ class AnyOptions(CommandOptions):
         return Command("", self._parse, ok_codes=range(256))
 
     def _parse(self, output: Output) -> list[Diagnostic]:
-        """Any status may stand for findings, so a crash has to be told from them by other signs."""
-        status = output.done.status
-        # A shell line has only the status of its last command.
-        if (status or line_index(output.setup.spec.argv)) and _CRASH.search(plain(output.done.stderr)):
+        """Returns the findings. Raises Unreadable where they are not all that the command had to say."""
+        if _has_crashed(output):
             raise Unreadable
-        found = (
-            read_pattern(self.pattern, output) if self.format == "pattern" else _FORMATS[self.format](output)
-        )
-        all_outside = not any(is_within(each.file, "") for each in found)
-        # Some tools exit with the number of their findings.
-        if (status and all_outside) or (status in _RELAYED_DEATH and status != len(found)):
+        if self.format == "pattern":
+            found = read_pattern(self.pattern, output)
+        else:
+            found = _FORMATS[self.format](output)
+
+        has_own_findings = any(is_within(each.file, "") for each in found)
+        if output.done.status and not (has_own_findings and _explain_status(found, output)):
             raise Unreadable
-        if status and gave_up(output, found):
-            raise Unreadable
-        if status and is_only_a_refusal(found, output.done.stderr, output.setup.cwd):
-            raise Unreadable
-        if all_outside and self.format != "sarif" and (line := unread_finding(output)):
+        if not has_own_findings and self.format != "sarif" and (line := unread_finding(output)):
             how = "its `pattern`" if self.format == "pattern" else "its format"
             raise Unreadable(f"printed findings that {how} does not read, such as: {one_line(line, 160)}")
         return found
@@ -85,28 +80,42 @@ class AnyCommand(CommandChecker[AnyOptions]):
         return await self.execute(job, self._pipes.argv)
 
     def read(self, done: process.Finished) -> Run:
-        """Each command that did not end with 0 needs findings that explain it."""
+        """Each command of the line that did not end with 0 needs findings that explain it."""
         endings = [each for each in self._pipes.endings(done.status) if not each.is_harmless(done.err)]
-        if closed := [each for each in endings if _was_cut_off(each, done)]:
-            # What it says as it dies is no crash. Without findings, all that it had to say may be lost.
-            crash = _CRASH.search(done.stderr) if _CLOSED_PIPE.search(done.err) else None
-            shown = replace(done, status=0, err=b"" if crash else done.err)
-            if not super().read(shown).diagnostics:
-                return self._failure(closed[0], done)
-            done, endings = shown, [each for each in endings if each not in closed]
-        statuses = []
+        cut_off = [each for each in endings if _was_cut_off(each, done)]
+        if not cut_off:
+            return self._read_endings(endings, done)
+
+        # What a command says as its pipe closes is no crash.
+        shown = replace(done, status=0)
+        if _CLOSED_PIPE.search(done.err) and _CRASH.search(done.stderr):
+            shown = replace(shown, err=b"")
+        # Without findings, all that the command had to say may be lost.
+        if not super().read(shown).diagnostics:
+            return self._failure(cut_off[0], done)
+        return self._read_endings([each for each in endings if each not in cut_off], shown)
+
+    def _read_endings(self, endings: list[Ending], done: process.Finished) -> Run:
+        unexplained = []
         for ending in endings:
             if ending.piped is not None:
                 # Its findings may have been filtered out, or be readable only after the pipe.
-                if super().read(process.Finished(ending.status, ending.piped, done.err)).outcome != "failed":
+                before_pipe = process.Finished(ending.status, ending.piped, done.err)
+                if super().read(before_pipe).outcome != "failed":
                     continue
                 if not ending.piped.strip():
                     return self._failure(ending, done)
-            statuses.append(ending)
-        for ending in statuses:
-            if (run := super().read(replace(done, status=ending.status))).outcome == "failed":
-                return run if ending.piped is None else self._failure(ending, done)
-        return run if statuses else super().read(replace(done, status=0))
+            unexplained.append(ending)
+        if not unexplained:
+            return super().read(replace(done, status=0))
+
+        for ending in unexplained:
+            run = super().read(replace(done, status=ending.status))
+            if run.outcome == "failed" and ending.piped is not None:
+                return self._failure(ending, done)
+            if run.outcome == "failed":
+                break
+        return run
 
     def _failure(self, ending: Ending, done: process.Finished) -> Run:
         said = process.Finished(ending.status, ending.piped or b"", done.err).describe()
@@ -122,5 +131,23 @@ class MirroredCommand(InMirror):
 
 
 def _was_cut_off(ending: Ending, done: process.Finished) -> bool:
-    """By a reader such as `head`."""
+    """Whether a reader such as `head` closed the command's pipe."""
     return ending.piped is not None and (ending.status == BROKEN_PIPE or bool(_CLOSED_PIPE.search(done.err)))
+
+
+def _has_crashed(output: Output) -> bool:
+    """Any status may stand for findings, so a crash has to be told from them by other signs."""
+    # A shell line has only the status of its last command.
+    may_have_failed = output.done.status or line_index(output.setup.spec.argv)
+    return bool(may_have_failed and _CRASH.search(plain(output.done.stderr)))
+
+
+def _explain_status(found: list[Diagnostic], output: Output) -> bool:
+    """Whether these findings are the reason for a status other than 0."""
+    status = output.done.status
+    # Some tools exit with the number of their findings.
+    if status in _RELAYED_DEATH and status != len(found):
+        return False
+    if gave_up(output, found):
+        return False
+    return not is_only_a_refusal(found, output.done.stderr, output.setup.cwd)

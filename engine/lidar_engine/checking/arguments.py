@@ -22,7 +22,10 @@ class Arguments:
 
     @property
     def flags(self) -> tuple[str, ...]:
-        return tuple(word for flag, value in self.options for word in _words(flag, value))
+        words: list[str] = []
+        for flag, value in self.options:
+            words += _words(flag, value)
+        return tuple(words)
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -35,6 +38,7 @@ class Arguments:
         return [value for flag, value in self.options if flag in names and value is not None]
 
     def last(self, *names: str) -> str:
+        """Returns the last value that one of these flags was given, or an empty text."""
         return "".join(self.values(*names)[-1:])
 
     def without(self, *names: str) -> "Arguments":
@@ -56,10 +60,14 @@ class Flags:
     respell: tuple[str, str] = ("", "")
 
     def usual(self, *targets: str) -> Arguments:
+        """Returns the arguments that detection uses: the first verb, and these targets."""
         return Arguments((), targets, tuple(next(iter(self.verbs.values()), "").split()))
 
     def sift(self, words: Sequence[str]) -> Arguments | None:
-        """None if a flag is unknown or lacks its value: we can't tell that it is only a check."""
+        """Returns the arguments that get through, or None if we can't tell that they only check.
+
+        That is so where a flag is unknown or lacks its value.
+        """
         options: list[tuple[str, str | None]] = []
         targets: list[str] = []
         rest = (re.sub(*self.respell, word) for word in words)
@@ -73,7 +81,8 @@ class Flags:
             if word == "--" or _among(flag, self.dropped_switches):
                 continue
             if _among(flag, self.dropped_valued) or _among(flag, self.valued):
-                value = value if equals else next(rest, "-")
+                if not equals:
+                    value = next(rest, "-")
                 if value.startswith("@") or (value.startswith("-") and not equals):
                     return None
                 if not _among(flag, self.dropped_valued):
@@ -82,8 +91,16 @@ class Flags:
                 options.append((flag, value if equals else None))
             else:
                 return None
-        verb = self.verbs.get(targets.pop(0) if targets else "") if self.verbs else ""
-        return None if verb is None else Arguments(tuple(options), tuple(targets), tuple(verb.split()))
+        return self._with_verb(Arguments(tuple(options), tuple(targets)))
+
+    def _with_verb(self, arguments: Arguments) -> Arguments | None:
+        """Takes the first target for the subcommand. Gives None for a subcommand that does not check."""
+        if not self.verbs:
+            return arguments
+        given, *targets = arguments.targets or [""]
+        if given not in self.verbs:
+            return None
+        return replace(arguments, targets=tuple(targets), verb=tuple(self.verbs[given].split()))
 
 
 def _among(flag: str, patterns: str) -> bool:

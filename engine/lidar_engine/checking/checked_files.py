@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import cache
+from itertools import chain
 
 from lidar_engine.core.paths import is_within
 from lidar_engine.source.languages import source_language
@@ -12,17 +13,26 @@ class CheckedFiles:
 
     def __init__(self, relative: Callable[[str], str], owns: Callable[[str], bool]) -> None:
         @cache
+        @cache
         def own_source(printed: str) -> str:
+            """Returns the path as the project names it, or "" if it is no source of this checker's."""
             path = relative(printed) if source_language(printed) else ""
-            return path if is_within(path, "") and "/node_modules/" not in f"/{path}" and owns(path) else ""
+            if is_within(path, "") and "/node_modules/" not in f"/{path}" and owns(path):
+                return path
+            return ""
 
         self._own_source = own_source
         self._lists: object = None
         self._files: frozenset[str] = frozenset()
 
     def among(self, *lists: Collection[str]) -> frozenset[str]:
-        """Paths are as the tool prints them. The caller must not change a list afterwards."""
+        """Returns the checker's own sources among paths that its tool printed.
+
+        The caller must not change a list afterwards.
+        """
         if lists != self._lists:
-            files = frozenset(filter(None, (self._own_source(path) for paths in lists for path in paths)))
-            self._lists, self._files = lists, self._files if files == self._files else files
+            files = frozenset(map(self._own_source, chain(*lists))) - {""}
+            self._lists = lists
+            if files != self._files:
+                self._files = files
         return self._files

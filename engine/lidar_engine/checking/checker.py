@@ -38,6 +38,7 @@ class Setup:
     mirrors: MirrorPool | None = None
 
     def in_mirror(self, mirror: Mirror) -> "Setup":
+        """Returns the same setup, moved into a mirror."""
         spec = replace(self.spec, argv=tuple(map(mirror.paths.redirect, self.spec.argv)))
         if spec.access.loan and not spec.origin.is_opaque:
             options, inputs, env = relocated((spec.options, spec.inputs, spec.env), mirror.paths.redirect)
@@ -50,23 +51,27 @@ class Setup:
 
     @property
     def private_mirrors(self) -> Path:
-        """Beside its cache, in which it may write, and which it takes for no part of the project."""
+        """The folder of the checker's own mirrors. It lies beside the cache, where nothing is an input."""
         return self.cache.with_name(f"{self.cache.name}-tree")
 
     def as_in_project(self, done: process.Finished) -> process.Finished:
-        """For a failed run's message, which is cut short, and has no room for a mirror's long paths."""
+        """Returns output with the project's paths. A failed run's message has no room for a mirror's."""
         if self.mirror is None:
             return done
-        out, err = (os.fsencode(self.mirror.paths.as_in_project(text)) for text in (done.stdout, done.stderr))
-        return process.Finished(done.status, out, err)
+        out = self.mirror.paths.as_in_project(done.stdout)
+        err = self.mirror.paths.as_in_project(done.stderr)
+        return process.Finished(done.status, os.fsencode(out), os.fsencode(err))
 
     def nested_worktrees(self, folder: Path | None = None) -> list[str]:
-        """Those below the folder, by default the project's, as seen from there."""
-        inside = (relative_within(top, folder or self.root) for top in linked_worktrees(str(self.root)))
-        return list(filter(None, inside))
+        """Returns the worktrees below a folder, by default the project's, as seen from there."""
+        nested = []
+        for top in linked_worktrees(str(self.root)):
+            if inside := relative_within(top, folder or self.root):
+                nested.append(inside)
+        return nested
 
     def relative(self, path: str, base: str | os.PathLike[str] | None = None) -> str:
-        """A path that the tool printed (relative to `base`, else to its folder) as the project names it."""
+        """Returns the project's name for a path that the tool printed, relative to `base` or its folder."""
         absolute, inside = _place(str(self.root), os.fspath(base or self.spec.folder), path)
         if inside := inside or relative_within(os.path.realpath(absolute), self.root):
             return inside
@@ -150,7 +155,7 @@ class Checker(ABC, Generic[_Options]):
         raise NotImplementedError
 
     def owns(self, path: str) -> bool:
-        """False for a file whose errors it leaves to another checker of the same tool."""
+        """Whether this checker reports on a file, and does not leave it to another of the same tool."""
         return True
 
     async def close(self) -> None:
@@ -158,11 +163,11 @@ class Checker(ABC, Generic[_Options]):
         self.worker.end()
 
     def resident_pids(self) -> Sequence[int]:
-        """Processes that count against the memory budget."""
+        """Returns the processes that count against the memory budget."""
         return self.worker.pids()
 
     def environment(self, job: Job, **extra: str) -> dict[str, str]:
-        """The client's environment, set for plain English output, then `extra`, then the user's `env`."""
+        """Returns the client's environment, set for plain English output, then `extra`, then the user's."""
         inherited = {k: v for k, v in without_git_variables(job.environ).items() if k not in _FORCED_COLOUR}
         plain = {
             "NO_COLOR": "1",
@@ -183,11 +188,13 @@ class Checker(ABC, Generic[_Options]):
 def run_of(
     found: Sequence[Diagnostic], reads: Iterable[str], why: str, unparsed: Iterable[str] | None = None
 ) -> Run:
-    """For a tool that gets past a syntax error, marked as early, and loses only the rest of that file.
+    """Makes the run of a tool that gets past a syntax error, and loses only the rest of that file.
 
     `why` is the message if there is one, with {} for the first such file.
     """
-    broken = sorted((each.file for each in found if each.early) if unparsed is None else unparsed)
+    if unparsed is None:
+        unparsed = (each.file for each in found if each.early)
+    broken = sorted(unparsed)
     if broken:
         return Run.partial(found, why.format(broken[0]), unreached=broken, reads=reads)
     return Run.complete(found, reads=reads)

@@ -92,22 +92,23 @@ class CommandChecker(Checker[_Options]):
     async def run_tool(self, job: Job) -> process.Finished:
         if self.command.sample and may_change_settings(job):
             self._sample_failures.clear()
-        return await self.run_program(
-            job, [*self.spec.argv, *self.command.arguments.split(), *self.targets()]
-        )
+        argv = [*self.spec.argv, *self.command.arguments.split(), *self.targets()]
+        return await self.run_program(job, argv)
 
     async def judge_warnings(self, job: Job, run: Run, done: process.Finished) -> Run:
-        """The run that was read from `done`, with its warnings promoted if they fail the command."""
+        """Returns the run that was read from `done`, with its warnings promoted if they fail the command."""
         if self.command.sample is None or self.spec.origin.is_built_in or done.status == 0:
             return run
         remarks = set(self.command.remarks(Output(done, self.setup, self.options.config)))
         findings = [found for found in run.diagnostics if found not in remarks]
         count = count_warnings(findings)
+        if not count:
+            return run
         # An error fails the command by itself, so beside one the status says nothing of warnings.
-        if count and (count == len(findings) or await self.sample_fails(job, count)):
-            judged = (found if found in remarks else promoted(found) for found in run.diagnostics)
-            return replace(run, diagnostics=tuple(judged))
-        return run
+        if count < len(findings) and not await self.sample_fails(job, count):
+            return run
+        judged = (found if found in remarks else promoted(found) for found in run.diagnostics)
+        return replace(run, diagnostics=tuple(judged))
 
     async def sample_fails(self, job: Job, count: int) -> bool | None:
         """Whether so many warnings would fail the command by themselves. None if the sample can't show it."""
@@ -127,53 +128,64 @@ class CommandChecker(Checker[_Options]):
         return self._sample_failures[count]
 
     def argv_for_sample(self) -> Sequence[str]:
-        """The project's command without its targets."""
+        """Returns the project's command without its targets."""
         return self.spec.argv
 
     async def files_checked(self, job: Job, done: process.Finished) -> frozenset[str] | None:
-        """A second command runs only when files came or went, or settings changed."""
-        if (listing := self.command.listing) is None:
+        """Returns the files that the tool says it checks, or None if it does not say."""
+        listing = self.command.listing
+        if listing is None:
             return None
         if listing.arguments:
+            # The second command runs only when files came or went, or settings changed.
             is_settled = not job.environment_changed and not job.follows_torn_run
             if is_settled and job.snapshot.keys() == self._listed_among:
                 return self.listed
-            program, *words = self.spec.argv
-            words = [listing.verb, *words[1:]] if listing.verb else words
-            done = await self.run_program(job, [program, *words, *listing.arguments.split(), *self.targets()])
+            done = await self.run_program(job, self._argv_for_listing(listing))
             self._listed_among = set(job.snapshot)
-        paths = listing.read(done) if done.status in self.command.ok_codes else None
-        self.listed = None if paths is None else self.checked.among(set(paths))
+
+        self.listed = None
+        if done.status in self.command.ok_codes and (paths := listing.read(done)) is not None:
+            self.listed = self.checked.among(set(paths))
         return self.listed
 
+    def _argv_for_listing(self, listing: Listing) -> list[str]:
+        program, *words = self.spec.argv
+        if listing.verb:
+            words = [listing.verb, *words[1:]]
+        return [program, *words, *listing.arguments.split(), *self.targets()]
+
     async def run_program(self, job: Job, argv: Sequence[str]) -> process.Finished:
-        env = {
-            name: value
-            for name, value in (self.environment(job) | dict(self.command.env)).items()
-            if name not in self.command.unset.split()
-        }
+        env = self.environment(job) | dict(self.command.env)
+        for name in self.command.unset.split():
+            env.pop(name, None)
         return await process.run(argv, cwd=self.setup.cwd, env=env)
 
     def read(self, done: process.Finished) -> Run:
+        """Parses the output. A status other than 0 that no entry explains is a failed run."""
         output = Output(done, self.setup, self.options.config, self.options.warnings_fail, self._memory)
+        entries = []
         try:
-            entries = list(self.command.parser(output)) if done.status in self.command.ok_codes else []
+            if done.status in self.command.ok_codes:
+                entries = list(self.command.parser(output))
         except Unreadable as error:
             is_silent = done.status and not done.out.strip()
-            return Run.failed(str(error) if error.args and not is_silent else self.explain(done))
+            if error.args and not is_silent:
+                return Run.failed(str(error))
+            return Run.failed(self.explain(done))
         except (ValueError, LookupError, TypeError, AttributeError):
             return Run.failed(self.explain(done))
         if done.status and not entries:
             return Run.failed(self.explain(done))
-        found = [*filter(None, [*entries, *self.command.remarks(output)])]
+        found = list(filter(None, [*entries, *self.command.remarks(output)]))
         return run_of(found, reported_reads(self.setup, found), HIDDEN_LINTS)
 
     def targets(self) -> Iterable[str]:
-        """Last on the command line, and worked out anew for each run."""
+        """Returns the last words of the command line, which are worked out anew for each run."""
         return ()
 
     def explain(self, done: process.Finished) -> str:
-        """Why it failed."""
+        """Returns why the command failed."""
         return self.setup.as_in_project(done).describe()
 
 
@@ -182,8 +194,10 @@ def count_warnings(diagnostics: Iterable[Diagnostic]) -> int:
 
 
 def promoted(found: Diagnostic) -> Diagnostic:
-    """The finding as it counts under a command that fails on warnings."""
-    return replace(found, severity="error", is_promoted=True) if found.severity == "warning" else found
+    """Returns the finding as it counts under a command that fails on warnings."""
+    if found.severity == "warning":
+        return replace(found, severity="error", is_promoted=True)
+    return found
 
 
 def may_change_settings(job: Job) -> bool:
@@ -194,7 +208,7 @@ def may_change_settings(job: Job) -> bool:
 
 
 def reported_reads(setup: Setup, found: Iterable[Diagnostic]) -> list[str]:
-    """A file that a command reports on is one that it reads, whatever its inputs say."""
+    """Returns the files that a command reports on beyond its inputs, since it must have read them."""
     files = {each.file for each in found}
     others = files.difference(setup.spec.inputs.select(files))
     return [str(setup.root / path) for path in others if is_within(path, "")]

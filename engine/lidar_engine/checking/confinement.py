@@ -31,7 +31,7 @@ _PACKAGE_FOLDERS = (*MODULE_FOLDERS, *VIRTUAL_ENVIRONMENTS)
 
 @dataclass(frozen=True, slots=True)
 class Confinement:
-    """The default confines nothing."""
+    """The rules for one command, and its extra variables. The default confines nothing."""
 
     rules: sandbox.Rules | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -48,24 +48,24 @@ class Confinement:
         has_network: bool = False,
         earlier: Mirror | None = None,
     ) -> Self:
-        """`environ` must be the client's, since the config's variables could name any folder as a cache.
+        """Returns the confinement of a command that runs in `root`. Blocks.
 
-        `installed` are paths in the installed packages that it uses. With `earlier`, `root` lies in that
-        mirror, and the present sources can't be read. It blocks.
+        `environ` must be the client's, since the config's variables could name any folder as a cache.
+        `installed` are paths in the installed packages that the command uses. With `earlier`, `root` lies
+        in that mirror, and the present sources can't be read.
         """
         if sandbox.why_missing():
             return cls()
-        project = earlier.paths.as_in_project(str(root)) if earlier else str(root)
+        project = str(root)
+        if earlier is not None:
+            project = earlier.paths.as_in_project(project)
         home = os.path.realpath(home_of(environ))
-        temporary, caches = _real([environ.get("TMPDIR") or "/tmp", *_TEMPORARY]), _caches(environ, home)
-        protected = _real(
-            [*_repository(project), *own_folders(project), *_packages(project, installed, environ)]
-        )
-        protected += _real(f"{folder}/{name}" for folder in caches.values() for name in _INSTALLS_IN_CACHE)
-        shared = [
-            *temporary,
-            *_real([*caches.values(), f"{home}/.npm", *map(_made, _outside(stores, protected))]),
-        ]
+        temporary = _real([environ.get("TMPDIR") or "/tmp", *_TEMPORARY])
+        caches = _caches(environ, home)
+
+        protected = _protected(project, installed, environ, caches.values())
+        made_stores = map(_made, _outside(stores, protected))
+        shared = temporary + _real([*caches.values(), f"{home}/.npm", *made_stores])
         rules = sandbox.Rules(
             own=tuple(_real(map(str, own))),
             shared=tuple(_outside(shared, protected)),
@@ -73,9 +73,8 @@ class Confinement:
             has_network=has_network,
         )
         if earlier is not None:
-            ours = [os.path.dirname(lidar_engine.__file__), sys.prefix, *own_folders(project)]
-            readable = _real([*earlier.readable, *filter(None, [common_folder(project)]), *ours])
-            rules = replace(rules, hidden=(earlier.paths.top,), readable=tuple(readable))
+            rules = _hiding_the_present(rules, project, earlier)
+
         variables = fallback_folders(rules, temporary, caches) | hook_store_fallback(environ)
         rules = replace(rules, own=(*rules.own, *variables.values()))
         if not is_open(os.path.realpath("/tmp"), rules):  # Java does not read TMPDIR
@@ -114,27 +113,50 @@ def user_cache(environ: Mapping[str, str]) -> str:
 
 
 def _caches(environ: Mapping[str, str], home: str) -> dict[str, str]:
-    """The user's cache folders, each by the variable that moves it."""
-    named = {name: path for name, path in environ.items() if _CACHE_VARIABLE.fullmatch(name)}
-    folders = {name: path for name, path in named.items() if os.path.isabs(path) and os.path.isdir(path)}
-    folders["XDG_CACHE_HOME"] = user_cache(environ)
-    real = {name: os.path.realpath(path) for name, path in folders.items()}
-    return {name: path for name, path in real.items() if not is_within(home, path)}
+    """Returns the user's cache folders, each under the variable that moves it."""
+    folders = {}
+    for name, path in environ.items():
+        if _CACHE_VARIABLE.fullmatch(name) and os.path.isabs(path) and os.path.isdir(path):
+            folders[name] = os.path.realpath(path)
+    folders["XDG_CACHE_HOME"] = os.path.realpath(user_cache(environ))
+    return {name: path for name, path in folders.items() if not is_within(home, path)}
+
+
+def _protected(
+    project: str, installed: Iterable[str], environ: Mapping[str, str], caches: Iterable[str]
+) -> list[str]:
+    """Returns the folders that stay read-only, even where they lie in a writable one."""
+    protected = _real([*_repository(project), *own_folders(project), *_packages(project, installed, environ)])
+    in_caches = (f"{folder}/{name}" for folder in caches for name in _INSTALLS_IN_CACHE)
+    return protected + _real(in_caches)
+
+
+def _hiding_the_present(rules: sandbox.Rules, project: str, earlier: Mirror) -> sandbox.Rules:
+    """A run on an earlier tree must not read the present sources, which would spoil the comparison."""
+    readable = list(earlier.readable)
+    if common := common_folder(project):
+        readable.append(common)
+    readable += [os.path.dirname(lidar_engine.__file__), sys.prefix, *own_folders(project)]
+    return replace(rules, hidden=(earlier.paths.top,), readable=tuple(_real(readable)))
 
 
 def _repository(project: str) -> Iterator[str]:
-    """Its git folder, and all of its work trees."""
+    """Yields the project's git folder, and all of its work trees."""
     yield work_tree_of(project)
     if common := common_folder(project):
         yield common
         yield from linked_worktrees(project)
-        yield from filter(None, [main_tree(project)])
+        if main := main_tree(project):
+            yield main
 
 
 def _packages(project: str, installed: Iterable[str], environ: Mapping[str, str]) -> Iterator[str]:
-    """The folders of installed packages, which a link or a variable may place outside the project."""
-    yield from (f"{project}/{name}" for name in _PACKAGE_FOLDERS)
-    yield from filter(None, map(environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX", "PRE_COMMIT_HOME")))
+    """Yields the folders of installed packages, which a link or a variable may place outside the project."""
+    for name in _PACKAGE_FOLDERS:
+        yield f"{project}/{name}"
+    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX", "PRE_COMMIT_HOME"):
+        if named := environ.get(variable):
+            yield named
     for path in set(installed):
         for folder in upward(path):
             if os.path.basename(folder) in _PACKAGE_FOLDERS or os.path.exists(f"{folder}/pyvenv.cfg"):
@@ -142,7 +164,7 @@ def _packages(project: str, installed: Iterable[str], environ: Mapping[str, str]
 
 
 def _real(paths: Iterable[str]) -> list[str]:
-    """Those that exist, each once."""
+    """Returns the real path of each path that exists, without repeats."""
     return list(dict.fromkeys(os.path.realpath(path) for path in paths if os.path.exists(path)))
 
 
@@ -151,7 +173,7 @@ def _outside(paths: Iterable[str], protected: Collection[str]) -> list[str]:
 
 
 def _made(store: str) -> str:
-    """A tool may not make its own store, since the folder above it stays closed."""
+    """Makes a store and returns its path. A tool may not do so itself: the folder above stays closed."""
     with suppress(OSError):
         os.makedirs(os.path.dirname(store), exist_ok=True)
         if not os.path.exists(store):

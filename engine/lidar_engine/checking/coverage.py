@@ -15,26 +15,44 @@ class LastRun(NamedTuple):
     current: bool = True
 
     def may_read(self, path: str, language: str) -> bool:
-        """A checker that is behind, failed or stopped early is named for that, so its files need not be."""
-        spec, run = self.spec, self.run
-        if (spec.is_ci and not spec.extent.languages) or (run is not None and run.is_not_run):
+        """Whether the checker may have read a file.
+
+        A checker that is behind, failed or stopped early is named for that, so its files need not be.
+        """
+        run, languages = self.run, self.spec.extent.languages
+        if self.spec.is_ci and not languages:
+            return False
+        if run is not None and run.is_not_run:
             return False
         if run is not None and run.checked is not None:
             if path in run.checked:
                 return True
             if self.current and run.covers(path):
                 return False
-        return (not spec.extent.languages or language in spec.extent.languages) and spec.inputs.includes(path)
+        if languages and language not in languages:
+            return False
+        return self.spec.inputs.includes(path)
 
 
 def unchecked(paths: Iterable[str], checkers: Sequence[LastRun]) -> list[str]:
-    """A linter alone is not enough where the project has a type checker for the language."""
-    own = (each.spec for each in checkers if not each.spec.origin.is_built_in)
-    typed = {language for spec in own if spec.kind == "types" for language in spec.extent.languages}
-    thorough = [each for each in checkers if each.spec.kind == "types" or each.spec.extent.is_declared]
-    return sorted(
-        path
-        for path in paths
-        if (language := source_language(path))
-        and not any(each.may_read(path, language) for each in (thorough if language in typed else checkers))
-    )
+    """Returns the source files that no checker has read.
+
+    A linter alone is not enough where the project has a type checker for the language.
+    """
+    typed_languages: set[str] = set()
+    thorough = []
+    for checker in checkers:
+        spec = checker.spec
+        if spec.kind == "types" and not spec.origin.is_built_in:
+            typed_languages.update(spec.extent.languages)
+        if spec.kind == "types" or spec.extent.is_declared:
+            thorough.append(checker)
+
+    unread = []
+    for path in paths:
+        if not (language := source_language(path)):
+            continue
+        candidates = thorough if language in typed_languages else checkers
+        if not any(checker.may_read(path, language) for checker in candidates):
+            unread.append(path)
+    return sorted(unread)

@@ -30,5 +30,5 @@ class Ecosystem:
     gates: Callable[[Project], Mapping[str, str]] = lambda project: {}
 
     def packages(self, project: Project) -> list[str]:
-        """Their folders, shallowest first."""
+        """Returns the folders of the ecosystem's packages, shallowest first."""
         return project.folders_with(*self.manifests)

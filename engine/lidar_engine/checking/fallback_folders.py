@@ -19,7 +19,7 @@ from lidar_engine.process import sandbox
 def fallback_folders(
     rules: sandbox.Rules, temporary: Sequence[str], caches: Mapping[str, str]
 ) -> dict[str, str]:
-    """Variable -> the folder that it should name. `temporary` begins with the usual temporary folder."""
+    """Maps variables to the folders that they should name. `temporary` begins with the usual one."""
     found = {}
     if not is_open(temporary[0], rules) and (private := _private_temporary_folder(temporary, rules)):
         found["TMPDIR"] = private
@@ -33,7 +33,7 @@ def fallback_folders(
 
 
 def hook_store_fallback(environ: Mapping[str, str]) -> dict[str, str]:
-    """For a user who has moved pre-commit's store out of the cache folder."""
+    """Returns the variable for a user who has moved pre-commit's store out of the cache folder."""
     if store := environ.get("PRE_COMMIT_HOME"):
         with suppress(OSError):
             _copy_hook_index(store, fallback := _fallback_for(store))
@@ -50,7 +50,7 @@ def _fallback_for(folder: str) -> str:
 
 
 def _private_temporary_folder(temporary: Sequence[str], rules: sandbox.Rules) -> str | None:
-    """Its path is short, since tools make sockets there."""
+    """Returns a temporary folder of the user's own. Its path is short, since tools make sockets there."""
     for parent in temporary:
         folder = f"{parent}/lidar-harness-{os.getuid()}"
         if parent in rules.shared:
@@ -62,8 +62,9 @@ def _private_temporary_folder(temporary: Sequence[str], rules: sandbox.Rules) ->
 
 
 def _link_entries(folder: str, fallback: str, protected: Collection[str]) -> None:
-    """So that a tool still finds what it has cached or installed in the user's folder."""
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+    """Links a folder's entries into its fallback, so that a tool still finds what it has cached there."""
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    for name in names:
         entry, link = f"{folder}/{name}", f"{fallback}/{name}"
         if name == "pre-commit":
             _copy_hook_index(entry, make_private(link))

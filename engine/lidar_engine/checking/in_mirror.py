@@ -36,18 +36,19 @@ class InMirror(Checker[Any]):
         if self.spec.access.exemption and pool.earlier is None and not self.spec.access.loan:
             return await self._check_in_place(job)
         changed = [os.path.join(self.setup.root, path) for path in job.changed or ()]
-        user, needed = self.spec.access.mirror_group or self.spec.name, self._named_paths(pool)
-        async with pool.borrow(user, changed, needed, self.resumption(job)) as mirror:
+        user = self.spec.access.mirror_group or self.spec.name
+        async with pool.borrow(user, changed, self._named_paths(pool), self.resumption(job)) as mirror:
             if self._checker is None or self._mirror is not mirror:
                 await self._close_checker()
                 self._mirror = mirror
-                self._checker, job = self._open(self.setup.in_mirror(mirror)), replace(job, changed=None)
+                self._checker = self._open(self.setup.in_mirror(mirror))
+                job = replace(job, changed=None)
             with sandbox.allowing(*mirror.writable):
                 run = await self._checker.check(_reporting_as_in_project(job, mirror))
         return as_in_project(run, mirror)
 
     def resumption(self, job: Job) -> Callable[[Mirror], bool] | None:
-        """For a command among builds: a test of whether it can go on from what they left in a mirror."""
+        """Returns a test of whether a command can go on from what earlier builds left in a mirror."""
         return None
 
     async def close(self) -> None:
@@ -64,12 +65,14 @@ class InMirror(Checker[Any]):
         return await self._checker.check(job)
 
     def _named_paths(self, pool: MirrorPool) -> list[str]:
-        """What a command's `include` and arguments spell out, as the project has it."""
+        """Returns the existing paths that a command's `include` and arguments spell out, in the project."""
         if not self.spec.origin.is_opaque:
             return []
-        folders = (self.setup.root / folder for folder in globs.folders_named(self.spec.inputs.sources))
-        files = (self.setup.cwd / word for word in pieces_of(self.spec.argv) if "/" in word)
-        paths = [os.path.normpath(path) for path in (*folders, *files)]
+        named = [self.setup.root / folder for folder in globs.folders_named(self.spec.inputs.sources)]
+        for word in pieces_of(self.spec.argv):
+            if "/" in word:
+                named.append(self.setup.cwd / word)
+        paths = list(map(os.path.normpath, named))
         if pool.earlier is not None:
             paths = list(map(pool.earlier.paths.as_in_project, paths))
         return list(filter(os.path.exists, paths))
@@ -94,10 +97,13 @@ def _reporting_as_in_project(job: Job, mirror: Mirror) -> Job:
 
 
 def as_in_project(run: Run, mirror: Mirror) -> Run:
-    """With no path of the mirror left in it."""
-    paths, diagnostics = mirror.paths, []
+    """Returns the run with no path of the mirror left in it."""
+    paths = mirror.paths
+    diagnostics = []
     for found in run.diagnostics:
         message = mirror.loan.as_own(paths.as_in_project(found.message))
-        diagnostics.append(found if message == found.message else replace(found, message=message))
+        if message != found.message:
+            found = replace(found, message=message)
+        diagnostics.append(found)
     reads = frozenset(mirror.loan.real(paths.as_in_project(path)) for path in run.reads)
     return replace(run, diagnostics=tuple(diagnostics), message=paths.as_in_project(run.message), reads=reads)

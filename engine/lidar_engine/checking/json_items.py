@@ -22,15 +22,16 @@ def parse_item(text: str) -> Any:
 
 
 class JsonItems:
-    """Both methods raise ValueError for what is not JSON."""
+    """Cuts one report after another. Both methods raise ValueError for what is not JSON."""
 
     def __init__(self) -> None:
         # An item of the last report -> the one that followed it; "" is before the first.
         self._next: dict[str, str] = {}
 
     def of_list(self, text: str) -> Items:
-        """The whole text is one list."""
-        start, following = len(text) - len(text.lstrip()), dict[str, str]()
+        """Returns the items of a text that is one list."""
+        start = len(text) - len(text.lstrip())
+        following: dict[str, str] = {}
         items, end = self._cut(text, start, following)
         if text[end:].strip():
             raise ValueError("more follows the list")
@@ -38,9 +39,11 @@ class JsonItems:
         return items
 
     def in_object(self, text: str, start: int, key: str) -> Any:
-        """The value at `start`, with Items for each list that has this key. Anything may follow it."""
-        opening, following = re.compile(rf'"{re.escape(key)}"[ \t\n\r]*+:[ \t\n\r]*+(?=\[)'), dict[str, str]()
-        rest, lists = [], list[Items]()
+        """Returns the value at `start`, with Items for each list under this key. Anything may follow."""
+        opening = re.compile(rf'"{re.escape(key)}"[ \t\n\r]*+:[ \t\n\r]*+(?=\[)')
+        following: dict[str, str] = {}
+        lists: list[Items] = []
+        rest = []
         while found := opening.search(text, start):
             try:
                 items, end = self._cut(text, found.end(), following)
@@ -52,14 +55,20 @@ class JsonItems:
         self._next = following
 
         def restore(table: dict[str, Any]) -> Any:
-            return lists[table[_PLACEHOLDER]] if _PLACEHOLDER in table else table
+            if _PLACEHOLDER in table:
+                return lists[table[_PLACEHOLDER]]
+            return table
 
         return json.JSONDecoder(object_hook=restore).raw_decode("".join([*rest, text[start:]]))[0]
 
     def _cut(self, text: str, start: int, following: dict[str, str]) -> tuple[Items, int]:
+        """Returns the items of the list at `start`, and where it ends. Notes their order in `following`."""
         if not text.startswith("[", start):
             raise ValueError("no list")
-        at, item, items = _end_of(_SPACE, text, start + 1), "", []
+        at = _end_of(_SPACE, text, start + 1)
+        item = ""
+        items = []
+        # Looked up once, since the loop runs for each of many thousand items.
         expected_after, starts_with = self._next.get, text.startswith
         while True:
             expected = expected_after(item)

@@ -33,15 +33,19 @@ class Unreadable(Exception):
 
 
 def severity_of(word: str | None) -> Severity:
-    """An unknown word is an error, so that it can't pass for harmless."""
-    return "warning" if word and word.strip().lower() in _MILD_WORDS else "error"
+    """Returns the severity that a tool's word means. An unknown one is an error, so it can't pass as mild."""
+    if word and word.strip().lower() in _MILD_WORDS:
+        return "warning"
+    return "error"
 
 
 def position(value: object) -> int:
-    """A line or column as printed; 1 if there is none."""
+    """Returns a line or column as printed, or 1 if there is none."""
     if isinstance(value, str) and value.strip().isdecimal() and len(value) < 12:
         value = int(value)
-    return value if isinstance(value, int) and value > 1 else 1
+    if isinstance(value, int) and value > 1:
+        return value
+    return 1
 
 
 class Output:
@@ -55,12 +59,15 @@ class Output:
         warnings_fail: bool = False,
         memory: OutputMemory | None = None,
     ) -> None:
-        self.done, self.setup, self._warnings_fail = done, setup, warnings_fail
+        self.done = done
+        self.setup = setup
         # Where an error with no file belongs, relative to the project.
         self.config_file = config_file
-        self._memory = memory = memory or OutputMemory(setup)
-        memory.revise()
-        self.is_file, self._relative = memory.is_file.__getitem__, memory.relative.__getitem__
+        self._warnings_fail = warnings_fail
+        self._memory = memory or OutputMemory(setup)
+        self._memory.revise()
+        self.is_file = self._memory.is_file.__getitem__
+        self._relative = self._memory.relative.__getitem__
 
     @cached_property
     def text(self) -> str:
@@ -68,11 +75,11 @@ class Output:
         return f"{plain(self.done.stdout)}\n{plain(self.done.stderr)}"
 
     def entries(self, key: str = "") -> list[Any]:
-        """The list that a JSON report is, or has under `key`. A banner may come before an object."""
+        """Returns the list that a JSON report is, or has under `key`. A banner may come before an object."""
         return list(map(parse_item, self._items(key)))
 
     def each_entry(self, read: Callable[["Output", Any], _Meaning], key: str = "") -> list[_Meaning]:
-        """What `read` makes of each of the `entries`, remembered as by `each`."""
+        """Returns what `read` makes of each of the `entries`, remembered as by `each`."""
         return self.each_item(read, self._items(key))
 
     def each_item(self, read: Callable[..., _Meaning], items: Items, *context: object) -> list[_Meaning]:
@@ -82,16 +89,15 @@ class Output:
     def each(
         self, read: Callable[..., _Meaning], pieces: Iterable[_Piece], *context: object
     ) -> list[_Meaning]:
-        """`read(output, piece, *context)` for each piece, unless that is known from an earlier run.
+        """Returns `read(output, piece, *context)` for each piece, from memory where an earlier run had it.
 
-        It may rest on nothing else, but for `is_file` and `diagnostic`.
+        `read` may rest on nothing else, but for `is_file` and `diagnostic`.
         """
-        return _recall(
-            self._memory.meanings(read, context), pieces, lambda piece: read(self, piece, *context)
-        )
+        known = self._memory.meanings(read, context)
+        return _recall(known, pieces, lambda piece: read(self, piece, *context))
 
     def json(self, text: str, start: int, key: str) -> Any:
-        """The value at `start`. Each list under `key` is left as Items."""
+        """Returns the value at `start`. Each list under `key` is left as Items."""
         return self._memory.json.in_object(text, start, key)
 
     def diagnostic(
@@ -106,29 +112,41 @@ class Output:
         early: bool = False,
     ) -> Diagnostic:
         file = self._relative(path) if path else self.config_file
-        severity = "error" if self._warnings_fail and level == "warning" else severity_of(level)
+        severity = severity_of(level)
+        if self._warnings_fail and level == "warning":
+            severity = "error"
         code = str(code or self.setup.spec.tool)
         return Diagnostic(file, position(line), position(column), code, message.strip(), severity, early)
 
     def _items(self, key: str) -> Items:
         text = self.done.stdout
-        found = self.json(text, text.index("{"), key)[key] if key else self._memory.json.of_list(text)
+        if not key:
+            return self._memory.json.of_list(text)
+        found = self.json(text, text.index("{"), key)[key]
         if not isinstance(found, Items):
             raise Unreadable
         return found
 
 
-# It gives None for an entry that explains the exit status and is no finding. Whatever reading JSON of
-# another shape raises is a failed run.
+# A parser gives None for an entry that explains the exit status and is no finding. Whatever reading JSON
+# of another shape raises is a failed run.
 Parser = Callable[[Output], Iterable[Diagnostic | None]]
 
 
 def plain(text: str) -> str:
+    """Returns a tool's text without colours, byte-order mark and carriage returns."""
     text = strip_escapes(text).removeprefix("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _recall(
     known: dict[_Piece, _Meaning], pieces: Iterable[_Piece], read: Callable[[_Piece], _Meaning]
 ) -> list[_Meaning]:
-    return [known[piece] if piece in known else known.setdefault(piece, read(piece)) for piece in pieces]
+    meanings = []
+    for piece in pieces:
+        if piece not in known:
+            known[piece] = read(piece)
+        meanings.append(known[piece])
+    return meanings

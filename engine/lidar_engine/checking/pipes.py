@@ -15,7 +15,9 @@ from lidar_engine.core.text import read_source
 _SHELLS = ("sh", "dash", "bash", "zsh", "ksh", "ash")
 _SEARCH = re.compile(r"(?:\w+=\S* )*(?:\S*/)?(?:(xargs)(?: \S+)*? |git )?(?:[ef]?grep|rg)(?: |$)")
 _QUIET = re.compile(r"-(?=.*q)[a-zA-Z]++|--quiet|--silent")
-_NO_MATCH, _NO_MATCH_IN_XARGS = 1, 123
+_TAKES_A_LINE = re.compile(r"-(?=.*c)[a-z]++")
+_NO_MATCH = 1
+_NO_MATCH_IN_XARGS = 123
 BROKEN_PIPE = 141
 
 
@@ -29,7 +31,7 @@ class Ending:
     piped: bytes | None
 
     def is_harmless(self, stderr: bytes) -> bool:
-        """A search that found nothing, or input that its reader had no need of."""
+        """Whether the command is a search that found nothing, or gave input that was not needed."""
         words = pieces_of([self.command])
         if search := _SEARCH.match(" ".join(words)):
             if any(map(_QUIET.fullmatch, words)):  # there the status is the verdict
@@ -41,11 +43,14 @@ class Ending:
 
 
 def line_index(argv: Sequence[str]) -> int | None:
-    """Which argument is a shell line, if one is."""
-    start = next((n for n, word in enumerate(argv) if os.path.basename(word) in _SHELLS), len(argv))
-    return next(
-        (n + 1 for n in range(start + 1, len(argv) - 1) if re.fullmatch(r"-(?=.*c)[a-z]++", argv[n])), None
-    )
+    """Returns the index of the argument that is a shell line, if there is one."""
+    is_after_shell = False
+    for index, word in enumerate(argv[:-1]):
+        if is_after_shell and _TAKES_A_LINE.fullmatch(word):
+            return index + 1
+        if os.path.basename(word) in _SHELLS:
+            is_after_shell = True
+    return None
 
 
 class Pipes:
@@ -70,29 +75,36 @@ class Pipes:
             self._folder.mkdir()
 
     def endings(self, status: int) -> list[Ending]:
-        """After a run in which the shell itself ended with `status`."""
-        found, is_explained = [], False
+        """Returns the commands that did not end with 0. `status` is that of the shell itself."""
+        endings = []
+        has_last_stage_ended = False
         for number, stage in enumerate(self._stages):
             statuses = (read_source(self._folder / f"{number}.status") or "").split()
+            if statuses and not stage.pipe_end:
+                has_last_stage_ended = True
             copy = self._folder / f"{number}.out"
-            is_explained |= bool(statuses) and not stage.pipe_end
             for each in sorted(set(map(int, statuses)) - {0}):
                 piped = copy.read_bytes() if copy.exists() else None
-                found.append(Ending(self._line[stage.start : stage.end], each, piped))
-        if status and not (is_explained and any(each.status == status for each in found)):
-            found.append(Ending("", status, None))
-        return found
+                endings.append(Ending(self._line[stage.start : stage.end], each, piped))
+        is_explained = has_last_stage_ended and any(each.status == status for each in endings)
+        if status and not is_explained:
+            endings.append(Ending("", status, None))
+        return endings
 
     def _traced(self) -> str:
+        """Returns the line with each stage wrapped, so that it records its status and its output."""
         insertions: list[tuple[int, str]] = []
         for number, stage in enumerate(self._stages):
-            status, copy = (shlex.quote(f"{self._folder}/{number}.{kind}") for kind in ("status", "out"))
+            status = shlex.quote(f"{self._folder}/{number}.status")
+            copy = shlex.quote(f"{self._folder}/{number}.out")
             # A trap, since `exit` or `set -e` would skip a command that follows.
-            insertions += [(stage.start, f" ( trap {shlex.quote(f'echo $? >>{status}')} EXIT; ")]
-            insertions += [(stage.end, " )")]
+            trap = shlex.quote(f"echo $? >>{status}")
+            insertions.append((stage.start, f" ( trap {trap} EXIT; "))
+            insertions.append((stage.end, " )"))
             if stage.pipe_end:
-                insertions += [(stage.pipe_end, f" command -p tee -a {copy} |")]
+                insertions.append((stage.pipe_end, f" command -p tee -a {copy} |"))
+        insertions.sort(key=lambda each: each[0])
         line = self._line
-        for position, text in sorted(insertions, key=lambda each: each[0])[::-1]:
+        for position, text in reversed(insertions):
             line = line[:position] + text + line[position:]
         return line

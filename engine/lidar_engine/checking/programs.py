@@ -11,19 +11,26 @@ _TOOL_FOLDERS = ("node_modules/.bin", ".venv/bin", "venv/bin")
 
 
 def project_path(project: Project, folder: str) -> list[str]:
-    """The project's own folders of programs that `folder` sees, nearest first."""
-    nearby = (posixpath.join(parent, tools) for parent in upward(folder) for tools in _TOOL_FOLDERS)
-    return [project.absolute(path) for path in nearby if project.exists(path)]
+    """Returns the project's own folders of programs that `folder` sees, nearest first."""
+    found = []
+    for parent in upward(folder):
+        for tools in _TOOL_FOLDERS:
+            if project.exists(path := posixpath.join(parent, tools)):
+                found.append(project.absolute(path))
+    return found
 
 
 def search_path(own: Sequence[str], environ: Mapping[str, str]) -> str:
-    """The PATH with which a command finds its programs in the same order as we do."""
-    active = environ.get("VIRTUAL_ENV")
-    return os.pathsep.join(filter(None, (*own, active and f"{active}/bin", environ.get("PATH", os.defpath))))
+    """Returns the PATH with which a command finds its programs in the same order as we do."""
+    folders = list(own)
+    if active := environ.get("VIRTUAL_ENV"):
+        folders.append(f"{active}/bin")
+    folders.append(environ.get("PATH", os.defpath))
+    return os.pathsep.join(filter(None, folders))
 
 
 def find_program(project: Project, folder: str, program: str, env: Mapping[str, str]) -> str | None:
-    """Its absolute path. `env` is what the config sets, and a PATH there is searched first."""
+    """Returns a program's absolute path. `env` is what the config sets; a PATH there is searched first."""
     if "/" in program:
         candidates = [os.path.expanduser(program)]
     else:
@@ -33,7 +40,9 @@ def find_program(project: Project, folder: str, program: str, env: Mapping[str, 
         path = project.absolute(folder, candidate)
         if project.exists(path) and os.path.isfile(path) and os.access(path, os.X_OK):
             return path
-    return None if "/" in program else project.which(program)
+    if "/" in program:
+        return None
+    return project.which(program)
 
 
 def why_not_found(project: Project, folder: str, program: str) -> str:

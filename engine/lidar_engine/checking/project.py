@@ -102,43 +102,45 @@ class Project:
 
     @once_per_plan
     def find(self, *names: str) -> list[str]:
-        """Files with one of these names (globs), shallowest first, in folders that can be packages."""
-        return self._not_ignored(
-            [p for p in self._named(names) if self._can_be_package(posixpath.dirname(p))]
-        )
+        """Returns the files with one of these names (globs), shallowest first, where packages can lie."""
+        found = [path for path in self._named(names) if self._can_be_package(posixpath.dirname(path))]
+        return self._not_ignored(found)
 
     def find_anywhere(self, *names: str) -> list[str]:
-        """As `find`, with the files in fixtures and vendored code."""
+        """Returns what `find` does, and the files in fixtures and vendored code too."""
         return self._not_ignored(self._named(names))
 
     def ignored_folders_with(self, *names: str) -> list[str]:
-        """The git-ignored folders at or above such files. Only a file in a new folder can change them."""
-        holding = {
-            posixpath.dirname(p)
-            for n in filter(globs.matcher(names), self._by_name)
-            for p in self._by_name[n]
-        }
+        """Returns the git-ignored folders at or above such files. Only a new folder can change them."""
+        holding = set(map(posixpath.dirname, self._matching(names)))
         self._folders_seen[names] = holding
         folders = {f"{above}/" for folder in holding for above in upward(folder) if above}
-        return sorted(folder[:-1] for folder in ignored_among(str(self.root), folders))
+        return sorted(folder.removesuffix("/") for folder in ignored_among(str(self.root), folders))
 
     def _named(self, names: tuple[str, ...]) -> list[str]:
         self._names_sought.update(names)
-        return [path for name in filter(globs.matcher(names), self._by_name) for path in self._by_name[name]]
+        return self._matching(names)
+
+    def _matching(self, names: tuple[str, ...]) -> list[str]:
+        paths = []
+        for name in filter(globs.matcher(names), self._by_name):
+            paths += self._by_name[name]
+        return paths
 
     def _not_ignored(self, found: list[str]) -> list[str]:
         unknown = {posixpath.dirname(path) + "/" for path in found} - self._ignored.keys()
         ignored = ignored_among(str(self.root), unknown)
-        self._ignored.update((folder, folder in ignored) for folder in unknown)
+        for folder in unknown:
+            self._ignored[folder] = folder in ignored
         kept = (path for path in found if not self._ignored[posixpath.dirname(path) + "/"])
         return sorted(kept, key=lambda path: (path.count("/"), path))
 
     def folders_with(self, *names: str) -> list[str]:
-        """The folders of what `find` gives."""
+        """Returns the folders of the files that `find` gives."""
         return list(dict.fromkeys(map(posixpath.dirname, self.find(*names))))
 
     def find_below(self, folder: str, *names: str) -> list[str]:
-        """Those of `find` that lie in the folder, at any depth."""
+        """Returns the files that `find` gives in this folder, at any depth."""
         return self._by_folder(*names).get(folder, [])
 
     @once_per_plan
@@ -150,13 +152,15 @@ class Project:
         return found
 
     def nearest(self, folder: str, *names: str) -> str | None:
-        """The first of `folder` and those above it to have a file of one of these names."""
-        return next(
-            (up for up in upward(folder) if any(self.has(posixpath.join(up, n)) for n in names)), None
-        )
+        """Returns the nearest folder, from this one upward, that has a file of one of these names."""
+        for above in upward(folder):
+            for name in names:
+                if self.has(posixpath.join(above, name)):
+                    return above
+        return None
 
     def locate(self, *parts: str) -> str | None:
-        """The joined path as the project names it; None if it lies outside."""
+        """Returns the joined path as the project names it, or None if it lies outside."""
         return relative_within(self.absolute(*parts), self.root)
 
     def absolute(self, *parts: str) -> str:
@@ -169,7 +173,7 @@ class Project:
 
     @once_per_plan
     def read(self, path: str) -> str | None:
-        """Any file's text, by a relative or absolute path; None if it is missing."""
+        """Returns any file's text, by a relative or absolute path, or None if it is missing."""
         absolute = self.absolute(path)
         relative = self.locate(path) or os.path.relpath(absolute, self.root)
         if relative not in self._texts:
@@ -180,22 +184,24 @@ class Project:
 
     @once_per_plan
     def read_toml(self, path: str) -> dict[str, Any] | None:
-        """None if it is missing or broken; `read` tells which."""
+        """Returns a TOML file's tables, or None if it is missing or broken; `read` tells which."""
         text = self.read(path)
+        if text is None:
+            return None
         try:
-            return None if text is None else tomllib.loads(text)
+            return tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError):
             return None
 
     def exists(self, path: str | Path) -> bool:
-        """For what is no file of the project: tools, `node_modules`, virtual environments."""
+        """Whether a path exists that is no file of the project: a tool, `node_modules`, an environment."""
         absolute = os.path.join(self.root, path)
         if absolute not in self._probes:
             self._probes[absolute] = _probe(absolute)
         return self._probes[absolute] is not None
 
     def which(self, program: str) -> str | None:
-        """The program in the asking client's VIRTUAL_ENV, else on its PATH."""
+        """Returns the program's path in the asking client's VIRTUAL_ENV, else on its PATH."""
         folders = self.environ.get("PATH", os.defpath).split(os.pathsep)
         if active := self.environ.get("VIRTUAL_ENV"):
             folders.insert(0, os.path.join(active, "bin"))
@@ -223,21 +229,29 @@ class Project:
         self, touched: Collection[str], came_or_went: Collection[str], unchanged: Set[str] = frozenset()
     ) -> bool:
         """Whether detection could now come out otherwise. Of `probed`, it skips the `unchanged`."""
-        sought = globs.matcher(tuple(sorted(self._names_sought)))
-        return (
-            any(path in self._paths_sought or sought(path.rpartition("/")[2]) for path in came_or_went)
-            or any(
-                path.endswith(".gitignore")
-                or (path in self._texts and read_source(self.root / path) != self._texts[path])
-                for path in touched
-            )
-            or any(
-                globs.matcher(names)(name) and folder not in seen
-                for names, seen in self._folders_seen.items()
-                for folder, name in map(posixpath.split, came_or_went)
-            )
-            or any(_probe(path) != self._probes[path] for path in self.probed - unchanged)
-        )
+        if self._sought_any(came_or_went) or any(map(self._reads_otherwise, touched)):
+            return True
+        if self._has_new_folder(came_or_went):
+            return True
+        return any(_probe(path) != self._probes[path] for path in self.probed - unchanged)
+
+    def _sought_any(self, paths: Collection[str]) -> bool:
+        is_sought = globs.matcher(tuple(sorted(self._names_sought)))
+        return any(path in self._paths_sought or is_sought(path.rpartition("/")[2]) for path in paths)
+
+    def _reads_otherwise(self, path: str) -> bool:
+        if path.endswith(".gitignore"):
+            return True
+        return path in self._texts and read_source(self.root / path) != self._texts[path]
+
+    def _has_new_folder(self, paths: Collection[str]) -> bool:
+        """Whether one of these files lies in a folder that `ignored_folders_with` did not see."""
+        for names, seen in self._folders_seen.items():
+            is_named = globs.matcher(names)
+            for folder, name in map(posixpath.split, paths):
+                if is_named(name) and folder not in seen:
+                    return True
+        return False
 
     def _can_be_package(self, folder: str) -> bool:
         if folder not in self._holds_packages:
@@ -248,7 +262,10 @@ class Project:
 
 
 def real_place(program: str) -> str:
-    """Terminals reach one folder by many links. The program's own stays: a virtual environment needs it."""
+    """Returns a program's path in its real folder, which terminals reach by many links.
+
+    The program's own link stays, since a virtual environment needs it.
+    """
     return os.path.join(os.path.realpath(os.path.dirname(program)), os.path.basename(program))
 
 

@@ -17,12 +17,16 @@ def file_reports(
     earlier: Mapping[str, FileReport] = {},
     is_unchanged: Callable[[str], bool] = lambda path: False,
 ) -> dict[str, FileReport]:
-    """It reads the files, so it blocks. A report that equals its `earlier` one is that very object."""
+    """Returns each file's report, and reuses the `earlier` object where that is equal. Blocks."""
     reports: dict[str, FileReport] = {}
     for path, found in groupby(run.diagnostics, key=attrgetter("file")):
-        if not is_excluded(path):
-            known, errors = earlier.get(path), tuple(found)
-            text = known.text if known and is_unchanged(path) else read_source(root / path) or ""
-            is_same = known is not None and known.text == text and known.diagnostics == errors
-            reports[path] = known if known and is_same else FileReport(text, errors)
+        if is_excluded(path):
+            continue
+        errors = tuple(found)
+        known = earlier.get(path)
+        text = known.text if known and is_unchanged(path) else read_source(root / path) or ""
+        if known and known.text == text and known.diagnostics == errors:
+            reports[path] = known
+        else:
+            reports[path] = FileReport(text, errors)
     return reports

@@ -54,12 +54,12 @@ class Runner:
 
     @property
     def keeps_state(self) -> bool:
-        """Whether its next run builds on an earlier one."""
+        """Whether the checker's next run builds on an earlier one."""
         return bool(self.resident_pids()) or any(self.cache.glob("*"))
 
     @property
     def is_open(self) -> bool:
-        """Whether its next run builds on what it holds in memory."""
+        """Whether the checker's next run builds on what it holds in memory."""
         return self._checker is not None
 
     def resident_pids(self) -> Sequence[int]:
@@ -69,7 +69,7 @@ class Runner:
         spec = self._setup.spec
         if spec.problem:
             return Run.failed(spec.problem)
-        run = timed_out = (Run.not_run if spec.is_ci else Run.failed)(f"timed out after {spec.timeout:g} s")
+        run = timed_out = _timed_out(spec)
         if spec.is_ci and self._timeouts >= _MOST_TIMEOUTS and not job.environment_changed:
             return timed_out
         try:
@@ -83,10 +83,15 @@ class Runner:
         finally:
             if run.outcome == "failed":
                 await self.close()
-        self._timeouts = self._timeouts + 1 if run is timed_out else 0
+        if run is timed_out:
+            self._timeouts += 1
+        else:
+            self._timeouts = 0
         if spec.origin.is_guess and run.outcome == "failed":
             run = Run.not_run(run.message)
-        return run if self._earlier is None else as_in_project(run, self._earlier)
+        if self._earlier is not None:
+            run = as_in_project(run, self._earlier)
+        return run
 
     async def close(self, *, drop_cache: bool = False) -> None:
         checker, self._checker = self._checker, None
@@ -99,11 +104,13 @@ class Runner:
                         await run_sync(remove, folder)
 
     async def _check(self, job: Job) -> Run:
+        """Runs the checker. It starts again if its worker died, or if a build needs a mirror to write in."""
         if not self.cache.is_dir():
             await self.close()
         was_resident = bool(self.resident_pids())
         if self._checker is None:
-            self._checker, job = await self._open(job), replace(job, changed=None)
+            self._checker = await self._open(job)
+            job = replace(job, changed=None)
         with self._confinement.enforced():
             try:
                 run = await self._check_and_repair(self._checker, job)
@@ -143,16 +150,24 @@ class Runner:
             return await checker.check(job)
         journal, root = self._journal, str(self._setup.root)
         paths = [os.path.join(root, path) for path in files]
-        if torn := await run_sync(journal.recover, paths):
-            await checker.forget(torn)
+        if stale := await run_sync(journal.recover, paths):
+            await checker.forget(stale)
         await run_sync(journal.begin, paths)
         run = await checker.check(job)
         if run.outcome == "failed":
             return run
-        if torn := await run_sync(journal.torn, run.reads):
-            await checker.forget(torn)
+        if stale := await run_sync(journal.changed, run.reads):
+            await checker.forget(stale)
         journal.settle(run.reads)
-        if journal.follows_unsettled and not torn.isdisjoint(run.reads):
+        if journal.follows_unsettled and not stale.isdisjoint(run.reads):
             # The killed run never said that it read these, so this one may have been served its results.
             return await self._check_and_repair(checker, replace(job, changed=None))
         return run
+
+
+def _timed_out(spec: Spec) -> Run:
+    """A CI check that takes too long is only named, and any other checker has failed."""
+    message = f"timed out after {spec.timeout:g} s"
+    if spec.is_ci:
+        return Run.not_run(message)
+    return Run.failed(message)

@@ -6,18 +6,18 @@ from lidar_engine.core.paths import is_within, upward
 
 
 def belongs_to(path: str, folder: str, others: Iterable[str]) -> bool:
-    """False if one of the same tool's `others` is nearer to the file, and so reports on it."""
+    """Whether a file is the folder's own, since none of the same tool's `others` is nearer to it."""
     holders = [candidate for candidate in (folder, *others) if is_within(path, candidate)]
     return max(holders, key=len, default=folder) == folder
 
 
 def inside(folder: str, others: Iterable[str]) -> list[str]:
-    """Those that lie strictly below it."""
+    """Returns the `others` that lie strictly below the folder."""
     return [other for other in others if other != folder and is_within(other, folder)]
 
 
 def nesting(folders: Iterable[str]) -> dict[str, list[str]]:
-    """Each, with those that lie strictly below it."""
+    """Maps each folder to the folders that lie strictly below it."""
     nested: dict[str, list[str]] = {folder: [] for folder in folders}
     for folder in nested:
         for above in nested.keys() & upward(folder)[1:]:
@@ -26,5 +26,6 @@ def nesting(folders: Iterable[str]) -> dict[str, list[str]]:
 
 
 def outermost(folders: Iterable[str]) -> list[str]:
+    """Returns the folders that lie in none of the others."""
     unique = dict.fromkeys(folders)
     return [folder for folder in unique if unique.keys().isdisjoint(upward(folder)[1:])]

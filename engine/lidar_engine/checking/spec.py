@@ -37,7 +37,9 @@ class Inputs:
 
     def select(self, paths: Iterable[str]) -> list[str]:
         wanted = filter(globs.matcher(self.sources + self.environment), paths)
-        return [path for path in wanted if not self._ignores(path)] if self.ignore else list(wanted)
+        if not self.ignore:
+            return list(wanted)
+        return [path for path in wanted if not self._ignores(path)]
 
     def is_environment(self, path: str) -> bool:
         return bool(globs.matcher(self.environment)(path))
@@ -215,13 +217,13 @@ class Spec:
 
 
 def failed_spec(name: str, folder: str, label: str, problem: str) -> Spec:
-    """A checker that we know to be wanted and can't set up, so that no answer passes for clean."""
+    """Returns a checker that is wanted and can't be set up, so that no answer passes for clean."""
     tool = name.partition(":")[0]
     return Spec(name, tool, folder, "lint", label, Inputs(), None, problem=one_line(problem, 300))
 
 
 def warning_budget(words: Iterable[str]) -> int | None:
-    """For `Filters.max_warnings`, from a command's arguments."""
+    """Returns how many warnings a command's arguments allow, if they say."""
     found = re.search(r"(?:^| )--(?:max-warnings|mw)[ =](\d{1,9})\b", " ".join(words))
     return int(found[1]) if found else None
 

@@ -61,19 +61,20 @@ class Tool(ABC):
 
     @abstractmethod
     def detect(self, project: Project) -> Iterable[Spec]:
-        """The checkers that the project's manifests and config files call for."""
+        """Returns the checkers that the project's manifests and config files call for."""
 
     def from_command(self, project: Project, folder: str, argv: Sequence[str]) -> Sequence[Spec] | None:
-        """The checkers for `argv` (launchers such as `npx` already removed) run in `folder`.
+        """Returns the checkers for `argv`, run in `folder`. Launchers such as `npx` are already removed.
 
         Flags that write are dropped. None if this use of the program is no check (`ruff format`, `go run`).
         """
         arguments = self.flags.sift(argv[1:])
-        spec = arguments and self.for_arguments(project, folder, arguments)
-        return [spec] if spec else None
+        if arguments and (spec := self.for_arguments(project, folder, arguments)):
+            return [spec]
+        return None
 
     def for_arguments(self, project: Project, folder: str, arguments: Arguments) -> Spec | None:
-        """For a tool that leaves `from_command` as it is."""
+        """Returns the checker for sifted arguments. A tool defines either this or `from_command`."""
         raise NotImplementedError
 
     def spec(
@@ -88,7 +89,7 @@ class Tool(ABC):
         starts: Sequence[str] = (),
         **more: Any,
     ) -> Spec:
-        """Runs `program` with `words`; None if it is missing.
+        """Returns the spec that runs `program` with `words`. A program that is missing is None.
 
         `mentioned` are the variables that its settings read, and `starts` the programs that it finds through
         PATH, if not its ecosystem's. `more` sets any field of the spec.
@@ -114,14 +115,17 @@ class Tool(ABC):
         return replace(usual, **more)
 
     def not_installed(self, project: Project, folder: str, package: str = "") -> str:
-        """For `Spec.problem`."""
+        """Returns the `Spec.problem` of a tool that is missing."""
         advice = self.ecosystem.install_advice(project, folder, package or self.name)
         return f"{self.name} is not installed; {advice}"
 
 
 def settings_files(project: Project, paths: Sequence[str]) -> Inputs:
-    """Each counts as environment, whether it is a file of the project or not."""
-    return Inputs(
-        environment=tuple(globs.escape(path) for path in paths if project.has(path)),
-        installed=tuple(project.absolute(path) for path in paths if not project.has(path)),
-    )
+    """Returns inputs in which each path counts as environment, whether it is a file of the project or not."""
+    own, outside = [], []
+    for path in paths:
+        if project.has(path):
+            own.append(globs.escape(path))
+        else:
+            outside.append(project.absolute(path))
+    return Inputs(environment=tuple(own), installed=tuple(outside))

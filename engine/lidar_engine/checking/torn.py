@@ -27,7 +27,7 @@ class RunJournal:
         self.follows_unsettled = False
 
     def recover(self, paths: Iterable[str]) -> frozenset[str]:
-        """What changed since the start of a run that failed or was killed. `paths` may be new since then."""
+        """Returns what changed since a failed or killed run began. `paths` may be new since then."""
         try:
             self._since, self._stamps = json.loads(self._file.read_bytes())
         except FileNotFoundError:
@@ -35,21 +35,25 @@ class RunJournal:
         except ValueError:  # cut short by a power cut
             self._since, self._stamps = 1, {}
         self.follows_unsettled = bool(self._since)
-        return self.torn(paths) if self._since else frozenset()
+        if not self.follows_unsettled:
+            return frozenset()
+        return self.changed(paths)
 
     def begin(self, paths: Iterable[str]) -> None:
         self._stamps = {path: stamp(path) for path in {*paths, *self._reads, *self._stamps}}
         self._since = self._since or time.time_ns()
         write_atomically(self._file, json.dumps([self._since, self._stamps]).encode())
 
-    def torn(self, reads: Iterable[str]) -> frozenset[str]:
-        """Since `begin`. Of `reads`, those that were not known by then go by their times."""
-        changed = (path for path, was in self._stamps.items() if stamp(path) != was)
-        unknown = (path for path in reads if path not in self._stamps)
-        return frozenset((*changed, *filter(self._was_written, unknown)))
+    def changed(self, reads: Iterable[str]) -> frozenset[str]:
+        """Returns what changed since `begin`. The `reads` that were not known by then go by their times."""
+        changed = {path for path, was in self._stamps.items() if stamp(path) != was}
+        for path in reads:
+            if path not in self._stamps and self._was_written(path):
+                changed.add(path)
+        return frozenset(changed)
 
     def settle(self, reads: frozenset[str]) -> None:
-        """The cache has been repaired."""
+        """Notes that the cache has been repaired."""
         self._reads = reads
         self._file.unlink(missing_ok=True)
 

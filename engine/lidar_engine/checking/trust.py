@@ -39,10 +39,12 @@ class Condition:
 
     @property
     def why_not_run(self) -> str:
-        """Also where only a part of a CI check could not run."""
+        """Why the checker was not run, or why a part of a CI check was not; "" if it ran in full."""
+        if self.state == "not run":
+            return self.message
         if self.state == "ok" and self.is_for_stop and self.message:
             return f"in part, as {self.message}"
-        return self.message if self.state == "not run" else ""
+        return ""
 
 
 def has_checker(conditions: Iterable[Condition]) -> bool:
@@ -60,16 +62,21 @@ def is_left_alone(spec: Spec, changed: Collection[str], *, was_broken: bool = Fa
 
 
 def unreached(run: Run, changed: Iterable[str]) -> list[str]:
-    """A run that stopped early vouches for a change only if this is empty."""
-    return [] if run.outcome == "complete" else sorted(path for path in changed if not run.covers(path))
+    """Returns the changed files that a run did not reach. It vouches for a change only if there are none."""
+    if run.outcome == "complete":
+        return []
+    return sorted(path for path in changed if not run.covers(path))
 
 
 def may_hide_effects(
     run: Run, changed: Collection[str], *, per_file: bool, is_environment: Callable[[str], bool]
 ) -> bool:
-    """Stricter, for a verdict that no later run corrects: a change may also break a file out of reach.
+    """Whether a partial run may have missed what a change broke, even in a file that did not change.
 
-    `per_file`: a file's findings depend on that file and the settings alone.
+    This is stricter than `unreached`, for a verdict that no later run corrects. With `per_file`, a file's
+    findings depend on that file and the settings alone.
     """
+    if run.outcome != "partial":
+        return False
     reaches_others = any(map(is_environment, changed)) if per_file else bool(changed)
-    return run.outcome == "partial" and (reaches_others or bool(unreached(run, changed)))
+    return reaches_others or bool(unreached(run, changed))

@@ -28,17 +28,11 @@ _TOO_MANY_WARNINGS = re.compile(r"max(?:imum)?[ -]warnings|too many warnings", r
 
 
 def unread_finding(output: Output) -> str | None:
-    """Something that looks like a finding in a file of the project."""
+    """Returns a line that looks like a finding in a file of the project."""
     for line in output.text.split("\n"):
         line = line[:_LONGEST_LINE]
-        if _NOT_A_FINDING.search(line):
-            continue
-        if _STRUCTURED.search(line):
+        if _looks_like_a_finding(line, output):
             return line
-        is_graded = _SEVERITY.search(line)
-        for path in _PATH.finditer(line):
-            if (is_graded or _LINE_NUMBER.match(line, path.end())) and _is_own_file(output, path[0]):
-                return line
     for found in read_usual(output):
         is_known = source_language(found.file) or (output.setup.root / found.file).is_file()
         if is_known and is_within(found.file, "") and not _is_remark(found, output):
@@ -46,22 +40,34 @@ def unread_finding(output: Output) -> str | None:
     return None
 
 
+def _looks_like_a_finding(line: str, output: Output) -> bool:
+    if _NOT_A_FINDING.search(line):
+        return False
+    if _STRUCTURED.search(line):
+        return True
+    has_severity = _SEVERITY.search(line)
+    for path in _PATH.finditer(line):
+        if (has_severity or _LINE_NUMBER.match(line, path.end())) and _is_own_file(output, path[0]):
+            return True
+    return False
+
+
 def gave_up(output: Output, found: Sequence[Diagnostic]) -> bool:
-    """For a status other than 0: whether something else than these findings is the reason."""
+    """Whether something else than these findings is the reason for a status other than 0."""
     if any(map(_FATAL.match, _other_lines(output.text, found, _FATAL))):
         return True
     if any(each.severity == "error" for each in found) or _TOO_MANY_WARNINGS.search(output.text):
         return False
     # Many tools exit with 1 for any finding, and some with their number.
-    return (
-        output.done.status not in (1, len(found))
-        or any(map(_ERROR.match, _other_lines(output.text, found, _ERROR)))
-        or any(_other_lines(plain(output.done.stderr), found, _COMPLAINT))
-    )
+    if output.done.status not in (1, len(found)):
+        return True
+    if any(map(_ERROR.match, _other_lines(output.text, found, _ERROR))):
+        return True
+    return any(_other_lines(plain(output.done.stderr), found, _COMPLAINT))
 
 
 def _other_lines(text: str, found: Sequence[Diagnostic], wanted: re.Pattern[str]) -> Iterator[str]:
-    """Those with a match that are no finding, nor indented below one."""
+    """Yields the lines with a match that are no finding, nor indented below one."""
     messages = {each.message.partition("\n")[0][:100] for each in found}
     for line in text.split("\n"):
         line = line[:_LONGEST_LINE]

@@ -32,14 +32,18 @@ _READ = re.compile(r"process\.env\b|getenv\b|System\.env\b|environmentVariable|e
 
 
 def with_variables(spec: Spec, environ: Mapping[str, str]) -> Spec:
-    """Clients that agree on these variables get equal specs, and so share one warm checker."""
-    is_named = globs.last_match(tuple(name for name in spec.variables.names if name != ANY_VARIABLE))
-    takes_any, pinned = ANY_VARIABLE in spec.variables.names, dict(spec.env)
-    values = {
-        name: _real_folders(value) if name == "PATH" else value
-        for name, value in environ.items()
-        if name not in pinned and (is_named(name) or (takes_any and not _is_incidental(name)))
-    }
+    """Returns the spec with a client's values. Clients that agree on them share one warm checker."""
+    names = spec.variables.names
+    is_named = globs.last_match(tuple(name for name in names if name != ANY_VARIABLE))
+    takes_any = ANY_VARIABLE in names
+    pinned = dict(spec.env)
+
+    values = {}
+    for name, value in environ.items():
+        if name not in pinned and (is_named(name) or (takes_any and not _is_incidental(name))):
+            values[name] = value
+    if "PATH" in values:
+        values["PATH"] = _real_folders(values["PATH"])
     search = pinned.get("PATH", environ.get("PATH", os.defpath))
     for program in spec.variables.programs:
         if found := shutil.which(program, path=search):
@@ -48,7 +52,7 @@ def with_variables(spec: Spec, environ: Mapping[str, str]) -> Spec:
 
 
 def all_with_variables(specs: Iterable[Spec], environ: Mapping[str, str]) -> Iterator[Spec]:
-    """`with_variables`, worked out once for the many packages that ask for the same."""
+    """Yields `with_variables` of each spec, worked out once for the many packages that ask the same."""
     known: dict[object, Spec] = {}
     for spec in specs:
         if (key := (spec.variables.names, spec.variables.programs, spec.env)) not in known:
@@ -57,13 +61,14 @@ def all_with_variables(specs: Iterable[Spec], environ: Mapping[str, str]) -> Ite
 
 
 def values_of(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str | None]:
-    """Of the variables that a tool was seen to read. For PATH, only the programs that it leads to count."""
+    """Returns the values of variables that a tool was seen to read. PATH counts only by its programs."""
     return {name: environ.get(name) for name in names if name != "PATH" and not _is_incidental(name)}
 
 
 def mentioned_in(project: Project, paths: Iterable[str]) -> Iterator[str]:
-    """The variables that these settings files read."""
-    return (name for path in paths for name in _read_by(project, path))
+    """Yields the variables that these settings files read."""
+    for path in paths:
+        yield from _read_by(project, path)
 
 
 @once_per_plan
@@ -77,7 +82,11 @@ def _read_by(project: Project, path: str) -> list[str]:
 
 
 def _real_folders(search: str) -> str:
-    """Terminals repeat folders, keep some that are gone, and reach others through links of their own."""
-    folders = search.split(os.pathsep)
-    real = (os.path.realpath(f) if os.path.isabs(f) else f for f in folders)
-    return os.pathsep.join(f for f in dict.fromkeys(real) if not os.path.isabs(f) or os.path.isdir(f))
+    """Returns PATH in a form that terminals share. They repeat folders, keep lost ones, and use links."""
+    folders = []
+    for folder in search.split(os.pathsep):
+        if not os.path.isabs(folder):
+            folders.append(folder)
+        elif os.path.isdir(real := os.path.realpath(folder)):
+            folders.append(real)
+    return os.pathsep.join(dict.fromkeys(folders))

@@ -10,13 +10,14 @@ from anyio.to_thread import run_sync
 
 from lidar_engine import process
 from lidar_engine.checking.by_status.obstacles import find_obstacle
-from lidar_engine.checking.by_status.options import Invocation, StatusOptions
+from lidar_engine.checking.by_status.options import FileFilter, Invocation, StatusOptions
 from lidar_engine.checking.by_status.orphans import remove_orphans
 from lidar_engine.checking.by_status.verdict import CommandOutcome, judge, output_lines
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.in_mirror import InMirror
 from lidar_engine.checking.programs import search_path
 from lidar_engine.core.model import Run, Snapshot
+from lidar_engine.core.paths import as_argument, relative_to
 from lidar_engine.core.places import CHECKED_TREE
 from lidar_engine.core.stamps import digest
 from lidar_engine.core.text import one_line
@@ -51,6 +52,7 @@ _CI_VARIABLES = {
 _STAGE_WORK = ("git", "reset", "--quiet", "--soft", "PROJECT_HEAD")
 _MOST_ARGUMENT_BYTES = 100_000
 _USUAL_LINES_KEPT = 2000
+_NOTHING_RAN = process.Finished(0, b"", b"")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +72,10 @@ class ByStatus(Checker[StatusOptions]):
         self._usual_lines: frozenset[str] = frozenset()
 
     async def check(self, job: Job) -> Run:
-        mirror, command = self.setup.mirror, self.options.command
-        progress = (mirror and _progress_towards(self.options, mirror, job)) or Progress(job.moment)
+        mirror = self.setup.mirror
+        progress = Progress(job.moment)
         if mirror is not None:
+            progress = _progress_towards(self.options, mirror, job) or progress
             mirror.progress = None
         progress = await self._prepare(job, progress)
 
@@ -80,22 +83,25 @@ class ByStatus(Checker[StatusOptions]):
         done = await self._run_check(job)
         rewritten = await self._rewritten_since(began, job.snapshot)
         if mirror is not None and self.options.prepares:
-            mirror.progress = self._after(progress, command, done, rewritten)
+            mirror.progress = self._after(progress, self.options.command, done, rewritten)
         elif mirror is not None and not rewritten:
             mirror.progress = progress
 
         if done.status == 0:
-            self._usual_lines = frozenset(map(made_alike, output_lines(done, self.setup)[:_USUAL_LINES_KEPT]))
+            lines = output_lines(done, self.setup)[:_USUAL_LINES_KEPT]
+            self._usual_lines = frozenset(map(made_alike, lines))
         outcome = CommandOutcome(done, rewritten, progress.rewriters, progress.obstacle)
         return await run_sync(judge, outcome, self.setup, self._usual_lines)
 
     async def _prepare(self, job: Job, progress: Progress) -> Progress:
-        """A command that fails here is a check too, and is told as that."""
+        """Runs the commands that come before the check. One that fails is told as a check of its own."""
         for earlier in self.options.before[len(progress.ran) :]:
-            began, done = self._now(), process.Finished(0, b"", b"")
+            began = self._now()
+            done = _NOTHING_RAN
             if (self.setup.root / earlier.folder).is_dir():
                 done = await self._run(job, earlier)
-            progress = self._after(progress, earlier, done, await self._rewritten_since(began, job.snapshot))
+            rewritten = await self._rewritten_since(began, job.snapshot)
+            progress = self._after(progress, earlier, done, rewritten)
         if self.options.stages_work and self.setup.mirror is not None:
             await self._run(job, Invocation("", ("sh", "-c", '"$@"', "sh", *_STAGE_WORK)))
         return progress
@@ -112,46 +118,52 @@ class ByStatus(Checker[StatusOptions]):
         return progress
 
     async def _run_check(self, job: Job) -> process.Finished:
-        command, files = self.options.command, self.options.files
-        if files is None:
-            done = await self._run(job, command)
-            if done.status > 0 and self.options.keep_going:
-                whole = await self._run(job, replace(command, argv=self.options.keep_going))
-                return replace(whole, status=done.status)
-            return done
+        if self.options.files is not None:
+            return await self._run_hook(job, self.options.files)
+        command = self.options.command
+        done = await self._run(job, command)
+        if done.status > 0 and self.options.keep_going:
+            whole = await self._run(job, replace(command, argv=self.options.keep_going))
+            return replace(whole, status=done.status)
+        return done
 
-        chosen = await run_sync(self._files_of_hook, job.snapshot)
-        done = process.Finished(0, b"", b"")
-        for batch in _batches(chosen if files.passes_files else []) if chosen or files.always_runs else ():
+    async def _run_hook(self, job: Job, files: FileFilter) -> process.Finished:
+        """Runs a commit hook on its files, in as many batches as the command line needs."""
+        chosen = await run_sync(self._files_of_hook, files, job.snapshot)
+        if not chosen and not files.always_runs:
+            return _NOTHING_RAN
+        if not files.passes_files:
+            chosen = []
+        command = self.options.command
+        done = _NOTHING_RAN
+        for batch in _batches(chosen):
             more = await self._run(job, replace(command, argv=(*command.argv, "sh", *batch)))
             done = process.Finished(done.status or more.status, done.out + more.out, done.err + more.err)
         return done
 
     async def _run(self, job: Job, command: Invocation) -> process.Finished:
-        folder, mirror = self.setup.root / command.folder, self.setup.mirror
-        if mirror is not None and command.outputs:
-            await run_sync(remove_orphans, self.setup.root, command.outputs, job.snapshot)
-        usual = {**_CI_VARIABLES, CHECKED_TREE: str(self.setup.root)} if self.spec.is_ci else {}
-        extra = {
-            **usual,
-            "PWD": str(folder),
-            "PATH": search_path(command.path, job.environ),
-            **dict(command.env),
-        }
-        argv = command.argv if mirror is None else list(map(mirror.paths.redirect, command.argv))
-        return await process.run(argv, cwd=folder, env=self.environment(job, **extra))
+        folder = self.setup.root / command.folder
+        argv = list(command.argv)
+        if (mirror := self.setup.mirror) is not None:
+            argv = list(map(mirror.paths.redirect, argv))
+            if command.outputs:
+                await run_sync(remove_orphans, self.setup.root, command.outputs, job.snapshot)
 
-    def _files_of_hook(self, snapshot: Snapshot) -> list[str]:
-        assert self.options.files is not None
-        chosen = self.options.files.select(self.setup.root, snapshot)
+        variables = {}
+        if self.spec.is_ci:
+            variables = {**_CI_VARIABLES, CHECKED_TREE: str(self.setup.root)}
+        variables["PWD"] = str(folder)
+        variables["PATH"] = search_path(command.path, job.environ)
+        variables.update(command.env)
+        return await process.run(argv, cwd=folder, env=self.environment(job, **variables))
+
+    def _files_of_hook(self, files: FileFilter, snapshot: Snapshot) -> list[str]:
+        chosen = files.select(self.setup.root, snapshot)
         ignored = ignored_among(str(self.setup.root), chosen)
-        named = (
-            os.path.relpath(f"/{path}", f"/{self.spec.folder}") for path in chosen if path not in ignored
-        )
-        return [f"./{path}" if path.startswith("-") else path for path in named]
+        return [as_argument(relative_to(path, self.spec.folder)) for path in chosen if path not in ignored]
 
     def _now(self) -> int:
-        """By the clock of the file system, which lags behind the system's."""
+        """Returns the time by the clock of the file system, which lags behind the system's."""
         mark = self.setup.cache / "began"
         mark.touch()
         return mark.stat().st_ctime_ns
@@ -174,14 +186,17 @@ class MirroredByStatus(InMirror):
 
 
 def _progress_towards(options: StatusOptions, mirror: Mirror, job: Job) -> Progress | None:
-    """What has run in the mirror, if that was on the same tree, and is how this command's own steps begin."""
+    """Returns what has run in the mirror, if that was on this tree and is how this command's steps begin."""
     progress = mirror.progress
-    if isinstance(progress, Progress) and progress.moment == job.moment:
-        return progress if options.before[: len(progress.ran)] == progress.ran else None
-    return None
+    if not isinstance(progress, Progress) or progress.moment != job.moment:
+        return None
+    if options.before[: len(progress.ran)] != progress.ran:
+        return None
+    return progress
 
 
 def _rewritten(root: Path, began: int, snapshot: Snapshot) -> list[str]:
+    """Returns the project's files whose content has changed since `began`."""
     changed = []
     for path, content in snapshot.items():
         place = f"{root}/{path}"
@@ -195,7 +210,7 @@ def _rewritten(root: Path, began: int, snapshot: Snapshot) -> list[str]:
 
 
 def _batches(files: Sequence[str]) -> Iterator[list[str]]:
-    """At least one, and each short enough for a command line."""
+    """Yields at least one batch of files, each short enough for a command line."""
     batch: list[str] = []
     size = 0
     for path in files:

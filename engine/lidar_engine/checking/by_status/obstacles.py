@@ -51,7 +51,7 @@ class Obstacle:
 
 
 def find_obstacle(output: str, cwd: str | os.PathLike[str]) -> Obstacle | None:
-    """Call it while the sandbox's rules are in force."""
+    """Returns why a command can't work here, if it can't. Call it while the sandbox's rules are in force."""
     output = output[-_SEARCHED:]
     if not (why := _what_is_lacking(output, cwd)):
         return None

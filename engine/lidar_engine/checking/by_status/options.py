@@ -38,12 +38,12 @@ class FileFilter:
     always_runs: bool = False
 
     def takes_path(self, path: str) -> bool:
-        """Raises re.error."""
+        """Whether the patterns let this path through. Raises re.error."""
         is_wanted = all(re.search(pattern, path) for pattern in self.files)
         return is_wanted and not any(re.search(pattern, path) for pattern in self.exclude)
 
     def select(self, root: Path, paths: Iterable[str]) -> list[str]:
-        """It reads the start of each file, so it blocks."""
+        """Returns the hook's files. Blocks, since a file's type may lie in its first line."""
         return sorted(path for path in paths if self.takes_path(path) and self._takes_type(root / path))
 
     def _takes_type(self, file: Path) -> bool:

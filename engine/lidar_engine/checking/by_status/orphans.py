@@ -11,7 +11,7 @@ from lidar_engine.core.paths import is_within
 def remove_orphans(root: Path, outputs: Iterable[str], sources: Collection[str]) -> None:
     """Removes each file that no source of its package is named like. The build makes anew those it needs.
 
-    `root` lies in a mirror, so no link is followed. It blocks.
+    `root` lies in a mirror, so no link is followed. Blocks.
     """
     for output in outputs:
         package = posixpath.dirname(output)

@@ -40,42 +40,61 @@ class Reading:
     lines: list[str] = field(default_factory=list)
 
     def rest(self) -> list[str]:
-        """The lines that are no part of a finding."""
+        """Returns the lines that are no part of a finding."""
         if not self.findings:
             return self.lines
-        names = {os.path.basename(found.file) for found in self.findings}
-        messages = {found.message.partition("\n")[0] for found in self.findings}
-        codes = {found.code for found in self.findings}
+        names, messages, codes = set[str](), set[str](), set[str]()
+        for found in self.findings:
+            names.add(os.path.basename(found.file))
+            messages.add(found.message.partition("\n")[0])
+            codes.add(found.code)
+
         rest = []
         for line in self.lines:
             words = _WORD.findall(line)
-            is_finding = not names.isdisjoint(map(os.path.basename, words)) or not codes.isdisjoint(words[:3])
-            if not (is_finding or _BESIDE_FINDINGS.match(line) or line.partition(": ")[2] in messages):
+            names_a_file = not names.isdisjoint(map(os.path.basename, words))
+            names_a_code = not codes.isdisjoint(words[:3])
+            repeats_a_message = line.partition(": ")[2] in messages
+            if not (names_a_file or names_a_code or repeats_a_message or _BESIDE_FINDINGS.match(line)):
                 rest.append(line)
         return rest
 
 
 def read_output(text: str, setup: Setup, packages: Mapping[str, str], *, checks_formatting: bool) -> Reading:
-    """Only a place in a file of the project counts as a finding. It blocks."""
+    """Reads a command's output. Only a place in a file of the project counts as a finding. Blocks."""
     reading = Reading()
+    tool = setup.spec.name.partition(":")[0]
     for folder, lines in _by_folder(text.split("\n"), packages, setup.spec.folder).items():
-        there = replace(
-            setup, spec=replace(setup.spec, folder=folder, tool=setup.spec.name.partition(":")[0])
-        )
-        output = Output(Finished(1, os.fsencode("\n".join(lines)), b""), there, "")
+        in_folder = replace(setup, spec=replace(setup.spec, folder=folder, tool=tool))
+        output = Output(Finished(1, os.fsencode("\n".join(lines)), b""), in_folder, "")
         found = [each for each in read_usual(output) if _is_in_project(each.file, setup)]
         if checks_formatting:
-            unformatted = {each.file for each in found if "format" in f"{each.code} {each.message}".lower()}
-            found = [each for each in found if "format" not in f"{each.code} {each.message}".lower()]
-            unformatted.update(_unformatted_files(lines, output))
-            found += (Diagnostic(path, 1, 1, UNFORMATTED, "is not formatted") for path in sorted(unformatted))
+            found = _with_unformatted_files(found, lines, output)
         reading.findings += found
-        reading.lines += (line.rstrip() for line in lines if line.strip() and not _is_progress(line))
+        for line in lines:
+            if line.strip() and not _is_progress(line):
+                reading.lines.append(line.rstrip())
     return reading
 
 
+def _with_unformatted_files(
+    found: list[Diagnostic], lines: Sequence[str], output: Output
+) -> list[Diagnostic]:
+    """Returns the findings with one for each unformatted file, in place of all said of its format."""
+    kept = []
+    unformatted = set(_unformatted_files(lines, output))
+    for each in found:
+        if "format" in f"{each.code} {each.message}".lower():
+            unformatted.add(each.file)
+        else:
+            kept.append(each)
+    for path in sorted(unformatted):
+        kept.append(Diagnostic(path, 1, 1, UNFORMATTED, "is not formatted"))
+    return kept
+
+
 def _by_folder(lines: Sequence[str], packages: Mapping[str, str], usual: str) -> dict[str, list[str]]:
-    """A package's lines name its files as seen from its own folder."""
+    """Groups lines by package, since a package's lines name files as seen from its own folder."""
     grouped: dict[str, list[str]] = {usual: []}
     for line in lines:
         prefixed = _PACKAGE_PREFIX.match(line) if packages else None
@@ -102,21 +121,23 @@ def _unformatted_files(lines: Sequence[str], output: Output) -> Iterator[str]:
 
 
 def _is_heading(line: str, lines: Sequence[str]) -> bool:
-    """A linter puts a file's name above its indented findings."""
+    """Whether the line is a file's name that a linter has put above its indented findings."""
     following = lines[lines.index(line) + 1 :]
     return bool(following) and following[0].startswith(" ")
 
 
 def _is_in_project(path: str, setup: Setup) -> bool:
-    return (
-        bool(path) and is_within(path, "") and "node_modules/" not in path and (setup.root / path).is_file()
-    )
+    if not path or not is_within(path, "") or "node_modules/" in path:
+        return False
+    return (setup.root / path).is_file()
 
 
 def _is_progress(line: str) -> bool:
     if _LOGGED.match(line):
         return True
     progress = _PROGRESS.match(line)
+    if progress is None:
+        return False
     # A package's name may hold a word of complaint, as `thiserror` does.
-    words = line[progress.end() :].split()[1:] if progress else []
-    return progress is not None and not any(map(COMPLAINT.match, words))
+    after_name = line[progress.end() :].split()[1:]
+    return not any(map(COMPLAINT.match, after_name))

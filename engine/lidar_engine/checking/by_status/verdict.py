@@ -15,6 +15,7 @@ from lidar_engine.checking.command import reported_reads
 from lidar_engine.checking.output import Output, plain
 from lidar_engine.checking.unread import gave_up
 from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.paths import relative_to
 from lidar_engine.core.stamps import digest_of
 from lidar_engine.core.text import one_line
 from lidar_engine.matching.outputs import made_alike, with_lines
@@ -40,52 +41,72 @@ class CommandOutcome:
 
 
 def judge(outcome: CommandOutcome, setup: Setup, usual: Collection[str]) -> Run:
-    """`usual` are the lines of its last passing run, made alike. It blocks."""
-    done, options = outcome.done, cast(StatusOptions, setup.spec.options)
+    """Returns a command's run. `usual` are the lines of its last passing run, made alike. Blocks."""
+    done = outcome.done
+    options = cast(StatusOptions, setup.spec.options)
     if done.status == 0:
         return Run.complete([*_rewritten(outcome, setup), *_remarks(done, setup)])
     if done.status < 0 or done.status == _KILLED:
         return Run.failed(setup.as_in_project(done).describe())
 
     reading = _read(done, setup)
-    if not any(found.severity == "error" for found in reading.findings):
-        if reading.findings and not gave_up(Output(done, setup, options.config), reading.findings):
-            reading.findings = [
-                replace(each, severity="error", is_promoted=True) for each in reading.findings
-            ]
-        else:
-            reading.findings = []
+    reading.findings = _explaining_failure(reading.findings, done, setup)
     if options.is_hook:
         reading.findings += _rewritten(outcome, setup)
 
-    obstacle = find_obstacle("\n".join(reading.lines), setup.cwd)
-    if obstacle is None and outcome.earlier_obstacle and any(map(MISSING_FILE.search, reading.lines)):
-        obstacle = Obstacle(outcome.earlier_obstacle)
+    obstacle = _obstacle(outcome, reading, setup)
     if obstacle and obstacle.explains_all and not reading.findings:
-        why = obstacle.why if setup.mirror is None else setup.mirror.paths.as_in_project(obstacle.why)
-        return Run.not_run(why) if setup.spec.is_ci else Run.failed(why)
+        return _could_not_work(obstacle.why, setup)
+
     findings = [_with_remedy(found, options) for found in reading.findings]
-    run = Run.complete(
-        [*findings, _failure(outcome, reading, setup, usual)], reads=reported_reads(setup, findings)
-    )
-    is_partly_run = obstacle is not None and not obstacle.explains_all
-    return replace(
-        run, declared_in=options.config, message=obstacle.why if obstacle and is_partly_run else ""
-    )
+    failure = _failure(outcome, reading, setup, usual)
+    run = Run.complete([*findings, failure], reads=reported_reads(setup, findings))
+    if obstacle and not obstacle.explains_all:
+        run = replace(run, message=obstacle.why)
+    return replace(run, declared_in=options.config)
+
+
+def _explaining_failure(findings: list[Diagnostic], done: Finished, setup: Setup) -> list[Diagnostic]:
+    """Returns a failed command's findings. Mere warnings become errors, or go if they are not the cause."""
+    if any(found.severity == "error" for found in findings):
+        return findings
+    options = cast(StatusOptions, setup.spec.options)
+    if not findings or gave_up(Output(done, setup, options.config), findings):
+        return []
+    return [replace(found, severity="error", is_promoted=True) for found in findings]
+
+
+def _obstacle(outcome: CommandOutcome, reading: Reading, setup: Setup) -> Obstacle | None:
+    if obstacle := find_obstacle("\n".join(reading.lines), setup.cwd):
+        return obstacle
+    if outcome.earlier_obstacle and any(map(MISSING_FILE.search, reading.lines)):
+        return Obstacle(outcome.earlier_obstacle)
+    return None
+
+
+def _could_not_work(why: str, setup: Setup) -> Run:
+    """A CI check that can't work here is only named. A command of the config's has failed."""
+    if setup.mirror is not None:
+        why = setup.mirror.paths.as_in_project(why)
+    if setup.spec.is_ci:
+        return Run.not_run(why)
+    return Run.failed(why)
 
 
 def output_lines(done: Finished, setup: Setup) -> list[str]:
-    """What a command printed, with paths as the project names them."""
+    """Returns what a command printed, with paths as the project names them."""
     return [line.replace(f"{setup.root}/", "") for line in _text(done).split("\n")]
 
 
 def _text(done: Finished) -> str:
-    out, err = (
-        _ENDLESS_LINE.sub(rb"\1", each) if len(each) > _LONGEST_LINE else each
-        for each in (done.out, done.err)
-    )
-    cut = replace(done, out=out, err=err)
+    cut = replace(done, out=_with_long_lines_cut(done.out), err=_with_long_lines_cut(done.err))
     return f"{plain(cut.stdout)}\n{plain(cut.stderr)}"
+
+
+def _with_long_lines_cut(stream: bytes) -> bytes:
+    if len(stream) <= _LONGEST_LINE:
+        return stream
+    return _ENDLESS_LINE.sub(rb"\1", stream)
 
 
 def _read(done: Finished, setup: Setup) -> Reading:
@@ -96,11 +117,13 @@ def _read(done: Finished, setup: Setup) -> Reading:
 
 def _remarks(done: Finished, setup: Setup) -> list[Diagnostic]:
     """A command of the config's may report findings and still exit with 0. They fail nothing."""
-    found = [] if setup.spec.is_ci else _read(done, setup).findings
-    return [replace(each, severity="warning", is_advice=True) for each in found]
+    if setup.spec.is_ci:
+        return []
+    return [replace(found, severity="warning", is_advice=True) for found in _read(done, setup).findings]
 
 
 def _rewritten(outcome: CommandOutcome, setup: Setup) -> list[Diagnostic]:
+    """Returns a finding for each file that the command rewrote. Only a commit hook fails by that."""
     options = cast(StatusOptions, setup.spec.options)
     message = f"is rewritten by `{one_line(options.command.label, 80)}`"
     found = Diagnostic("", 1, 1, setup.spec.name.partition(":")[0], message, remedy=options.command.label)
@@ -112,11 +135,13 @@ def _rewritten(outcome: CommandOutcome, setup: Setup) -> list[Diagnostic]:
 
 
 def _with_remedy(found: Diagnostic, options: StatusOptions) -> Diagnostic:
-    return replace(found, remedy=options.formats_with) if found.code == UNFORMATTED else found
+    if found.code == UNFORMATTED:
+        return replace(found, remedy=options.formats_with)
+    return found
 
 
 def _failure(outcome: CommandOutcome, reading: Reading, setup: Setup, usual: Collection[str]) -> Diagnostic:
-    """The one error that stands for all that was not read as a finding."""
+    """Returns the one error that stands for all that was not read as a finding."""
     options = cast(StatusOptions, setup.spec.options)
     lines = [line.replace(f"{setup.root}/", "") for line in reading.rest()]
     if setup.mirror is not None:
@@ -124,10 +149,6 @@ def _failure(outcome: CommandOutcome, reading: Reading, setup: Setup, usual: Col
     if not lines and not reading.findings:
         lines = [f"exit status {outcome.done.status}, with no output"]
 
-    mending = [*outcome.rewriters, *([options.command] if outcome.rewritten else [])]
-    remedy = " && ".join(_typed_in(setup.spec.folder, each) for each in mending)
-    if not remedy and "{files}" not in options.formats_with and "format" in "\n".join(lines).lower():
-        remedy = options.formats_with
     failure = Diagnostic(
         options.config,
         options.line,
@@ -136,14 +157,29 @@ def _failure(outcome: CommandOutcome, reading: Reading, setup: Setup, usual: Col
         "",
         is_suppressed=bool(reading.findings),
         output=one_line(options.command.label),
-        remedy=remedy,
+        remedy=_remedy_for_failure(outcome, lines, setup),
     )
     return with_lines(failure, _within_limit(lines), usual)
 
 
+def _remedy_for_failure(outcome: CommandOutcome, lines: Sequence[str], setup: Setup) -> str:
+    """Returns the commands that rewrote files in the mirror, or the formatter if the lines call for it."""
+    options = cast(StatusOptions, setup.spec.options)
+    rewriters = list(outcome.rewriters)
+    if outcome.rewritten:
+        rewriters.append(options.command)
+    if remedy := " && ".join(_typed_in(setup.spec.folder, each) for each in rewriters):
+        return remedy
+    if "{files}" not in options.formats_with and "format" in "\n".join(lines).lower():
+        return options.formats_with
+    return ""
+
+
 def _typed_in(folder: str, command: Invocation) -> str:
-    there = os.path.relpath(f"/{command.folder}", f"/{folder}")
-    return command.label if there == "." else f"(cd {shlex.quote(there)} && {command.label})"
+    there = relative_to(command.folder, folder)
+    if there == ".":
+        return command.label
+    return f"(cd {shlex.quote(there)} && {command.label})"
 
 
 def _within_limit(lines: Sequence[str]) -> Sequence[str]:

@@ -24,17 +24,17 @@ _PATH_LIKE = re.compile(r"(?!\w+://)(?=.*[./])(?=.*[^\W\d])[^\s()\"',|│╭]+")
 
 
 def read_gnu(output: Output, lines: Iterable[str] | None = None) -> list[Diagnostic]:
+    if lines is None:
+        lines = output.text.split("\n")
     found: list[Diagnostic] = []
-    for each, is_note in filter(
-        None, output.each(_read_line, output.text.split("\n") if lines is None else lines)
-    ):
+    for each, is_note in filter(None, output.each(_read_line, lines)):
         if not (is_note and found):
             found.append(each)
     return found
 
 
 def _read_line(output: Output, line: str) -> tuple[Diagnostic, bool] | None:
-    """Also whether it is a note, which explains the finding above it. With a code it is one of its own."""
+    """Returns a line's finding, and whether that is a note: one with no code, which explains the last."""
     place = _PLACE.match(line)
     if place is None or not (path := _path(place, output)):
         return None
@@ -44,7 +44,7 @@ def _read_line(output: Output, line: str) -> tuple[Diagnostic, bool] | None:
 
 
 def _path(place: re.Match[str], output: Output) -> str | None:
-    """None for what only looks like a place: a time of day, a URL, a stack frame."""
+    """Returns the path, or None for what only looks like a place: a time of day, a URL, a stack frame."""
     path = place["path"]
     is_plain = place["gap"].startswith(":") and _PATH_LIKE.fullmatch(path)
     if (is_plain and ":" not in path) or output.is_file(path):
@@ -56,6 +56,7 @@ def _path(place: re.Match[str], output: Output) -> str | None:
 
 
 def _parts(text: str) -> tuple[str, str, str]:
+    """Splits what follows a place into its level, its code and its message."""
     level = code = ""
     message = text
     if marked := _LEVEL.match(message):

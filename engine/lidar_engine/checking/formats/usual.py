@@ -32,12 +32,17 @@ _MAVEN = re.compile(
 
 
 def read_usual(output: Output) -> list[Diagnostic]:
+    """Returns the findings of all of these forms that the output has."""
+    # The empty line at the end lets each line look at the next.
     lines = [*output.text.split("\n"), ""]
-    kinds, heading, index = output.each(_read_line, lines), "", 0
+    kinds = output.each(_read_line, lines)
     found: list[Diagnostic] = []
+    # Findings that go on in indented lines, "stylish" rows with their headings, and what is left for gnu.
     continued: list[tuple[str, ...]] = []
     rows: list[tuple[str, str]] = []
     others: list[str] = []
+    heading = ""
+    index = 0
     while index < len(lines) - 1:
         line, kind = lines[index], kinds[index]
         index += 1
@@ -52,21 +57,33 @@ def read_usual(output: Output) -> list[Diagnostic]:
         elif kind == "row" and heading:
             rows.append((heading, line))
         elif kind == "place" and (said := _LABELLED.match(lines[index])):
-            path, number, column = line.rstrip().rsplit(":", 2)
-            found.append(output.diagnostic(path, number, column, None, said[2], said[1]))
+            found.append(_below_place(output, line, said))
         elif kinds[index] == "arrow" and (said := _HEADLINE.match(line)):
-            path, number, column = _ARROW.findall(lines[index])[0]
-            code = said["rule"] or (said["code"] or "").rstrip(":")
-            found.append(output.diagnostic(path, number, column, code, said["message"], said["level"]))
+            found.append(_above_arrow(output, said, lines[index]))
         elif kind != "arrow":
-            others.append(line := line.rstrip())
+            line = line.rstrip()
+            others.append(line)
             if kinds[index] == "row" and line[:1].strip() and output.is_file(line):
                 heading = line
-    found += output.each(_read_continued, continued) + output.each(_read_row, rows)
+    found += output.each(_read_continued, continued)
+    found += output.each(_read_row, rows)
     return found + read_gnu(output, others)
 
 
+def _below_place(output: Output, place: str, labelled: re.Match[str]) -> Diagnostic:
+    path, line, column = place.rstrip().rsplit(":", 2)
+    level, message = labelled.groups()
+    return output.diagnostic(path, line, column, None, message, level)
+
+
+def _above_arrow(output: Output, headline: re.Match[str], arrow: str) -> Diagnostic:
+    path, line, column = _ARROW.findall(arrow)[0]
+    code = headline["rule"] or (headline["code"] or "").rstrip(":")
+    return output.diagnostic(path, line, column, code, headline["message"], headline["level"])
+
+
 def _read_line(output: Output, line: str) -> Diagnostic | Literal["row", "place", "arrow", ""]:
+    """Returns the finding of a line that is one by itself, or else which part of one it may be."""
     line = line.rstrip()
     if tsc := _TSC.match(line):
         place = (tsc["path"], tsc["line"] or tsc["row"], tsc["column"] or tsc["col"])
@@ -76,7 +93,11 @@ def _read_line(output: Output, line: str) -> Diagnostic | Literal["row", "place"
         return output.diagnostic(*place, None, maven[7], maven[1])
     if _ARROW.fullmatch(line):
         return "arrow"
-    return "row" if _STYLISH.match(line) else "place" if _BARE_PLACE.fullmatch(line) else ""
+    if _STYLISH.match(line):
+        return "row"
+    if _BARE_PLACE.fullmatch(line):
+        return "place"
+    return ""
 
 
 def _read_continued(output: Output, lines: tuple[str, ...]) -> Diagnostic:
@@ -86,9 +107,13 @@ def _read_continued(output: Output, lines: tuple[str, ...]) -> Diagnostic:
 
 
 def _read_row(output: Output, piece: tuple[str, str]) -> Diagnostic:
-    heading, row = piece[0], _STYLISH.match(piece[1].rstrip())
+    heading, text = piece
+    row = _STYLISH.match(text.rstrip())
     assert row is not None
-    rule = _RULE.search(row[4], max(0, len(row[4]) - 200))
-    message = row[4][: rule.start()] if rule else row[4]
-    level = "warning" if row[3] in "⚠‼ℹ" else row[3]
-    return output.diagnostic(heading, row[1], row[2], rule[1] if rule else None, message, level)
+    line, column, level, message = row.groups()
+    code = None
+    if rule := _RULE.search(message, max(0, len(message) - 200)):
+        code, message = rule[1], message[: rule.start()]
+    if level in "⚠‼ℹ":
+        level = "warning"
+    return output.diagnostic(heading, line, column, code, message, level)

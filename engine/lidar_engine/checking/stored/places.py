@@ -28,26 +28,31 @@ _IMPORT_HOOK = re.compile(r"__editable__.*\.py|.*\.pth")
 
 
 class Places:
-    """One worktree's. Its methods block."""
+    """The paths of one worktree. Its methods block."""
 
     def __init__(self, top: str, loan: Loan = NO_LOAN) -> None:
-        self.top, self.loan = top, loan
-        marks = {top: TOP} | {f"{loan.lender}/{folder}": f"{TOP}/{folder}" for folder in loan.folders}
+        self.top = top
+        self.loan = loan
         self._git = common_folder(top)
-        self._marks = marks | ({self._git: _GIT} if self._git else {})
+        self._marks = {top: TOP}
+        for folder in loan.folders:
+            self._marks[f"{loan.lender}/{folder}"] = f"{TOP}/{folder}"
+        if self._git:
+            self._marks[self._git] = _GIT
         self._mention = mention_of(*self._marks)
         # Installed scripts name the tree that they were installed in.
-        self._installed_in = tuple(map(os.fsencode, filter(None, (top, loan.lender))))
+        self._installed_in = tuple(os.fsencode(tree) for tree in (top, loan.lender) if tree)
 
     def portable(self, text: str) -> str:
-        """With marks in place of this tree's paths."""
+        """Returns the text with marks in place of this tree's paths."""
         return self._mention.sub(lambda mention: self._marks[mention[0]], text)
 
     def local(self, text: str) -> str:
+        """Returns a portable text with this tree's paths."""
         return text.replace(TOP, self.top).replace(_GIT, self._git or "")
 
     def content(self, path: str) -> str | None:
-        """A digest that an equal file, folder or install elsewhere has too. None if nothing is there."""
+        """Returns a digest that an equal file, folder or install elsewhere has too, or None for none."""
         path = self.loan.real(path)
         try:
             status = os.stat(path)
@@ -62,7 +67,7 @@ class Places:
             return None
 
     def _listing(self, folder: str) -> Iterator[str]:
-        """With what a folder of Python packages records of their files, and without caches and installs."""
+        """Yields a folder's names, without caches and installs, and the records of its Python packages."""
         is_of_packages = os.path.basename(folder) in MODULE_FOLDERS
         for name in sorted(os.listdir(folder)):
             if is_never_source(name) or (is_of_packages and name.startswith(".")):

@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple, dataclass, fields, replace
-from typing import Any, Self
+from typing import Self
 
 from lidar_engine.checking.stored.places import Places
 from lidar_engine.checking.variables import values_of
@@ -33,7 +33,7 @@ class Provenance:
 
 @dataclass(frozen=True, slots=True)
 class StoredRun:
-    """Its paths are portable."""
+    """A run with all that it depended on. Its paths are portable."""
 
     run: Run
     snapshot: Snapshot
@@ -62,15 +62,16 @@ class StoredRun:
         return replace(run, reads=frozenset(map(places.loan.real, run.reads)))
 
     def holds_in(self, places: Places, environ: Mapping[str, str]) -> bool:
-        """Whether all but its snapshot is as it was."""
+        """Whether all that the run depended on, apart from its snapshot, is as it was."""
         if _digest_of_variables(self.run, environ, places) != self.variables:
             return False
-        if any(places.content(places.local(path)) != was for path, was in self.contents.items()):
-            return False
+        for path, was in self.contents.items():
+            if places.content(places.local(path)) != was:
+                return False
         return os.path.dirname(self.provenance.top) == os.path.dirname(places.top) or self._suits(places)
 
     def _suits(self, places: Places) -> bool:
-        """For a tree with other folders above it, where `../shared` and a search upward lead elsewhere."""
+        """Whether the run holds under other folders, where `../shared` and a search upward lead elsewhere."""
         above_then, above_now = set(upward(self.provenance.top)[1:]), upward(places.top)[1:]
         for path, content in self.contents.items():
             if not path.startswith("/"):
@@ -78,9 +79,10 @@ class StoredRun:
             folder = next(each for each in upward(path) if each in above_then)
             rest = os.path.relpath(path, folder)
             if content is None:
-                others = (os.path.join(each, rest) for each in above_now)
-                if any(os.path.exists(each) and not _is_lent(each, places) for each in others):
-                    return False
+                for above in above_now:
+                    other = os.path.join(above, rest)
+                    if os.path.exists(other) and not _is_lent(other, places):
+                        return False
             elif folder != "/" and path in self.run.reads and not is_installed(rest):
                 return False
         return True
@@ -96,23 +98,24 @@ class StoredRun:
     @classmethod
     def unpacked(cls, data: bytes) -> Self:
         """Raises ValueError, TypeError or zlib.error for damaged data."""
-        run, snapshot, contents, variables, provenance = json.loads(zlib.decompress(data))
-        diagnostics = tuple(Diagnostic(*row) for row in run.pop("diagnostics"))
-        rest: dict[str, Any] = {name: frozenset(v) if isinstance(v, list) else v for name, v in run.items()}
-        return cls(
-            Run(diagnostics=diagnostics, **rest), snapshot, contents, variables, Provenance(*provenance)
-        )
+        parts, snapshot, contents, variables, provenance = json.loads(zlib.decompress(data))
+        diagnostics = tuple(Diagnostic(*row) for row in parts.pop("diagnostics"))
+        for name, value in parts.items():
+            if isinstance(value, list):
+                parts[name] = frozenset(value)
+        run = Run(diagnostics=diagnostics, **parts)
+        return cls(run, snapshot, contents, variables, Provenance(*provenance))
 
 
 def _moved(run: Run, move: Callable[[str], str]) -> Run:
-    def moved(found: Diagnostic) -> Diagnostic:
+    diagnostics = []
+    for found in run.diagnostics:
         texts = (found.message, found.output, found.remedy)
-        return found if relocated(texts, move) is texts else relocated(found, move)
-
+        if relocated(texts, move) is not texts:
+            found = relocated(found, move)
+        diagnostics.append(found)
     reads = frozenset(map(move, run.reads))
-    return replace(
-        run, diagnostics=tuple(map(moved, run.diagnostics)), message=move(run.message), reads=reads
-    )
+    return replace(run, diagnostics=tuple(diagnostics), message=move(run.message), reads=reads)
 
 
 def _digest_of_variables(run: Run, environ: Mapping[str, str], places: Places) -> str:
