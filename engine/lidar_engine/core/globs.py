@@ -108,3 +108,8 @@ def _character_class(token: str) -> str:
         return re.escape(token)
     # Route folders such as `[id]` are written unescaped more often than not.
     return f"(?:{either}|{re.escape(token)})"
+
+
+def with_alternatives(escaped: str) -> str:
+    """Turns each `{a,b}` in a glob that `re.escape` has escaped into a regular expression's group."""
+    return re.sub(r"\\\{([^{}]*)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", escaped)

@@ -20,6 +20,11 @@ def is_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> b
     return relative_within(path, folder) is not None
 
 
+def are_nested(one: str, other: str) -> bool:
+    """Whether either path lies within the other."""
+    return is_within(one, other) or is_within(other, one)
+
+
 def upward(path: str) -> list[str]:
     """A normalised path, then each folder that it lies within, up to "/" or "" for a relative one."""
     found = [path]

@@ -22,7 +22,7 @@ from lidar_engine.tree.relocation import relocated
 
 
 def planning_mirror(root: Path, caches: Path) -> MirrorPool:
-    """It is made only if there is something to borrow."""
+    """Returns the pool of the mirror to plan in, which is made only if there is something to borrow."""
     return MirrorPool.of_present(root, caches / "planning", size=1)
 
 
@@ -35,7 +35,7 @@ async def plan_once(project: Project, commands: Sequence[str] | None, caches: Pa
 
 
 async def plan_with_loan(project: Project, commands: Sequence[str] | None, mirrors: MirrorPool) -> Plan:
-    """`make_plan`, on a thread. Where packages are borrowed, it looks at a mirror that has them."""
+    """Runs `make_plan` on a thread. Where packages are borrowed, it looks at a mirror that has them."""
     root = project.root
     loan = await run_sync(loan_of, work_tree_of(str(root)))
     try:
@@ -44,6 +44,7 @@ async def plan_with_loan(project: Project, commands: Sequence[str] | None, mirro
         else:
             plan = await run_sync(make_plan, project, commands, abandon_on_cancel=True)
     finally:
+        # A change to any of these makes a new plan.
         for path, _ in loan.basis:
             project.exists(path)
 
@@ -88,6 +89,8 @@ def _install_commands(project: Project, loan: Loan) -> tuple[str, ...]:
         folder = "" if is_within(project.root, home) else project.locate(home)
         if folder is None:
             continue
-        is_node = name == "node_modules"
-        commands.append(node.install_command(project, folder) if is_node else sync_command(project, folder))
+        if name == "node_modules":
+            commands.append(node.install_command(project, folder))
+        else:
+            commands.append(sync_command(project, folder))
     return tuple(dict.fromkeys(commands))

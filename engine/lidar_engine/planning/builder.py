@@ -24,23 +24,21 @@ class PlanBuilder:
     _by_name: dict[str, list[Spec]] = field(default_factory=dict)
 
     def add(self, specs: Iterable[Spec]) -> None:
-        """Skips a repeat, and numbers a second checker of one name: `tsc`, `tsc#2`."""
+        """Adds checkers. It skips a repeat, and numbers a second checker of one name: `tsc`, `tsc#2`."""
         for spec in specs:
             name = plain_name(spec)
             namesakes = self._by_name.setdefault(name, [])
-            if not any(_is_same_work(spec, other) for other in namesakes):
-                taken = {other.name for other in namesakes}
-                names = (f"{name}#{number}" if number > 1 else name for number in range(1, len(taken) + 2))
-                self.specs.append(replace(spec, name=next(each for each in names if each not in taken)))
-                namesakes.append(self.specs[-1])
+            if any(_is_same_work(spec, other) for other in namesakes):
+                continue
+            named = replace(spec, name=_free_name(name, namesakes))
+            self.specs.append(named)
+            namesakes.append(named)
 
     def offer(self, specs: Iterable[Spec]) -> None:
-        """As `add`, but an optional checker that can't run is only named."""
+        """Adds checkers as `add` does, but only names an optional one that can't run."""
         for spec in specs:
             if spec.origin.is_optional and spec.problem:
-                self.name_as_not_run(
-                    NotRun(spec.name, spec.label, spec.origin.reason or "detected", spec.problem)
-                )
+                self.name_as_not_run(NotRun.of(spec, spec.problem))
             else:
                 self.add([spec])
 
@@ -53,23 +51,26 @@ class PlanBuilder:
             self._by_name[plain_name(spec)].remove(spec)
 
     def remove_work(self, specs: Iterable[Spec]) -> None:
-        """As `remove`, for specs that may have been given a number since."""
+        """Removes the checkers that do these specs' work, which may have been given a number since."""
         for spec in specs:
             self.remove([other for other in self._by_name[plain_name(spec)] if _is_same_work(spec, other)])
 
     def change(self, spec: Spec, changed: Spec) -> None:
-        """It keeps its name and its place."""
+        """Puts `changed` in a spec's place. Both must have the same name."""
         for specs in (self.specs, self._by_name[plain_name(spec)]):
             specs[specs.index(spec)] = changed
 
 
 def plain_name(spec: Spec) -> str:
+    """Returns a checker's name without its number."""
     name, mark, number = spec.name.rpartition("#")
-    return name if mark and number.isdecimal() else spec.name
+    if mark and number.isdecimal():
+        return name
+    return spec.name
 
 
 def package_and_family(spec: Spec) -> tuple[str, str]:
-    """Its package and its family of tools. Checkers with one duty would report the same errors."""
+    """Checkers that agree on their package and their family of tools would report the same errors."""
     return plain_name(spec).partition(":")[2], registry.family(spec.tool)
 
 
@@ -78,3 +79,12 @@ def _is_same_work(one: Spec, other: Spec) -> bool:
         return False
     is_same_call = (one.argv, one.options, one.problem) == (other.argv, other.options, other.problem)
     return is_same_call or (one.label == other.label and not one.is_ci)
+
+
+def _free_name(name: str, namesakes: Iterable[Spec]) -> str:
+    taken = {spec.name for spec in namesakes}
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}#{number}"
+    return candidate

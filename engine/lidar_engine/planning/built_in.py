@@ -12,7 +12,7 @@ from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import outermost
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.notices import BuiltInsRun, Notice
-from lidar_engine.core.paths import is_within
+from lidar_engine.core.paths import are_nested
 from lidar_engine.ecosystems.python import PYTHON
 from lidar_engine.planning import detection
 from lidar_engine.source.languages import LANGUAGES, names_in, source_language
@@ -34,39 +34,56 @@ def ty_path() -> str:
 
 
 def defaults(project: Project, specs: Sequence[Spec]) -> Iterator[Spec]:
-    """`specs` are the project's own checkers."""
+    """Yields the built-in checkers that a project needs beside its own `specs`."""
     own = [spec for spec in specs if not spec.is_ci]
     type_checkers = [spec for spec in own if spec.kind == "types" or spec.origin.is_opaque]
     packages = _packages(project, own)
-    for argv, others, lacking in (
-        ((ruff_path(), *_RUFF), own, "checker"),
-        ((ty_path(), *_TY), type_checkers, "type checker"),
-    ):
-        bare = [folder for folder in packages if not any(_checks_python(spec, folder) for spec in others)]
-        # Only now, since a search for sources makes each new one a reason to plan again.
-        for folder in outermost([each for each in bare if _has_python(project, each)]):
-            for spec in detection.from_command(project, folder, argv) or ():
-                reason = f"built in, for Python that has no {lacking}"
-                has_linter = any(_checks_python(each, folder) for each in own)
-                origin = replace(spec.origin, is_built_in=True, reason=reason)
-                filters = replace(spec.filters, noise=_NO_PACKAGE if has_linter else "")
-                yield replace(spec, origin=origin, filters=filters)
+    for folder in _unchecked_packages(project, packages, own):
+        yield from _built_in(project, folder, (ruff_path(), *_RUFF), "checker", own)
+    for folder in _unchecked_packages(project, packages, type_checkers):
+        yield from _built_in(project, folder, (ty_path(), *_TY), "type checker", own)
+
+
+def _unchecked_packages(project: Project, packages: Sequence[str], checkers: Sequence[Spec]) -> list[str]:
+    unchecked = []
+    for folder in packages:
+        # Sources are sought last, since that makes each new one a reason to plan again.
+        if not _is_python_checked(folder, checkers) and _has_python(project, folder):
+            unchecked.append(folder)
+    return outermost(unchecked)
+
+
+def _built_in(
+    project: Project, folder: str, argv: Sequence[str], lacking: str, own: Sequence[Spec]
+) -> Iterator[Spec]:
+    reason = f"built in, for Python that has no {lacking}"
+    noise = _NO_PACKAGE if _is_python_checked(folder, own) else ""
+    for spec in detection.from_command(project, folder, argv) or ():
+        origin = replace(spec.origin, is_built_in=True, reason=reason)
+        yield replace(spec, origin=origin, filters=replace(spec.filters, noise=noise))
 
 
 def notices(specs: Sequence[Spec]) -> list[Notice]:
     ours = [spec for spec in specs if spec.origin.is_built_in]
+    if not ours:
+        return []
     tools = tuple(dict.fromkeys(spec.tool for spec in ours))
     folders = tuple(dict.fromkeys(spec.folder for spec in ours))
-    return [BuiltInsRun(tools, folders)] if ours else []
+    return [BuiltInsRun(tools, folders)]
 
 
 def _packages(project: Project, specs: Sequence[Spec]) -> list[str]:
-    # The requirements of a manual make no package of its settings.
-    packages = [f for f in PYTHON.packages(project) if posixpath.basename(f) not in ("doc", "docs")]
+    packages = []
+    for folder in PYTHON.packages(project):
+        # The requirements of a manual make no package of its settings.
+        is_manual = posixpath.basename(folder) in ("doc", "docs")
+        is_template = "{{" in folder
+        if not is_manual and not is_template:
+            packages.append(folder)
     others = [spec for spec in specs if spec.extent.languages != PYTHON.source_languages]
     if "" not in packages and all(map(_is_side_check, others)):
         packages.append("")
-    return [folder for folder in packages if "{{" not in folder]
+    return packages
 
 
 def _has_python(project: Project, folder: str) -> bool:
@@ -76,20 +93,24 @@ def _has_python(project: Project, folder: str) -> bool:
 
 
 def _is_side_check(spec: Spec) -> bool:
-    """Such as one of workflows or shell scripts, which says nothing of the project's language."""
+    """Whether a checker says nothing of the project's language, as one of workflows or shell does."""
     return spec.tool in registry.BY_NAME and not spec.problem and set(spec.extent.languages) <= {"shell"}
 
 
 def _is_mostly_python(project: Project) -> bool:
-    """Else a helper script's clean result would pass for that of the whole project."""
+    """Without this test, a helper script's clean result would pass for that of the whole project."""
     if any("" in each.packages(project) for each in registry.ECOSYSTEMS):
         return False
     counts = Counter(map(source_language, project.find(*names_in(set(LANGUAGES) - {"shell"}))))
     return 2 * counts["python"] > counts.total()
 
 
+def _is_python_checked(folder: str, checkers: Sequence[Spec]) -> bool:
+    return any(_checks_python(spec, folder) for spec in checkers)
+
+
 def _checks_python(spec: Spec, folder: str) -> bool:
-    if not (is_within(spec.folder, folder) or is_within(folder, spec.folder)):
+    if not are_nested(spec.folder, folder):
         return False
     if spec.origin.is_opaque and not spec.extent.languages:
         return spec.inputs.includes(posixpath.join(folder, "a.py")) or ".py" in " ".join(spec.inputs.sources)

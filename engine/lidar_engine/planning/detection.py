@@ -6,11 +6,11 @@ import os
 import posixpath
 import shlex
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec, checker_name, failed_spec
-from lidar_engine.checking.tool import Tool
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.shell import is_glob
 from lidar_engine.tools import registry
@@ -19,24 +19,30 @@ _log = logging.getLogger(__name__)
 
 
 def detect_all(project: Project) -> list[Spec]:
-    def detect(tool: Tool) -> list[Spec]:
-        return _guarded(tool.programs[0], "", tool.programs[0], lambda: tool.detect(project)) or []
-
-    return [spec for tool in registry.TOOLS for spec in detect(tool)]
+    specs = []
+    for tool in registry.TOOLS:
+        name = tool.programs[0]
+        specs += _guarded(name, "", name, partial(tool.detect, project)) or []
+    return specs
 
 
 def from_command(project: Project, folder: str, argv: Sequence[str]) -> list[Spec] | None:
-    """`argv` starts with a known program's name, or with the absolute path that the config gives it."""
+    """Returns the checkers for a known tool's command, or None if this use of the tool is no check.
+
+    `argv` starts with the program's name, or with the absolute path that the config gives it.
+    """
     name = posixpath.basename(argv[0])
     view = project if name == argv[0] else _Pinned(project, argv[0])
-    words = [name, *(str(path) for word in argv[1:] for path in _expanded(project, folder, name, word))]
+    words = [name]
+    for word in argv[1:]:
+        words += map(str, _expanded(project, folder, name, word))
     return _guarded(
         name, folder, shlex.join(words), lambda: registry.BY_PROGRAM[name].from_command(view, folder, words)
     )
 
 
 def _expanded(project: Project, folder: str, program: str, word: str) -> list[str]:
-    """What a script's shell would make of an unquoted glob."""
+    """Returns what a script's shell would make of an unquoted glob."""
     if registry.BY_PROGRAM[program].expands_globs or word.startswith("-") or not is_glob(word):
         return [word]
     project.find(posixpath.basename(word) or "*")  # so that a new match makes a new plan
@@ -49,11 +55,12 @@ def _guarded(
     try:
         specs = ask()
         return None if specs is None else list(specs)
+    except UserError as error:
+        cause = str(error)
     except Exception as error:
-        if not isinstance(error, UserError):
-            _log.exception("detection of %s failed", name)
-        cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-        return [failed_spec(checker_name(name, folder), folder, label, f"could not be set up ({cause})")]
+        _log.exception("detection of %s failed", name)
+        cause = f"{type(error).__name__}: {error}"
+    return [failed_spec(checker_name(name, folder), folder, label, f"could not be set up ({cause})")]
 
 
 class _Pinned(Project):
@@ -65,8 +72,10 @@ class _Pinned(Project):
 
     def exists(self, path: str | Path) -> bool:
         folder, name = os.path.split(path)
-        is_rival = name == os.path.basename(self._pinned) and os.path.basename(folder) in ("bin", ".bin")
-        return not is_rival and super().exists(path)
+        is_other_copy = name == os.path.basename(self._pinned) and os.path.basename(folder) in ("bin", ".bin")
+        return not is_other_copy and super().exists(path)
 
     def which(self, program: str) -> str | None:
-        return self._pinned if program == os.path.basename(self._pinned) else super().which(program)
+        if program == os.path.basename(self._pinned):
+            return self._pinned
+        return super().which(program)

@@ -13,15 +13,18 @@ _EXAMPLES = re.compile(r"(?:^|/)(?:example|demo|sample|template|starter|playgrou
 
 
 def set_aside_uninstalled(builder: PlanBuilder) -> None:
-    """Their checkers would fail, or report each import, for as long as nobody works on them."""
+    """Names such examples' checkers as not run. They would fail, or report each import, for good."""
     project = builder.project
-    for spec in [spec for spec in builder.specs if _EXAMPLES.search(spec.folder)]:
-        tool, package = registry.BY_PROGRAM.get(spec.tool), project.nearest(spec.folder, "package.json") or ""
+    for spec in list(builder.specs):
+        if not _EXAMPLES.search(spec.folder):
+            continue
+        tool = registry.BY_PROGRAM.get(spec.tool)
+        package = project.nearest(spec.folder, "package.json") or ""
         is_node = tool.ecosystem is node.NODE if tool else spec.is_ci
         if is_node and _EXAMPLES.search(package) and (missing := _first_missing(project, package)):
             builder.remove([spec])
             advice = f"{missing} is not installed; install the dependencies of {package}"
-            builder.name_as_not_run(NotRun(spec.name, spec.label, spec.origin.reason or "detected", advice))
+            builder.name_as_not_run(NotRun.of(spec, advice))
 
 
 @once_per_plan

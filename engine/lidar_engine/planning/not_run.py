@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
+from lidar_engine.checking.spec import Spec
 from lidar_engine.core.notices import CheckNotRun, MoreNotRun, Notice
 
 NEEDS_CI = "they need a service, an environment or a runner that only CI sets up"
@@ -20,9 +22,13 @@ class NotRun:
     # Why it is not run, and what would let it run.
     advice: str
 
+    @classmethod
+    def of(cls, spec: Spec, advice: str) -> Self:
+        return cls(spec.name, spec.label, spec.origin.reason or "detected", advice)
+
 
 def notices(checks: Sequence[NotRun]) -> list[Notice]:
-    """A few, however many checks there are."""
+    """Returns a few notices, however many checks there are."""
     by_cause: dict[tuple[str, str], NotRun] = {}
     for check in checks:
         by_cause.setdefault((check.name.partition("#")[0], check.advice), check)

@@ -41,36 +41,65 @@ class Plan:
 
 
 def make_plan(project: Project, commands: Sequence[str] | None = None) -> Plan:
-    """Raises ConfigError for a table that names no checker, and RefusedCommand."""
-    workspaces = Workspaces(project)
-    usual = _from_checks_and_detection(project, workspaces)
+    """Returns the project's checkers, or those that a session's `commands` name.
+
+    Raises ConfigError for a table that names no checker, and RefusedCommand.
+    """
+    usual = _from_checks_and_detection(project, Workspaces(project))
     add_configured(usual)
     usual.add(built_in.defaults(project, usual.specs))
-    specs = _with_gits_own_ignores(project, with_settings(project, usual.specs))
-    warnings: list[Notice] = [NoSandbox(sandbox.why_missing())] if sandbox.why_missing() else []
-    if not commands:
-        unrun = tuple(still_not_run(usual))
-        warnings += [*dict.fromkeys(usual.warnings), *built_in.notices(specs), *not_run.notices(unrun)]
-        return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), tuple(warnings), unrun)
-    asked = PlanBuilder(project, workspaces, usual.detected)
+    specs = _finished_specs(usual)
+    if commands:
+        return _plan_of_commands(commands, usual, specs)
+
+    unrun = tuple(still_not_run(usual))
+    warnings = (
+        *_sandbox_warnings(),
+        *dict.fromkeys(usual.warnings),
+        *built_in.notices(specs),
+        *not_run.notices(unrun),
+    )
+    return Plan(tuple(specs), tuple(dict.fromkeys(usual.notes)), warnings, unrun)
+
+
+def _plan_of_commands(commands: Sequence[str], usual: PlanBuilder, usual_specs: Sequence[Spec]) -> Plan:
+    asked = PlanBuilder(usual.project, usual.workspaces, usual.detected)
     add_commands(asked, commands, usual)
-    chosen = _with_gits_own_ignores(project, with_settings(project, asked.specs))
-    names = {spec.name for spec in chosen}
+    specs = _finished_specs(asked)
+
+    names = {spec.name for spec in specs}
     notes: list[Notice] = []
-    if left_out := tuple(spec.name for spec in specs if spec.name not in names):
+    if left_out := tuple(spec.name for spec in usual_specs if spec.name not in names):
         notes.append(CommandsLeaveOut(left_out))
     if turned_off := tuple(spec.name for spec in asked.specs if spec.name not in names):
         notes.append(TurnedOff(turned_off))
     notes += dict.fromkeys(asked.notes)
     unrun = tuple(still_not_run(asked))
-    return Plan(tuple(chosen), tuple(notes), (*warnings, *asked.warnings, *not_run.notices(unrun)), unrun)
+    warnings = (*_sandbox_warnings(), *asked.warnings, *not_run.notices(unrun))
+    return Plan(tuple(specs), tuple(notes), warnings, unrun)
 
 
-def _with_gits_own_ignores(project: Project, specs: Sequence[Spec]) -> list[Spec]:
-    """A tool that follows `.gitignore` also follows git's lists outside the work tree."""
-    common, home = common_folder(str(project.original)), home_of(project.environ)
+def _sandbox_warnings() -> list[Notice]:
+    if why := sandbox.why_missing():
+        return [NoSandbox(why)]
+    return []
+
+
+def _finished_specs(builder: PlanBuilder) -> list[Spec]:
+    specs = with_settings(builder.project, builder.specs)
+    # A tool that follows `.gitignore` also follows git's lists outside the work tree.
+    lists = Inputs(installed=_gits_own_ignore_lists(builder.project))
+    for index, spec in enumerate(specs):
+        if spec.inputs.is_environment(".gitignore"):
+            specs[index] = replace(spec, inputs=spec.inputs + lists)
+    return specs
+
+
+def _gits_own_ignore_lists(project: Project) -> tuple[str, ...]:
+    common = common_folder(str(project.original))
     if common is None:
-        return list(specs)
+        return ()
+    home = home_of(project.environ)
     settings = project.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
     configs = (f"{home}/.gitconfig", f"{settings}/git/config", f"{common}/config")
     users_list = f"{settings}/git/ignore"
@@ -78,11 +107,7 @@ def _with_gits_own_ignores(project: Project, specs: Sequence[Spec]) -> list[Spec
         with suppress(GitError):
             named = git_now(project.original, "config", "--path", "core.excludesFile")
             users_list = os.path.join(project.original, os.fsdecode(named).rstrip("\n"))
-    lists = Inputs(installed=(f"{common}/info/exclude", users_list))
-    return [
-        replace(spec, inputs=spec.inputs + lists) if spec.inputs.is_environment(".gitignore") else spec
-        for spec in specs
-    ]
+    return f"{common}/info/exclude", users_list
 
 
 def _from_checks_and_detection(project: Project, workspaces: Workspaces) -> PlanBuilder:
@@ -100,12 +125,14 @@ def _unreadable_manifest(project: Project, folder: str) -> list[Spec]:
     path = posixpath.join(folder, "package.json")
     text = project.read(path) or ""
     is_template = "{{" in path + text or "<%" in text
-    if not is_template and any(f'"{name}"' in text for name in _DETECTED_SCRIPTS):
-        try:
-            json.loads(text)
-        except (ValueError, RecursionError) as error:
-            fault = (
-                "is nested too deeply" if isinstance(error, RecursionError) else f"is not valid JSON: {error}"
-            )
-            return [failed_spec(checker_name("package.json", folder), folder, path, f"{path} {fault}")]
-    return []
+    if is_template or not any(f'"{name}"' in text for name in _DETECTED_SCRIPTS):
+        return []
+    try:
+        json.loads(text)
+    except RecursionError:
+        fault = "is nested too deeply"
+    except ValueError as error:
+        fault = f"is not valid JSON: {error}"
+    else:
+        return []
+    return [failed_spec(checker_name("package.json", folder), folder, path, f"{path} {fault}")]

@@ -31,8 +31,12 @@ class _Refusal(Exception):
 
 
 def add_commands(builder: PlanBuilder, commands: Sequence[str], usual: PlanBuilder) -> None:
-    """`usual` is the plan without commands. Raises RefusedCommand, which names each that is refused."""
-    refusals, scripts = [], list[CiJob]()
+    """Adds the checkers that the commands name. `usual` is the plan without commands.
+
+    Raises RefusedCommand, which names each command that is refused.
+    """
+    refusals = []
+    scripts: list[CiJob] = []
     for command in commands:
         try:
             scripts += _add_command(builder, command, usual)
@@ -48,7 +52,7 @@ def add_commands(builder: PlanBuilder, commands: Sequence[str], usual: PlanBuild
 
 
 def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> list[CiJob]:
-    """Returns the scripts that it names, which are added together."""
+    """Adds what one command names, but for its scripts, which it returns to be added together."""
     words = plain_words(command)
     if not words:
         raise _Refusal("it is empty")
@@ -56,9 +60,8 @@ def _add_command(builder: PlanBuilder, command: str, usual: PlanBuilder) -> list
         if settings.command and (settings.command in (words, ["sh", "-c", command]) or words == [name]):
             builder.add(configured_specs(builder, name, settings))
             return []
-    if named := [
-        spec for spec in usual.specs if words == [spec.name] and spec.name not in registry.BY_PROGRAM
-    ]:
+    named = [spec for spec in usual.specs if words == [spec.name]]
+    if named and words[0] not in registry.BY_PROGRAM:
         builder.add(named)
         return []
     splitter = ScriptSplitter(builder.project, builder.workspaces, trusted=False)
@@ -93,31 +96,37 @@ def _permitted_steps(builder: PlanBuilder, splitter: ScriptSplitter, words: Sequ
             raise _Refusal(f"the script `{name}` is not named as a check")
         if arguments:
             _check_arguments(builder, at, name, arguments)
-    for word in words[1:]:
-        path = word.partition("=")[2] if word.startswith("-") and "=" in word else re.sub(r"^-\w", "", word)
+    for path in map(_path_in, words[1:]):
         absolute = os.path.normpath(builder.project.root / os.path.expanduser(path))
         if not is_within(absolute, builder.project.root):
             raise _Refusal(f"`{path}` is outside the project")
     return steps
 
 
+def _path_in(word: str) -> str:
+    """Returns the part of an argument that may be a path, as in `--config=PATH` and `-cPATH`."""
+    if word.startswith("-") and "=" in word:
+        return word.partition("=")[2]
+    return re.sub(r"^-\w", "", word)
+
+
 def _check_arguments(builder: PlanBuilder, at: Step, name: str, more: Sequence[str]) -> None:
     """More arguments may reach only a known tool, whose module sifts them."""
-    plain, extended = (
-        list(ScriptSplitter(builder.project, builder.workspaces).script(at, name, arguments))
-        for arguments in ((), more)
+    plain = list(ScriptSplitter(builder.project, builder.workspaces).script(at, name))
+    extended = list(ScriptSplitter(builder.project, builder.workspaces).script(at, name, more))
+    if len(plain) == len(extended):
+        changed = [step for before, step in zip(plain, extended, strict=True) if step != before]
+        if all(_is_known_check(builder, step) for step in changed):
+            return
+    raise _Refusal(
+        f"the script `{name}` takes only arguments for a known checker, with flags known to be harmless"
     )
-    if len(plain) != len(extended) or any(
-        step != before and not _is_known_check(builder, step)
-        for before, step in zip(plain, extended, strict=True)
-    ):
-        raise _Refusal(
-            f"the script `{name}` takes only arguments for a known checker, with flags known to be harmless"
-        )
 
 
 def _is_known_check(builder: PlanBuilder, step: Step) -> bool:
-    words = by_name(step.words) if step.words else [""]
-    return words[0] in registry.BY_PROGRAM and bool(
-        detection.from_command(builder.project, step.folder, words)
-    )
+    if not step.words:
+        return False
+    words = by_name(step.words)
+    if words[0] not in registry.BY_PROGRAM:
+        return False
+    return bool(detection.from_command(builder.project, step.folder, words))

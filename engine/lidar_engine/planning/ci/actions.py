@@ -27,7 +27,7 @@ DEPLOYS = re.compile(r"deploy|publish|release|-pages|build-push|changesets/|auto
 
 
 def command_of(action: str, inputs: Mapping[str, str]) -> str:
-    """The command that it runs; "" if we don't know one."""
+    """Returns the command that an action runs, or an empty text if we know of none."""
     for names, command in _COMMANDS.items():
         if re.fullmatch(names, action.removeprefix("docker://").partition(":")[0]):
             filled = re.sub(r"<([\w-]+)=([^<>]*)>", lambda each: inputs.get(each[1], each[2]), command)
@@ -36,14 +36,16 @@ def command_of(action: str, inputs: Mapping[str, str]) -> str:
 
 
 def name_as_check(action: str) -> str:
-    """A name for it if it seems to be a check, and else ""."""
+    """Returns a name for an action that seems to be a check, and else an empty text."""
     name = re.sub(r"^(?:gh-)?actions?-|-actions?$", "", posixpath.basename(action))
     is_check = action.startswith("reviewdog/") or _CHECK.search(name) or is_checker(name)
-    return name if is_check and not re.search(r"setup|install|matcher", name) else ""
+    if is_check and not re.search(r"setup|install|matcher", name):
+        return name
+    return ""
 
 
 def variables_set_by(action: str, inputs: Mapping[str, str]) -> dict[str, str]:
-    """For the later steps of its job."""
+    """Returns the variables that an action sets for the later steps of its job."""
     if action == "actions-rust-lang/setup-rust-toolchain":
         return {"RUSTFLAGS": inputs.get("rustflags", "-D warnings")}
     return {}

@@ -19,9 +19,11 @@ def denies_warnings(variables: Mapping[str, str]) -> bool:
 
 def without_denial(variables: Mapping[str, str]) -> dict[str, str]:
     """With warnings denied, cargo would stop at the first crate that has one. We raise them afterwards."""
-    flags = _DENIED.sub("", variables.get("RUSTFLAGS", "")).strip()
-    others = {k: v for k, v in variables.items() if k not in ("RUSTFLAGS", "CARGO_BUILD_WARNINGS")}
-    return others | {"RUSTFLAGS": flags} if flags else others
+    kept = dict(variables)
+    kept.pop("CARGO_BUILD_WARNINGS", None)
+    if flags := _DENIED.sub("", kept.pop("RUSTFLAGS", "")).strip():
+        kept["RUSTFLAGS"] = flags
+    return kept
 
 
 def compiles_everything(project: Project, folder: str, words: Sequence[str]) -> bool:

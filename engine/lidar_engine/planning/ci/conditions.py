@@ -22,6 +22,7 @@ _LONGEST = 2000
 
 
 def evaluate(expression: str, lookup: Lookup) -> Value:
+    """Returns an expression's value, or None if it can't be read or known."""
     tokens = _TOKEN.findall(expression[:_LONGEST])
     if "".join("".join(tokens).split()) != "".join(expression.split()):
         return None
@@ -38,11 +39,15 @@ def may_hold(expression: str, lookup: Lookup) -> bool:
 
 
 def as_text(value: str | bool) -> str:
-    return str(value).lower() if isinstance(value, bool) else value
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value
 
 
 def _truth(value: Value) -> bool | None:
-    return None if value is None else value not in (False, "", "false", "0")
+    if value is None:
+        return None
+    return value not in (False, "", "false", "0")
 
 
 class _Parser:
@@ -101,7 +106,12 @@ class _Parser:
             arguments.append(self.either())
             self._take(",")
         known = [as_text(each).lower() for each in arguments if each is not None]
-        return _FUNCTIONS[name](*known) if name in _FUNCTIONS and len(known) == len(arguments) else None
+        if name not in _FUNCTIONS or len(known) < len(arguments):
+            return None
+        return _FUNCTIONS[name](*known)
 
     def _take(self, *wanted: str) -> str:
-        return self.tokens.pop(0) if self.tokens and self.tokens[0] in wanted else ""
+        """Removes and returns the next token if it is one of these."""
+        if self.tokens and self.tokens[0] in wanted:
+            return self.tokens.pop(0)
+        return ""

@@ -10,6 +10,7 @@ from lidar_engine import process
 from lidar_engine.checking.confinement import Confinement
 from lidar_engine.checking.output import plain
 from lidar_engine.checking.project import Project, once_per_plan
+from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.process import sandbox
 
 # The flags that make it print its commands, and what it puts before each.
@@ -22,7 +23,8 @@ _ASKING = {
 }
 _TRACE = re.compile(r"(?P<file>\S+):(?P<number>\d+): (?:update )?target '(?P<target>[^']+)'")
 _MOVE = re.compile(r"g?make(?:\[\d+\])?: (?:Entering directory '(?P<folder>.*)'|.*)")
-_SECONDS_EACH, _SECONDS_IN_ALL = 2.0, 4.0
+_SECONDS_EACH = 2.0
+_SECONDS_IN_ALL = 4.0
 _MOST_LINES = 500
 
 
@@ -45,32 +47,63 @@ def can_be_asked(program: str) -> bool:
     return program in _ASKING
 
 
-def dry_run(
-    project: Project, folder: str, argv: Sequence[str], env: Mapping[str, str]
-) -> list[RecipeLine] | None:
-    """`argv` starts with the runner's path. None if it gives no answer, or none in time."""
-    flags, prefix = _ASKING[os.path.basename(argv[0])]
-    budget, began = _budget(project), time.monotonic()
+def dry_run(context: CommandContext, words: Sequence[str]) -> Sequence[RecipeLine] | None:
+    """Returns the lines that a runner's command would run.
+
+    Gives None if the runner is missing, gives no answer, or gives none in time.
+    """
+    runner = context.find(words[0])
+    if not runner:
+        return None
+    variables = tuple(context.variables().items())
+    return _ask(context.project, context.folder, runner, tuple(words[1:]), variables)
+
+
+@once_per_plan
+def _ask(
+    project: Project,
+    folder: str,
+    runner: str,
+    arguments: tuple[str, ...],
+    variables: tuple[tuple[str, str], ...],
+) -> Sequence[RecipeLine] | None:
+    name = os.path.basename(runner)
+    flags, prefix = _ASKING[name]
+    done = _run_within_budget(project, folder, [runner, *flags, *arguments], dict(variables))
+    if done is None or done.status:
+        return None
+    said = done.stdout
+    if "make" not in name:
+        said += done.stderr
+    printed = plain(said).replace("\\\n", " ").split("\n")
+    if len(printed) > _MOST_LINES:
+        return None
+    return _lines(project, folder, printed, prefix)
+
+
+def _run_within_budget(
+    project: Project, folder: str, argv: Sequence[str], variables: Mapping[str, str]
+) -> process.Finished | None:
+    budget = _budget(project)
     if sandbox.why_missing() or budget.seconds <= 0:
         return None
+    began = time.monotonic()
     confinement = _confinement(project)
-    env = {**project.environ, **confinement.variables, "CI": "true", **env, "LC_ALL": "C", "NO_COLOR": "1"}
+    env = {**project.environ, **confinement.variables, "CI": "true", **variables}
+    env |= {"LC_ALL": "C", "NO_COLOR": "1"}
     try:
         with confinement.enforced():
-            done = process.run_now(
-                [argv[0], *flags, *argv[1:]], cwd=project.root / folder, env=env, seconds=_SECONDS_EACH
-            )
+            return process.run_now(argv, cwd=project.root / folder, env=env, seconds=_SECONDS_EACH)
     except process.ProcessError:
         return None
     finally:
         budget.seconds -= time.monotonic() - began
-    said = plain(done.stdout if "make" in os.path.basename(argv[0]) else done.stdout + done.stderr)
-    printed = said.replace("\\\n", " ").split("\n")
-    return None if done.status or len(printed) > _MOST_LINES else _lines(project, folder, printed, prefix)
 
 
 def _lines(project: Project, folder: str, printed: Sequence[str], prefix: str) -> list[RecipeLine]:
-    lines, places = [], [RecipeLine("", folder)]
+    lines = []
+    # The folder and the target of each make that is under way, outermost first.
+    places = [RecipeLine("", folder)]
     for text in filter(str.strip, printed):
         if traced := _TRACE.match(text):
             file = project.locate(places[-1].folder, traced["file"]) or ""

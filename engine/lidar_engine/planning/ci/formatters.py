@@ -8,6 +8,8 @@ from itertools import pairwise
 
 from lidar_engine.checking.programs import find_program
 from lidar_engine.checking.project import Project
+from lidar_engine.core.paths import relative_to
+from lidar_engine.planning.scripts.launchers import operands
 
 # The words that start a formatter -> those with which it rewrites files. `{files}` stands for the files.
 _FORMATTERS = {
@@ -40,36 +42,44 @@ def formats(words: Sequence[str]) -> bool:
 
 
 def mending_command(project: Project, folder: str, words: Sequence[str]) -> str:
-    """To be typed in `folder`; "" unless the words check formatting."""
+    """Returns the command to type in `folder`, or an empty text unless the words check formatting."""
     if any(map(_SPOTLESS.fullmatch, words)):
-        goal = "spotless:apply" if "spotless:check" in words else "spotlessApply"
-        return f"{'./' * words[0].endswith('w')}{words[0]} {goal}"
+        return _spotless_command(words)
     if not formats(words):
         return ""
     program, _, rest = _FORMATTERS[_key(words)].partition(" ")
-    found = find_program(project, folder, program, {}) or ""
-    inside = project.locate(found) if found else None
-    if inside:
-        program = posixpath.relpath(f"/{inside}", f"/{folder}")
+    found = find_program(project, folder, program, {})
+    if found and (inside := project.locate(found)):
+        program = relative_to(inside, folder)
     if not rest.endswith("{files}") or program.endswith("biome"):
         return f"{shlex.quote(program)} {rest}"
     return " ".join([shlex.quote(program), *rest.split()[:-1], *_settings(project, folder, words), "{files}"])
 
 
+def _spotless_command(words: Sequence[str]) -> str:
+    goal = "spotless:apply" if "spotless:check" in words else "spotlessApply"
+    if words[0].endswith("w"):  # mvnw or gradlew
+        return f"./{words[0]} {goal}"
+    return f"{words[0]} {goal}"
+
+
 def _key(words: Sequence[str]) -> str:
     program = posixpath.basename(words[0])
-    verb = next((word for word in words[1:] if not word.startswith(("-", "+"))), "")
-    return program if program in _FORMATTERS else f"{program} {verb}"
+    if program in _FORMATTERS:
+        return program
+    return " ".join([program, *operands(words)[:1]])
 
 
 def _settings(project: Project, folder: str, words: Sequence[str]) -> list[str]:
-    """The flags that say how to format, such as a line length, each with its value."""
+    """Returns the flags that say how to format, such as a line length, each with its value."""
     kept: list[str] = []
     for before, word in pairwise(words):
+        if word.startswith("-"):
+            if word != "--" and not _CHECKING_FLAG.fullmatch(word):
+                kept.append(word)
+            continue
+        follows_kept_flag = kept[-1:] == [before] and before.startswith("-") and "=" not in before
         is_target = project.exists(posixpath.join(folder, word)) or re.search(r"[*$]", word)
-        takes_value = kept[-1:] == [before] and before.startswith("-") and "=" not in before
-        if (word.startswith("-") and word != "--" and not _CHECKING_FLAG.fullmatch(word)) or (
-            takes_value and not word.startswith("-") and (not is_target or re.search("config|path", before))
-        ):
+        if follows_kept_flag and (not is_target or re.search("config|path", before)):
             kept.append(word)
     return list(map(shlex.quote, kept))

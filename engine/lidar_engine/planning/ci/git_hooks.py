@@ -8,12 +8,30 @@ from typing import Any
 
 from lidar_engine.checking.by_status.options import FileFilter
 from lidar_engine.checking.project import Project
-from lidar_engine.planning.ci.lines import STRICT_SH, CiJob, Line, is_true, items, number_of, read_yaml, texts
+from lidar_engine.core.globs import with_alternatives
+from lidar_engine.planning.ci.lines import (
+    STRICT_SH,
+    CiJob,
+    Line,
+    is_true,
+    items,
+    number_of,
+    read_yaml,
+    texts,
+    unreadable_job,
+)
 from lidar_engine.source.jsonc import table
 
 _HOOKS = ("pre-commit", "pre-push")
-_LEFTHOOK_FILES = [f"{start}lefthook.{end}" for start in ("", ".", ".config/") for end in ("yml", "yaml")]
-_OTHER_LEFTHOOK_FILES = [f"{start}lefthook.{end}" for start in ("", ".") for end in ("toml", "json")]
+_LEFTHOOK_FILES = (
+    "lefthook.yml",
+    "lefthook.yaml",
+    ".lefthook.yml",
+    ".lefthook.yaml",
+    ".config/lefthook.yml",
+    ".config/lefthook.yaml",
+)
+_OTHER_LEFTHOOK_FILES = ("lefthook.toml", "lefthook.json", ".lefthook.toml", ".lefthook.json")
 _FILES = re.compile(r"""["']?\{(?:staged_|push_|all_)?files\}["']?""")
 _HUSKYS_OWN = re.compile(r"^\..*husky\.sh.*", re.MULTILINE)
 _DEEPEST = 4
@@ -27,15 +45,13 @@ def husky_jobs(project: Project) -> Iterator[CiJob]:
 
 
 def lefthook_jobs(project: Project) -> Iterator[CiJob]:
-    """Raises Unreadable."""
+    """Yields a job for each of lefthook's commands. Raises UnreadableFile."""
     for path in filter(project.has, _OTHER_LEFTHOOK_FILES):
-        yield CiJob([Line("", path, 1, path, "lefthook", obstacle="only lefthook's YAML files are read")])
+        yield unreadable_job("lefthook", path, "only lefthook's YAML files are read")
     for path in filter(project.has, _LEFTHOOK_FILES):
         config = table(read_yaml(project, path))
         for key in filter(config.get, ("extends", "remotes")):
-            yield CiJob(
-                [Line("", path, 1, path, f"lefthook-{key}", obstacle=f"its `{key}` can't be read here")]
-            )
+            yield unreadable_job(f"lefthook-{key}", path, f"its `{key}` can't be read here")
         for hook in _HOOKS:
             for name, command in _commands(table(config.get(hook)), hook, 0):
                 if not is_true(command.get("skip")):
@@ -58,15 +74,9 @@ def _commands(group: Mapping[str, Any], hook: str, depth: int) -> Iterator[tuple
 
 
 def _lefthook_line(path: str, name: str, command: Mapping[str, Any]) -> Line:
-    run, folder = command.get("run"), posixpath.normpath(str(command.get("root") or ".")).strip("./")
+    run = command.get("run")
     text = run if isinstance(run, str) else ""
-    wanted = ["|".join(map(_as_regex, globs))] if (globs := texts(command.get("glob"))) else []
-    excluded = command.get("exclude")
-    files = FileFilter(
-        files=(*wanted, *([f"^{re.escape(folder)}/"] if folder else [])),
-        exclude=(str(excluded),) if isinstance(excluded, str) else tuple(map(_as_regex, texts(excluded))),
-        passes_files=bool(_FILES.search(text)),
-    )
+    folder = posixpath.normpath(str(command.get("root") or ".")).strip("./")
     return Line(
         _FILES.sub('"$@"', text).removesuffix(' "$@"'),
         path,
@@ -76,13 +86,24 @@ def _lefthook_line(path: str, name: str, command: Mapping[str, Any]) -> Line:
         folder,
         env={key: value for key, value in table(command.get("env")).items() if isinstance(value, str)},
         is_hook=True,
-        files=files,
+        files=_file_filter(command, folder, passes_files=bool(_FILES.search(text))),
         stages_work=True,
     )
+
+
+def _file_filter(command: Mapping[str, Any], folder: str, *, passes_files: bool) -> FileFilter:
+    wanted = []
+    if globs := texts(command.get("glob")):
+        wanted.append("|".join(map(_as_regex, globs)))
+    if folder:
+        wanted.append(f"^{re.escape(folder)}/")
+    # One text is a regular expression, and a list holds globs.
+    excluded = command.get("exclude")
+    unwanted = [str(excluded)] if isinstance(excluded, str) else list(map(_as_regex, texts(excluded)))
+    return FileFilter(files=tuple(wanted), exclude=tuple(unwanted), passes_files=passes_files)
 
 
 def _as_regex(glob: str) -> str:
     """In lefthook's globs, a star also matches a slash."""
     pattern = re.sub(r"(?:\\\*)+(?:/(?=\\\*))?", ".*", re.escape(glob)).replace(r"\?", ".")
-    pattern = re.sub(r"\\\{([^{}]*)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", pattern)
-    return f"^(?:{pattern})$"
+    return f"^(?:{with_alternatives(pattern)})$"

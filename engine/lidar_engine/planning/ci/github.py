@@ -50,13 +50,14 @@ class _Scope:
     depth: int = 0
 
     def within(self, level: Mapping[str, Any]) -> "_Scope":
-        """With the variables and defaults of a workflow, a job or a step."""
+        """Returns the scope with the variables and defaults of a workflow, a job or a step."""
         filled = {name: value for name, value in self.filled(level.get("env")).items() if "${{" not in value}
         defaults = {**self.defaults, **table(table(level.get("defaults")).get("run"))}
         is_enforced = self.is_enforced and not is_true(self.fill(level.get("continue-on-error")))
         return replace(self, env={**self.env, **filled}, defaults=defaults, is_enforced=is_enforced)
 
     def allows(self, level: Mapping[str, Any]) -> bool:
+        """Whether the `if` of a job or a step may hold for one of the events."""
         condition = level.get("if")
         if not isinstance(condition, str):
             return True
@@ -64,13 +65,15 @@ class _Scope:
         return any(may_hold(condition, replace(self, events=(event,)).look_up) for event in self.events)
 
     def fill(self, text: object) -> str:
-        """An expression whose value only GitHub knows stays as it is."""
+        """Returns a text with its expressions filled in. One that only GitHub knows stays as it is."""
 
         def value_of(found: re.Match[str]) -> str:
             value = evaluate(found[1], self.look_up)
             return found[0] if value is None else as_text(value)
 
-        return _EXPRESSION.sub(value_of, text) if isinstance(text, str) else ""
+        if not isinstance(text, str):
+            return ""
+        return _EXPRESSION.sub(value_of, text)
 
     def filled(self, values: object) -> dict[str, str]:
         return {str(name): self.fill(value) for name, value in table(values).items()}
@@ -91,16 +94,21 @@ class _Scope:
             value = table(value).get(key)
         if value is None and (context == "inputs" or (context == "matrix" and self.leg)):
             return ""
-        return value if isinstance(value, str) and "${{" not in value else None
+        if isinstance(value, str) and "${{" not in value:
+            return value
+        return None
 
 
 def files(project: Project) -> list[str]:
-    found = project.find("*.yml", "*.yaml") if project.exists(".github") else []
-    return [path for path in found if posixpath.dirname(path) == ".github/workflows"]
+    if not project.exists(".github"):
+        return []
+    return [
+        path for path in project.find("*.yml", "*.yaml") if posixpath.dirname(path) == ".github/workflows"
+    ]
 
 
 def jobs(project: Project, path: str) -> Iterator[CiJob]:
-    """Raises Unreadable."""
+    """Yields the jobs of one workflow file. Raises UnreadableFile."""
     workflow = table(read_yaml(project, path))
     triggers = workflow.get("on", "push")
     named = triggers if isinstance(triggers, dict) else dict.fromkeys(texts(triggers))
@@ -120,18 +128,22 @@ class _Reader:
             obstacle = outer.obstacle or _why_never_run(name, job, workflow)
             origin = f"the `{name}` job in {outer.file}"
             scope = replace(outer.within(workflow), origin=origin, name=name, obstacle=obstacle)
-            scopes = (replace(scope, leg=leg) for leg in legs_of(table(job.get("strategy")).get("matrix")))
-            allowed = [each.within(job) for each in scopes if each.allows(job)]
+            allowed = []
+            for leg in legs_of(table(job.get("strategy")).get("matrix")):
+                on_leg = replace(scope, leg=leg)
+                if on_leg.allows(job):
+                    allowed.append(on_leg.within(job))
             yield from self._legs(name, job, _on_the_nearest_system(job, allowed))
 
     def _legs(self, name: str, job: Mapping[str, Any], scopes: list[_Scope]) -> Iterator[CiJob]:
-        """Of the legs that do the same work, each step is taken from the first one that has it."""
+        """Yields one job for the legs that do the same work. Each step comes from the first leg with it."""
         by_work: dict[object, list[_Scope]] = {}
         for scope in scopes:
             by_work.setdefault(work_of(scope.leg), []).append(scope)
-        steps = [table(step) for step in items(job.get("steps"))]
-        takes_files = any("download-artifact" in str(step.get("uses")) for step in steps)
-        needs = texts(job.get("needs")) if takes_files else []
+        steps = _steps_in(job)
+        needs = []
+        if any("download-artifact" in str(step.get("uses")) for step in steps):
+            needs = texts(job.get("needs"))
         for alike in by_work.values():
             if "uses" in job:
                 yield from self._called_workflow(job, alike[0])
@@ -173,22 +185,29 @@ class _Reader:
                 scopes = [replace(each, env={**exported, **each.env}) for each in scopes]
 
     def _local_action(self, folder: str, step: Mapping[str, Any], scope: _Scope) -> Iterator[Line]:
-        paths = (posixpath.normpath(f"{folder}/action.{ending}") for ending in ("yml", "yaml"))
-        if (path := next(filter(self._project.has, paths), None)) and scope.depth < _DEEPEST:
-            action = table(read_yaml(self._project, path))
-            inputs = _inputs(action.get("inputs"), step, scope)
-            inner = replace(scope, file=path, inputs=inputs, defaults={}, depth=scope.depth + 1)
-            yield from self._steps([*map(table, items(table(action.get("runs")).get("steps")))], [inner])
+        paths = (posixpath.normpath(f"{folder}/action.yml"), posixpath.normpath(f"{folder}/action.yaml"))
+        path = next(filter(self._project.has, paths), None)
+        if path is None or scope.depth >= _DEEPEST:
+            return
+        action = table(read_yaml(self._project, path))
+        inputs = _inputs(action.get("inputs"), step, scope)
+        inner = replace(scope, file=path, inputs=inputs, defaults={}, depth=scope.depth + 1)
+        yield from self._steps(_steps_in(table(action.get("runs"))), [inner])
+
+
+def _steps_in(job: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return list(map(table, items(job.get("steps"))))
 
 
 def _run_step(step: Mapping[str, Any], scope: _Scope) -> Line:
     settings = {**scope.defaults, **step}
     line = _line(scope.fill(step.get("run")), settings.get("working-directory"), step, scope)
     named = scope.fill(settings.get("shell"))
-    shell = _SHELLS.get(named) or (_SHELLS[""] if re.search(r"\bbash\b", named) else None)
-    if shell is None:
-        return replace(line, obstacle=line.obstacle or f"it is written for {named}")
-    return replace(line, shell=shell)
+    if named in _SHELLS:
+        return replace(line, shell=_SHELLS[named])
+    if re.search(r"\bbash\b", named):
+        return line
+    return replace(line, obstacle=line.obstacle or f"it is written for {named}")
 
 
 def _published_action(
@@ -203,19 +222,23 @@ def _published_action(
 
 def _line(text: str, place: object, step: Mapping[str, Any], scope: _Scope) -> Line:
     folder = scope.fill(place)
-    unknown = _EXPRESSION.search(f"{folder} {text}")
+    obstacle = scope.obstacle
+    if not obstacle and (unknown := _EXPRESSION.search(f"{folder} {text}")):
+        obstacle = f"only GitHub knows `{unknown[1].strip()}`"
+    if "${{" in folder:
+        folder = ""
     return Line(
         _EXPRESSION.sub("$UNKNOWN", text),
         scope.file,
         number_of(step.get("run") or step.get("uses")),
         scope.origin,
         name=scope.fill(step.get("name")) or scope.name,
-        folder="" if "${{" in folder else folder,
+        folder=folder,
         env={"GITHUB_WORKSPACE": scope.root, **scope.env},
         shell=_SHELLS[""],
         is_in_ci=True,
         is_enforced=scope.is_enforced,
-        obstacle=scope.obstacle or (f"only GitHub knows `{unknown[1].strip()}`" if unknown else ""),
+        obstacle=obstacle,
     )
 
 
@@ -229,26 +252,31 @@ def _is_for_tags(filters: Mapping[str, Any]) -> bool:
 
 
 def _on_the_nearest_system(job: Mapping[str, Any], scopes: list[_Scope]) -> list[_Scope]:
-    """The legs on Linux, or else on macOS, whose shell is the same."""
-    systems = [" ".join(map(scope.fill, texts(job.get("runs-on")))).lower() for scope in scopes]
-    for others in ("windows|macos", "windows"):
-        if found := [
-            scope for scope, system in zip(scopes, systems, strict=True) if not re.search(others, system)
-        ]:
-            return found
-    return [replace(scope, obstacle=scope.obstacle or ON_WINDOWS) for scope in scopes]
+    """Returns the legs on Linux, or else on macOS, whose shell is the same."""
+    on_linux, on_macos, on_windows = [], [], []
+    for scope in scopes:
+        system = " ".join(map(scope.fill, texts(job.get("runs-on")))).lower()
+        if "windows" in system:
+            on_windows.append(replace(scope, obstacle=scope.obstacle or ON_WINDOWS))
+        elif "macos" in system:
+            on_macos.append(scope)
+        else:
+            on_linux.append(scope)
+    return on_linux or on_macos or on_windows
 
 
 def _why_never_run(name: str, job: Mapping[str, Any], workflow: Mapping[str, Any]) -> str:
-    steps = [table(step) for step in items(job.get("steps"))]
+    steps = _steps_in(job)
     uses_deploying_action = any(actions.DEPLOYS.search(str(step.get("uses", ""))) for step in steps)
     if "environment" in job or names_a_deployment(name) or uses_deploying_action:
         return DEPLOYS
+    for level in (workflow, job, *steps):
+        if any(map(_SECRET.search, _values_in(level))):
+            return USES_A_SECRET
     # Every job has GitHub's own token, so it is no sign of anything where only an action is given it.
-    given = [value for level in (workflow, job, *steps) for value in _values_in(level)]
-    commands = [value for step in steps if "run" in step for value in _values_in(step)]
-    if any(map(_SECRET.search, given)) or any(map(_OWN_TOKEN.search, commands)):
-        return USES_A_SECRET
+    for step in steps:
+        if "run" in step and any(map(_OWN_TOKEN.search, _values_in(step))):
+            return USES_A_SECRET
     return ""
 
 

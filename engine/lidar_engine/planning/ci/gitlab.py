@@ -9,7 +9,17 @@ from typing import Any
 from lidar_engine.checking.project import Project
 from lidar_engine.core import globs
 from lidar_engine.planning.ci.conditions import Value, may_hold
-from lidar_engine.planning.ci.lines import CiJob, Line, Reference, is_true, items, number_of, read_yaml, texts
+from lidar_engine.planning.ci.lines import (
+    CiJob,
+    Line,
+    Reference,
+    is_true,
+    items,
+    number_of,
+    read_yaml,
+    texts,
+    unreadable_job,
+)
 from lidar_engine.planning.ci.names import DEPLOYS, USES_A_SECRET, names_a_deployment
 from lidar_engine.source.jsonc import table
 
@@ -32,29 +42,29 @@ _MOST_ENTRIES = 20_000
 
 
 def jobs(project: Project) -> Iterator[CiJob]:
-    """Raises Unreadable."""
+    """Yields the jobs that run without being asked, in the order of their stages. Raises UnreadableFile."""
     if not project.has(CONFIG):
         return
     pipeline = _Pipeline(project)
     yield from pipeline.include(CONFIG)
-    declared = {
-        name: pipeline.job(name) for name in pipeline.keys if name not in _NO_JOBS and name[:1] != "."
-    }
-    stages = [".pre", *(texts(pipeline.keys.get("stages")) or _USUAL_STAGES), ".post"]
-
-    def stage_of(name: str) -> int:
-        stage = declared[name].get("stage", "test")
-        return stages.index(stage) if stage in stages else len(stages)
-
+    declared = {}
+    for name in pipeline.keys:
+        if name not in _NO_JOBS and name[:1] != ".":
+            declared[name] = pipeline.job(name)
+    ranks = {name: pipeline.stage_number(job) for name, job in declared.items()}
     with_artifacts = [name for name, job in declared.items() if table(job.get("artifacts")).get("paths")]
-    for name in sorted(declared, key=stage_of):
+
+    for name in sorted(declared, key=ranks.__getitem__):
         job = declared[name]
-        if "script" in job and _runs_by_itself(job, pipeline.variables(job)):
-            named = job.get("dependencies", job.get("needs"))
+        if "script" not in job or not _runs_by_itself(job, pipeline.variables(job)):
+            continue
+        named = job.get("dependencies", job.get("needs"))
+        if named is None:
+            takes_from = [other for other in with_artifacts if ranks[other] < ranks[name]]
+        else:
             needs = [table(each).get("job", each) for each in items(named)]
-            earlier = (other for other in with_artifacts if stage_of(other) < stage_of(name))
-            takes_from = earlier if named is None else (other for other in with_artifacts if other in needs)
-            yield CiJob(list(pipeline.lines(name, job)), name, tuple(takes_from))
+            takes_from = [other for other in with_artifacts if other in needs]
+        yield CiJob(list(pipeline.lines(name, job)), name, tuple(takes_from))
 
 
 class _Pipeline:
@@ -67,7 +77,7 @@ class _Pipeline:
         self._entries_left = _MOST_ENTRIES
 
     def include(self, path: str) -> Iterator[CiJob]:
-        """Takes in the file's keys. It gives a job for each included file that can't be read."""
+        """Takes in a file's keys. Yields a job for each included file that can't be read."""
         self._included.add(path)
         keys = table(read_yaml(self._project, path))
         for entry in items(keys.get("include")):
@@ -75,28 +85,39 @@ class _Pipeline:
             if isinstance(local, str) and "://" not in local:
                 is_meant = globs.matcher((local.lstrip("/"),))
                 for other in filter(is_meant, self._project.find("*.yml", "*.yaml")):
-                    yield from self.include(other) if other not in self._included else ()
+                    if other not in self._included:
+                        yield from self.include(other)
             else:
                 source = texts([local, *table(entry).values(), "a file"])[0]
                 obstacle = f"it is included from {source}, which can't be read here"
-                name = posixpath.basename(source)
-                yield CiJob([Line("", path, number_of(source), path, name, obstacle=obstacle)])
+                yield unreadable_job(posixpath.basename(source), path, obstacle, number_of(source))
         for name, value in keys.items():
             self.keys[name] = _merged(self.keys.get(name), value)
             self._files[name] = path
 
     def job(self, name: str, depth: int = 0) -> dict[str, Any]:
-        own, job = table(self.keys.get(name)), dict[str, Any]()
-        for base in texts(own.get("extends")) if depth < _DEEPEST else ():
-            self._entries_left -= 1
-            job = _merged(job, self.job(base, depth + 1)) if self._entries_left > 0 else job
+        """Returns a job's table, merged over the tables that it extends."""
+        own = table(self.keys.get(name))
+        job: dict[str, Any] = {}
+        if depth < _DEEPEST:
+            for base in texts(own.get("extends")):
+                self._entries_left -= 1
+                if self._entries_left > 0:
+                    job = _merged(job, self.job(base, depth + 1))
         return table(_merged(job, own))
 
+    def stage_number(self, job: Mapping[str, Any]) -> int:
+        stages = [".pre", *(texts(self.keys.get("stages")) or _USUAL_STAGES), ".post"]
+        stage = job.get("stage", "test")
+        if stage not in stages:
+            return len(stages)
+        return stages.index(stage)
+
     def variables(self, job: Mapping[str, Any]) -> dict[str, str]:
-        declared = table(self.keys.get("variables")) | table(job.get("variables"))
-        values = {name: table(value).get("value", value) for name, value in declared.items()}
+        """Returns a job's variables, with the earlier ones filled into the later."""
         variables = {"CI_PROJECT_DIR": str(self._project.root)}
-        for name, value in values.items():
+        for name, declared in (table(self.keys.get("variables")) | table(job.get("variables"))).items():
+            value = table(declared).get("value", declared)
             if isinstance(value, str):
                 variables[name] = re.sub(
                     r"\$\{?(\w+)\}?", lambda used: variables.get(used[1], used[0]), value
@@ -106,13 +127,8 @@ class _Pipeline:
     def lines(self, name: str, job: Mapping[str, Any]) -> Iterator[Line]:
         usual = table(self.keys.get("default")).get("before_script", self.keys.get("before_script"))
         commands = list(islice(self._flat([job.get("before_script", usual), job["script"]], 0), _MOST_LINES))
-        variables, obstacle = self.variables(job), ""
-        if {"environment", "release"} & job.keys() or names_a_deployment(f"{name} {job.get('stage')}"):
-            obstacle = DEPLOYS
-        elif {"secrets", "id_tokens"} & job.keys() or any(
-            map(_SECRET.search, [*commands, *variables.values()])
-        ):
-            obstacle = USES_A_SECRET
+        variables = self.variables(job)
+        obstacle = _why_never_run(name, job, [*commands, *variables.values()])
         file = self._files[name]
         for command in commands:
             yield Line(
@@ -145,12 +161,24 @@ class _Pipeline:
                 yield from self._flat(entry, depth + 1)
 
 
+def _why_never_run(name: str, job: Mapping[str, Any], written: list[str]) -> str:
+    """`written` are the job's commands and the values of its variables."""
+    if {"environment", "release"} & job.keys() or names_a_deployment(f"{name} {job.get('stage')}"):
+        return DEPLOYS
+    if {"secrets", "id_tokens"} & job.keys() or any(map(_SECRET.search, written)):
+        return USES_A_SECRET
+    return ""
+
+
 def _merged(base: Any, over: Any) -> Any:
     """GitLab merges tables, and replaces all else. Nothing that we read lies deeper than a job's tables."""
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
-    inner = {k: base[k] | v for k, v in over.items() if isinstance(v, dict) and isinstance(base.get(k), dict)}
-    return base | over | inner
+    merged = base | over
+    for key, value in over.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = base[key] | value
+    return merged
 
 
 def _runs_by_itself(job: Mapping[str, Any], variables: Mapping[str, str]) -> bool:

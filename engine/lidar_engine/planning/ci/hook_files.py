@@ -11,14 +11,23 @@ _BY_PACKAGE = {"go", "rust", "java"}
 
 
 def targets(project: Project, tool: Tool, hook: FileFilter) -> list[str] | None:
-    """None where the hook leaves no file out. Raises re.error."""
+    """Returns a hook's targets for a tool, or None where it leaves no file out. Raises re.error."""
     languages = tool.languages or tool.ecosystem.source_languages
     if not (hook.files or hook.exclude) or not languages or _BY_PACKAGE.intersection(languages):
         return None
-    files = project.find_anywhere(*names_in(languages))
-    passed = set(filter(hook.takes_path, files))
-    mixed = {above for path in files if path not in passed for above in upward(path)}
-    if not mixed:
+    passed = []
+    # The files that the hook leaves out, and the folders above them.
+    too_wide = set()
+    for path in project.find_anywhere(*names_in(languages)):
+        if hook.takes_path(path):
+            passed.append(path)
+        else:
+            too_wide.update(upward(path))
+    if not too_wide:
         return None
-    widest = {next(up for up in reversed(upward(path)) if up not in mixed) for path in passed}
-    return sorted(f"./{path}" if path.startswith(("-", "@")) else path for path in widest)
+
+    found = set()
+    for path in passed:
+        widest = next(above for above in reversed(upward(path)) if above not in too_wide)
+        found.add(f"./{widest}" if widest.startswith(("-", "@")) else widest)
+    return sorted(found)

@@ -48,6 +48,11 @@ class Line:
     prelude: str = ""
     label: str = ""
 
+    @property
+    def passes_files(self) -> bool:
+        """Whether the line is a hook that gets its files as arguments."""
+        return self.files is not None and self.files.passes_files
+
 
 @dataclass(frozen=True, slots=True)
 class CiJob:
@@ -57,6 +62,15 @@ class CiJob:
     # For a job of a CI service: its name there, and the jobs whose built files it takes.
     name: str = ""
     takes_from: tuple[str, ...] = ()
+
+
+def unreadable_job(name: str, file: str, obstacle: str, number: int = 1) -> CiJob:
+    """Returns a job that stands for a file, or a part of one, that can't be read, so that it is named."""
+    return CiJob([Line("", file, number, file, name, obstacle=obstacle)])
+
+
+def script_origin(name: str, manifest: str) -> str:
+    return f"the `{name}` script in {manifest}"
 
 
 class UnreadableFile(Exception):
@@ -75,7 +89,7 @@ def number_of(value: object) -> int:
 
 
 def read_yaml(project: Project, path: str) -> Any:
-    """Every scalar is a Text, so `on` and `3.10` stay as they are written. Raises UnreadableFile."""
+    """Reads a file with each scalar as a Text, so `on` and `3.10` stay as written. Raises UnreadableFile."""
     try:
         return load_yaml(project.read(path) or "", _TextLoader)
     except TooLarge as error:
@@ -87,7 +101,7 @@ def read_yaml(project: Project, path: str) -> Any:
 
 
 def items(value: Any) -> list[Any]:
-    """A list as it is, and a single value as a list of one."""
+    """Returns a list as it is, and a single value as a list of one."""
     if isinstance(value, list):
         return value
     return [value] if value else []
@@ -106,7 +120,7 @@ def is_false(value: object) -> bool:
 
 
 def line_with(text: str, start: int) -> int:
-    """The number of the line in which this offset lies."""
+    """Returns the number of the line in which this offset lies."""
     return text.count("\n", 0, max(start, 0)) + 1
 
 
@@ -120,7 +134,7 @@ class Reference(list[str]):
 
 
 class _TextLoader(yaml.SafeLoader):
-    """Merge keys are all that it resolves."""
+    """A loader that resolves nothing but merge keys."""
 
     yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012
 

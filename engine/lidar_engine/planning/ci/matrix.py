@@ -20,13 +20,13 @@ _UNSETTLED = re.compile(r"nightly|beta|tip|pypy|graalpy|-dev|arm|^true$", re.IGN
 
 
 def legs_of(matrix: Any) -> list[Leg]:
-    """At least one. Those on a usual, stable platform come first."""
+    """Returns at least one leg. Those on a usual, stable platform come first."""
     matrix = table(matrix)
-    axes = {k: v for k, v in matrix.items() if k not in ("include", "exclude") and isinstance(v, list)}
-    combinations = islice(product(*axes.values()), _MOST_LEGS) if axes else ()
-    every = (dict(zip(axes, values, strict=True)) for values in combinations)
-    excluded = [table(each) for each in items(matrix.get("exclude")) if table(each)]
-    legs = [leg for leg in every if not any(_agrees(leg, each, each) for each in excluded)]
+    axes = {}
+    for name, values in matrix.items():
+        if name not in ("include", "exclude") and isinstance(values, list):
+            axes[name] = values
+    legs = _combinations(axes, list(map(table, items(matrix.get("exclude")))))
 
     added = []
     for extra in map(table, items(matrix.get("include"))[:_MOST_LEGS]):
@@ -38,8 +38,19 @@ def legs_of(matrix: Any) -> list[Leg]:
     return sorted([*legs, *added], key=_is_unsettled) or [{}]
 
 
+def _combinations(axes: Mapping[str, list[Any]], excluded: list[Leg]) -> list[dict[str, Any]]:
+    if not axes:
+        return []
+    legs = []
+    for values in islice(product(*axes.values()), _MOST_LEGS):
+        leg = dict(zip(axes, values, strict=True))
+        if not any(each and _agrees(leg, each, each) for each in excluded):
+            legs.append(leg)
+    return legs
+
+
 def work_of(leg: Leg) -> tuple[tuple[str, str], ...]:
-    """What a leg does, apart from the version or the system that it does it on."""
+    """Returns what a leg does, apart from the version or the system that it does it on."""
     return tuple((key, value) for key, value in _scalars(leg) if not _PLATFORM.fullmatch(value))
 
 
@@ -54,5 +65,7 @@ def _is_unsettled(leg: Leg) -> bool:
 def _scalars(leg: Leg) -> list[tuple[str, str]]:
     pairs = [(key, value) for key, value in leg.items() if isinstance(value, str)]
     for key, inner in leg.items():
-        pairs += ((f"{key}.{name}", value) for name, value in table(inner).items() if isinstance(value, str))
+        for name, value in table(inner).items():
+            if isinstance(value, str):
+                pairs.append((f"{key}.{name}", value))
     return pairs

@@ -6,6 +6,9 @@ DEPLOYS = "its job deploys or publishes"
 USES_A_SECRET = "its job uses a secret"
 ON_WINDOWS = "its job runs only on Windows"
 
+# Commands that differ only by this do the same work for several versions of a language.
+LANGUAGE_VERSION = re.compile(r"(?:version|source|target|release)[= ]\d[\d.]*")
+
 # Checks that have no record of their own.
 _CHECKER = re.compile(
     r"[\w-]*lint(?:-cli2?|er)?|lint-(?:imports|staged)|codespell|cspell|typos|misspell|bandit|semgrep|zizmor"

@@ -44,36 +44,42 @@ _NO_CHECKS = ("no-commit-to-branch",)
 
 
 def jobs(project: Project) -> Iterator[CiJob]:
-    """Raises Unreadable."""
-    config = table(read_yaml(project, CONFIG)) if project.has(CONFIG) else {}
-    manager = python.find_program(project, "", "pre-commit") if config else None
+    """Yields a job for each hook, and one for pre-commit if it is to run some. Raises UnreadableFile."""
+    if not project.has(CONFIG) or not (config := table(read_yaml(project, CONFIG))):
+        return
+    manager = python.find_program(project, "", "pre-commit")
+    # The hooks that pre-commit is to run, by the number of the repository and of the hook in it.
     managed: set[tuple[int, int]] = set()
-    for at, repo in enumerate(map(table, items(config.get("repos")))):
-        for place, hook in enumerate(map(table, items(repo.get("hooks")))):
+    for repo_number, repo in enumerate(map(table, items(config.get("repos")))):
+        for hook_number, hook in enumerate(map(table, items(repo.get("hooks")))):
             if not _is_wanted(project, repo, hook, config):
                 continue
             line = _line(hook, config)
-            if repo.get("repo") == "local" and hook.get("language") in _PLAIN_LANGUAGES:
-                yield CiJob([line])
-                continue
-            folder = _installed_in(project, repo, hook)
-            line = replace(line, pinned=_version(project, repo), program=_program(project, folder, line))
-            if manager and folder is not None:
-                managed.add((at, place))
-                yield CiJob([replace(line, is_hint=True)])
-            else:
-                why = (
-                    "run `pre-commit install-hooks` to set it up"
-                    if manager
-                    else "pre-commit is not installed"
-                )
-                yield CiJob([replace(line, obstacle=why)])
+            if repo.get("repo") != "local" or hook.get("language") not in _PLAIN_LANGUAGES:
+                line = _as_managed(project, line, repo, hook, has_manager=bool(manager))
+            if line.is_hint:
+                managed.add((repo_number, hook_number))
+            yield CiJob([line])
     if manager and managed:
         yield CiJob([_run_by_manager(project, manager, managed)])
 
 
+def _as_managed(
+    project: Project, line: Line, repo: Mapping[str, Any], hook: Mapping[str, Any], *, has_manager: bool
+) -> Line:
+    """Returns the line of a hook that only pre-commit can run: a hint if it can, and else an obstacle."""
+    folder = _installed_in(project, repo, hook)
+    line = replace(line, pinned=_version(project, repo), program=_program(project, folder, line))
+    if not has_manager:
+        return replace(line, obstacle="pre-commit is not installed")
+    if folder is None:
+        return replace(line, obstacle="run `pre-commit install-hooks` to set it up")
+    return replace(line, is_hint=True)
+
+
 def _is_wanted(project: Project, repo: Mapping[str, Any], hook: Mapping[str, Any], config: Any) -> bool:
-    stages, name = texts(hook.get("stages", config.get("default_stages"))), str(hook.get("id"))
+    stages = texts(hook.get("stages", config.get("default_stages")))
+    name = str(hook.get("id"))
     settings = project.config.checkers.get(name)
     if repo.get("repo") == "meta" or name in _NO_CHECKS or (settings and not settings.enabled):
         return False
@@ -82,10 +88,7 @@ def _is_wanted(project: Project, repo: Mapping[str, Any], hook: Mapping[str, Any
 
 def _line(hook: Mapping[str, Any], config: Mapping[str, Any]) -> Line:
     name = str(hook.get("id", "hook"))
-    published = next((text for ids, text in _COMMANDS.items() if re.fullmatch(ids, name)), shlex.quote(name))
-    # Of these languages' hooks, the entry is a pattern or a message.
-    entry = hook.get("entry") if hook.get("language") not in ("pygrep", "fail") else None
-    words = [*shlex.split(str(entry or published)), *texts(hook.get("args"))]
+    words = [*shlex.split(_entry(name, hook)), *texts(hook.get("args"))]
     if str(hook.get("language")).endswith("script") and "/" not in words[0]:
         words[0] = f"./{words[0]}"
     files = FileFilter(
@@ -101,6 +104,16 @@ def _line(hook: Mapping[str, Any], config: Mapping[str, Any]) -> Line:
     return Line(shlex.join(words), CONFIG, number_of(hook.get("id")), origin, name, is_hook=True, files=files)
 
 
+def _entry(name: str, hook: Mapping[str, Any]) -> str:
+    # Of these languages' hooks, the entry is a pattern or a message.
+    if hook.get("entry") and hook.get("language") not in ("pygrep", "fail"):
+        return str(hook["entry"])
+    for ids, command in _COMMANDS.items():
+        if re.fullmatch(ids, name):
+            return command
+    return shlex.quote(name)
+
+
 def _version(project: Project, repo: Mapping[str, Any]) -> str:
     """`pre-commit autoupdate --freeze` gives a commit as the revision, and the version in a comment."""
     revision = str(repo.get("rev", "local"))
@@ -109,30 +122,41 @@ def _version(project: Project, repo: Mapping[str, Any]) -> str:
 
 
 def _installed_in(project: Project, repo: Mapping[str, Any], hook: Mapping[str, Any]) -> str | None:
-    """The hook's folder in pre-commit's store; "" if it needs none, and None if it is not installed."""
+    """Returns the hook's folder in pre-commit's store: empty if it needs none, None if it is missing."""
     address = str(repo.get("repo"))
-    language, extras = hook.get("language"), texts(hook.get("additional_dependencies"))
-    revision = "1" if address == "local" else str(repo.get("rev"))
+    revision = "1"
+    published: Mapping[str, Any] = {}
     if address != "local":
-        if (clone := _store(project).get((address, revision))) is None:
+        revision = str(repo.get("rev"))
+        clone = _store(project).get((address, revision))
+        if clone is None:
             return None
-        manifest = map(table, items(read_yaml(project, f"{clone}/.pre-commit-hooks.yaml")))
-        published = next((each for each in manifest if each.get("id") == hook.get("id")), {})
-        language = language or published.get("language")
-        extras = texts(hook.get("additional_dependencies", published.get("additional_dependencies")))
-    if language in _WITHOUT_ENVIRONMENT:
+        published = _published_hook(project, clone, hook.get("id"))
+    if (hook.get("language") or published.get("language")) in _WITHOUT_ENVIRONMENT:
         return ""
-    folder = _store(project).get((f"{address}:{','.join(extras)}" if extras else address, revision))
+
+    if extras := texts(hook.get("additional_dependencies", published.get("additional_dependencies"))):
+        address = f"{address}:{','.join(extras)}"
+    folder = _store(project).get((address, revision))
     if folder is None:
         return None
     # The index does not change when an environment is made, so the likeliest one is watched.
     project.exists(f"{folder}/py_env-python3/.install_state_v2")
-    return folder if glob.glob(f"{glob.escape(folder)}/*env*/.install_state_v*") else None
+    if not glob.glob(f"{glob.escape(folder)}/*env*/.install_state_v*"):
+        return None
+    return folder
+
+
+def _published_hook(project: Project, clone: str, hook_id: object) -> Mapping[str, Any]:
+    for hook in map(table, items(read_yaml(project, f"{clone}/.pre-commit-hooks.yaml"))):
+        if hook.get("id") == hook_id:
+            return hook
+    return {}
 
 
 @once_per_plan
 def _store(project: Project) -> dict[tuple[str, str], str]:
-    """Each repository and revision that pre-commit has fetched -> its folder."""
+    """Maps each repository and revision that pre-commit has fetched to its folder."""
     home = project.environ.get("PRE_COMMIT_HOME") or f"{user_cache(project.environ)}/pre-commit"
     if not project.exists(index := os.path.abspath(f"{home}/db.db")):
         return {}
@@ -146,19 +170,24 @@ def _store(project: Project) -> dict[tuple[str, str], str]:
 
 
 def _program(project: Project, folder: str | None, line: Line) -> str:
-    """The hook's own copy of its program."""
-    pattern = f"{glob.escape(folder or '')}/py_env*/bin/{glob.escape(line.text.partition(' ')[0])}"
-    return next(filter(project.exists, sorted(glob.glob(pattern))), "") if folder else ""
+    """Returns the hook's own copy of its program, if it has one."""
+    if not folder:
+        return ""
+    pattern = f"{glob.escape(folder)}/py_env*/bin/{glob.escape(line.text.partition(' ')[0])}"
+    return next(filter(project.exists, sorted(glob.glob(pattern))), "")
 
 
 def _run_by_manager(project: Project, manager: str, chosen: set[tuple[int, int]]) -> Line:
     """pre-commit fetches every repository of its config, so it gets one with only the chosen hooks."""
     config = load_yaml(project.read(CONFIG) or "")
     repos = []
-    for at, repo in enumerate(config["repos"]):
-        hooks = [hook for place, hook in enumerate(items(repo.get("hooks"))) if (at, place) in chosen]
+    for repo_number, repo in enumerate(config["repos"]):
+        hooks = []
+        for hook_number, hook in enumerate(items(repo.get("hooks"))):
+            if (repo_number, hook_number) in chosen:
+                hooks.append(hook | {"stages": ["manual"]})
         if hooks:
-            repos.append(repo | {"hooks": [hook | {"stages": ["manual"]} for hook in hooks]})
+            repos.append(repo | {"hooks": hooks})
     text = json.dumps(config | {"repos": repos, "fail_fast": False}, default=str)
     prelude = (
         f"""config=$(mktemp) && trap 'rm -f "$config"' EXIT && printf %s {shlex.quote(text)} > "$config\""""

@@ -2,18 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from enum import Enum, auto
 
 from lidar_engine.core import shell
 from lidar_engine.planning.ci import names
 from lidar_engine.planning.ci.formatters import formats
-from lidar_engine.planning.scripts.launchers import by_name, past_launchers, step_name
+from lidar_engine.planning.scripts.launchers import operands, real_call, step_name
 from lidar_engine.tools import registry
 
 
 class Purpose(Enum):
-    """The first that any program of a command has is the purpose of the whole."""
+    """What a command is for. Of those that its programs have, the first here is that of the whole."""
 
     DEPLOYS = auto()
     CHECKS = auto()
@@ -82,32 +82,50 @@ _CONDITIONS = (
 _COMPILES_ONLY = re.compile(r"cargo (?:\+\S+ )?(?:build|check|hack|doc|rustc|msrv)|go (?:build|vet)")
 
 
+def foremost(purposes: Container[Purpose]) -> Purpose | None:
+    """Returns the purpose of a whole whose parts have these."""
+    for purpose in Purpose:
+        if purpose in purposes:
+            return purpose
+    return None
+
+
 def purpose_of(programs: Iterable[Sequence[str]], labels: Sequence[str]) -> Purpose:
-    """Of a command that starts these programs. `labels` are what the project calls it, innermost first."""
-    every = [by_name(past_launchers(words)) for words in programs if words and _PROGRAM.match(words[0])]
-    telling = [words for words in every if words[0] not in _CONDITIONS or _by_words(words)]
-    purposes = {_purpose_of_program(words, labels) for words in telling}
-    if len(telling) < len(every) and purposes <= {Purpose.IDLES}:
+    """Returns the purpose of a command that starts these programs.
+
+    `labels` are what the project calls the command, innermost first.
+    """
+    purposes = set()
+    has_condition = False
+    for words in programs:
+        if not words or not _PROGRAM.match(words[0]):
+            continue
+        call = real_call(words)
+        if call[0] in _CONDITIONS and not _by_words(call):
+            has_condition = True
+        else:
+            purposes.add(_purpose_of_program(call, labels))
+    if has_condition and purposes <= {Purpose.IDLES}:
         return _by_labels(labels) or Purpose.BUILDS
-    return next((purpose for purpose in Purpose if purpose in purposes), Purpose.IDLES)
+    return foremost(purposes) or Purpose.IDLES
 
 
 def stated_by(programs: Sequence[Sequence[str]]) -> Purpose | None:
-    """What the words of a command's first program say of it, whatever it is called."""
+    """Returns what the words of a command's first program say of it, whatever it is called."""
     return _by_words(programs[0]) if programs else None
 
 
 def installs(words: Sequence[str]) -> bool:
-    return _by_words(by_name(past_launchers(words))) is Purpose.INSTALLS
+    return _by_words(real_call(words)) is Purpose.INSTALLS
 
 
 def generates(words: Sequence[str], labels: Sequence[str]) -> bool:
-    """Whether it makes source code, without which a checker's findings may be wrong."""
-    return any(map(names.names_a_generator, [_own_name(by_name(past_launchers(words))), *labels[:1]]))
+    """Whether a command makes source code, without which a checker's findings may be wrong."""
+    return any(map(names.names_a_generator, [_own_name(real_call(words)), *labels[:1]]))
 
 
 def looks_at_changes(text: str) -> bool:
-    """As a step does that fails if an earlier one has changed a file."""
+    """Whether a text asks git what has changed, as a step does that fails if an earlier one wrote."""
     return bool(re.search(r"\bgit\b[^\n;&|]{0,80}\b(?:diff|status|ls-files)", text))
 
 
@@ -125,11 +143,11 @@ def _purpose_of_program(words: Sequence[str], labels: Sequence[str]) -> Purpose:
 
 
 def _by_words(words: Sequence[str]) -> Purpose | None:
+    """Returns the purpose that a program's own words show, if they show one."""
     program = posixpath.basename(words[0])
-    plain = " ".join([program.removesuffix(".py"), *(w for w in words[1:] if not w.startswith(("-", "+")))])
-    if _ONLY_PRINTS.intersection(words) or (
-        words[1:] == ["-v"] and program in ("node", "npm", "pnpm", "mvn")
-    ):
+    plain = " ".join([program.removesuffix(".py"), *operands(words)])
+    asks_for_version = words[1:] == ["-v"] and program in ("node", "npm", "pnpm", "mvn")
+    if asks_for_version or _ONLY_PRINTS.intersection(words):
         return Purpose.IDLES
     if program == "sed" and any(word.startswith("-i") for word in words):
         return Purpose.ARRANGES
@@ -138,21 +156,28 @@ def _by_words(words: Sequence[str]) -> Purpose | None:
     if re.fullmatch(r"python[\d.]*", program) and "manage.py test" in plain:
         return Purpose.TESTS
     for purpose, pattern in _PATTERNS.items():
-        if pattern.match(plain):
-            return Purpose.BUILDS if purpose is Purpose.DEPLOYS and "--dry-run" in words else purpose
-    if program in registry.BY_PROGRAM:
-        return _purpose_of_known_tool(program, words, plain)
-    is_check = names.is_checker(program) or formats(words) or _CHECKING_FLAGS.intersection(words)
-    return Purpose.CHECKS if is_check or looks_at_changes(shell.join([words])) else None
-
-
-def _purpose_of_known_tool(program: str, words: Sequence[str], plain: str) -> Purpose | None:
-    tool = registry.BY_PROGRAM[program]
-    if tool.name == "typescript":
-        return Purpose.CHECKS if _CHECKING_FLAGS.intersection(words) else None
-    if tool.name in ("maven", "gradle") or formats(words) or _COMPILES_ONLY.match(plain):
+        if not pattern.match(plain):
+            continue
+        if purpose is Purpose.DEPLOYS and "--dry-run" in words:
+            return Purpose.BUILDS
+        return purpose
+    if _is_check(program, words, plain):
         return Purpose.CHECKS
-    return Purpose.CHECKS if not tool.flags.verbs or tool.flags.verbs.keys() & {*words, ""} else None
+    return None
+
+
+def _is_check(program: str, words: Sequence[str], plain: str) -> bool:
+    has_checking_flag = not _CHECKING_FLAGS.isdisjoint(words)
+    tool = registry.BY_PROGRAM.get(program)
+    if tool is None:
+        if names.is_checker(program) or formats(words) or has_checking_flag:
+            return True
+        return looks_at_changes(shell.join([words]))
+    if tool.name == "typescript":
+        return has_checking_flag
+    if tool.name in ("maven", "gradle") or formats(words) or _COMPILES_ONLY.match(plain):
+        return True
+    return not tool.flags.verbs or bool(tool.flags.verbs.keys() & {*words, ""})
 
 
 def _by_labels(labels: Sequence[str]) -> Purpose | None:
@@ -171,10 +196,13 @@ def _by_labels(labels: Sequence[str]) -> Purpose | None:
 
 
 def _own_name(words: Sequence[str]) -> str:
-    """The program or script, with its subcommand or target."""
+    """Returns the name of the program or script, with its subcommand or target."""
     name = step_name(words)
-    rest = [word for word in words[1:] if not word.startswith(("-", "+")) and word != "run"]
+    rest = [word for word in operands(words) if word != "run"]
     verbs = [word for word in rest[:2] if re.fullmatch(r"\w[\w:-]*", word)]
+    parts = [name, *verbs[:1]]
     is_script = name != posixpath.splitext(posixpath.basename(words[0]))[0]
-    folder = posixpath.dirname(rest[0] if is_script and rest else words[0])
-    return " ".join([name, *verbs[:1], "test" if names.names_tests(folder) else ""])
+    path = rest[0] if is_script and rest else words[0]
+    if names.names_tests(posixpath.dirname(path)):
+        parts.append("test")
+    return " ".join(parts)

@@ -1,12 +1,12 @@
 """Every job that a project declares, the most telling first: CI is what a change has to pass."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from lidar_engine.checking.project import Project
+from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.planning.ci import git_hooks, github, gitlab, pre_commit, targets
-from lidar_engine.planning.ci.lines import CiJob, Line, UnreadableFile
+from lidar_engine.planning.ci.lines import CiJob, UnreadableFile, unreadable_job
 
 _log = logging.getLogger(__name__)
 # The files of CI services that we don't read.
@@ -20,11 +20,13 @@ _OTHER_SERVICES = (
 )
 
 
-def service_jobs(project: Project) -> Iterator[CiJob]:
-    """Those of GitHub and GitLab."""
+@once_per_plan
+def service_jobs(project: Project) -> Sequence[CiJob]:
+    """Returns the jobs of GitHub and GitLab. The checks and the tests are both taken from them."""
+    jobs = []
     for path in github.files(project):
-        yield from _guarded(path, partial(github.jobs, project, path))
-    yield from _guarded(gitlab.CONFIG, partial(gitlab.jobs, project))
+        jobs += _guarded(path, partial(github.jobs, project, path))
+    return jobs + _guarded(gitlab.CONFIG, partial(gitlab.jobs, project))
 
 
 def all_jobs(project: Project) -> Iterator[CiJob]:
@@ -49,4 +51,4 @@ def _guarded(path: str, jobs: Callable[[], Iterable[CiJob]]) -> list[CiJob]:
 
 
 def _unread(path: str, why: str) -> CiJob:
-    return CiJob([Line("", path, 1, path, path.removeprefix(".github/workflows/"), obstacle=why)])
+    return unreadable_job(path.removeprefix(".github/workflows/"), path, why)

@@ -9,16 +9,23 @@ from dataclasses import dataclass
 from lidar_engine.checking.project import Project
 from lidar_engine.core import shell
 from lidar_engine.ecosystems import node
-from lidar_engine.planning.ci.lines import CiJob, Line, line_with
+from lidar_engine.planning.ci.lines import CiJob, Line, line_with, script_origin
 from lidar_engine.planning.ci.names import is_checker, names_a_check, names_formatting, names_other_work
-from lidar_engine.planning.scripts.launchers import by_name, past_launchers
+from lidar_engine.planning.scripts.launchers import real_call
 from lidar_engine.source.jsonc import table
 from lidar_engine.tools import registry
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 JUSTFILES = ("justfile", "Justfile", ".justfile", "JUSTFILE")
-TASKFILES = tuple(
-    f"{start}askfile{middle}.y{end}" for start in "Tt" for middle in ("", ".dist") for end in ("ml", "aml")
+TASKFILES = (
+    "Taskfile.yml",
+    "Taskfile.yaml",
+    "Taskfile.dist.yml",
+    "Taskfile.dist.yaml",
+    "taskfile.yml",
+    "taskfile.yaml",
+    "taskfile.dist.yml",
+    "taskfile.dist.yaml",
 )
 TOX_FILES = ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml")
 _CHECKING_FLAGS = {"--check", "-c", "--list-different", "-l"}
@@ -70,10 +77,10 @@ def jobs(project: Project) -> Iterator[CiJob]:
 
 
 def task_jobs(project: Project, is_wanted: Callable[[str], bool]) -> Iterator[CiJob]:
-    """The targets of task runners, by their names."""
-    homes = dict.fromkeys(
-        ["", *(folder for each in registry.ECOSYSTEMS for folder in each.packages(project))]
-    )
+    """Yields a job for each target of a task runner whose name is wanted."""
+    homes = {""}
+    for ecosystem in registry.ECOSYSTEMS:
+        homes.update(ecosystem.packages(project))
     for listing in _LISTINGS:
         for path in project.find(*listing.files):
             if posixpath.dirname(path) in homes:
@@ -83,59 +90,74 @@ def task_jobs(project: Project, is_wanted: Callable[[str], bool]) -> Iterator[Ci
 
 
 def python_scripts(project: Project, path: str) -> dict[str, object]:
-    """The command that runs each task of poe, PDM and Hatch in this file -> its definition."""
+    """Maps the command that runs each task of poe, PDM and Hatch in this file to the task's definition."""
     settings = table(project.read_toml(path))
     tools = {"hatch": settings} if path.endswith("hatch.toml") else table(settings.get("tool"))
-    found = {f"poe {name}": task for name, task in table(table(tools.get("poe")).get("tasks")).items()}
-    found |= {f"pdm run {name}": task for name, task in table(table(tools.get("pdm")).get("scripts")).items()}
-    for env, own in table(table(tools.get("hatch")).get("envs")).items():
-        prefix = "" if env == "default" else f"{env}:"
-        found |= {
-            f"hatch run {prefix}{name}": task for name, task in table(table(own).get("scripts")).items()
-        }
+    found = {}
+    for name, task in table(table(tools.get("poe")).get("tasks")).items():
+        found[f"poe {name}"] = task
+    for name, task in table(table(tools.get("pdm")).get("scripts")).items():
+        found[f"pdm run {name}"] = task
+    for environment, own in table(table(tools.get("hatch")).get("envs")).items():
+        prefix = "" if environment == "default" else f"{environment}:"
+        for name, task in table(table(own).get("scripts")).items():
+            found[f"hatch run {prefix}{name}"] = task
     return found
 
 
 def _scripts(project: Project, folder: str) -> Iterator[CiJob]:
-    scripts, path = node.scripts(project, folder), posixpath.join(folder, "package.json")
+    scripts = node.scripts(project, folder)
+    path = posixpath.join(folder, "package.json")
     for name, text in scripts.items():
         is_part = re.sub(r"^(?:pre|post)", "", name) in scripts.keys() - {name}
         checks_formatting = names_formatting(name) and _CHECKING_FLAGS.intersection(text.split())
         is_check = names_a_check(name) or checks_formatting or _only_lints(name, text)
         if is_check and not is_part and name != "precommit":
             command = shlex.join([node.package_manager(project, folder), "run", name])
-            yield CiJob([Line(command, path, 1, f"the `{name}` script in {path}", name, folder)])
+            yield CiJob([Line(command, path, 1, script_origin(name, path), name, folder)])
 
 
 def _only_lints(name: str, text: str) -> bool:
-    """As `"deps": "knip"` does, whose name does not say so. A known tool is detected anyway."""
-    programs = [by_name(past_launchers(words)) for words in shell.programs_in(_EXEC.sub("", text))]
-    are_linters = bool(programs) and all(
-        is_checker(words[0]) and words[0] not in registry.BY_PROGRAM for words in programs
-    )
-    return are_linters and not names_other_work(f"{name} {text}") and "commit" not in f"{name} {text}"
+    """Whether a script such as `"deps": "knip"` lints though its name does not say so."""
+    programs = shell.programs_in(_EXEC.sub("", text))
+    for words in programs:
+        program = real_call(words)[0]
+        if not is_checker(program) or program in registry.BY_PROGRAM:  # a known tool is detected anyway
+            return False
+    whole = f"{name} {text}"
+    return bool(programs) and not names_other_work(whole) and "commit" not in whole
 
 
 def _listed(
     project: Project, path: str, listing: _Listing, is_wanted: Callable[[str], bool]
 ) -> Iterator[CiJob]:
+    """Yields a job for each wanted target in a runner's file, and in the files that it includes."""
     folder = posixpath.dirname(path)
     text = project.read(path) or ""
     if _GENERATED.search(text[:300]) or (listing.files is TOX_FILES and "tox" not in f"{path} {text}"):
         return
-    parts = project.find_below(folder, *listing.parts) if listing.parts else []
-    included = " ".join(_INCLUDE.findall(text))
-    named = [part for part in parts if posixpath.splitext(part)[1] in included]
+    files = [path]
+    if listing.parts:
+        included = " ".join(_INCLUDE.findall(text))
+        parts = project.find_below(folder, *listing.parts)
+        files += [part for part in parts if posixpath.splitext(part)[1] in included]
+
     seen = set()
-    for file in (path, *named):
+    for file in files:
         text = project.read(file) or ""
-        for found in re.finditer(listing.pattern, text, re.MULTILINE):
-            for name in re.findall(r"[\w/:.-]+", found[1]):
-                if name not in seen and is_wanted(name) and not name.startswith(("_", "-")):
-                    seen.add(name)
-                    origin = f"the `{name}` {listing.noun} in {file}"
-                    command = listing.command.format(shlex.quote(name))
-                    yield CiJob([Line(command, file, line_with(text, found.start()), origin, name, folder)])
+        for name, offset in _target_names(text, listing):
+            if name in seen or not is_wanted(name) or name.startswith(("_", "-")):
+                continue
+            seen.add(name)
+            origin = f"the `{name}` {listing.noun} in {file}"
+            command = listing.command.format(shlex.quote(name))
+            yield CiJob([Line(command, file, line_with(text, offset), origin, name, folder)])
+
+
+def _target_names(text: str, listing: _Listing) -> Iterator[tuple[str, int]]:
+    for found in re.finditer(listing.pattern, text, re.MULTILINE):
+        for name in re.findall(r"[\w/:.-]+", found[1]):
+            yield name, found.start()
 
 
 def _python_scripts(project: Project, path: str, is_wanted: Callable[[str], bool]) -> Iterator[CiJob]:
@@ -152,5 +174,5 @@ def _python_scripts(project: Project, path: str, is_wanted: Callable[[str], bool
 
 
 def _only_formats(name: str) -> bool:
-    """As Hatch's `lint:fmt` does, whose environment alone is named as a check."""
+    """Whether a task formats, as Hatch's `lint:fmt` does, whose environment alone is named as a check."""
     return names_formatting(name) and not names_a_check(name)

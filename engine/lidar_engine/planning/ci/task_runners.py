@@ -13,8 +13,8 @@ from lidar_engine.ecosystems.python.managers import managed_environments
 from lidar_engine.planning.ci import names, targets
 from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.planning.ci.dry_runs import RecipeLine, can_be_asked, dry_run
-from lidar_engine.planning.ci.purposes import Purpose, purpose_of
-from lidar_engine.planning.scripts.launchers import by_name, past_launchers
+from lidar_engine.planning.ci.purposes import Purpose, foremost, purpose_of
+from lidar_engine.planning.scripts.launchers import real_call
 from lidar_engine.planning.scripts.runners import split_flags
 
 _FILES = {
@@ -60,57 +60,78 @@ class TaskTarget:
 
 
 def target_of(project: Project, context: CommandContext, words: Sequence[str]) -> TaskTarget | None:
-    """None unless the words call a task runner or a build tool."""
+    """Returns what is known of a call of a task runner or a build tool, or None for any other command."""
     if words[0] not in ("pdm", "hatch"):
-        words = by_name(past_launchers(words))
+        words = real_call(words)
     program = posixpath.basename(words[0])
     if can_be_asked(program):
         return _asked(project, context, words)
-    reader = _READERS.get(program)
-    return reader(project, context, tuple(words)) if reader else None
+    if reader := _READERS.get(program):
+        return reader(project, context, tuple(words))
+    return None
 
 
 def _asked(project: Project, context: CommandContext, words: Sequence[str]) -> TaskTarget:
-    program, found = posixpath.basename(words[0]), context.find(words[0])
-    lines = dry_run(project, context.folder, [found, *words[1:]], context.variables()) if found else None
-    own = [posixpath.join(context.folder, name) for name in _FILES[program]]
-    files = dict.fromkeys([*filter(project.has, own), *(line.file for line in lines or () if line.file)])
-    text = "\n".join(project.read(path) or "" for path in files)
+    """Returns the target of a runner that can say what it would run."""
+    program = posixpath.basename(words[0])
     is_make = "make" in program
-    words = (words[0], "--keep-going", *words[1:]) if is_make else tuple(words)
+    lines = dry_run(context, words)
+    text = _runners_files(project, context.folder, program, lines or ())
+    runner, *arguments = words
+    if is_make:
+        arguments.insert(0, "--keep-going")
     if lines is None:
-        imported = project.find_below(context.folder, "*.just", "*.mk")
-        return TaskTarget(
-            words, definition="\n".join([text, *(project.read(path) or "" for path in imported)])
-        )
+        imported = [project.read(path) or "" for path in project.find_below(context.folder, "*.just", "*.mk")]
+        return TaskTarget((runner, *arguments), definition="\n".join([text, *imported]))
 
     if is_make:
         lines = [line for line in lines if line.target]  # the others are what it printed as it read its files
-    recipes: dict[str, list[list[str]]] = {}
-    for line in lines:
-        recipes.setdefault(line.target, []).extend(shell.programs_in(line.text))
-    goals = [word for word in words[1:] if not word.startswith("-")]
-    purposes = {name: purpose_of(programs, [name, *goals]) for name, programs in recipes.items()}
+    goals = [word for word in arguments if not word.startswith("-")]
+    purposes = _purposes_of_recipes(lines, goals)
     skipped = [name for name, each in purposes.items() if name and each in (Purpose.INSTALLS, Purpose.TESTS)]
-    kept = [purpose for name, purpose in purposes.items() if name not in skipped]
-    is_worth_running = not {Purpose.CHECKS, Purpose.BUILDS, Purpose.DEPLOYS}.isdisjoint(kept)
-    purpose = next(
-        (each for each in Purpose if each in (kept if is_worth_running else purposes.values())), None
-    )
-    if purpose is Purpose.CHECKS and Purpose.BUILDS in kept and not any(map(names.names_a_check, goals)):
-        purpose = Purpose.BUILDS
-    words = (words[0], *(f"--assume-old={name}" for name in skipped), *words[1:])
+    arguments[:0] = [f"--assume-old={name}" for name in skipped]
+    keep_going: tuple[str, ...] = ()
+    if is_make and len(lines) > 1:
+        keep_going = (runner, "--ignore-errors", *arguments)
     has_plain_lines = not _SHAPES_LINES.search(text)
     return TaskTarget(
-        words,
-        keep_going=(words[0], "--ignore-errors", *words[1:]) if is_make and len(lines) > 1 else (),
-        purpose=purpose or Purpose.BUILDS,
+        (runner, *arguments),
+        keep_going=keep_going,
+        purpose=_purpose_of_whole(purposes, skipped, goals),
         leaves_out_tests=any(purposes[name] is Purpose.TESTS for name in skipped),
         lines=tuple(line for line in lines if line.target not in skipped),
         has_plain_lines=has_plain_lines,
         key=tuple((line.folder, line.text) for line in lines) or None,
         is_its_lines=is_make and has_plain_lines and not _READS_THE_TREE.search(text),
     )
+
+
+def _runners_files(project: Project, folder: str, program: str, lines: Sequence[RecipeLine]) -> str:
+    """Returns the text of the runner's own files, and of those that its lines come from."""
+    paths = [posixpath.join(folder, name) for name in _FILES[program]]
+    paths = list(filter(project.has, paths))
+    paths += [line.file for line in lines if line.file]
+    return "\n".join(project.read(path) or "" for path in dict.fromkeys(paths))
+
+
+def _purposes_of_recipes(lines: Sequence[RecipeLine], goals: Sequence[str]) -> dict[str, Purpose]:
+    recipes: dict[str, list[list[str]]] = {}
+    for line in lines:
+        recipes.setdefault(line.target, []).extend(shell.programs_in(line.text))
+    return {name: purpose_of(programs, [name, *goals]) for name, programs in recipes.items()}
+
+
+def _purpose_of_whole(
+    purposes: Mapping[str, Purpose], skipped: Sequence[str], goals: Sequence[str]
+) -> Purpose:
+    """The skipped recipes count only where the others do nothing that is worth running."""
+    kept = {purpose for name, purpose in purposes.items() if name not in skipped}
+    if kept.isdisjoint([Purpose.CHECKS, Purpose.BUILDS, Purpose.DEPLOYS]):
+        return foremost(purposes.values()) or Purpose.BUILDS
+    purpose = foremost(kept) or Purpose.BUILDS
+    if purpose is Purpose.CHECKS and Purpose.BUILDS in kept and not any(map(names.names_a_check, goals)):
+        return Purpose.BUILDS
+    return purpose
 
 
 def _tox(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget:
@@ -124,8 +145,9 @@ def _nox(project: Project, context: CommandContext, words: tuple[str, ...]) -> T
     listed = re.search(r" (?:-[se]|--sessions?)[ =](.*?)(?= -|$)", " ".join(words))
     sessions = listed[1].split() if listed else [context.env.get("NOXSESSION", "")]
     target = _in_environments(project, context, words, sessions, ".nox", ("noxfile.py",))
-    needs_none = re.search(r"""python=False|venv_backend ?= ?["']none""", target.definition)
-    return replace(target, words=(words[0], "-R", *words[1:]), obstacle="" if needs_none else target.obstacle)
+    if re.search(r"""python=False|venv_backend ?= ?["']none""", target.definition):
+        target = replace(target, obstacle="")  # it needs no environment
+    return replace(target, words=(words[0], "-R", *words[1:]))
 
 
 def _in_environments(
@@ -136,34 +158,42 @@ def _in_environments(
     home: str,
     files: Sequence[str],
 ) -> TaskTarget:
-    """For tox and nox, which keep an environment for each target. Most of their targets are tests."""
+    """Reads a call of tox or nox, which keep an environment for each target. Most targets are tests."""
     is_check = all(map(names.names_a_check, chosen))
     is_other_work = all(re.match(r"docs?\b|build|packag", name) for name in chosen)
     if not (is_check or is_other_work) or "--notest" in words or "--install-only" in words:
         return TaskTarget(words, purpose=Purpose.TESTS)
-    home, missing = project.absolute(context.folder, home), []
+
+    obstacle = ""
     for name in chosen:
-        variants = glob.glob(f"{glob.escape(f'{home}/{name}')}-[0-9]*")
-        if not any(project.exists(f"{folder}/pyvenv.cfg") for folder in (f"{home}/{name}", *variants)):
-            missing.append(name)
-    texts = (project.read(posixpath.join(context.folder, name)) or "" for name in files)
+        if not _has_environment(project, f"{project.absolute(context.folder, home)}/{name}"):
+            obstacle = f"it has no environment yet; run `{shlex.join(words)}` once"
+    definitions = []
+    for name in files:
+        text = project.read(posixpath.join(context.folder, name)) or ""
+        if words[0] in text or "[testenv" in text or "[env" in text:
+            definitions.append(text)
     return TaskTarget(
         words,
-        obstacle=f"it has no environment yet; run `{shlex.join(words)}` once" if missing else "",
+        obstacle=obstacle,
         purpose=Purpose.CHECKS,
-        definition="\n".join(
-            text for text in texts if words[0] in text or "[testenv" in text or "[env" in text
-        ),
+        definition="\n".join(definitions),
         key=(context.folder, words[0], *chosen),
     )
 
 
+def _has_environment(project: Project, folder: str) -> bool:
+    """An environment's folder may have a Python version after its name."""
+    variants = glob.glob(f"{glob.escape(folder)}-[0-9]*")
+    return any(project.exists(f"{each}/pyvenv.cfg") for each in (folder, *variants))
+
+
 def _python_script(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget | None:
-    """For PDM and Hatch, whose `run` takes a script of theirs or any program."""
-    paths = (posixpath.join(context.folder, name) for name in ("pyproject.toml", "hatch.toml"))
-    scripts = {
-        k: v for path in filter(project.has, paths) for k, v in targets.python_scripts(project, path).items()
-    }
+    """Reads a call of PDM or Hatch, whose `run` takes a script of theirs or any program."""
+    scripts = {}
+    for file in ("pyproject.toml", "hatch.toml"):
+        if project.has(path := posixpath.join(context.folder, file)):
+            scripts.update(targets.python_scripts(project, path))
     command = " ".join(words[:3]).replace("default:", "")
     is_hatch = words[0] == "hatch" and words[1:2] in (("run",), ("fmt",))
     if command not in scripts and not is_hatch:
@@ -214,9 +244,10 @@ def _gradle(project: Project, context: CommandContext, words: tuple[str, ...]) -
 
 
 def _turbo(project: Project, context: CommandContext, words: tuple[str, ...]) -> TaskTarget:
+    if any(word.startswith("--continue") for word in words):
+        return TaskTarget(words)
     end = words.index("--") if "--" in words else len(words)
-    goes_on = [] if any(word.startswith("--continue") for word in words) else ["--continue"]
-    return TaskTarget((*words[:end], *goes_on, *words[end:]))
+    return TaskTarget((*words[:end], "--continue", *words[end:]))
 
 
 _READERS = {

@@ -9,11 +9,13 @@ from importlib.metadata import version
 
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.spec import Spec
+from lidar_engine.checking.tool import Tool
 from lidar_engine.core import globs, shell
 from lidar_engine.planning import built_in, detection
 from lidar_engine.planning.ci import cargo_lines, hook_files
 from lidar_engine.planning.ci.checks import Check
-from lidar_engine.planning.ci.splitting import ANY_VARIABLE
+from lidar_engine.planning.ci.lines import Line, script_origin
+from lidar_engine.planning.ci.splitting import SETS_ANYTHING
 from lidar_engine.planning.ci.workloads import Workload, workload_of
 from lidar_engine.planning.scripts.launchers import by_name
 from lidar_engine.planning.scripts.steps import Step
@@ -44,69 +46,99 @@ def uses_of(project: Project, check: Check) -> Iterator[Use]:
 
 
 def _use(project: Project, check: Check, step: Step) -> Use | None:
-    line, given = check.command.line, by_name(step.words)
-    program = os.path.basename(given[0])
-    if program not in registry.BY_PROGRAM or any(map(shell.is_computed, given)) or not check.is_enforced:
+    """Returns a step's use of a known tool, or None if no warm checker could do the same."""
+    given = by_name(step.words)
+    tool = registry.BY_PROGRAM.get(os.path.basename(given[0]))
+    if tool is None or any(map(shell.is_computed, given)) or not check.is_enforced:
         return None
-    tool = registry.BY_PROGRAM[program]
-    # A toolchain is never downloaded, so the project's usual one stands in.
-    words = [program, *(word for word in given[1:] if not (tool.name == "cargo" and word.startswith("+")))]
-    if tool.name == "cargo" and any(map(_OTHER_PLATFORM.match, words)):
+    line = check.command.line
+    words = _words_for_checker(project, tool, given, line, step)
+    if words is None:
         return None
-    if line.files and line.files.passes_files and not step.folder:
-        if (targets := hook_files.targets(project, tool, line.files)) == []:
-            return None
-        words += targets or ()
     workload = workload_of(project, step.folder, words)
-    if not all(path is not None and (project.has(path) or project.exists(path)) for path in workload.paths):
-        return None
+    for path in workload.paths:
+        if path is None or not (project.has(path) or project.exists(path)):
+            return None
 
-    own_copy = line.program or (project.absolute(step.folder, given[0]) if "/" in given[0] else "")
-    is_usable = bool(own_copy) and tool.kind == "lint" and project.exists(own_copy)
-    specs = detection.from_command(project, step.folder, [own_copy if is_usable else program, *words[1:]])
-    has_fallback = bool(specs and line.pinned and program == "ruff" and specs[0].problem)
+    # The check may bring its own copy of the program. A type checker's would lack the project's packages.
+    own_copy = line.program
+    if not own_copy and "/" in given[0]:
+        own_copy = project.absolute(step.folder, given[0])
+    runs_own_copy = bool(own_copy) and tool.kind == "lint" and project.exists(own_copy)
+    program = own_copy if runs_own_copy else words[0]
+    specs = detection.from_command(project, step.folder, [program, *words[1:]])
+    has_fallback = bool(specs and line.pinned and words[0] == "ruff" and specs[0].problem)
     if has_fallback:
         specs = detection.from_command(project, step.folder, [built_in.ruff_path(), *words[1:]])
     if not specs:
         return None
 
-    is_other_copy = not is_usable and bool(
-        own_copy or (line.pinned and not _is_version(line.pinned, specs[0]))
-    )
+    is_other_copy = not runs_own_copy and (bool(own_copy) or not _has_pinned_version(line, specs[0]))
     is_guess = is_other_copy or len(words) < len(given) or _may_differ(check, specs[0])
-    lacks_formatter = bool(tool.without_formatter) and any(
-        tool.without_formatter in each.argv for each in specs
-    )
-    does_less = lacks_formatter or any(each.extent.skips_output for each in specs)
+    does_less = any(_does_less(tool, spec) for spec in specs)
     can_answer = check.command.is_plain and not (is_guess or does_less or check.before or check.target)
-    origin = f"the `{step.via[-1]}` script in {step.manifest}" if step.via else line.origin
+    origin = script_origin(step.via[-1], step.manifest) if step.via else line.origin
     specs = [spec.with_env(_variables(check, step, spec)).with_reason(origin) for spec in specs]
     return Use(check, step, words, workload, specs, can_answer, is_guess, has_fallback)
 
 
+def _words_for_checker(
+    project: Project, tool: Tool, given: Sequence[str], line: Line, step: Step
+) -> list[str] | None:
+    """Returns the command for the warm checker, or None if it is for another platform or has no files."""
+    words = [os.path.basename(given[0]), *given[1:]]
+    if tool.name == "cargo":
+        # A toolchain is never downloaded, so the project's usual one takes its place.
+        words = [word for word in words if not word.startswith("+")]
+        if any(map(_OTHER_PLATFORM.match, words)):
+            return None
+    if line.files and line.passes_files and not step.folder:
+        targets = hook_files.targets(project, tool, line.files)
+        if targets == []:
+            return None
+        words += targets or ()
+    return words
+
+
+def _does_less(tool: Tool, spec: Spec) -> bool:
+    """Whether the warm checker leaves out the command's check of formatting, or its output."""
+    lacks_formatter = bool(tool.without_formatter) and tool.without_formatter in spec.argv
+    return lacks_formatter or spec.extent.skips_output
+
+
 def _may_differ(check: Check, spec: Spec) -> bool:
+    """Whether the warm checker may find what the check, as the project runs it, does not."""
     command, target = check.command, check.target
     matters = globs.last_match(spec.variables.names)
-    has_other_variables = any(name.startswith(ANY_VARIABLE) or matters(name) for name in command.computed)
-    needs_generator = spec.kind == "types" and any(each.is_generator for each in check.before)
-    is_unsure_line = bool(target and target.lines and not target.has_plain_lines)
-    # Its failure may be ignored, or its findings filtered.
-    recipe = [line.text for line in target.lines if spec.tool in line.text] if target else []
-    is_softened = any("|" in text for text in (command.text, *recipe))
-    is_pinned = bool(_PINNED.search(command.text))
-    return has_other_variables or needs_generator or is_unsure_line or is_softened or is_pinned
+    if any(name.startswith(SETS_ANYTHING) or matters(name) for name in command.computed):
+        return True
+    if spec.kind == "types" and any(each.is_generator for each in check.before):
+        return True
+    # After a `|` or `||`, its findings may be filtered or its failure ignored.
+    if "|" in command.text or _PINNED.search(command.text):
+        return True
+    if target is None or not target.lines:
+        return False
+    if not target.has_plain_lines:
+        return True
+    return any(spec.tool in line.text and "|" in line.text for line in target.lines)
 
 
 def _variables(check: Check, step: Step, spec: Spec) -> dict[str, str]:
-    """Of its job's variables, those that the tool's result depends on."""
+    """Returns the job's variables that the tool's result depends on, and the step's own."""
     matters = globs.last_match(spec.variables.names)
     inherited = {name: value for name, value in check.command.line.env.items() if matters(name)}
     return cargo_lines.without_denial(inherited) | dict(step.env)
 
 
-def _is_version(revision: str, spec: Spec) -> bool:
-    """Whether this Python linter has a hook's version. A type checker would need its packages too."""
-    wanted = revision.removeprefix("v")
+def _has_pinned_version(line: Line, spec: Spec) -> bool:
+    """Whether the checker has the version that a hook pins, if it pins one.
+
+    Only a Python linter can: a type checker would need the hook's packages too.
+    """
+    if not line.pinned:
+        return True
+    wanted = line.pinned.removeprefix("v")
     if spec.kind != "lint" or spec.problem:
         return False
     if spec.argv[0] == built_in.ruff_path():

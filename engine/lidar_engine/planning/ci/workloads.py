@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lidar_engine.checking.arguments import Arguments
 from lidar_engine.checking.project import Project
-from lidar_engine.core.paths import is_within
+from lidar_engine.core.paths import are_nested, is_within
 from lidar_engine.tools import registry
 
 _NARROWING_FLAGS = ("--select", "--enable-only", "-p", "--package", "-m", "--module", "--project")
@@ -19,16 +19,19 @@ class Workload:
     arguments: Arguments = Arguments()  # noqa: RUF009
 
     def meets(self, other: "Workload") -> bool:
-        """Whether both could report one error."""
+        """Whether both commands could report the same error."""
         is_alike = self.arguments.values(*_NARROWING_FLAGS) == other.arguments.values(*_NARROWING_FLAGS)
         return is_alike and any(map(self.meets_folder, other._inside))
 
     def meets_folder(self, folder: str) -> bool:
-        return any(is_within(folder, path) or is_within(path, folder) for path in self._inside)
+        return any(are_nested(folder, path) for path in self._inside)
 
     def includes(self, other: "Workload") -> bool:
-        is_wider = all(any(is_within(path, mine) for mine in self._inside) for path in other._inside)
-        return is_wider and set(self.arguments.options) == set(other.arguments.options)
+        """Whether this command checks all that the other does, with the same flags."""
+        for path in other._inside:
+            if not any(is_within(path, mine) for mine in self._inside):
+                return False
+        return set(self.arguments.options) == set(other.arguments.options)
 
     @property
     def _inside(self) -> list[str]:
@@ -41,12 +44,13 @@ def workload_of(project: Project, folder: str, words: Sequence[str]) -> Workload
 
 
 def targets(words: Sequence[str]) -> list[str]:
-    """Of a glob or a package pattern, the folder that it starts in."""
-    found = () if words[0] in ("cargo", "go") else _sifted(words).targets
-    return [re.sub(r"(?<![^/])[^/]*(?:[*?{\[]|\.\.\.).*", "", target) for target in found]
+    """Returns a command's targets. For a glob or a package pattern, that is the folder where it starts."""
+    if words[0] in ("cargo", "go"):
+        return []
+    return [re.sub(r"(?<![^/])[^/]*(?:[*?{\[]|\.\.\.).*", "", target) for target in _sifted(words).targets]
 
 
 def _sifted(words: Sequence[str]) -> Arguments:
-    # What follows `--` in a cargo command is for the compiler.
-    own = words[: words.index("--")] if words[0] == "cargo" and "--" in words else words
-    return registry.BY_PROGRAM[words[0]].flags.sift(own[1:]) or Arguments()
+    if words[0] == "cargo" and "--" in words:
+        words = words[: words.index("--")]  # the rest is for the compiler
+    return registry.BY_PROGRAM[words[0]].flags.sift(words[1:]) or Arguments()

@@ -40,7 +40,7 @@ _PYTHON = re.compile(r"python[\d.]*")
 
 
 def leading_flags(words: Sequence[str], valued: Collection[str]) -> tuple[GivenFlags, list[str]]:
-    """The flags before the first other word, each with its value or "", and the words that remain."""
+    """Returns the flags before the first other word, each with its value, and the words that remain."""
     flags: GivenFlags = []
     rest = list(words)
     while rest and rest[0].startswith("-"):
@@ -54,7 +54,7 @@ def leading_flags(words: Sequence[str], valued: Collection[str]) -> tuple[GivenF
 
 
 def unwrap(words: Sequence[str]) -> tuple[list[str], str] | None:
-    """What a launcher would start and the folder that it names, or None if this is no launcher."""
+    """Returns what a launcher would start and the folder that it names, or None if this is no launcher."""
     for start, valued in _LAUNCHERS.items():
         if tuple(words[: len(start)]) == start:
             flags, rest = leading_flags(words[len(start) :], [*valued.split(), *_FOLDER_FLAGS])
@@ -70,20 +70,22 @@ def unwrap(words: Sequence[str]) -> tuple[list[str], str] | None:
 
 
 def past_launchers(words: Sequence[str]) -> list[str]:
-    """The command that its launchers would start in the same folder."""
+    """Returns the command that its launchers would start in the same folder."""
     while (launched := unwrap(words)) and not launched[1]:
         words = launched[0]
     return list(words)
 
 
 def program_of_package(word: str) -> str:
-    """`@biomejs/biome@2` -> `biome`"""
+    """Returns the program that a package gives: `biome` for `@biomejs/biome@2`."""
     named = re.fullmatch(r"(?:@[\w.-]+/)?([\w.-]+)(?:(?:@|==)[\w.^~-]+)?", word)
-    return named[1] if named and named[1] != word else word
+    if named and named[1] != word:
+        return named[1]
+    return word
 
 
 def by_name(words: Sequence[str]) -> list[str]:
-    """`python -m mypy`, `.venv/bin/mypy` and `node node_modules/.bin/tsc`, as if called by name."""
+    """Rewrites `python -m mypy`, `.venv/bin/mypy` and `node node_modules/.bin/tsc` as calls by name."""
     program, *rest = words
     if installed := _INSTALLED.fullmatch(program):
         program = installed[1] or installed[2]
@@ -98,8 +100,18 @@ def by_name(words: Sequence[str]) -> list[str]:
     return [program, *rest]
 
 
+def real_call(words: Sequence[str]) -> list[str]:
+    """Returns the call that does the work: past any launchers, and by its program's name."""
+    return by_name(past_launchers(words))
+
+
+def operands(words: Sequence[str]) -> list[str]:
+    """Returns a command's arguments that are no flags, nor a toolchain such as `+nightly`."""
+    return [word for word in words[1:] if not word.startswith(("-", "+"))]
+
+
 def step_name(words: Sequence[str]) -> str:
-    """The program, or for an interpreter the script that it is given."""
+    """Returns the name of the program, or for an interpreter of the script that it is given."""
     program, *rest = by_name(words)
     name = posixpath.basename(program)
     if _PYTHON.fullmatch(name) or name in ("node", "tsx", "ts-node", "bun", "sh", "bash", "zx", "jiti"):

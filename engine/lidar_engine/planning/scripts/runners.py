@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from lidar_engine.core.globs import with_alternatives
 from lidar_engine.planning.scripts.launchers import GivenFlags, leading_flags, program_of_package
 
 _FOLDER = ("--prefix", "-C", "--dir", "--cwd")
@@ -15,6 +16,7 @@ _OTHER_VALUED = (
     "--cache-dir --output-logs --log-order --ui --env-mode --max-parallel --npm-path --base --head"
 )
 _VALUED = (*_FOLDER, *_FILTER, *_OTHER_VALUED.split())
+_OWN_COMMANDS = ("install", "add", "audit", "dedupe", "constraints", "outdated")
 _CONCURRENTLY_VALUED = (
     "-n --names -c --prefix-colors -p --prefix -m --max-processes -s --success --name-separator "
     "--hide -l --prefix-length -t --timestamp-format --restart-tries --restart-after --kill-signal"
@@ -38,25 +40,31 @@ class Call:
     required: bool = False
 
     def placed_by(self, flags: GivenFlags) -> "Call":
+        """Takes in the flags that say where to run, and returns the call."""
         for flag, value in flags:
             if flag in _FOLDER:
                 self.folder = value
+            elif flag == "--projects":
+                self.filters += value.split(",")
             elif flag in _FILTER or (flag == "-w" and value):
-                self.filters += value.split(",") if flag == "--projects" else [value]
-            self.at_top |= flag in ("--workspace-root", "-T", "--top-level") or (flag, value) == ("-w", "")
-            self.fans_out |= flag in _EVERYWHERE or bool(self.filters)
-            self.required &= flag != "--if-present" and not self.fans_out
+                self.filters.append(value)
+            elif flag in ("-w", "--workspace-root", "-T", "--top-level"):
+                self.at_top = True
+            if flag in _EVERYWHERE or self.filters:
+                self.fans_out = True
+            if flag == "--if-present" or self.fans_out:
+                self.required = False
         return self
 
 
 def read_calls(words: Sequence[str]) -> list[Call] | None:
-    """None unless `words` ask a package manager or task runner to run something."""
+    """Returns what the words ask a package manager or task runner to run, or None if they ask none."""
     reader = _READERS.get(words[0])
     return reader(list(words[1:])) if reader else None
 
 
 def split_flags(words: Sequence[str], valued: Sequence[str]) -> tuple[GivenFlags, list[str], list[str]]:
-    """Flags, other words, and what follows `--`, for programs that take flags anywhere."""
+    """Returns flags, other words, and what follows `--`, for programs that take flags anywhere."""
     end = words.index("--") if "--" in words else len(words)
     flags: GivenFlags = []
     others: list[str] = []
@@ -80,47 +88,65 @@ def _npm(words: list[str]) -> list[Call] | None:
 
 
 def _script_or_program(words: list[str]) -> list[Call] | None:
-    """pnpm and yarn. All that follows the name goes to the script."""
+    """Reads pnpm's and yarn's arguments. All that follows the name goes to the script."""
     flags, rest = leading_flags(words, _VALUED)
-    if rest[:1] == ["workspace"] and len(rest) > 2:
-        flags, rest = [*flags, ("--filter", rest[1])], rest[2:]
-    elif rest[:1] in (["workspaces"], ["recursive"]):
-        more, rest = leading_flags(rest[2 if rest[1:2] == ["foreach"] else 1 :], _VALUED)
-        flags += [*more, ("-r", "")]
-    verb = rest.pop(0) if rest[:1] in (["run"], ["run-script"], ["exec"]) else ""
+    match rest:
+        case ["workspace", package, _, *_]:
+            flags.append(("--filter", package))
+            rest = rest[2:]
+        case ["workspaces" | "recursive", "foreach", *after] | ["workspaces" | "recursive", *after]:
+            more, rest = leading_flags(after, _VALUED)
+            flags += [*more, ("-r", "")]
+    verb = ""
+    if rest and rest[0] in ("run", "run-script", "exec"):
+        verb = rest.pop(0)
     more, rest = leading_flags(rest, _VALUED)
-    if not rest or (not verb and rest[0] in ("install", "add", "audit", "dedupe", "constraints", "outdated")):
+    flags += more
+    if not rest or (not verb and rest[0] in _OWN_COMMANDS):
         return None
-    name, arguments = rest[0], rest[2 if rest[1:2] == ["--"] else 1 :]
     if verb == "exec":
-        return [Call(program=rest).placed_by(flags + more)]
+        return [Call(program=rest).placed_by(flags)]
+
+    name, *arguments = rest
+    if arguments[:1] == ["--"]:
+        del arguments[0]
     if re.fullmatch(r"/.+/", name):
-        return [Call([f".*(?:{name[1:-1]}).*"], arguments).placed_by(flags + more)]
-    call = Call([re.escape(name)], arguments).placed_by(flags + more)
-    call.program = [] if call.fans_out else [name, *arguments]
+        return [Call([f".*(?:{name[1:-1]}).*"], arguments).placed_by(flags)]
+    call = Call([re.escape(name)], arguments).placed_by(flags)
+    if not call.fans_out:
+        call.program = [name, *arguments]
     return [call]
 
 
 def _bun(words: list[str]) -> list[Call] | None:
+    """Reads bun's arguments. It runs a source file, its tests and its bundler by itself."""
     calls = _script_or_program(words)
-    program = calls[0].program if calls else []
-    is_own = program and (re.search(r"\.[cm]?[jt]sx?$", program[0]) or words[0] in ("test", "build"))
-    return None if is_own else calls
+    if calls and calls[0].program:
+        is_source_file = re.search(r"\.[cm]?[jt]sx?$", calls[0].program[0])
+        if is_source_file or words[0] in ("test", "build"):
+            return None
+    return calls
 
 
 def _node(words: list[str]) -> list[Call] | None:
     flags, rest = leading_flags(words, ("--run",))
-    name = dict(flags).get("--run")
-    return [Call([re.escape(name)], rest, required=True)] if name else None
+    if name := dict(flags).get("--run"):
+        return [Call([re.escape(name)], rest, required=True)]
+    return None
 
 
 def _turbo(words: list[str]) -> list[Call] | None:
-    flags, others, passed = split_flags(words, _VALUED)
+    flags, tasks, passed = split_flags(words, _VALUED)
+    if tasks[:1] == ["run"]:
+        del tasks[0]
     calls = []
-    for task in others[1:] if others[:1] == ["run"] else others:
+    for task in tasks:
         package, _, name = task.rpartition("#")
         call = Call([re.escape(name)], passed, fans_out=package != "//")
-        calls.append(call.placed_by([("--filter", package)] if package.strip("/") else flags))
+        if package.strip("/"):
+            calls.append(call.placed_by([("--filter", package)]))
+        else:
+            calls.append(call.placed_by(flags))
     return calls
 
 
@@ -157,7 +183,7 @@ def _run_all(words: list[str]) -> list[Call] | None:
         except ValueError:
             return None
         pattern = re.escape(name).replace(r"\*\*", ".*").replace(r"\*", "[^:]*")
-        pattern = re.sub(r"\\\{([^{}]*)\\\}", lambda either: f"(?:{either[1].replace(',', '|')})", pattern)
+        pattern = with_alternatives(pattern)
         passed = [word for word in arguments if word != "--" and not re.fullmatch(r"\{[\d@*].*\}", word)]
         calls.append(Call([pattern], passed, required="*" not in name))
     return calls

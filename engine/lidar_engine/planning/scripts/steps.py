@@ -13,6 +13,7 @@ from lidar_engine.ecosystems import node
 from lidar_engine.planning.scripts.launchers import leading_flags, unwrap
 from lidar_engine.planning.scripts.runners import Call, read_calls
 from lidar_engine.planning.scripts.workspaces import Workspaces
+from lidar_engine.source.jsonc import table
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _IDLE = frozenset(
@@ -70,14 +71,16 @@ class ScriptSplitter:
     """With `trusted` off, only scripts may set variables or hold shell lines, not the command itself."""
 
     def __init__(self, project: Project, workspaces: Workspaces, *, trusted: bool = True) -> None:
-        self._project, self._workspaces, self._trusted = project, workspaces, trusted
+        self._project = project
+        self._workspaces = workspaces
+        self._trusted = trusted
         self._entered: set[Hashable] = set()
         self._entries = Counter[tuple[str, str]]()
         # The scripts that were asked for directly, with where and with what arguments.
         self.started: list[tuple[Step, str, Sequence[str]]] = []
 
     def script(self, at: Step, name: str, arguments: Sequence[str] = ()) -> Iterator[Step]:
-        """The steps of a script of the package at `at.folder`, with its pre and post scripts."""
+        """Yields the steps of a script of the package at `at.folder`, with its pre and post scripts."""
         key = (at.folder, name, tuple(arguments), at.env)
         if key in self._entered or len(at.via) > _DEEPEST or self._entries[at.folder, name] == MOST_ENTRIES:
             return
@@ -87,18 +90,25 @@ class ScriptSplitter:
             self.started.append((at, name, arguments))
         at = replace(at, via=(*at.via, name), package=at.folder)
         for part, line in self.lines_of(at, name, arguments):
-            yield from self.line(at if part == name else replace(at, via=(*at.via, part)), line)
+            if part == name:
+                yield from self.line(at, line)
+            else:
+                yield from self.line(replace(at, via=(*at.via, part)), line)
 
     def lines_of(self, at: Step, name: str, arguments: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
-        """The name and the shell line of a script, and of its pre and post scripts, in their order."""
+        """Yields the name and the shell line of a script, and of its pre and post scripts, in order."""
         package = self._workspaces.nearest(at.folder)
         scripts = node.scripts(self._project, package)
-        for part in filter(scripts.__contains__, (f"pre{name}", name, f"post{name}")):
+        for part in (f"pre{name}", name, f"post{name}"):
+            if part not in scripts:
+                continue
             line = self._behind_wireit(package, part, scripts[part])
-            yield part, " ".join([line, *map(shell.spelling, arguments)]) if part == name else line
+            if part == name:
+                line = " ".join([line, *map(shell.spelling, arguments)])
+            yield part, line
 
     def scripts_of(self, at: Step, call: Call) -> list[tuple[Step, list[str]]]:
-        """Each place that a call reaches, with the names of the scripts that it finds there."""
+        """Returns each place that a call reaches, with the names of the scripts that it finds there."""
         at = self.moved(at, call.folder)
         if at.problem:
             return [(at, [])]
@@ -109,13 +119,17 @@ class ScriptSplitter:
             members = self._workspaces.members(at.folder, call.filters)
             origin = at.folder if at.fanned_from is None else at.fanned_from
             places = [replace(at, folder=member, fanned_from=origin) for member in members]
-        packages = ((place, self._workspaces.nearest(place.folder)) for place in places)
-        return [
-            (place, [n for each in call.scripts for n in self._named(own, each)]) for place, own in packages
-        ]
+        found = []
+        for place in places:
+            package = self._workspaces.nearest(place.folder)
+            names = []
+            for pattern in call.scripts:
+                names += self._named(package, pattern)
+            found.append((place, names))
+        return found
 
     def command(self, at: Step, words: Sequence[str]) -> Iterator[Step]:
-        """The steps of one simple command."""
+        """Yields the steps of one simple command."""
         if at.via or self._trusted:
             at, words = with_variables(at, words)
             if len(words) == 3 and words[0] in ("sh", "bash") and re.fullmatch(r"-\w*c", words[1]):
@@ -161,14 +175,16 @@ class ScriptSplitter:
                 yield from self.command(replace(at, filters=filters), words)
 
     def _call(self, at: Step, call: Call) -> Iterator[Step]:
-        places, at = self.scripts_of(at, call), self.moved(at, call.folder)
+        places = self.scripts_of(at, call)
+        at = self.moved(at, call.folder)
         if at.problem:
             yield replace(at, words=tuple(call.program) or ("script",))
             return
         found = False
         for place, names in places:
             package = self._workspaces.nearest(place.folder)
-            found |= bool(names or call.program)
+            if names or call.program:
+                found = True
             for name in names:
                 yield from self.script(replace(place, folder=package), name, call.arguments)
             if not names:
@@ -196,19 +212,21 @@ class ScriptSplitter:
 
     def _behind_wireit(self, package: str, name: str, line: str) -> str:
         """wireit keeps a script's command and the scripts that it needs in a table of its own."""
-        tasks = node.manifest(self._project, package).get("wireit") if line.strip() == "wireit" else None
-        task = tasks.get(name) if isinstance(tasks, dict) else None
+        if line.strip() != "wireit":
+            return line
+        task = table(node.manifest(self._project, package).get("wireit")).get(name)
         if not isinstance(task, dict):
             return line
-        needs = task.get("dependencies")
-        first = (
-            [f"npm run --if-present {shlex.quote(str(n))}" for n in needs] if isinstance(needs, list) else []
-        )
-        return " && ".join([*first, str(task.get("command", "true"))])
+        commands = []
+        if isinstance(needs := task.get("dependencies"), list):
+            for needed in needs:
+                commands.append(f"npm run --if-present {shlex.quote(str(needed))}")
+        commands.append(str(task.get("command", "true")))
+        return " && ".join(commands)
 
 
 def with_variables(at: Step, words: Sequence[str]) -> tuple[Step, list[str]]:
-    """The step with the variables that the words set, and the words that remain."""
+    """Returns the step with the variables that the words set, and the words that remain."""
     env, rest = dict(at.env), list(words)
     while rest:
         if _ASSIGNMENT.match(rest[0]):

@@ -19,40 +19,45 @@ class Workspaces:
         self._project = project
 
     def nearest(self, folder: str) -> str:
-        """The package whose scripts a package manager in `folder` sees."""
+        """Returns the package whose scripts a package manager in `folder` sees."""
         found = self._project.nearest(folder, "package.json")
         return folder if found is None else found
 
     def top(self, folder: str) -> str:
-        return next((up for up in upward(folder) if _patterns(self._project, up)), folder)
+        """Returns the top of the workspace that holds the folder, or else the folder itself."""
+        for above in upward(folder):
+            if _patterns(self._project, above):
+                return above
+        return folder
 
     def members(self, folder: str, filters: Sequence[str]) -> list[str]:
+        """Returns the packages of the folder's workspace that a package manager's filters select."""
         top = self.top(folder)
-        patterns = _patterns(self._project, top) or ["**"]
-        wanted, unwanted = (
-            globs.matcher(globs.under(top, *(_bare(p) for p in patterns if p.startswith("!") == negated)))
-            for negated in (False, True)
-        )
-        members = [
-            path
-            for path in node.NODE.packages(self._project)
-            if path != top and wanted(path) and not unwanted(path)
-        ]
-
-        def selected(selectors: Sequence[str]) -> list[str]:
-            return [path for path in members if any(self._selects(s, path, top) for s in selectors)]
-
+        members = self._all_members(top)
         # A filter that we can't judge (by git history, by dependents) widens to all: never too few.
         plain = [selector for selector in filters if not re.search(r"\.\.\.|\[", selector)]
-        left_out = selected([selector for selector in plain if selector.startswith("!")])
-        chosen = selected([s for s in plain if not s.startswith("!")]) if plain == list(filters) else []
-        return [path for path in chosen or members if path not in left_out]
+        wanted, unwanted = _by_sign(plain)
+        if plain == list(filters):
+            members = self._selected(members, wanted, top) or members
+        left_out = self._selected(members, unwanted, top)
+        return [package for package in members if package not in left_out]
+
+    def _all_members(self, top: str) -> list[str]:
+        wanted, unwanted = _by_sign(_patterns(self._project, top) or ["**"])
+        is_wanted = globs.matcher(globs.under(top, *wanted))
+        is_unwanted = globs.matcher(globs.under(top, *unwanted))
+        packages = node.NODE.packages(self._project)
+        return [path for path in packages if path != top and is_wanted(path) and not is_unwanted(path)]
+
+    def _selected(self, packages: Sequence[str], selectors: Sequence[str], top: str) -> list[str]:
+        return [path for path in packages if any(self._selects(each, path, top) for each in selectors)]
 
     def _selects(self, selector: str, package: str, top: str) -> bool:
-        name, bare = str(node.manifest(self._project, package).get("name", "")), _bare(selector)
-        return any(fnmatch.fnmatchcase(known, bare) for known in (name, name.partition("/")[2])) or bool(
-            globs.matcher(globs.under(top, bare, f"{bare}/**"))(package)
-        )
+        """A selector names a package with or without its scope, or by a folder at or above it."""
+        name = str(node.manifest(self._project, package).get("name", ""))
+        if fnmatch.fnmatchcase(name, selector) or fnmatch.fnmatchcase(name.partition("/")[2], selector):
+            return True
+        return bool(globs.matcher(globs.under(top, selector, f"{selector}/**"))(package))
 
 
 @once_per_plan
@@ -64,8 +69,18 @@ def _patterns(project: Project, folder: str) -> list[str]:
     declared = pnpm or node.manifest(project, folder).get("workspaces")
     if isinstance(declared, dict):
         declared = declared.get("packages")
-    return [path for path in declared if isinstance(path, str)] if isinstance(declared, list) else []
+    if not isinstance(declared, list):
+        return []
+    return [path for path in declared if isinstance(path, str)]
 
 
-def _bare(pattern: str) -> str:
-    return pattern.removeprefix("!").removeprefix("./").rstrip("/")
+def _by_sign(patterns: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Returns the patterns that take packages in, and those that start with `!`, all in one form."""
+    wanted, unwanted = [], []
+    for pattern in patterns:
+        bare = pattern.removeprefix("!").removeprefix("./").rstrip("/")
+        if pattern.startswith("!"):
+            unwanted.append(bare)
+        else:
+            wanted.append(bare)
+    return wanted, unwanted

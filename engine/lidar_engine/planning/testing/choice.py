@@ -11,7 +11,7 @@ from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import one_line
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci import targets
-from lidar_engine.planning.ci.lines import CiJob, Line, line_of_script
+from lidar_engine.planning.ci.lines import CiJob, Line, line_of_script, script_origin
 from lidar_engine.planning.ci.names import is_checker
 from lidar_engine.planning.ci.purposes import Purpose
 from lidar_engine.planning.ci.splitting import CommandSplitter, ShellCommand
@@ -33,32 +33,29 @@ def test_commands(project: Project) -> list[TestCommand]:
 
     of_ci = in_ci.find(project)
     chosen = [each for each in of_ci.commands if is_within(each.folder, settings.cwd or "")]
-    stand_ins = (
+    fallbacks = (
         _unless_it_lacks_variables(project, each, of_ci.left_out) for each in usual.commands(project)
     )
-    for command in (*_scripts(project), *_targets(project), *stand_ins):
+    for command in (*_scripts(project), *_targets(project), *fallbacks):
         if is_within(command.folder, settings.cwd or "") and not _is_covered(project, command, chosen):
             chosen.append(command)
     return chosen
 
 
 def script_command(project: Project, folder: str, name: str) -> TestCommand:
-    """The call of a package's script."""
+    """Returns the call of a package's script."""
     path = posixpath.join(folder, "package.json")
-    number = line_of_script(project, path, name)
     call = f"{node.package_manager(project, folder)} run {name}"
-    return next(
-        _of_job(project, CiJob([Line(call, path, number, f"the `{name}` script in {path}", name, folder)]))
-    )
+    line = Line(call, path, line_of_script(project, path, name), script_origin(name, path), name, folder)
+    return next(_of_job(project, CiJob([line])))
 
 
 def _configured(project: Project, folder: str, argv: Sequence[str]) -> TestCommand:
-    is_found = find_program(project, folder, argv[0], project.config.tests.env)
     file = "lidar-harness.toml" if project.has("lidar-harness.toml") else "pyproject.toml"
-    command = from_words(project, folder, argv, file)
-    return replace(
-        command, problem="" if is_found else why_not_found(project, folder, argv[0]), is_configured=True
-    )
+    command = replace(from_words(project, folder, argv, file), is_configured=True)
+    if not find_program(project, folder, argv[0], project.config.tests.env):
+        return replace(command, problem=why_not_found(project, folder, argv[0]))
+    return command
 
 
 def _scripts(project: Project) -> Iterator[TestCommand]:
@@ -69,25 +66,30 @@ def _scripts(project: Project) -> Iterator[TestCommand]:
 
 
 def _only_lints(command: TestCommand) -> bool:
-    """Or does nothing, as npm's own `echo "Error: no test specified" && exit 1`."""
-    programs = (each.text.partition(" ")[0] for each in command.programs if each.purpose is not Purpose.IDLES)
-    return all(is_checker(name) or name in _OTHER_CHECKERS for name in programs)
+    """Whether a script only lints, or does nothing, as npm's own `echo "Error: no test specified"` does."""
+    for program in command.programs:
+        name = program.text.partition(" ")[0]
+        if program.purpose is not Purpose.IDLES and not is_checker(name) and name not in _OTHER_CHECKERS:
+            return False
+    return True
 
 
 def _with_a_test_program(command: TestCommand) -> TestCommand:
     """A `test` script runs tests, whatever its programs are called."""
     if command.test_programs:
         return command
-    return replace(
-        command, programs=(*command.programs[:-1], replace(command.programs[-1], purpose=Purpose.TESTS))
-    )
+    last = replace(command.programs[-1], purpose=Purpose.TESTS)
+    return replace(command, programs=(*command.programs[:-1], last))
 
 
 def _targets(project: Project) -> Iterator[TestCommand]:
-    """tox and nox would make environments of their own, and install into them."""
-    for job in sorted(targets.task_jobs(project, _TARGETS.__contains__), key=lambda job: job.lines[0].name):
-        if not job.lines[0].text.startswith(("tox ", "nox ")):
-            yield from (each for each in _of_job(project, job) if _is_worth_running(project, each))
+    jobs = targets.task_jobs(project, lambda name: name in _TARGETS)
+    for job in sorted(jobs, key=lambda job: job.lines[0].name):
+        if job.lines[0].text.startswith(("tox ", "nox ")):
+            continue  # they would make environments of their own, and install into them
+        for command in _of_job(project, job):
+            if _is_worth_running(project, command):
+                yield command
 
 
 def _is_worth_running(project: Project, target: TestCommand) -> bool:
@@ -111,19 +113,21 @@ def _unless_it_lacks_variables(
 
 def _of_job(project: Project, job: CiJob) -> Iterator[TestCommand]:
     splitter = CommandSplitter(project, Workspaces(project), enters_scripts=False)
-    return (in_ci.as_test_command(project, command) for command in splitter.of_job(job.lines))
+    for command in splitter.of_job(job.lines):
+        yield in_ci.as_test_command(project, command)
 
 
 def _is_covered(project: Project, command: TestCommand, chosen: Sequence[TestCommand]) -> bool:
-    """Whether one of the chosen commands is how the project runs this package's tests."""
+    """Whether the chosen commands are how the project runs the tests that this one would."""
     wanted = {(each.runner.ecosystem, each.folder) for each in command.programs if each.runner}
-    if not wanted:
-        return any(_reaches(project, other, "", command.folder) for other in chosen)
-    return all(any(_reaches(project, other, *each) for other in chosen) for each in wanted)
+    for ecosystem, folder in wanted or {("", command.folder)}:
+        if not any(_reaches(project, other, ecosystem, folder) for other in chosen):
+            return False
+    return True
 
 
 def _reaches(project: Project, command: TestCommand, ecosystem: str, folder: str) -> bool:
-    """An empty `ecosystem` is one that we don't know."""
+    """Whether a command runs a folder's tests. An empty `ecosystem` is one that we don't know."""
     for program in command.test_programs:
         own = program.runner.ecosystem if program.runner else _ecosystem_of_script(command)
         if own and ecosystem and own != ecosystem:
@@ -140,6 +144,7 @@ def _ecosystem_of_script(command: TestCommand) -> str:
 
 
 def _members(project: Project, folder: str) -> list[str]:
-    is_workspace = "workspaces" in node.manifest(project, folder)
-    is_workspace |= project.has(posixpath.join(folder, "pnpm-workspace.yaml"))
-    return Workspaces(project).members(folder, ()) if is_workspace else []
+    has_pnpm_workspace = project.has(posixpath.join(folder, "pnpm-workspace.yaml"))
+    if has_pnpm_workspace or "workspaces" in node.manifest(project, folder):
+        return Workspaces(project).members(folder, ())
+    return []

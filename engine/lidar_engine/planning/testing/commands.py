@@ -11,7 +11,7 @@ from lidar_engine.planning.ci import purposes, targets
 from lidar_engine.planning.ci.context import CommandContext
 from lidar_engine.planning.ci.dry_runs import can_be_asked, dry_run
 from lidar_engine.planning.ci.purposes import Purpose
-from lidar_engine.planning.scripts.launchers import by_name, past_launchers
+from lidar_engine.planning.scripts.launchers import by_name, real_call
 from lidar_engine.planning.scripts.steps import ScriptSplitter, Step
 from lidar_engine.planning.scripts.workspaces import Workspaces
 
@@ -87,7 +87,7 @@ class TestCommand:
 
     @property
     def test_programs(self) -> list[CalledProgram]:
-        """What we don't know, and comes before the first runner, only gets ready for it."""
+        """The programs that test. An unknown one before the first runner only gets ready for it."""
         first = next((at for at, program in enumerate(self.programs) if program.runner), 0)
         return [program for program in self.programs[first:] if program.purpose is Purpose.TESTS]
 
@@ -103,8 +103,12 @@ def from_words(project: Project, folder: str, argv: Sequence[str], file: str = "
 
 
 def programs_of(project: Project, steps: Sequence[Step], labels: Sequence[str]) -> tuple[CalledProgram, ...]:
-    """`labels` are what the project calls the whole."""
-    return tuple(program for step in steps if step.words for program in _programs(project, step, labels, 0))
+    """Returns the programs that the steps lead to. `labels` are what the project calls the whole."""
+    programs = []
+    for step in steps:
+        if step.words:
+            programs += _programs(project, step, labels, 0)
+    return tuple(programs)
 
 
 def is_coverage_tool(program: CalledProgram) -> bool:
@@ -112,47 +116,47 @@ def is_coverage_tool(program: CalledProgram) -> bool:
 
 
 def _programs(project: Project, step: Step, labels: Sequence[str], depth: int) -> list[CalledProgram]:
-    """Those of a task runner's target or of a shell script, or else the step's own."""
-    words = step.words if step.words[0] in ("pdm", "hatch") else by_name(past_launchers(step.words))
+    """Returns the programs of a task runner's target or of a shell script, or else the step's own."""
+    words = step.words if step.words[0] in ("pdm", "hatch") else real_call(step.words)
     is_asked = can_be_asked(words[0])
-    steps = _recipe(project, step, words) if is_asked else _guessed_steps(project, step, words)
-    inner = [
-        program
-        for each in (steps if depth < _DEEPEST else ())
-        if each.words
-        for program in _programs(project, each, labels, depth + 1)
-    ]
+    inner: list[CalledProgram] = []
+    if depth < _DEEPEST:
+        steps = _recipe(project, step, words) if is_asked else _guessed_steps(project, step, words)
+        for each in steps:
+            if each.words:
+                inner += _programs(project, each, labels, depth + 1)
     if not is_asked:  # much of what a script seems to start is no program
         inner = [each for each in inner if each.runner or is_coverage_tool(each) or each.purpose in _RISKY]
     return inner or [_program(step, labels)]
 
 
 def _program(step: Step, labels: Sequence[str]) -> CalledProgram:
-    words = by_name(past_launchers(step.words))
+    words = real_call(step.words)
+    labels = [*reversed(step.via), *labels]
     # A program that comes before or after the tests, and that we don't know, is none of them.
-    is_beside = bool(step.via) and step.via[-1].startswith(("pre", "post"))
+    if step.via and step.via[-1].startswith(("pre", "post")):
+        labels = ["build"]
     once = [word for word in words if word != "--watch"]  # our reporters end a runner's watching
-    purpose = purposes.purpose_of([once], ["build"] if is_beside else [*step.via[::-1], *labels])
+    purpose = purposes.purpose_of([once], labels)
     program = CalledProgram(step.folder, " ".join(words)[:_LONGEST_CALL], purpose)
+
     if purposes.installs(words):
         return replace(program, purpose=Purpose.INSTALLS)
     if is_coverage_tool(program):
         return replace(program, purpose=Purpose.IDLES)
     if purpose in (Purpose.IDLES, Purpose.ARRANGES, Purpose.DEPLOYS):
         return program
-    if runner := next(
-        (runner for runner, pattern in _PATTERNS.items() if pattern.search(program.text)), None
-    ):
-        return replace(program, purpose=Purpose.TESTS, runner=runner)
-    is_build = purpose is Purpose.TESTS and posixpath.basename(words[0]) in _BUILDING
-    return replace(program, purpose=Purpose.BUILDS) if is_build else program
+    for runner, pattern in _PATTERNS.items():
+        if pattern.search(program.text):
+            return replace(program, purpose=Purpose.TESTS, runner=runner)
+    if purpose is Purpose.TESTS and posixpath.basename(words[0]) in _BUILDING:
+        return replace(program, purpose=Purpose.BUILDS)
+    return program
 
 
 def _recipe(project: Project, step: Step, words: Sequence[str]) -> Iterator[Step]:
     context = CommandContext(project, step.folder, dict(step.env))
-    found = context.find(words[0])
-    lines = dry_run(project, step.folder, [found, *words[1:]], context.variables()) if found else None
-    for line in lines or ():
+    for line in dry_run(context, words) or ():
         at = Step(line.folder, via=(line.target,) if line.target else ())
         yield from ScriptSplitter(project, Workspaces(project)).line(at, line.text)
 
@@ -163,12 +167,19 @@ def _guessed_steps(project: Project, step: Step, words: Sequence[str]) -> Iterat
 
 
 def _script_of(project: Project, folder: str, words: Sequence[str]) -> str:
+    """Returns the shell that a command runs, where it names a shell script or a task of PDM or Hatch."""
     if words[0] in ("pdm", "hatch"):
         scripts = targets.python_scripts(project, posixpath.join(folder, "pyproject.toml"))
-        return "\n".join(re.findall(r"'([^' ]* [^']*|pytest)'", repr([scripts.get(" ".join(words[:3]))])))
+        definition = repr([scripts.get(" ".join(words[:3]))])
+        return "\n".join(re.findall(r"'([^' ]* [^']*|pytest)'", definition))
     is_shell = words[0] in ("sh", "bash")
     if is_shell and words[1:2] == ["-c"]:
         return " ".join(words[2:3])
-    path = project.locate(folder, words[-1] if is_shell and len(words) == 2 else words[0])
-    text = project.read(path) or "" if path and project.has(path) else ""
-    return text if is_shell or _SHELL_SCRIPT.match(text) else ""
+    script = words[1] if is_shell and len(words) == 2 else words[0]
+    path = project.locate(folder, script)
+    if not path or not project.has(path):
+        return ""
+    text = project.read(path) or ""
+    if is_shell or _SHELL_SCRIPT.match(text):
+        return text
+    return ""

@@ -1,14 +1,12 @@
 """The steps of a CI service that run tests, with their arguments, variables and earlier builds."""
 
-import posixpath
 import re
 import shlex
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from lidar_engine.checking.project import Project
-from lidar_engine.core import shell
-from lidar_engine.core.text import one_line
+from lidar_engine.core.paths import relative_to
 from lidar_engine.ecosystems import node
 from lidar_engine.planning.ci import names, sources
 from lidar_engine.planning.ci.context import CommandContext
@@ -17,7 +15,6 @@ from lidar_engine.planning.ci.lines import CiJob
 from lidar_engine.planning.ci.purposes import Purpose
 from lidar_engine.planning.ci.splitting import CommandSplitter, ShellCommand
 from lidar_engine.planning.scripts.launchers import past_launchers
-from lidar_engine.planning.scripts.steps import with_variables
 from lidar_engine.planning.scripts.workspaces import Workspaces
 from lidar_engine.planning.testing.commands import TestCommand, is_coverage_tool, programs_of
 
@@ -29,7 +26,7 @@ _OTHER_TOOLCHAIN = re.compile(r"(?:^| )(?:-Z|--target[ =]|\+nightly)|^(?:docker|
 # Commands that differ only by these run the same tests.
 _NO_DIFFERENCE = re.compile(
     r" (?:--(?:cov-report|reporter) \S+|-[vq]+|--(?:verbose|quiet|ci|run|color\S*|cov\S*|junit\S*"
-    r"|reporter\S*)|run|--)(?= |$)|(?:version|source|target|release)[= ]\d[\d.]*"
+    rf"|reporter\S*)|run|--)(?= |$)|{names.LANGUAGE_VERSION.pattern}"
 )
 _BUILT_PATH = r"""["'`/](?:dist|build|lib|out)["'`/]"""
 # The project's own script or target, whose runner we may not know.
@@ -58,28 +55,37 @@ def find(project: Project) -> CiTests:
 
 
 def as_test_command(project: Project, command: ShellCommand) -> TestCommand:
-    line, folder = command.line, command.at.folder
+    line = command.line
     programs = programs_of(project, command.steps, command.labels)
-    text, missing = _text_to_run(project, command)
-    env = {name: value for name, value in line.env.items() if not _UNKNOWN_VALUE.search(value)}
+    text, problem = command.text, ""
+    context = CommandContext(project, command.place.folder, {})
+    if (program := command.plain_program) and not context.find(program):
+        if words := _without_missing_program(command.own_words, context):
+            text = command.with_words(words)
+        else:
+            problem = f"`{program}` is not installed, and {line.origin} needs it"
     text = "\n".join([*command.computed.values(), text])
+
+    env = {name: value for name, value in line.env.items() if not _UNKNOWN_VALUE.search(value)}
     if "GITHUB_WORKSPACE" not in text:
         env.pop("GITHUB_WORKSPACE", None)
     if line.is_in_ci and (re.search(r"\buv ", text) or project.find("uv.lock")):
         env["UV_NO_SYNC"] = "1"  # or uv would rebuild the user's environment for CI's Python and groups
+    env.update(command.place.env)
     return TestCommand(
-        one_line(command.text.replace("\\\n", " ")),
-        (*line.shell, text),
-        folder,
-        programs,
-        tuple((env | dict(command.at.env)).items()),
-        line.file,
-        line.number,
-        problem=f"`{missing}` is not installed, and {line.origin} needs it" if missing else "",
+        label=command.as_one_line,
+        argv=(*line.shell, text),
+        folder=command.place.folder,
+        programs=programs,
+        env=tuple(env.items()),
+        file=line.file,
+        line=line.number,
+        problem=problem,
     )
 
 
 def _of_job(project: Project, job: CiJob) -> list[tuple[ShellCommand, TestCommand]]:
+    """Returns a job's test steps, each with the builds before it and the coverage checks after it."""
     splitter = CommandSplitter(project, Workspaces(project), enters_scripts=False)
     found: list[tuple[ShellCommand, TestCommand]] = []
     builds: list[TestCommand] = []
@@ -104,7 +110,7 @@ def _of_job(project: Project, job: CiJob) -> list[tuple[ShellCommand, TestComman
         elif _is_needed_build(project, command) and not step.problem:
             builds.append(step)
         else:
-            lacks_a_build |= step.builds
+            lacks_a_build = lacks_a_build or step.builds
     return found
 
 
@@ -113,7 +119,7 @@ def _in_sequence(steps: Sequence[TestCommand], main: TestCommand) -> TestCommand
         return main
     parts = []
     for step in steps:
-        folder = posixpath.relpath(f"/{step.folder}", f"/{main.folder}")
+        folder = relative_to(step.folder, main.folder)
         variables = [f"{name}={value}" for name, value in step.env if (name, value) not in main.env]
         parts.append(f"(cd {shlex.quote(folder)} && {shlex.join(['env', *variables, *step.argv])})")
     programs = tuple(program for step in steps for program in step.programs)
@@ -122,30 +128,36 @@ def _in_sequence(steps: Sequence[TestCommand], main: TestCommand) -> TestCommand
 
 def _can_run_here(command: ShellCommand, test: TestCommand) -> bool:
     """A secret that only another step is given, such as a coverage service's token, is no obstacle."""
-    values = [*command.line.env.values(), *dict(command.at.env).values()]
+    if test.problem or command.place.problem or command.line.obstacle not in ("", names.USES_A_SECRET):
+        return False
+    if not test.runners and not _TEST_SCRIPT.fullmatch(command.text):
+        return False
+    if any(runner.name == "tox" for runner in test.runners):
+        return False
+    if any(program.purpose in (Purpose.DEPLOYS, Purpose.INSTALLS) for program in test.programs):
+        return False
+
+    values = [*command.line.env.values(), *dict(command.place.env).values()]
     texts = [command.text, *command.computed.values(), *(program.text for program in test.programs)]
-    return (
-        all(runner.name != "tox" for runner in test.runners)
-        and bool(test.runners or _TEST_SCRIPT.fullmatch(command.text))
-        and not test.problem
-        and command.line.obstacle in ("", names.USES_A_SECRET)
-        and not command.at.problem
-        and not any(program.purpose in (Purpose.DEPLOYS, Purpose.INSTALLS) for program in test.programs)
-        and not any(map(_UNKNOWN_VALUE.search, texts))
-        and not any(map(_SERVICE.search, [*values, command.text]))
-        and not any(name.endswith("_HOST") for name in command.line.env)
-        and not any(map(_OTHER_TOOLCHAIN.search, [*values, *texts]))
-    )
+    names_a_host = any(name.endswith("_HOST") for name in command.line.env)
+    if names_a_host or any(map(_SERVICE.search, [*values, command.text])):
+        return False
+    if any(map(_UNKNOWN_VALUE.search, texts)):
+        return False
+    return not any(map(_OTHER_TOOLCHAIN.search, [*values, *texts]))
 
 
 def _rank(test: TestCommand) -> tuple[bool, int]:
-    """Of commands that run the same tests: one with no build, and then one that may have a threshold."""
+    """Ranks commands that run the same tests: first one with no build, then one with a threshold."""
     has_coverage = any("cov" in program.text for program in test.programs)
     return not test.builds, has_coverage + sum(map(is_coverage_tool, test.programs))
 
 
 def _is_needed_build(project: Project, command: ShellCommand) -> bool:
-    """Only the project's own script or target: another step may do what suits only a fresh machine."""
+    """Whether a step builds what the tests read.
+
+    Only the project's own script or target counts: another step may do what suits only a fresh machine.
+    """
     words = past_launchers(command.words) or [""]
     is_script = bool(command.steps) and all(step.via for step in command.steps)
     if not (is_script or can_be_asked(words[0])) or not any(map(names.names_a_build, words[1:])):
@@ -166,22 +178,19 @@ def _tests_may_read_a_build(project: Project) -> bool:
     return any(reading.search(project.read(path) or "") for path in tests)
 
 
-def _text_to_run(project: Project, command: ShellCommand) -> tuple[str, str]:
-    """The text, and the program that it lacks. A missing program that adds nothing is passed by."""
-    own = with_variables(command.at, command.words)[1]
-    context = CommandContext(project, command.at.folder, {})
-    is_named_plainly = bool(own and re.fullmatch(r"\w[\w.+-]*", own[0])) and not command.computed
-    if not is_named_plainly or context.find(own[0]):
-        return command.text, ""
+def _without_missing_program(words: list[str], context: CommandContext) -> list[str] | None:
+    """Returns words that do the same without their package manager or launcher, if there are such."""
+    program, *rest = words
+    if rest[:1] == ["run"]:
+        del rest[0]
+    script, *arguments = rest or [""]
+    is_script = program in _MANAGERS and script in node.scripts(context.project, context.folder)
+    if is_script and context.find("npm"):
+        return ["npm", "run", script, "--", *(word for word in arguments if word != "--")]
 
-    variables, started = command.words[: len(command.words) - len(own)], past_launchers(own)
-    script, *arguments = own[1 + (own[1:2] == ["run"]) :] or [""]
-    if own[0] in _MANAGERS and script in node.scripts(project, command.at.folder) and context.find("npm"):
-        passed_on = [word for word in arguments if word != "--"]
-        return shell.join([[*variables, "npm", "run", script, "--", *passed_on]]), ""
-    has_flags = any(
-        word.startswith("-") and word not in ("--locked", "--frozen") for word in own[: -len(started)]
-    )
-    if started != own and not has_flags and context.find(started[0]):
-        return shell.join([[*variables, *started]]), ""
-    return command.text, own[0]
+    started = past_launchers(words)
+    launcher = words[: -len(started)]
+    has_flags = any(word.startswith("-") and word not in ("--locked", "--frozen") for word in launcher)
+    if started != words and not has_flags and context.find(started[0]):
+        return started
+    return None

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from lidar_engine.checking.project import Project
 from lidar_engine.checking.scope import belongs_to, inside
-from lidar_engine.core.paths import upward
+from lidar_engine.core.paths import relative_to, upward
 from lidar_engine.ecosystems import go, node, python, rust
 from lidar_engine.ecosystems.python import testing
 from lidar_engine.planning.testing.commands import TestCommand, from_words
@@ -30,21 +30,30 @@ def commands(project: Project) -> Iterator[TestCommand]:
 
 
 def _python(project: Project) -> Iterator[TestCommand]:
-    packages = set(project.folders_with(*PYTHON_MANIFESTS, "manage.py"))
-    files = (path for path in project.find(*_PYTHON_TESTS) if _holds_tests(project.read(path) or ""))
-    homes = sorted({next((up for up in upward(path) if up in packages), "") for path in files})
+    homes = _python_test_homes(project)
     for folder in homes:
         way = testing.choose(project, folder, list(python.environments(project, folder)))
         interpreter = f"{way.prefix}/bin/python" if way.prefix else "python3"
         if _tox_sets_variables(project, folder):
             yield _python_program(project, folder, "tox", ["-e", "py"])
         elif way.runner == "pytest":
-            nested = (posixpath.relpath(f"/{each}", f"/{folder}") for each in inside(folder, homes))
-            yield _python_program(project, folder, "pytest", [f"--ignore={each}" for each in nested])
+            ignored = [f"--ignore={relative_to(nested, folder)}" for nested in inside(folder, homes)]
+            yield _python_program(project, folder, "pytest", ignored)
+        elif way.runner == "django":
+            yield _command(project, folder, ["python", "manage.py", "test", "--noinput"], [interpreter])
         else:
-            words = ["-m", "unittest", "discover", "-s", way.start]
-            words = ["manage.py", "test", "--noinput"] if way.runner == "django" else words
-            yield _command(project, folder, ["python", *words], [interpreter])
+            words = ["python", "-m", "unittest", "discover", "-s", way.start]
+            yield _command(project, folder, words, [interpreter])
+
+
+def _python_test_homes(project: Project) -> list[str]:
+    """Returns the nearest package of each file with tests, or the project's top for a file in none."""
+    packages = set(project.folders_with(*PYTHON_MANIFESTS, "manage.py"))
+    homes = set()
+    for path in project.find(*_PYTHON_TESTS):
+        if _holds_tests(project.read(path) or ""):
+            homes.add(next((above for above in upward(path) if above in packages), ""))
+    return sorted(homes)
 
 
 def _holds_tests(text: str) -> bool:
@@ -52,7 +61,7 @@ def _holds_tests(text: str) -> bool:
 
 
 def _tox_sets_variables(project: Project, folder: str) -> bool:
-    """They may be what points the tests at a scratch database, so only tox can run those."""
+    """Whether only tox can run the tests, as its variables may point them at a scratch database."""
     settings = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         settings.read_string(project.read(posixpath.join(folder, "tox.ini")) or "")
@@ -88,12 +97,16 @@ def _go(project: Project) -> Iterator[TestCommand]:
 
 def _cargo(project: Project) -> Iterator[TestCommand]:
     for folder in rust.workspaces(project):
-        sources = (project.read(path) or "" for path in project.find_below(folder, "*.rs"))
-        has_tests = any(re.search(r"#\[(?:\w+::)*(?:rs)?test\b|//[/!] ```", text) for text in sources)
-        manifests = (project.read(path) or "" for path in project.find_below(folder, "Cargo.toml"))
-        if has_tests or any("[[test]]" in text for text in manifests):
+        if _has_rust_tests(project, folder):
             problem = "" if project.which("cargo") else "cargo is not on PATH; install Rust"
             yield _command(project, folder, ["cargo", "test", "--workspace"], ["cargo"], problem)
+
+
+def _has_rust_tests(project: Project, folder: str) -> bool:
+    for path in project.find_below(folder, "*.rs"):
+        if re.search(r"#\[(?:\w+::)*(?:rs)?test\b|//[/!] ```", project.read(path) or ""):
+            return True
+    return any("[[test]]" in (project.read(path) or "") for path in project.find_below(folder, "Cargo.toml"))
 
 
 def _jvm(project: Project) -> Iterator[TestCommand]:
@@ -111,5 +124,5 @@ def _jvm(project: Project) -> Iterator[TestCommand]:
 def _command(
     project: Project, folder: str, words: Sequence[str], program: Sequence[str], problem: str = ""
 ) -> TestCommand:
-    """`program` starts the first of the `words`."""
+    """Returns a usual command. `program` is what starts the first of the `words`."""
     return replace(from_words(project, folder, words), argv=(*program, *words[1:]), problem=problem)
