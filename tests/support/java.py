@@ -52,8 +52,12 @@ def edit_unnoticed(folder, name, old, new):
 
 
 def commons_cli():
-    """The sources of Apache Commons CLI, from its published jar: path -> text."""
-    artifact = "commons-cli:commons-cli:1.9.0:jar:sources"
+    return published_sources("commons-cli:commons-cli:1.9.0")
+
+
+def published_sources(coordinates):
+    """The sources of a library, from its published jar: path -> text."""
+    artifact = f"{coordinates}:jar:sources"
 
     def build(folder):
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"

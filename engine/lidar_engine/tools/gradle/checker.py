@@ -21,6 +21,7 @@ from lidar_engine.ecosystems.jvm import javac, reads
 from lidar_engine.ecosystems.jvm.coverage import COMPILED, Coverage
 from lidar_engine.process import sandbox
 from lidar_engine.tools.gradle.daemons import Daemons
+from lidar_engine.tools.gradle.incremental import KeptWarnings, LocalEdits
 from lidar_engine.tools.gradle.log import read_compilations
 
 # The init script adds it to every project.
@@ -45,6 +46,8 @@ _FLAGS = (
     "-Pkotlin.compiler.execution.strategy=in-process",
     "-Pkotlin.incremental=false",
 )
+# The client lives for a second, and would spend half of its processor time on optimising its own code.
+_QUICK_CLIENT = "-XX:TieredStopAtLevel=1"
 
 
 class GradleChecker(Checker[None]):
@@ -58,23 +61,36 @@ class GradleChecker(Checker[None]):
         self._registry = setup.cache / f"daemons-{self._salt[:8]}"
         self._report = self._registry / "tasks.jsonl"
         # Gradle hashes a task's inputs before it runs. So a compiler also depends on how often each source
-        # has changed, and any other task on a key that is renewed when another file changed under a run.
+        # has changed, local edits aside, and any other task on a key that is renewed when another file
+        # changed under a run.
         self._edits: Counter[str] = Counter()
         self._key = setup.cache / "key"
+        self._local_edits, self._warnings = LocalEdits(setup.root), KeptWarnings()
+        # Whether every change since the last build that succeeded was a local edit.
+        self._is_incremental = False
+        self._was_torn = False
 
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
 
     async def forget(self, torn: frozenset[str]) -> None:
         self._edits.update(torn)
+        self._local_edits.forget(map(self.setup.relative, torn))
+        self._was_torn = True
         if not all(path.endswith(COMPILED) for path in torn):
             self._key.write_text(uuid.uuid4().hex)
             self._salt = uuid.uuid4().hex
 
     async def check(self, job: Job) -> Run:
         cache = self.setup.cache
-        self._edits.update(str(self.setup.root / path) for path in job.changed or ())
+        are_local = job.will_run_again and await anyio.to_thread.run_sync(self._local_edits.take, job)
+        if self._was_torn or not are_local:
+            self._is_incremental = self._was_torn = False
+        if not self._is_incremental:
+            self._edits.update(str(self.setup.root / path) for path in job.changed or ())
         order = self._write_order(job)
+        environment = self.environment(job, LIDAR_GRADLE_ORDER=str(order))
+        environment["GRADLE_OPTS"] = f"{_QUICK_CLIENT} {environment.get('GRADLE_OPTS', '')}"
         done = await self._build(
             [
                 *self.spec.argv,
@@ -83,13 +99,18 @@ class GradleChecker(Checker[None]):
                 f"-Dorg.gradle.daemon.registry.base={self._registry}",
                 f"-Pkotlin.project.persistent.dir={cache / 'kotlin'}",
             ],
-            self.environment(job, LIDAR_GRADLE_ORDER=str(order)),
+            environment,
         )
         records = [*map(json.loads, self._report.read_bytes().splitlines())]
         sources = {record["task"]: [*map(self.setup.relative, record["files"])] for record in records}
         compilations = read_compilations(done, sources, self.setup.relative)
         if not any(c.sources for c in compilations) and any(p.endswith(COMPILED) for p in job.snapshot):
             return Run.failed("the build compiles none of the Java or Kotlin sources here")
+        compilations = self._warnings.complete(
+            compilations, job.snapshot, is_incremental=self._is_incremental
+        )
+        if done.status == 0:
+            self._is_incremental = True
         run = self._coverage.settle(compilations, job.snapshot, succeeded=done.status == 0)
         compiled = {f"{self.setup.root}/{path}" for each in compilations for path in each.sources}
         return replace(
@@ -116,7 +137,6 @@ class GradleChecker(Checker[None]):
         """What the init script needs to know."""
         self._registry.mkdir(exist_ok=True)
         self._report.write_bytes(b"")
-        digests = {f"{self.setup.root}/{path}": digest for path, digest in job.snapshot.items()}
         # What generators may read.
         others = [
             (p, d)
@@ -129,7 +149,8 @@ class GradleChecker(Checker[None]):
             "report": str(self._report),
             "javac": javac.NO_LIMITS,
             "salt": self._salt,
-            "digests": digests | {path: f"{digests.get(path)} {n}" for path, n in self._edits.items()},
+            "edits": self._edits,
+            "incremental": self._is_incremental,
             "key": digest_of(ascii((read_source(self._key), sorted(others))).encode()),
         }
         path = self._registry / "order.json"

@@ -11,6 +11,8 @@ from lidar_engine.process import reaper
 
 _MAIN_CLASS = "org.gradle.launcher.daemon.bootstrap.GradleDaemon"
 _LOOK_EVERY = 0.1
+# With a daemon running, a build seldom starts another, and each look reads the whole process table.
+_LOOK_AGAIN_EVERY = 0.5
 _GRACE = 3.0
 
 
@@ -30,7 +32,7 @@ class Daemons:
         """Runs until cancelled. A JVM takes longer to start and detach than we take to look."""
         while True:
             self.adopt_from(client)
-            await anyio.sleep(_LOOK_EVERY)
+            await anyio.sleep(_LOOK_AGAIN_EVERY if self._known else _LOOK_EVERY)
 
     def adopt_from(self, client: int) -> None:
         with contextlib.suppress(psutil.Error):

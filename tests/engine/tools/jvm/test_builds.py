@@ -255,3 +255,38 @@ async def test_gradle_checks_build_logic_and_included_builds_and_writes_in_neith
         run = await checker.check()
         assert errors(run) == [f"{logic}:2"] and not run.covers(tool)
     assert litter(project) == []
+
+
+async def test_gradle_compiles_only_the_edited_file_where_that_hides_nothing(projects):
+    require("gradle")
+    lib, old, user = (f"src/main/java/{name}.java" for name in ("Lib", "Old", "User"))
+    test = "src/test/java/LibTest.java"
+    files = {
+        lib: java("Lib", "static int count() { return 1; }"),
+        old: java("Old", "Object o = new Long(1);", "static void hidden() {}"),
+        # Their class files show neither call, so Gradle's own incremental build would miss their errors.
+        user: java("User", "void f() { if (false) Lib.count(); }"),
+        test: java("LibTest", "void f() { if (false) Old.hidden(); }"),
+    }
+    project = projects.plain(files | {"build.gradle": "plugins { id 'java' }\n"} | QUICK_GRADLE)
+    async with warm(project, "gradle") as checker:
+
+        async def after(path, before, now):
+            project.edit(path, before, now)
+            run = await checker.check()
+            assert warned(run) == [old]
+            return errors(run)
+
+        await checker.check()
+        [compiled] = checker.runner.cache.glob("builds/*/classes/java/main/Old.class")
+        written = compiled.stat().st_mtime_ns
+        assert await after(lib, "return 1", 'return "x"') == [f"{lib}:2"]
+        assert await after(lib, 'return "x"', "return 1") == []
+        assert await after(lib, "static", "void more() {} static") == []
+        assert (checker.last.outcome, compiled.stat().st_mtime_ns) == ("complete", written)
+
+        edit_unnoticed(project, lib, "return 1", "return x")
+        assert errors(await checker.check()) == [f"{lib}:2"]
+        assert await after(lib, "return x", "return 2") == []
+        assert await after(old, "hidden", "gone") == [f"{test}:2"]
+        assert await after(lib, "count", "total") == [f"{user}:2"]
