@@ -17,9 +17,11 @@ from lidar_engine.planning.ci.lines import CiJob, Line
 from lidar_engine.planning.ci.purposes import Purpose
 from lidar_engine.planning.ci.uses import Use, uses_of
 from lidar_engine.planning.not_run import NEEDS_CI, TESTS_ARE_OFF, NotRun
+from lidar_engine.planning.overrides import with_settings
 from lidar_engine.planning.testing import in_ci
 from lidar_engine.process import sandbox
 from lidar_engine.tools import registry
+from lidar_engine.tools.typescript import overlap
 
 # The detected checker compiles the whole project, whatever CI does. Only a command that lints says more.
 _COMPILERS = {
@@ -188,8 +190,9 @@ class CheckRouter:
             for family in mentions.tools_of(self._project, check).difference(_COMPILERS):
                 mentioned.setdefault(family, []).append(check.context.folder)
 
+        of_commands = with_settings(self._project, self._builder.specs)
         for spec in self._builder.detected:
-            if self._is_replaced(spec):
+            if self._is_replaced(spec) or overlap.is_checked_by(self._project, spec, of_commands):
                 continue
             folders = mentioned.get(registry.family(spec.tool), [])
             is_second = any(is_within(spec.folder, folder) for folder in folders)
