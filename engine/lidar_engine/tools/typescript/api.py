@@ -1,5 +1,6 @@
 """TypeScript 7, resident through `--api`. It sees an edit only when it is told, so we know what it checks."""
 
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -9,12 +10,14 @@ from typing import Any
 
 from lidar_engine.process import Child, ProcessError
 from lidar_engine.process.json_rpc import JsonRpc
-from lidar_engine.tools.typescript.output import Printed
+from lidar_engine.tools.typescript.output import Printed, Trace, lookups_in
 
 # The protocol moves between minor versions.
 KNOWN_VERSIONS = re.compile(r"7\.[01]\.\d+")
 _LINE_BREAK = re.compile("\r\n?|[\n\u2028\u2029]")
 _ERROR = 1
+# None, CommonJS and ESNext.
+RESOLUTION_MODES = (0, 1, 99)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,17 @@ class Snapshot:
             if each["category"] == _ERROR
         ]
 
+    async def module_format(self, path: str) -> object:
+        return (await self.ask("getSourceFileMetadata", file=path)).get("impliedNodeFormat") or None
+
+    async def resolutions(self, path: str, specifier: str) -> dict[int, str]:
+        """Returns the file that a specifier leads to, for each mode in which the program has resolved it."""
+        found = {}
+        for mode in RESOLUTION_MODES:
+            if module := await self.ask("getResolvedModule", file=path, moduleName=specifier, mode=mode):
+                found[mode] = module["resolvedFileName"]
+        return found
+
     def reference(self, symbol: Mapping[str, Any]) -> object:
         return symbol["id" if self.is_7_0 else "reference"]
 
@@ -55,6 +69,7 @@ class ApiServer:
     def __init__(self, config: str, version: str) -> None:
         self.rpc = JsonRpc()
         self._config, self._is_7_0 = config, version.startswith("7.0.")
+        self._options: dict[str, object] = {}
         self.settled: Snapshot | None = None
         self.latest: Snapshot | None = None
 
@@ -62,13 +77,15 @@ class ApiServer:
         self.end()
         self.rpc.start(launch)
         method = "updateSnapshot" if self._is_7_0 else "createSnapshot"
-        self.latest = self._snapshot(await self.rpc.request(method, {"openProjects": [self._config]}))
+        reply = await self.rpc.request(method, {"openProjects": [self._config]})
+        self.latest = self._snapshot(reply)
+        self._options = self._project_in(reply).get("compilerOptions", {})
         return self.latest
 
-    async def announce(self, edited: Collection[str]) -> Snapshot:
+    async def announce(self, edited: Collection[str], created: Collection[str]) -> Snapshot:
         earlier = self.latest
         assert earlier is not None
-        changes = {"changed": sorted(edited)}
+        changes = {"changed": sorted(edited), "created": sorted(created)}
         newer = {
             "snapshot": earlier.number,
             "changes": {"fileNotifications": changes, "ensurePrograms": True},
@@ -78,6 +95,24 @@ class ApiServer:
         if earlier is not self.settled:
             await self._release(earlier)
         return self.latest
+
+    @property
+    def can_resolve(self) -> bool:
+        """Whether this version of the API tells how a specifier is resolved."""
+        return not self._is_7_0
+
+    async def trace(self, path: str, specifier: str, mode: int) -> tuple[str, Trace]:
+        """Resolves a specifier on the disk. Returns the file, or "", and the paths that were tried."""
+        options = self._options | {"traceResolution": True}
+        # A resolver remembers what it has seen, so each question gets a new one.
+        resolver = await self.rpc.request("createModuleResolver", {"compilerOptions": options})
+        question = {"moduleName": specifier, "containingDirectory": os.path.dirname(path)}
+        reply = await self.rpc.request(
+            "resolveModuleName", {"resolver": resolver, "resolutionMode": mode, **question}
+        )
+        await self.rpc.post("releaseModuleResolver", {"resolver": resolver})
+        target = (reply.get("resolvedModule") or {}).get("resolvedFileName", "")
+        return target, lookups_in(os.fsencode("\n".join(reply["trace"])))
 
     async def settle(self) -> None:
         earlier, self.settled = self.settled, self.latest
@@ -92,12 +127,15 @@ class ApiServer:
         await self.rpc.post("release", {"snapshot": snapshot.number})
 
     def _snapshot(self, reply: Any) -> Snapshot:
-        # An update lists only the projects that it changed.
-        named = [each for each in reply.get("projects") or () if each["configFileName"] == self._config]
-        project = (
-            named[0]["id" if self._is_7_0 else "handle"] if named else self.latest and self.latest.project
-        )
-        return Snapshot(self.rpc, self._is_7_0, reply["snapshot"], project)
+        if project := self._project_in(reply):
+            handle = project["id" if self._is_7_0 else "handle"]
+        else:  # an update lists only the projects that it changed
+            handle = self.latest and self.latest.project
+        return Snapshot(self.rpc, self._is_7_0, reply["snapshot"], handle)
+
+    def _project_in(self, reply: Any) -> dict[str, Any]:
+        projects = reply.get("projects") or ()
+        return next((each for each in projects if each["configFileName"] == self._config), {})
 
 
 def utf16_length(text: str) -> int:

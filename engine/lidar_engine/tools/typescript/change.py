@@ -5,47 +5,71 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Self
 
-from lidar_engine.tools.typescript.edits import Edit
+from lidar_engine.tools.typescript.analysis.edits import ModuleEdit, read_edit
 from lidar_engine.tools.typescript.program import Program, Source
-from lidar_engine.tools.typescript.statements import Module
 
 # Only a guess, for a file that we can't parse; the run that follows shows whether it was right.
 _SPECIFIER = re.compile(r"""(?:\b(?:from|import|require|reference \w+|src)[\s(=]*["'`]|@jsx)[^"'`\n]*""")
+_TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
 
 
 @dataclass(slots=True)
-class Change:
-    # The files that were read again, edited or not.
+class ProgramChange:
+    before: Program
+    # The program's files that were read again, edited or not.
     sources: dict[str, Source] = field(default_factory=dict)
-    # The edited ones; None where it is not known what the edit changed.
-    edits: dict[str, Edit | None] = field(default_factory=dict)
-    moves_imports: bool = False
+    # New TypeScript files, which the program may or may not take in.
+    created: dict[str, Source] = field(default_factory=dict)
+    # Whether anything else has happened, such as a deletion.
+    has_other_events: bool = False
+    # Filled by `compare`. An edit is None where the file can't be parsed.
+    edits: dict[str, ModuleEdit | None] = field(default_factory=dict)
+    changes_loaded_modules: bool = False
+    may_load_from_code: bool = False
 
     @classmethod
-    def read(cls, program: Program, paths: Collection[str], jsx_names: Collection[str]) -> Self:
-        change = cls()
-        for path in paths:
-            old, new = program.sources.get(path), Source.read(path, program.hash_of)
-            if old is None or new is None:
-                change.moves_imports = True
-                continue
-            change.sources[path] = new
-            if new.version == old.version:
-                continue
-            was, now = old.text, new.text
-            after = Module.parse(path, now)
-            before = after and Module.parse(path, was)
-            edit = change.edits[path] = Edit(path, before, after, jsx_names) if before and after else None
-            guess = edit is None and _SPECIFIER.findall(was) != _SPECIFIER.findall(now)
-            change.moves_imports |= edit.moves_imports if edit else guess
+    def read(cls, before: Program, known: Collection[str], new: Collection[str] = ()) -> Self:
+        """`known` are files of the program, and `new` are inputs that were not there at its last check."""
+        change = cls(before)
+        for path in known:
+            if path in before.sources and (source := Source.read(path, before.hash_of)):
+                change.sources[path] = source
+            else:
+                change.has_other_events = True
+        for path in new:
+            if path.endswith(_TYPESCRIPT) and (source := Source.read(path, before.hash_of)):
+                change.created[path] = source
+            else:
+                change.has_other_events = True
         return change
 
-    def edits_in(self, before: Program, after: Program) -> dict[str, Edit | None]:
-        """For each file whose text differs between the two. tsc may have read another version than we did."""
-        return {
-            path: self.edits.get(path)
-            if path in self.sources and self.sources[path].version == version
-            else None
-            for path, version in after.versions.items()
-            if before.versions.get(path, version) != version
-        }
+    @property
+    def edited(self) -> list[str]:
+        versions = self.before.versions
+        return sorted(path for path, source in self.sources.items() if source.version != versions[path])
+
+    @property
+    def keeps_structure(self) -> bool:
+        """Whether the program seems to have the same files and imports as before."""
+        moves_imports = self.changes_loaded_modules or self.may_load_from_code
+        return not (moves_imports or self.created or self.has_other_events)
+
+    def compare(self) -> None:
+        """Parses both versions of each edited file."""
+        for path in self.edited:
+            old, new = self.before.sources[path].text, self.sources[path].text
+            edit = self.edits[path] = read_edit(path, old, new)
+            if edit is None:
+                self.may_load_from_code |= _SPECIFIER.findall(old) != _SPECIFIER.findall(new)
+            else:
+                self.may_load_from_code |= edit.may_load_from_code
+                self.changes_loaded_modules |= edit.changes_loaded_modules
+
+    def edits_in(self, after: Program) -> dict[str, ModuleEdit | None]:
+        """Returns an edit for each file whose text differs. tsc may have read another version than we did."""
+        edits = {}
+        for path, version in after.versions.items():
+            if self.before.versions.get(path, version) != version:
+                is_ours = path in self.sources and self.sources[path].version == version
+                edits[path] = self.edits.get(path) if is_ours else None
+        return edits

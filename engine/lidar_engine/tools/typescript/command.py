@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -15,22 +15,25 @@ from lidar_engine.process import Finished, ProcessError
 from lidar_engine.tools.typescript.buildinfo import BuildInfo
 from lidar_engine.tools.typescript.findings import Stage
 from lidar_engine.tools.typescript.output import Printed, Trace, read_errors, split_trace
-from lidar_engine.tools.typescript.program import Program, Structure
+from lidar_engine.tools.typescript.program import Program
+from lidar_engine.tools.typescript.structure import Structure
 
 _NO_CHECK = ("--noCheck", "--declaration", "false", "--composite", "false")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Compiled:
+    """What one run of the command gave."""
+
     # Each with its stage, and the program's name for its file; "" if it is none of those.
     errors: list[tuple[Stage, str, Printed]]
     stopped_at: Stage | None
     info: BuildInfo | None
     trace: Trace | None
 
-    @property
+    @cached_property
     def structure(self) -> Structure | None:
-        return Structure(self.info, self.trace or Trace()) if self.info else None
+        return Structure.of(self.info, self.trace or Trace()) if self.info else None
 
     @property
     def is_unchecked(self) -> bool:
@@ -75,7 +78,7 @@ class TscCommand:
         if done.info is None or done.trace is None or not done.info.files:
             return None
         done.info.take_options(earlier, [word[2:] for word in _NO_CHECK if word.startswith("--")])
-        return Structure(done.info, done.trace)
+        return await run_sync(Structure.of, done.info, done.trace)
 
     async def _compile(self, traced: bool, *overrides: str) -> Compiled:
         ours = ["--noEmit", "--incremental", "--tsBuildInfoFile", str(self.state)]

@@ -5,23 +5,25 @@ from collections.abc import Sequence
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Job, Setup
-from lidar_engine.core.model import Run
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.node.reads import AccessedPaths
 from lidar_engine.process import Child, Finished
 from lidar_engine.tools.typescript import configs
+from lidar_engine.tools.typescript.analysis.outline import jsx_names
 from lidar_engine.tools.typescript.api import KNOWN_VERSIONS
 from lidar_engine.tools.typescript.command import TscCommand
+from lidar_engine.tools.typescript.config_run import ConfigRun
 from lidar_engine.tools.typescript.configs import TsConfig
+from lidar_engine.tools.typescript.early_errors import early_errors
 from lidar_engine.tools.typescript.findings import Findings, Stage, TscChecker
 from lidar_engine.tools.typescript.known_errors import Found
 from lidar_engine.tools.typescript.output import Printed
-from lidar_engine.tools.typescript.program import Structure, version_hash
-from lidar_engine.tools.typescript.recheck import Rechecker, Round
+from lidar_engine.tools.typescript.program import version_hash
+from lidar_engine.tools.typescript.recheck import Rechecker
 from lidar_engine.tools.typescript.references import BuiltReferences
 from lidar_engine.tools.typescript.resident_native import ResidentNative
-from lidar_engine.tools.typescript.statements import WORD
+from lidar_engine.tools.typescript.structure import Structure
 
 # The native compiler keeps most of what it allocates, yet a warm run spends nearly half its time
 # looking for garbage. This has it look only when it holds half the machine's memory.
@@ -61,7 +63,7 @@ class IncrementalTsc(TscChecker):
 
     async def close(self) -> None:
         for state in self._states.values():
-            state.rechecker.forget()
+            state.rechecker.invalidate()
 
     def resident_pids(self) -> Sequence[int]:
         return [pid for state in self._states.values() for pid in state.rechecker.pids()]
@@ -82,22 +84,21 @@ class IncrementalTsc(TscChecker):
         options = state.involved[-1].options if state.involved else {}
         named = " ".join([*self.options.flags, *(str(options.get(name, "")) for name in _JSX_OPTIONS)])
         is_first = state.rechecker.structure is None and not has_references
-        findings = await state.rechecker.check(
-            Round(
+        nearest = await self.nearest_result(job) if is_first else None
+        async with early_errors(job) as early:
+            run = ConfigRun(
                 command=TscCommand(lambda words: self._run(job, words), self.setup.cwd, buildinfo, arguments),
                 launch=None if has_references else lambda: self._start_api(job),
                 job=job,
                 root=str(self.setup.root),
                 folder=os.path.dirname(config),
                 changed=changed,
-                jsx_names={"React", "JSX", *WORD.findall(named)},
+                jsx_names=jsx_names(named),
                 found=lambda stage, path, error: self._found(config, stage, path, error),
-                report_early=lambda found: job.report_early(
-                    Run.partial(found, "some users of the edited files are checked")
-                ),
-                nearest=await self.nearest_result(job) if is_first else None,
+                early=early,
+                nearest=nearest,
             )
-        )
+            findings = await state.rechecker.check(run)
         structure = state.rechecker.structure
         if structure is not state.accessed_by or structure is None or has_references:
             state.accessed = self._accessed(structure, state.involved, upstream_reads)
@@ -116,7 +117,7 @@ class IncrementalTsc(TscChecker):
         chains = {path for each in involved for path in each.chain}
         is_manifest = any(path.endswith("/package.json") or path in chains for path in changed)
         if job.environment_changed or is_manifest or involved != state.involved:
-            state.rechecker.forget()
+            state.rechecker.invalidate()
         state.involved = involved
 
     async def _run(self, job: Job, arguments: Sequence[str]) -> Finished:
@@ -141,7 +142,7 @@ class IncrementalTsc(TscChecker):
     def _accessed(
         self, structure: Structure | None, involved: list[TsConfig], upstream_reads: list[str]
     ) -> AccessedPaths:
-        listed = [*structure.info.manifests, *structure.info.files] if structure else []
+        listed = [*structure.info.manifests, *structure.files] if structure else []
         program = [path for path in listed if "/" in path]
         files = [*(path for config in involved for path in config.chain), *program, *upstream_reads]
         roots = [root for config in involved for root in config.roots()]

@@ -8,8 +8,8 @@ what is declared outside the function. Only the kinds of type below are understo
 import re
 from typing import Any
 
+from lidar_engine.tools.typescript.analysis.functions import Function
 from lidar_engine.tools.typescript.api import Snapshot, utf16_length
-from lidar_engine.tools.typescript.statements import Function
 
 _PRINTED_IN_FULL = 1 | 64  # NoTruncation, UseFullyQualifiedType
 _MOST_TYPES = 60

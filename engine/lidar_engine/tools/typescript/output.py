@@ -59,10 +59,16 @@ class Trace:
     resolutions: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
 
 
+def lookups_in(printed: bytes) -> Trace:
+    """Returns the paths that a trace names, without its resolutions."""
+    sought = dict.fromkeys(_SOUGHT.findall(printed))
+    found = dict.fromkeys(_FOUND.findall(printed))
+    return Trace([*map(os.fsdecode, sought)], [*map(os.fsdecode, found)])
+
+
 def split_trace(done: Finished) -> tuple[Trace, Finished]:
-    """The trace, and the output without the bulk of it."""
-    sought, seen = ([*map(os.fsdecode, dict.fromkeys(each.findall(done.out)))] for each in (_SOUGHT, _FOUND))
-    trace = Trace(sought, seen)
+    """Returns the trace, and the output without the bulk of it."""
+    trace = lookups_in(done.out)
     importer = ""
     for found in _RESOLUTION.finditer(done.out):
         if found[1]:

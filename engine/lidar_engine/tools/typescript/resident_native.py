@@ -1,24 +1,25 @@
 """When TypeScript 7's API may stand in for its command. Any fault leaves the work to the command."""
 
-import logging
-import os
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import ClassVar
 
+from lidar_engine.checking.fast_path import FastPath
 from lidar_engine.core.stamps import stamp
 from lidar_engine.process import Child, ProcessError
-from lidar_engine.tools.typescript.api import ApiServer, Snapshot
-from lidar_engine.tools.typescript.edits import Edit, Inference
+from lidar_engine.tools.typescript.analysis.edits import Inference, ModuleEdit
+from lidar_engine.tools.typescript.analysis.graph import UNNAMED_LINK
+from lidar_engine.tools.typescript.api import RESOLUTION_MODES, ApiServer, Snapshot
 from lidar_engine.tools.typescript.inferred_types import ReturnType
-from lidar_engine.tools.typescript.output import Printed
+from lidar_engine.tools.typescript.known_errors import KnownErrors
+from lidar_engine.tools.typescript.output import Printed, Trace
 from lidar_engine.tools.typescript.program import Program, Source
-
-_log = logging.getLogger(__name__)
+from lidar_engine.tools.typescript.structure import Structure
 
 _MOST_RUNNING = 3
-_MOST_FAULTS = 3
+# The version of a file that the server has read by itself.
+_UNKNOWN = ""
 # Errors that `--noEmit` takes back. The API has the config's options alone.
 _ONLY_WITH_OUTPUT = frozenset({1216, 2396, 2399, 2400, 2401, 2402, 2441, 2529, 2725, 2818, 18027})
 # The command says when code needs a global type that no library has (TS2318), and the API does not.
@@ -38,8 +39,11 @@ class ResidentNative:
 
     def __init__(self, config: str, version: str) -> None:
         self._server = ApiServer(config, version)
-        self._faults, self._is_busy = 0, False
-        self._stamps: dict[str, int | None] = {}
+        self._fast_path = FastPath("TypeScript's API", self.end)
+        self._is_busy = False
+        # The files of the server's latest snapshot, in their order.
+        self.versions: dict[str, str] = {}
+        self._has_dropped_files = False
 
     def pids(self) -> list[int]:
         return self._server.rpc.pids()
@@ -59,66 +63,102 @@ class ResidentNative:
         """A fault ends the block and the server, and is no failure of the run."""
         self._is_busy = True
         try:
-            yield
-        except Declined:
-            pass
-        except (ProcessError, LookupError, TypeError, ValueError, AttributeError) as error:
-            _log.warning("TypeScript's API is left for its command: %r", error)
-            self._faults += 1
-            self.end()
+            with self._fast_path.attempt(), suppress(Declined):
+                yield
         finally:
             self._is_busy = False
 
-    async def follow(
-        self, program: Program, edited: Collection[str] | None, launch: Callable[[], Child]
-    ) -> None:
-        """Brings it to this program. `edited` is None if more has happened than edits to the files."""
-        if self._faults >= _MOST_FAULTS:
+    @property
+    def can_resolve(self) -> bool:
+        return self._server.can_resolve
+
+    async def announce(self, edited: Mapping[str, Source], created: Mapping[str, Source]) -> None:
+        """Tells a running server of these texts. `bring_to` must follow before its answers count."""
+        self._running.append(self._running.pop(self._running.index(self)))
+        names = await self._file_names(await self._server.announce(edited, created))
+        sources = {**edited, **created}
+        self._confirm_stamps({path: source.stamp for path, source in sources.items()})
+        earlier, self.versions = self.versions, {}
+        for name in names:
+            self.versions[name] = sources[name].version if name in sources else earlier.get(name, _UNKNOWN)
+        # The server keeps what it has read of the disk, and we watch only the present program's files.
+        self._has_dropped_files |= not earlier.keys() <= self.versions.keys()
+
+    def holds(self, program: Program) -> bool:
+        """Whether the server has this program's files, in their order and with their texts."""
+        is_sound = bool(self.pids()) and not self._has_dropped_files
+        return is_sound and list(self.versions.items()) == list(program.versions.items())
+
+    async def bring_to(self, program: Program, launch: Callable[[], Child]) -> None:
+        """Starts a new server, unless the running one holds this program."""
+        if self.holds(program):
+            return
+        self.end()
+        if not self._fast_path.is_usable:
             raise Declined
-        if edited is None or not self.pids():
-            self.end()
-            self._stamps = _stamps_if_on_disk(program, program.structure.own)
-            if idle := [each for each in self._running if not each._is_busy] * (not self.is_wanted):
-                idle[0].end()
-            self._running.append(self)
-            snapshot = await self._server.load(launch)
-        else:
-            self._stamps = _stamps_if_on_disk(program, edited)
-            self._running.append(self._running.pop(self._running.index(self)))
-            snapshot = await self._server.announce(edited)
-        names = await snapshot.ask("getSourceFileNames")
-        self._confirm_stamps()
-        if [name if name in program.versions else os.path.basename(name) for name in names] != [
-            *program.versions
-        ]:
-            if edited is None:
-                raise ProcessError("has other files than its command")
-            self.end()
-            raise Declined
+        stamps = _stamps_if_on_disk(program)
+        idle = [each for each in self._running if not each._is_busy]
+        if idle and not self.is_wanted:
+            idle[0].end()
+        self._running.append(self)
+        self.versions, self._has_dropped_files = dict(program.versions), False
+        names = await self._file_names(await self._server.load(launch))
+        self._confirm_stamps(stamps)
+        if names != list(program.versions):
+            raise ProcessError("has other files than its command")
+
+    async def resolve(self, path: str, specifier: str) -> tuple[tuple[str, ...], list[Trace]]:
+        """Returns the files that an import leads to, as a trace names them, and the paths that were tried."""
+        in_program = await self._snapshot.resolutions(path, specifier)
+        traces = []
+        for mode in in_program or RESOLUTION_MODES:
+            on_disk, trace = await self._server.trace(path, specifier, mode)
+            if on_disk != in_program.get(mode, ""):
+                self.end()  # it may remember a file as missing
+                raise Declined
+            traces.append(trace)
+        return tuple(in_program.values()) or ("",), traces
+
+    async def targets_of(self, path: str, specifier: str) -> set[str]:
+        return set((await self._snapshot.resolutions(path, specifier)).values())
+
+    async def module_format(self, path: str) -> object:
+        return await self._snapshot.module_format(path)
 
     async def settle(self) -> None:
         """The program that it follows has been checked."""
         await self._server.settle()
 
-    async def prove(
-        self, program: Program, path: str, expected: Collection[tuple[tuple[int, int], str]]
-    ) -> None:
-        """`expected` is the command's errors in that file, each as its place and its message."""
-        if {(each.at, each.message) for each in await self.errors("Semantic", program, path)} != {*expected}:
-            self._faults = _MOST_FAULTS
+    async def prove(self, program: Program, by_command: KnownErrors) -> None:
+        """Compares one file's errors with the command's. That also warms the server up."""
+        path = min(program.sources, key=lambda each: (each not in by_command.types, program.size_of([each])))
+        diagnostics = [each.diagnostic for each in by_command.types.get(path, ())]
+        expected = {((each.line, each.column), each.message) for each in diagnostics}
+        if {(each.at, each.message) for each in await self.errors("Semantic", program, path)} != expected:
+            self._fast_path.retire()
             raise ProcessError(f"has other errors in {path} than its command")
 
-    async def retyped(self, path: str, edit: Edit) -> list[Inference]:
-        """Those of the edit's inferences that may give another type now."""
+    async def confirm_redirections(self, before: Structure, after: Structure) -> None:
+        """Ends the server unless it agrees with the command on each import that now leads elsewhere."""
+        for path, links in after.links.items():
+            for specifier, targets in before.links.get(path, {}).items():
+                now = set(links.get(specifier, targets))
+                if specifier == UNNAMED_LINK or now == set(targets):
+                    continue
+                if not self.can_resolve or await self.targets_of(path, specifier) != now - {""}:
+                    self.end()
+                    return
+
+    async def retyped(self, path: str, edit: ModuleEdit) -> list[Inference]:
+        """Returns those of the edit's inferences that may give another type now."""
         if (before := self._server.settled) is None:
             return edit.inferences
-        return [
-            each
-            for each in edit.inferences
-            if not await ReturnType(before, path, edit.old.text, each.old).equals(
-                ReturnType(self._snapshot, path, edit.new.text, each.new)
-            )
-        ]
+        retyped = []
+        for inference in edit.inferences:
+            old = ReturnType(before, path, edit.old.text, inference.old)
+            if not await old.equals(ReturnType(self._snapshot, path, edit.new.text, inference.new)):
+                retyped.append(inference)
+        return retyped
 
     async def has_setup_errors(self) -> bool:
         return bool(await self._snapshot.ask("getProgramDiagnostics"))
@@ -136,8 +176,17 @@ class ResidentNative:
         assert self._server.latest is not None
         return self._server.latest
 
-    def _confirm_stamps(self) -> None:
-        if any(stamp(path) != stamped for path, stamped in self._stamps.items()):
+    async def _file_names(self, snapshot: Snapshot) -> list[str]:
+        """Returns the program's files as the command names them. It gives its own libraries a bare name."""
+        names = []
+        for name in await snapshot.ask("getSourceFileNames"):
+            bare = name.rpartition("/")[2]
+            is_library = name not in self.versions and bare in self.versions
+            names.append(bare if is_library else name)
+        return names
+
+    def _confirm_stamps(self, stamps: Mapping[str, int | None]) -> None:
+        if any(stamp(path) != stamped for path, stamped in stamps.items()):
             self.end()  # it may have read any version
             raise Declined
 
@@ -147,9 +196,10 @@ def may_lack_a_library(program: Program, paths: Collection[str]) -> bool:
     return any(code.search(program.sources[path].text) for code in needs for path in paths)
 
 
-def _stamps_if_on_disk(program: Program, paths: Collection[str]) -> dict[str, int | None]:
-    stamps = {path: stamp(path) for path in paths}
-    for path in filter(program.sources.__contains__, paths):
+def _stamps_if_on_disk(program: Program) -> dict[str, int | None]:
+    """Returns the stamps of the project's own files, if those still have the program's texts."""
+    stamps = {path: stamp(path) for path in program.structure.own}
+    for path in program.sources:
         if stamps[path] != program.sources[path].stamp:
             source = Source.read(path, program.hash_of)
             if source is None or source.version != program.versions[path]:

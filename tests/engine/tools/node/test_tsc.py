@@ -10,6 +10,7 @@ import pytest
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.process import Finished, ProcessError
 from lidar_engine.tools.typescript.output import read_errors
+from lidar_engine.tools.typescript import early_errors
 from support.checking import places, warm
 from support.garble import assert_never_falsely_clean
 from support.node_projects import (
@@ -109,16 +110,19 @@ async def test_files_as_people_save_them(projects, version):
     assert found == cold_tsc(project) and len(found) == 3 and "\n  Types of parameters" in found[0][4]
 
 
-async def test_the_errors_nearest_to_an_edit_are_reported_first(projects):
+async def test_the_errors_nearest_to_an_edit_are_reported_first(projects, monkeypatch):
+    monkeypatch.setattr(early_errors, "_GRACE_SECONDS", 0)
     files = used_as_number('import { value } from "./lib";') | {"src/lib.ts": "export const value = 1;\n"}
-    project = tsc_project(projects, "ts5", files | {"src/a.ts": 'import "./use";\n'})
+    # Its check takes long enough for the first error to be reported meanwhile.
+    slow = 'import { checked } from "./use";\n' + "[checked].map((each) => [each]);\n" * 2000
+    project = tsc_project(projects, "ts5", files | {"src/z.ts": slow + 'import { value } from "./lib";\n'})
     async with warm(project, "tsc") as checker:
         await checker.check()
         project.write({"src/lib.ts": 'export const value = "x";\n'})
         await checker.check()
     (early,) = checker.early
     assert (early.outcome, places(early)) == ("partial", ["src/use.ts:2"])
-    assert early.covers("src/lib.ts") and not early.covers("src/a.ts")
+    assert not early.covers("src/z.ts")
 
 
 async def test_a_worker_that_died_is_replaced_and_none_is_left(projects):

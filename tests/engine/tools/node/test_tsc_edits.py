@@ -1,9 +1,11 @@
-"""Which edits other files can't tell, by the syntax alone. Whether that is true is left to the real tsc."""
+"""Which of a module's exports an edit changes, by the syntax alone. test_tsc_reach.py asks the real tsc."""
 
 import pytest
 
-from lidar_engine.tools.typescript.edits import Edit
-from lidar_engine.tools.typescript.statements import Module
+from lidar_engine.tools.typescript.analysis.edits import read_edit
+from lidar_engine.tools.typescript.analysis.modules import parse
+from lidar_engine.tools.typescript.analysis.reach import Reach
+from lidar_engine.tools.typescript.worker_analysis import WorkerProgram
 
 MODULE = """\
 // A header.
@@ -28,13 +30,31 @@ export interface Overloads<in out T> {
   <A, B>(a: A, b: B): T
 }
 export const store = define({ get(): number { return 9; } });
+export const logged = log;
 """
+IMPORTER = 'import * as all from "./edited"; export default all;'
 
 
 def edit(old, new, path="a.ts", text=MODULE, line_end="\n"):
     assert old in text
-    versions = (each.replace("\n", line_end) for each in (text, text.replace(old, new, 1)))
-    return Edit(path, *(Module.parse(path, each) for each in versions), {"React"})
+    return read_edit(path, *(each.replace("\n", line_end) for each in (text, text.replace(old, new, 1))))
+
+
+def is_visible(found, retyped=()):
+    """Whether a file that uses the whole module has to be checked."""
+    path, program = found.new.path, WorkerProgram("")
+    plain = {"isAmbient": False, "isCommonJs": False}
+    edited = {"text": found.new.text, "links": []}
+    importer = {"text": IMPORTER, "links": [("./edited", [path])]}
+    program.update({path: plain | edited, "importer.ts": plain | importer}, gone=())
+    reach = Reach(program, program.outlines, cold_seconds=1000)
+    reach.add_edit(path, found, retyped, was_ambient=False)
+    reach.follow()
+    return "importer.ts" in reach.files
+
+
+def moves_imports(found):
+    return found.changes_loaded_modules or found.may_load_from_code
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -46,6 +66,7 @@ def edit(old, new, path="a.ts", text=MODULE, line_end="\n"):
         ("start(8)", ""),
         ("return 9", "return 0"),
         ("// A header.", "// Another.\n\n"),
+        ("Another.", "One\n   * more."),
         ("n: number", "n: string"),
         ('"é😀"', "1"),
         ("const rate", "type Unused = 1;\nconst rate"),
@@ -55,7 +76,7 @@ def edit(old, new, path="a.ts", text=MODULE, line_end="\n"):
 )
 def test_what_no_other_file_can_tell(old, new, line_end):
     found = edit(old, new, line_end=line_end)
-    assert not (found.is_visible(found.inferences) or found.moves_imports)
+    assert not (is_visible(found, found.inferences) or moves_imports(found))
 
 
 @pytest.mark.parametrize(
@@ -75,13 +96,13 @@ def test_what_no_other_file_can_tell(old, new, line_end):
     ],
 )
 def test_what_another_file_may_tell(old, new):
-    assert edit(old, new).is_visible(())
+    assert is_visible(edit(old, new))
 
 
 @pytest.mark.parametrize(("old", "new"), [("=> 6", "=> 0"), ("log(5)", "return 5")])
 def test_what_only_an_inferred_type_can_tell(old, new):
     found = edit(old, new)
-    assert found.is_visible(found.inferences) and not found.is_visible(())
+    assert is_visible(found, found.inferences) and not is_visible(found)
 
 
 @pytest.mark.parametrize(
@@ -89,16 +110,16 @@ def test_what_only_an_inferred_type_can_tell(old, new):
     [('"./a"', '"./b"'), ("log(5)", 'import("./b")'), ("const rate", 'import "b";\nconst rate')],
 )
 def test_what_may_bring_in_other_files(old, new):
-    assert edit(old, new).moves_imports
+    assert moves_imports(edit(old, new))
 
 
 def test_jsx_uses_its_factory_unseen():
     text = 'import * as React from "react";\nexport const row = <tr />;\n'
-    assert edit("* as React", "React", "a.tsx", text).is_visible(())
+    assert is_visible(edit("* as React", "React", "a.tsx", text))
 
 
 def test_all_that_a_declaration_file_declares_is_exported():
-    assert edit("1", "2", "a.d.ts", 'import "a";\ndeclare const v: 1;\n').is_visible(())
+    assert is_visible(edit("1", "2", "a.d.ts", 'import "a";\ndeclare const v: 1;\n'))
 
 
 @pytest.mark.parametrize(
@@ -107,8 +128,10 @@ def test_all_that_a_declaration_file_declares_is_exported():
         ("a.ts", "const script = 1;"),
         ("a.ts", "export const = ;"),
         ("a.ts", "export {}; // a comment that ends at a lone CR\rexport const a = 1;"),
+        ("a.ts", "export {}; // half a character: \ud83d"),
         ("a.vue", "export {};"),
     ],
+    ids=["a script", "a syntax error", "a lone CR", "a lone surrogate", "Vue"],
 )
 def test_what_is_not_understood(path, text):
-    assert Module.parse(path, text) is None
+    assert parse(path, text) is None

@@ -10,7 +10,7 @@ import pytest
 
 from lidar_engine import process
 from lidar_engine.process.json_rpc import JsonRpc
-from lidar_engine.tools.typescript import incremental, recheck
+from lidar_engine.tools.typescript import api_check, early_errors, incremental, recheck
 from support.checking import places, warm
 from support.node_projects import WRONG, codes, cold_tsc, rows, tsc_project, workspace
 from support.projects import is_alive, tsconfig
@@ -68,6 +68,30 @@ async def test_a_body_edit_starts_no_command(projects, version, commands):
             assert rows(await checker.check()) == cold_tsc(project)
         (server,) = checker.runner.resident_pids()
     assert commands == [] and not is_alive(server)
+
+
+async def test_an_added_import_or_module_starts_no_command(projects, commands):
+    project = make(projects, "ts7.1")
+    importing = 'import { fresh } from "./fresh";\nexport const used: number = fresh;\n'
+    steps = [
+        {"src/fresh.ts": 'import { twice } from "./lib";\nexport const fresh = twice(1);\n'},
+        {"src/use00.ts": importing},
+        {"src/lib.ts": LIBRARY.replace("): number", "): number | string")},
+        {"src/use01.ts": 'import { later } from "./later";\nexport const used: number = later;\n'},
+    ]
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        commands.clear()
+        for files in steps:
+            project.write(files)
+            run = await checker.check()
+            assert rows(run) == cold_tsc(project)
+        assert commands == [] and {"src/use00.ts TS2322", "src/use01.ts TS2307"} <= set(codes(run))
+
+        # tsc has looked for this one, and it is no input.
+        project.write({"src/later.js": "export const later = 1;\n"})
+        run = await checker.check()
+        assert rows(run) == cold_tsc(project) and "src/use01.ts TS7016" in codes(run)
 
 
 @pytest.mark.parametrize(
@@ -144,19 +168,21 @@ async def test_a_workspace_keeps_a_server_for_the_packages_edited_last(projects)
 @both_versions
 async def test_first_errors_are_some_of_the_cold_errors_and_fix_nothing(projects, version, monkeypatch):
     monkeypatch.setattr(recheck, "_TIME_FOR_FIRST_ERRORS", 1000)
+    monkeypatch.setattr(api_check, "_MOST_FOR_THE_API", 0)
+    monkeypatch.setattr(early_errors, "_GRACE_SECONDS", 0)
     project = make(projects, version)
     async with warm(project, "tsc") as checker:
         await checker.check()
-        project.write({"src/lib.ts": WIDER + WRONG})
+        project.write({"src/lib.ts": WIDER})
         whole = await checker.check()
-        assert rows(whole) == cold_tsc(project) and len(whole.diagnostics) == 22
-        assert [*map(places, checker.early)] == [["src/use00.ts:2"], ["src/lib.ts:9", "src/use00.ts:2"]]
+        assert rows(whole) == cold_tsc(project) and len(whole.diagnostics) == 21
+        assert [*map(places, checker.early)] == [["src/use00.ts:2"]]
         assert set(rows(checker.early[-1])) < set(rows(whole))
         assert not any(map(checker.early[-1].covers, ("src/lib.ts", "src/old.ts", "src/use00.ts")))
 
         project.write({"src/lib.ts": LIBRARY})
         assert places(await checker.check()) == ["src/old.ts:1"]
-        assert len(checker.early) == 2, "no stored error is passed off as fresh"
+        assert len(checker.early) == 1, "no stored error is passed off as fresh"
 
 
 async def test_a_failure_of_the_command_keeps_its_cause(projects, monkeypatch):
@@ -167,6 +193,7 @@ async def test_a_failure_of_the_command_keeps_its_cause(projects, monkeypatch):
     async with warm(project, "tsc") as checker:
         await checker.check()
         monkeypatch.setattr(process, "run", crash)
+        monkeypatch.setattr(api_check, "_MOST_FOR_THE_API", 0)
         project.write({"src/lib.ts": WIDER})
         failed = await checker.check()
     assert failed.outcome == "failed" and "out of luck" in failed.message

@@ -1,8 +1,6 @@
 "use strict";
 // A project's errors, in the stages in which tsc collects them: one that finds any ends the run.
 
-const EARLY_REPORT_GAP_MS = 100;
-
 function plain(ts, diagnostics, stage) {
   return diagnostics.map(({ file, start, code, category, messageText, relatedInformation }) => {
     const other = relatedInformation?.find((each) => each.file && each.start !== undefined);
@@ -30,12 +28,19 @@ function diagnose(project, withDeclarations, circularCodes, reportEarly) {
   const setup = plain(ts, [...program.getOptionsDiagnostics(), ...project.findGlobalErrors()], "setup");
   if (setup.length) return { diagnostics: [...config, ...setup], stoppedAt: "setup" };
 
-  project.settle();
-  const fresh = checkFiles(project, reportEarly);
+  const reported = new Set();
+  const check = (entry) => {
+    const errors = typeErrors(project, entry);
+    if (errors.length && !project.fileResults.isCold && !reported.has(entry)) reportEarly(errors);
+    reported.add(entry);
+    return errors;
+  };
+  project.settle(check);
+  const fresh = checkFiles(project, check);
   if (!project.fileResults.isCold && fresh.some(({ code }) => circularCodes.includes(code))) {
     project.startOver();
     project.settle();
-    checkFiles(project, () => {});
+    checkFiles(project, (entry) => typeErrors(project, entry));
   }
   const entries = [...project.fileResults.entries.values()];
   let found = entries.flatMap(({ file, results }) => [
@@ -51,29 +56,14 @@ function diagnose(project, withDeclarations, circularCodes, reportEarly) {
   return { diagnostics: [...config, ...found] };
 }
 
-/** Returns the errors of those that needed it. */
-function checkFiles({ ts, fileResults }, reportEarly) {
-  const { near, far } = fileResults.unchecked();
-  const checked = [];
-  let untold = false;
-  let toldAt = -Infinity;
-  for (const entry of [...near, ...far]) {
-    if (untold && (entry === far[0] || performance.now() - toldAt > EARLY_REPORT_GAP_MS)) {
-      reportEarly(
-        checked.flatMap(({ results }) => results.semantic),
-        checked.map(({ file }) => file.fileName),
-      );
-      untold = false;
-      toldAt = performance.now();
-    }
-    const found = fileResults.check(entry).filter(({ skippedOn }) => skippedOn !== "noEmit");
-    entry.results.semantic = plain(ts, found, "types");
-    if (checked.length < near.length) {
-      checked.push(entry);
-      untold ||= found.length > 0;
-    }
-  }
-  return [...near, ...far].flatMap(({ results }) => results.semantic);
+/** Checks the files that need it, and returns their errors. */
+function checkFiles({ fileResults }, check) {
+  return fileResults.unchecked().flatMap((entry) => (entry.results.semantic = check(entry)));
+}
+
+function typeErrors({ ts, fileResults }, entry) {
+  const found = fileResults.check(entry).filter(({ skippedOn }) => skippedOn !== "noEmit");
+  return plain(ts, found, "types");
 }
 
 module.exports = { diagnose, plain };

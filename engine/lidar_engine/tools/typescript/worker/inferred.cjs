@@ -5,8 +5,6 @@
 // one that does not. So each type is also taken apart, down to what is declared outside the function.
 // Only the kinds of type below are understood.
 
-const { takesContext } = require("./edits.cjs");
-
 const MOST_TYPES = 200;
 // The object flags that say what a type is, and not what was worked out about it so far.
 const MEANINGFUL = (1 << 18) - 1;
@@ -75,4 +73,9 @@ function describeReturnType(ts, checker, node) {
   }
 }
 
-module.exports = { describeReturnType };
+/** Whether a function may be inferred as part of a call. */
+function takesContext(ts, node) {
+  return !ts.isFunctionDeclaration(node) && !ts.isClassLike(node.parent) && !ts.isVariableDeclaration(node.parent);
+}
+
+module.exports = { describeReturnType, takesContext };

@@ -23,4 +23,4 @@ function linksOf(checker, file) {
   return links;
 }
 
-module.exports = { isAmbient, linksOf, specifiersOf };
+module.exports = { isAmbient, linksOf };

@@ -1,12 +1,13 @@
 "use strict";
 // A resident tsc for all packages that use one installed TypeScript. One JSON message a line:
 //   in:  {checker, config, cwd, flags, changed, fresh, closed, circularCodes, nearest}
-//   out: any number of {early, reached}, then {diagnostics, stoppedAt, paths, program}, {failure} or {crash}
+//   out: any number of {early} and {question}, then {diagnostics, stoppedAt, paths, program, analysed},
+//        {failure} or {crash}
 // `paths` and `program` are left out while they are what this checker was last told.
 
-const { createInterface } = require("node:readline");
 const { diagnose, plain } = require("./diagnose.cjs");
 const { beginRequest, digest } = require("./disk.cjs");
+const { nextRequest } = require("./input.cjs");
 const { TsProject } = require("./project.cjs");
 const { packageFolder, send } = require("../../../ecosystems/node/channel.cjs");
 
@@ -43,7 +44,8 @@ function check({ checker, config, cwd, flags, changed, fresh, circularCodes, nea
   project.sync({ suspects: new Set([...changed, ...Object.keys(nearest?.texts ?? {})]) });
   // Before 5.6, only a run that emits looks for errors in declarations.
   const withDeclarations = !/^5\.[0-5]$/.test(ts.versionMajorMinor) || !(noEmit || project.parsed?.options.noEmit);
-  const reply = diagnose(project, withDeclarations, circularCodes, (early, reached) => send({ early, reached }));
+  const reply = diagnose(project, withDeclarations, circularCodes, (early) => send({ early }));
+  reply.analysed = [...projects.values()].map(({ fileResults }) => fileResults.analysis.number);
 
   const paths = [project, ...project.upstreams.keys()].map(({ disk }) => disk.paths());
   const pathsDigest = digest(JSON.stringify(paths));
@@ -63,13 +65,16 @@ function tidy(closed) {
   for (const project of [...projects.values()].slice(0, -AWAKE)) project.rest();
 }
 
-createInterface({ input: process.stdin }).on("line", (line) => {
-  const request = JSON.parse(line);
-  try {
-    send(check(request));
-  } catch (error) {
-    send({ crash: String(error?.message ?? error) });
-    process.exit(1); // its state may be half updated
+async function serve() {
+  for (let request = await nextRequest(); request; request = await nextRequest()) {
+    try {
+      send(check(request));
+    } catch (error) {
+      send({ crash: String(error?.message ?? error) });
+      process.exit(1); // its state may be half updated
+    }
+    tidy(request.closed);
   }
-  tidy(request.closed);
-});
+}
+
+serve();

@@ -128,9 +128,9 @@ class TsProject {
   }
 
   /** Brings the results up to date. Put off while a file does not parse, since its statements are then nonsense. */
-  settle() {
+  settle(meanwhile = () => {}) {
     this.findGlobalErrors();
-    this.fileResults.advance(this.program, this.resolvedAnew);
+    this.fileResults.advance(this.program, this.resolvedAnew, meanwhile);
     this.resolvedAnew = false;
   }
 

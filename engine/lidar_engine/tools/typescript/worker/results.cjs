@@ -2,68 +2,127 @@
 // Each file's results, and which of them a new program makes void.
 //
 // tsc's own builder goes by a file's .d.ts, which hides much that other files can see. Here the previous
-// program is kept, and an edit is judged by the two syntax trees and type checkers.
+// program is kept, and an edit is judged by its two texts and the two type checkers.
 
-const { Edit, takesContext } = require("./edits.cjs");
-const { describeReturnType } = require("./inferred.cjs");
-const { isAmbient, linksOf, specifiersOf } = require("./links.cjs");
-const { effectOn } = require("./names.cjs");
+const { Analysis } = require("./analysis.cjs");
+const { describeReturnType, takesContext } = require("./inferred.cjs");
+const { isAmbient, linksOf } = require("./links.cjs");
 const { privateMembers, unmark } = require("./unused.cjs");
-
-// Files up to this many imports away from an edit are checked first, and reported early.
-const NEAR = 1;
 
 class FileResults {
   constructor(ts) {
     this.ts = ts;
+    this.analysis = new Analysis(ts);
     this.program = undefined;
-    // path -> {file, links, distance, unused, results: {semantic, declaration, output}}
+    // path -> {file, links, rank, unused, results: {semantic, declaration, output}}
     this.entries = new Map();
   }
 
-  /** Moves on to `program`. `resolvedAnew` says that an unchanged import may now mean another file. */
-  advance(program, resolvedAnew) {
+  /**
+   * Moves on to `program`. `resolvedAnew` says that an unchanged import may now mean another file.
+   * `meanwhile` gets each edited file's entry, while Python compares the texts.
+   */
+  advance(program, resolvedAnew, meanwhile) {
     if (program === this.program) return;
     const before = { program: this.program, entries: this.entries };
-    const checker = program.getTypeChecker();
-    const edited = new Set();
-    const tainted = new Set(); // anything that these export may have changed
-    Object.assign(this, { program, entries: new Map() });
-    for (const file of program.getSourceFiles()) {
-      const old = before.entries.get(file.path);
-      const same = old?.file.text === file.text;
-      const links = same && !resolvedAnew ? old.links : linksOf(checker, file);
-      const entry = { file, links, distance: Infinity, unused: same ? old.unused : undefined, results: same ? old.results : {} };
-      this.entries.set(file.path, entry);
-      if (!before.program) continue;
-      if (!same) entry.distance = 0;
-      if (!old || old.file.impliedNodeFormat !== file.impliedNodeFormat || leadElsewhere(old.links, links)) {
-        tainted.add(entry);
-      } else if (!same) edited.add(entry);
-      // A missing module and an untyped one both give no file to import, but not the same error.
-      else if (resolvedAnew && [...links.values()].some((paths) => !paths.length)) entry.results = {};
-      // Whether a type can be named depends on what any file exports.
-      if (entry.results.declaration?.length) delete entry.results.declaration;
-    }
+    this.program = program;
     this.isCold = !before.program;
-    const importers = this.importers();
-    const edits = [...edited]
-      .filter(({ file }) => importers.has(file.path) || isAmbient(file) || isAmbient(before.entries.get(file.path).file))
-      .map((entry) => this.describeEdit(entry, before));
+    this.entries = this.carriedOver(before.entries, resolvedAnew);
     for (const entry of this.entries.values()) unmark(this.privateMembersOf(entry));
     if (this.isCold) return;
+
+    const changes = this.changesSince(before.entries);
+    this.analysis.beginComparing(changes.edits);
     // Before any other file can mark a member as used.
     for (const entry of this.entries.values()) if (!entry.unused && this.privateMembersOf(entry).length) this.check(entry);
+    for (const entry of this.entries.values()) if (entry.rank === 0) meanwhile(entry);
+    const inferences = this.analysis.inferencesIn(changes.edits);
+    const retyped = changes.edits.map((edit, index) => this.retyped(edit, inferences[index], before.program));
+    this.voidWhatIsReached(changes, retyped);
 
-    // Their order decides among overloads.
-    const ambient = (entries) => [...entries.keys()].filter((path) => isAmbient(entries.get(path).file)).join("\0");
-    const isGlobal =
-      ambient(before.entries) !== ambient(this.entries) ||
-      // An error with no file is given once, to whichever file happened to be checked first.
-      [...before.entries.values()].some(({ results }) => results.semantic?.some((found) => !found.file));
-    if (this.spread(edits, tainted, importers) || isGlobal) {
-      for (const entry of this.entries.values()) entry.results = {};
+    // An error with no file is given once, to whichever file happened to be checked first.
+    const hadLooseError = [...before.entries.values()].some(({ results }) => results.semantic?.some((found) => !found.file));
+    if (hadLooseError || ambientFiles(before.entries) !== ambientFiles(this.entries)) this.voidAll();
+  }
+
+  /** The program's entries, each with the results that it had if its text is the same. */
+  carriedOver(oldEntries, resolvedAnew) {
+    const checker = this.program.getTypeChecker();
+    const entries = new Map();
+    for (const file of this.program.getSourceFiles()) {
+      const old = oldEntries.get(file.path);
+      if (old?.file.text !== file.text) {
+        entries.set(file.path, { file, links: linksOf(checker, file), rank: 0, results: {} });
+        continue;
+      }
+      const links = resolvedAnew ? sameOr(old.links, linksOf(checker, file)) : old.links;
+      // A missing module and an untyped one both give no file to import, but not the same error.
+      const mayBeFound = resolvedAnew && [...links.values()].some((paths) => !paths.length);
+      const entry = { file, links, rank: Infinity, unused: old.unused, results: mayBeFound ? {} : old.results };
+      // Whether a type can be named depends on what any file exports.
+      if (entry.results.declaration?.length) delete entry.results.declaration;
+      entries.set(file.path, entry);
     }
+    return entries;
+  }
+
+  /** The edits that another file may see, the files of which nothing is known, and the old links of some. */
+  changesSince(oldEntries) {
+    const imported = new Set([...this.entries.values()].flatMap(({ links }) => [...links.values()].flat()));
+    const changes = { edits: [], unknown: [], relinked: [] };
+    for (const [path, entry] of this.entries) {
+      const old = oldEntries.get(path);
+      if (!old || old.file.impliedNodeFormat !== entry.file.impliedNodeFormat) {
+        changes.unknown.push(path);
+        continue;
+      }
+      const isEdited = old.file.text !== entry.file.text;
+      if (isEdited && !imported.has(path) && !isAmbient(entry.file) && !isAmbient(old.file)) continue;
+      if (isEdited) changes.edits.push({ old, entry });
+      if (sameOr(old.links, entry.links) !== old.links) changes.relinked.push({ path, links: [...old.links], isEdited });
+    }
+    return changes;
+  }
+
+  /** The numbers of an edit's inferences that are not known to give the same type as before. */
+  retyped({ old, entry }, inferences, oldProgram) {
+    const { ts } = this;
+    // A callback has its type only once the call around it has been checked.
+    if (inferences.some(({ was }) => was && takesContext(ts, was))) oldProgram.getBindAndCheckDiagnostics(old.file);
+    const numbers = [];
+    for (const [number, { was, now }] of inferences.entries()) {
+      const oldType = was && now && describeReturnType(ts, oldProgram.getTypeChecker(), was);
+      if (oldType) this.check(entry);
+      if (!oldType || oldType !== describeReturnType(ts, this.program.getTypeChecker(), now)) numbers.push(number);
+    }
+    return numbers;
+  }
+
+  voidWhatIsReached({ edits, unknown, relinked }, retyped) {
+    if (!edits.length && !unknown.length && !relinked.length) return;
+    const reach = this.analysis.reach(this.entries, this.program.getCompilerOptions(), {
+      edits: edits.map(({ old }, index) => ({ path: old.file.path, wasAmbient: isAmbient(old.file), retyped: retyped[index] })),
+      unknown,
+      relinked,
+      failing: [...this.entries].filter(([, { results }]) => results.semantic?.length).map(([path]) => path),
+    });
+    for (const [index, path] of reach.files.entries()) {
+      const entry = this.entries.get(path);
+      entry.results = {};
+      entry.rank = Math.min(entry.rank, index + 1);
+    }
+    if (reach.isGlobal) this.voidAll();
+    for (const path of reach.declarations) voidDeclarations(this.entries.get(path));
+    if (!reach.hasChangedDeclarations) return;
+    // A .d.ts may name a type by way of any module that its file imports.
+    const reached = new Set(reach.files);
+    for (const entry of this.entries.values()) {
+      if ([...entry.links.values()].flat().some((path) => reached.has(path))) delete entry.results.output;
+    }
+  }
+
+  voidAll() {
+    for (const entry of this.entries.values()) entry.results = {};
   }
 
   /** For files that another run has checked. Only a run with no error has looked at the declarations. */
@@ -87,99 +146,27 @@ class FileResults {
     return this.program.getCompilerOptions().noUnusedLocals ? privateMembers(this.ts, file) : [];
   }
 
-  /** With the types that its edited functions had before. */
-  describeEdit(entry, before) {
-    const { ts } = this;
-    const old = before.entries.get(entry.file.path).file;
-    const edit = new Edit(ts, old, entry.file, this.program.getCompilerOptions());
-    // A callback has its type only once the call around it has been checked.
-    if (edit.inferences.some(({ was }) => takesContext(ts, was))) before.program.getBindAndCheckDiagnostics(old);
-    const types = edit.inferences.map(({ was }) => describeReturnType(ts, before.program.getTypeChecker(), was));
-    return { entry, edit, types };
-  }
-
-  /** Voids what the changes can reach through imports. True if they reach further. */
-  spread(edits, tainted, importers) {
-    for (const { entry, edit, types } of edits) {
-      if (types.some(Boolean)) this.check(entry);
-      const typeOf = (node) => describeReturnType(this.ts, this.program.getTypeChecker(), node);
-      const names = edit.changedNames(edit.inferences.filter(({ now }, index) => !types[index] || types[index] !== typeOf(now)));
-      if (names === null) tainted.add(entry);
-      else if (names.size) this.follow(entry, names, importers, tainted);
-    }
-    for (const entry of tainted) {
-      for (const user of entry.distance === 0 ? (importers.get(entry.file.path) ?? []) : []) nearEdit(user);
-    }
-    const reached = [...reach(tainted, importers)];
-    for (const entry of reached) entry.results = {};
-    return reached.some(({ file }) => isAmbient(file));
-  }
-
-  /** Taints the files that use one of the names, from `start` or from a file that exports it again. */
-  follow(start, changed, importers, tainted) {
-    const { ts } = this;
-    const followed = new Map();
-    const pending = [[start, changed]];
-    for (const [source, names] of pending) {
-      const { path, impliedNodeFormat, isDeclarationFile } = source.file;
-      // The default import of such a module may be the whole of it.
-      if (isDeclarationFile || impliedNodeFormat === ts.ModuleKind.CommonJS) names.add("default");
-      for (const user of importers.get(path) ?? []) {
-        // Messages mention what a module has besides: a similar name, or one that it does not export.
-        if (user.results.semantic?.length) user.results = {};
-        // And its .d.ts may name a type by way of this module.
-        delete user.results.declaration;
-        delete user.results.output;
-        const specifiers = specifiersOf(user.file).filter(({ text }) => user.links.get(text).includes(path));
-        const effects = specifiers.map((specifier) => effectOn(ts, user.file, specifier, names, this.program.getCompilerOptions()));
-        if (effects.includes(true)) {
-          tainted.add(nearEdit(user));
-          continue;
-        }
-        const known = followed.get(user) ?? new Set();
-        const passedOn = effects.flat().filter((name) => !known.has(name));
-        if (!passedOn.length) continue;
-        followed.set(user, new Set([...known, ...passedOn]));
-        if (isAmbient(user.file)) tainted.add(user);
-        user.results = {};
-        pending.push([user, new Set(passedOn)]);
-      }
-    }
-  }
-
-  importers() {
-    const importers = new Map();
-    for (const entry of this.entries.values()) {
-      for (const paths of entry.links.values()) {
-        for (const path of paths) importers.set(path, (importers.get(path) ?? new Set()).add(entry));
-      }
-    }
-    return importers;
-  }
-
-  /** The files still to check: the edited ones and their users, smallest first, then the rest in tsc's order. */
+  /** The files still to check: the nearest to an edit first, then the rest in tsc's order. */
   unchecked() {
     const waiting = [...this.entries.values()].filter((entry) => !entry.results.semantic);
-    const near = waiting.filter((entry) => entry.distance <= NEAR);
-    near.sort((a, b) => a.distance - b.distance || a.file.text.length - b.file.text.length);
-    return { near, far: waiting.filter((entry) => entry.distance > NEAR) };
+    const ranked = waiting.filter(({ rank }) => rank !== Infinity).sort((a, b) => a.rank - b.rank);
+    return [...ranked, ...waiting.filter(({ rank }) => rank === Infinity)];
   }
 }
 
-function nearEdit(entry) {
-  entry.distance = Math.min(entry.distance, NEAR);
-  return entry;
+function voidDeclarations({ results }) {
+  delete results.declaration;
+  delete results.output;
 }
 
-function leadElsewhere(old, links) {
-  return old !== links && [...links].some(([name, paths]) => old.has(name) && String(old.get(name)) !== String(paths));
+/** Their order decides among overloads. */
+function ambientFiles(entries) {
+  return [...entries.keys()].filter((path) => isAmbient(entries.get(path).file)).join("\0");
 }
 
-/** `starts` and all that import them, however indirectly. */
-function reach(starts, importers) {
-  const reached = new Set(starts);
-  for (const entry of reached) for (const user of importers.get(entry.file.path) ?? []) reached.add(user);
-  return reached;
+/** `old` if the links are equal, so that later comparisons can go by identity. */
+function sameOr(old, links) {
+  return old === links || JSON.stringify([...old]) === JSON.stringify([...links]) ? old : links;
 }
 
 module.exports = { FileResults };

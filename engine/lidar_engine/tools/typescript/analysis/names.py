@@ -1,0 +1,72 @@
+"""Dotted names, such as `core.util.clone`, and the test of whether code mentions one."""
+
+import re
+import sys
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+WORD = re.compile(r"[\w$]+")
+# Stands for every name of a module.
+EVERYTHING = ""
+
+# A longer name is cut to this many parts, so that modules which export each other come to an end.
+_MOST_PARTS = 3
+# A word after a single dot is a member, and no name of the module.
+_MENTION = re.compile(r"(?<![\w$])(?<![^.]\.)[\w$]+(?:\.[\w$]+){0,2}")
+
+
+@dataclass(frozen=True, slots=True)
+class Names:
+    full: Collection[str]
+    # What the full names are members of: `core` and `core.util` for `core.util.clone`.
+    owners: Collection[str]
+
+    @classmethod
+    def of(cls, names: Iterable[str]) -> Self:
+        full = set(names)
+        return cls(full, _owners(full))
+
+    @classmethod
+    def mentioned_in(cls, code: str) -> Self:
+        """Returns every word that may refer to a declaration. The result is compact, since it is kept."""
+        full = set(_MENTION.findall(code))
+        return cls(tuple(map(sys.intern, full)), tuple(map(sys.intern, _owners(full))))
+
+    def are_in(self, mentions: "Names") -> bool:
+        """Whether the code mentions one of these names, a member of one, or the whole of an owner."""
+        assert isinstance(self.full, set) and isinstance(self.owners, set)
+        return not (
+            self.full.isdisjoint(mentions.full)
+            and self.full.isdisjoint(mentions.owners)
+            and self.owners.isdisjoint(mentions.full)
+        )
+
+
+def heads_of(names: Iterable[str]) -> set[str]:
+    """Returns the first part of each name."""
+    return {name.partition(".")[0] for name in names}
+
+
+def renamed(name: str, source: str, target: str) -> str | None:
+    """Returns what `name` is called where `source` goes by `target`. None if it is no part of `source`."""
+    if _is_part_of(source, name):
+        return target
+    if not _is_part_of(name, source):
+        return None
+    member = name.removeprefix(source).removeprefix(".")
+    parts = f"{target}.{member}".removeprefix(".").split(".")
+    return ".".join(parts[:_MOST_PARTS])
+
+
+def _is_part_of(name: str, owner: str) -> bool:
+    return owner in (EVERYTHING, name) or name.startswith(f"{owner}.")
+
+
+def _owners(names: Iterable[str]) -> set[str]:
+    owners = set()
+    for name in names:
+        while "." in name:
+            name = name.rpartition(".")[0]
+            owners.add(name)
+    return owners

@@ -1,0 +1,77 @@
+"""Checks some of a program's files through TypeScript 7's API, in the stages in which the command would."""
+
+import time
+from collections.abc import Collection, Iterable
+
+from lidar_engine.process import usable_cores
+from lidar_engine.tools.typescript.config_run import ConfigRun
+from lidar_engine.tools.typescript.findings import Stage
+from lidar_engine.tools.typescript.known_errors import Found, KnownErrors
+from lidar_engine.tools.typescript.plan import Plan, Work
+from lidar_engine.tools.typescript.program import Program
+from lidar_engine.tools.typescript.resident_native import Declined, ResidentNative, may_lack_a_library
+
+# The API checks on one thread and the command on up to four, which repeat much of each other's work. So the
+# command takes over beyond this share of the program's text.
+_MOST_FOR_THE_API = max(1 / 4, 1.8 / usable_cores())
+_REQUESTS: dict[Stage, str] = {"syntax": "Syntactic", "types": "Semantic", "declarations": "Declaration"}
+
+
+def suits_the_api(plan: Plan, paths: Collection[str], known: KnownErrors) -> bool:
+    program = plan.program
+    if not plan.is_sure or not all(path in program.sources for path in paths):
+        return False
+    if (plan.is_surveyed and known.config) or may_lack_a_library(program, paths):
+        return False
+    if len(paths) == 1 or program.structure.is_ahead_of_state:
+        return True
+    return program.size_of(paths) <= _MOST_FOR_THE_API * program.size_of(program.sources)
+
+
+class ApiCheck:
+    def __init__(self, api: ResidentNative, program: Program, known: KnownErrors, run: ConfigRun) -> None:
+        self._api, self._program, self._known, self._run = api, program, known, run
+
+    async def syntax_errors(self, paths: Iterable[str]) -> list[Found]:
+        return await self._errors_in("syntax", paths)
+
+    async def find_first_errors(self, paths: Iterable[str], seconds: float) -> None:
+        """Checks files until one has a new error, or the time is up."""
+        deadline = time.monotonic() + seconds
+        for path in paths:
+            if self._run.early.has_news or time.monotonic() > deadline:
+                return
+            if path in self._program.sources:
+                await self.type_errors([path])
+
+    async def type_errors(self, paths: Iterable[str]) -> list[Found]:
+        """New errors are also reported early, as they are found."""
+        found = []
+        for path in paths:
+            errors = await self._errors_in("types", [path])
+            known = [each.diagnostic for each in self._known.types.get(path, ())]
+            self._run.early.add(path, [each.diagnostic for each in errors], known)
+            found += errors
+        return found
+
+    async def all_errors(self, plan: Plan, work: Work) -> KnownErrors:
+        """Returns the whole program's errors. Its files must have no syntax error."""
+        if plan.is_surveyed and await self._api.has_setup_errors():
+            raise Declined
+        found = [*work.known.config, *await self.type_errors(work.paths)]
+        if not self._program.structure.info.checks_declarations:
+            return work.known.updated(found, work.paths, declared=work.paths)
+        known = work.known.updated(found, work.paths, declared=None)
+        if known.types:  # tsc gets to the declarations only if there is no type error
+            return known
+        if not suits_the_api(plan, known.undeclared, known):
+            raise Declined
+        found = [*known.config, *await self._errors_in("declarations", sorted(known.undeclared))]
+        return known.updated(found, (), declared=known.undeclared)
+
+    async def _errors_in(self, stage: Stage, paths: Iterable[str]) -> list[Found]:
+        found = []
+        for path in paths:
+            for error in await self._api.errors(_REQUESTS[stage], self._program, path):
+                found.append(self._run.found(stage, path, error))
+        return found

@@ -1,0 +1,75 @@
+"""The program that a run is to check, and which of its files need it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from lidar_engine.tools.typescript.analysis.edits import Inference, ModuleEdit
+from lidar_engine.tools.typescript.analysis.graph import Outlines
+from lidar_engine.tools.typescript.analysis.reach import Reach
+from lidar_engine.tools.typescript.known_errors import KnownErrors
+from lidar_engine.tools.typescript.program import Program
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    # The files to check, nearest to the edits first.
+    paths: list[str]
+    # The errors that stand in the other files.
+    known: KnownErrors
+    # Whether every file has to be checked. `paths` then only says where errors are likely.
+    needs_all: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    before: Program
+    program: Program
+    edits: dict[str, ModuleEdit | None]
+
+    @property
+    def is_surveyed(self) -> bool:
+        """Whether tsc was asked for the program's structure anew."""
+        return self.program.structure is not self.before.structure
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the structure was seen, or else is sure to be as it was."""
+        return self.is_surveyed or all(self.edits.values())
+
+    def reach(self, outlines: Outlines, retyped: Mapping[str, list[Inference]], cold_seconds: float) -> Reach:
+        before, after = self.before, self.program
+        reach = Reach(after, outlines, cold_seconds)
+        for path, edit in self.edits.items():
+            reach.add_edit(path, edit, retyped.get(path, ()), was_ambient=before.is_ambient(path))
+        if self.is_surveyed:
+            self._add_structure_changes(reach)
+            outlines.keep_only(after.versions)
+        reach.follow()
+        return reach
+
+    def work(self, reach: Reach, errors: KnownErrors, also: Collection[str] = ()) -> Work:
+        """`errors` are those of the program before. `also` are files to check in any case."""
+        known = errors.among(self.program.versions) if self.is_surveyed else errors
+        paths = [*reach.files, *reach.may_reword(known.types), *also]
+        # The order of the files decides how a message prints a union.
+        if self.is_surveyed and list(self.before.versions) != list(self.program.versions):
+            paths += known.types
+        if self.program.structure.info.checks_declarations:
+            undeclared = known.undeclared.union(reach.may_lose_a_type_name())
+            # Whether a type can be named depends on what any file exports.
+            if reach.has_changed_declarations or self.is_surveyed:
+                undeclared = undeclared.union(known.declarations)
+            known = replace(known, undeclared=undeclared)
+        paths = list(dict.fromkeys(paths))
+        return Work(paths, known, needs_all=reach.is_global or known.has_cycle_in(paths))
+
+    def _add_structure_changes(self, reach: Reach) -> None:
+        before, after = self.before, self.program
+        if list(before.versions) != list(after.versions) and before.ambient_files() != after.ambient_files():
+            reach.is_global = True
+        for path, traits in after.structure.files.items():
+            old_traits = before.structure.files.get(path)
+            if old_traits is None or old_traits.module_format != traits.module_format:
+                reach.add_unknown_change(path)
+            elif before.links_of(path) != after.links_of(path):
+                reach.add_redirections(path, before.links_of(path), is_edited=path in self.edits)

@@ -1,0 +1,121 @@
+"""Answers the Node worker's questions about an edit, which worker/analysis.cjs asks."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from lidar_engine.tools.typescript.analysis.edits import ModuleEdit, read_edit
+from lidar_engine.tools.typescript.analysis.functions import Function
+from lidar_engine.tools.typescript.analysis.graph import Links, Outlines
+from lidar_engine.tools.typescript.analysis.outline import jsx_names
+from lidar_engine.tools.typescript.analysis.reach import Reach
+from lidar_engine.tools.typescript.api import utf16_length
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    links: Links
+    is_ambient: bool
+    is_commonjs: bool
+    text: str | None
+
+
+class WorkerProgram:
+    """A `ModuleGraph` of one of the worker's programs, as the worker has told it."""
+
+    def __init__(self, factories: str) -> None:
+        self.outlines = Outlines(jsx_names(factories))
+        self._files: dict[str, _File] = {}
+        self._importers: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def update(self, files: dict[str, Any], gone: Collection[str]) -> None:
+        for path in (*files, *gone):
+            for target in self._targets_of(path):
+                del self._importers[target][path]
+        for path in gone:
+            del self._files[path]
+        for path, told in files.items():
+            text = told["text"] if "text" in told else self._files[path].text
+            self._files[path] = _File(dict(told["links"]), told["isAmbient"], told["isCommonJs"], text)
+            for target in self._targets_of(path):
+                self._importers[target][path] = None
+        if gone:
+            self.outlines.keep_only(self._files)
+
+    def links_of(self, path: str) -> Links:
+        return self._files[path].links
+
+    def importers_of(self, path: str) -> Collection[str]:
+        return self._importers.get(path, ())
+
+    def is_ambient(self, path: str) -> bool:
+        return self._files[path].is_ambient
+
+    def is_commonjs(self, path: str) -> bool:
+        return self._files[path].is_commonjs
+
+    def version_of(self, path: str) -> str:
+        return str(hash(self._files[path].text))
+
+    def text_of(self, path: str) -> str | None:
+        return self._files[path].text
+
+    def _targets_of(self, path: str) -> set[str]:
+        return set().union(*self._files[path].links.values()) if path in self._files else set()
+
+
+class WorkerAnalysis:
+    """Serves one worker process."""
+
+    def __init__(self) -> None:
+        self._programs: dict[int, WorkerProgram] = {}
+        self._edits: dict[str, ModuleEdit | None] = {}
+
+    def answer(self, question: dict[str, Any], cold_seconds: float) -> object:
+        if question["question"] == "compare":
+            return self._compare(question["edits"])
+        return self._reach(question, cold_seconds)
+
+    def keep_only(self, numbers: Collection[int]) -> None:
+        """Drops the programs that the worker has dropped."""
+        for number in self._programs.keys() - numbers:
+            del self._programs[number]
+
+    def _compare(self, texts: list[dict[str, str]]) -> object:
+        """Returns, for each edit, where the bodies of its inferences lie in the old and the new text."""
+        self._edits = {}
+        bodies = []
+        for each in texts:
+            edit = self._edits[each["path"]] = read_edit(each["path"], each["old"], each["new"])
+            inferences = edit.inferences if edit else ()
+            bodies.append([(_span(each["old"], one.old), _span(each["new"], one.new)) for one in inferences])
+        return bodies
+
+    def _reach(self, question: dict[str, Any], cold_seconds: float) -> object:
+        number = question["program"]
+        if number not in self._programs:
+            self._programs[number] = WorkerProgram(question["factories"])
+        program = self._programs[number]
+        program.update(question["files"], question["gone"])
+
+        reach = Reach(program, program.outlines, cold_seconds)
+        for each in question["edits"]:
+            edit = self._edits.pop(each["path"])
+            retyped = [edit.inferences[index] for index in each["retyped"]] if edit else []
+            reach.add_edit(each["path"], edit, retyped, was_ambient=each["wasAmbient"])
+        for path in question["unknown"]:
+            reach.add_unknown_change(path)
+        for each in question["relinked"]:
+            reach.add_redirections(each["path"], dict(each["links"]), is_edited=each["isEdited"])
+        reach.follow()
+        return {
+            "files": [*reach.files, *reach.may_reword(set(question["failing"]))],
+            "declarations": reach.may_lose_a_type_name(),
+            "isGlobal": reach.is_global,
+            "hasChangedDeclarations": reach.has_changed_declarations,
+        }
+
+
+def _span(text: str, function: Function) -> tuple[int, int]:
+    return utf16_length(text[: function.start]), utf16_length(text[: function.end])
