@@ -113,7 +113,8 @@ class Program:
         return self.structure.files[path].module_format == _COMMONJS
 
     def version_of(self, path: str) -> str:
-        return self.versions[path]
+        # An import may lead nowhere, or to a script that the program leaves out.
+        return self.versions.get(path, "")
 
     def text_of(self, path: str) -> str | None:
         return self.sources[path].text if path in self.sources else None

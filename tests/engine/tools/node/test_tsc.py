@@ -9,8 +9,8 @@ import pytest
 
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.process import Finished, ProcessError
-from lidar_engine.tools.typescript.output import read_errors
 from lidar_engine.tools.typescript import early_errors
+from lidar_engine.tools.typescript.output import read_errors
 from support.checking import places, warm
 from support.garble import assert_never_falsely_clean
 from support.node_projects import (

@@ -97,6 +97,11 @@ BREAKS = {
         'export const a = 1; «|export * from "./lib";»',
         'import * as all from "./mid"; export const keys: Record<keyof typeof all, 1> = { a: 1 };',
     ),
+    "added_star_of_nothing": (
+        "export const b = 1;",
+        'export const a = 1; export * from "./lib"; «export { a as out };|export * from "./none";»',
+        USE,
+    ),
     "type_only_star": ("export const out = 1;", 'export «|type »* from "./lib";', USE),
     "type_only_import": (
         "export const out = 1;",

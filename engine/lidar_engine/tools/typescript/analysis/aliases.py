@@ -1,12 +1,12 @@
 """What a module's import and export statements say: which name stands for which."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ast_grep_py import SgNode
 
 from lidar_engine.tools.typescript.analysis.modules import Module
-from lidar_engine.tools.typescript.analysis.names import EVERYTHING, WORD, renamed
+from lidar_engine.tools.typescript.analysis.names import EVERYTHING, WORD, shortened
 from lidar_engine.tools.typescript.analysis.statements import Statement
 
 
@@ -29,18 +29,18 @@ class Alias:
     def is_star_export(self) -> bool:
         return self.is_export and self.target == EVERYTHING
 
-    def may_cover(self, heads: set[str]) -> bool:
-        """A quick test of whether `apply` can give anything for names that begin with these parts."""
-        return self.source == EVERYTHING or self.source in heads or EVERYTHING in heads
-
-    def apply(self, names: set[str]) -> set[str]:
-        """Returns what those of the names that it covers are called on its other side."""
-        found = set()
-        for name in names:
-            if self.is_star_export and name.partition(".")[0] == "default":
-                continue
-            if (new_name := renamed(name, self.source, self.target)) is not None:
-                found.add(new_name)
+    def apply(self, names: Mapping[str, list[str]]) -> set[str]:
+        """Takes names by their first part. Returns what those that it covers are called on its other side."""
+        if EVERYTHING in names:
+            return {self.target}
+        if self.source != EVERYTHING:
+            return {self.target + name.removeprefix(self.source) for name in names.get(self.source, ())}
+        found: set[str] = set()
+        for first_part, group in names.items():
+            if self.target != EVERYTHING:
+                found.update(shortened(f"{self.target}.{name}") for name in group)
+            elif not (self.is_star_export and first_part == "default"):
+                found.update(group)
         return found
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -43,24 +44,17 @@ class Names:
         )
 
 
-def heads_of(names: Iterable[str]) -> set[str]:
-    """Returns the first part of each name."""
-    return {name.partition(".")[0] for name in names}
+def by_first_part(names: Iterable[str]) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for name in names:
+        grouped[name.partition(".")[0]].append(name)
+    return grouped
 
 
-def renamed(name: str, source: str, target: str) -> str | None:
-    """Returns what `name` is called where `source` goes by `target`. None if it is no part of `source`."""
-    if _is_part_of(source, name):
-        return target
-    if not _is_part_of(name, source):
-        return None
-    member = name.removeprefix(source).removeprefix(".")
-    parts = f"{target}.{member}".removeprefix(".").split(".")
-    return ".".join(parts[:_MOST_PARTS])
-
-
-def _is_part_of(name: str, owner: str) -> bool:
-    return owner in (EVERYTHING, name) or name.startswith(f"{owner}.")
+def shortened(name: str) -> str:
+    if name.count(".") < _MOST_PARTS:
+        return name
+    return ".".join(name.split(".")[:_MOST_PARTS])
 
 
 def _owners(names: Iterable[str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from lidar_engine.core.graphs import reachable
 from lidar_engine.tools.typescript.analysis.aliases import Alias, NotUnderstood, aliases_of
@@ -15,7 +15,7 @@ from lidar_engine.tools.typescript.analysis.graph import (
     Outlines,
 )
 from lidar_engine.tools.typescript.analysis.modules import is_declaration_file
-from lidar_engine.tools.typescript.analysis.names import EVERYTHING, heads_of
+from lidar_engine.tools.typescript.analysis.names import EVERYTHING, by_first_part
 from lidar_engine.tools.typescript.analysis.outline import Outline, declaration_of, implied_names
 from lidar_engine.tools.typescript.analysis.spread import Spread
 
@@ -74,20 +74,19 @@ class Reach:
         for specifier in sorted(specifiers):
             if set(old_links.get(specifier, ())) != set(links.get(specifier, ())):
                 self._renamed_by.append(path)
-                self._import(path, specifier, {EVERYTHING})
+                self._import(path, specifier, by_first_part([EVERYTHING]))
 
     def follow(self) -> None:
         while self._waiting and not self.is_global:
             path = next(iter(self._waiting))
             names = self._waiting.pop(path)
-            if EVERYTHING in names:
-                names = {EVERYTHING}
-            elif is_declaration_file(path) or self._graph.is_commonjs(path):
+            if is_declaration_file(path) or self._graph.is_commonjs(path):
                 names.add("default")  # the default import of such a module may be the whole of it
+            grouped = by_first_part(names)
             for importer in self._graph.importers_of(path):
                 for specifier, targets in self._graph.links_of(importer).items():
                     if path in targets and not self._only_augments(path, importer, specifier):
-                        self._import(importer, specifier, names)
+                        self._import(importer, specifier, grouped)
 
     @property
     def has_changed_declarations(self) -> bool:
@@ -167,8 +166,8 @@ class Reach:
         """Whether another file may add exports to this one."""
         return any(map(self._graph.is_ambient, self._graph.importers_of(path)))
 
-    def _import(self, path: str, specifier: str, names: set[str]) -> None:
-        """Takes in that the module behind one of a file's specifiers has these changed exports."""
+    def _import(self, path: str, specifier: str, names: Mapping[str, list[str]]) -> None:
+        """Takes in that the module behind one of a file's specifiers has changed exports, by first part."""
         if path in self._unknown:
             return
         outline = self._outlines.of(path, self._graph, self._deadline)
@@ -178,12 +177,9 @@ class Reach:
             return
         spread = self._spread_in(path, outline)
         is_used = EVERYTHING in names
-        heads = heads_of(names)
         local_names: set[str] = set()
         for alias in outline.aliases:
-            if alias.specifier != specifier or not alias.may_cover(heads):
-                continue
-            if not (taken := alias.apply(names)):
+            if alias.specifier != specifier or not (taken := alias.apply(names)):
                 continue
             # An import of a name by itself is an error once the name is gone, even if nothing uses it.
             is_used |= alias.is_export or (alias.source != EVERYTHING and alias.target in taken)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lidar_engine.tools.typescript.analysis.names import EVERYTHING, Names, heads_of
+from lidar_engine.tools.typescript.analysis.names import EVERYTHING, Names, by_first_part
 from lidar_engine.tools.typescript.analysis.outline import Declaration, Outline
 
 
@@ -46,12 +46,11 @@ class Spread:
         """Spreads what has changed so far, and returns the exports that it has newly reached."""
         while self._spread_once():
             pass
-        names = self._changed - self._passed_on
-        self._passed_on |= names
-        heads = heads_of(names)
+        names = by_first_part(self._changed - self._passed_on)
+        self._passed_on |= self._changed
         exports: set[str] = set()
         for alias in self._outline.aliases:
-            if alias.specifier is None and alias.may_cover(heads):
+            if alias.specifier is None:
                 exports |= alias.apply(names)
         return exports
 
