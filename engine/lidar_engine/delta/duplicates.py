@@ -1,83 +1,116 @@
-"""The mistakes that several tools flag, each under a code of its own, and those that a CI check repeats."""
+"""Finds the errors of a session that several checkers report, so that each is counted and told once."""
 
-import re
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from lidar_engine.core.model import CI_TOOL, Diagnostic
-
-_CODES = {
-    "undefined name": """F821 name-defined unresolved-reference unknown-name reportUndefinedVariable E0602
-        undefined-variable TS2304 TS2552 no-undef noUndeclaredVariables""",
-    "unused": """F401 F841 reportUnusedImport reportUnusedVariable W0611 W0612 unused-import unused-variable
-        TS6133 TS6196 no-unused-vars no-unused-imports noUnusedVariables noUnusedImports""",
-    "redefined": """F811 no-redef reportRedeclaration E0102 function-redefined TS2451 TS2300 no-redeclare
-        noRedeclare""",
-    "constant assigned": "TS2588 no-const-assign noConstAssign",
-    "duplicate key": "TS1117 no-dupe-keys noDuplicateObjectKeys",
-    "unreachable": "TS7027 no-unreachable noUnreachable",
-    "used too early": "TS2448 no-use-before-define noInvalidUseBeforeDeclaration",
-    "missing module": """import-not-found reportMissingImports unresolved-import missing-import E0401
-        import-error TS2307 no-unresolved""",
-    "missing attribute": """attr-defined reportAttributeAccessIssue unresolved-attribute missing-attribute
-        E1101 no-member""",
-    "argument type": "arg-type reportArgumentType invalid-argument-type bad-argument-type",
-    "arguments": "call-arg reportCallIssue missing-argument unknown-argument too-many-positional-arguments",
-    "assignment": "assignment reportAssignmentType invalid-assignment bad-assignment",
-    "return type": "return-value reportReturnType invalid-return-type bad-return",
-}
-_MISTAKES = {code: mistake for mistake, codes in _CODES.items() for code in codes.split()}
-# One line may have several of these, and tools differ in the column, so the name tells them apart.
-_ABOUT_A_NAME = ("undefined name", "unused", "redefined")
-_QUOTED_NAME = re.compile(r"""[`'"](?:[\w$]*\.)*([\w$]+)[`'"]""")
+from lidar_engine.delta.mistakes import CheckerError, mistake_of, repeats
+from lidar_engine.delta.tracks import FileErrors, Track, Tracked
 
 
-def mistake_of(found: Diagnostic) -> Hashable:
-    """Equal for two tools' errors that one edit mends."""
-    code = re.split(r"[/(]", found.code.rstrip(")"))[-1]
-    if found.early:
-        return found.file, found.line, "syntax"
-    if (mistake := _MISTAKES.get(code)) is None:
-        return found.file, found.line, found.column, code
-    name = _QUOTED_NAME.search(found.message) if mistake in _ABOUT_A_NAME else None
-    return found.file, found.line, mistake, name and name[1]
+class Duplicate(NamedTuple):
+    error: Tracked
+    # The id of the error that counts in its place.
+    original: int
 
 
-class Report(NamedTuple):
-    checker: str
-    tool: str
-    found: Diagnostic
+# Each duplicate, by its own id.
+Duplicates = dict[int, Duplicate]
 
 
-def repeats(reports: Sequence[Report]) -> dict[int, int]:
-    """The index of each finding that a CI check shares with another checker -> the index that counts.
-
-    An error counts before a warning, and a tool's own checker before a CI check.
-    """
-
-    def rank(index: int) -> tuple[str, bool, bool]:
-        found = reports[index].found
-        return found.severity, found.is_advice, reports[index].tool == CI_TOOL
-
-    counted: dict[tuple[str, int], list[int]] = {}
-    taken: set[tuple[int, str]] = set()
-    pairs = {}
-    for index in sorted(range(len(reports)), key=rank):
-        report = reports[index]
-        on_its_line = counted.setdefault((report.found.file, report.found.line), [])
-        free = (other for other in on_its_line if (other, report.checker) not in taken)
-        first = next((other for other in free if _is_repeat(report, reports[other])), None)
-        if first is None:
-            on_its_line.append(index)
-        else:
-            pairs[index] = first
-            taken.add((first, report.checker))
-    return pairs
+def find_duplicates(tracks: Mapping[str, Track]) -> Duplicates:
+    """An original may itself be a duplicate, and then it comes later in the result."""
+    duplicates = _in_shared_files(tracks)
+    duplicates |= _repeated_by_ci_checks(tracks, duplicates)
+    duplicates |= _flagged_by_several_tools(tracks, duplicates)
+    return duplicates
 
 
-def _is_repeat(one: Report, other: Report) -> bool:
-    if one.checker == other.checker or CI_TOOL not in (one.tool, other.tool) or one.found.output:
-        return False
-    said, other_said = (" ".join(f"{each.code} {each.message}".split()) for each in (one.found, other.found))
-    start, other_start = (" ".join(each.message.split())[:30] for each in (one.found, other.found))
-    return start in other_said or other_start in said
+def _in_shared_files(tracks: Mapping[str, Track]) -> Duplicates:
+    """The checkers of two packages both report an error in a file that both read."""
+    checkers_of_tool = Counter(track.tool for track in tracks.values())
+    by_tool_and_path: dict[tuple[str, str], list[FileErrors]] = {}
+    for track in tracks.values():
+        if checkers_of_tool[track.tool] > 1:
+            for path, in_file in track.files.items():
+                by_tool_and_path.setdefault((track.tool, path), []).append(in_file)
+
+    duplicates: Duplicates = {}
+    for reports in by_tool_and_path.values():
+        if len(reports) == 1:
+            continue
+        errors: list[Tracked] = []
+        for in_file in reports:
+            errors += in_file.errors
+        originals: dict[Diagnostic, Tracked] = {}
+        for error in sorted(errors, key=_oldest_first):
+            if error.is_counted:
+                original = originals.setdefault(error.diagnostic, error)
+                if original.checker != error.checker:
+                    duplicates[error.id] = Duplicate(error, original.id)
+    return duplicates
+
+
+def _repeated_by_ci_checks(tracks: Mapping[str, Track], known: Duplicates) -> Duplicates:
+    """A command such as `make lint` runs tools that have checkers of their own."""
+    paths: set[str] = set()
+    for track in tracks.values():
+        if track.tool == CI_TOOL:
+            paths.update(track.files)
+    if not paths:
+        return {}
+
+    # An old error is never the duplicate of a new one.
+    by_age: dict[bool, list[Tracked]] = {}
+    for track in tracks.values():
+        for path in paths & track.files.keys():
+            for error in track.errors_in(path):
+                if error.is_counted and error.id not in known:
+                    by_age.setdefault(error.standing == "baseline", []).append(error)
+
+    duplicates: Duplicates = {}
+    for errors in by_age.values():
+        reported = []
+        for error in errors:
+            reported.append(CheckerError(error.checker, tracks[error.checker].tool, error.diagnostic))
+        for repeat, original in repeats(reported).items():
+            duplicates[errors[repeat].id] = Duplicate(errors[repeat], errors[original].id)
+    return duplicates
+
+
+def _flagged_by_several_tools(tracks: Mapping[str, Track], known: Duplicates) -> Duplicates:
+    """Each tool's first error of a mistake goes with the others' first, its second with their second."""
+    errors = []
+    checkers = set()
+    for track in tracks.values():
+        for error in track.beyond_baseline:
+            if error.id not in known:
+                errors.append(error)
+                checkers.add(error.checker)
+    if len(checkers) < 2:
+        return {}
+
+    seen: Counter[Hashable] = Counter()
+    groups: dict[Hashable, list[Tracked]] = {}
+    for error in errors:
+        mistake = mistake_of(error.diagnostic), error.standing, error.hidden or error.text
+        tool = tracks[error.checker].tool
+        seen[mistake, tool] += 1
+        groups.setdefault((mistake, seen[mistake, tool]), []).append(error)
+
+    duplicates: Duplicates = {}
+    for group in groups.values():
+        original = min(group, key=_gravest_first)
+        for error in group:
+            if error is not original:
+                duplicates[error.id] = Duplicate(error, original.id)
+    return duplicates
+
+
+def _oldest_first(error: Tracked) -> tuple[bool, bool, int]:
+    return error.standing != "baseline", not error.told, error.id
+
+
+def _gravest_first(error: Tracked) -> tuple[str, bool, bool, int]:
+    return error.diagnostic.severity, error.diagnostic.is_advice, not error.told, error.id

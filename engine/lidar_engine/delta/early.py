@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 
 from lidar_engine.core.model import Sighting
 from lidar_engine.delta.arrivals import Circumstances
-from lidar_engine.delta.comparison import Comparison, Reader, carry_over, compare
-from lidar_engine.delta.duplicates import mistake_of
-from lidar_engine.delta.evidence import Result, Surroundings, Update
-from lidar_engine.delta.session import EarlyError, Session, Tracked
+from lidar_engine.delta.diffing import ErrorDiff, carry_over, diff_errors
+from lidar_engine.delta.evidence import ReadText, Result, Surroundings, Update
+from lidar_engine.delta.mistakes import mistake_of
+from lidar_engine.delta.session import Session
+from lidar_engine.delta.tracks import EarlyError, Tracked, ids_of
 from lidar_engine.source.lines import follow_line
 
 
@@ -69,7 +70,7 @@ def preview(session: Session, updates: Sequence[Update], around: Surroundings) -
     return Preview(tuple(errors), tuple(duplicates))
 
 
-def resolve(told: Sequence[EarlyError], new: Sequence[Tracked], result: Result, read: Reader) -> Resolution:
+def resolve(told: Sequence[EarlyError], new: Sequence[Tracked], result: Result, read: ReadText) -> Resolution:
     """Sets a checker's early errors against the errors that its exact `result` has added to a session."""
     resolution = Resolution()
     sightings = [error.sighting for error in new]
@@ -78,12 +79,12 @@ def resolve(told: Sequence[EarlyError], new: Sequence[Tracked], result: Result, 
     for error in confirmed:
         resolution.confirmed[new_ids[error.diagnostic]] = error
 
-    missing_ids = {error.id for error in missing}
+    missing_ids = ids_of(missing)
     for early in told:
         if early.error.id not in missing_ids:
             continue
         # A run whose files changed under it may have read a fix.
-        if result.torn or not result.covers(early.error.diagnostic.file):
+        if result.dirty or not result.covers(early.error.diagnostic.file):
             resolution.undecided.append(early)
         elif result.sources == early.sources:
             resolution.withdrawn.append(early.error)
@@ -95,28 +96,30 @@ def resolve(told: Sequence[EarlyError], new: Sequence[Tracked], result: Result, 
 def _new_sightings(known: Circumstances) -> list[Sighting]:
     """Returns the errors that surely come from an edit. Any doubt is left to the exact run."""
     read = known.around.read
-    comparison = compare(known.track, known.result, known.edits, read)
+    diff = diff_errors(known.track, known.result, known.edits, read)
     # A stash may bring an old error back, and a route that was wrong once would be wrong after each edit.
-    paths = {sighting.diagnostic.file for sighting in comparison.appeared}
+    paths = {sighting.diagnostic.file for sighting in diff.appeared}
     doubtful = []
-    for error in (*known.session.parked, *known.session.withdrawn):
+    for error in (*known.session.suspended, *known.session.withdrawn):
         if error.diagnostic.file in paths:
             doubtful.append(error)
-    _, _, appeared = carry_over(doubtful, comparison.appeared, read)
+    appeared = carry_over(doubtful, diff.appeared, read).unmatched_new
 
-    sources_edited = not all(map(known.result.is_environment, known.edits))
     new = []
     for sighting in appeared:
-        if sighting.diagnostic.is_suppressed or _may_be_reworded(sighting, comparison):
+        if sighting.diagnostic.is_suppressed or _may_be_reworded(sighting, diff):
             continue
-        if known.judge(sighting, sources_edited=sources_edited, unblocked=True) == ("open", "edit"):
+        if known.judge(sighting, sources_edited=known.has_source_edits, unblocked=True) == ("open", "edit"):
             new.append(sighting)
     return new
 
 
-def _may_be_reworded(sighting: Sighting, comparison: Comparison) -> bool:
+def _may_be_reworded(sighting: Sighting, diff: ErrorDiff) -> bool:
     """Whether the line had an error that the early result lacks. A quick route may use other words."""
-    unseen = comparison.gone + [error for error in comparison.standing if error.hidden]
+    unseen = diff.gone.copy()
+    for error in diff.standing:
+        if error.hidden:
+            unseen.append(error)
     for error in unseen:
         if error.diagnostic.file != sighting.diagnostic.file:
             continue

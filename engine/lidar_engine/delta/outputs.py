@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from lidar_engine.core.model import Sighting
-from lidar_engine.delta.session import Tracked
+from lidar_engine.delta.tracks import Tracked
 from lidar_engine.matching.outputs import lines_of, said_anew, unseen
 
 
 @dataclass(slots=True)
 class Followed:
+    """What has become of the errors that hold a command's output."""
+
     standing: list[Tracked] = field(default_factory=list)
     gone: list[Tracked] = field(default_factory=list)
     appeared: list[Sighting] = field(default_factory=list)
@@ -26,7 +28,8 @@ def follow_output(
     has_new_findings: bool,
 ) -> Followed:
     """Splits the output into the lines that the baseline has, and at most one error with the others."""
-    known, told = [], []
+    known = []
+    told = []
     for error in before:
         if error.standing != "open":
             known.append(error)
@@ -37,7 +40,8 @@ def follow_output(
 
     anew = said_anew(now.diagnostic, [error.diagnostic for error in known], has_new_findings, is_gone)
     if anew is None and not has_new_findings:
-        return Followed([replace(known[0], diagnostic=now.diagnostic, text=now.text, hidden=False)], told)
+        same = replace(known[0], diagnostic=now.diagnostic, text=now.text, hidden=False)
+        return Followed(standing=[same], gone=told)
     followed = Followed(known, may_hide_old_errors=True)
     if anew is None:
         followed.gone = told
@@ -49,5 +53,6 @@ def follow_output(
 
 
 def _is_told(error: Tracked, now: Sighting, is_gone: Callable[[str], bool]) -> bool:
+    """Whether the output has no line beyond those that this error has told."""
     was, found = error.diagnostic, now.diagnostic
     return was.is_suppressed == found.is_suppressed and not unseen(lines_of(found), lines_of(was), is_gone)

@@ -1,7 +1,9 @@
-"""Whose an error is, going by the files that an agent's tool calls named and when its shell ran."""
+"""Decides who made an error, from the files that an agent's tool calls named and when its shell ran."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+
+from lidar_engine.delta.mentions import Mention
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,40 +13,81 @@ class Turn:
     began: int = 0
     simple: bool = False
     last_event: int = 0
-    # Path -> when the last tool call that named it ended.
+    # For each path, when the last tool call that named it ended.
     named: Mapping[str, int] = field(default_factory=dict)
-    # Reader -> when its shell call began; then (start, end) of the calls that are over.
+    # For each reader, when its running shell call began.
     shell_started: Mapping[str, int] = field(default_factory=dict)
+    # The start and end of the shell calls that are over.
     shell_calls: tuple[tuple[int, int], ...] = ()
-    # Since when a command may be writing, though its call has returned; 0 for none.
+    # Since when a command may be writing, though its call has returned. 0 if there is none.
     background: int = 0
-    # What was said once this turn and is not to be said again.
-    said: frozenset[str] = frozenset()
-    # These outlast the turn: the sets of errors that refused a stop, and what is said once a session.
+    said_in_turn: frozenset[Mention] = frozenset()
+
+    # The fields below outlast the turn.
+    # The ids of each set of errors that has refused a stop.
     refused: tuple[tuple[int, ...], ...] = ()
-    reviewed: frozenset[str] = frozenset()
-    # So do these, until their parent has stopped after them.
+    said_in_session: frozenset[Mention] = frozenset()
+    # A review did not finish in time, so the next tool call asks for it again.
+    is_review_overdue: bool = False
+    # A sub-agent's turn is kept until its parent has stopped after it.
     subagents: Mapping[str, "Turn"] = field(default_factory=dict)
     has_stopped: bool = False  # of a sub-agent
 
     def next(self, now: int, *, simple: bool = False) -> "Turn":
-        return Turn(now, simple, now, refused=self.refused, reviewed=self.reviewed, subagents=self.subagents)
+        return Turn(
+            began=now,
+            simple=simple,
+            last_event=now,
+            refused=self.refused,
+            said_in_session=self.said_in_session,
+            is_review_overdue=self.is_review_overdue,
+            subagents=self.subagents,
+        )
 
     def of(self, reader: str) -> "Turn":
-        """The main agent's own, or a sub-agent's. One whose start was not seen began with this turn."""
-        return self.subagents.get(reader, Turn(self.began, last_event=self.last_event)) if reader else self
+        """Returns a reader's own turn. A sub-agent whose start was not seen began with its parent's turn."""
+        if not reader:
+            return self
+        return self.subagents.get(reader, Turn(self.began, last_event=self.last_event))
 
     def with_turn_of(self, reader: str, turn: "Turn") -> "Turn":
-        return replace(self, subagents={**self.subagents, reader: turn}) if reader else turn
+        if not reader:
+            return turn
+        return replace(self, subagents={**self.subagents, reader: turn})
 
     def with_subagents(self) -> list["Turn"]:
         return [self, *self.subagents.values()]
 
+    def with_said_in_turn(self, *mentions: Mention) -> "Turn":
+        if self.said_in_turn.issuperset(mentions):
+            return self
+        return replace(self, said_in_turn=self.said_in_turn.union(mentions))
+
+    def with_said_in_session(self, *mentions: Mention) -> "Turn":
+        if self.said_in_session.issuperset(mentions):
+            return self
+        return replace(self, said_in_session=self.said_in_session.union(mentions))
+
+    def without_said(self, *mentions: Mention) -> "Turn":
+        """Returns a turn in which these things may be said again."""
+        if not mentions:
+            return self
+        return replace(
+            self,
+            said_in_turn=self.said_in_turn.difference(mentions),
+            said_in_session=self.said_in_session.difference(mentions),
+        )
+
+    @property
+    def has_used_shell(self) -> bool:
+        return bool(self.shell_calls or self.background)
+
     @property
     def has_worked(self) -> bool:
-        return any(each.named or each.shell_calls or each.background for each in self.with_subagents())
+        return any(turn.named or turn.has_used_shell for turn in self.with_subagents())
 
     def names(self, path: str, time: int) -> bool:
+        """Whether a tool call of this turn named the file, and ended after an edit at that time."""
         return self.began < time <= self.named.get(path, 0)
 
     def in_shell(self, time: int) -> bool:
@@ -56,16 +99,25 @@ def is_own(
 ) -> bool:
     """Whether these turns made an error in `file`. When in doubt they did not."""
     others = list(others)
+    own_paths = []
+    for path, time in cause:
+        if any(_made_edit(turn, path, time, others) for turn in turns):
+            own_paths.append(path)
+    if not own_paths:
+        return False
+    return len(own_paths) == len(cause) or file in own_paths
 
-    def made(turn: Turn, path: str, time: int) -> bool:
-        if turn.names(path, time):
-            return not any(time <= other.named.get(path, 0) < turn.named[path] for other in others)
-        return (turn.in_shell(time) or 0 < turn.background < time) and not any(
-            other.names(path, time)
-            or other.in_shell(time)
-            or any(start < time for start in other.shell_started.values())
-            for other in others
-        )
 
-    own = [path for path, time in cause if any(made(turn, path, time) for turn in turns)]
-    return bool(own) and (len(own) == len(cause) or file in own)
+def _made_edit(turn: Turn, path: str, time: int, others: Sequence[Turn]) -> bool:
+    if turn.names(path, time):
+        # The edit belongs to the first tool call that named the file after it.
+        return not any(time <= other.named.get(path, 0) < turn.named[path] for other in others)
+    if not turn.in_shell(time) and not 0 < turn.background < time:
+        return False
+    return not any(_may_have_made_edit(other, path, time) for other in others)
+
+
+def _may_have_made_edit(turn: Turn, path: str, time: int) -> bool:
+    if turn.names(path, time) or turn.in_shell(time):
+        return True
+    return min(turn.shell_started.values(), default=time) < time

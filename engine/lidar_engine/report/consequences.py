@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lidar_engine.core.model import Diagnostic
-from lidar_engine.delta.session import Tracked
+from lidar_engine.delta.tracks import Tracked
 
 # The codes of tsc, mypy and pyright.
 _BROKEN_IMPORT = re.compile(r"TS(?:1192|2305|2307|2459|2613|2614|2724)|import-not-found|reportMissingImports")
@@ -15,15 +15,16 @@ _LOST_TYPE = re.compile(
 
 
 def consequences(errors: Sequence[Tracked]) -> list[Tracked]:
-    """Those that complain of a missing type in a file where one of `errors` is a broken import."""
-    broken = {
-        (error.checker, error.diagnostic.file) for error in errors if _is_broken_import(error.diagnostic)
-    }
-    return [
-        error
-        for error in errors
-        if (error.checker, error.diagnostic.file) in broken and _LOST_TYPE.fullmatch(error.diagnostic.code)
-    ]
+    """Returns the errors that complain of a missing type, in a file where an import is broken."""
+    broken = set()
+    for error in errors:
+        if _is_broken_import(error.diagnostic):
+            broken.add((error.checker, error.diagnostic.file))
+    following = []
+    for error in errors:
+        if (error.checker, error.diagnostic.file) in broken and _LOST_TYPE.fullmatch(error.diagnostic.code):
+            following.append(error)
+    return following
 
 
 def _is_broken_import(found: Diagnostic) -> bool:

@@ -7,8 +7,8 @@ from lidar_engine.checking.trust import Condition
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.notices import NeedsInstall
 from lidar_engine.core.text import plural, some_of
-from lidar_engine.delta.session import Tracked
 from lidar_engine.delta.telling import Told
+from lidar_engine.delta.tracks import Tracked, ids_of
 from lidar_engine.report import sentences
 from lidar_engine.report.consequences import consequences
 from lidar_engine.report.entries import ANSWER_LIMIT, fit
@@ -24,39 +24,53 @@ LEAVE_TO_SUBAGENT = "A sub-agent made errors among these; if it is still at work
 
 
 def can_wait(found: Diagnostic, *, is_guess: bool = False) -> bool:
-    """Warnings and half-done work, which the next edit often mends. A guess's warnings may be CI's errors."""
-    in_go = found.file.endswith(".go") and _UNUSED_IN_GO.search(found.message)
-    return (found.severity == "warning" and not is_guess) or bool(_UNUSED_CODE.fullmatch(found.code) or in_go)
+    """Whether an error is a warning or half-done work, which the next edit often mends."""
+    # What a guess calls a warning may be an error in the project's CI.
+    if found.severity == "warning" and not is_guess:
+        return True
+    if found.file.endswith(".go") and _UNUSED_IN_GO.search(found.message):
+        return True
+    return bool(_UNUSED_CODE.fullmatch(found.code))
 
 
 def context(
-    told: Told, heading: str, remarks: Sequence[str], findings: Sequence[str], lines: Sequence[str] = ()
+    told: Told, heading: str, remarks: Sequence[str], findings: Sequence[str], commands: Sequence[str] = ()
 ) -> str:
-    """`lines` are not cut or folded, since they hold commands."""
-    closing = [
-        text
-        for text in [sentences.join([*(sentences.explain(told) if told.errors else ()), *remarks])]
-        if text
-    ]
-    closing += lines
+    """The text for the model. The sentences in `commands` are neither cut nor folded."""
+    if told.errors:
+        remarks = [*sentences.explain(told), *remarks]
+    closing = []
+    if paragraph := sentences.join(remarks):
+        closing.append(paragraph)
+    closing += commands
     if findings:
         closing += ["Review findings:", *findings]
-    if not told.errors:
-        return "lidar-harness: " + "\n".join(closing) if closing else ""
+
+    if told.errors:
+        return _new_errors(told, heading, closing)
+    if closing:
+        return "lidar-harness: " + "\n".join(closing)
+    return ""
+
+
+def _new_errors(told: Told, heading: str, closing: Sequence[str]) -> str:
+    """The session's own errors come first, so that the opening line says which is which."""
     is_summary = told.flood == "environment"
-    joining = [
-        e for e in told.errors if e.standing == "joining" or (is_summary and e.origin == "environment")
-    ]
-    own = len(told.errors) - len(joining)
-    counts = [plural(own, f"{heading} error")] * bool(own)
-    if joining:
-        counts.append(
-            f"{plural(len(joining), 'error')} that {'joins' if len(joining) == 1 else 'join'} the baseline"
-        )
-    # The session's own come first, so that the heading says which is which.
-    joins = {error.id for error in joining}
-    errors = sorted(told.errors, key=lambda error: error.id in joins)
-    return _listing(f"lidar-harness: {', then '.join(counts)}:", errors, closing, summary=is_summary)
+    own = []
+    joining = []
+    for error in told.errors:
+        if error.standing == "joining" or (is_summary and error.origin == "environment"):
+            joining.append(error)
+        else:
+            own.append(error)
+    counts = []
+    if own:
+        counts.append(plural(len(own), f"{heading} error"))
+    if len(joining) == 1:
+        counts.append("1 error that joins the baseline")
+    elif joining:
+        counts.append(f"{len(joining)} errors that join the baseline")
+    return _listing(f"lidar-harness: {', then '.join(counts)}:", own + joining, closing, summary=is_summary)
 
 
 def refusal(errors: Sequence[Tracked], fixes: Sequence[str] = ()) -> str:
@@ -75,9 +89,10 @@ def refusal_for_flood(errors: Sequence[Tracked]) -> str:
 
 
 def refusal_to_install(notice: NeedsInstall, conditions: Sequence[Condition]) -> str:
-    failed = [condition for condition in conditions if condition.state == "failed"]
-    said = sentences.join([describe(notice), *(sentences.trouble(failed) if failed else ())])
-    return f"lidar-harness: your edits can't be checked yet. {said}"
+    reasons = [describe(notice)]
+    if failed := sentences.in_state(conditions, "failed"):
+        reasons += sentences.trouble(failed)
+    return f"lidar-harness: your edits can't be checked yet. {sentences.join(reasons)}"
 
 
 def refusal_to_wait(checkers: Sequence[str]) -> str:
@@ -93,15 +108,18 @@ def left_unchecked(conditions: Sequence[Condition]) -> str:
 
 
 def not_run(names: Sequence[str]) -> str:
-    """For the user, at a stop."""
+    """The warning for the user, at a stop."""
     return f"lidar-harness: not run here: {some_of(names, 12)}. `lidar-harness doctor` says why."
 
 
 def _listing(opening: str, errors: Sequence[Tracked], closing: Sequence[str], *, summary: bool) -> str:
     rest = "harness_status, or `lidar-harness check`, lists the rest."
-    if len(following := {error.id for error in consequences(errors)}) > 1:
+    following = ids_of(consequences(errors))
+    if len(following) > 1:
         errors = [error for error in errors if error.id not in following]
         closing = [f"{len(following)} of them are not listed, as they follow from a broken import.", *closing]
     room = ANSWER_LIMIT - len("\n".join([opening, rest, *closing])) - 1
-    entries, whole = fit(errors, room, summary=summary)
-    return "\n".join([opening, *entries, *([] if whole else [rest]), *closing])
+    entries, is_whole = fit(errors, room, summary=summary)
+    if not is_whole:
+        entries.append(rest)
+    return "\n".join([opening, *entries, *closing])

@@ -12,7 +12,7 @@ _BUILT_IN_SCOPES = {"ruff": "syntax errors and undefined names", "ty": "warnings
 
 
 def describe(notice: Notice) -> str:
-    """One line, with no secret in it."""
+    """Returns a notice as one line, with no secret in it."""
     return one_line(mask(_WORDING[type(notice)](notice)))
 
 
@@ -22,7 +22,9 @@ def describe_all(every: Iterable[Notice]) -> list[str]:
 
 def _built_ins(notice: notices.BuiltInsRun) -> str:
     tools = " and ".join(f"{tool} ({_BUILT_IN_SCOPES[tool]})" for tool in notice.tools)
-    where = f" in {some_of(notice.folders)}" if any(notice.folders) else ""
+    where = ""
+    if any(notice.folders):
+        where = f" in {some_of(notice.folders)}"
     if "ruff" not in notice.tools:
         return f"No Python type checker is set up{where}, so the built-in ty advises."
     return f"No Python checker is set up{where}, so these built-in ones run: {tools}."
@@ -48,7 +50,9 @@ def _corrected(notice: notices.ResultCorrected) -> str:
 
 
 def _may_be_hidden(notice: notices.ErrorsMayBeHidden) -> str:
-    missed = f"; it could not check {some_of(notice.unreached, 3)}" if notice.unreached else ""
+    missed = ""
+    if notice.unreached:
+        missed = f"; it could not check {some_of(notice.unreached, 3)}"
     return f"{notice.checker} stopped early, so new errors may be hidden{missed}: {notice.message}"
 
 

@@ -15,24 +15,35 @@ _NAME = re.compile(r"[\w$]+")
 
 
 def shortened(message: str, limit: int) -> str:
-    """As one line of at most `limit` characters."""
-    if len(line := one_line(message)) <= _SHORT_ENOUGH:
+    """Returns the message as one line of at most `limit` characters."""
+    line = one_line(message)
+    if len(line) <= _SHORT_ENOUGH:
         return line
-    short = {word for quoted in _QUOTED.findall(message) if _NAME.fullmatch(word := quoted[1:-1])}
-    line = one_line(" ".join(_with_short_types(each, short) for each in message.split("\n")))
-    return line if len(line) <= limit else f"{line[: limit // 2]}…{line[-((limit - 1) // 2) :]}"
+    named = set()
+    for quoted in _QUOTED.findall(message):
+        if _NAME.fullmatch(quoted[1:-1]):
+            named.add(quoted[1:-1])
+    line = one_line(" ".join(_with_short_types(each, named) for each in message.split("\n")))
+    if len(line) <= limit:
+        return line
+    return f"{line[: limit // 2]}…{line[-((limit - 1) // 2) :]}"
 
 
 def _with_short_types(line: str, named: set[str]) -> str:
     """`named` are the names that the message quotes by themselves, such as a property that is at fault."""
-    long = [quoted for quoted in _QUOTED.findall(line) if len(quoted) > _LONG_TYPE]
-    members = {quoted: [each for each in _MEMBER.findall(quoted) if each] for quoted in long}
-    kept = {quoted: _naming(parts, named) for quoted, parts in members.items()}
+    members: dict[str, list[str]] = {}
+    kept: dict[str, set[int]] = {}
+    for quoted in _QUOTED.findall(line):
+        if len(quoted) > _LONG_TYPE:
+            members[quoted] = list(filter(None, _MEMBER.findall(quoted)))
+            kept[quoted] = _members_named(members[quoted], named)
     if len(members) > 1:
         first, *_, last = members
-        blocks = align(*([each.strip() for each in members[quoted]] for quoted in (first, last)))
+        blocks = align(list(map(str.strip, members[first])), list(map(str.strip, members[last])))
         for side, quoted in enumerate((first, last)):
-            same = {block[side] + step for block in blocks for step in range(block[2])}
+            same: set[int] = set()
+            for block in blocks:
+                same.update(range(block[side], block[side] + block[2]))
             # Of types that have little in common, no part is the one that differs.
             if 2 * len(same) >= len(members[quoted]):
                 kept[quoted] |= set(range(len(members[quoted]))) - same
@@ -41,18 +52,30 @@ def _with_short_types(line: str, named: set[str]) -> str:
     return line
 
 
-def _naming(members: list[str], names: set[str]) -> set[int]:
-    heads = (_NAME.search(member) if ":" in member else None for member in members)
-    return {index for index, head in enumerate(heads) if head and head[0] in names}
+def _members_named(members: list[str], names: set[str]) -> set[int]:
+    indexes = set()
+    for index, member in enumerate(members):
+        if ":" in member and (name := _NAME.search(member)) and name[0] in names:
+            indexes.add(index)
+    return indexes
 
 
 def _elided(members: list[str], kept: set[int]) -> str:
-    shown = {index + step for index in kept for step in range(-_CONTEXT, _CONTEXT + 1)}
-    for order in (range(len(members)), reversed(range(len(members)))):
+    """Returns a type with only its two ends, the kept members and their neighbours."""
+    shown: set[int] = set()
+    for index in kept:
+        shown.update(range(index - _CONTEXT, index + _CONTEXT + 1))
+    for from_one_end in (range(len(members)), reversed(range(len(members)))):
         length = 0
-        for index in order:
+        for index in from_one_end:
             shown.add(index)
-            if (length := length + len(members[index])) >= _END:
+            length += len(members[index])
+            if length >= _END:
                 break
-    pieces = (each if index in shown else " …" * (index - 1 in shown) for index, each in enumerate(members))
+    pieces = []
+    for index, member in enumerate(members):
+        if index in shown:
+            pieces.append(member)
+        elif index - 1 in shown:
+            pieces.append(" …")
     return "".join(pieces)

@@ -85,6 +85,25 @@ def test_where_a_stop_cannot_be_refused_the_user_is_told(projects):
     assert list(output := agent.stop()) == ["systemMessage"] and "marks" in output["systemMessage"]
 
 
+def test_a_failed_checker_is_always_named_and_its_cause_is_given_once(projects):
+    marks = Marks(projects, {}, PATIENT)
+    agent, reader = Hooks(marks.folder).ready(), Asker(marks.folder)
+    reader.pgo()
+    assert "gave up" in agent.write("a.txt", "CRASH\n") and "gave up" in reader.pgo()["message"]
+    agent.prompt()
+    answer = reader.pgo()
+    assert not answer["converged"] and "marks failed as before" in answer["message"]
+    assert "gave up" not in answer["message"] and "gave up" in marks.folder.cli("status").stdout
+    assert "gave up" in agent.start("compact")
+
+    agent.write("a.txt", "mended\n")
+    assert reader.pgo()["converged"]
+    assert "gave up" in agent.write("a.txt", "CRASH\n") and "gave up" in reader.pgo()["message"]
+    agent.stop()
+    told = agent.prompt() + agent.write("b.txt", "fine\n")
+    assert "marks failed as before" in told and "gave up" not in told
+
+
 def test_a_failed_checker_refuses_no_stop_for_its_last_errors_and_the_user_is_told(projects):
     agent = Hooks(Marks(projects, {}, PATIENT).folder).ready()
     agent.write("a.txt", "BAD\n")

@@ -1,15 +1,17 @@
 """Puts a project's daemon together. The server gives it a socket; a sandboxed client runs it in process."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import anyio
+from anyio.abc import TaskGroup
 from pydantic import TypeAdapter, ValidationError
 
 from lidar_engine.core.errors import UserError
+from lidar_engine.core.model import Run
 from lidar_engine.core.text import plural
 from lidar_engine.source import inotify
 from lidar_watcher.daemon.checks.approvals import Approvals
@@ -86,72 +88,86 @@ async def answer(service: Service, request: requests.Request[Any], channel: Chan
 
 @asynccontextmanager
 async def open_service(root: str, state: Path, folders: Folders) -> AsyncIterator[Service]:
-    caches = folders.caches
     use_inotify = inotify.sees_every_write(root)
-    async with FileIndex(root, use_inotify=use_inotify, own=(str(state), str(caches))) as index:
-        async with anyio.create_task_group() as tasks:
-            changed, events, config = Notifier(), FileEvents(index), LiveConfig(index)
-            planner = Planner(index, config, caches, tasks)
-            pool = CheckerPool(index, config, folders, tasks, changed)
-            assignments = Assignments(config, planner, pool, changed)
-            store, starts = (
-                SessionStore(state / "sessions.sqlite"),
-                Starts(pool, config, state / "saved", tasks),
-            )
-            work_log = WorkLog(root, folders.repository / "work")
-            sessions = Sessions(index, assignments, store, starts, Approvals(root, config), work_log, changed)
-            reviews = Reviews(index, config, tasks)
-            test_runs = TestRuns(index, starts.contents, tasks, changed)
-            service = Service(
-                state,
-                index,
-                events,
-                config,
-                planner,
-                pool,
-                assignments,
-                sessions,
-                reviews,
-                test_runs,
-                changed,
-            )
-            tasks.start_soon(events.run)
-            tasks.start_soon(pool.follow_changes)
-            tasks.start_soon(Chores(index, config, pool, assignments, sessions, changed).run)
-            tasks.start_soon(_follow_runs, service)
-            tasks.start_soon(_follow_start_checks, service)
-            try:
-                yield service
-            finally:
-                with anyio.move_on_after(_SECONDS_TO_STORE, shield=True):
-                    await survive(pool.keep_results, 0.0)
-                tasks.cancel_scope.cancel()
-        await pool.close()
-        await planner.mirror.close()
-        for session_id in sessions.live:
-            sessions.store.unload(session_id)
-        sessions.store.close()
+    index = FileIndex(root, use_inotify=use_inotify, own=(str(state), str(folders.caches)))
+    # The parts are closed after their tasks have ended, however that came about.
+    async with index, AsyncExitStack() as closing, anyio.create_task_group() as tasks:
+        service = _assemble(index, state, folders, tasks)
+        closing.push_async_callback(_close, service)
+        chores = Chores(
+            index, service.live_config, service.pool, service.assignments, service.sessions, service.changed
+        )
+        tasks.start_soon(service.events.run)
+        tasks.start_soon(service.pool.follow_changes)
+        tasks.start_soon(chores.run)
+        tasks.start_soon(_follow_runs, service)
+        tasks.start_soon(_follow_start_checks, service)
+        try:
+            yield service
+        finally:
+            with anyio.move_on_after(_SECONDS_TO_STORE, shield=True):
+                await survive(service.pool.keep_results, 0.0)
+            tasks.cancel_scope.cancel()
+
+
+def _assemble(index: FileIndex, state: Path, folders: Folders, tasks: TaskGroup) -> Service:
+    changed = Notifier()
+    events = FileEvents(index)
+    config = LiveConfig(index)
+    planner = Planner(index, config, folders.caches, tasks)
+    pool = CheckerPool(index, config, folders, tasks, changed)
+    assignments = Assignments(config, planner, pool, changed)
+    store = SessionStore(state / "sessions.sqlite")
+    starts = Starts(pool, config, state / "saved", tasks)
+    work_log = WorkLog(index.root, folders.repository / "work")
+    return Service(
+        state=state,
+        index=index,
+        events=events,
+        live_config=config,
+        planner=planner,
+        pool=pool,
+        assignments=assignments,
+        sessions=Sessions(
+            index, assignments, store, starts, Approvals(index.root, config), work_log, changed
+        ),
+        reviews=Reviews(index, config, tasks),
+        test_runs=TestRuns(index, starts.contents, tasks, changed),
+        changed=changed,
+    )
+
+
+async def _close(service: Service) -> None:
+    sessions = service.sessions
+    for session_id in sessions.live:
+        sessions.store.unload(session_id)
+    sessions.store.close()
+    with anyio.CancelScope(shield=True):
+        await service.pool.close()
+        await service.planner.mirror.close()
 
 
 async def _follow_runs(service: Service) -> None:
+    """Logs each finished run, and hands its result to the sessions that await it."""
     async with service.pool.finished as events, anyio.create_task_group() as tasks:
         async for event in events:
-            checker, failed = event.checker, event.run.outcome == "failed"
-            name, shown = (
-                checker.spec.name,
-                [each for each in event.run.diagnostics if not each.is_suppressed],
-            )
-            outcome = (
-                ("not run" if event.run.is_not_run else "failed") if failed else plural(len(shown), "error")
-            )
-            service.log_activity(f"{name}: {outcome} in {checker.duration or 0:.2f} s ({checker.reason})")
+            checker, name = event.checker, event.checker.spec.name
+            seconds = checker.duration or 0
+            service.log_activity(f"{name}: {_outcome_of(event.run)} in {seconds:.2f} s ({checker.reason})")
+            if event.run.outcome == "failed":
+                continue
             for live in service.sessions.live.values():
                 # An answer that holds the lock may be telling this run's early errors.
-                may_await = live.session.awaits_result_of(name) or (
-                    event.reported_early and live.lock.locked()
-                )
-                if may_await and not failed:
-                    tasks.start_soon(survive, service.sessions.take_baselines, live)
+                if live.session.awaits_result_of(name) or (event.reported_early and live.lock.locked()):
+                    tasks.start_soon(survive, service.sessions.take_awaited_results, live)
+
+
+def _outcome_of(run: Run) -> str:
+    if run.is_not_run:
+        return "not run"
+    if run.outcome == "failed":
+        return "failed"
+    return plural(sum(not found.is_suppressed for found in run.diagnostics), "error")
 
 
 async def _follow_start_checks(service: Service) -> None:
@@ -160,4 +176,4 @@ async def _follow_start_checks(service: Service) -> None:
             service.log_activity("checked a copy of an earlier tree")
             for live in service.sessions.live.values():
                 if live.start_checks is checks:
-                    tasks.start_soon(survive, service.sessions.take_baselines, live)
+                    tasks.start_soon(survive, service.sessions.take_awaited_results, live)

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
@@ -18,7 +18,6 @@ from lidar_engine.core.places import make_private, work_tree_of
 from lidar_engine.core.stamps import EXECUTABLE, digest_of
 from lidar_engine.core.storage import newest_first, write_atomically
 from lidar_engine.git.command import GitError, git_now
-from lidar_engine.git.worktree import resolve_commit_now
 from lidar_engine.tree.relocation import relocated
 
 _KEPT = 128
@@ -37,12 +36,12 @@ class Shelf:
         self.places = Places(work_tree_of(root), spec.access.loan)
         self._folder = folder / self._identity()
 
-    def key(self, snapshot: Snapshot, unsure: Iterable[str], commit: str = "HEAD") -> str:
+    def key(self, snapshot: Snapshot, unsure: Iterable[str], commit: Callable[[], str]) -> str:
         """Returns the key of a run on these files. `unsure` are the ignored files that the run may read."""
         head = ""
         # A command with no `include` may ask git too.
         if self._spec.origin.is_opaque and not self._spec.extent.is_declared:
-            head = resolve_commit_now(self._root, commit) or ""
+            head = commit()
         facts = (self._folder.name, sorted(snapshot.items()), sorted(unsure), head)
         return digest_of(ascii(facts).encode())
 

@@ -22,7 +22,7 @@ async def test_an_edit_that_priming_reads_before_the_index_has_heard_of_it(proje
             inputs.take()
         await index.sync()
         inputs.notice(feed.take())
-        inputs.check_again(inputs.disturbed if heard == "during the run" else ())
+        inputs.check_again(inputs.dirty if heard == "during the run" else ())
         inputs.take()
         assert list(inputs.edits.after(began)) == ["a.txt"]
 
@@ -46,7 +46,7 @@ async def test_a_write_that_a_run_reveals_late_keeps_its_own_time(projects):
         run_started = index.now()
         folder.write({"listed/new": ""})
         began = index.now()
-        await inputs.learn_reads(frozenset({f"{folder.root}/listed"}), run_started)
+        await inputs.learn_dependencies(frozenset({f"{folder.root}/listed"}), run_started)
         assert inputs.take().changed == {"listed"} and not inputs.edits.after(began)
 
 
@@ -60,7 +60,7 @@ async def test_a_read_file_is_followed_out_of_the_index_and_back_into_it(project
             await index.sync()
             inputs.notice(feed.take())
             changed = inputs.take().changed
-            await inputs.learn_reads(frozenset({f"{folder.root}/dist/types"}), index.now())
+            await inputs.learn_dependencies(frozenset({f"{folder.root}/dist/types"}), index.now())
             return changed
 
         await inputs.prime()

@@ -19,7 +19,7 @@ from support.serving import served
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
-@pytest.mark.parametrize("method", ["notice", "has_changes", "take", "learn_reads"])
+@pytest.mark.parametrize("method", ["notice", "has_changes", "take", "learn_dependencies"])
 async def test_an_unexpected_exception_fails_one_checker_until_it_passes(projects, monkeypatch, method):
     marks = Marks(projects, {"old.txt": "BAD old"})
     other = marks.config.replace("checkers.marks", "checkers.other").replace("*.txt", "*.{txt,md}")

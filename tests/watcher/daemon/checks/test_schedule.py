@@ -59,6 +59,6 @@ def test_a_failing_checker_is_retried_less_and_less_often():
 def test_a_checker_that_disturbs_itself_backs_off_until_someone_else_edits():
     schedule = Schedule()
     for now in range(4):
-        schedule = schedule.started().changed(now).finished(now, failed=False, disturbed_again=True)
+        schedule = schedule.started().changed(now).finished(now, failed=False, dirty_again=True)
     assert schedule.next_start(DEBOUNCE) > 15
     assert schedule.changed(4).next_start(DEBOUNCE) <= 4 + DEBOUNCE

@@ -9,8 +9,10 @@ from pathlib import Path
 from lidar_engine.core.model import Diagnostic, Mark, SavedTree, Silenced
 from lidar_engine.core.notices import BaselineLost, MoreNotRun, Worded
 from lidar_engine.delta.evidence import FileReport
+from lidar_engine.delta.mentions import Mention, Topic
 from lidar_engine.delta.ownership import Turn
-from lidar_engine.delta.session import News, Record, Session, Track, Tracked
+from lidar_engine.delta.session import News, Session
+from lidar_engine.delta.tracks import EarlyError, FileErrors, Track, Tracked
 from lidar_watcher.daemon.sessions.store import FORMAT, SessionStore
 
 DETAILED = Diagnostic("a.ts", 1, 2, "X", "Odd.", "error", True, True, True, True, "b.ts:3", 4, True)
@@ -22,8 +24,8 @@ def full_session():
     error = Tracked(7, "tsc", found, "one\ntwo\n", "open", "edit", frozenset({"", "sub"}), (("lib.ts", 5),))
     hidden = replace(error, id=8, diagnostic=replace(found, file="b.ts"), standing="baseline", hidden=True)
     records = {
-        found.file: Record((error,), FileReport(error.text, (found,))),
-        "b.ts": Record((hidden,), None),
+        found.file: FileErrors((error,), FileReport(error.text, (found,))),
+        "b.ts": FileErrors((hidden,), None),
     }
     mark = Mark("a" * 40, 3, "b" * 40)
     return Session(
@@ -33,14 +35,18 @@ def full_session():
                 "tsc", records, True, 6, mark, 11, 12, {"tsconfig.json": "{}"}, {"c.ts": "", "d.ts": None}
             )
         },
-        parked=(replace(error, id=9),),
+        suspended=(replace(error, id=9),),
         silenced=(Silenced(found, "a.ts", 1, "@ts-ignore", 4),),
         news=News(1, 2, 3, True, (Worded("noticed"),)),
         rounds=5,
         next_id=10,
         turn=Turn(
             *(2, True, 3, {"a.ts": 4}, {"": 5}, ((6, 7),), 0),
-            *(frozenset({"said"}), ((7, 8),), frozenset({"key"})),
+            *(
+                frozenset({Mention(Topic.PROBLEM, "said")}),
+                ((7, 8),),
+                frozenset({Mention(Topic.REVIEW_FINDING, "key")}),
+            ),
         ),
     )
 
@@ -52,16 +58,20 @@ def reopened(path, session_id="id"):
 
 def test_each_save_opens_whole(tmp_path):
     whole = full_session()
-    fewer = replace(whole, tracks={"tsc": replace(whole.tracks["tsc"], records={})})
+    fewer = replace(whole, tracks={"tsc": replace(whole.tracks["tsc"], files={})})
     with closing(SessionStore(tmp_path / "s")) as store:
         begun = replace(whole, start=SavedTree("a" * 40, {"caf\udce9.ts": "gone"}))
         for session in (
             whole,
             begun,
             replace(whole, turn=Turn(background=8, subagents={"helper": Turn(3, has_stopped=True)})),
-            replace(whole, parked=(replace(whole.parked[0], diagnostic=DETAILED, tolerated=15),)),
+            replace(whole, suspended=(replace(whole.suspended[0], diagnostic=DETAILED, tolerated=15),)),
             replace(
                 whole, news=News(notices=(BaselineLost(), MoreNotRun(("a", "b")))), first_commit="b" * 40
+            ),
+            replace(whole, early=(EarlyError(whole.suspended[0], 11),), withdrawn=whole.suspended),
+            replace(
+                whole, turn=Turn(is_review_overdue=True).with_said_in_session(Mention(Topic.NOTICE, "a", "b"))
             ),
             fewer,
             whole,
@@ -92,8 +102,10 @@ def test_a_newer_store_is_left_alone(tmp_path):
 
 def test_a_full_disk_keeps_the_last_state_and_the_next_save_catches_up(tmp_path):
     first = full_session()
-    large = replace(first.parked[0], diagnostic=replace(first.parked[0].diagnostic, message="x" * 100_000))
-    second = replace(first, parked=(large,), rounds=6)
+    large = replace(
+        first.suspended[0], diagnostic=replace(first.suspended[0].diagnostic, message="x" * 100_000)
+    )
+    second = replace(first, suspended=(large,), rounds=6)
     with closing(SessionStore(tmp_path / "s")) as store:
         store.save("id", first)
         store._database.execute("PRAGMA max_page_count = 1")

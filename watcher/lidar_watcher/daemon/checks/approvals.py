@@ -11,11 +11,12 @@ _log = logging.getLogger(__name__)
 
 class Approvals:
     def __init__(self, root: str, config: LiveConfig) -> None:
-        self._root, self._config = root, config
+        self._root = root
+        self._config = config
         self._by_commit: dict[str, frozenset[str]] = {}
 
     async def given(self, commit: str) -> frozenset[str]:
-        """Those that stood in this commit, or that `trust` saw. A config that asks for none costs nothing."""
+        """Returns the config's exemptions that stood in this commit, or that `trust` saw."""
         asked = frozenset(exemptions.asked_for(self._config.value))
         if not asked:
             return asked

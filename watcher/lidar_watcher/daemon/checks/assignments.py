@@ -1,9 +1,13 @@
 """Which checkers each client has, and waiting for them."""
 
+import operator
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from lidar_engine.checking.spec import Spec
 from lidar_engine.checking.variables import all_with_variables
 from lidar_engine.config import exemptions
 from lidar_engine.core.notices import Notice
@@ -44,8 +48,10 @@ class Demand:
     approved: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class CheckerSet:
+    """One client's checkers, and what its plan has to say."""
+
     checkers: tuple[WarmChecker, ...] = ()
     notes: tuple[Notice, ...] = ()
     problems: tuple[str, ...] = ()
@@ -54,8 +60,13 @@ class CheckerSet:
     warnings: tuple[Notice, ...] = ()
     not_run: tuple[NotRun, ...] = ()
 
+    @cached_property
+    def specs(self) -> dict[str, Spec]:
+        """Each checker's spec, by its name."""
+        return {checker.spec.name: checker.spec for checker in self.checkers}
+
     async def doubt_edited_packages(self) -> None:
-        """A checker that has to run anyway needs no such look."""
+        """Looks for edits to installed packages. A checker that has to run anyway needs no such look."""
         await doubt_edited_packages([each.doubts for each in self.checkers if each.current])
 
 
@@ -68,15 +79,18 @@ class _Assignment:
 
 
 class Assignments:
-    """Only `assign` and `release` plan, start or retire anything."""
+    """The checkers of each client. `of` only looks; `assign` and `release` start and retire checkers."""
 
     def __init__(self, config: LiveConfig, planner: Planner, pool: CheckerPool, changed: Notifier) -> None:
-        self._config, self._planner, self._pool, self._changed = config, planner, pool, changed
+        self._config = config
+        self._planner = planner
+        self._pool = pool
+        self._changed = changed
         self._by_client: dict[str, _Assignment] = {}
         self._waiting: list[str] = []
 
     async def sync(self) -> None:
-        """The start of every question: after it, all that is out of date is known to be."""
+        """Begins every question. After this, each result and plan that is stale is known to be."""
         await self._pool.sync()
         with PAUSE_PLANNING:
             self._planner.mark_outdated()
@@ -85,22 +99,23 @@ class Assignments:
         return [client for client in self._by_client if client not in self._waiting]
 
     def of(self, demand: Demand) -> CheckerSet | None:
-        """What `assign` last gave; None if it was never asked for this."""
-        if (held := self._by_client.get(demand.client)) is None or held.demand.commands != demand.commands:
+        """Returns what `assign` last gave, or None if it was never asked for these commands."""
+        held = self._by_client.get(demand.client)
+        if held is None or held.demand.commands != demand.commands:
             return None
-        problem, found = self._config.problem, held.assigned
-        return replace(found, problems=(problem, *found.problems)) if problem else found
+        if problem := self._config.problem:
+            return replace(held.assigned, problems=(problem, *held.assigned.problems))
+        return held.assigned
 
     async def assign(self, demand: Demand, progress: Progress) -> CheckerSet:
-        """Raises UserError if there is no plan for it."""
-        plans = [await self._planner.plan(demand.environ, each, progress) for each in demand.commands]
-        self._hold(demand, plans)
+        """Returns the client's checkers, by a fresh plan. Raises UserError if there can be no plan."""
+        self._update(demand, await self._plans_for(demand, progress))
         checkers = self.of(demand)
         assert checkers is not None
         return checkers
 
     def release(self, client: str) -> None:
-        """The last client's checkers stay warm for the next."""
+        """Retires the checkers that only this client had. The last client's stay warm for the next."""
         if client in self._by_client and len(self._by_client) > 1:
             del self._by_client[client]
             self._retire_unused()
@@ -109,82 +124,113 @@ class Assignments:
         """Picks up new packages and changed settings without being asked."""
         self._planner.mark_outdated(only_touched=True)
         for client, held in list(self._by_client.items()):
-            demand = held.demand
-            plans = [await self._planner.plan(demand.environ, each, progress) for each in demand.commands]
+            plans = await self._plans_for(held.demand, progress)
             if self._by_client.get(client) is held:
-                self._hold(demand, plans)
+                self._update(held.demand, plans)
 
     async def settle(
         self, demand: Callable[[], Demand], seconds: float, progress: Progress, is_awaited: Awaited
     ) -> tuple[CheckerSet, bool]:
-        """Waits until those checkers have caught up with the disk. Also says whether it had to wait."""
-        self._waiting.append(client := demand().client)
+        """Waits until the awaited checkers have caught up with the disk. Also says whether it had to wait."""
+        deadline = time.monotonic() + seconds
+        next_progress = time.monotonic() + PROGRESS_SECONDS
+        waited = False
+        with self._waiting_client(demand().client) as runs_at_start:
+            while True:
+                assigned = await self.assign(demand(), progress)
+                checkers = list(filter(is_awaited, assigned.checkers))
+                await _hurry(checkers, runs_at_start)
+                awaited = []
+                for checker in checkers:
+                    if checker.schedule.at_rest:
+                        continue
+                    waited = True
+                    if checker.runs < runs_at_start[checker] + _RUNS_AWAITED:
+                        checker.release()
+                        awaited.append(checker.spec.name)
+                now = time.monotonic()
+                if not awaited or now >= deadline:
+                    return assigned, waited
+                if now >= next_progress:
+                    next_progress = now + PROGRESS_SECONDS
+                    await progress(f"waiting for {', '.join(awaited)}")
+                else:
+                    await self._changed.wait(min(deadline, next_progress) - now)
+
+    @contextmanager
+    def _waiting_client(self, client: str) -> Iterator[dict[WarmChecker, int]]:
+        """Yields the record that `_hurry` fills, and takes the client off those checkers' waiters again."""
         runs_at_start: dict[WarmChecker, int] = {}
+        self._waiting.append(client)
         try:
-            return await self._settle(demand, seconds, progress, is_awaited, runs_at_start)
+            yield runs_at_start
         finally:
             self._waiting.remove(client)
             for checker in runs_at_start:
                 checker.waiters -= 1
 
-    async def _settle(
-        self,
-        demand: Callable[[], Demand],
-        seconds: float,
-        progress: Progress,
-        is_awaited: Awaited,
-        runs_at_start: dict[WarmChecker, int],
-    ) -> tuple[CheckerSet, bool]:
-        deadline, next_progress = time.monotonic() + seconds, time.monotonic() + PROGRESS_SECONDS
-        waited = False
-        while True:
-            current = await self.assign(demand(), progress)
-            checkers = list(filter(is_awaited, current.checkers))
-            for checker in checkers:
-                with failing_only(checker):
-                    await checker.hurry(retry=checker not in runs_at_start)
-                if checker not in runs_at_start:
-                    runs_at_start[checker] = checker.runs
-                    checker.waiters += 1
-            busy = [checker for checker in checkers if not checker.schedule.at_rest]
-            awaited = [checker for checker in busy if checker.runs < runs_at_start[checker] + _RUNS_AWAITED]
-            for checker in awaited:
-                checker.release()
-            now = time.monotonic()
-            if not awaited or now >= deadline:
-                return current, waited or bool(busy)
-            waited = True
-            if now >= next_progress:
-                next_progress = now + PROGRESS_SECONDS
-                await progress(f"waiting for {', '.join(checker.spec.name for checker in awaited)}")
-            else:
-                await self._changed.wait(min(deadline, next_progress) - now)
+    async def _plans_for(self, demand: Demand, progress: Progress) -> list[KeptPlan]:
+        plans = []
+        for commands in demand.commands:
+            plans.append(await self._planner.plan(demand.environ, commands, progress))
+        return plans
 
-    def _hold(self, demand: Demand, plans: Sequence[KeptPlan]) -> None:
+    def _update(self, demand: Demand, plans: Sequence[KeptPlan]) -> None:
         held = self._by_client.get(demand.client)
         learned = self._pool.variables_learned
-        is_same = held is not None and held.demand == demand and held.variables_learned == learned
-        if held is not None and is_same and list(map(id, held.plans)) == list(map(id, plans)):
+        is_same_demand = held is not None and held.demand == demand and held.variables_learned == learned
+        if held is not None and is_same_demand and all(map(operator.is_, held.plans, plans)):
             return
-        specs = {spec.name: spec for each in reversed(plans) for spec in each.plan.specs}
+        assigned = self._start_checkers(demand, plans)
+        self._by_client[demand.client] = _Assignment(demand, plans, assigned, learned)
+        self._retire_unused()
+        self._changed.fire()
+
+    def _start_checkers(self, demand: Demand, plans: Sequence[KeptPlan]) -> CheckerSet:
+        specs = {}
+        for kept in reversed(plans):
+            for spec in kept.plan.specs:
+                specs[spec.name] = spec
         unapproved = set()
         for name, spec in specs.items():
             if spec.access.exemption and spec.access.exemption not in demand.approved:
                 unapproved.add(spec.access.exemption)
                 specs[name] = spec.with_exemption("")
-        complete = all_with_variables(specs.values(), demand.environ)
-        checkers = tuple(self._pool.start(spec, demand.environ) for spec in complete)
-        first, problems = plans[0].plan, tuple(dict.fromkeys(each.problem for each in plans if each.problem))
-        wanted = frozenset(spec.name for spec in first.specs)
-        warnings = (*exemptions.ask_for_trust(plans[0].project.config, unapproved), *first.warnings)
-        assigned = CheckerSet(checkers, first.notes, problems, wanted, warnings, first.not_run)
-        self._by_client[demand.client] = _Assignment(demand, plans, assigned, learned)
-        self._retire_unused()
-        self._changed.fire()
+        checkers = []
+        for spec in all_with_variables(specs.values(), demand.environ):
+            checkers.append(self._pool.start(spec, demand.environ))
+        problems = []
+        for kept in plans:
+            if kept.problem and kept.problem not in problems:
+                problems.append(kept.problem)
+
+        first = plans[0]
+        return CheckerSet(
+            checkers=tuple(checkers),
+            notes=first.plan.notes,
+            problems=tuple(problems),
+            wanted=frozenset(spec.name for spec in first.plan.specs),
+            warnings=(*exemptions.ask_for_trust(first.project.config, unapproved), *first.plan.warnings),
+            not_run=first.plan.not_run,
+        )
 
     def _retire_unused(self) -> None:
-        held = self._by_client.values()
-        self._planner.keep_only(
-            {plan_key(a.demand.environ, each) for a in held for each in a.demand.commands}
-        )
-        self._pool.keep_only({checker for assignment in held for checker in assignment.assigned.checkers})
+        plan_keys = set()
+        checkers: set[WarmChecker] = set()
+        for held in self._by_client.values():
+            checkers.update(held.assigned.checkers)
+            for commands in held.demand.commands:
+                plan_keys.add(plan_key(held.demand.environ, commands))
+        self._planner.keep_only(plan_keys)
+        self._pool.keep_only(checkers)
+
+
+async def _hurry(checkers: Sequence[WarmChecker], runs_at_start: dict[WarmChecker, int]) -> None:
+    """A question retries each checker once, and from then on counts among that checker's waiters."""
+    for checker in checkers:
+        is_first_time = checker not in runs_at_start
+        with failing_only(checker):
+            await checker.hurry(retry=is_first_time)
+        if is_first_time:
+            runs_at_start[checker] = checker.runs
+            checker.waiters += 1

@@ -11,11 +11,14 @@ _log = logging.getLogger(__name__)
 
 
 class LiveConfig:
-    """The last good one stays in force while the file is broken."""
+    """The project's config. The last good version stays in force while the file is broken."""
 
     def __init__(self, index: FileIndex) -> None:
-        self._root, self._feed = Path(index.root), index.subscribe()
-        self._value, self._problem, self._ever_loaded = Config(), "", False
+        self._root = Path(index.root)
+        self._feed = index.subscribe()
+        self._value = Config()
+        self._problem = ""
+        self._ever_loaded = False
         self._load()
 
     @property
@@ -29,7 +32,7 @@ class LiveConfig:
         return self._problem
 
     def require(self) -> Config:
-        """Raises ConfigError if none has ever loaded: the defaults would check the wrong things."""
+        """Raises ConfigError if no config has ever loaded: the defaults would check the wrong things."""
         if self.problem and not self._ever_loaded:
             raise ConfigError(self._problem)
         return self._value
@@ -37,7 +40,7 @@ class LiveConfig:
     def _refresh(self) -> None:
         if self._feed:
             changes = self._feed.take()
-            if any(name in changes.touched or name in changes.suspect for name in CONFIG_FILES):
+            if changes.touched.intersection(CONFIG_FILES) or changes.suspect.intersection(CONFIG_FILES):
                 self._load()
 
     def _load(self) -> None:
@@ -45,8 +48,10 @@ class LiveConfig:
         try:
             loaded = load_config(self._root)
             # The same object while nothing differs, since every question compares it.
-            self._value = self._value if loaded == self._value else loaded
-            self._problem, self._ever_loaded = "", True
+            if loaded != self._value:
+                self._value = loaded
+            self._problem = ""
+            self._ever_loaded = True
         except ConfigError as error:
             self._problem = str(error)
         if self._problem != before:

@@ -14,29 +14,31 @@ from lidar_watcher.daemon.files.index import FileIndex
 
 
 class Doubts:
-    """They start no run by themselves. A cold run settles them before a session converges."""
+    """One checker's doubts. They start no run, but a cold run settles them before a session converges."""
 
     def __init__(self, spec: Spec, index: FileIndex) -> None:
-        self._spec, self._index = spec, index
+        self._spec = spec
+        self._index = index
         self.has_hidden_inputs = False
-        self.packages = (
-            package_folders(map(spec.access.loan.real, spec.inputs.installed))
-            if spec.origin.is_opaque
-            else set()
-        )
-        # When the last cold run began, the files touched since, and those that are a doubt in any case.
+        # The folders of the installed packages that a command may read.
+        self.packages: set[str] = set()
+        if spec.origin.is_opaque:
+            self.packages = package_folders(map(spec.access.loan.real, spec.inputs.installed))
+        # When the last cold run began, and the extensions of the project's files then.
         self.since = 0
+        self.known_kinds: set[str] = set()
+        # The files touched since then, and the files that are a doubt whatever the checker reads.
         self._touched: set[str] = set()
         self._others: set[str] = set()
-        self.known_kinds: set[str] = set()
-        # Those that were touched during each of the last two cold runs. A log would else never let one count.
+        # A file that was touched during each of the last two cold runs, such as a log, is no doubt.
         self._during_last_run: set[str] = set()
-        self.restless: set[str] = set()
+        self._self_written: set[str] = set()
 
     @property
     def paths(self) -> set[str]:
-        is_any_a_doubt = self.has_hidden_inputs or not self._spec.extent.may_take_any_file
-        return (self._others | self._touched if is_any_a_doubt else self._others) - self.restless
+        if self._spec.extent.may_take_any_file and not self.has_hidden_inputs:
+            return self._others - self._self_written
+        return (self._others | self._touched) - self._self_written
 
     def notice(self, changes: Changes) -> None:
         if self._spec.extent.may_take_any_file:
@@ -47,31 +49,34 @@ class Doubts:
             self._touched.update(self._spec.inputs.select_unsure(changes.touched))
 
     def add(self, paths: Collection[str]) -> None:
-        """For files beyond the index that it may read."""
+        """Adds files beyond the index that the checker may read."""
         self._others.update(paths)
 
     def begin_cold_run(self) -> None:
-        self.since, self._touched, self._others = self._index.now(), set(), set()
+        self.since = self._index.now()
+        self._touched = set()
+        self._others = set()
         if self._spec.extent.may_take_any_file:
             self.known_kinds = set(map(_kind_of, self._index.files))
 
     def resume(self, made: Provenance) -> None:
-        """For a stored result. Nobody has watched the files since its cold run."""
-        self.since, self.known_kinds = made.cold_since, set(made.kinds)
+        """Goes on from a stored result. Nobody has watched the files since its cold run."""
+        self.since = made.cold_since
+        self.known_kinds = set(made.kinds)
         if self.has_hidden_inputs:
             self._others.add(".")
         elif self._spec.extent.may_take_any_file:
             self._others.update(filter(self._is_of_a_new_kind, self._index.files))
 
     def unsure_files(self) -> list[str]:
-        """The ignored files that its command may read."""
-        return [
-            path for path in self._spec.inputs.select_unsure(self._index.files) if path not in self.restless
-        ]
+        """Returns the ignored files that the checker's command may read."""
+        unsure = self._spec.inputs.select_unsure(self._index.files)
+        return [path for path in unsure if path not in self._self_written]
 
     def end_cold_run(self) -> None:
         during = self._touched.difference(self._spec.inputs.select(self._touched))
-        self.restless, self._during_last_run = during & self._during_last_run, during
+        self._self_written = during & self._during_last_run
+        self._during_last_run = during
 
     def _is_of_a_new_kind(self, path: str) -> bool:
         is_unknown = _kind_of(path) not in self.known_kinds and not self._spec.inputs.includes(path)
@@ -80,10 +85,15 @@ class Doubts:
 
 async def doubt_edited_packages(every: Collection[Doubts]) -> None:
     """Installed packages are too many to watch, and a command does not say which of their files it read."""
-    folders = {folder for doubts in every for folder in doubts.packages}
-    edits = await run_sync(lambda: {folder: last_edit_in(folder) for folder in folders}) if folders else {}
+    folders: set[str] = set()
     for doubts in every:
-        for written, path in map(edits.__getitem__, doubts.packages):
+        folders |= doubts.packages
+    if not folders:
+        return
+    last_edits = await run_sync(lambda: {folder: last_edit_in(folder) for folder in folders})
+    for doubts in every:
+        for folder in doubts.packages:
+            written, path = last_edits[folder]
             if doubts.since < written <= time.time_ns():
                 doubts.add([path])
 

@@ -23,7 +23,7 @@ from lidar_watcher.daemon.files.paths import Past
 _LARGEST_SETTINGS = 128 * 1024
 _DELETIONS_KEPT = 5000
 _SHORTEST_LOG = 1000
-_BOOKED_AT_ONCE = 500
+_DIGESTS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,39 +36,49 @@ class RunInputs:
 
 
 class InputTracker:
-    """Paths are relative to the project, or absolute outside it."""
+    """Follows a checker's declared inputs, and the further dependencies that its runs report.
+
+    Paths are relative to the project, or absolute outside it.
+    """
 
     def __init__(self, spec: Spec, index: FileIndex) -> None:
-        self._inputs = replace(
-            spec.inputs, installed=tuple(map(spec.access.loan.real, spec.inputs.installed))
-        )
+        installed = tuple(map(spec.access.loan.real, spec.inputs.installed))
+        self._inputs = replace(spec.inputs, installed=installed)
         self._index = index
         self.primed = False
+
+        # The inputs as the last run took them.
+        self._digests: dict[str, str] = {}
+        self._last_taken: Collection[str] = ()
+        self.settings: dict[str, str] = {}
+        self.sources = 0
+        self._environment = _fingerprint(spec.name, spec.identity)
+        self._installed = set(map(self._name, installed))
+        self._installed_fingerprint = 0
+        self._installed_changed = True
+
+        # The absolute paths that the last run reported.
+        self.dependencies: frozenset[str] = frozenset()
+        # Those of them that the index has, by their relative paths, unless they are declared inputs.
+        self._indexed_dependencies: set[str] = set()
+        # The absolute paths that the index watches for this checker, beyond the project's files.
+        self._watched: set[str] = set()
+        # Dependencies that have entered or left the index, and so have to be followed the other way.
+        self._moved: set[str] = set()
+
+        # When each input was touched since the last run began. `_forced` count whatever their content.
+        self._pending: dict[str, int] = {}
+        self._forced: dict[str, int] = {}
+        # Inputs touched since the last run began, whatever their content. It may have read any version.
+        self.dirty: set[str] = set()
+        # These inputs were not edited, but the last run may have read another version of them.
+        self._again: set[str] = set()
         # Counts the changes that may have mattered.
-        self.notices = 0
+        self.change_count = 0
+
         self.edits = Edits()
         self._log: list[tuple[str, int]] = []
         self._compact_at = _SHORTEST_LOG
-        self.settings: dict[str, str] = {}
-        # Inputs touched since the run began, whatever their content: it may have read any version.
-        self.disturbed: set[str] = set()
-        self.sources = 0
-        self._environment = _fingerprint(spec.name, spec.identity)
-        self._digests: dict[str, str] = {}
-        self._installed = {self._name(path) for path in self._inputs.installed}
-        self._installed_fingerprint, self._installed_changed = 0, True
-        # The absolute paths that the index watches for it, beyond the project's files.
-        self._watched: set[str] = set()
-        self.reads: frozenset[str] = frozenset()
-        self._read_here: set[str] = set()
-        # Reads that have entered or left the index, and so have to be followed the other way.
-        self._moved: set[str] = set()
-        # Path -> when it was touched. `_forced` count as changed whatever their content.
-        self._pending: dict[str, int] = {}
-        self._forced: dict[str, int] = {}
-        # No edits, but the last run may have read another version of them.
-        self._again: set[str] = set()
-        self._last_booked: Collection[str] = ()
 
     @property
     def environment(self) -> int:
@@ -81,7 +91,7 @@ class InputTracker:
         return path in self._digests
 
     def depends_on(self, path: str) -> bool:
-        if path in self._read_here or self._inputs.includes(path):
+        if path in self._indexed_dependencies or self._inputs.includes(path):
             return True
         return os.path.normpath(self._absolute(path)) in self._watched
 
@@ -92,32 +102,43 @@ class InputTracker:
         await self._index.read_digests(paths)
         for count, path in enumerate(paths, 1):
             self._forced[path] = self._index.touched_at(path)
-            self._book(path)
-            if count % _BOOKED_AT_ONCE == 0:
+            self._record_digest(path)
+            if count % _DIGESTS_AT_ONCE == 0:
                 await anyio.lowlevel.checkpoint()
         self._forced |= self._pending  # a file that went before this would leave no other trace
         self.primed = True
 
     async def read_ahead(self) -> None:
-        """So that `has_changes` and `take` are quick after a checkout or a formatter's run."""
+        """Reads touched files on a thread, so that `has_changes` and `take` are quick after a checkout."""
         await self._index.read_digests(self._pending)
 
     def notice(self, changes: Changes) -> bool:
-        """Whether any of these may matter."""
+        """Takes note of changes, and says whether any of them may matter."""
         touched = self._select(changes.touched)
-        self.disturbed.update(touched)
-        self._pending.update((path, self._index.touched_at(path)) for path in touched)
-        # One that has not been read yet can't differ from what was read.
-        suspect = [p for p in self._select(changes.suspect) if self.has_input(p) and self._differs(p)]
-        self._pending.update((path, self._index.now()) for path in suspect if path not in self._pending)
-        changed = [self._name(path) for path in changes.paths_changed & self._watched]
-        self._forced.update((path, self._index.now()) for path in changed)
-        self.disturbed.update(changed, map(self._name, changes.paths_disturbed & self._watched))
-        self._moved.update(self.reads.intersection(map(self._absolute, changes.came_or_went)))
-        if not self._installed.isdisjoint(changed):
-            self._installed_changed = True
-        matters = bool(touched or suspect or changed)
-        self.notices += matters or not self._watched.isdisjoint(changes.paths_disturbed)
+        for path in touched:
+            self._pending[path] = self._index.touched_at(path)
+            self.dirty.add(path)
+        matters = bool(touched)
+
+        for path in self._select(changes.suspect):
+            # A file that has not been read yet can't differ from what was read.
+            if self.has_input(path) and self._differs(path):
+                self._pending.setdefault(path, self._index.now())
+                matters = True
+
+        for path in map(self._name, changes.paths_changed & self._watched):
+            self._forced[path] = self._index.now()
+            self.dirty.add(path)
+            if path in self._installed:
+                self._installed_changed = True
+            matters = True
+
+        # These were away for a while, and are back as they were.
+        disturbed = changes.paths_disturbed & self._watched
+        self.dirty.update(map(self._name, disturbed))
+        self._moved.update(self.dependencies.intersection(map(self._absolute, changes.came_or_went)))
+        if matters or disturbed:
+            self.change_count += 1
         return matters
 
     def count_as_changed(self, paths: Iterable[str]) -> None:
@@ -139,27 +160,36 @@ class InputTracker:
         return False
 
     def take(self) -> RunInputs:
-        changed = {path: at for path, at in self._pending.items() if self._differs(path)}
+        """Hands the changes so far to a run that begins."""
+        changed = {}
+        for path, touched_at in self._pending.items():
+            if self._differs(path):
+                changed[path] = touched_at
         for path in changed:
-            self._book(path)
-        changed |= {path: max(at, self._pending.get(path, 0)) for path, at in self._forced.items()}
-        self._last_booked = changed.keys()
+            self._record_digest(path)
+        for path, touched_at in self._forced.items():
+            changed[path] = max(touched_at, self._pending.get(path, 0))
+        self._last_taken = changed.keys()
         self._log_edits(changed)
+
         paths = frozenset({*changed, *self._again})
-        self._pending, self._forced, self._again, self.disturbed = {}, {}, set(), set()
+        self._pending = {}
+        self._forced = {}
+        self._again = set()
+        self.dirty = set()
         return RunInputs(self.snapshot(), paths, any(map(self.is_environment, paths)))
 
     def snapshot(self) -> dict[str, str]:
-        """Of the declared inputs, as the last run took them."""
+        """Returns the digests of the declared inputs, as the last run took them."""
         declared = self._digests.copy()
-        for path in self._read_here:
+        for path in self._indexed_dependencies:
             declared.pop(path, None)
         return declared
 
     def next_snapshot(self) -> dict[str, str]:
-        """What `take` would give now."""
+        """Returns the snapshot that `take` would give now."""
         declared = self.snapshot()
-        for path in self._pending.keys() - self._read_here:
+        for path in self._pending.keys() - self._indexed_dependencies:
             if (now := self._index.digest(path)) is None:
                 declared.pop(path, None)
             else:
@@ -167,114 +197,157 @@ class InputTracker:
         return declared
 
     def check_again(self, paths: Iterable[str]) -> None:
+        """Makes the next run check files that were dirty during the last run."""
         for path in paths:
             # Its digest may have been read after this write, and then no later run would log the edit.
-            if path in self._last_booked and self._absolute(path) not in self._watched:
+            if path in self._last_taken and self._absolute(path) not in self._watched:
                 self._forced[path] = self._index.touched_at(path)
             self._again.add(path)
 
-    async def learn_reads(self, reads: frozenset[str], run_started: int) -> None:
-        """Takes on the further inputs that a run reported; one written during that run counts as changed."""
-        if not self._moved and (reads is self.reads or reads == self.reads):
-            self.reads = reads
+    async def learn_dependencies(self, reported: frozenset[str], run_started: int) -> None:
+        """Follows the paths that a run reported. A path written during that run counts as changed."""
+        if not self._moved and (reported is self.dependencies or reported == self.dependencies):
+            self.dependencies = reported
             return
-        moved, self._moved = self._moved, set()
-        dropped, new = (self.reads - reads) | moved, (reads - self.reads) | (moved & reads)
-        prefix, files = f"{self._index.root}/", self._index.files
-        for path in self._read_here.intersection(path.removeprefix(prefix) for path in dropped):
-            self._read_here.remove(path)
-            self._digests.pop(path, None)
-        indexed = {path: name for path in new if (name := path.removeprefix(prefix)) in files}
-        self.reads = reads
-        past = await self._watch(beyond := {*new} - indexed.keys(), run_started)
-        for path, written in past.written.items():
-            # Not now: a session that began since then would take it for an edit of its own time.
-            self._forced.setdefault(self._name(path), min(max(written, run_started), self._index.now()))
-        self.disturbed.update(map(self._name, (*past.written, *past.replaced)))
-        unwanted = (self._watched & dropped).difference(self._inputs.installed, beyond)
+        dropped = (self.dependencies - reported) | self._moved
+        added = (reported - self.dependencies) | (self._moved & reported)
+        self.dependencies = reported
+        self._moved = set()
+
+        prefix = f"{self._index.root}/"
+        for path in dropped:
+            name = path.removeprefix(prefix)
+            if name in self._indexed_dependencies:
+                self._indexed_dependencies.remove(name)
+                self._digests.pop(name, None)
+        indexed = []
+        beyond_index = set()
+        for path in added:
+            name = path.removeprefix(prefix)
+            if name in self._index.files:
+                indexed.append(name)
+            else:
+                beyond_index.add(path)
+
+        await self._depend_on_unindexed(beyond_index, run_started)
+        unwanted = (self._watched & dropped).difference(self._inputs.installed, beyond_index)
         self._watched -= unwanted
         self._index.unwatch(unwanted)
-        await self._index.read_digests(indexed.values())
-        for name in indexed.values():
-            self._watch_too(name, run_started)
+        await self._index.read_digests(indexed)
+        for name in indexed:
+            self._depend_on_indexed(name, run_started)
 
     async def read_installed(self) -> None:
         """Brings `environment` up to date with the tool and its packages' records."""
         if self._installed_changed:
             self._installed_changed = False
-            paths = sorted((path, self._absolute(path)) for path in self._installed)
-            found = await anyio.to_thread.run_sync(lambda: [(name, _content(path)) for name, path in paths])
-            self._installed_fingerprint = _fingerprint("", ascii(found))
+            self._installed_fingerprint = await anyio.to_thread.run_sync(self._fingerprint_installed)
 
     def close(self) -> None:
-        watched, self._watched = self._watched, set()
-        self._index.unwatch(watched)
+        self._index.unwatch(self._watched)
+        self._watched = set()
+
+    def _fingerprint_installed(self) -> int:
+        contents = []
+        for name in sorted(self._installed):
+            contents.append((name, _content(self._absolute(name))))
+        return _fingerprint("", ascii(contents))
 
     async def _watch(self, paths: set[str], since: int) -> Past:
-        if not (paths := paths - self._watched):
+        paths = paths - self._watched
+        if not paths:
             return Past()
         past = await self._index.watch(paths, since)
         self._watched |= paths
         return past
 
+    async def _depend_on_unindexed(self, paths: set[str], run_started: int) -> None:
+        past = await self._watch(paths, run_started)
+        for path, written in past.written.items():
+            # Not now: a session that began since then would take it for an edit of its own time.
+            self._forced.setdefault(self._name(path), min(max(written, run_started), self._index.now()))
+        self.dirty.update(map(self._name, (*past.written, *past.replaced)))
+
+    def _depend_on_indexed(self, path: str, run_started: int) -> None:
+        if self._inputs.includes(path):
+            return
+        self._indexed_dependencies.add(path)
+        self._digests[path] = self._index.digest(path) or ""
+        if self._index.touched_at(path) > run_started:
+            self._pending[path] = self._index.touched_at(path)
+            self.dirty.add(path)
+
     def _log_edits(self, changed: dict[str, int]) -> None:
         self._log += sorted(changed.items(), key=itemgetter(1))
         if len(self._log) > self._compact_at:
-            latest = sorted(dict(self._log).items(), key=itemgetter(1))
-            forgotten = set([path for path, _ in latest if path not in self._digests][:-_DELETIONS_KEPT])
-            self._log = [edit for edit in latest if edit[0] not in forgotten]
-            self._compact_at = max(_SHORTEST_LOG, 2 * len(self._log))
+            self._compact_log()
         self.edits = Edits(self._log, len(self._log))
 
-    def _watch_too(self, path: str, run_started: int) -> None:
-        if not self._inputs.includes(path):
-            self._read_here.add(path)
-            self._digests[path] = self._index.digest(path) or ""
-            if self._index.touched_at(path) > run_started:
-                self._pending[path] = self._index.touched_at(path)
-                self.disturbed.add(path)
+    def _compact_log(self) -> None:
+        """Keeps each path's last edit, and only the latest deletions. Earlier results keep the old list."""
+        latest = dict(sorted(dict(self._log).items(), key=itemgetter(1)))
+        deleted = [path for path in latest if path not in self._digests]
+        for path in deleted[:-_DELETIONS_KEPT]:
+            del latest[path]
+        self._log = list(latest.items())
+        self._compact_at = max(_SHORTEST_LOG, 2 * len(self._log))
 
     def _select(self, paths: Collection[str]) -> list[str]:
-        return [*self._inputs.select(paths), *self._read_here.intersection(paths)] if paths else []
+        if not paths:
+            return []
+        return [*self._inputs.select(paths), *self._indexed_dependencies.intersection(paths)]
 
     def _differs(self, path: str) -> bool:
         return self._index.digest(path) != self._digests.get(path)
 
-    def _book(self, path: str) -> None:
+    def _record_digest(self, path: str) -> None:
         before, now = self._digests.get(path), self._index.digest(path)
         if now is None:
             self._digests.pop(path, None)
         else:
             self._digests[path] = now
-        if path in self._read_here:
+        if path in self._indexed_dependencies:
             return
         difference = _fingerprint(path, before) ^ _fingerprint(path, now)
         if not self.is_environment(path):
             self.sources ^= difference
             return
         self._environment ^= difference
-        self.settings = {name: text for name, text in self.settings.items() if name != path}
-        text = None if "lock" in os.path.basename(path) else read_source(f"{self._index.root}/{path}")
+        self._record_settings(path)
+
+    def _record_settings(self, path: str) -> None:
+        self.settings = self.settings.copy()  # earlier results keep theirs
+        self.settings.pop(path, None)
+        if "lock" in os.path.basename(path):
+            return
+        text = read_source(f"{self._index.root}/{path}")
         if text is not None and len(text) <= _LARGEST_SETTINGS:
             self.settings[path] = text
 
     def _name(self, path: str) -> str:
+        """Returns the form in which an absolute path is tracked."""
         inside = relative_within(path, self._index.root)
-        return path if inside is None else inside or "."
+        if inside is None:
+            return path
+        return inside or "."
 
     def _absolute(self, path: str) -> str:
-        return path if path.startswith("/") else f"{self._index.root}/{path}".removesuffix("/.")
+        if path.startswith("/"):
+            return path
+        return f"{self._index.root}/{path}".removesuffix("/.")
 
 
 def _content(path: str) -> str | int | None:
-    """For a file, all that shows a change but the ctime, which a new hard link moves too."""
+    """Returns a value that changes with the path's content. A new hard link moves a file's ctime too."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
     if not stat.S_ISREG(status.st_mode):
         return stamp_of(status)
-    text = digest(path) if status.st_size <= MAX_SOURCE_BYTES else ""
+    text: str | None = ""
+    if status.st_size <= MAX_SOURCE_BYTES:
+        text = digest(path)
     return f"{status.st_ino} {status.st_mtime_ns} {status.st_size} {text}"
 
 

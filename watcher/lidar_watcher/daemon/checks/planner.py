@@ -30,21 +30,31 @@ def plan_key(environ: Mapping[str, str], commands: Commands) -> PlanKey:
 
 
 async def no_progress(text: str) -> None:
-    """For a caller with nobody to tell."""
+    """A `Progress` for a caller with nobody to tell."""
 
 
 @dataclass(slots=True)
 class KeptPlan:
+    """A plan, with what tells when it has to be made anew."""
+
     plan: Plan
     # What detection looked at, and the changes since it began.
     project: Project
     feed: ChangeFeed
     began: float
     outdated: bool = False
-    # Why it could not be made anew; the last good plan stays in use.
+    # Why no new plan could be made. The last good plan stays in use.
     problem: str = ""
-    # Those of the project's probes that the index tells of, so that a question need not look at them.
+    # The probed paths that the index watches, so that a question need not look at them.
     watched: set[str] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class _Planning:
+    """A plan that is being made."""
+
+    done: anyio.Event = field(default_factory=anyio.Event)
+    error: Exception | None = None
 
 
 # The event loop holds this while it makes many system calls. After each, it would else wait for a planning
@@ -65,11 +75,12 @@ class _PausingProject(Project):
 
 class Planner:
     def __init__(self, index: FileIndex, config: LiveConfig, caches: Path, tasks: TaskGroup) -> None:
-        self._index, self._config, self._tasks = index, config, tasks
+        self._index = index
+        self._config = config
+        self._tasks = tasks
         self.mirror = planning_mirror(Path(index.root), caches)
         self.plans: dict[PlanKey, KeptPlan] = {}
-        # Each is set when its planning ends, after any error has been put beside it.
-        self._under_way: dict[PlanKey, tuple[anyio.Event, list[Exception]]] = {}
+        self._under_way: dict[PlanKey, _Planning] = {}
 
     async def plan(self, environ: Mapping[str, str], commands: Commands, progress: Progress) -> KeptPlan:
         """Raises UserError for commands that are refused, and for a config that can't be used."""
@@ -78,31 +89,33 @@ class Planner:
         while (kept := self.plans.get(key)) is None or (kept.outdated and kept.began < asked):
             if key not in self._under_way:
                 # In a task of its own, so that it serves the next asker if this one leaves.
-                self._under_way[key] = anyio.Event(), []
+                self._under_way[key] = _Planning()
                 self._tasks.start_soon(self._make, key, environ)
-            done, errors = self._under_way[key]
-            while not done.is_set():
+            planning = self._under_way[key]
+            while not planning.done.is_set():
                 with anyio.move_on_after(PROGRESS_SECONDS) as waiting:
-                    await done.wait()
+                    await planning.done.wait()
                 if waiting.cancelled_caught:
                     await progress("finding the project's checkers")
-            if errors:
-                raise errors[0]
+            if planning.error:
+                raise planning.error
         return kept
 
     def mark_outdated(self, *, only_touched: bool = False) -> None:
         """Finds the plans that could now come out otherwise."""
         for kept in self.plans.values():
             if kept.feed or not only_touched:
-                self._review(kept)
+                self._check_freshness(kept)
 
     def keep_only(self, keys: Collection[PlanKey]) -> None:
         for key in self.plans.keys() - keys:
             self._index.unwatch(self.plans.pop(key).watched)
 
-    def _review(self, kept: KeptPlan, *, is_new: bool = False) -> None:
+    def _check_freshness(self, kept: KeptPlan, *, is_new: bool = False) -> None:
         changes = kept.feed.take()
-        unchanged = set() if is_new else kept.watched - changes.paths_changed
+        unchanged: set[str] = set()
+        if not is_new:
+            unchanged = kept.watched - changes.paths_changed
         kept.outdated = (
             kept.outdated
             or kept.project.config is not self._config.value
@@ -110,18 +123,18 @@ class Planner:
         )
 
     async def _make(self, key: PlanKey, environ: Mapping[str, str]) -> None:
-        done, errors = self._under_way[key]
+        planning = self._under_way[key]
         try:
             kept = await self._detect(key, environ)
             await self._watch_probes(kept)
             if key in self.plans:
                 self._index.unwatch(self.plans[key].watched)
             self.plans[key] = kept
-            self._review(kept, is_new=True)
+            self._check_freshness(kept, is_new=True)
         except Exception as error:
-            errors.append(error)
+            planning.error = error
         del self._under_way[key]
-        done.set()
+        planning.done.set()
 
     async def _watch_probes(self, kept: KeptPlan) -> None:
         if self._index.uses_inotify:
@@ -132,7 +145,9 @@ class Planner:
             kept.watched = probed - unheard
 
     async def _detect(self, key: PlanKey, environ: Mapping[str, str]) -> KeptPlan:
-        began, feed, files = time.monotonic(), self._index.subscribe(), set(self._index.files)
+        began = time.monotonic()
+        feed = self._index.subscribe()
+        files = set(self._index.files)
         root, config = Path(self._index.root), self._config.value
         project = await anyio.to_thread.run_sync(_PausingProject, root, files, config, environ)
         try:
@@ -144,5 +159,8 @@ class Planner:
             kept = KeptPlan(self.plans[key].plan, project, feed, began, problem=str(error))
         project.forget_listing()
         files.clear()
-        await self._index.include(globs.folders_named({g for s in kept.plan.specs for g in s.inputs.sources}))
+        source_globs: set[str] = set()
+        for spec in kept.plan.specs:
+            source_globs.update(spec.inputs.sources)
+        await self._index.include(globs.folders_named(source_globs))
         return kept

@@ -12,7 +12,8 @@ _LOOK_AGAIN_SECONDS = 0.25
 
 class StopQueue:
     def __init__(self, checkers: Callable[[], Iterable[WarmChecker]], at_once: int) -> None:
-        self._checkers, self._at_once = checkers, at_once
+        self._checkers = checkers
+        self._at_once = at_once
         self._running: list[WarmChecker] = []
         self._moved = Notifier()
 
@@ -20,7 +21,7 @@ class StopQueue:
     async def turn(self, checker: WarmChecker) -> AsyncIterator[None]:
         try:
             while not self._is_next(checker):
-                # One that is ahead of it may turn out to have nothing to do, and never ask for its turn.
+                # A check that is ahead may turn out to have nothing to do, and never ask for its turn.
                 await self._moved.wait(_LOOK_AGAIN_SECONDS)
             self._running.append(checker)
             self._moved.fire()
@@ -34,8 +35,11 @@ class StopQueue:
         busy = {each.spec.access.mirror_group for each in self._running} - {""}
         if len(self._running) >= self._at_once or checker.spec.access.mirror_group in busy:
             return False
-        due = (each for each in self._checkers() if each.is_released and each not in self._running)
-        return all(_rank(checker) <= _rank(each) for each in due if each.spec.access.mirror_group not in busy)
+        for other in self._checkers():
+            is_ready = other.is_released and other not in self._running
+            if is_ready and other.spec.access.mirror_group not in busy and _rank(other) < _rank(checker):
+                return False
+        return True
 
 
 def _rank(checker: WarmChecker) -> tuple[int, bool, float]:

@@ -5,9 +5,7 @@ import anyio
 from lidar_engine.core.errors import ConfigError
 from lidar_watcher.daemon.checks.planner import no_progress
 from lidar_watcher.daemon.handlers.context import Channel, Service
-from lidar_watcher.protocol.requests import (
-    Attach,
-)
+from lidar_watcher.protocol.requests import Attach
 
 
 async def handle(service: Service, request: Attach, channel: Channel) -> None:
@@ -15,7 +13,8 @@ async def handle(service: Service, request: Attach, channel: Channel) -> None:
     if not (request.begin or request.session in sessions.live or sessions.store.load(request.session)):
         await channel.reply({})
         await anyio.sleep_forever()
-    with service.connected(live := await sessions.open(request, implicit=False)):
+    live = await sessions.open(request, implicit=False)
+    with service.connected(live):
         try:
             await sessions.warm_up(live, no_progress)
         except ConfigError as error:

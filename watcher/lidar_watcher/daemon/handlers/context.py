@@ -59,7 +59,7 @@ class Service:
         return self.live_config.value
 
     def tests_need_trust(self, live: LiveSession) -> NeedsTrust | None:
-        """For tests that are enabled by a table which does not count for this session."""
+        """Returns a notice if the table that enables the tests does not count for this session."""
         asked = {exemptions.of_tests(self.config)} - live.approved
         return next(iter(exemptions.ask_for_trust(self.config, asked)), None)
 
@@ -69,6 +69,7 @@ class Service:
 
     @contextmanager
     def connected(self, live: LiveSession) -> Iterator[None]:
+        """Keeps a session in memory, and on the dashboard, for as long as a client holds it."""
         live.connections += 1
         if live.label and live.connections == 1:
             self.log_activity(f"{live.label} connected")

@@ -14,6 +14,8 @@ _HOOKS = {"start": "at the start", "prompt": "with the prompt", "stop": "at the 
 
 @dataclass(frozen=True, slots=True)
 class RecordingChannel:
+    """A channel that notes each reply in the request's session."""
+
     service: Service
     request: SessionRequest[Any]
     channel: Channel
@@ -26,20 +28,34 @@ class RecordingChannel:
 
     async def reply(self, result: Any, *, confirm: bool = False) -> None:
         await self.channel.reply(result, confirm=confirm)
-        request = self.request
-        if isinstance(request, Hook):
-            # Its warning is for the user, and never reaches the model.
-            text = "\n".join(filter(None, (result["refusal"], result["context"])))
-            occasion = _HOOKS.get(request.event, "after a tool call")
-        else:
-            text = compact(result) if result else ""
-            occasion = f"by harness_{'status' if isinstance(request, ListErrors) else request.op}"
-        if text and (live := self.service.sessions.live.get(request.session)):
-            reader = f", to sub-agent {one_line(request.agent, 20)}" * bool(request.agent)
+        text = _as_the_model_reads_it(self.request, result)
+        live = self.service.sessions.live.get(self.request.session)
+        if text and live:
             live.last_told = {
                 "time": time.time(),
-                "occasion": occasion + reader,
+                "occasion": _occasion(self.request),
                 "text": text,
-                "isJson": not isinstance(request, Hook),
+                "isJson": not isinstance(self.request, Hook),
             }
             self.service.changed.fire()
+
+
+def _as_the_model_reads_it(request: SessionRequest[Any], result: Any) -> str:
+    if isinstance(request, Hook):
+        # A hook's warning is for the user, and never reaches the model.
+        return "\n".join(filter(None, (result["refusal"], result["context"])))
+    if not result:
+        return ""
+    return compact(result)
+
+
+def _occasion(request: SessionRequest[Any]) -> str:
+    if isinstance(request, Hook):
+        occasion = _HOOKS.get(request.event, "after a tool call")
+    elif isinstance(request, ListErrors):
+        occasion = "by harness_status"
+    else:
+        occasion = f"by harness_{request.op}"
+    if request.agent:
+        occasion += f", to sub-agent {one_line(request.agent, 20)}"
+    return occasion

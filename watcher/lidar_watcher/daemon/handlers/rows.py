@@ -7,7 +7,7 @@ from lidar_engine.checking.trust import Condition
 from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Diagnostic, Sighting
 from lidar_engine.core.text import one_line
-from lidar_engine.delta.duplicates import Report, repeats
+from lidar_engine.delta.mistakes import CheckerError, repeats
 from lidar_engine.report.entries import safe_message
 from lidar_watcher.protocol.answers import CheckerRow, ErrorRow
 
@@ -46,8 +46,11 @@ def error_rows(found: Iterable[tuple[Spec, Sighting]]) -> list[ErrorRow]:
     for spec, each in found:
         distinct.setdefault((spec.tool, each.diagnostic), (spec, each))
     listed = list(distinct.values())
-    has_ci_findings = any(spec.is_ci for spec, _ in listed)
-    reports = (Report(spec.name, spec.tool, each.diagnostic) for spec, each in listed)
-    repeated = repeats(list(reports)) if has_ci_findings else {}
-    kept = (pair for index, pair in enumerate(listed) if index not in repeated)
-    return [error_row(spec.name, each.diagnostic, each.text) for spec, each in kept]
+    repeated: dict[int, int] = {}
+    if any(spec.is_ci for spec, _ in listed):
+        repeated = repeats([CheckerError(spec.name, spec.tool, each.diagnostic) for spec, each in listed])
+    rows = []
+    for index, (spec, each) in enumerate(listed):
+        if index not in repeated:
+            rows.append(error_row(spec.name, each.diagnostic, each.text))
+    return rows

@@ -1,4 +1,4 @@
-"""Checkers that never worked in a session, in folders that it has left alone. They hold nothing back."""
+"""Checkers that never worked in a session, in folders that the session left alone. They hold nothing back."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,10 +11,15 @@ from lidar_watcher.daemon.sessions.unchecked import own_changes
 
 
 class BrokenElsewhere:
+    """Finds such checkers for one session. Git is asked only once what the session has changed."""
+
     def __init__(self) -> None:
-        # What git says that the session had changed when it was first asked, and the session's start then.
-        self._earlier: tuple[int, set[str]] | None = None
-        self._changed: tuple[object, set[str]] = None, set()
+        # What git said, and when the session had begun at that time. A reset moves that moment.
+        self._changed_by_git: set[str] = set()
+        self._began: int | None = None
+        # The same together with the files touched since, and the index's last change by then.
+        self._changed: set[str] = set()
+        self._last_change: int | None = None
 
     async def excuse(
         self,
@@ -23,23 +28,30 @@ class BrokenElsewhere:
         session: Session,
         index: FileIndex,
     ) -> tuple[Condition, ...]:
-        """The conditions, with each such checker as not run."""
-        result = list(conditions)
-        has_working_one = any(condition.state not in ("failed", "not run") for condition in conditions)
-        for at, (condition, checker) in enumerate(zip(conditions, checkers, strict=True)):
-            if not (
-                has_working_one and condition.state == "failed" and session.awaits_baseline(condition.name)
-            ):
-                continue
-            since, start = checker.broken_since, max(session.began, index.scanned_at)
-            failed_on_start = since is not None and since <= start and not session.implicit
-            if is_left_alone(checker.spec, await self._changes(session, index), was_broken=failed_on_start):
-                result[at] = replace(condition, state="not run")
-        return tuple(result)
+        """Returns the conditions, with each such checker as not run. Some other checker must work."""
+        if all(condition.state in ("failed", "not run") for condition in conditions):
+            return tuple(conditions)
+        excused = []
+        for condition, checker in zip(conditions, checkers, strict=True):
+            if condition.state == "failed" and session.awaits_baseline(condition.name):
+                was_broken = _failed_on_start(checker, session, index)
+                if is_left_alone(checker.spec, await self._changes(session, index), was_broken=was_broken):
+                    condition = replace(condition, state="not run")
+            excused.append(condition)
+        return tuple(excused)
 
     async def _changes(self, session: Session, index: FileIndex) -> set[str]:
-        if self._earlier is None or self._earlier[0] != session.began:
-            self._earlier = session.began, await own_changes(index.root, session) or set()
-        if self._changed[0] != (basis := (session.began, index.last_change)):
-            self._changed = basis, self._earlier[1].union(index.touched_after(session.began))
-        return self._changed[1]
+        if self._began != session.began:
+            self._changed_by_git = await own_changes(index.root, session) or set()
+            self._began = session.began
+            self._last_change = None
+        if self._last_change != index.last_change:
+            self._changed = self._changed_by_git.union(index.touched_after(session.began))
+            self._last_change = index.last_change
+        return self._changed
+
+
+def _failed_on_start(checker: WarmChecker, session: Session, index: FileIndex) -> bool:
+    if checker.broken_since is None or session.implicit:
+        return False
+    return checker.broken_since <= max(session.began, index.scanned_at)

@@ -13,7 +13,8 @@ from lidar_engine.core.model import SavedTree
 from lidar_engine.core.notices import BaselineLost
 from lidar_engine.core.text import one_line, read_source
 from lidar_engine.delta.ownership import Turn
-from lidar_engine.delta.session import News, Session, Tracked
+from lidar_engine.delta.session import News, Session
+from lidar_engine.delta.tracks import Tracked
 from lidar_engine.report.entries import CHARACTERS_PER_TOKEN
 from lidar_engine.report.fixes import fix_commands
 from lidar_watcher.daemon.checks.approvals import Approvals
@@ -32,6 +33,8 @@ from lidar_watcher.protocol.requests import Attach, Hook, Reset, SessionRequest,
 
 
 class Sessions:
+    """The sessions in the daemon's memory."""
+
     def __init__(
         self,
         index: FileIndex,
@@ -42,26 +45,32 @@ class Sessions:
         work_log: WorkLog,
         changed: Notifier,
     ) -> None:
-        self._index, self._assignments, self._changed = index, assignments, changed
-        self.store, self.starts, self.approvals = store, starts, approvals
+        self._index = index
+        self._assignments = assignments
+        self._changed = changed
+        self.store = store
+        self.starts = starts
+        self.approvals = approvals
         self.work_log = work_log
         self.live: dict[str, LiveSession] = {}
         self.updates = Updates(index, starts, work_log)
-        self._waiting = Waiting(assignments, self.updates, self.take_baselines, changed)
+        self._waiting = Waiting(assignments, self.updates, self.take_awaited_results, changed)
 
     async def open(self, request: SessionRequest[Any], *, implicit: bool) -> LiveSession:
-        """Syncs with the disk and finds the request's session; one that is new begins now."""
+        """Syncs with the disk and finds the request's session. A new session begins now."""
         await self._assignments.sync()
         if request.session not in self.live:
             session = self.store.load(request.session) or await self._begin(request, implicit)
-            seen = (track.seen_at for track in session.tracks.values())
-            self._index.catch_up(max(session.began, session.turn.last_event, *seen))
+            self._index.catch_up(_latest_moment(session))
+            # Another request may have opened the session meanwhile.
             live = self.live.setdefault(
                 request.session, LiveSession(request.session, session, request.environ)
             )
             self.store.save(live.id, live.session)
         live = self.live[request.session]
-        live.hooked, live.last_seen = live.hooked or isinstance(request, Hook), time.monotonic()
+        live.last_seen = time.monotonic()
+        if isinstance(request, Hook):
+            live.hooked = True
         live.approved = await self.approvals.given(live.session.first_commit)
         if not isinstance(request, Watch):
             await self._log_commits_of(live)
@@ -98,59 +107,72 @@ class Sessions:
                 demand = live.demand
                 assigned = self._assignments.of(demand) or await self._assignments.assign(demand, progress)
                 yield replace(await self.updates.view(live, assigned), waited=waited)
-                if self._assignments.of(live.demand) is None:  # it let go of earlier commands
+                if self._assignments.of(live.demand) is None:  # the answer let go of earlier commands
                     await self._assignments.assign(live.demand, no_progress)
         finally:
             live.questions -= 1
             live.last_seen = time.monotonic()
 
     async def unchecked(self, live: LiveSession, view: SessionView, config: Config) -> list[str]:
-        """The source files that the session changed and that no checker read."""
+        """Returns the source files that the session changed and that no checker read."""
         return await live.unchecked.find(self._index, view.session, view.assigned, config)
 
     def fix_commands(self, errors: Iterable[Tracked], view: SessionView) -> list[str]:
-        return fix_commands(errors, [checker.spec for checker in view.assigned.checkers], self._index.root)
+        return fix_commands(errors, view.assigned.specs, self._index.root)
 
     def outdated_test(self, view: SessionView) -> Callable[[Tracked], bool]:
-        """For an error whose file has changed since its checker saw it. For a CI check, any file counts."""
+        """Returns a test for errors whose file has changed since their checker saw it."""
         behind = {condition.name: condition for condition in view.conditions if condition.state != "ok"}
-        read = cache(lambda path: read_source(os.path.join(self._index.root, path)) or "")
+
+        @cache
+        def text_of(path: str) -> str:
+            return read_source(os.path.join(self._index.root, path)) or ""
 
         def is_outdated(error: Tracked) -> bool:
-            condition = behind.get(error.checker)
-            return condition is not None and (
-                condition.is_for_stop or read(error.diagnostic.file) != error.text
-            )
+            if error.checker not in behind:
+                return False
+            # For a CI check, a change to any file counts.
+            return behind[error.checker].is_for_stop or text_of(error.diagnostic.file) != error.text
 
         return is_outdated
 
+    def turns_of_others(self, live: LiveSession) -> list[Turn]:
+        """Returns the turns of all agents and sub-agents in the other sessions."""
+        turns = []
+        for other in self.live.values():
+            if other is not live:
+                turns += other.session.turn.with_subagents()
+        return turns
+
     def keep(self, live: LiveSession, session: Session) -> None:
+        """Makes a new value the session's own, in memory and in the store."""
         if session is not live.session:
             live.session = session
             self.store.save(live.id, session)
             self._changed.fire()
 
     def count_answer(self, live: LiveSession, view: SessionView, characters: int) -> None:
-        pasted = sum(track.characters for track in view.session.tracks.values())
+        whole_output = sum(track.characters for track in view.session.tracks.values())
         live.answers += 1
-        live.cached += not view.waited
-        live.tokens_saved += (pasted - characters) // CHARACTERS_PER_TOKEN
+        if not view.waited:
+            live.cached += 1
+        live.tokens_saved += (whole_output - characters) // CHARACTERS_PER_TOKEN
         self._changed.fire()
 
     async def warm_up(self, live: LiveSession, progress: Progress) -> None:
         for checker in (await self._assignments.assign(live.demand, progress)).checkers:
             if runs_after_edits(checker):
                 await checker.hurry(retry=False)
-        await self.take_baselines(live)
+        await self.take_awaited_results(live)
 
-    async def take_baselines(self, live: LiveSession) -> None:
-        """A checker's first good run gives it a baseline, whether or not anyone is asking then."""
+    async def take_awaited_results(self, live: LiveSession) -> None:
+        """Takes in first results and those that decide on early errors, whether or not anyone is asking."""
         async with live.lock:
             if self.live.get(live.id) is live and (assigned := self._assignments.of(live.demand)):
-                self.keep(live, await self.updates.with_baselines(live, assigned))
+                self.keep(live, await self.updates.with_awaited_results(live, assigned))
 
     async def follow_approvals(self) -> None:
-        """For a session that asks no further question, such as a dashboard's."""
+        """Applies a new approval to sessions that ask no further question, such as a dashboard's."""
         for live in list(self.live.values()):
             approved = await self.approvals.given(live.session.first_commit)
             if approved != live.approved:
@@ -159,26 +181,42 @@ class Sessions:
                     await self._assignments.assign(live.demand, no_progress)
 
     async def log_commits(self) -> None:
-        """For a session that commits and asks nothing more before its worktree goes."""
+        """Logs new commits, since a session may commit and ask nothing more before its worktree goes."""
         for live in list(self.live.values()):
             if live.logged_to is not None:
                 await self._log_commits_of(live)
 
     async def _log_commits_of(self, live: LiveSession) -> None:
-        before, live.logged_to = live.logged_to or live.session.mark, await self.updates.mark()
+        before = live.logged_to or live.session.mark
+        live.logged_to = await self.updates.mark()
         if before != live.logged_to and not live.is_watching:
             await self.work_log.note_commits(live.id, before, live.logged_to)
 
     async def _begin(self, request: SessionRequest[Any], implicit: bool) -> Session:
-        # A client that had to start the daemon began when it asked, not when we got to it.
-        began = request.asked_at if request.asked_at < self._index.scanned_at else self._index.now()
+        began = self._index.now()
+        if request.asked_at < self._index.scanned_at:
+            began = request.asked_at  # this client had to start the daemon first
         mark = await self.updates.mark()
-        lost = request.resumed or (implicit and self.store.was_lost)
-        news = News(notices=(BaselineLost(),) if lost else ())
-        implicit = implicit or (lost and not isinstance(request, Reset))
-        # With no baseline from before its edits, the session starts from HEAD, and so does its turn.
-        start = (
-            (SavedTree(mark.head) if mark.head else None) if implicit else await self.starts.save(mark, began)
-        )
-        turn = Turn(0 if implicit else began, last_event=began)
+
+        news = News()
+        if request.resumed or (implicit and self.store.was_lost):
+            news = News(notices=(BaselineLost(),))
+            implicit = implicit or not isinstance(request, Reset)
+
+        start = None
+        if implicit:
+            # With no baseline from before its edits, the session starts from HEAD, and so does its turn.
+            turn = Turn(0, last_event=began)
+            if mark.head:
+                start = SavedTree(mark.head)
+        else:
+            turn = Turn(began, last_event=began)
+            start = await self.starts.save(mark, began)
         return Session(began, mark, mark, implicit, news=news, turn=turn, start=start, first_commit=mark.head)
+
+
+def _latest_moment(session: Session) -> int:
+    latest = max(session.began, session.turn.last_event)
+    for track in session.tracks.values():
+        latest = max(latest, track.seen_at)
+    return latest

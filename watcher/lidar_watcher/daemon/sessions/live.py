@@ -26,7 +26,7 @@ class LiveSession:
     session: Session
     environ: Mapping[str, str]
     label: str = ""
-    # The exemptions from the sandbox that counted for it at its last question.
+    # The exemptions from the sandbox that counted at the session's last question.
     approved: frozenset[str] = frozenset()
     lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     start_checks: StartChecks = field(default_factory=StartChecks)
@@ -35,15 +35,15 @@ class LiveSession:
     logged_to: Mark | None = None
     unchecked: UncheckedFiles = field(default_factory=UncheckedFiles)
     broken: BrokenElsewhere = field(default_factory=BrokenElsewhere)
-    # The last change to a file at the time of its last `harness_pgo`.
+    # The last change to a file at the time of the last `harness_pgo`.
     last_asked_about: int = 0
     is_watching: bool = False
-    # Since when it has had a task that may change code, on the monotonic clock.
+    # Since when the session has had a task that may change code, on the monotonic clock.
     tasked_at: float = math.inf
     connections: int = 0
     questions: int = 0
     last_seen: float = 0.0
-    # For a session of hooks, which have no lasting connection.
+    # Whether hooks use the session. They have no lasting connection.
     hooked: bool = False
     # With tests enabled: the tree at the last prompt, and the failures that hooks have told or refused for.
     turn_start: SavedTree | None = None

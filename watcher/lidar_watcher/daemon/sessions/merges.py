@@ -28,7 +28,7 @@ class Merges:
     async def explain(
         self, update: Update, session: Session, checker: WarmChecker, assigned: CheckerSet, starts: Starts
     ) -> Update | None:
-        """The update, with the errors of the commits that came in. None while a run on one of them is due."""
+        """Adds the errors of the commits that came in. Returns None while a run on such a commit is due."""
         moved = update.movement
         if moved is None or not 0 < len(moved.incoming) <= _MOST_COMMITS or not _may_forgive(update, session):
             return update
@@ -37,32 +37,35 @@ class Merges:
         errors = []
         is_waiting = False
         for commit, checks in self._checks.items():
+            from_commit = replace(session, start=SavedTree(commit))
             try:
-                found = await starts.on_commit(
-                    replace(session, start=SavedTree(commit)), checks, checker, assigned
-                )
+                found = await starts.on_commit(from_commit, checks, checker, assigned)
             except GitError:
                 return update
             if found is None:
                 is_waiting = True
-            elif found.run is None or found.run.outcome != "complete":
-                return update  # it is this very tree, or can't be told from it
-            else:
-                errors += [each.diagnostic for each in found.errors]
-        return None if is_waiting else replace(update, incoming=Incoming.of(errors))
+                continue
+            if found.run is None or found.run.outcome != "complete":
+                return update  # the commit is this very tree, or can't be told from it
+            for sighting in found.errors:
+                errors.append(sighting.diagnostic)
+        if is_waiting:
+            return None
+        return replace(update, incoming=Incoming.of(errors))
 
 
 def _may_forgive(update: Update, session: Session) -> bool:
     """Whether the result has an error that is new to the session, in a file with no local change."""
     assert update.result is not None and update.movement is not None
-    track = session.tracks.get(update.name)
-    if track is None or not track.settled:
+    if session.awaits_baseline(update.name):
         return False
+    track = session.tracks[update.name]
     for path, report in update.result.files.items():
-        record = track.records.get(path)
-        known = [error.diagnostic.message for error in record.errors] if record else []
-        if path not in update.movement.local and Counter(
-            each.message for each in report.diagnostics
-        ) - Counter(known):
-            return True
+        if path in update.movement.local:
+            continue
+        known = Counter(error.diagnostic.message for error in track.errors_in(path))
+        for found in report.diagnostics:
+            known[found.message] -= 1
+            if known[found.message] < 0:
+                return True
     return False

@@ -1,4 +1,4 @@
-"""The review of a session's work, fed from the cache. Nothing of it loads until one is wanted."""
+"""The review of a session's work, fed from the cache. Its code loads only when a review is wanted."""
 
 import logging
 from collections.abc import Sequence
@@ -21,8 +21,12 @@ _log = logging.getLogger(__name__)
 
 
 class Reviews:
+    """The daemon's one reviewer, which stays warm."""
+
     def __init__(self, index: FileIndex, config: LiveConfig, tasks: TaskGroup) -> None:
-        self._index, self._config, self._tasks = index, config, tasks
+        self._index = index
+        self._config = config
+        self._tasks = tasks
         self._reviewer: Reviewer | None = None
 
     def warm(self) -> "Reviewer":
@@ -43,39 +47,48 @@ class Reviews:
     ) -> "Review":
         from lidar_engine.review.reviewer import ReviewRequest
 
-        config, session, index = self._config.value, view.session, self._index
-        own = (c.spec for c in view.assigned.checkers if with_style and not c.spec.origin.is_built_in)
-        linters = {spec.name for spec in own if spec.kind == "lint" and spec.when == "edit"}
-        unfinished = [c for c in view.conditions if c.name in linters and c.state in ("running", "failed")]
-        in_git = bool(session.began_mark.head)
+        config, session = self._config.value, view.session
+        linters = set()
+        gaps = list(view.assigned.problems)
+        for checker, condition in view.checkers():
+            spec = checker.spec
+            if with_style and spec.kind == "lint" and spec.when == "edit" and not spec.origin.is_built_in:
+                linters.add(spec.name)
+                if condition.state == "failed":
+                    gaps.append(f"{spec.name} failed")
+                elif condition.state == "running":
+                    gaps.append(f"{spec.name} is still running")
+        style = []
+        for error in session.beyond_baseline():
+            if error.checker in linters and error.standing == "open" and config.is_told(error.diagnostic):
+                style.append(error.diagnostic)
+        edited = None
+        if not session.began_mark.head:
+            # Outside git, only the index knows what has changed.
+            edited = self._index.touched_after(session.began)[::-1]
+
         request = ReviewRequest(
             since=session.began_mark,
             files=files,
             scan_secrets=scan_secrets,
-            style=[
-                e.diagnostic
-                for e in session.beyond_baseline()
-                if e.checker in linters and e.standing == "open" and config.is_told(e.diagnostic)
-            ],
+            style=style,
             silenced=session.silenced,
             disabled=config.review.disable,
             exclude=config.exclude,
-            edited=None if in_git else [path for path, (_, at) in index.files.items() if at > session.began],
-            gaps=[
-                *view.assigned.problems,
-                *(f"{c.name} {'failed' if c.state == 'failed' else 'is still running'}" for c in unfinished),
-            ],
+            edited=edited,
+            gaps=gaps,
         )
         return await self.warm().review(request)
 
     async def within(self, seconds: float, view: SessionView, progress: Progress) -> "Review | None":
-        """None if it takes longer. It then runs on unheard, since cancelling would cost the warm reviewer."""
+        """Returns None if the review takes longer. It goes on, as cancelling would cost the warm state."""
         done = anyio.Event()
-        results: list[Review] = []
+        result: Review | None = None
 
         async def review() -> None:
+            nonlocal result
             try:
-                results.append(await self.of(view))
+                result = await self.of(view)
             except Exception:
                 _log.exception("the review failed")
             done.set()
@@ -86,7 +99,7 @@ class Reviews:
                 await progress("reviewing")
                 with anyio.move_on_after(1):
                     await done.wait()
-        return results[0] if results else None
+        return result
 
     async def _keep_open(self, reviewer: "Reviewer") -> None:
         try:

@@ -14,10 +14,11 @@ _MOST_EDITED = 10
 
 
 class Silencing:
-    """For one answer. It blocks."""
+    """Caches the texts for one answer. Its methods block."""
 
     def __init__(self, root: str, mark: Mark) -> None:
-        self._root, self._head = root, mark.head
+        self._root = root
+        self._head = mark.head
         self._texts: dict[str, tuple[str, str]] = {}
 
     def how(
@@ -28,12 +29,14 @@ class Silencing:
         after: Mapping[str, str],
         edited: Collection[str],
     ) -> Silenced | None:
-        def others() -> Iterator[tuple[str, str, str]]:
-            for path in edited if self._head and len(edited) <= _MOST_EDITED else ():
+        def other_files() -> Iterator[tuple[str, str, str]]:
+            if not self._head or len(edited) > _MOST_EDITED:
+                return
+            for path in edited:
                 if path != gone.diagnostic.file:
                     yield path, *self._committed_and_present(path)
 
-        return how_silenced(gone, text, before, after, others())
+        return how_silenced(gone, text, before, after, other_files())
 
     def _committed_and_present(self, path: str) -> tuple[str, str]:
         if path not in self._texts:

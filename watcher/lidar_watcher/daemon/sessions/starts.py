@@ -1,15 +1,16 @@
 """The tree at each session's start: saved then, and checked if edits beat a checker's first run."""
 
 import logging
+import math
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import itemgetter
 from pathlib import Path
 
 import anyio
 from anyio.abc import TaskGroup
+from anyio.to_thread import run_sync
 
 from lidar_engine.checking.spec import Spec
 from lidar_engine.compare.earlier import Checking, errors_of
@@ -21,7 +22,7 @@ from lidar_engine.core.masking import mask
 from lidar_engine.core.model import Mark, Run, SavedTree
 from lidar_engine.core.places import work_tree_of
 from lidar_engine.core.text import one_line
-from lidar_engine.delta.evidence import Result, Start, Update
+from lidar_engine.delta.evidence import AtStart, Result, Update
 from lidar_engine.delta.session import Session
 from lidar_engine.git.command import GitError
 from lidar_engine.git.ignored import ignored_among
@@ -36,6 +37,16 @@ from lidar_watcher.daemon.checks.warm import WarmChecker
 _log = logging.getLogger(__name__)
 # Each changed file is asked of git.
 _MOST_LOOKED_UP = 100
+_CACHE_FOLDERS = {"edit": "start", "stop": "stop-start"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Outcome:
+    """What came of one checker's runs on an earlier tree."""
+
+    results: Sequence[BaseResult] = ()
+    # Why the tree could not be checked at all.
+    failure: str = ""
 
 
 @dataclass(eq=False)
@@ -43,38 +54,45 @@ class StartChecks:
     """One session's runs on its start."""
 
     waiting: dict[Spec, WarmChecker] = field(default_factory=dict)
-    # A checker's results there, or why there are none.
-    done: dict[Spec, list[BaseResult] | str] = field(default_factory=dict)
+    done: dict[Spec, _Outcome] = field(default_factory=dict)
 
     def hold_up(self, checkers: Collection[WarmChecker]) -> bool:
         return any(checker in checkers for checker in self.waiting.values())
 
 
 class Starts:
+    """Saves and checks the starts of all sessions. `finished` announces each run on a start."""
+
     def __init__(self, pool: CheckerPool, config: LiveConfig, contents: Path, tasks: TaskGroup) -> None:
-        self._pool, self._index, self._config, self._tasks = pool, pool.index, config, tasks
+        self._pool = pool
+        self._index = pool.index
+        self._config = config
+        self._tasks = tasks
         self.contents = contents
-        self._send, self.finished = anyio.create_memory_object_stream[StartChecks](float("inf"))
-        # The last one saved, and the state of the index and of git that it is of.
-        self._saved: tuple[tuple[int, Mark], SavedTree] | None = None
+        self._send, self.finished = anyio.create_memory_object_stream[StartChecks](math.inf)
+        # The tree that was saved last, and the state of the index and of git at that time.
+        self._saved: SavedTree | None = None
+        self._saved_state: tuple[int, Mark] | None = None
         # A slow CI check must not hold up a warm checker, so each kind has a mirror of its own.
         self._mirror_locks = {"edit": anyio.Lock(), "stop": anyio.Lock()}
 
     async def save(self, mark: Mark, moment: int) -> SavedTree | None:
-        """The tree as it was at that moment, which has just passed. None outside git."""
-        state, is_present = (self._index.last_change, mark), moment > self._index.last_change
+        """Saves the tree as it was at a moment that has just passed. Returns None outside git."""
         if not mark.head:
             return None
-        if is_present and self._saved and self._saved[0] == state:
-            return self._saved[1]
+        state = self._index.last_change, mark
+        is_present = moment > self._index.last_change
+        if is_present and self._saved_state == state:
+            return self._saved
         try:
-            saved = await save_tree(
-                self._index.root, mark.head, list(self._index.files), self.contents, moment
-            )
+            files = list(self._index.files)
+            saved = await save_tree(self._index.root, mark.head, files, self.contents, moment)
         except (GitError, OSError) as error:
             _log.warning("uncommitted work could not be saved, so the session starts from HEAD: %s", error)
             return SavedTree(mark.head)
-        self._saved = (state, saved) if is_present else self._saved
+        if is_present:
+            self._saved = saved
+            self._saved_state = state
         return saved
 
     async def of(
@@ -84,54 +102,76 @@ class Starts:
         checks: StartChecks,
         checker: WarmChecker,
         assigned: CheckerSet,
-    ) -> Start | None:
-        """For a checker's first result in this session. None while its run on the start is due."""
-        result, spec, is_current = update.result, checker.spec, update.current
+    ) -> AtStart | None:
+        """Returns the start for a checker's first result in a session, or None while its run there is due."""
+        result = update.result
         assert result is not None
-        if spec in checks.waiting:
+        if checker.spec in checks.waiting:
             return None
+        is_of_the_start = update.current and result.started < session.began
+        if not session.implicit and (is_of_the_start or self._index.last_change <= session.began):
+            return AtStart()
+
         edits = self._edits_after(session.began, result)
-        unchanged = self._index.last_change <= session.began or (
-            is_current and result.started < session.began
-        )
-        if unchanged and not session.implicit:
-            return Start()
         if not result.found_errors:
-            return Start(edits)
+            return AtStart(edits)
+        if session.start is None:
+            return AtStart(edits, why_unknown="the start was not saved, which takes a git commit")
         try:
-            if session.start is None:
-                return Start(edits, why_unknown="the start was not saved, which takes a git commit")
-            every = await changed_since(self._index.root, session.start)
+            changed_in_git = await changed_since(self._index.root, session.start)
         except GitError as error:
-            return Start(edits, why_unknown=f"git can't tell what changed ({_short(error)})", failed=True)
+            return AtStart(edits, why_unknown=f"git can't tell what changed ({_short(error)})", failed=True)
+
         # Git knows nothing of these, and the mirror takes them as they are now.
-        unversioned = await anyio.to_thread.run_sync(ignored_among, self._index.root, edits.keys() - every)
-        # A result that is not current may be of a version that has been undone since.
-        paths = every | (unversioned if is_current else edits.keys())
-        concerning = await anyio.to_thread.run_sync(lambda: [p for p in paths if self._concerns(checker, p)])
-        times = ((path, self._index.touched_at(path)) for path in concerning)
-        changed = dict(sorted(times, key=itemgetter(1), reverse=True))
+        unversioned = await run_sync(ignored_among, self._index.root, edits.keys() - changed_in_git)
+        paths = changed_in_git | unversioned
+        if not update.current:
+            paths |= edits.keys()  # the result may be of a version that has been undone since
+        changed = await self._changed_inputs(checker, paths)
         if not changed:
-            return Start()
-        if spec not in checks.done:
-            self._begin(session, checks, checker, assigned, every)
+            return AtStart()
+        if checker.spec not in checks.done:
+            self._begin(session, checks, checker, assigned, changed_in_git)
             return None
-        return _start_from(checks.done[spec], changed, unversioned)
+        return _start_from(checks.done[checker.spec], changed, unversioned)
 
     async def on_commit(
         self, session: Session, checks: StartChecks, checker: WarmChecker, assigned: CheckerSet
-    ) -> Start | None:
-        """For a session whose start is any commit. None while the run on it is due. Raises GitError."""
+    ) -> AtStart | None:
+        """Like `of`, for a session whose start has been replaced by any commit. Raises GitError."""
         assert session.start is not None
         if checker.spec in checks.waiting:
             return None
         if checker.spec in checks.done:
             return _start_from(checks.done[checker.spec], {}, set())
         changed = await changed_since(self._index.root, session.start)
-        if not any(self._concerns(checker, path) for path in changed):
-            return Start()
+        if not self._inputs_among(checker, changed):
+            return AtStart()
         self._begin(session, checks, checker, assigned, changed)
         return None
+
+    def _edits_after(self, moment: int, result: Result) -> dict[str, int]:
+        """Returns the edits to the project's files, with those made during the run."""
+        edits = {path: self._index.touched_at(path) for path in result.dirty}
+        edits |= result.edits.after(moment)
+        for path in list(filter(os.path.isabs, edits)):
+            del edits[path]
+        return edits
+
+    async def _changed_inputs(self, checker: WarmChecker, paths: Collection[str]) -> dict[str, int]:
+        """Returns when each of the checker's inputs among `paths` last changed, the latest first."""
+        inputs = await run_sync(self._inputs_among, checker, paths)
+        inputs.sort(key=self._index.touched_at, reverse=True)
+        return {path: self._index.touched_at(path) for path in inputs}
+
+    def _inputs_among(self, checker: WarmChecker, paths: Collection[str]) -> list[str]:
+        inputs = []
+        for path in paths:
+            # Whether the checker read a file that has gone, or lies beyond the project, is not on record.
+            is_unknown = path.startswith("../") or not os.path.lexists(f"{self._index.root}/{path}")
+            if (is_unknown and source_language(path)) or checker.inputs.depends_on(path):
+                inputs.append(path)
+        return inputs
 
     def _begin(
         self,
@@ -144,84 +184,101 @@ class Starts:
         checks.waiting[checker.spec] = checker
         self._tasks.start_soon(self._check, session, checks, assigned, changed, checker.spec.when)
 
-    def _edits_after(self, moment: int, result: Result) -> dict[str, int]:
-        torn = {path: self._index.touched_at(path) for path in result.torn}
-        edits = torn | result.edits.after(moment)
-        return {path: at for path, at in edits.items() if not os.path.isabs(path)}
-
-    def _concerns(self, checker: WarmChecker, path: str) -> bool:
-        # What the checker read of a file that has gone, or lies beyond the project, is not on record.
-        unknown = path.startswith("../") or not os.path.lexists(f"{self._index.root}/{path}")
-        return bool(unknown and source_language(path)) or checker.inputs.depends_on(path)
-
     async def _check(
         self, session: Session, checks: StartChecks, assigned: CheckerSet, changed: Collection[str], when: str
     ) -> None:
-        """All of a session's checkers that wait by the time that the mirror is free share it."""
+        """Runs all of a session's checkers that are waiting by the time that the mirror is free."""
         async with self._mirror_locks[when]:
-            if not (due := [each for each in checks.waiting.values() if each.spec.when == when]):
+            due = [checker for checker in checks.waiting.values() if checker.spec.when == when]
+            if not due:
                 return
-            found: Mapping[str, list[BaseResult] | str]
+            results: dict[str, list[BaseResult]] = {}
+            failure = ""
             try:
-                found = await self._run(session, due, assigned, changed)
+                results = await self._run(session, due, assigned, changed)
             except Exception as error:
                 _log.warning("the start could not be checked", exc_info=not isinstance(error, UserError))
-                found = {each.spec.name: _short(first_cause(error)) for each in due}
+                failure = _short(first_cause(error))
         for checker in due:
-            checks.done[checker.spec] = found[checks.waiting.pop(checker.spec).spec.name]
+            del checks.waiting[checker.spec]
+            checks.done[checker.spec] = _Outcome(results.get(checker.spec.name, ()), failure)
         self._send.send_nowait(checks)
 
     async def _run(
         self, session: Session, due: list[WarmChecker], assigned: CheckerSet, changed: Collection[str]
     ) -> dict[str, list[BaseResult]]:
         assert session.start is not None
-        found = await self._stored(session.start, due, changed)
-        if len(found) == len(due):
-            return found
+        results = await self._stored(session.start, due, changed)
+        if len(results) == len(due):
+            return results
         base = await EarlierTree.of(Path(self._index.root), session.start, changed, self.contents)
-        names = [each.spec.name for each in assigned.checkers]
-        caches = self._pool.caches / ("start" if due[0].spec.when == "edit" else "stop-start")
-        approved = {each.spec.access.exemption for each in assigned.checkers}
-        how = Checking(only_approved(self._config.value, approved), caches, due[0].environ, names)
-        how = replace(how, core=partial(self._pool.cores.for_earlier_tree, due[0].spec))
+        how = self._how_to_check(due[0], assigned)
         for commands in (session.commands, *session.earlier_commands):
-            now = [
-                Checked(each.spec, Run.complete((), reads=each.inputs.reads), (), each.inputs.snapshot())
-                for each in due
-                if not found.get(each.spec.name)
-            ]
-            found |= await errors_of(base, now, replace(how, commands=commands))
-        return found
+            missing = []
+            for checker in due:
+                if not results.get(checker.spec.name):
+                    present_run = Run.complete((), reads=checker.inputs.dependencies)
+                    missing.append(Checked(checker.spec, present_run, (), checker.inputs.snapshot()))
+            results |= await errors_of(base, missing, replace(how, commands=commands))
+        return results
+
+    def _how_to_check(self, checker: WarmChecker, assigned: CheckerSet) -> Checking:
+        names = []
+        approved = set()
+        for spec in assigned.specs.values():
+            names.append(spec.name)
+            approved.add(spec.access.exemption)
+        caches = self._pool.caches / _CACHE_FOLDERS[checker.spec.when]
+        how = Checking(only_approved(self._config.value, approved), caches, checker.environ, names)
+        return replace(how, core=partial(self._pool.cores.for_earlier_tree, checker.spec))
 
     async def _stored(
         self, tree: SavedTree, due: list[WarmChecker], changed: Collection[str]
     ) -> dict[str, list[BaseResult]]:
-        """What some worktree's checkers have found on the very same files."""
-        root = self._index.root
-        unkept = (path for path, was in tree.files.items() if was.startswith(("link:", "stamp:")))
-        if len(changed) > _MOST_LOOKED_UP or any(
-            os.path.relpath(f"{work_tree_of(root)}/{p}", root) in changed for p in unkept
-        ):
+        """Returns what some worktree's checkers have found on the very same files."""
+        if len(changed) > _MOST_LOOKED_UP or self._lacks_contents(tree, changed):
             return {}
-        contents = {path: await content_at(root, tree, self.contents, path) for path in changed}
-        found = {}
+        contents = {}
+        for path in changed:
+            contents[path] = await content_at(self._index.root, tree, self.contents, path)
+        results = {}
         for checker in due:
-            if result := await self._pool.stored.on_earlier_tree(
+            result = await self._pool.stored.on_earlier_tree(
                 checker, tree.commit, contents, self._config.value
-            ):
-                found[checker.spec.name] = [result]
-        return found
+            )
+            if result:
+                results[checker.spec.name] = [result]
+        return results
+
+    def _lacks_contents(self, tree: SavedTree, changed: Collection[str]) -> bool:
+        """Whether a changed file was a link in the saved tree, or was too large to be saved."""
+        root = self._index.root
+        for path, saved_as in tree.files.items():
+            if not saved_as.startswith(("link:", "stamp:")):
+                continue
+            if os.path.relpath(f"{work_tree_of(root)}/{path}", root) in changed:
+                return True
+        return False
 
 
-def _start_from(found: list[BaseResult] | str, changed: dict[str, int], unversioned: set[str]) -> Start:
-    if not found:
-        return Start(changed, why_unknown="the start did not have this checker")
-    if isinstance(found, str) or (failed := [each for each in found if each.run.outcome == "failed"]):
-        why = found if isinstance(found, str) else _short(failed[0].run.message)
-        return Start(changed, why_unknown=f"a copy of the start could not be checked ({why})", failed=True)
-    run = next((each.run for each in found if each.run.outcome == "partial"), found[0].run)
-    errors = {each.diagnostic: each for result in found for each in result.sightings}
-    return Start(changed, run, [each for each in errors.values() if each.diagnostic.file not in unversioned])
+def _start_from(outcome: _Outcome, changed: dict[str, int], unversioned: set[str]) -> AtStart:
+    runs: dict[str, Run] = {}
+    errors = {}
+    for result in outcome.results:
+        runs.setdefault(result.run.outcome, result.run)
+        for sighting in result.sightings:
+            if sighting.diagnostic.file not in unversioned:
+                errors[sighting.diagnostic] = sighting
+
+    failure = outcome.failure
+    if "failed" in runs:
+        failure = _short(runs["failed"].message)
+    if failure:
+        why = f"a copy of the start could not be checked ({failure})"
+        return AtStart(changed, why_unknown=why, failed=True)
+    if not runs:
+        return AtStart(changed, why_unknown="the start did not have this checker")
+    return AtStart(changed, runs.get("partial") or runs["complete"], list(errors.values()))
 
 
 def _short(cause: object) -> str:

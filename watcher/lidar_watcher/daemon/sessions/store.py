@@ -33,7 +33,7 @@ _DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, LookupError, zlib.error
 
 
 class SessionStore:
-    """Never raises: without a usable file, sessions live on in memory and `problem` says so."""
+    """The stored sessions. No method raises: without a usable file, `problem` says so."""
 
     def __init__(self, path: Path) -> None:
         self.problem = ""
@@ -68,7 +68,8 @@ class SessionStore:
         except sqlite3.DatabaseError as error:
             self._recover(error)
         else:
-            self._saved[session_id], self.problem = session, ""
+            self._saved[session_id] = session
+            self.problem = ""
 
     def unload(self, session_id: str) -> None:
         """Notes that the session was in use until now."""
@@ -81,7 +82,7 @@ class SessionStore:
             return
         try:
             with self._database as database:
-                in_use = json.dumps([ascii(session_id) for session_id in self._saved])
+                in_use = json.dumps(list(map(ascii, self._saved)))
                 database.execute(
                     "DELETE FROM sessions WHERE used < ? AND id NOT IN (SELECT value FROM json_each(?))",
                     (time.time() - KEPT_DAYS * 86400, in_use),
@@ -120,8 +121,7 @@ class SessionStore:
 
     def _recover(self, error: Exception, *, may_replace: bool = True) -> None:
         _log.warning("session store: %s", error)
-        # A full, locked or read-only disk is no damage: the file is good, and the next save tries again.
-        if not may_replace or (isinstance(error, sqlite3.OperationalError) and "no such" not in str(error)):
+        if not may_replace or _is_passing(error):
             self.problem = f"Sessions can't be saved ({error}); they last only as long as the daemon."
             return
         self.close()
@@ -131,6 +131,13 @@ class SessionStore:
         self.was_lost = True
         self._saved.clear()
         self._open(again=True)
+
+
+def _is_passing(error: Exception) -> bool:
+    """A full, locked or read-only disk is no damage: the file is good, and the next save tries again."""
+    # SQLite has only its general code for a missing table or column.
+    is_wrong_schema = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    return isinstance(error, sqlite3.OperationalError) and not is_wrong_schema
 
 
 def _read(database: sqlite3.Connection, session_id: str) -> Session | None:
@@ -144,7 +151,9 @@ def _read(database: sqlite3.Connection, session_id: str) -> Session | None:
         return zlib.decompress(packed).decode()
 
     rows = database.execute("SELECT key, value FROM parts WHERE session = ?", (session_id,)).fetchall()
-    parts = {tuple(json.loads(key)): json.loads(value) for key, value in rows}
+    parts = {}
+    for key, value in rows:
+        parts[tuple(json.loads(key))] = json.loads(value)
     return codec.decode(json.loads(head[0]), parts, text_of)
 
 
@@ -153,10 +162,12 @@ def _write(database: sqlite3.Connection, session_id: str, session: Session, save
     database.execute("REPLACE INTO sessions VALUES (?, ?, ?)", (session_id, time.time(), head))
     if saved is None:
         database.execute("DELETE FROM parts WHERE session = ?", (session_id,))
-    before = codec.parts_of(saved, unless_in=session) if saved else {}
+        before = {}
+    else:
+        before = codec.parts_of(saved, unless_in=session)
     after = codec.parts_of(session, unless_in=saved)
-    removed = [(session_id, json.dumps(key)) for key in before.keys() - after.keys()]
-    database.executemany("DELETE FROM parts WHERE session = ? AND key = ?", removed)
+    for key in before.keys() - after.keys():
+        database.execute("DELETE FROM parts WHERE session = ? AND key = ?", (session_id, json.dumps(key)))
     for key, value in after.items():
         if key not in before or before[key] is not value:
             _write_part(database, session_id, key, value)

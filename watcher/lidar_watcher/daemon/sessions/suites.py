@@ -1,4 +1,4 @@
-"""Test runs that sessions asked for. One outlasts the call that began it, and answers the next."""
+"""Test runs that sessions asked for. A run outlasts the call that began it, and answers the next call."""
 
 import logging
 import time
@@ -26,11 +26,11 @@ _MOST_VOID_RUNS = 3
 @dataclass(eq=False)
 class TestRun:
     start: StartingTree
-    # That it began on, and once it is done, that it holds for.
+    # The state that the run began on. Once the run is done, the state that it holds for.
     state: ProjectState
     verdict: TestsVerdict
     began: float = field(default_factory=time.time)
-    # On the index's clock: no change up to then is news to it.
+    # On the index's clock: the run has seen every change up to then.
     seen_to: int = 0
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     ended: anyio.Event = field(default_factory=anyio.Event)
@@ -38,26 +38,34 @@ class TestRun:
 
 
 class TestRuns:
+    """The latest test runs. Sessions with the same start share a run."""
+
     def __init__(self, index: FileIndex, contents: Path, tasks: TaskGroup, changed: Notifier) -> None:
-        self._index, self._contents, self._tasks, self._changed = index, contents, tasks, changed
+        self._index = index
+        self._contents = contents
+        self._tasks = tasks
+        self._changed = changed
         self._tester = Tester(Path(index.root), caches_of(Path(index.root)))
         self._runs: list[TestRun] = []
         self._choosing = anyio.Lock()
 
     @property
     def latest(self) -> TestRun | None:
-        return self._runs[-1] if self._runs else None
+        return next(reversed(self._runs), None)
 
     def latest_of(self, live: LiveSession) -> TestRun | None:
-        """The last run that was compared with this session's start."""
+        """Returns the last run that was compared with this session's start."""
         start = self._start_of(live)
-        return next((each for each in reversed(self._runs) if each.start == start), None)
+        for run in reversed(self._runs):
+            if run.start == start:
+                return run
+        return None
 
     def is_outdated(self, run: TestRun) -> bool:
         return bool(run.verdict.why_void) or (run.verdict.is_done and self._index.last_change > run.seen_to)
 
     async def ask(self, live: LiveSession, config: Config, seconds: float, progress: Progress) -> TestRun:
-        """The run on the files as they are, which may still be under way."""
+        """Returns the run on the files as they are, which may still be under way."""
         deadline, start = time.monotonic() + seconds, self._start_of(live)
         for _ in range(_MOST_VOID_RUNS):
             run = await self._current(live, config, start)
@@ -76,16 +84,18 @@ class TestRuns:
         return run
 
     async def finished_for(self, live: LiveSession, config: Config) -> TestRun | None:
-        """A run that has ended since anyone asked, and that still holds. It starts none."""
+        """Returns a run that has ended since anyone asked, and that still holds. No run is started."""
         run = self.latest_of(live)
         if run is None or run.was_read or not run.verdict.is_done:
             return None
         run.was_read = True
         await self._void_if_outdated(run, config)
-        return None if run.verdict.why_void else run
+        if run.verdict.why_void:
+            return None
+        return run
 
     async def against_turn(self, live: LiveSession, began: int, run: TestRun, config: Config) -> TestsVerdict:
-        """A finished run, set against the tree at the session's last prompt."""
+        """Sets a finished run against the tree at the session's last prompt."""
         start = StartingTree("the turn's start", live.turn_start, self._contents, moment=began)
         return await self._tester.against(start, run.verdict, run.state, config)
 
@@ -100,17 +110,16 @@ class TestRuns:
         async with self._choosing:
             for run in self._runs:
                 await self._void_if_outdated(run, config)
-            # One that broke may have met a passing fault, so once it has been told it is not told again.
-            self._runs = [
-                r for r in self._runs if not (r.verdict.why_void or (r.was_read and r.verdict.doubts))
-            ]
-            seen_to, state = self._index.last_change, await self._tester.state(config, dict(live.environ))
-            same = (run for run in self._runs if run.start == start and run.state.asks_the_same(state))
-            if (found := next(same, None)) is None:
-                found = TestRun(start, state, self._tester.begin(state, start), seen_to=seen_to)
-                self._runs = [*self._runs[-_KEPT:], found]
-                self._tasks.start_soon(self._run, found, config)
-            return found
+            self._runs = list(filter(_may_answer_again, self._runs))
+            seen_to = self._index.last_change
+            state = await self._tester.state(config, dict(live.environ))
+            for run in self._runs:
+                if run.start == start and run.state.asks_the_same(state):
+                    return run
+            run = TestRun(start, state, self._tester.begin(state, start), seen_to=seen_to)
+            self._runs = [*self._runs[-_KEPT:], run]
+            self._tasks.start_soon(self._run, run, config)
+            return run
 
     async def _run(self, run: TestRun, config: Config) -> None:
         self._changed.fire()
@@ -129,16 +138,20 @@ class TestRuns:
             self._changed.fire()
 
     async def _void_if_outdated(self, run: TestRun, config: Config) -> None:
-        """While it runs, its tests may be writing files, and only an edit counts."""
+        """While a run is under way, its tests may be writing files, and only an edit counts."""
         if run.verdict.why_void:
             return
         has_ended = run.ended.is_set()
         before, now = run.state, await self._tester.state(config, dict(run.state.environ))
-        changes = (
-            before.changes_in(now)
-            if has_ended
-            else await self._tester.disturbances.edits_between(before, now)
-        )
-        if changes or (before.settings != now.settings) or (has_ended and not before.asks_the_same(now)):
+        if has_ended:
+            has_changed = bool(before.changes_in(now)) or not before.asks_the_same(now)
+        else:
+            has_changed = bool(await self._tester.disturbances.edits_between(before, now))
+        if has_changed or before.settings != now.settings:
             run.verdict.why_void = "The run is void, as files have changed since it began; ask again."
             run.scope.cancel()
+
+
+def _may_answer_again(run: TestRun) -> bool:
+    """A run that broke may have met a passing fault, so it is told only once."""
+    return not run.verdict.why_void and not (run.was_read and run.verdict.doubts)

@@ -1,61 +1,102 @@
-"""What a hook's event changes in the record of an agent's doings."""
+"""What each hook event changes in the record of an agent's doings."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lidar_engine.classify import classify
+from lidar_engine.delta.mentions import Mention, Topic
 from lidar_engine.delta.ownership import Turn
+from lidar_watcher.daemon.sessions.failures import without_causes_told
 from lidar_watcher.protocol.requests import Hook
 
-_REMEMBERED_CALLS, _REMEMBERED_SUBAGENTS = 200, 50
+_REMEMBERED_CALLS = 200
+_REMEMBERED_SUBAGENTS = 50
 
 
 def after_event(turn: Turn, request: Hook, named: Sequence[str], now: int, last_change: int) -> Turn:
-    """`named` are the files that its tool calls wrote."""
-    event, reader = request.event, request.agent
-    if event == "prompt":
+    """Returns the session's turn with the event on record. `named` are the files that were written."""
+    reader = request.agent
+    if request.event == "prompt":
         return turn.next(now, simple=classify(request.prompt) == "simple")
-    if event == "start" and request.source == "compact":
-        turn = replace(turn, said=frozenset())
-    elif event == "start" and reader and reader not in turn.subagents:
-        turn = turn.with_turn_of(reader, Turn(now, last_event=now))
+    if request.event == "start":
+        turn = _after_start(turn, request, now)
+
     own = turn.of(reader)
-    started = own.shell_started.get(reader)
-    if request.background and not own.background and (started or request.shell):
-        own = replace(own, background=started or own.last_event)
-    if event == "shell":
+    shell_started = own.shell_started.get(reader)
+    if request.background and not own.background and (shell_started or request.shell):
+        own = replace(own, background=shell_started or own.last_event)
+    if request.event == "shell":
         # Of several calls at once, the first opens the window.
-        own = replace(own, shell_started={reader: started or now})
-    elif event == "tools":
-        own = replace(own, named={**own.named, **dict.fromkeys(named, now)})
-    if event == "tools" and request.shell and last_change > (since := started or own.last_event):
-        own = replace(own, shell_calls=(*own.shell_calls, (since, now))[-_REMEMBERED_CALLS:])
-    if event == "stop" or (event == "tools" and request.shell):
-        own = replace(own, shell_started={reader: now} if request.awaits_shell else {})
+        own = replace(own, shell_started={reader: shell_started or now})
+    elif request.event == "tools":
+        own = _after_tools(own, request, named, now, last_change)
+    elif request.event == "stop":
+        own = _after_shell_call(own, request, now)
+
     turn = turn.with_turn_of(reader, replace(own, last_event=now, has_stopped=False))
-    return replace(turn, last_event=now, subagents=dict([*turn.subagents.items()][-_REMEMBERED_SUBAGENTS:]))
+    latest_subagents = list(turn.subagents.items())[-_REMEMBERED_SUBAGENTS:]
+    return replace(turn, last_event=now, subagents=dict(latest_subagents))
 
 
 def shell_call_start(turn: Turn, request: Hook) -> int | None:
-    """Since when a shell command of this event's agent may have been running, up to the event."""
+    """Returns since when a shell command of the event's agent may have been running, up to the event."""
     own = turn.of(request.agent)
+    if own.background:
+        return own.background
     started = own.shell_started.get(request.agent)
     if request.event == "tools" and request.shell:
-        return own.background or started or own.last_event
-    return own.background or (started if request.event == "stop" else None)
+        return started or own.last_event
+    if request.event == "stop":
+        return started
+    return None
 
 
 def after_stop(turn: Turn, request: Hook, now: int) -> Turn:
-    """One that was let go."""
-    if reader := request.agent:
-        own = turn.of(reader)
-        window = [(own.background, now)] if own.background else []
-        ended = replace(own, has_stopped=True, background=0, shell_calls=(*own.shell_calls, *window))
-        return turn.with_turn_of(reader, ended)
-    background = now if request.background and turn.background else 0
-    return replace(turn.next(now), background=background, subagents=still_running(turn, request))
+    """Returns the session's turn after a stop that was not refused."""
+    if request.agent:
+        own = turn.of(request.agent)
+        if own.background:
+            own = replace(own, background=0, shell_calls=(*own.shell_calls, (own.background, now)))
+        return turn.with_turn_of(request.agent, replace(own, has_stopped=True))
+
+    # No prompt has come, so what was said still counts, but the next stop may be refused to wait again.
+    said = turn.said_in_turn - {Mention(Topic.WAIT_REFUSAL)}
+    following = replace(turn.next(now), said_in_turn=said, subagents=still_running(turn, request))
+    if request.background and turn.background:
+        return replace(following, background=now)
+    return following
 
 
 def still_running(turn: Turn, stop: Hook) -> dict[str, Turn]:
-    """The sub-agents that go on while their parent pauses."""
-    return {name: each for name, each in turn.subagents.items() if stop.subagents and not each.has_stopped}
+    """Returns the sub-agents that go on while their parent pauses."""
+    running = {}
+    if stop.subagents:
+        for name, subagent in turn.subagents.items():
+            if not subagent.has_stopped:
+                running[name] = subagent
+    return running
+
+
+def _after_start(turn: Turn, request: Hook, now: int) -> Turn:
+    if request.source == "compact":
+        return without_causes_told(replace(turn, said_in_turn=frozenset()), request.agent)
+    if request.agent and request.agent not in turn.subagents:
+        return turn.with_turn_of(request.agent, Turn(now, last_event=now))
+    return turn
+
+
+def _after_tools(own: Turn, request: Hook, named: Sequence[str], now: int, last_change: int) -> Turn:
+    own = replace(own, named={**own.named, **dict.fromkeys(named, now)})
+    if not request.shell:
+        return own
+    since = own.shell_started.get(request.agent) or own.last_event
+    if last_change > since:
+        own = replace(own, shell_calls=(*own.shell_calls, (since, now))[-_REMEMBERED_CALLS:])
+    return _after_shell_call(own, request, now)
+
+
+def _after_shell_call(own: Turn, request: Hook, now: int) -> Turn:
+    """Closes the shell call's window, and opens the next if another call has yet to return."""
+    if request.awaits_shell:
+        return replace(own, shell_started={request.agent: now})
+    return replace(own, shell_started={})

@@ -11,7 +11,8 @@ from lidar_engine.core.text import read_source
 from lidar_engine.delta.absorb import absorb, has_news
 from lidar_engine.delta.early import Preview, preview
 from lidar_engine.delta.evidence import Surroundings, Update
-from lidar_engine.delta.session import Session, Track
+from lidar_engine.delta.session import Session
+from lidar_engine.delta.tracks import Track
 from lidar_engine.git import history
 from lidar_engine.git.movement import movement_between
 from lidar_watcher.daemon.checks.assignments import CheckerSet, runs_after_edits
@@ -28,17 +29,22 @@ _ON_WHAT_CAME_IN = "on the commits that came in, to tell their errors from those
 
 
 class Updates:
-    """It changes no session. Each method gives a value that its caller may keep."""
+    """Makes up-to-date values of sessions. It is for the caller to keep such a value."""
 
     def __init__(self, index: FileIndex, starts: Starts, work_log: WorkLog) -> None:
-        self._index, self._starts, self._work_log = index, starts, work_log
-        self._mark: tuple[object, Mark] | None = None
+        self._index = index
+        self._starts = starts
+        self._work_log = work_log
+        self._mark = Mark()
+        self._history_stamp: object = object()
 
     async def mark(self) -> Mark:
+        """Returns the present moment in git's history. Git is asked only after its files have changed."""
         stamp = history.history_stamp(self._index.root)
-        if self._mark is None or self._mark[0] != stamp:
-            self._mark = stamp, await history.mark(self._index.root)
-        return self._mark[1]
+        if stamp != self._history_stamp:
+            self._mark = await history.mark(self._index.root)
+            self._history_stamp = stamp
+        return self._mark
 
     async def view(self, live: LiveSession, assigned: CheckerSet) -> SessionView:
         mark = await self.mark()
@@ -48,48 +54,54 @@ class Updates:
             conditions = await live.broken.excuse(conditions, assigned.checkers, session, self._index)
         early = await self._preview(live, session, assigned, mark)
         view = with_notices(SessionView(session, assigned, conditions, preview=early))
-        if not session.earlier_commands:
-            return view
-        # Checkers that later `commands` left out go on until nothing of theirs is open.
-        still_open = {error.checker for error in session.beyond_baseline()}
-        left_out = (condition for condition in conditions if condition.name not in assigned.wanted)
-        is_needed = any(each.name in still_open or each.state in ("running", "waiting") for each in left_out)
-        return view if is_needed else view.without_earlier_commands()
+        if session.earlier_commands and not _needs_earlier_commands(view):
+            return view.without_earlier_commands()
+        return view
 
-    async def with_baselines(self, live: LiveSession, assigned: CheckerSet) -> Session:
+    async def with_awaited_results(self, live: LiveSession, assigned: CheckerSet) -> Session:
         """Takes in only the results that the session awaits, and begins any runs on earlier trees."""
         session, mark = live.session, await self.mark()
-        updates, _ = await self._latest(live, assigned, mark)
-        due = {update.name: update for update in updates if session.awaits_result_of(update.name)}
-        names = {update.name for update in updates} | session.tracks.keys()
-        rest = [Update(name, "", None, current=False) for name in names - due.keys()]
-        return await self._absorb(session, [*due.values(), *rest], mark)
+        latest, _ = await self._latest(live, assigned, mark)
+        updates = {}
+        for update in latest:
+            if not session.awaits_result_of(update.name):
+                update = replace(update, result=None, current=False)
+            updates[update.name] = update
+        # Only a question finds that a checker no longer runs.
+        for name, track in session.tracks.items():
+            updates.setdefault(name, Update(name, track.tool, None, current=False))
+        return await self._absorb(session, list(updates.values()), mark)
 
     async def has_moved(self, session: Session, checkers: Iterable[WarmChecker]) -> bool:
+        """Whether git has moved since the session took in a result of these checkers."""
         mark = await self.mark()
-        tracks = (session.tracks.get(each.spec.name) for each in checkers if each.current)
-        return any(track is not None and track.mark != mark for track in tracks)
+        for checker in checkers:
+            track = session.tracks.get(checker.spec.name)
+            if checker.current and track is not None and track.mark != mark:
+                return True
+        return False
 
     async def _latest(
         self, live: LiveSession, assigned: CheckerSet, mark: Mark
     ) -> tuple[list[Update], tuple[Condition, ...]]:
-        """Each checker's result and condition, of one moment: a run may end at any await."""
-        session, updates, conditions = live.session, [], []
+        """Returns each checker's result and condition, of one moment: a run may end at any await."""
+        session = live.session
+        updates = []
+        conditions = []
         movements: dict[Mark, Movement | None] = {mark: None}
         for checker in assigned.checkers:
             update = Update(checker.spec.name, checker.spec.tool, checker.result, checker.current)
             condition = checker.condition(session.began)
             if has_news(session, update):
-                track = session.tracks.get(update.name)
-                if (since := track.mark if track else session.mark) not in movements:
+                since = session.tracks.get(update.name, session).mark
+                if since not in movements:
                     movements[since] = await self._movement(live, since, mark)
-                explained = await self._explain(
-                    live, replace(update, movement=movements[since]), checker, assigned
-                )
-                if explained is None:
-                    why = _ON_THE_START if session.awaits_baseline(update.name) else _ON_WHAT_CAME_IN
-                    condition = Condition(update.name, "running", why, is_for_stop=condition.is_for_stop)
-                update = explained or replace(update, result=None, current=False)
+                update = replace(update, movement=movements[since])
+                if explained := await self._explain(live, update, checker, assigned):
+                    update = explained
+                else:
+                    update = Update(update.name, update.tool, None, current=False)
+                    condition = _running_on_earlier_tree(condition, session)
             updates.append(update)
             conditions.append(condition)
         return updates, tuple(conditions)
@@ -127,7 +139,7 @@ class Updates:
         return False
 
     def _has_errors_in_edited_file(self, track: Track) -> bool:
-        return any(self._index.touched_at(path) > track.seen_at for path in track.records)
+        return any(self._index.touched_at(path) > track.seen_at for path in track.files)
 
     def _surroundings(self, mark: Mark) -> Surroundings:
         root = self._index.root
@@ -136,12 +148,11 @@ class Updates:
     async def _explain(
         self, live: LiveSession, update: Update, checker: WarmChecker, assigned: CheckerSet
     ) -> Update | None:
-        """The update with what earlier trees had. None while a run on one of those is due."""
+        """Adds what earlier trees had to an update. Returns None while a run on such a tree is due."""
         session = live.session
         if session.awaits_baseline(update.name):
-            if (
-                start := await self._starts.of(update, session, live.start_checks, checker, assigned)
-            ) is None:
+            start = await self._starts.of(update, session, live.start_checks, checker, assigned)
+            if start is None:
                 return None
             update = replace(update, start=start)
         return await live.merges.explain(update, session, checker, assigned, self._starts)
@@ -154,9 +165,24 @@ class Updates:
         return await movement_between(self._index.root, session.began_mark, since, now, work)
 
     async def _absorb(self, session: Session, updates: Sequence[Update], mark: Mark) -> Session:
-        """`mark` was taken before the updates were explained."""
+        """Takes the updates in. `mark` must be from before they were explained."""
         around = self._surroundings(mark)
         if not any(has_news(session, update) for update in updates):
             return absorb(session, updates, around)
         # After a formatter run matching takes seconds, and other clients must not wait for that.
         return await anyio.to_thread.run_sync(absorb, session, updates, around, abandon_on_cancel=True)
+
+
+def _needs_earlier_commands(view: SessionView) -> bool:
+    """Checkers that later `commands` left out go on until none of their errors is open."""
+    with_errors = {error.checker for error in view.session.beyond_baseline()}
+    for condition in view.conditions:
+        is_needed = condition.name in with_errors or condition.state in ("running", "waiting")
+        if is_needed and condition.name not in view.assigned.wanted:
+            return True
+    return False
+
+
+def _running_on_earlier_tree(condition: Condition, session: Session) -> Condition:
+    why = _ON_THE_START if session.awaits_baseline(condition.name) else _ON_WHAT_CAME_IN
+    return Condition(condition.name, "running", why, is_for_stop=condition.is_for_stop)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
 
 import anyio
 
@@ -24,23 +25,27 @@ EarlyNews = Callable[[SessionView], Collection[str]]
 
 
 class Waiting:
+    """Waits for a session's checkers. Each method that returns a bool says whether it had to wait."""
+
     def __init__(
         self,
         assignments: Assignments,
         updates: Updates,
-        take_baselines: Callable[[LiveSession], Awaitable[None]],
+        take_awaited_results: Callable[[LiveSession], Awaitable[None]],
         changed: Notifier,
     ) -> None:
-        self._assignments, self._updates = assignments, updates
-        self._take_baselines, self._changed = take_baselines, changed
+        self._assignments = assignments
+        self._updates = updates
+        self._take_awaited_results = take_awaited_results
+        self._changed = changed
 
     async def until_checked(
         self, live: LiveSession, seconds: float, progress: Progress, finish: Finish | None
     ) -> bool:
-        """For so many seconds at most. Says whether it had to wait."""
+        """Waits for the warm checkers, and at a `finish` for the CI checks too."""
         deadline = time.monotonic() + seconds
         if finish is not None and finish.is_thorough:
-            await (self._assignments.of(live.demand) or CheckerSet()).doubt_edited_packages()
+            await self._assigned_to(live).doubt_edited_packages()
         waited = await self._settle(live, deadline, progress, runs_after_edits)
         if finish is not None:
             waited |= await self._confirm_warm_results(live, deadline, progress, finish)
@@ -50,7 +55,7 @@ class Waiting:
     async def until_checked_or_early(
         self, live: LiveSession, seconds: float, progress: Progress, early_news: EarlyNews
     ) -> bool:
-        """Waits for the warm checkers, or until early errors are worth an answer. Says whether it had to."""
+        """Waits for the warm checkers, or until early errors are worth an answer."""
         assigned = await self._assignments.assign(live.demand, progress)
         waited = True
 
@@ -79,8 +84,7 @@ class Waiting:
             seconds_left = None
             if reporters:
                 seconds_left = patience_ends - time.monotonic()
-                others = [checker for checker in assigned.checkers if checker.spec.name not in reporters]
-                if seconds_left <= 0 or not any(map(_may_finish_soon, others)):
+                if seconds_left <= 0 or not _may_another_finish_soon(assigned, reporters):
                     return
             if self._changed.count == seen:
                 await self._changed.wait(seconds_left)
@@ -88,58 +92,64 @@ class Waiting:
     async def _confirm_warm_results(
         self, live: LiveSession, deadline: float, progress: Progress, finish: Finish
     ) -> bool:
-        """A cold run holds up the next edit, so a slow one starts only if the asker insists. Says whether."""
-        assigned = self._assignments.of(live.demand) or CheckerSet()
-        due = [checker for checker in assigned.checkers if checker.needs_cold_run]
-        if not finish.waits_for_slow_checks:
-            due = [checker for checker in due if checker.cold_duration < _QUICK_CHECKS_SECONDS]
+        """A cold run holds up the next edit, so a slow cold run starts only if the asker insists."""
+        assigned = self._assigned_to(live)
+        due = []
+        for checker in assigned.checkers:
+            is_affordable = finish.waits_for_slow_checks or checker.cold_duration < _QUICK_CHECKS_SECONDS
+            if is_affordable and checker.needs_cold_run:
+                due.append(checker)
         if not due:
             return False
+
         async with live.lock:
             view = await self._updates.view(live, assigned)
         if finish.is_too_early(view):
-            # An error that only the warm result has can't be fixed. It stands in a file that was not edited.
-            errors = view.session.beyond_baseline() if finish.waits_for_slow_checks else ()
-            doubted = {error.checker for error in errors if error.diagnostic.file not in dict(error.cause)}
+            if not finish.waits_for_slow_checks:
+                return False
+            doubted = _with_errors_in_unedited_files(view.session)
             due = [checker for checker in due if checker.spec.name in doubted]
+        if not due:
+            return False
         for checker in due:
             checker.confirm()
-        return bool(due) and await self._settle(live, deadline, progress, runs_after_edits)
+        return await self._settle(live, deadline, progress, runs_after_edits)
 
     async def _settle_ci_checks(
         self, live: LiveSession, deadline: float, progress: Progress, finish: Finish
     ) -> bool:
-        """Says whether it had to wait."""
-        assigned = self._assignments.of(live.demand) or CheckerSet()
-        checks = [checker for checker in assigned.checkers if not runs_after_edits(checker)]
-        if not any(_is_due(checker, live.session) for checker in checks):
+        assigned = self._assigned_to(live)
+        checks = list(filterfalse(runs_after_edits, assigned.checkers))
+        if not any(_is_due(check, live.session) for check in checks):
             return False
         async with live.lock:
             is_too_early = finish.is_too_early(await self._updates.view(live, assigned))
         if finish.waits_for_slow_checks and not is_too_early:
             return await self._settle(live, deadline, progress, lambda checker: True)
+
         soon = min(deadline, time.monotonic() + _QUICK_CHECKS_SECONDS)
         waited = await self._settle(live, soon, progress, lambda checker: not checker.is_slow)
-        for checker in () if is_too_early else checks:
-            await checker.hurry(retry=True)
-            checker.release()
+        if not is_too_early:
+            # The slow checks start now, for a later question.
+            for check in checks:
+                await check.hurry(retry=True)
+                check.release()
         return waited
 
     async def _settle(
         self, live: LiveSession, deadline: float, progress: Progress, is_awaited: Awaited
     ) -> bool:
-        """Waits for those checkers, and for their runs on the session's start. Says whether it had to."""
+        """Waits for the awaited checkers, and for their runs on earlier trees."""
         waited = False
         while True:
             assigned, was_behind = await self._assignments.settle(
                 lambda: live.demand, deadline - time.monotonic(), progress, is_awaited
             )
             awaited = list(filter(is_awaited, assigned.checkers))
-            lacks_baseline = any(
-                each.result and live.session.awaits_baseline(each.spec.name) for each in awaited
-            )
-            if lacks_baseline or await self._updates.has_moved(live.session, awaited):
-                await self._take_baselines(live)  # which begins the runs on earlier trees
+            if _has_first_result(awaited, live.session) or await self._updates.has_moved(
+                live.session, awaited
+            ):
+                await self._take_awaited_results(live)  # which begins the runs on earlier trees
             if not live.awaits_earlier_tree(awaited) or time.monotonic() >= deadline:
                 return waited or was_behind
             waited = True
@@ -147,12 +157,31 @@ class Waiting:
                 await progress("checking the session's start")
                 await self._changed.wait(min(left, PROGRESS_SECONDS))
 
+    def _assigned_to(self, live: LiveSession) -> CheckerSet:
+        return self._assignments.of(live.demand) or CheckerSet()
 
-def _may_finish_soon(checker: WarmChecker) -> bool:
-    if not runs_after_edits(checker) or checker.schedule.at_rest:
-        return False
-    # A first run is cold, so its time says nothing of the next.
-    return checker.runs == 1 or not checker.is_slow
+
+def _has_first_result(checkers: Collection[WarmChecker], session: Session) -> bool:
+    return any(checker.result and session.awaits_baseline(checker.spec.name) for checker in checkers)
+
+
+def _with_errors_in_unedited_files(session: Session) -> set[str]:
+    """Returns the checkers whose warm result may have a false error, which no edit could fix."""
+    checkers = set()
+    for error in session.beyond_baseline():
+        if error.diagnostic.file not in dict(error.cause):
+            checkers.add(error.checker)
+    return checkers
+
+
+def _may_another_finish_soon(assigned: CheckerSet, reporters: Collection[str]) -> bool:
+    for checker in filter(runs_after_edits, assigned.checkers):
+        if checker.spec.name in reporters or checker.schedule.at_rest:
+            continue
+        # A first run is cold, so its time says nothing of the second.
+        if checker.runs == 1 or not checker.is_slow:
+            return True
+    return False
 
 
 @contextmanager

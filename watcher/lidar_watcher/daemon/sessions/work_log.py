@@ -19,7 +19,8 @@ class WorkLog:
     """Each session has a file of commits and a file of shell calls, which any daemon adds lines to."""
 
     def __init__(self, root: str, folder: Path) -> None:
-        self._root, self._folder = root, folder
+        self._root = root
+        self._folder = folder
 
     def note_shell_call(self, session_id: str, start: int, end: int) -> None:
         self._add(self._file(session_id, "calls"), [[start, end]])
@@ -30,11 +31,18 @@ class WorkLog:
             self._add(self._file(session_id, "commits"), sorted(made))
 
     def of(self, session_id: str, began: int, *, has_hooks: bool) -> Work:
-        """It blocks."""
+        """Reads what a session has done since it began. It blocks."""
         own = set(_read(self._file(session_id, "commits")))
-        others = {identity for file in self._folder.glob("*.commits") for identity in _read(file)} - own
-        calls = [(start, end) for start, end in _read(self._file(session_id, "calls")) if end > began]
-        return Work(began, own, others, calls if has_hooks or calls else None)
+        of_all_sessions = set()
+        for file in self._folder.glob("*.commits"):
+            of_all_sessions.update(_read(file))
+        calls = []
+        for start, end in _read(self._file(session_id, "calls")):
+            if end > began:
+                calls.append((start, end))
+        if has_hooks or calls:
+            return Work(began, own, of_all_sessions - own, calls)
+        return Work(began, own, of_all_sessions - own, None)  # its shell calls are not known
 
     def prune(self) -> None:
         for file in filter(is_old, self._folder.glob("*")):
@@ -50,7 +58,7 @@ class WorkLog:
 
 
 def _read(file: Path) -> list[Any]:
-    """A line that a full disk has cut short is left out."""
+    """Returns a file's entries. A line that a full disk has cut short is left out."""
     entries = []
     with suppress(OSError):
         for line in file.read_bytes().splitlines():

@@ -110,9 +110,11 @@ class Chores:
         """Storing a large result slows an edit that comes meanwhile, so it waits for a longer rest."""
         rest = _SHORTEST_REST
         while True:
+            while not self._pool.has_results_to_store():
+                await self._changed.wait()
             await anyio.sleep(_SHORTEST_REST)
             began = time.monotonic()
-            if self._pool.unstored(rest):
+            if self._pool.has_results_to_store(rested_for=rest):
                 await survive(self._pool.keep_results, rest)
                 rest = max(_SHORTEST_REST, (time.monotonic() - began) / _STORING_SHARE)
 

@@ -12,9 +12,12 @@ _PAUSE_SECONDS = 0.05
 
 
 async def handle(service: Service, request: Watch, channel: Channel) -> None:
-    with service.connected(live := await service.sessions.open(request, implicit=False)):
+    live = await service.sessions.open(request, implicit=False)
+    with service.connected(live):
         live.is_watching = True
-        frames, changed, last = Frames(service, live, request), service.changed, None
+        frames = Frames(service, live, request)
+        changed = service.changed
+        last = None
         while True:
             seen, began = changed.count, time.monotonic()
             frame = await frames.next()

@@ -3,7 +3,8 @@
 from lidar_engine.checking.spec import Spec
 from lidar_engine.core.masking import mask
 from lidar_engine.core.text import one_line, printable
-from lidar_engine.delta.session import Tracked
+from lidar_engine.delta.evidence import Result
+from lidar_engine.delta.tracks import Tracked
 from lidar_engine.planning.not_run import NotRun
 from lidar_engine.report.entries import source_line
 from lidar_engine.report.fixes import fix_command
@@ -17,32 +18,51 @@ from lidar_watcher.protocol.formats import shown_source
 
 
 def checker_detail(checker: WarmChecker) -> CheckerDetail:
-    files = checker.result.files.values() if checker.result else None
-    # Beside its findings, a failing command has one entry for the rest of its output.
-    declaration = checker.result.files.get(checker.result.run.declared_in) if checker.result else None
-    explained = sum(found.is_suppressed for found in declaration.diagnostics) if declaration else 0
+    reason = checker.reason
+    if checker.spec.when == "stop":
+        reason = one_line(checker.spec.origin.reason)
     return {
         **checker_row(checker.spec, checker.condition()),
-        "count": None if files is None else sum(len(report.diagnostics) for report in files) - explained,
+        "count": _error_count(checker.result),
         "duration": checker.duration,
-        "reason": one_line(checker.spec.origin.reason) if checker.spec.when == "stop" else checker.reason,
+        "reason": reason,
         "startedAt": checker.running_since,
     }
 
 
-def suite_detail(run: TestRun | None, suite: SuiteVerdict | None, is_outdated: bool) -> CheckerDetail:
-    row: CheckerDetail = {
-        "name": one_line(f"tests: {suite.suite.name}") if suite and suite.suite.name != "tests" else "tests",
+def _error_count(result: Result | None) -> int | None:
+    if result is None:
+        return None
+    count = 0
+    for report in result.files.values():
+        count += len(report.diagnostics)
+    # Beside its findings, a failing command has one entry for the rest of its output.
+    if declaration := result.files.get(result.run.declared_in):
+        count -= sum(found.is_suppressed for found in declaration.diagnostics)
+    return count
+
+
+def idle_tests_detail() -> CheckerDetail:
+    """Returns the row for tests that are enabled and have not run yet."""
+    return {
+        "name": "tests",
         "kind": "tests",
         "state": "ok",
         "message": "",
         "count": None,
-        "duration": suite.seconds or None if suite else None,
-        "reason": "files changed since" if is_outdated else "runs when asked, and at a stop",
+        "duration": None,
+        "reason": "runs when asked, and at a stop",
         "startedAt": None,
     }
-    if run is None or suite is None or is_outdated:
-        return row
+
+
+def suite_detail(run: TestRun, suite: SuiteVerdict, is_outdated: bool) -> CheckerDetail:
+    row = idle_tests_detail()
+    row["duration"] = suite.seconds or None
+    if suite.suite.name != "tests":
+        row["name"] = one_line(f"tests: {suite.suite.name}")
+    if is_outdated:
+        return row | {"reason": "files changed since"}
     if not suite.is_done:
         return row | {"state": "running", "count": 0, "startedAt": run.began if suite.execution else None}
     why, known = one_line(mask(suite.why_incomplete)), suite.known_count
@@ -88,5 +108,8 @@ def failure_detail(failure: Failure, is_outdated: bool) -> ErrorDetail:
 
 
 def not_run_row(check: NotRun) -> NotRunRow:
-    name, origin, advice = (one_line(mask(part), 600) for part in (check.name, check.origin, check.advice))
-    return {"name": name, "origin": origin, "advice": advice}
+    return {
+        "name": one_line(mask(check.name), 600),
+        "origin": one_line(mask(check.origin), 600),
+        "advice": one_line(mask(check.advice), 600),
+    }
