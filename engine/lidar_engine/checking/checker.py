@@ -140,7 +140,7 @@ class Checker(ABC, Generic[_Options]):
     async def check(self, job: Job) -> Run: ...
 
     def cached_files(self, job: Job) -> Iterable[str] | None:
-        """For a tool with a cache: the files that this run may cache something about, as `Job` names them.
+        """Returns the files that a tool with a cache may cache something about, as `Job` names them.
 
         Those in `Run.reads` are added. Each costs two `stat` calls a run. None if it needs no `forget`.
         """

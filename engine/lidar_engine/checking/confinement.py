@@ -127,8 +127,9 @@ def _protected(
 ) -> list[str]:
     """Returns the folders that stay read-only, even where they lie in a writable one."""
     protected = _real([*_repository(project), *own_folders(project), *_packages(project, installed, environ)])
-    in_caches = (f"{folder}/{name}" for folder in caches for name in _INSTALLS_IN_CACHE)
-    return protected + _real(in_caches)
+    for folder in caches:
+        protected += _real(f"{folder}/{name}" for name in _INSTALLS_IN_CACHE)
+    return protected
 
 
 def _hiding_the_present(rules: sandbox.Rules, project: str, earlier: Mirror) -> sandbox.Rules:
@@ -169,7 +170,12 @@ def _real(paths: Iterable[str]) -> list[str]:
 
 
 def _outside(paths: Iterable[str], protected: Collection[str]) -> list[str]:
-    return [path for path in paths if not any(is_within(os.path.realpath(path), up) for up in protected)]
+    kept = []
+    for path in paths:
+        real = os.path.realpath(path)
+        if not any(is_within(real, folder) for folder in protected):
+            kept.append(path)
+    return kept
 
 
 def _made(store: str) -> str:

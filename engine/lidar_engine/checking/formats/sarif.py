@@ -93,7 +93,10 @@ def read_sarif(output: Output) -> list[Diagnostic]:
         runs = output.json(text, start.end(), "results")["runs"]
         if not isinstance(runs, list):
             raise TypeError
-        return [found for run in runs for found in _findings(run, output)]
+        findings: list[Diagnostic] = []
+        for run in runs:
+            findings += _findings(run, output)
+        return findings
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Unreadable("printed a SARIF log that is cut short or malformed") from error
 

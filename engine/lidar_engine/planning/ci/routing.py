@@ -298,7 +298,7 @@ def _is_scripted(use: Use) -> bool:
 
 
 def _precedence(use: Use) -> tuple[bool, bool, bool, int]:
-    """Of several commands for one tool, the first gets the checker that runs after each edit."""
+    """Orders the uses of one tool. The first gets the checker that runs after each edit."""
     targets: Sequence[str] = workloads.targets(use.words)
     narrowness = -len(targets) if targets and "." not in targets else -1000
     return use.is_guess, not _is_scripted(use), use.check.purpose is Purpose.BUILDS, narrowness

@@ -35,7 +35,8 @@ class _AllStores:
     each: tuple[Stores, ...]
 
     def __call__(self, environ: Mapping[str, str]) -> Iterable[str]:
-        return (path for stores in self.each for path in stores(environ))
+        for stores in self.each:
+            yield from stores(environ)
 
 
 def name_of(check: Check) -> str:

@@ -68,7 +68,7 @@ class Step:
 
 
 class ScriptSplitter:
-    """With `trusted` off, only scripts may set variables or hold shell lines, not the command itself."""
+    """Finds the steps of commands. Unless `trusted`, only scripts may set variables or hold shell lines."""
 
     def __init__(self, project: Project, workspaces: Workspaces, *, trusted: bool = True) -> None:
         self._project = project

@@ -33,10 +33,10 @@ def test_commands(project: Project) -> list[TestCommand]:
 
     of_ci = in_ci.find(project)
     chosen = [each for each in of_ci.commands if is_within(each.folder, settings.cwd or "")]
-    fallbacks = (
-        _unless_it_lacks_variables(project, each, of_ci.left_out) for each in usual.commands(project)
-    )
-    for command in (*_scripts(project), *_targets(project), *fallbacks):
+    candidates = [*_scripts(project), *_targets(project)]
+    for command in usual.commands(project):
+        candidates.append(_unless_it_lacks_variables(project, command, of_ci.left_out))
+    for command in candidates:
         if is_within(command.folder, settings.cwd or "") and not _is_covered(project, command, chosen):
             chosen.append(command)
     return chosen
@@ -93,7 +93,7 @@ def _targets(project: Project) -> Iterator[TestCommand]:
 
 
 def _is_worth_running(project: Project, target: TestCommand) -> bool:
-    """With its task runner missing, the usual command stands in, unless that would lack some variables."""
+    """If a target's runner is missing, the usual command runs instead, unless it would lack variables."""
     if target.problem:
         return bool(_SETS_VARIABLES.search(project.read(target.file) or ""))
     return bool(target.test_programs) and {runner.name for runner in target.runners} != {"tox"}

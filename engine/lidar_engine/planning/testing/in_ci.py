@@ -16,7 +16,7 @@ from lidar_engine.planning.ci.purposes import Purpose
 from lidar_engine.planning.ci.splitting import CommandSplitter, ShellCommand
 from lidar_engine.planning.scripts.launchers import past_launchers
 from lidar_engine.planning.scripts.workspaces import Workspaces
-from lidar_engine.planning.testing.commands import TestCommand, is_coverage_tool, programs_of
+from lidar_engine.planning.testing.commands import CalledProgram, TestCommand, is_coverage_tool, programs_of
 
 _UPLOADS = re.compile(r"codecov|coveralls|goveralls|sonar|jacoco")
 _UNKNOWN_VALUE = re.compile(r"\$UNKNOWN|\$\{\{|\$\{?(?:GITHUB|RUNNER|CI)_(?!WORKSPACE)")
@@ -115,15 +115,17 @@ def _of_job(project: Project, job: CiJob) -> list[tuple[ShellCommand, TestComman
 
 
 def _in_sequence(steps: Sequence[TestCommand], main: TestCommand) -> TestCommand:
+    """Returns `main` with a command line that runs all of the steps, each in its own folder."""
     if len(steps) == 1:
         return main
     parts = []
+    programs: list[CalledProgram] = []
     for step in steps:
         folder = relative_to(step.folder, main.folder)
         variables = [f"{name}={value}" for name, value in step.env if (name, value) not in main.env]
         parts.append(f"(cd {shlex.quote(folder)} && {shlex.join(['env', *variables, *step.argv])})")
-    programs = tuple(program for step in steps for program in step.programs)
-    return replace(main, argv=("sh", "-c", " && ".join(parts)), programs=programs)
+        programs += step.programs
+    return replace(main, argv=("sh", "-c", " && ".join(parts)), programs=tuple(programs))
 
 
 def _can_run_here(command: ShellCommand, test: TestCommand) -> bool:

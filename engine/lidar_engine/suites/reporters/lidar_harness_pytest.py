@@ -43,6 +43,7 @@ class Reporter:
         self._order: list[str] = []
         self._outcomes: dict[str, str] = {}
         self._gap = "it ended before it collected any test"
+        self._was_interrupted = False
         atexit.register(lambda: events.send("end", gap=self._gap))
 
     @pytest.hookimpl(tryfirst=True)
@@ -107,7 +108,7 @@ class Reporter:
                 self._send(outcome, name)
 
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
-        if not self._gap.startswith("it stopped"):
+        if not self._was_interrupted:
             has_stopped = session.shouldstop or session.shouldfail or exitstatus not in (0, 1, 5)
             self._gap = f"it stopped early (exit status {int(exitstatus)})" if has_stopped else ""
         self._events.send("order", order=self._order)
@@ -116,6 +117,7 @@ class Reporter:
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         """`pytest.exit` may give any status, 0 too."""
+        self._was_interrupted = True
         self._gap = f"it stopped early ({excinfo.exconly()})"
 
     def _report_subtest(self, report: Any, name: str) -> None:
