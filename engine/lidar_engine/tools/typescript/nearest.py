@@ -25,4 +25,4 @@ def plan_from(nearest: NearestResult, now: Program, root: str) -> Plan | None:
     # The survey shows only what the present texts import.
     if not change.keeps_structure or not all(change.edits.values()):
         return None
-    return Plan(before, before.with_sources(change.sources), change.edits)
+    return Plan.without_survey(change)

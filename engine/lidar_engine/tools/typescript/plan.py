@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 from lidar_engine.tools.typescript.analysis.edits import Inference, ModuleEdit
 from lidar_engine.tools.typescript.analysis.graph import Outlines
 from lidar_engine.tools.typescript.analysis.reach import Reach
+from lidar_engine.tools.typescript.change import ProgramChange
 from lidar_engine.tools.typescript.known_errors import KnownErrors
 from lidar_engine.tools.typescript.program import Program
 
@@ -25,6 +27,11 @@ class Plan:
     before: Program
     program: Program
     edits: dict[str, ModuleEdit | None]
+
+    @classmethod
+    def without_survey(cls, change: ProgramChange) -> Self:
+        """For a change that keeps the program's structure."""
+        return cls(change.before, change.before.with_sources(change.sources), change.edits)
 
     @property
     def is_surveyed(self) -> bool:

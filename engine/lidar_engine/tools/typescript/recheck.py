@@ -10,6 +10,7 @@ from lidar_engine.checking.checker import NearestResult
 from lidar_engine.core.paths import is_within
 from lidar_engine.tools.typescript.analysis.edits import Inference
 from lidar_engine.tools.typescript.analysis.graph import Outlines
+from lidar_engine.tools.typescript.analysis.reach import Reach
 from lidar_engine.tools.typescript.api_check import ApiCheck, suits_the_api
 from lidar_engine.tools.typescript.api_survey import survey_by_api
 from lidar_engine.tools.typescript.buildinfo import BuildInfo
@@ -107,16 +108,23 @@ class Rechecker:
         """Returns None where all files have to be checked."""
         change = await run_sync(self._read_change, before, run)
         await self._announce(change)
-        # The API checks the edited files on one core while they are parsed on another.
+        # The API checks the edited files on one core while the edits are followed on another.
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._check_edited_files, change, run)
             await anyio.lowlevel.checkpoint()
-            await run_sync(change.compare)
+            reach = await run_sync(self._compare_and_follow, change)
         if (plan := await self._plan(change, run)) is None:
             self._end_api()
             return None
         await self._bring_api_to(plan, run)
-        return await self._check_plan(plan, run)
+        return await self._check_plan(plan, run, reach=reach)
+
+    def _compare_and_follow(self, change: ProgramChange) -> Reach | None:
+        """Returns the change's reach, unless that takes questions to tsc."""
+        change.compare()
+        if not change.keeps_structure or any(edit and edit.inferences for edit in change.edits.values()):
+            return None
+        return Plan.without_survey(change).reach(self._outlines, {}, self._cold_seconds)
 
     def _read_change(self, before: Program, run: ConfigRun) -> ProgramChange:
         known = self._changed & before.versions.keys()
@@ -152,12 +160,11 @@ class Rechecker:
 
     async def _plan(self, change: ProgramChange, run: ConfigRun) -> Plan | None:
         before = change.before
-        guess = before.with_sources(change.sources)
         if change.keeps_structure:
-            return Plan(before, guess, change.edits)
+            return Plan.without_survey(change)
         if not before.structure.info.tells_progress or self._errors.depend_on_imports_order:
             return None
-        program = await self._survey_by_api(change) or await self._survey_by_command(guess, run)
+        program = await self._survey_by_api(change) or await self._survey_by_command(change, run)
         if program is None:
             return None
         self.structure = program.structure
@@ -169,7 +176,8 @@ class Rechecker:
                 return await survey_by_api(api, change)
         return None
 
-    async def _survey_by_command(self, guess: Program, run: ConfigRun) -> Program | None:
+    async def _survey_by_command(self, change: ProgramChange, run: ConfigRun) -> Program | None:
+        guess = change.before.with_sources(change.sources)
         if (structure := await run.command.survey(guess.structure.info)) is None:
             return None
         if api := self._running_api:
@@ -177,9 +185,12 @@ class Rechecker:
                 await api.confirm_redirections(guess.structure, structure)
         return await run_sync(Program.read, structure, self._hash_of, guess)
 
-    async def _check_plan(self, plan: Plan, run: ConfigRun, also: Collection[str] = ()) -> Findings | None:
-        retyped = await self._retyped(plan)
-        reach = await run_sync(plan.reach, self._outlines, retyped, self._cold_seconds)
+    async def _check_plan(
+        self, plan: Plan, run: ConfigRun, *, reach: Reach | None = None, also: Collection[str] = ()
+    ) -> Findings | None:
+        if reach is None:
+            retyped = await self._retyped(plan)
+            reach = await run_sync(plan.reach, self._outlines, retyped, self._cold_seconds)
         work = plan.work(reach, self._errors, also)
         api = self._running_api
         if api and not work.needs_all and suits_the_api(plan, work.paths, work.known):

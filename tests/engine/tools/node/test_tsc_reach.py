@@ -33,6 +33,11 @@ BREAKS = {
     "whole_space": (NUMBER, 'import * as lib from "./lib"; export const out = { ...lib };', use("out.value")),
     "space_by_key": (NUMBER, 'import * as lib from "./lib"; export const out = lib["value"];', USE),
     "space_across_lines": (NUMBER, 'import * as lib from "./lib"; export const out = lib\n.value;', USE),
+    "space_beside_a_local": (
+        NUMBER,
+        'import * as lib from "./lib"; export function out() { { const lib = 1; } return { lib }; }',
+        use("out().lib.value"),
+    ),
     "spread": ("export const value = [«1|''»];", f"{FROM_LIB} export const out = [...value][0];", USE),
     "default": (NUMBER, f"{FROM_LIB} export default {{ value }};", use("out.value", "out")),
     "import_type": (NUMBER, 'export declare const out: typeof import("./lib").value;', USE),
@@ -154,6 +159,13 @@ SPARES = {
         f"{FROM_LIB} export const used = value; export interface out {{ value: number }}",
         use("(null! as out).value"),
         "lib mid",
+    ),
+    "words_like_a_space": (
+        f"{NUMBER} export const n = 1;",
+        'import * as lib from "./lib"; export const n = lib.n;'
+        "export function out() { const lib = { lib: 'lib' }; return [lib].length; }",
+        use("out()"),
+        "lib",
     ),
     "added_import": (
         "export const value = 1;",

@@ -29,10 +29,9 @@ class Names:
         return cls(full, _owners(full))
 
     @classmethod
-    def mentioned_in(cls, code: str) -> Self:
-        """Returns every word that may refer to a declaration. The result is compact, since it is kept."""
-        full = set(_MENTION.findall(code))
-        return cls(tuple(map(sys.intern, full)), tuple(map(sys.intern, _owners(full))))
+    def compact(cls, names: set[str]) -> Self:
+        """For names that are kept, and only ever passed to `are_in`."""
+        return cls(tuple(map(sys.intern, names)), tuple(map(sys.intern, _owners(names))))
 
     def are_in(self, mentions: "Names") -> bool:
         """Whether the code mentions one of these names, a member of one, or the whole of an owner."""
@@ -42,6 +41,11 @@ class Names:
             and self.full.isdisjoint(mentions.owners)
             and self.owners.isdisjoint(mentions.full)
         )
+
+
+def mentioned_in(code: str) -> set[str]:
+    """Returns every dotted name that may refer to a declaration."""
+    return set(_MENTION.findall(code))
 
 
 def by_first_part(names: Iterable[str]) -> dict[str, list[str]]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from ast_grep_py import Config, Rule
 
 from lidar_engine.tools.typescript.analysis.aliases import Alias, NotUnderstood, aliases_of
-from lidar_engine.tools.typescript.analysis.functions import DECLARED_FUNCTIONS, any_of
+from lidar_engine.tools.typescript.analysis.functions import DECLARED_FUNCTIONS
 from lidar_engine.tools.typescript.analysis.modules import Module
-from lidar_engine.tools.typescript.analysis.names import EVERYTHING, WORD, Names
+from lidar_engine.tools.typescript.analysis.names import EVERYTHING, WORD, Names, mentioned_in
 from lidar_engine.tools.typescript.analysis.statements import Statement, Value
+from lidar_engine.tools.typescript.analysis.whole_uses import REFERENCES, uses_whole
 
 # The local name under which a module's `import("...")` expressions and types get their exports.
 _LOADED = "import"
@@ -19,14 +20,7 @@ _FUNCTION_DECLARATIONS = (*DECLARED_FUNCTIONS, "function_signature")
 _TYPE_DECLARATIONS = ("interface_declaration", "type_alias_declaration")
 _RUNNING = re.compile(r"(?:expression|if|for|for_in|while|do|try|switch|throw|labeled|debugger)_statement")
 # A name with an escape or a combining mark, which `WORD` would cut in two.
-_ODD_NAME = Config(
-    rule=Rule(
-        all=[
-            any_of("identifier", "type_identifier", "shorthand_property_identifier"),
-            Rule(regex=r"[^\pL\d_$]"),
-        ]
-    )
-)
+_ODD_NAME = Config(rule=Rule(all=[REFERENCES, Rule(regex=r"[^\pL\d_$]")]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +62,10 @@ def outline_of(module: Module, jsx_names: Collection[str], earlier: Outline | No
     declarations = []
     try:
         aliases = aliases_of(module)
+        spaces = frozenset(alias.target for alias in aliases if alias.source == EVERYTHING)
         for statement in module.statements:
-            key = hash((statement.text, implied))
-            by_text[key] = reusable.get(key) or declaration_of(statement, implied)
+            key = hash((statement.text, implied, spaces))
+            by_text[key] = reusable.get(key) or declaration_of(statement, implied, spaces)
             declarations.append(by_text[key])
             aliases += _loaded_by(statement)
     except NotUnderstood:
@@ -89,15 +84,15 @@ def jsx_names(factories: str) -> frozenset[str]:
     return frozenset(["React", "JSX", *WORD.findall(factories)])
 
 
-def implied_names(module: Module, jsx_names: Collection[str]) -> str:
+def implied_names(module: Module, jsx_names: Collection[str]) -> frozenset[str]:
     """Returns the words that each JSX element of the module is taken to mention."""
     if not module.takes_jsx:
-        return ""
-    return " ".join([*sorted(jsx_names), *WORD.findall(" ".join(module.directives))])
+        return frozenset()
+    return frozenset([*jsx_names, *WORD.findall(" ".join(module.directives))])
 
 
-def declaration_of(statement: Statement, implied: str) -> Declaration:
-    """Raises NotUnderstood."""
+def declaration_of(statement: Statement, implied: frozenset[str], spaces: frozenset[str]) -> Declaration:
+    """`implied` is from `implied_names`, and `spaces` name whole modules. Raises NotUnderstood."""
     _require_plain(statement)
     sealed = [hole for hole in statement.holes if statement.is_sealed(hole)]
     types = " ".join(statement.around(sealed))
@@ -111,7 +106,13 @@ def declaration_of(statement: Statement, implied: str) -> Declaration:
             bodies.append(statement.code(hole.start, hole.end))
 
     def mentions(code: str) -> Names:
-        return Names.mentioned_in(f"{code} {implied}" if implied and "<" in code else code)
+        names = mentioned_in(code)
+        for space in spaces & names:
+            if not uses_whole(statement, space):
+                names.remove(space)
+        if "<" in code:
+            names |= implied
+        return Names.compact(names)
 
     return Declaration(
         names=statement.names,

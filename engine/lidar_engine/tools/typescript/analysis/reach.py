@@ -116,7 +116,7 @@ class Reach:
         spread = self._spread_in(path, outline)
         implied = implied_names(edit.new, self._outlines.jsx_names)
         for statement in (*edit.changed, *(each.statement for each in retyped)):
-            spread.change_declaration(declaration_of(statement, implied))
+            spread.change_declaration(declaration_of(statement, implied, spaces=frozenset()))
         spread.change(edit.assigned_variables)
         spread.narrow(edit.narrowed)
 
