@@ -23,12 +23,14 @@ from benchmarks.timing import (
     start_session,
     timed,
 )
-from support.java import commons_cli, pom
+from support.java import commons_cli, pom, published_sources
 from support.mcp_client import McpClient
 from support.published import crate_files, go_module
 
 FIRST = "first errors"
 CLI = "src/main/java/org/apache/commons/cli"
+LANG = "src/main/java/org/apache/commons/lang3"
+GRADLE_BUILD = {"build.gradle": "plugins { id 'java' }\n"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Subject:
 
 
 JAVA = "static int planted%d() { return %s; }\n"
+# After this edit we have Gradle compile the whole module.
+JAVA_FIELD = "static int planted%d = %s;\n"
 JAVA_FILES = (f"{CLI}/PatternOptionBuilder.java", f"{CLI}/Option.java")
 SUBJECTS = {
     "go": Subject(
@@ -71,9 +75,17 @@ SUBJECTS = {
     ),
     "gradle": Subject(
         "commons-cli 1.9.0",
-        lambda: commons_cli() | {"build.gradle": "plugins { id 'java' }\n"},
+        lambda: commons_cli() | GRADLE_BUILD,
         "gradle --console=plain classes testClasses",
         *JAVA_FILES,
+        JAVA,
+    ),
+    "gradle-large": Subject(
+        "commons-lang3 3.17.0",
+        lambda: published_sources("org.apache.commons:commons-lang3:3.17.0") | GRADLE_BUILD,
+        "gradle --console=plain classes testClasses",
+        f"{LANG}/time/StopWatch.java",
+        f"{LANG}/StringUtils.java",
         JAVA,
     ),
 }
@@ -92,13 +104,13 @@ def measure(name, projects, rounds):
     def native(command=subject.native):
         return subprocess.run(command.split(), cwd=theirs.root, env=environ, capture_output=True, text=True)
 
-    def text(path, is_faulty):
-        function = subject.function % (next(numbers), '"x"' if is_faulty else "1")
+    def text(path, is_faulty, template=subject.function):
+        function = template % (next(numbers), '"x"' if is_faulty else "1")
         head, brace, tail = originals[path].rpartition("}")
         return head + function + brace + tail if path.endswith(".java") else originals[path] + function
 
-    def both(case, path, is_faulty):
-        edit = {path: text(path, is_faulty)}
+    def both(case, path, is_faulty, template=subject.function):
+        edit = {path: text(path, is_faulty, template)}
         time.sleep(PAUSE)
         with timed(times["ours", case]):
             ours.write(edit)
@@ -132,12 +144,15 @@ def measure(name, projects, rounds):
                 both("leaf, an error", subject.leaf, True)
                 both("leaf, mended", subject.leaf, False)
                 both("widely used file", subject.hub, False)
+            if name.startswith("gradle"):
+                for _ in range(rounds):
+                    both("leaf, a new field", subject.leaf, False, JAVA_FIELD)
             for _ in range(rounds * (name == "maven")):
                 first_errors()
             times["native", FIRST] = times["native", "leaf, an error"]
             return times, checkers_megabytes(ours)
     finally:
-        if name == "gradle":
+        if name.startswith("gradle"):
             native("gradle --stop")
 
 
