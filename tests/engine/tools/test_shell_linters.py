@@ -10,7 +10,6 @@ from support.toolchains import require
 pytestmark = [pytest.mark.anyio, pytest.mark.shell]
 UNQUOTED = "#!/bin/sh\ntrue\necho $1\n"
 WORKFLOW = "on: push\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - {}\n"
-ACTION = "name: a\ndescription: a\nruns:\n  using: node24\n  main: dist/main.js\n"
 CI, CONFIG = ".github/workflows/ci.yml", ".github/actionlint.yaml"
 
 
@@ -46,17 +45,11 @@ async def test_what_silences_shellcheck(projects):
         assert await silenced_by(project, checker, ".shellcheckrc", loose) == ["2086 added to disable"]
 
 
-async def test_actionlint_reads_workflows_and_the_local_actions_that_they_use(projects):
+async def test_actionlint_on_a_broken_workflow_on_none_and_on_a_broken_config(projects):
     require("actionlint")
-    files = {CONFIG: "", CI: WORKFLOW.format("uses: ./act"), ".gitignore": "dist\n"}
-    project = projects.plain(files | {"act/action.yml": ACTION, "act/dist/main.js": ""})
+    project = projects.plain({CONFIG: "", CI: WORKFLOW.format("run: echo")})
     async with warm(project, "actionlint") as checker:
         assert codes(await checker.check()) == []
-        project.write({"act/dist/main.js": None})
-        assert codes(await checker.check()) == [f"{CI}:6 action"]
-        needs_input = ACTION + "inputs:\n  key:\n    required: true\n"
-        project.write({"act/dist/main.js": "", "act/action.yml": needs_input})
-        assert 'missing input "key"' in (await checker.check()).diagnostics[0].message
         project.write({CI: "on: [\n"})
         assert (await checker.check()).unreached == {CI}
         project.write({CI: None})

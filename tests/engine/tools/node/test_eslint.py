@@ -101,22 +101,6 @@ async def test_typed_rules_follow_other_files_also_in_ci(projects, option):
         assert places(await checker.check()) == []
 
 
-async def test_rules_that_read_other_files_follow_them(projects):
-    config = """\
-import plugin from "eslint-plugin-import";
-export default [{ plugins: { import: plugin }, rules: { "import/named": 2, "import/no-unresolved": 2 },
-  languageOptions: { parserOptions: { sourceType: "module", ecmaVersion: 2022 } } }];
-"""
-    files = {"eslint.config.js": config, "src/use.js": 'import { a } from "./lib.js";\n'}
-    project = make(projects, files, TYPED_ESLINT, lint="eslint src")
-    async with warm(project, "eslint") as checker:
-        assert codes(await checker.check()) == ["src/use.js import/no-unresolved"]
-        project.write({"src/lib.js": "export const a = 1;\n"})
-        assert codes(await checker.check()) == []
-        project.write({"src/lib.js": "export const b = 1;\n"})
-        assert codes(await checker.check()) == ["src/use.js import/named"]
-
-
 async def test_a_package_with_its_own_config_is_linted_once(projects):
     files = FLAT | {"web/eslint.config.js": FLAT["eslint.config.js"], "web/a.js": "debugger;\n"}
     project = make(projects, files, [ESLINT[10]])

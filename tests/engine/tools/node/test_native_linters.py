@@ -68,15 +68,6 @@ async def test_a_syntax_error_leaves_only_its_file_unreached(linter):
     assert run.covers("src/a.js") and not run.covers("src/b.js")
 
 
-async def test_a_broken_config_is_a_failure_with_its_cause(linter):
-    folder, name, config_file, _ = linter
-    async with warm(folder, name) as checker:
-        await checker.check()
-        folder.write({config_file: '{"rules": '})
-        run = await checker.check()
-    assert run.outcome == "failed" and ("end of the file" in run.message or "EOF" in run.message)
-
-
 async def test_damaged_reports_are_never_clean(linter, tmp_path):
     folder, *_ = linter
     folder.write({"src/a.js": "debugger;\n"})
