@@ -14,9 +14,14 @@ FAULTS = """
 const fs = require("node:fs"), { join } = require("node:path");
 const has = (name) => fs.existsSync(join(__dirname, name));
 const stringify = JSON.stringify;
+let early;
 JSON.stringify = (value, ...rest) => {
-  if (value?.early && has("false"))
-    value.early.push({ ...value.early[0], line: 1, code: 9999, message: "Untrue." });
+  // Only the edited file's errors come early, so that the exact run has one to add.
+  if (value?.early?.[0].file.endsWith("/a.ts")) {
+    early = value.early;
+    if (has("false")) early.push({ ...early[0], line: 1, code: 9999, message: "Untrue." });
+  }
+  if (value?.early) value = { early };
   if (value?.diagnostics) {
     while (has("hold")) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
     if (has("fail")) value = { failure: "the compiler gave up" };
@@ -29,7 +34,7 @@ GOOD = f"export const first = 1;\n{OLD}export const value = 1;\n"
 # It changes a type that reaches `far.ts` through `near.ts`.
 BAD = f'export const first = 1;\n{OLD}export const value = "x";\nexport const wrong: boolean = 2;\n'
 FILES = {
-    "tsconfig.json": tsconfig(lib=["es5"]),
+    "tsconfig.json": tsconfig(lib=["es5"], noUnusedLocals=True),
     "src/a.ts": GOOD,
     "src/near.ts": 'import { value } from "./a";\nexport const passed = value;\n',
     "src/far.ts": 'import { passed } from "./near";\nexport const used: number = passed;\n',
@@ -70,11 +75,13 @@ def test_an_early_error_is_told_at_once_and_the_rest_with_the_next_event(project
     assert "fix the 2 errors" in project.agent.refusal()
 
 
-def test_an_early_result_with_only_old_errors_is_not_taken_for_clean(projects, monkeypatch):
+def test_an_early_result_with_nothing_to_tell_is_not_taken_for_clean(projects, monkeypatch):
     project = Project(projects, monkeypatch, "hook_wait = 1")
     project.fault("hold")
-    told = project.agent.write("src/a.ts", "\n" + GOOD.replace("value = 1", 'value = "x"'))
-    assert told == "lidar-harness: Still checking: tsc."
+    # It has the old error on another line, and an unused variable, which hooks leave for the stop.
+    text = "const unused = 1;\n" + GOOD.replace("value = 1", 'value = "x"')
+    assert project.agent.write("src/a.ts", text) == "lidar-harness: Still checking: tsc."
+    assert wait_until(lambda: listed(project.other.pgo(waitSeconds=0))) == ["src/a.ts:1"]
     assert listed(project.finish()) == ["src/far.ts:2"]
 
 

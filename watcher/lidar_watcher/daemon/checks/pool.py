@@ -237,13 +237,24 @@ class CheckerPool:
     async def _run_job(self, checker: WarmChecker, job: Job) -> Run:
         is_background = checker.spec.when == "stop" and not checker.waiters
         process.niceness.set(_BACKGROUND_NICENESS if is_background else 0)
-        async with anyio.create_task_group() as early_reports:
+        unread: list[Run] = []
+        reported = Notifier()
 
-            def report_early(so_far: Run) -> None:
-                early_reports.start_soon(self._show_early, checker, so_far)
+        def report_early(so_far: Run) -> None:
+            # Each report has all errors so far, so it replaces a report that has not been read yet.
+            unread[:] = [so_far]
+            reported.fire()
 
+        async def read_reports() -> None:
+            while True:
+                while unread:
+                    await self._show_early(checker, unread.pop())
+                await reported.wait()
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(read_reports)
             run = await checker.runner.run(replace(job, report_early=report_early))
-            early_reports.cancel_scope.cancel()
+            tasks.cancel_scope.cancel()
         return run
 
     async def _show_early(self, checker: WarmChecker, run: Run) -> None:

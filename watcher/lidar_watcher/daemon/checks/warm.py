@@ -370,11 +370,8 @@ class WarmChecker:
         )
 
     def show_early(self, result: Result) -> None:
-        """Early reports are read side by side, so an older report may come after a newer one."""
-        shown = self._latest.early_result
-        if shown is None or result.started > shown.started:
-            self._latest.early_result = result
-            self._changed.fire()
+        self._latest.early_result = result
+        self._changed.fire()
 
     def finish_run(self, run: Run, result: Result | None) -> None:
         """`result` is None if the run failed."""
