@@ -242,3 +242,21 @@ def test_plain_lines_in_a_pipe(marks):
             assert watch.wait(30) == 0
         finally:
             watch.kill()
+
+
+def test_a_run_is_explained_only_by_paths_that_changed(marks):
+    folder = marks.folder
+    with dashboard(marks, columns=120, rows=40) as terminal:
+        terminal.expect("converged")
+        marks.hold()
+        folder.write({"a.txt": "fine\n"})
+        terminal.expect("running", "a.txt changed")
+        # A file that comes and goes during a run calls for another, but was no edit.
+        folder.write({"scratch.txt": "fine\n"})
+        client.ask(str(folder.root), GetStatus())  # has the daemon look at the disk
+        (folder.root / "scratch.txt").unlink()
+        marks.release()
+        terminal.expect("converged", "(files touched in the last run)")
+        assert "scratch.txt" not in terminal.text
+        (folder.root / "a.txt").unlink()
+        terminal.expect("(a.txt removed)")

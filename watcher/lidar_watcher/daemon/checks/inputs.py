@@ -33,6 +33,8 @@ class RunInputs:
     snapshot: dict[str, str]
     changed: frozenset[str]
     environment_changed: bool
+    # `changed`, less the paths that are only checked again. Those may never have existed.
+    edited: frozenset[str]
 
 
 class InputTracker:
@@ -177,7 +179,7 @@ class InputTracker:
         self._forced = {}
         self._again = set()
         self.dirty = set()
-        return RunInputs(self.snapshot(), paths, any(map(self.is_environment, paths)))
+        return RunInputs(self.snapshot(), paths, any(map(self.is_environment, paths)), frozenset(changed))
 
     def snapshot(self) -> dict[str, str]:
         """Returns the digests of the declared inputs, as the last run took them."""

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import time
 import zlib
 from collections.abc import Callable, Mapping
@@ -20,10 +21,10 @@ from lidar_engine.checking.trust import Condition
 from lidar_engine.checking.variables import values_of
 from lidar_engine.config import Config
 from lidar_engine.core.model import Run
-from lidar_engine.core.text import some_of
+from lidar_engine.core.text import one_line, some_of
 from lidar_engine.delta.evidence import FileReport, Result
 from lidar_watcher.daemon.checks.doubts import Doubts
-from lidar_watcher.daemon.checks.inputs import InputTracker
+from lidar_watcher.daemon.checks.inputs import InputTracker, RunInputs
 from lidar_watcher.daemon.checks.schedule import Schedule
 from lidar_watcher.daemon.files.changes import Changes
 from lidar_watcher.daemon.files.index import FileIndex
@@ -326,10 +327,7 @@ class WarmChecker:
             self._need = Need.ANY_RESULT
 
         taken = self.inputs.take()
-        if not run.reason and taken.changed:
-            run.reason = f"{some_of(sorted(taken.changed), 1)} changed"
-        elif not run.reason:
-            run.reason = "retry"
+        run.reason = run.reason or _reason_for(taken, self._index.root)
         run.is_cold = self.spec.origin.is_opaque or not self.runner.is_open or taken.environment_changed
         if run.is_cold:
             if self.runs and not taken.changed:
@@ -491,3 +489,15 @@ def _without_files(result: Result, dirty: set[str]) -> Result:
     for path in dirty:
         files.pop(path, None)
     return replace(result, files=files, dirty=frozenset(dirty))
+
+
+def _reason_for(taken: RunInputs, root: str) -> str:
+    """Says for the dashboard why a run begins that nobody asked for."""
+    if not taken.edited:
+        return "files touched in the last run" if taken.changed else "retry"
+    first = min(taken.edited)
+    verb = "changed" if os.path.lexists(os.path.join(root, first)) else "removed"
+    reason = f"{one_line(first, 80)} {verb}"
+    if len(taken.edited) > 1:
+        reason += f", and {len(taken.edited) - 1} more"
+    return reason
