@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -54,17 +55,15 @@ class BuildInfo:
 
     def pointers(self) -> dict[tuple[str, int], list[tuple[str, int] | None]]:
         """For a file and a code, in the errors' order: the file and byte offset that each one points to."""
-        found: dict[tuple[str, int], list[tuple[str, int] | None]] = {}
-        entries = self._state.get("semanticDiagnosticsPerFile", [])
-        for number, errors in (entry for entry in entries if isinstance(entry, list)):
-            for error in sorted((each for each in errors if "pos" in each), key=lambda each: each["pos"]):
-                other = next((e for e in error.get("relatedInformation", ()) if not e.get("noFile")), None)
-                place = other and (self._paths[other.get("file", number) - 1], other.get("pos", 0))
-                found.setdefault((self._paths[number - 1], error["code"]), []).append(place)
+        found = defaultdict(list)
+        for number, errors in self._stored("semanticDiagnosticsPerFile"):
+            placed = [error for error in errors if "pos" in error]
+            for error in sorted(placed, key=lambda each: each["pos"]):
+                found[self._path_of(number), error["code"]].append(self._pointer_of(error, number))
         return found
 
     def versions(self) -> dict[str, str]:
-        """The hash of each text that tsc read."""
+        """Returns the hash of each text that tsc read."""
         return {path: self._info(index)["version"] for path, index in self.files.items()}
 
     def module_format(self, path: str) -> object:
@@ -75,19 +74,24 @@ class BuildInfo:
 
     @cached_property
     def imports(self) -> dict[str, frozenset[str]]:
-        lists = [frozenset(self._paths[n - 1] for n in each) for each in self._state.get("fileIdsList", [])]
-        listed = self._state.get("referencedMap", [])
-        return {self._paths[number - 1]: lists[entry - 1] for number, entry in listed}
+        lists = [frozenset(map(self._path_of, each)) for each in self._state.get("fileIdsList", [])]
+        imports = {}
+        for number, list_number in self._state.get("referencedMap", []):
+            imports[self._path_of(number)] = lists[list_number - 1]
+        return imports
 
     def take_options(self, other: "BuildInfo", names: Collection[str]) -> None:
-        own = {name: value for name, value in self._state.get("options", {}).items() if name not in names}
-        theirs = {name: value for name, value in other._state.get("options", {}).items() if name in names}
-        self._state["options"] = own | theirs
+        """Sets these options as they are in the other state."""
+        options, theirs = self._state.setdefault("options", {}), other._state.get("options", {})
+        for name in names:
+            options.pop(name, None)
+            if name in theirs:
+                options[name] = theirs[name]
 
     def write_variant(
         self, versions: Mapping[str, str], unchecked: Collection[str], undeclared: Collection[str]
     ) -> None:
-        """A state in which tsc finds these versions known, no error stored, and only these files to check.
+        """Writes a state in which tsc finds these versions known, no error stored, and only these to check.
 
         `undeclared` are to have their declarations checked.
         """
@@ -99,7 +103,7 @@ class BuildInfo:
         self._path.write_text(json.dumps(state))
 
     def write_as_edited(self, paths: Collection[str]) -> None:
-        """For a state that does not tell its progress: the same, but tsc takes these files for edited."""
+        """Writes the same state, but so that tsc takes these files for edited. It serves before 5.6."""
         state = self._state | {"fileInfos": self._with_versions(dict.fromkeys(paths, "edited"))}
         self._path.write_text(json.dumps(self._whole | {"program": state}))
 
@@ -118,15 +122,30 @@ class BuildInfo:
     def _with_versions(self, versions: Mapping[str, str]) -> list[Any]:
         infos = list(self._infos)
         for path, version in versions.items():
-            old = infos[index := self.files[path]]
-            infos[index] = old | {"version": version} if isinstance(old, dict) else version
+            index = self.files[path]
+            if isinstance(infos[index], dict):
+                infos[index] = infos[index] | {"version": version}
+            else:
+                infos[index] = version
         return infos
 
+    def _path_of(self, number: int) -> str:
+        return self._paths[number - 1]
+
+    def _stored(self, key: str) -> list[Any]:
+        """Returns each file's number with its errors. A bare number stands for an unchecked file."""
+        return [entry for entry in self._state.get(key, []) if isinstance(entry, list)]
+
     def _errors(self, key: str) -> set[tuple[str, int]]:
-        entries = (entry for entry in self._state.get(key, []) if isinstance(entry, list))
-        return {
-            (self._paths[number - 1], error["code"])
-            for number, errors in entries
-            for error in errors
-            if not error.get("skippedOnNoEmit") and error.get("skippedOn") != "noEmit"
-        }
+        found = set()
+        for number, errors in self._stored(key):
+            for error in errors:
+                if not error.get("skippedOnNoEmit") and error.get("skippedOn") != "noEmit":
+                    found.add((self._path_of(number), error["code"]))
+        return found
+
+    def _pointer_of(self, error: Mapping[str, Any], own_number: int) -> tuple[str, int] | None:
+        for other in error.get("relatedInformation", ()):
+            if not other.get("noFile"):
+                return self._path_of(other.get("file", own_number)), other.get("pos", 0)
+        return None

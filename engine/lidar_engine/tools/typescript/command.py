@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -17,6 +17,9 @@ from lidar_engine.tools.typescript.findings import Stage
 from lidar_engine.tools.typescript.output import Printed, Trace, read_errors, split_trace
 from lidar_engine.tools.typescript.program import Program
 from lidar_engine.tools.typescript.structure import Structure
+
+# A file as the program names it, and the code of an error in it.
+_Place = tuple[str, int]
 
 _NO_CHECK = ("--noCheck", "--declaration", "false", "--composite", "false")
 
@@ -37,10 +40,11 @@ class Compiled:
 
     @property
     def is_unchecked(self) -> bool:
-        """As under `noCheck`."""
+        """Whether tsc has left files unchecked without an error, as it does under `noCheck`."""
         return self.info is None or (self.info.tells_progress and self.info.has_unchecked_files)
 
     def saw(self, program: Program) -> bool:
+        """Whether the run had this program's files, texts and imports."""
         return (
             self.info is not None
             and self.info.versions() == program.versions
@@ -72,7 +76,7 @@ class TscCommand:
         return await self._compile(traced)
 
     async def survey(self, earlier: BuildInfo) -> Structure | None:
-        """`earlier` is the state of a real check with the same options."""
+        """Lists the files and their imports, and checks none. `earlier` is the state of a real check."""
         self.state.unlink(missing_ok=True)
         done = await self._compile(True, *_NO_CHECK)
         if done.info is None or done.trace is None or not done.info.files:
@@ -82,56 +86,83 @@ class TscCommand:
 
     async def _compile(self, traced: bool, *overrides: str) -> Compiled:
         ours = ["--noEmit", "--incremental", "--tsBuildInfoFile", str(self.state)]
-        ours += ["--assumeChangesOnlyAffectDirectDependencies", "false", *["--traceResolution"] * traced]
+        ours += ["--assumeChangesOnlyAffectDirectDependencies", "false"]
+        if traced:
+            ours.append("--traceResolution")
         # Ours go first, where a flag that lacks its value can't swallow --noEmit.
-        return await run_sync(self._read, await self.run([*ours, *self.arguments, *overrides]), traced)
+        done = await self.run([*ours, *self.arguments, *overrides])
+        return await run_sync(self._read, done, traced)
 
     def _read(self, done: Finished, traced: bool) -> Compiled:
-        trace, done = split_trace(done) if traced else (None, done)
+        trace = None
+        if traced:
+            trace, done = split_trace(done)
         errors, info = read_errors(done), BuildInfo.read(self.state)
         if info is None and not errors:
             raise ProcessError("ended without checking anything")
-        files = info.files if info else {}
-        paths = {
-            file: os.path.normpath(f"{self.cwd}/{file}") for file in {each.file for each in errors} if file
-        }
-        listed = {
-            file: next((name for name in (path, os.path.basename(path)) if name in files), "")
-            for file, path in paths.items()
-        }
-        places = [(listed.get(error.file or "", ""), error.code) for error in errors]
-        typed, declared = (info.type_errors(), info.declaration_errors()) if info else (set(), set())
-        stopped = bool(errors) and not (typed | declared).intersection(places)
-        if info and info.tells_progress:
-            stopped = stopped and info.has_unchecked_files
+        name_in_program = cache(partial(self._name_in, info))
+        places = [(name_in_program(error.file), error.code) for error in errors]
+        has_stopped = _has_stopped_early(places, info)
+        in_declarations = set()
+        if info and errors:
+            in_declarations = info.declaration_errors()
+            errors = _with_pointers(errors, places, info)
+
         staged: list[tuple[Stage, str, Printed]] = []
-        stopped_at: Stage | None = "setup" if stopped else None
-        errors = _with_pointers(errors, places, info) if info and errors else errors
         for (path, code), error in zip(places, errors, strict=True):
-            stage: Stage = "declarations" if (path, code) in declared else "types"
+            stage: Stage = "types"
             if not path:
                 stage = "config"
-            elif stopped:
-                stage = stopped_at = "syntax"
+            elif has_stopped:
+                stage = "syntax"
+            elif (path, code) in in_declarations:
+                stage = "declarations"
             staged.append((stage, path, error))
+        stopped_at: Stage | None = None
+        if has_stopped:
+            stopped_at = "syntax" if any(path for path, _ in places) else "setup"
         return Compiled(staged, stopped_at, info, trace)
 
+    def _name_in(self, info: BuildInfo | None, file: str | None) -> str:
+        """Returns the program's name for a file that an error names; "" if it is none of its files."""
+        if info is None or not file:
+            return ""
+        path = os.path.normpath(f"{self.cwd}/{file}")
+        for name in (path, os.path.basename(path)):
+            if name in info.files:
+                return name
+        return ""
 
-def _with_pointers(errors: list[Printed], places: list[tuple[str, int]], info: BuildInfo) -> list[Printed]:
+
+def _has_stopped_early(places: list[_Place], info: BuildInfo | None) -> bool:
+    """tsc stores the errors of the type check, and no others. So errors that it has not stored came first."""
+    if not places or info is None:
+        return bool(places)
+    if not (info.type_errors() | info.declaration_errors()).isdisjoint(places):
+        return False
+    return info.has_unchecked_files or not info.tells_progress
+
+
+def _with_pointers(errors: list[Printed], places: list[_Place], info: BuildInfo) -> list[Printed]:
     """Plain output leaves out where an error points to, and the state has it."""
     counts = Counter(places)
-    pointers = {place: iter(each) for place, each in info.pointers().items() if len(each) == counts[place]}
-
-    @cache
-    def content(path: str) -> bytes:
-        with suppress(OSError):
-            return Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
-        return b""
-
-    def pointed(error: Printed, other: tuple[str, int] | None) -> Printed:
+    pointers = {}
+    for place, stored in info.pointers().items():
+        if len(stored) == counts[place]:
+            pointers[place] = iter(stored)
+    content_of = cache(_content_of)
+    pointed = []
+    for error, place in zip(errors, places, strict=True):
+        other = next(pointers[place]) if place in pointers else None
         if other is None or "/node_modules/" in other[0] or not other[0].startswith("/"):
-            return error
-        return replace(error, related=(other[0], content(other[0]).count(b"\n", 0, other[1]) + 1))
+            pointed.append(error)
+            continue
+        path, offset = other
+        pointed.append(replace(error, related=(path, content_of(path).count(b"\n", 0, offset) + 1)))
+    return pointed
 
-    others = (next(pointers[place]) if place in pointers else None for place in places)
-    return [pointed(error, other) for error, other in zip(errors, others, strict=True)]
+
+def _content_of(path: str) -> bytes:
+    with suppress(OSError):
+        return Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
+    return b""

@@ -40,7 +40,7 @@ class TsConfig:
 
     @property
     def is_solution(self) -> bool:
-        """It has no sources of its own, so checking it alone would find nothing."""
+        """Whether the config has no sources of its own, so that checking it alone would find nothing."""
         listed = self.lists.get("files") or self.lists.get("include")
         return bool(self.references) and not listed and not self.takes_everything
 
@@ -49,54 +49,75 @@ class TsConfig:
         return [self.folder] if self.takes_everything else self.lists.get("include", [])
 
     def roots(self) -> list[str]:
-        """The files and folders in which its sources lie."""
+        """Returns the files and folders in which the config's sources lie."""
         fixed_parts = (re.split(r"/[^/]*[*?]", pattern)[0] or "/" for pattern in self.include)
         return list(dict.fromkeys([*self.lists.get("files", []), *fixed_parts]))
 
 
 def config_path(path: str) -> str:
-    """What `-p` or a reference means by a path."""
+    """Returns the config that `-p` or a reference means by a path."""
     return os.path.normpath(path if path.endswith(".json") else os.path.join(path, "tsconfig.json"))
 
 
 def load(path: str, read: Read) -> TsConfig:
-    folder = os.path.dirname(path)
-    chain: list[str] = []
-    options: dict[str, Any] = {}
-    lists: dict[str, list[str]] = {}
+    layers = _Layers(os.path.dirname(path), read)
+    listed = layers.apply(path, extended_by=()).get("references")
+    references = []
+    for entry in listed if isinstance(listed, list) else ():
+        if isinstance(target := table(entry).get("path"), str):
+            references.append(config_path(os.path.join(layers.folder, target)))
+    return TsConfig(path, tuple(layers.chain), layers.options, layers.lists, tuple(references))
 
-    def apply(layer: str, above: tuple[str, ...]) -> dict[str, Any]:
-        def absolute(value: str, base: str = os.path.dirname(layer)) -> str:
-            return os.path.normpath(os.path.join(base, value.replace("${configDir}", folder, 1)))
 
-        chain.append(layer)
-        raw = read_table(read(layer))
-        for name in _strings(raw.get("extends")):
-            base = _find_base(name, os.path.dirname(layer), read, chain)
-            if base is not None and base not in (*above, layer):
-                apply(base, (*above, layer))
+class _Layers:
+    """A config's settings, as each config that it extends and then the config itself are applied."""
+
+    def __init__(self, folder: str, read: Read) -> None:
+        self.folder, self._read = folder, read
+        self.chain: list[str] = []
+        self.options: dict[str, Any] = {}
+        self.lists: dict[str, list[str]] = {}
+
+    def apply(self, layer: str, extended_by: tuple[str, ...]) -> dict[str, Any]:
+        """Returns the layer as it is written."""
+        self.chain.append(layer)
+        written, home = read_table(self._read(layer)), os.path.dirname(layer)
+        for name in _strings(written.get("extends")):
+            base = _find_base(name, home, self._read, self.chain)
+            if base is not None and base not in (*extended_by, layer):
+                self.apply(base, (*extended_by, layer))
         for key in ("files", "include", "exclude"):
-            if isinstance(raw.get(key), list):
-                lists[key] = [absolute(value) for value in _strings(raw[key])]
-        own = table(raw.get("compilerOptions"))
-        options.update(_JSCONFIG_DEFAULTS if os.path.basename(layer) == "jsconfig.json" else {}, **own)
-        options.update({key: absolute(own[key]) for key in _PATH_OPTIONS if isinstance(own.get(key), str)})
-        for key in filter(own.get, _PATH_LIST_OPTIONS):
-            options[key] = [absolute(value) for value in _strings(own[key])]
-        if own.get("paths"):
-            base = str(options.get("baseUrl") or os.path.dirname(layer))
-            aliases = table(own["paths"]).items()
-            options["paths"] = {key: [absolute(to, base) for to in _strings(value)] for key, value in aliases}
-        return raw
+            if isinstance(written.get(key), list):
+                self.lists[key] = self._absolute(written[key], home)
+        if os.path.basename(layer) == "jsconfig.json":
+            self.options.update(_JSCONFIG_DEFAULTS)
+        self._apply_options(table(written.get("compilerOptions")), home)
+        return written
 
-    listed = apply(path, ()).get("references")
-    targets = _strings([table(entry).get("path") for entry in listed]) if isinstance(listed, list) else []
-    references = tuple(config_path(os.path.join(folder, target)) for target in targets)
-    return TsConfig(path, tuple(chain), options, lists, references)
+    def _apply_options(self, own: dict[str, Any], home: str) -> None:
+        self.options.update(own)
+        for key in _PATH_OPTIONS:
+            if isinstance(own.get(key), str):
+                (self.options[key],) = self._absolute(own[key], home)
+        for key in filter(own.get, _PATH_LIST_OPTIONS):
+            self.options[key] = self._absolute(own[key], home)
+        if own.get("paths"):
+            base = str(self.options.get("baseUrl") or home)
+            self.options["paths"] = {}
+            for alias, targets in table(own["paths"]).items():
+                self.options["paths"][alias] = self._absolute(targets, base)
+
+    def _absolute(self, paths: object, base: str) -> list[str]:
+        absolute = []
+        for path in _strings(paths):
+            absolute.append(
+                os.path.normpath(os.path.join(base, path.replace("${configDir}", self.folder, 1)))
+            )
+        return absolute
 
 
 def with_references(paths: Iterable[str], load_one: Callable[[str], TsConfig]) -> list[TsConfig]:
-    """These configs and all that they refer to, each after those that it needs."""
+    """Returns these configs and all that they refer to, each after those that it needs."""
     seen: set[str] = set()
     ordered: list[TsConfig] = []
 

@@ -5,6 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from typing import Literal
 
 from lidar_engine.checking.checker import Checker, Job, NearestResult, Setup
@@ -60,40 +61,34 @@ class TscChecker(Checker[TscOptions]):
     async def check_config(self, config: str, job: Job) -> Findings: ...
 
     async def check(self, job: Job) -> Run:
-        results = {config: await self.check_config(config, job) for config in self.configs}
-        diagnostics = [found for result in results.values() for _, found in result.staged]
-        if unreported := self.options.unreported:
-            diagnostics = [
-                each for each in diagnostics if not re.match(unreported, f"{each.code} {each.message}")
-            ]
+        results: list[Findings] = []
+        diagnostics: list[Diagnostic] = []
+        hidden: set[str] = set()
+        for config in self.configs:
+            results.append(result := await self.check_config(config, job))
+            diagnostics += (found for _, found in result.staged if self._is_reported(found))
+            hidden |= self._hidden(config, result)
         diagnostics = self._pointers.followed(diagnostics, job.changed or ())
-        awaited = AccessedPaths(missing=[root for root in self._roots if not os.path.exists(root)])
-        reads = self._reads.beyond_inputs(
-            [awaited, *(each.accessed for each in results.values())], job.snapshot, job.changed
-        )
-        hidden = {path for config, result in results.items() for path in self._hidden(config, result)}
-        stopped_at = next((result.stopped_at for result in results.values() if result.stopped_at), None)
-        if stopped_at:
-            run = Run.partial(diagnostics, _WHY_PARTIAL[stopped_at], reads=reads)
+        reads = self._reads_of(results, job)
+        stops = [result.stopped_at for result in results if result.stopped_at]
+        if stops:
+            run = Run.partial(diagnostics, _WHY_PARTIAL[stops[0]], reads=reads)
         elif hidden:
             run = Run.partial(diagnostics, _WHY_PARTIAL["types"], unreached=hidden, reads=reads)
         else:
             run = Run.complete(diagnostics, reads=reads)
-        return replace(run, checked=self.checked.among(*(each.program for each in results.values())))
+        return replace(run, checked=self.checked.among(*(each.program for each in results)))
 
     async def nearest_result(self, job: Job) -> NearestResult | None:
-        """One that proves each file clean for which it lists no error."""
-        spec = self.spec
-        drops_errors = (
-            spec.filters.ignored or spec.filters.noise or spec.filters.left_out or self.options.unreported
-        )
-        nearest = await job.find_nearest() if job.find_nearest and not drops_errors else None
-        if nearest is None:
+        """Returns another tree's result, if that proves each file clean for which it lists no error."""
+        filters = self.spec.filters
+        drops_errors = filters.ignored or filters.noise or filters.left_out or self.options.unreported
+        if job.find_nearest is None or drops_errors or (nearest := await job.find_nearest()) is None:
             return None
-        paths = [*nearest.contents, *(found.file for found in nearest.run.diagnostics)]
-        are_sources = all(_SOURCE.fullmatch(path) for path in paths)
-        has_cycle = any(found.code in CIRCULAR_CODES for found in nearest.run.diagnostics)
-        return nearest if are_sources and not has_cycle else None
+        for found in nearest.run.diagnostics:
+            if found.code in CIRCULAR_CODES or not _SOURCE.fullmatch(found.file):
+                return None
+        return nearest if all(map(_SOURCE.fullmatch, nearest.contents)) else None
 
     def diagnostic(
         self,
@@ -109,7 +104,17 @@ class TscChecker(Checker[TscOptions]):
         other = pointer(self.setup.relative(related[0]), related[1], path, at[0]) if related else ""
         return Diagnostic(path, *at, f"TS{code}", message, early=stage == "syntax", related=other)
 
+    def _is_reported(self, found: Diagnostic) -> bool:
+        unreported = self.options.unreported
+        return not unreported or not re.match(unreported, f"{found.code} {found.message}")
+
+    def _reads_of(self, results: list[Findings], job: Job) -> frozenset[str]:
+        accessed = [AccessedPaths(missing=list(filterfalse(os.path.exists, self._roots)))]
+        accessed += (each.accessed for each in results)
+        return self._reads.beyond_inputs(accessed, job.snapshot, job.changed)
+
     def _hidden(self, config: str, result: Findings) -> set[str]:
+        """Returns the files that had errors in their declarations, where this run did not get that far."""
         if result.stopped_at is None and all(stage != "types" for stage, _ in result.staged):
             files = {found.file for stage, found in result.staged if stage == "declarations"}
             self._files_with_declaration_errors[config] = files

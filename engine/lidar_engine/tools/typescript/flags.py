@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from lidar_engine.checking.arguments import Flags
 
@@ -15,7 +16,16 @@ FLAGS = Flags(
         pprofDir locale watchFile watchDirectory watchInterval fallbackPolling excludeDirectories excludeFiles
         builders""",
 )
-_NO_CHECK = "init version v help h ? all showConfig listFilesOnly noCheck clean dry lsp api"
+_DROPPED_SWITCHES = FLAGS.dropped_switches.lower().split()
+_DROPPED_VALUED = FLAGS.dropped_valued.lower().split()
+_NO_CHECK = (
+    *("init", "version", "v", "help", "h", "?", "all", "showconfig", "listfilesonly"),
+    *("nocheck", "clean", "dry", "lsp", "api"),
+)
+_BUILD = ("b", "build")
+# Their values may be `@scope/name`.
+_TAKE_A_PACKAGE = ("types", "jsximportsource", "customconditions")
+_SOURCES = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 _SHORT_IN_BUILD_MODE = {"v": "verbose", "d": "dry"}
 
 
@@ -28,50 +38,52 @@ class TscArguments:
 
 
 def parse(arguments: Sequence[str]) -> TscArguments | None:
-    """None if the command checks nothing, or takes arguments from a file that we can't vouch for."""
-    if any(argument.startswith("@") for argument in _outside_values(arguments)):
+    """Returns None if the command checks nothing, or takes arguments from a file."""
+    if _reads_a_file_of_arguments(arguments):
         return None
-    build = bool(arguments) and _option(arguments[0]) in ("b", "build")
-    rest = list(arguments[build:])
+    rest = list(arguments)
+    is_build = bool(rest) and _option(rest[0]) in _BUILD
     projects: list[str] = []
     flags: list[str] = []
     while rest:
         word = rest.pop(0)
         name = _option(word)
-        name = _SHORT_IN_BUILD_MODE.get(name, name) if build else name
-        switch = [rest.pop(0)] if name and rest and rest[0] in ("true", "false", "null") else []
-        if name in _NO_CHECK.lower().split() and switch != ["false"]:
+        if is_build:
+            name = _SHORT_IN_BUILD_MODE.get(name, name)
+        switch = []
+        if name and name not in _BUILD and rest and rest[0] in ("true", "false", "null"):
+            switch.append(rest.pop(0))
+        is_off = switch == ["false"]
+        if name in _NO_CHECK and not is_off:
             return None
         if name in ("p", "project") and rest:
             projects.append(rest.pop(0))
-        elif name in FLAGS.dropped_valued.lower().split():
-            del rest[: not switch]
+        elif name in _DROPPED_VALUED:
+            if not switch:
+                del rest[:1]
         elif name == "noemit":
-            flags += [] if switch == ["false"] else ["--noEmit"]
+            if not is_off:
+                flags.append("--noEmit")
         elif name == "checkers" and rest:
             flags += [word, rest.pop(0)]
-        elif build and not name:
+        elif is_build and not name:
             projects.append(word)
-        elif name not in FLAGS.dropped_switches.lower().split() and name not in ("b", "build"):
+        elif name not in _DROPPED_SWITCHES and name not in _BUILD:
             flags += [word, *switch]
-    return TscArguments(build, tuple(projects), tuple(flags))
+    return TscArguments(is_build, tuple(projects), tuple(flags))
 
 
 def names_files(flags: Sequence[str]) -> bool:
-    return any(
-        word.endswith((".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")) for word in flags
-    )
+    return any(word.endswith(_SOURCES) for word in flags)
 
 
-def _outside_values(arguments: Sequence[str]) -> list[str]:
-    scoped = ("types", "jsximportsource", "customconditions")  # their values may be `@scope/name`
-    return [
-        word
-        for before, word in zip(["", *arguments], arguments, strict=False)
-        if _option(before) not in scoped
-    ]
+def _reads_a_file_of_arguments(arguments: Sequence[str]) -> bool:
+    for before, word in pairwise(["", *arguments]):
+        if word.startswith("@") and _option(before) not in _TAKE_A_PACKAGE:
+            return True
+    return False
 
 
 def _option(word: str) -> str:
-    """tsc takes one dash or two, and any case."""
+    """Returns an option's name in lower case, or "" for another word."""
     return word.lstrip("-").lower() if word.startswith("-") else ""

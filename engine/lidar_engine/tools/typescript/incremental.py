@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 from lidar_engine import process
 from lidar_engine.checking.checker import Job, Setup
@@ -10,6 +12,7 @@ from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.node.reads import AccessedPaths
 from lidar_engine.process import Child, Finished
 from lidar_engine.tools.typescript import configs
+from lidar_engine.tools.typescript.accessed import accessed_paths
 from lidar_engine.tools.typescript.analysis.outline import jsx_names
 from lidar_engine.tools.typescript.api import KNOWN_VERSIONS
 from lidar_engine.tools.typescript.command import TscCommand
@@ -36,29 +39,32 @@ _MOST_OUTPUT = 8 * process.MAX_OUTPUT_BYTES
 _JSX_OPTIONS = ("jsxFactory", "jsxFragmentFactory", "reactNamespace")
 
 
+@dataclass(slots=True)
 class _ConfigState:
     """What is kept for one config between runs."""
 
-    def __init__(self, rechecker: Rechecker) -> None:
-        self.rechecker = rechecker
-        self.involved: list[TsConfig] = []
-        self.accessed = AccessedPaths()
-        self.accessed_by: Structure | None = None
+    rechecker: Rechecker
+    # The projects that it refers to, and then the config itself.
+    involved: list[TsConfig] = field(default_factory=list)
+    accessed: AccessedPaths = field(default_factory=AccessedPaths)
+    accessed_by: Structure | None = None
+
+    @property
+    def has_references(self) -> bool:
+        return len(self.involved) > 1
 
 
 class IncrementalTsc(TscChecker):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         version = self.options.version
-        self._native = self.spec.tool == "tsc" and version[:1] in tuple("789")
+        self._is_native = self.spec.tool == "tsc" and version.startswith(("7", "8", "9"))
         # The API takes a config as it is, with no flags.
-        has_api = self._native and KNOWN_VERSIONS.fullmatch(version) and not self.options.flags
-        self._states = {
-            config: _ConfigState(
-                Rechecker(version_hash(self._native), ResidentNative(config, version) if has_api else None)
-            )
-            for config in self.configs
-        }
+        has_api = self._is_native and KNOWN_VERSIONS.fullmatch(version) and not self.options.flags
+        self._states: dict[str, _ConfigState] = {}
+        for config in self.configs:
+            api = ResidentNative(config, version) if has_api else None
+            self._states[config] = _ConfigState(Rechecker(version_hash(self._is_native), api))
         self._references = BuiltReferences(setup, version)
 
     async def close(self) -> None:
@@ -66,59 +72,85 @@ class IncrementalTsc(TscChecker):
             state.rechecker.invalidate()
 
     def resident_pids(self) -> Sequence[int]:
-        return [pid for state in self._states.values() for pid in state.rechecker.pids()]
+        pids = []
+        for state in self._states.values():
+            pids += state.rechecker.pids()
+        return pids
 
     async def check_config(self, config: str, job: Job) -> Findings:
         state = self._states[config]
         changed = {os.path.normpath(f"{self.setup.root}/{path}") for path in job.changed or ()}
         self._load_settings(config, changed, job)
         target, upstream_reads = config, list[str]()
-        if has_references := len(state.involved) > 1:
-            unchecked = ["--noCheck"] if self._native else []
-            target, upstream_reads = await self._references.prepare(
-                state.involved, job.snapshot, lambda arguments: self._run(job, [*arguments, *unchecked])
-            )
+        launch = nearest = None
+        if state.has_references:
+            build = partial(self._build_reference, job)
+            target, upstream_reads = await self._references.prepare(state.involved, job.snapshot, build)
             changed.update(filter(self._is_mirrored, state.rechecker.files))
-        arguments = [*(["-p", target] if target else []), *self.options.flags]
-        buildinfo = self.setup.cache / f"{self.configs.index(config)}.tsbuildinfo"
-        options = state.involved[-1].options if state.involved else {}
-        named = " ".join([*self.options.flags, *(str(options.get(name, "")) for name in _JSX_OPTIONS)])
-        is_first = state.rechecker.structure is None and not has_references
-        nearest = await self.nearest_result(job) if is_first else None
+        else:
+            launch = partial(self._start_api, job)
+            if state.rechecker.structure is None:
+                nearest = await self.nearest_result(job)
+
         async with early_errors(job) as early:
             run = ConfigRun(
-                command=TscCommand(lambda words: self._run(job, words), self.setup.cwd, buildinfo, arguments),
-                launch=None if has_references else lambda: self._start_api(job),
+                command=self._command(config, target, job),
+                launch=launch,
                 job=job,
                 root=str(self.setup.root),
                 folder=os.path.dirname(config),
                 changed=changed,
-                jsx_names=jsx_names(named),
-                found=lambda stage, path, error: self._found(config, stage, path, error),
+                jsx_names=self._jsx_names(state),
+                found=partial(self._found, config),
                 early=early,
                 nearest=nearest,
             )
             findings = await state.rechecker.check(run)
+
         structure = state.rechecker.structure
-        if structure is not state.accessed_by or structure is None or has_references:
-            state.accessed = self._accessed(structure, state.involved, upstream_reads)
+        if structure is not state.accessed_by or structure is None or state.has_references:
+            state.accessed = accessed_paths(structure, state.involved, upstream_reads, self.setup.cwd)
             state.accessed_by = structure
-        findings.accessed, findings.program = state.accessed, structure.own if structure else ()
+        findings.accessed = state.accessed
+        if structure is not None:
+            findings.program = structure.own
         return findings
 
     def _load_settings(self, config: str, changed: set[str], job: Job) -> None:
+        """Reads the configs again if they may have changed. If they have, all files are checked."""
         state = self._states[config]
         is_setting = any(path.endswith(".json") or path not in state.rechecker.files for path in changed)
         if state.involved and not is_setting and not job.environment_changed:
             return
-        involved = configs.with_references(
-            [config] if config else [], lambda path: configs.load(path, read_source)
-        )
-        chains = {path for each in involved for path in each.chain}
-        is_manifest = any(path.endswith("/package.json") or path in chains for path in changed)
-        if job.environment_changed or is_manifest or involved != state.involved:
+        involved = []
+        if config:
+            involved = configs.with_references([config], partial(configs.load, read=read_source))
+        settings = {path for path in changed if path.endswith("/package.json")}
+        for each in involved:
+            settings.update(each.chain)
+        if job.environment_changed or settings & changed or involved != state.involved:
             state.rechecker.invalidate()
         state.involved = involved
+
+    def _command(self, config: str, target: str, job: Job) -> TscCommand:
+        """`target` is the config, or its wrapper."""
+        arguments = list(self.options.flags)
+        if target:
+            arguments = ["-p", target, *arguments]
+        state_file = self.setup.cache / f"{self.configs.index(config)}.tsbuildinfo"
+        return TscCommand(partial(self._run, job), self.setup.cwd, state_file, arguments)
+
+    def _jsx_names(self, state: _ConfigState) -> frozenset[str]:
+        factories = list(self.options.flags)
+        for config in state.involved[-1:]:
+            factories += (str(config.options.get(name, "")) for name in _JSX_OPTIONS)
+        return jsx_names(" ".join(factories))
+
+    async def _build_reference(self, job: Job, arguments: Sequence[str]) -> Finished:
+        """The referenced project's own checker reports its errors."""
+        if self._is_native:
+            arguments = [*arguments, "--noCheck"]
+        return await self._run(job, arguments)
 
     async def _run(self, job: Job, arguments: Sequence[str]) -> Finished:
         argv = [*self.spec.argv, "--pretty", "false", *arguments]
@@ -133,33 +165,9 @@ class IncrementalTsc(TscChecker):
         return is_within(path, self._references.folder)
 
     def _found(self, config: str, stage: Stage, path: str, error: Printed) -> Found:
-        file, at = (config, (1, 1)) if self._is_mirrored(path) else (error.file, error.at)
+        file, at = error.file, error.at
+        if self._is_mirrored(path):
+            file, at = config, (1, 1)
         message = error.message.replace(str(self._references.folder), "")
-        return Found(
-            stage, path, self.diagnostic(config, stage, file, at, error.code, message, error.related)
-        )
-
-    def _accessed(
-        self, structure: Structure | None, involved: list[TsConfig], upstream_reads: list[str]
-    ) -> AccessedPaths:
-        listed = [*structure.info.manifests, *structure.files] if structure else []
-        program = [path for path in listed if "/" in path]
-        files = [*(path for config in involved for path in config.chain), *program, *upstream_reads]
-        roots = [root for config in involved for root in config.roots()]
-        inside = tuple(f"{root}/" for root in roots)
-        folders = {
-            os.path.dirname(path)
-            for path in program
-            if path.startswith(inside) and "/node_modules/" not in path
-        }
-        for folder in list(folders):
-            while (folder := os.path.dirname(folder)).startswith(inside):
-                folders.add(folder)
-        folders.update(filter(os.path.isdir, roots))
-        above = (self.setup.cwd, *self.setup.cwd.parents)
-        folders.update(filter(os.path.isdir, (f"{up}/node_modules/@types" for up in above)))
-        if structure is None:
-            return AccessedPaths(files, sorted(folders))
-        return AccessedPaths(
-            [*files, *structure.trace.found], sorted(folders), structure.trace.failed_lookups
-        )
+        diagnostic = self.diagnostic(config, stage, file, at, error.code, message, error.related)
+        return Found(stage, path, diagnostic)

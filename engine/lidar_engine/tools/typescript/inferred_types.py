@@ -47,10 +47,12 @@ class ReturnType:
             raise _Doubt
         self._node_number = int(symbol["declarations"][0].partition(".")[0])
         whole = await ask("getTypeOfSymbol", symbol=self._snapshot.reference(symbol))
-        results = [whole]
-        if not symbol["flags"] & _GETTER:
-            signatures = await ask("getSignaturesOfType", type=whole["id"], kind=0)
-            results = [found for each in signatures for found in await self._results(each)]
+        results = []
+        if symbol["flags"] & _GETTER:
+            results.append(whole)
+        else:
+            for signature in await ask("getSignaturesOfType", type=whole["id"], kind=0):
+                results += await self._results(signature)
         if not results:
             raise _Doubt
         printed = [
@@ -59,7 +61,7 @@ class ReturnType:
         return printed, await self._types(results)
 
     def _anchor(self) -> int:
-        """Where tsc gives the function's own symbol."""
+        """Returns the place at which tsc gives the function's own symbol."""
         kinds = ("function", "=>", "property_identifier", "private_property_identifier")
         for child in self._function.node.children():
             if child.kind() in kinds:
@@ -67,7 +69,7 @@ class ReturnType:
         raise _Doubt
 
     async def _results(self, signature: Any) -> list[Any]:
-        """What it returns, and what it narrows a parameter to."""
+        """Returns a signature's return type, and the type to which it narrows a parameter."""
         number = signature["id"]
         returned = await self._snapshot.ask("getReturnTypeOfSignature", signature=number, objectId=number)
         predicate = await self._snapshot.ask("getTypePredicateOfSignature", signature=number)
@@ -86,12 +88,11 @@ class ReturnType:
     async def _parts(self, found: Any) -> object:
         ask, number, flags = self._snapshot.ask, found["id"], found["flags"]
         if found.get("aliasSymbol"):
-            arguments = found.get("aliasTypeArguments") and await ask(
-                "getAliasTypeArgumentsOfType", objectId=number
-            )
-            return self._name(await ask("getAliasSymbolOfType", objectId=number)), await self._types(
-                arguments
-            )
+            arguments = None
+            if found.get("aliasTypeArguments"):
+                arguments = await ask("getAliasTypeArgumentsOfType", objectId=number)
+            alias = await ask("getAliasSymbolOfType", objectId=number)
+            return self._name(alias), await self._types(arguments)
         if flags & (_UNION | _INTERSECTION):
             return await self._types(await ask("getTypesOfType", objectId=number))
         if "intrinsicName" in found or (flags & _LITERAL and not flags & _ENUM):
@@ -99,9 +100,8 @@ class ReturnType:
         symbol = await ask("getSymbolOfType", objectId=number) if found.get("symbol") else None
         kind = found.get("objectFlags", 0) if flags & _OBJECT else 0
         if kind & _REFERENCE:  # one with no symbol is a tuple, whose print says the rest
-            return symbol and self._name(symbol), await self._types(
-                await ask("getTypeArguments", type=number)
-            )
+            arguments = await ask("getTypeArguments", type=number)
+            return symbol and self._name(symbol), await self._types(arguments)
         if symbol and flags & _TYPE_PARAMETER and not found.get("isThisType"):
             return [self._place(node, self._node_number) for node in symbol["declarations"]]
         if symbol and kind & _ANONYMOUS and symbol["flags"] & (_CALLABLE | _LITERAL_SHAPE):
@@ -112,9 +112,8 @@ class ReturnType:
 
     async def _members(self, number: int) -> object:
         ask = self._snapshot.ask
-        if await ask("getIndexInfosOfType", type=number) or await ask(
-            "getSignaturesOfType", type=number, kind=1
-        ):
+        is_indexed = await ask("getIndexInfosOfType", type=number)
+        if is_indexed or await ask("getSignaturesOfType", type=number, kind=1):
             raise _Doubt
         described = [await self._symbols(await ask("getPropertiesOfType", type=number))]
         for signature in await ask("getSignaturesOfType", type=number, kind=0) or ():
@@ -135,12 +134,11 @@ class ReturnType:
         types = await self._snapshot.ask(
             "getTypesOfSymbols", symbols=[*map(self._snapshot.reference, symbols)]
         )
-        return [(each["name"], each["flags"], each.get("checkFlags")) for each in symbols], await self._types(
-            types
-        )
+        traits = [(each["name"], each["flags"], each.get("checkFlags")) for each in symbols]
+        return traits, await self._types(types)
 
     def _name(self, symbol: Any) -> object:
-        """The same for both versions of the file only if it is the same declaration."""
+        """Returns a key that both versions of the file share only for the same declaration."""
         name, nodes = symbol["name"], symbol.get("declarations") or []
         elsewhere = [self._place(node, 0) for node in nodes if not node.endswith(f".{self._path}")]
         if len(elsewhere) < len(nodes) or not nodes:

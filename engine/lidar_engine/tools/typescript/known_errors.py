@@ -20,43 +20,50 @@ class Found(NamedTuple):
     diagnostic: Diagnostic
 
 
+_ByFile = dict[str, list[Found]]
+
+
 @dataclass(frozen=True, slots=True)
 class KnownErrors:
     config: list[Found] = field(default_factory=list)
-    types: dict[str, list[Found]] = field(default_factory=dict)
-    declarations: dict[str, list[Found]] = field(default_factory=dict)
+    types: _ByFile = field(default_factory=dict)
+    declarations: _ByFile = field(default_factory=dict)
     # The files whose declarations are still to be checked, since type errors came first.
     undeclared: frozenset[str] = frozenset()
 
     def updated(
         self, found: Iterable[Found], checked: Collection[str], declared: Collection[str] | None
     ) -> Self:
-        """After a run that checked some files' types, and some files' declarations if it got so far."""
-        fresh: dict[tuple[bool, str], list[Found]] = defaultdict(list)
+        """Returns the errors after a run that checked some files' types, and some files' declarations.
+
+        `declared` is None if the run did not get as far as the declarations.
+        """
         config = []
+        new_types, new_declarations = defaultdict(list), defaultdict(list)
         for each in found:
             if each.stage == "config" and each.diagnostic.code not in _MISSING_GLOBAL:
                 config.append(each)
+            elif each.stage == "declarations":
+                new_declarations[each.path].append(each)
             else:
-                fresh[each.stage == "declarations", each.path].append(each)
+                new_types[each.path].append(each)
         undeclared = self.undeclared.union(checked)
-        types = {path: errors for path, errors in self.types.items() if path not in checked}
-        declarations = {path: errors for path, errors in self.declarations.items() if path not in undeclared}
-        for (is_declaration, path), errors in fresh.items():
-            known = declarations if is_declaration else types
-            known[path] = list(dict.fromkeys([*known.get(path, ()), *errors]))
+        types = _merged(_without(self.types, set(checked)), new_types)
+        declarations = _merged(_without(self.declarations, undeclared), new_declarations)
         return type(self)(config, types, declarations, undeclared.difference(declared or ()))
 
     def among(self, paths: Collection[str]) -> Self:
-        types, declarations = (
-            {path: errors for path, errors in known.items() if path in paths}
-            for known in (self.types, self.declarations)
-        )
+        """Returns the errors without those of files that have left the program."""
+        types = _without(self.types, self.types.keys() - paths)
+        declarations = _without(self.declarations, self.declarations.keys() - paths)
         return type(self)(self.config, types, declarations, self.undeclared.intersection(paths))
 
     def staged(self) -> list[tuple[Stage, Diagnostic]]:
-        shown = (self.config, *(self.types or self.declarations).values())
-        return [(each.stage, each.diagnostic) for errors in shown for each in errors]
+        """Returns what tsc would print. Type errors hide those in declarations."""
+        shown = list(self.config)
+        for errors in (self.types or self.declarations).values():
+            shown += errors
+        return [(each.stage, each.diagnostic) for each in shown]
 
     @property
     def belong_to_files(self) -> bool:
@@ -71,3 +78,14 @@ class KnownErrors:
 
     def _has(self, codes: Collection[str], paths: Iterable[str]) -> bool:
         return any(each.diagnostic.code in codes for path in paths for each in self.types[path])
+
+
+def _without(errors: _ByFile, paths: Collection[str]) -> _ByFile:
+    return {path: found for path, found in errors.items() if path not in paths}
+
+
+def _merged(errors: _ByFile, more: _ByFile) -> _ByFile:
+    merged = dict(errors)
+    for path, found in more.items():
+        merged[path] = list(dict.fromkeys([*errors.get(path, ()), *found]))
+    return merged

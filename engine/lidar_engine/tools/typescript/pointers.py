@@ -17,6 +17,7 @@ class Pointers:
         self._known: dict[Diagnostic, tuple[str, Diagnostic]] = {}
 
     def followed(self, diagnostics: Iterable[Diagnostic], changed: Collection[str]) -> list[Diagnostic]:
+        """Returns the errors, each pointing to the line to which its other place has moved."""
         known, self._known = self._known, {}
         read = cache(lambda path: read_source(self._root / path) or "")
 

@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from lidar_engine.checking.project import Project, once_per_plan
 from lidar_engine.checking.scope import nesting
@@ -25,15 +26,14 @@ _EXTENSIONS = ("ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json")
 class TypeScript(Tool):
     def detect(self, project: Project) -> Iterable[Spec]:
         named = [*project.find("tsconfig.json"), *_checked_jsconfigs(project)]
-        found = _with_references(project, [project.absolute(p) for p in named if "/." not in f"/{p}"])
-        nested = nesting(config.folder for config in found)
-        extended = {path for config in found for path in config.chain[1:]}
-        checked = (c for c in found if not _is_only_a_base(project, c, nested[c.folder], c.path in extended))
-        taken = set(frameworks.left_to_frameworks(project))
-        for folder, own in _by_folder(project, (c for c in checked if c.path not in taken)).items():
+        visible = [project.absolute(path) for path in named if "/." not in f"/{path}"]
+        checked = _worth_checking(project, _with_references(project, visible))
+        for folder, own in _by_folder(project, checked).items():
             reason = f"found {os.path.relpath(own[0].path, project.root)}"
             spec = self._spec(project, _usual_program(project, folder), folder, own, ["--noEmit"], reason)
-            yield spec.as_optional() if all(c.is_for_javascript for c in own) else spec
+            if all(config.is_for_javascript for config in own):
+                spec = spec.as_optional()
+            yield spec
             if missing := frameworks.missing_types(project, folder):
                 absent = failed_spec(
                     checker_name(missing.name, folder), folder, missing.command, missing.advice
@@ -69,15 +69,18 @@ class TypeScript(Tool):
         tool = "vue-tsc" if program == "vue-tsc" else "tsc"
         compiler = find_compiler(project, folder, program)
         paths = tuple(os.path.relpath(config.path, project.absolute(folder)) for config in own)
-        choices = [[]] if paths in ((), ("tsconfig.json",)) else [["-p", path] for path in paths]
         shown = [flag for flag in flags if flag != "--noEmit"]
         # Only these versions find more errors, those in declarations, when they emit.
         passed = flags if re.match(r"5\.[0-5]\.", compiler.version) else shown
-        involved = _with_references(project, [config.path for config in own])
-        roots = tuple(project.locate(root) or root for config in involved for root in config.roots())
-        sought = (path for config in own for path in config.chain)
-        ungenerated = "" if compiler.problem else frameworks.missing_config(project, folder, sought)
-        unreported = missing.errors if (missing := frameworks.missing_types(project, folder)) else ""
+        roots: list[str] = []
+        for config in _with_references(project, [config.path for config in own]):
+            roots += (project.locate(root) or root for root in config.roots())
+        ungenerated = unreported = ""
+        if not compiler.problem:
+            sought = chain.from_iterable(config.chain for config in own)
+            ungenerated = frameworks.missing_config(project, folder, sought)
+        if missing := frameworks.missing_types(project, folder):
+            unreported = missing.errors
         skips_output = "--noEmit" not in flags and not all(each.options.get("noEmit") for each in own)
         return self.spec(
             folder,
@@ -86,11 +89,11 @@ class TypeScript(Tool):
             Inputs(installed=compiler.argv[:1]) + _inputs(project, tool, folder, own),
             name=checker_name(tool, folder),
             tool=tool,
-            label=" && ".join(shlex.join([program, "--noEmit", *choice, *shown]) for choice in choices),
+            label=_label(program, paths, shown),
             open=compiler.open,
             argv=compiler.argv,
             options=TscOptions(
-                paths or ("",), tuple(passed), roots, compiler.package, compiler.version, unreported
+                paths or ("",), tuple(passed), tuple(roots), compiler.package, compiler.version, unreported
             ),
             problem=compiler.problem or ungenerated,
             origin=Origin(reason, is_optional=bool(ungenerated)),
@@ -99,19 +102,40 @@ class TypeScript(Tool):
         )
 
 
+def _label(program: str, paths: tuple[str, ...], flags: Sequence[str]) -> str:
+    if paths in ((), ("tsconfig.json",)):
+        return shlex.join([program, "--noEmit", *flags])
+    return " && ".join(shlex.join([program, "--noEmit", "-p", path, *flags]) for path in paths)
+
+
 @once_per_plan
 def _load(project: Project, path: str) -> TsConfig:
     return configs.load(path, project.read)
 
 
 def _checked_jsconfigs(project: Project) -> Iterable[str]:
-    """Most are only for an editor."""
+    """Yields the jsconfigs that are meant to be checked. Most are only for an editor."""
     for path in project.find("jsconfig.json"):
         folder = posixpath.dirname(path)
         is_meant = _load(project, project.absolute(path)).options.get("checkJs")
         is_meant = is_meant or node.depends_on(project, folder, "typescript")
         if is_meant and not project.has(posixpath.join(folder, "tsconfig.json")):
             yield path
+
+
+def _worth_checking(project: Project, found: list[TsConfig]) -> list[TsConfig]:
+    """Leaves out the configs that only hold shared settings, and those that a framework's checker covers."""
+    nested = nesting(config.folder for config in found)
+    extended: set[str] = set()
+    for config in found:
+        extended.update(config.chain[1:])
+    covered = set(frameworks.left_to_frameworks(project))
+    checked = []
+    for config in found:
+        is_base = _is_only_a_base(project, config, nested[config.folder], config.path in extended)
+        if not is_base and config.path not in covered:
+            checked.append(config)
+    return checked
 
 
 def _with_references(project: Project, paths: Iterable[str]) -> list[TsConfig]:
@@ -121,18 +145,20 @@ def _with_references(project: Project, paths: Iterable[str]) -> list[TsConfig]:
 def _by_folder(project: Project, found: Iterable[TsConfig]) -> dict[str, list[TsConfig]]:
     """The configs that have sources, under the package that each belongs to."""
     grouped: dict[str, list[TsConfig]] = {}
-    for config in (config for config in found if not config.is_solution):
-        # Generated configs (`.nuxt/tsconfig.app.json`) belong to the package around them.
-        plain = (
-            up
-            for up in upward(project.locate(config.folder) or "")
-            if not posixpath.basename(up).startswith(".")
-        )
-        homes = (
-            up for up in plain if project.nearest(up, "tsconfig.json", "jsconfig.json", "package.json") == up
-        )
-        grouped.setdefault(next(homes, ""), []).append(config)
+    for config in found:
+        if not config.is_solution:
+            grouped.setdefault(_package_of(project, config), []).append(config)
     return grouped
+
+
+def _package_of(project: Project, config: TsConfig) -> str:
+    for folder in upward(project.locate(config.folder) or ""):
+        # A generated config, such as `.nuxt/tsconfig.app.json`, belongs to the package around it.
+        if posixpath.basename(folder).startswith("."):
+            continue
+        if project.nearest(folder, "tsconfig.json", "jsconfig.json", "package.json") == folder:
+            return folder
+    return ""
 
 
 def _inputs(project: Project, tool: str, folder: str, own: list[TsConfig]) -> Inputs:
