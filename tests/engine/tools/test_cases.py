@@ -47,15 +47,13 @@ async def run_case(projects, case, tool):
             if run.outcome == "failed":
                 assert done.returncode, f"the cold command passes, where ours failed: {run.message}"
             else:
-                assert_as_cold(run, set(tool.rows(run)), set(tool.read(project, folder, done)))
+                assert_as_cold(set(tool.rows(run)), set(tool.read(project, folder, done)))
                 assert run.diagnostics or not done.returncode, f"the cold command fails: {done}"
             assert_as_marked(run, step)
 
 
-def assert_as_cold(run, ours, theirs):
-    """A row starts with its file. A run may lack an error only where it says that it did not get to."""
-    missed = {row for row in theirs - ours if run.covers(row[0])}
-    assert not (ours - theirs or missed), f"warm differs from cold: extra {ours - theirs}, missed {missed}"
+def assert_as_cold(ours, theirs):
+    assert ours == theirs, f"warm differs from cold: extra {ours - theirs}, missed {theirs - ours}"
 
 
 def assert_as_marked(run, step):

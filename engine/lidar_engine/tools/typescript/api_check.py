@@ -62,7 +62,7 @@ class ApiCheck:
         if not self._program.structure.info.checks_declarations:
             return work.known.updated(found, work.paths, declared=work.paths)
         known = work.known.updated(found, work.paths, declared=None)
-        if known.types:  # tsc gets to the declarations only if there is no type error
+        if known.types and not self._run.reports_both_stages:
             return known
         if not suits_the_api(plan, known.undeclared, known):
             raise Declined

@@ -75,6 +75,11 @@ class TscCommand:
             await run_sync(info.write_as_edited, paths)
         return await self._compile(traced)
 
+    async def check_declarations(self) -> Compiled:
+        """Checks the declarations alone, which an incremental run leaves out after a type error."""
+        self.state.unlink(missing_ok=True)
+        return await self._compile(False, "--noCheck")
+
     async def survey(self, earlier: BuildInfo) -> Structure | None:
         """Lists the files and their imports, and checks none. `earlier` is the state of a real check."""
         self.state.unlink(missing_ok=True)

@@ -25,5 +25,7 @@ class ConfigRun:
     jsx_names: frozenset[str]
     found: Callable[[Stage, str, Printed], Found]
     early: EarlyErrors
+    # Whether the project's command reports errors in declarations beside type errors, as 7.0 can.
+    reports_both_stages: bool
     # For a first run.
     nearest: NearestResult | None = None

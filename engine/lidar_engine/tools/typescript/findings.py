@@ -34,6 +34,7 @@ class Findings:
 
     staged: list[tuple[Stage, Diagnostic]] = field(default_factory=list)
     stopped_at: Stage | None = None  # set where that came before the type errors
+    has_both_stages: bool = False  # whether type errors have not hidden those in declarations
     accessed: AccessedPaths = field(default_factory=AccessedPaths)
     program: Collection[str] = ()  # the absolute paths of its files
 
@@ -115,7 +116,8 @@ class TscChecker(Checker[TscOptions]):
 
     def _hidden(self, config: str, result: Findings) -> set[str]:
         """Returns the files that had errors in their declarations, where this run did not get that far."""
-        if result.stopped_at is None and all(stage != "types" for stage, _ in result.staged):
+        has_type_errors = any(stage == "types" for stage, _ in result.staged)
+        if result.stopped_at is None and (result.has_both_stages or not has_type_errors):
             files = {found.file for stage, found in result.staged if stage == "declarations"}
             self._files_with_declaration_errors[config] = files
             return set()

@@ -103,6 +103,7 @@ class IncrementalTsc(TscChecker):
                 jsx_names=self._jsx_names(state),
                 found=partial(self._found, config),
                 early=early,
+                reports_both_stages=self._reports_both_stages(state),
                 nearest=nearest,
             )
             findings = await state.rechecker.check(run)
@@ -139,6 +140,12 @@ class IncrementalTsc(TscChecker):
             arguments = ["-p", target, *arguments]
         state_file = self.setup.cache / f"{self.configs.index(config)}.tsbuildinfo"
         return TscCommand(partial(self._run, job), self.setup.cwd, state_file, arguments)
+
+    def _reports_both_stages(self, state: _ConfigState) -> bool:
+        if not self._is_native or not self.options.version.startswith("7.0."):
+            return False
+        options = state.involved[-1].options if state.involved else {}
+        return not (options.get("composite") or options.get("incremental"))
 
     def _jsx_names(self, state: _ConfigState) -> frozenset[str]:
         factories = list(self.options.flags)

@@ -58,11 +58,14 @@ class KnownErrors:
         declarations = _without(self.declarations, self.declarations.keys() - paths)
         return type(self)(self.config, types, declarations, self.undeclared.intersection(paths))
 
-    def staged(self) -> list[tuple[Stage, Diagnostic]]:
-        """Returns what tsc would print. Type errors hide those in declarations."""
+    def staged(self, *, both_stages: bool) -> list[tuple[Stage, Diagnostic]]:
+        """Returns what tsc would print. As a rule, type errors hide those in declarations."""
         shown = list(self.config)
-        for errors in (self.types or self.declarations).values():
+        for errors in self.types.values():
             shown += errors
+        if both_stages or not self.types:
+            for errors in self.declarations.values():
+                shown += errors
         return [(each.stage, each.diagnostic) for each in shown]
 
     @property

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from dataclasses import replace
 
 import anyio
 from anyio.to_thread import run_sync
@@ -76,11 +77,14 @@ class Rechecker:
         done = await run.command.check_all(traced=run.job.will_run_again)
         self._cold_seconds = time.monotonic() - started
         self.structure = await run_sync(lambda: done.structure)
-        if done.stopped_at or self.structure is None or done.is_unchecked or not run.job.will_run_again:
+        if done.stopped_at or self.structure is None or done.is_unchecked:
             return _findings_of(done, run)
-        program = await run_sync(Program.read, self.structure, self._hash_of, earlier)
         own = self.structure.own
-        findings = self._keep(program, _updated(KnownErrors(), done, own, own, run), run, is_surveyed=True)
+        errors = await _with_declarations(_updated(KnownErrors(), done, own, own, run), self.structure, run)
+        if not run.job.will_run_again:
+            return _findings_in(errors, run)
+        program = await run_sync(Program.read, self.structure, self._hash_of, earlier)
+        findings = self._keep(program, errors, run, is_surveyed=True)
         await self._start_api(run)
         return findings
 
@@ -249,6 +253,7 @@ class Rechecker:
         known = _updated(known, done, paths, undeclared, run)
         if known.has_cycle_in(paths):
             return None
+        known = await _with_declarations(known, program.structure, run)
         if api := self._running_api:
             with api.attempt():
                 await api.settle()
@@ -260,7 +265,7 @@ class Rechecker:
         self._changed, self._must_survey = set(), False
         if is_surveyed:
             self._inputs = frozenset(run.job.snapshot)
-        return Findings(errors.staged())
+        return _findings_in(errors, run)
 
     @property
     def _running_api(self) -> ResidentNative | None:
@@ -300,6 +305,24 @@ def _updated(
     typed = known.updated((each for each in found if each.stage != "declarations"), checked, None)
     # tsc gets to the declarations only if it has printed no type error.
     return typed if typed.types else known.updated(found, checked, declared)
+
+
+async def _with_declarations(known: KnownErrors, structure: Structure, run: ConfigRun) -> KnownErrors:
+    """Adds the errors in declarations that the project's command gives, and ours has hidden."""
+    if not (run.reports_both_stages and known.types and structure.info.checks_declarations):
+        return known
+    done = await run.command.check_declarations()
+    found = list(known.config)
+    for stage, path, error in done.errors:
+        if stage == "declarations":
+            found.append(run.found(stage, path, error))
+    return replace(known, declarations={}).updated(found, (), declared=known.undeclared)
+
+
+def _findings_in(errors: KnownErrors, run: ConfigRun) -> Findings:
+    return Findings(
+        errors.staged(both_stages=run.reports_both_stages), has_both_stages=run.reports_both_stages
+    )
 
 
 def _findings_of(done: Compiled, run: ConfigRun) -> Findings:

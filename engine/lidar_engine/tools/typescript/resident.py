@@ -86,7 +86,8 @@ class ResidentTsc(TscChecker):
             self._accessed[config] = _accessed_paths(reply["paths"])
         staged = [(each["stage"], self._read(config, each)) for each in reply["diagnostics"]]
         self._errors[config] = [found for _, found in staged]
-        return Findings(staged, reply.get("stoppedAt"), self._accessed[config], self._programs[config])
+        accessed, program = self._accessed[config], self._programs[config]
+        return Findings(staged, reply.get("stoppedAt"), accessed=accessed, program=program)
 
     def _launch(self, job: Job) -> Child:
         self._shared.analysis = WorkerAnalysis()
