@@ -15,7 +15,6 @@ _SUMMARIES = ("changeFileSet", "checkPending", "errors", "semanticErrors", "pend
 class BuildInfo:
     def __init__(self, path: Path, whole: dict[str, Any]) -> None:
         self._path = path
-        self._whole = whole
         # Before 5.6 the state is one level down, and does not tell a clean file from an unchecked one.
         self.tells_progress = "program" not in whole
         self._state: dict[str, Any] = whole.get("program", whole)
@@ -101,11 +100,6 @@ class BuildInfo:
         if undeclared:
             state["affectedFilesPendingEmit"] = sorted(self.files[path] + 1 for path in undeclared)
         self._path.write_text(json.dumps(state))
-
-    def write_as_edited(self, paths: Collection[str]) -> None:
-        """Writes the same state, but so that tsc takes these files for edited. It serves before 5.6."""
-        state = self._state | {"fileInfos": self._with_versions(dict.fromkeys(paths, "edited"))}
-        self._path.write_text(json.dumps(self._whole | {"program": state}))
 
     @cached_property
     def _paths(self) -> list[str]:

@@ -68,11 +68,7 @@ class TscCommand:
         self, program: Program, paths: Collection[str], undeclared: Collection[str], *, traced: bool
     ) -> Compiled:
         """tsc gets a state in which it knows every edit, so its own guess at their reach plays no part."""
-        info = program.structure.info
-        if info.tells_progress:
-            await run_sync(info.write_variant, program.versions, paths, undeclared)
-        else:
-            await run_sync(info.write_as_edited, paths)
+        await run_sync(program.structure.info.write_variant, program.versions, paths, undeclared)
         return await self._compile(traced)
 
     async def check_declarations(self) -> Compiled:

@@ -81,7 +81,7 @@ class Rechecker:
             return _findings_of(done, run)
         own = self.structure.own
         errors = await _with_declarations(_updated(KnownErrors(), done, own, own, run), self.structure, run)
-        if not run.job.will_run_again:
+        if not run.job.will_run_again or not self.structure.info.tells_progress:
             return _findings_in(errors, run)
         program = await run_sync(Program.read, self.structure, self._hash_of, earlier)
         findings = self._keep(program, errors, run, is_surveyed=True)
@@ -166,7 +166,7 @@ class Rechecker:
         before = change.before
         if change.keeps_structure:
             return Plan.without_survey(change)
-        if not before.structure.info.tells_progress or self._errors.depend_on_imports_order:
+        if self._errors.depend_on_imports_order:
             return None
         program = await self._survey_by_api(change) or await self._survey_by_command(change, run)
         if program is None:
@@ -246,10 +246,6 @@ class Rechecker:
             return _findings_of(done, run)
         if not paths or done.is_unchecked or not await run_sync(done.saw, program):
             return None
-        if done.info and not done.info.tells_progress:  # it has printed the stored errors too
-            known = KnownErrors()
-            structure = Structure.of(done.info, program.structure.trace)
-            program = await run_sync(Program.read, structure, self._hash_of, program)
         known = _updated(known, done, paths, undeclared, run)
         if known.has_cycle_in(paths):
             return None
