@@ -14,7 +14,7 @@ _SECOND = 10**9
 
 
 @dataclass(frozen=True, slots=True)
-class Work:
+class SessionWork:
     """What is known of a session's doings in all worktrees. Commits are named by their identities."""
 
     began: int
@@ -34,7 +34,7 @@ class Work:
         return is_dated_then and (written is None or any(start <= written <= end for start, end in spans))
 
 
-async def made_by(work: Work, root: str, start: Mark, moves: Iterable[ReflogEntry]) -> list[str]:
+async def made_by(work: SessionWork, root: str, start: Mark, moves: Iterable[ReflogEntry]) -> list[str]:
     """Of the commits that HEAD has gained since the session's start. `moves` are HEAD's since then."""
     gained = (
         f"-n{RECENT_COMMITS}",

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 
 from lidar_engine.core.model import Mark, Movement
-from lidar_engine.git.authorship import RECENT_COMMITS, Work, brought_by, identities, identities_of, made_by
+from lidar_engine.git.authorship import (
+    RECENT_COMMITS,
+    SessionWork,
+    brought_by,
+    identities,
+    identities_of,
+    made_by,
+)
 from lidar_engine.git.command import GitError
 from lidar_engine.git.history import (
     ReflogEntry,
@@ -18,7 +25,7 @@ _REPLAYS = ("(pick)", "(continue)", "(finish)", "(reword)", "(squash)", "(fixup)
 
 
 async def movement_between(
-    root: str, session_start: Mark, before: Mark, now: Mark, work: Work | None = None
+    root: str, session_start: Mark, before: Mark, now: Mark, work: SessionWork | None = None
 ) -> Movement | None:
     """None if git did nothing but record work done here, or if it can't say: then nothing is forgiven."""
     if before == now:
@@ -55,7 +62,9 @@ def _spans(moves: Sequence[ReflogEntry]) -> list[tuple[str, str]]:
     return [(start, end) for start, end in spans if start != end]
 
 
-async def _files_of_own_commits(root: str, session_start: Mark, now: Mark, work: Work | None) -> set[str]:
+async def _files_of_own_commits(
+    root: str, session_start: Mark, now: Mark, work: SessionWork | None
+) -> set[str]:
     """Of the session's own commits that HEAD holds, as they were made or as a rebase rewrote them."""
     moves = await reflog_between(root, session_start, now)
     commits = await made_by(work, root, session_start, moves) if work else []

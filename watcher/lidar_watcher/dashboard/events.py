@@ -27,7 +27,7 @@ class Stopped:
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class StatusMessage:
     text: str
 
 
@@ -41,7 +41,7 @@ class Readable:
     descriptor: int
 
 
-Event = NewFrame | Lost | Stopped | Notice | Redraw | Readable | signal.Signals
+Event = NewFrame | Lost | Stopped | StatusMessage | Redraw | Readable | signal.Signals
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from lidar_engine.core.places import log_file
 from lidar_watcher import client
-from lidar_watcher.dashboard.events import Inbox, Lost, NewFrame, Notice, Stopped
+from lidar_watcher.dashboard.events import Inbox, Lost, NewFrame, StatusMessage, Stopped
 from lidar_watcher.protocol.requests import JsonObject, Recheck, Request, Reset, Watch
 
 _LOSSES_IN_A_ROW = 6
@@ -55,9 +55,9 @@ class Feed:
         def ask() -> None:
             try:
                 answer = client.ask(self._root, request, start=False)
-                self._inbox.post(Notice(done if answer.get("ok", True) else answer["message"]))
+                self._inbox.post(StatusMessage(done if answer.get("ok", True) else answer["message"]))
             except client.DaemonError as error:
-                self._inbox.post(Notice(f"Could not {request.op}: {error}"))
+                self._inbox.post(StatusMessage(f"Could not {request.op}: {error}"))
 
         self._in_thread(ask)
 

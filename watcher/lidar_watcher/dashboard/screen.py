@@ -12,7 +12,16 @@ from rich.text import Text
 
 from lidar_engine.core.errors import UserError
 from lidar_watcher.dashboard.editor import editor_command
-from lidar_watcher.dashboard.events import ENDINGS, Event, Inbox, Lost, NewFrame, Notice, Readable, Stopped
+from lidar_watcher.dashboard.events import (
+    ENDINGS,
+    Event,
+    Inbox,
+    Lost,
+    NewFrame,
+    Readable,
+    StatusMessage,
+    Stopped,
+)
 from lidar_watcher.dashboard.feed import Feed
 from lidar_watcher.dashboard.keys import press
 from lidar_watcher.dashboard.layout import draw
@@ -57,7 +66,7 @@ class Screen:
                 self._view.take(frame, time.time())
             case Lost():
                 self._view.connected = False
-            case Notice(text):
+            case StatusMessage(text):
                 self._view.say(text, time.time())
             case Stopped():
                 return "stopped"

@@ -15,7 +15,7 @@ from mcp import Client, StdioServerParameters, types
 from lidar_engine import __version__
 from lidar_engine.core.errors import UserError
 from lidar_engine.report.entries import CHARACTERS_PER_TOKEN
-from lidar_watcher.demo.shop import CHECKER_COMMANDS, EDITS, FORMAT_COMMAND, OLD_ERRORS, Edit
+from lidar_watcher.demo.shop import CHECKER_COMMANDS, EDITS, FORMAT_COMMAND, OLD_ERRORS, DemoEdit
 
 _LONGEST_SECONDS = 120
 _FINISH_WAIT_SECONDS = 30
@@ -79,7 +79,7 @@ async def _call(mcp: Client, tool: str, arguments: dict[str, int], key: str, exp
     return answer
 
 
-def _save(root: str, edit: Edit) -> None:
+def _save(root: str, edit: DemoEdit) -> None:
     path = Path(root, edit.file)
     content = path.read_text(encoding="utf-8")
     for old, new in edit.replacements.items():

@@ -69,7 +69,7 @@ OLD_ERRORS = 7
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class DemoEdit:
     story: str
     file: str
     replacements: dict[str, str]
@@ -80,26 +80,26 @@ class Edit:
 
 
 EDITS = (
-    Edit(
+    DemoEdit(
         "It fixes three old errors in shop/stock.py. No error is listed.",
         "shop/stock.py",
         {"import json\nimport os\n\n\n": "", "get(item,": "get(wanted,"},
         new_errors=0,
     ),
-    Edit(
+    DemoEdit(
         "It adds a parameter in shop/prices.py, and so breaks a caller elsewhere.",
         "shop/prices.py",
         {"item: str": "item: str, count: int", "PRICES[item]": "PRICES[item] * count"},
         new_errors=1,
     ),
-    Edit(
+    DemoEdit(
         "It mends the caller and wants to finish, but CI would fail at `ruff format --check`.",
         "shop/cart.py",
         {"price_of(item)": "price_of(item,1)"},
         new_errors=1,
         finishes=True,
     ),
-    Edit(
+    DemoEdit(
         "It formats the file, and so has broken no step of CI. The old errors never held it up.",
         "shop/cart.py",
         {"price_of(item,1)": "price_of(item, 1)"},

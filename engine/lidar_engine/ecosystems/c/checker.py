@@ -22,7 +22,7 @@ from lidar_engine.core.paths import is_within, relative_within
 from lidar_engine.core.text import one_line, plural
 from lidar_engine.ecosystems.c import output
 from lidar_engine.ecosystems.c.database import Database, Unit, is_module, read_database
-from lidar_engine.ecosystems.c.includes import Includes, Reach
+from lidar_engine.ecosystems.c.includes import IncludeReach, Includes
 
 # A run ends after this share of its time limit, and so keeps what it has found.
 _TIME_SHARE = 0.8
@@ -38,7 +38,7 @@ class UnitOptions:
 @dataclass(frozen=True, slots=True)
 class _Result:
     found: Sequence[Diagnostic]
-    reach: Reach
+    reach: IncludeReach
     # Why some of its findings may be hidden, and whether even its errors may be.
     stopped: str = ""
     gave_up: bool = False

@@ -24,7 +24,7 @@ _COMPUTED = re.compile(r"#\s*include(?:_next)?\s+\w")
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class IncludeReach:
     """Paths are absolute. Tuples, since a large project has thousands of these."""
 
     files: tuple[str, ...]
@@ -66,7 +66,7 @@ class Includes:
                 paths.update(f"{path}/{name}" for name in before ^ now)
         return paths
 
-    def reach(self, read: Collection[str], search: Collection[str], others: Iterable[str]) -> Reach:
+    def reach(self, read: Collection[str], search: Collection[str], others: Iterable[str]) -> IncludeReach:
         """`read` and `search` are as the compiler spelled them. `others` are no source files."""
         tops = {os.path.normpath(folder) for folder in search}
         files = {each for path in read for each in (os.path.normpath(path), self._realpath(path))}
@@ -84,7 +84,9 @@ class Includes:
         folders = set(map(self._realpath, {*beside, *(os.path.join(t, sub) for t in tops for sub in below)}))
         folders.update([*map(_first_missing, folders)])
         last_names = {os.path.basename(name) for name in names if name}
-        return Reach(*(tuple(map(sys.intern, each)) for each in (files.union(others), folders, last_names)))
+        return IncludeReach(
+            *(tuple(map(sys.intern, each)) for each in (files.union(others), folders, last_names))
+        )
 
     def may_read(self, starts: Iterable[str], search: Collection[str]) -> list[str]:
         """For a compiler that gave up before it said: all that these name, whatever the conditions."""
@@ -96,7 +98,7 @@ class Includes:
 
         return reachable(starts, found)
 
-    def unwatched(self, reaches: Collection[Reach], watched: Set[str], run_started: int) -> set[str]:
+    def unwatched(self, reaches: Collection[IncludeReach], watched: Set[str], run_started: int) -> set[str]:
         """For `Run.reads`. `watched` are the declared inputs."""
         files = set[str]().union(*(reach.files for reach in reaches))
         folders = set[str]().union(*(reach.folders for reach in reaches))

@@ -26,7 +26,7 @@ class Method:
 
 
 @dataclass(frozen=True, slots=True)
-class Outline:
+class JavaOutline:
     imports: frozenset[Tokens]
     # Those with a body.
     methods: frozenset[Method]
@@ -34,7 +34,7 @@ class Outline:
     others: tuple[Tokens, ...]
 
 
-def outline_of(text: str) -> Outline | None:
+def outline_of(text: str) -> JavaOutline | None:
     """None if it can't be told."""
     if _ESCAPED_SYNTAX.search(text):
         return None
@@ -61,10 +61,10 @@ def outline_of(text: str) -> Outline | None:
             else:
                 others.append(tuple(pending))
             pending = []
-    return None if pending else Outline(frozenset(imports), frozenset(methods), tuple(others))
+    return None if pending else JavaOutline(frozenset(imports), frozenset(methods), tuple(others))
 
 
-def changed_methods(old: Outline, new: Outline) -> set[str] | None:
+def changed_methods(old: JavaOutline, new: JavaOutline) -> set[str] | None:
     """The names of the visible methods that came, went or changed their head. None if more has changed."""
     if old.others != new.others:
         return None

@@ -29,7 +29,7 @@ from lidar_engine.tools.go.stores import ACCESS
 
 
 @dataclass(frozen=True, slots=True)
-class LinterOptions(GoOptions):
+class GoLinterOptions(GoOptions):
     # The go command that compiles the same files.
     go_argv: tuple[str, ...]
     config: str
@@ -42,7 +42,7 @@ class GoLinterChecker(GoChecker):
     runs_go_alone = False
 
     def __init__(self, setup: Setup) -> None:
-        self.given, self._linter = cast(LinterOptions, setup.spec.options), setup.spec.argv
+        self.given, self._linter = cast(GoLinterOptions, setup.spec.options), setup.spec.argv
         super().__init__(replace(setup, spec=replace(setup.spec, argv=self.given.go_argv)))
         reading = replace(setup.spec, options=CommandOptions(config=self.given.config or "go.mod"))
         self._reader = CommandChecker[CommandOptions](replace(setup, spec=reading))
@@ -142,7 +142,7 @@ class GoLinter(Tool):
             arguments.words,
             base.inputs + settings,
             argv=(program or self.name, *arguments.verb, *arguments.flags),
-            options=LinterOptions(
+            options=GoLinterOptions(
                 **shared,
                 go_argv=base.argv,
                 config=config,

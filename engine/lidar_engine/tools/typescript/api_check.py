@@ -7,7 +7,7 @@ from lidar_engine.process import usable_cores
 from lidar_engine.tools.typescript.config_run import ConfigRun
 from lidar_engine.tools.typescript.findings import Stage
 from lidar_engine.tools.typescript.known_errors import Found, KnownErrors
-from lidar_engine.tools.typescript.plan import Plan, Work
+from lidar_engine.tools.typescript.plan import RecheckPlan, RecheckWork
 from lidar_engine.tools.typescript.program import Program
 from lidar_engine.tools.typescript.resident_native import Declined, ResidentNative, may_lack_a_library
 
@@ -17,7 +17,7 @@ _MOST_FOR_THE_API = max(1 / 4, 1.8 / usable_cores())
 _REQUESTS: dict[Stage, str] = {"syntax": "Syntactic", "types": "Semantic", "declarations": "Declaration"}
 
 
-def suits_the_api(plan: Plan, paths: Collection[str], known: KnownErrors) -> bool:
+def suits_the_api(plan: RecheckPlan, paths: Collection[str], known: KnownErrors) -> bool:
     program = plan.program
     if not plan.is_sure or not all(path in program.sources for path in paths):
         return False
@@ -54,7 +54,7 @@ class ApiCheck:
             found += errors
         return found
 
-    async def all_errors(self, plan: Plan, work: Work) -> KnownErrors:
+    async def all_errors(self, plan: RecheckPlan, work: RecheckWork) -> KnownErrors:
         """Returns the whole program's errors. Its files must have no syntax error."""
         if plan.is_surveyed and await self._api.has_setup_errors():
             raise Declined

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from lidar_engine.tools.typescript.analysis.edits import ModuleEdit, read_edit
-from lidar_engine.tools.typescript.program import Program, Source
+from lidar_engine.tools.typescript.program import Program, SourceText
 
 # Only a guess, for a file that we can't parse; the run that follows shows whether it was right.
 _SPECIFIER = re.compile(r"""(?:\b(?:from|import|require|reference \w+|src)[\s(=]*["'`]|@jsx)[^"'`\n]*""")
@@ -17,9 +17,9 @@ _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
 class ProgramChange:
     before: Program
     # The program's files that were read again, edited or not.
-    sources: dict[str, Source] = field(default_factory=dict)
+    sources: dict[str, SourceText] = field(default_factory=dict)
     # New TypeScript files, which the program may or may not take in.
-    created: dict[str, Source] = field(default_factory=dict)
+    created: dict[str, SourceText] = field(default_factory=dict)
     # Whether anything else has happened, such as a deletion.
     has_other_events: bool = False
     # Filled by `compare`. An edit is None where the file can't be parsed.
@@ -32,12 +32,12 @@ class ProgramChange:
         """`known` are files of the program, and `new` are inputs that were not there at its last check."""
         change = cls(before)
         for path in known:
-            if path in before.sources and (source := Source.read(path, before.hash_of)):
+            if path in before.sources and (source := SourceText.read(path, before.hash_of)):
                 change.sources[path] = source
             else:
                 change.has_other_events = True
         for path in new:
-            if path.endswith(_TYPESCRIPT) and (source := Source.read(path, before.hash_of)):
+            if path.endswith(_TYPESCRIPT) and (source := SourceText.read(path, before.hash_of)):
                 change.created[path] = source
             else:
                 change.has_other_events = True

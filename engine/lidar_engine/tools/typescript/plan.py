@@ -13,7 +13,7 @@ from lidar_engine.tools.typescript.program import Program
 
 
 @dataclass(frozen=True, slots=True)
-class Work:
+class RecheckWork:
     # The files to check, nearest to the edits first.
     paths: list[str]
     # The errors that stand in the other files.
@@ -23,7 +23,7 @@ class Work:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class RecheckPlan:
     before: Program
     program: Program
     edits: dict[str, ModuleEdit | None]
@@ -54,7 +54,7 @@ class Plan:
         reach.follow()
         return reach
 
-    def work(self, reach: Reach, errors: KnownErrors, also: Collection[str] = ()) -> Work:
+    def work(self, reach: Reach, errors: KnownErrors, also: Collection[str] = ()) -> RecheckWork:
         """`errors` are those of the program before. `also` are files to check in any case."""
         known = errors.among(self.program.versions) if self.is_surveyed else errors
         paths = [*reach.files, *reach.may_reword(known.types), *also]
@@ -68,7 +68,7 @@ class Plan:
                 undeclared = undeclared.union(known.declarations)
             known = replace(known, undeclared=undeclared)
         paths = list(dict.fromkeys(paths))
-        return Work(paths, known, needs_all=reach.is_global or known.has_cycle_in(paths))
+        return RecheckWork(paths, known, needs_all=reach.is_global or known.has_cycle_in(paths))
 
     def _add_structure_changes(self, reach: Reach) -> None:
         before, after = self.before, self.program

@@ -30,7 +30,7 @@ def version_hash(is_native: bool) -> Hash:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceText:
     """One of the project's own files, as we read it."""
 
     stamp: int | None
@@ -68,7 +68,7 @@ class Program:
     structure: Structure
     versions: dict[str, str]
     # Of the project's own files, those whose text is shown to be what tsc read.
-    sources: dict[str, Source]
+    sources: dict[str, SourceText]
     hash_of: Hash
     # (path, version) -> whether the file declares something for files that do not import it. Handed on.
     _ambient: dict[tuple[str, str], bool]
@@ -79,7 +79,7 @@ class Program:
         for path in structure.own:
             source = earlier.sources.get(path) if earlier else None
             if source is None or (source.version, source.stamp) != (versions[path], stamp(path)):
-                source = Source.read(path, hash_of)
+                source = SourceText.read(path, hash_of)
             if source and source.version == versions[path]:
                 sources[path] = source
         ambient = {}
@@ -88,7 +88,7 @@ class Program:
                 ambient[path, version] = is_ambient
         return cls(structure, versions, sources, hash_of, ambient)
 
-    def with_sources(self, sources: Mapping[str, Source], structure: Structure | None = None) -> Self:
+    def with_sources(self, sources: Mapping[str, SourceText], structure: Structure | None = None) -> Self:
         """Without a `structure`, this guesses that the sources import what they did."""
         versions = dict(self.versions)
         for path, source in sources.items():

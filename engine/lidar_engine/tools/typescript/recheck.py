@@ -21,7 +21,7 @@ from lidar_engine.tools.typescript.config_run import ConfigRun
 from lidar_engine.tools.typescript.findings import Findings
 from lidar_engine.tools.typescript.known_errors import KnownErrors
 from lidar_engine.tools.typescript.nearest import plan_from
-from lidar_engine.tools.typescript.plan import Plan, Work
+from lidar_engine.tools.typescript.plan import RecheckPlan, RecheckWork
 from lidar_engine.tools.typescript.program import Hash, Program
 from lidar_engine.tools.typescript.resident_native import ResidentNative
 from lidar_engine.tools.typescript.structure import Structure
@@ -128,7 +128,7 @@ class Rechecker:
         change.compare()
         if not change.keeps_structure or any(edit and edit.inferences for edit in change.edits.values()):
             return None
-        return Plan.without_survey(change).reach(self._outlines, {}, self._cold_seconds)
+        return RecheckPlan.without_survey(change).reach(self._outlines, {}, self._cold_seconds)
 
     def _read_change(self, before: Program, run: ConfigRun) -> ProgramChange:
         known = self._changed & before.versions.keys()
@@ -162,17 +162,17 @@ class Rechecker:
             if not await check.syntax_errors(paths):
                 await check.type_errors(paths)
 
-    async def _plan(self, change: ProgramChange, run: ConfigRun) -> Plan | None:
+    async def _plan(self, change: ProgramChange, run: ConfigRun) -> RecheckPlan | None:
         before = change.before
         if change.keeps_structure:
-            return Plan.without_survey(change)
+            return RecheckPlan.without_survey(change)
         if self._errors.depend_on_imports_order:
             return None
         program = await self._survey_by_api(change) or await self._survey_by_command(change, run)
         if program is None:
             return None
         self.structure = program.structure
-        return Plan(before, program, change.edits_in(program))
+        return RecheckPlan(before, program, change.edits_in(program))
 
     async def _survey_by_api(self, change: ProgramChange) -> Program | None:
         if (api := self._running_api) and api.can_resolve:
@@ -190,7 +190,7 @@ class Rechecker:
         return await run_sync(Program.read, structure, self._hash_of, guess)
 
     async def _check_plan(
-        self, plan: Plan, run: ConfigRun, *, reach: Reach | None = None, also: Collection[str] = ()
+        self, plan: RecheckPlan, run: ConfigRun, *, reach: Reach | None = None, also: Collection[str] = ()
     ) -> Findings | None:
         if reach is None:
             retyped = await self._retyped(plan)
@@ -209,7 +209,7 @@ class Rechecker:
             return None
         return await self._check_by_command(plan, work, run)
 
-    async def _retyped(self, plan: Plan) -> dict[str, list[Inference]]:
+    async def _retyped(self, plan: RecheckPlan) -> dict[str, list[Inference]]:
         """Returns each edited file's inferences that are not known to give the same type as before."""
         retyped = {}
         for path, edit in plan.edits.items():
@@ -223,7 +223,7 @@ class Rechecker:
         return retyped
 
     async def _check_by_api(
-        self, api: ResidentNative, plan: Plan, work: Work, run: ConfigRun
+        self, api: ResidentNative, plan: RecheckPlan, work: RecheckWork, run: ConfigRun
     ) -> Findings | None:
         check = ApiCheck(api, plan.program, work.known, run)
         if found := await check.syntax_errors(work.paths if plan.is_surveyed else plan.edits):
@@ -235,7 +235,9 @@ class Rechecker:
         await api.settle()
         return self._keep(plan.program, known, run, is_surveyed=plan.is_surveyed)
 
-    async def _check_by_command(self, plan: Plan, work: Work, run: ConfigRun) -> Findings | None:
+    async def _check_by_command(
+        self, plan: RecheckPlan, work: RecheckWork, run: ConfigRun
+    ) -> Findings | None:
         program, known = plan.program, work.known
         # Only a file that is left unchecked shows that tsc stopped early.
         paths = set(work.paths or program.structure.own[-1:])
@@ -271,7 +273,7 @@ class Rechecker:
         if self._api:
             self._api.end()
 
-    async def _bring_api_to(self, plan: Plan, run: ConfigRun) -> None:
+    async def _bring_api_to(self, plan: RecheckPlan, run: ConfigRun) -> None:
         """Afterwards, the API runs only if it holds the planned program."""
         if (api := self._api) is None:
             return

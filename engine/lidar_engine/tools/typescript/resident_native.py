@@ -14,7 +14,7 @@ from lidar_engine.tools.typescript.api import RESOLUTION_MODES, ApiServer, Snaps
 from lidar_engine.tools.typescript.inferred_types import ReturnType
 from lidar_engine.tools.typescript.known_errors import KnownErrors
 from lidar_engine.tools.typescript.output import Printed, Trace
-from lidar_engine.tools.typescript.program import Program, Source
+from lidar_engine.tools.typescript.program import Program, SourceText
 from lidar_engine.tools.typescript.structure import Structure
 
 _MOST_RUNNING = 3
@@ -72,7 +72,7 @@ class ResidentNative:
     def can_resolve(self) -> bool:
         return self._server.can_resolve
 
-    async def announce(self, edited: Mapping[str, Source], created: Mapping[str, Source]) -> None:
+    async def announce(self, edited: Mapping[str, SourceText], created: Mapping[str, SourceText]) -> None:
         """Tells a running server of these texts. `bring_to` must follow before its answers count."""
         self._running.append(self._running.pop(self._running.index(self)))
         names = await self._file_names(await self._server.announce(edited, created))
@@ -201,7 +201,7 @@ def _stamps_if_on_disk(program: Program) -> dict[str, int | None]:
     stamps = {path: stamp(path) for path in program.structure.own}
     for path in program.sources:
         if stamps[path] != program.sources[path].stamp:
-            source = Source.read(path, program.hash_of)
+            source = SourceText.read(path, program.hash_of)
             if source is None or source.version != program.versions[path]:
                 raise Declined
     return stamps

@@ -10,7 +10,7 @@ from lidar_engine.core.model import Mark
 from lidar_engine.core.places import make_private
 from lidar_engine.core.stamps import digest_of
 from lidar_engine.core.whereabouts import is_old
-from lidar_engine.git.authorship import Work, identities_of
+from lidar_engine.git.authorship import SessionWork, identities_of
 from lidar_engine.git.command import GitError
 from lidar_engine.git.history import reflog_between
 
@@ -30,7 +30,7 @@ class WorkLog:
             made = await identities_of(self._root, await reflog_between(self._root, before, now))
             self._add(self._file(session_id, "commits"), sorted(made))
 
-    def of(self, session_id: str, began: int, *, has_hooks: bool) -> Work:
+    def of(self, session_id: str, began: int, *, has_hooks: bool) -> SessionWork:
         """Reads what a session has done since it began. It blocks."""
         own = set(_read(self._file(session_id, "commits")))
         of_all_sessions = set()
@@ -41,8 +41,8 @@ class WorkLog:
             if end > began:
                 calls.append((start, end))
         if has_hooks or calls:
-            return Work(began, own, of_all_sessions - own, calls)
-        return Work(began, own, of_all_sessions - own, None)  # its shell calls are not known
+            return SessionWork(began, own, of_all_sessions - own, calls)
+        return SessionWork(began, own, of_all_sessions - own, None)  # its shell calls are not known
 
     def prune(self) -> None:
         for file in filter(is_old, self._folder.glob("*")):

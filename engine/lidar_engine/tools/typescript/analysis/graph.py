@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from lidar_engine.tools.typescript.analysis.modules import Module, parse
-from lidar_engine.tools.typescript.analysis.outline import Outline, outline_of
+from lidar_engine.tools.typescript.analysis.outline import ModuleOutline, outline_of
 
 # The specifier of a link that no import explains, such as a `/// <reference path>`.
 UNNAMED_LINK = ""
@@ -39,9 +39,9 @@ class Outlines:
 
     def __init__(self, jsx_names: Collection[str]) -> None:
         self.jsx_names = jsx_names
-        self._kept: dict[str, tuple[str, Outline | None]] = {}
+        self._kept: dict[str, tuple[str, ModuleOutline | None]] = {}
 
-    def of(self, path: str, graph: ModuleGraph, deadline: float) -> Outline | None:
+    def of(self, path: str, graph: ModuleGraph, deadline: float) -> ModuleOutline | None:
         """After the deadline, nothing more is parsed."""
         version, outline = self._kept.get(path, (None, None))
         if version == graph.version_of(path):
@@ -50,7 +50,7 @@ class Outlines:
             return None
         return self.renew(path, graph, parse(path, text))
 
-    def renew(self, path: str, graph: ModuleGraph, module: Module | None) -> Outline | None:
+    def renew(self, path: str, graph: ModuleGraph, module: Module | None) -> ModuleOutline | None:
         _, earlier = self._kept.get(path, (None, None))
         outline = outline_of(module, self.jsx_names, earlier) if module else None
         self._kept[path] = graph.version_of(path), outline

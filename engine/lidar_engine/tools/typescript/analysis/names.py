@@ -18,7 +18,7 @@ _MENTION = re.compile(r"(?<![\w$])(?<![^.]\.)[\w$]+(?:\.[\w$]+){0,2}")
 
 
 @dataclass(frozen=True, slots=True)
-class Names:
+class NameSet:
     full: Collection[str]
     # What the full names are members of: `core` and `core.util` for `core.util.clone`.
     owners: Collection[str]
@@ -33,7 +33,7 @@ class Names:
         """For names that are kept, and only ever passed to `are_in`."""
         return cls(tuple(map(sys.intern, names)), tuple(map(sys.intern, _owners(names))))
 
-    def are_in(self, mentions: "Names") -> bool:
+    def are_in(self, mentions: "NameSet") -> bool:
         """Whether the code mentions one of these names, a member of one, or the whole of an owner."""
         assert isinstance(self.full, set) and isinstance(self.owners, set)
         return not (

@@ -9,7 +9,7 @@ from ast_grep_py import Config, Rule
 from lidar_engine.tools.typescript.analysis.aliases import Alias, NotUnderstood, aliases_of
 from lidar_engine.tools.typescript.analysis.functions import DECLARED_FUNCTIONS
 from lidar_engine.tools.typescript.analysis.modules import Module
-from lidar_engine.tools.typescript.analysis.names import EVERYTHING, WORD, Names, mentioned_in
+from lidar_engine.tools.typescript.analysis.names import EVERYTHING, WORD, NameSet, mentioned_in
 from lidar_engine.tools.typescript.analysis.statements import Statement, Value
 from lidar_engine.tools.typescript.analysis.whole_uses import REFERENCES, uses_whole
 
@@ -29,9 +29,9 @@ class Declaration:
 
     names: frozenset[str]
     # What its declared types can depend on, what the values of its typed variables mention, and all the rest.
-    in_types: Names
-    in_values: Names
-    in_bodies: Names
+    in_types: NameSet
+    in_values: NameSet
+    in_bodies: NameSet
     is_function: bool
     is_assignable: bool
     is_ambient: bool
@@ -41,7 +41,7 @@ class Declaration:
 
 
 @dataclass(frozen=True, slots=True)
-class Outline:
+class ModuleOutline:
     aliases: list[Alias]
     declarations: list[Declaration]
     # The modules that its code names. The compiler may load others for it, such as the JSX runtime.
@@ -52,7 +52,9 @@ class Outline:
     by_text: Mapping[int, Declaration]
 
 
-def outline_of(module: Module, jsx_names: Collection[str], earlier: Outline | None = None) -> Outline | None:
+def outline_of(
+    module: Module, jsx_names: Collection[str], earlier: ModuleOutline | None = None
+) -> ModuleOutline | None:
     """Returns None where names can't be followed. `jsx_names` are those that JSX uses unseen."""
     if module.is_javascript:  # its comments and assignments declare things too
         return None
@@ -76,7 +78,7 @@ def outline_of(module: Module, jsx_names: Collection[str], earlier: Outline | No
             specifiers.add(source.text()[1:-1])
     imported = {alias.target for alias in aliases if not alias.is_export}
     exported = {alias.source for alias in aliases if alias.specifier is None}
-    return Outline(aliases, declarations, frozenset(specifiers), bool(imported & exported), by_text)
+    return ModuleOutline(aliases, declarations, frozenset(specifiers), bool(imported & exported), by_text)
 
 
 def jsx_names(factories: str) -> frozenset[str]:
@@ -105,14 +107,14 @@ def declaration_of(statement: Statement, implied: frozenset[str], spaces: frozen
         else:
             bodies.append(statement.code(hole.start, hole.end))
 
-    def mentions(code: str) -> Names:
+    def mentions(code: str) -> NameSet:
         names = mentioned_in(code)
         for space in spaces & names:
             if not uses_whole(statement, space):
                 names.remove(space)
         if "<" in code:
             names |= implied
-        return Names.compact(names)
+        return NameSet.compact(names)
 
     return Declaration(
         names=statement.names,

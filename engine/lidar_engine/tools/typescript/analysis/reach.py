@@ -16,7 +16,7 @@ from lidar_engine.tools.typescript.analysis.graph import (
 )
 from lidar_engine.tools.typescript.analysis.modules import is_declaration_file
 from lidar_engine.tools.typescript.analysis.names import EVERYTHING, by_first_part
-from lidar_engine.tools.typescript.analysis.outline import Outline, declaration_of, implied_names
+from lidar_engine.tools.typescript.analysis.outline import ModuleOutline, declaration_of, implied_names
 from lidar_engine.tools.typescript.analysis.spread import Spread
 
 # Making outlines may take this share of a cold run's time. What is made is kept for the next edit.
@@ -194,10 +194,10 @@ class Reach:
             spread.change(local_names)
             self._finish(path, spread)
 
-    def _explains_ambience(self, path: str, outline: Outline) -> bool:
+    def _explains_ambience(self, path: str, outline: ModuleOutline) -> bool:
         return not self._graph.is_ambient(path) or any(each.is_ambient for each in outline.declarations)
 
-    def _spread_in(self, path: str, outline: Outline) -> Spread:
+    def _spread_in(self, path: str, outline: ModuleOutline) -> Spread:
         if path not in self._spreads:
             self._spreads[path] = Spread(outline)
         return self._spreads[path]

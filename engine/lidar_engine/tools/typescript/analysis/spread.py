@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from lidar_engine.tools.typescript.analysis.names import EVERYTHING, Names, by_first_part
-from lidar_engine.tools.typescript.analysis.outline import Declaration, Outline
+from lidar_engine.tools.typescript.analysis.names import EVERYTHING, NameSet, by_first_part
+from lidar_engine.tools.typescript.analysis.outline import Declaration, ModuleOutline
 
 
 class Spread:
     """A declaration changes when its types mention a changed name. A function body alone changes nothing."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: ModuleOutline) -> None:
         self._outline = outline
         self._unchanged = list(outline.declarations)
         # Local names whose types may differ, and variables that may only be narrowed differently.
@@ -36,7 +36,7 @@ class Spread:
         """Whether any of the module's code mentions one of these local names."""
         if EVERYTHING in names:
             return True
-        sought = Names.of(names)
+        sought = NameSet.of(names)
         for each in self._outline.declarations:
             if sought.are_in(each.in_types) or sought.are_in(each.in_values) or sought.are_in(each.in_bodies):
                 return True
@@ -56,7 +56,7 @@ class Spread:
 
     def _spread_once(self) -> bool:
         """Returns whether anything more has changed."""
-        changed, narrowed = Names.of(self._changed), Names.of(self._narrowed)
+        changed, narrowed = NameSet.of(self._changed), NameSet.of(self._narrowed)
         waiting, self._unchanged = self._unchanged, []
         for declaration in waiting:
             if self._is_reached(declaration, changed, narrowed):
@@ -69,7 +69,7 @@ class Spread:
                     self._change_flow(declaration)
         return len(self._unchanged) < len(waiting) or len(self._narrowed) > len(narrowed.full)
 
-    def _is_reached(self, declaration: Declaration, changed: Names, narrowed: Names) -> bool:
+    def _is_reached(self, declaration: Declaration, changed: NameSet, narrowed: NameSet) -> bool:
         if EVERYTHING in changed.full or changed.are_in(declaration.in_types):
             return True
         return declaration.sees_narrowing and (self._is_flow_changed or narrowed.are_in(declaration.in_types))
