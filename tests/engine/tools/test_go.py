@@ -294,7 +294,7 @@ def test_a_missing_go_is_named(projects):
     assert "go is not on PATH" in spec.problem
 
 
-async def test_code_that_compiles_is_only_vetted(projects, tmp_path):
+async def test_only_a_package_in_which_vet_stops_is_compiled(projects, tmp_path):
     script, log = tmp_path / "note.sh", tmp_path / "log"
     script.write_text(f'#!/bin/sh\n[ "$2" = -V=full ] || echo "${{1##*/}}" >> {log}\nexec "$@"\n')
     script.chmod(0o755)
@@ -304,7 +304,11 @@ async def test_code_that_compiles_is_only_vetted(projects, tmp_path):
         log.write_text("")
         project.write({"a.go": f"package app\n{SELF_ASSIGNMENT}"})
         assert places(await checker.check()) == ["a.go:2"]
-    assert log.read_text().split() == ["vet"]
+        assert log.read_text().split() == ["vet"]
+        log.write_text("")
+        project.write({"b/b.go": "package b\nvar A = nowhere\nvar B = neither\n"})
+        assert places(await checker.check()) == ["a.go:2", "b/b.go:2", "b/b.go:3"]
+        assert log.read_text().split() == ["vet", "compile"]
 
 
 def test_a_build_in_ci_is_run_since_vet_does_not_compile_every_package(projects):

@@ -43,11 +43,14 @@ class CacheKeys:
             self._record = _Record()
             self._save()
 
-    def flags(self, named: Collection[str] | None = None, attempt: int = 0) -> list[str]:
+    def flags(
+        self, named: Collection[str] | None = None, attempt: int = 0, *, vets: bool = True
+    ) -> list[str]:
         """`named` has the folders of the packages that the command names, where that is known.
 
         Go 1.26 caches a package that it vetted only as a dependency as one with no findings, so the two get
         different keys. Where that is not enough, each further `attempt` has keys that are still unused.
+        A command that `vets` nothing uses the keys of named packages throughout, and so what vet compiled.
         """
 
         def flags(key: str, is_named: bool) -> str:
@@ -56,7 +59,7 @@ class CacheKeys:
         record = self._record
         # For each package, the last that matches wins.
         return [
-            *(f"-gcflags={p}={flags(record.key, False)}" for p in map(self._pattern, self._trees) if p),
+            *(f"-gcflags={p}={flags(record.key, not vets)}" for p in map(self._pattern, self._trees) if p),
             f"-gcflags={flags(record.key, True)}",
             *(
                 f"-gcflags={self._pattern(folder)}={flags(key, named is None or folder in named)}"

@@ -1,7 +1,7 @@
 """Runs `go vet`, with `go list` beside it to learn which files count.
 
 Of a package that does not compile, vet gives only one error. So where it stops, `go list -export` gives every
-compile error.
+compile error of those packages.
 """
 
 import os
@@ -29,6 +29,7 @@ from lidar_engine.tools.go.output import (
     LIST_FIELDS,
     ListedPackage,
     ReportsMissing,
+    errors_met,
     read_packages,
     read_vet,
     vet_reached_all,
@@ -134,30 +135,64 @@ class GoChecker(Checker[GoOptions]):
                 packages = await self._list(job, exported=False)
         except ExceptionGroup as errors:
             raise first_cause(errors) from None
-        if not (vet_reached_all(vetted[0]) and all(package.compiled for package in packages)):
-            packages = await self._list(job, exported=True)
-        return packages, vetted[0]
+        if all(package.compiled for package in packages):
+            if vet_reached_all(vetted[0]):
+                return packages, vetted[0]
+            if explained := await self._compile_where_vet_stopped(job, packages, vetted[0]):
+                return explained, vetted[0]
+        return await self._list(job, exported=True), vetted[0]
+
+    async def _compile_where_vet_stopped(
+        self, job: Job, packages: list[ListedPackage], vetted: process.Finished
+    ) -> list[ListedPackage] | None:
+        """Returns the packages with their compile errors, or None if vet may have missed others too."""
+        stopped = set(map(self._folder_of, errors_met(vetted, self.setup.relative)))
+        affected: dict[str, str] = {}
+        for package in packages:  # each is listed after those that it imports
+            if package.folder in stopped or not affected.keys().isdisjoint(package.imports):
+                affected[package.import_path] = package.folder
+        folders = set(affected.values())
+        wanted = _plain(package for package in packages if package.wanted)
+        names = [package.import_path for package in wanted if package.folder in folders]
+        if not names:
+            return None
+        others = sum(package.vet_reports for package in wanted if package.folder not in folders)
+        try:
+            read_vet(vetted, self.setup.relative, others, despite_stops=True)
+        except Unreadable:
+            return None
+        compiled = {each.import_path: each for each in await self._list(job, exported=True, only=names)}
+        return [replace(compiled.get(each.import_path, each), wanted=each.wanted) for each in packages]
 
     def _read_first_vet(
         self, vetted: process.Finished | None, wanted: Sequence[ListedPackage], broken: set[str]
     ) -> tuple[list[Diagnostic], list[Diagnostic]] | None:
-        """Returns None unless vet has reported on each sound package, and on no other."""
-        # Reports have no names, and can only be counted. A folder whose tests alone are broken may give one.
-        if vetted is None or any(package.compiled and package.folder in broken for package in wanted):
+        """Returns what vet found in the sound packages, or None if it has not reported on each."""
+        if vetted is None or (vetted.status != 0 and not broken):
             return None
-        expected = sum(package.vet_reports for package in _plain(wanted) if package.folder not in broken)
+        # Reports have no names, and can only be counted.
+        compiled = {package.import_path: package.compiled for package in wanted}
+        expected = 0
+        for package in _plain(wanted):
+            name = package.import_path
+            if package.folder in broken:  # it may compile while its external tests don't, or the reverse
+                expected += compiled.get(f"{name} [{name}.test]", package.compiled)
+                expected += compiled.get(f"{name}_test [{name}.test]", False)
+            else:
+                expected += package.vet_reports
         try:
-            return read_vet(vetted, self.setup.relative, expected, despite_stops=True)
+            findings, stops = read_vet(vetted, self.setup.relative, expected, despite_stops=True)
         except Unreadable:
             return None
+        return [found for found in findings if self._folder_of(found) not in broken], stops
 
-    async def _list(self, job: Job, *, exported: bool) -> list[ListedPackage]:
+    async def _list(self, job: Job, *, exported: bool, only: Sequence[str] = ()) -> list[ListedPackage]:
         flags = ["-e", "-deps", f"-json={LIST_FIELDS}", *self._build_flags]
         if self._verb == "vet":
             flags.append("-test")
         if exported:
-            flags += ["-export", *self._keys.flags()]
-        done = await self._run(job, "list", *flags, *self._patterns)
+            flags += ["-export", *self._keys.flags(vets=not only)]
+        done = await self._run(job, "list", *flags, *(only or self._patterns))
         manifest = posixpath.join(self.options.module, "go.mod")
         try:
             return read_packages(done, self.setup.relative, manifest, exported=exported)

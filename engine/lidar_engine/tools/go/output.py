@@ -20,6 +20,7 @@ _EMBED_KINDS = ("Embed", "TestEmbed", "XTestEmbed")
 LIST_FIELDS = ",".join(
     (
         *("ImportPath", "Dir", "Standard", "DepOnly", "ForTest", "Module", "Export", "Error", "DepsErrors"),
+        "Imports",
         *_FILE_FIELDS,
         *(kind + part for kind in _EMBED_KINDS for part in ("Patterns", "Files")),
     )
@@ -52,6 +53,7 @@ class ListedPackage:
     vet_reports: int
     embed_patterns: tuple[str, ...]
     embedded: tuple[str, ...]
+    imports: tuple[str, ...]
 
 
 class ReportsMissing(Unreadable):
@@ -79,6 +81,11 @@ def vet_reached_all(done: Finished) -> bool:
     return done.status == 0 and not any(line.startswith("vet: ") for line in done.stderr.splitlines())
 
 
+def errors_met(done: Finished, relative: Relative) -> list[Diagnostic]:
+    """Returns the errors that stopped vet, in its own words or the compiler's."""
+    return list(_compiler_errors(done.stderr, relative))
+
+
 def read_vet(
     done: Finished, relative: Relative, expected: int, *, despite_stops: bool = False
 ) -> tuple[list[Diagnostic], list[Diagnostic]]:
@@ -101,7 +108,7 @@ def read_vet(
     except (KeyError, TypeError, AttributeError) as error:
         raise Unreadable from error
     stops = list(_compiler_errors("\n".join(line for line in lines if line.startswith("vet: ")), relative))
-    if done.status != 0 and not stops:
+    if done.status != 0 and not (stops or despite_stops):
         raise Unreadable
     if (done.status == 0 or despite_stops) and len(reports) < (1 if on_stderr else expected):
         raise ReportsMissing
@@ -164,6 +171,7 @@ def _package(entry: Any, relative: Relative, manifest: str, exported: bool) -> L
         manifest=module.get("GoMod", ""),
         includes_headers=local and bool(entry.get("CgoFiles") or entry.get("SFiles")),
         vet_reports=bool(given or entry.get("TestGoFiles")) + bool(entry.get("XTestGoFiles")),
+        imports=tuple(entry.get("Imports", ())),
         embed_patterns=tuple(text for kind in _EMBED_KINDS for text in entry.get(f"{kind}Patterns", ())),
         embedded=tuple(f"{folder}/{name}" for kind in _EMBED_KINDS for name in entry.get(f"{kind}Files", ())),
     )
