@@ -14,8 +14,8 @@
     +import os  # noqa
     #### delete old.py
 
-A mark is `^^^ [warning] [early] [CODE] ["part of the message"] [in STEPS]`, where CODE is a glob. Marks are
-not written to disk. A run must be complete, unless its step has one of the first two of these settings:
+A mark is `^^^ [warning] [first-stage] [CODE] ["part of the message"] [in STEPS]`, where CODE is a glob.
+Marks are not written to disk. A run must be complete, unless its step has one of the first two settings:
 
     unreached: a.py b.py         the run is partial, and did not cover these; `*` is everything
     fails: some words            the run fails with these words, and the cold command fails too
@@ -31,7 +31,7 @@ from support.subjects import split_files
 
 _STEP = re.compile(r"^==== (.*)\n", re.MULTILINE)
 _MARK = re.compile(
-    r"\^\^\^(?P<warning> warning)?(?P<early> early)?(?: (?!in )(?P<code>[^\s\"]+))?"
+    r"\^\^\^(?P<warning> warning)?(?P<first_stage> first-stage)?(?: (?!in )(?P<code>[^\s\"]+))?"
     r'(?: "(?P<says>.*)")?(?: in (?P<steps>\d[\d ]*))?'
 )
 _CASE_SETTINGS = {"tools", "checker", "command", "cold"}
@@ -43,14 +43,14 @@ class Mark:
     file: str
     line: int
     severity: str
-    early: bool
+    is_first_stage: bool
     code: str
     says: str
 
     def fits(self, found):
         if (found.file, found.line) != (self.file, self.line):
             return False
-        if (found.severity, found.early) != (self.severity, self.early):
+        if (found.severity, found.is_first_stage) != (self.severity, self.is_first_stage):
             return False
         return fnmatchcase(found.code, self.code) and self.says in found.message
 
@@ -150,5 +150,5 @@ def _marks(path, text, step, last_step):
         if not steps or step in steps:
             severity = "warning" if mark["warning"] else "error"
             code, says = mark["code"] or "*", mark["says"] or ""
-            marks.append(Mark(path, line_number, severity, bool(mark["early"]), code, says))
+            marks.append(Mark(path, line_number, severity, bool(mark["first_stage"]), code, says))
     return marks

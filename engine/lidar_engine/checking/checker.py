@@ -113,7 +113,7 @@ class Job:
     # False where this is the instance's only run, so that nothing need be made ready for a next.
     will_run_again: bool = False
     # An input was written during the last run, which may have read any version of it, or found it missing.
-    follows_torn_run: bool = False
+    follows_dirty_run: bool = False
     # Jobs with the same number are of the same tree: no file has been touched between them.
     moment: int = 0
     # Looks for a stored result that a first run can build on.
@@ -142,11 +142,11 @@ class Checker(ABC, Generic[_Options]):
     def cached_files(self, job: Job) -> Iterable[str] | None:
         """Returns the files that a tool with a cache may cache something about, as `Job` names them.
 
-        Those in `Run.reads` are added. Each costs two `stat` calls a run. None if it needs no `forget`.
+        Those in `Run.reads` are added. Each costs two `stat` calls a run. None if it needs no `invalidate`.
         """
         return None
 
-    async def forget(self, torn: frozenset[str]) -> None:
+    async def invalidate(self, dirty: frozenset[str]) -> None:
         """Repairs or drops what the tool cached about these absolute paths, which changed during a run.
 
         It is called after that run. If that failed or was killed, it is called before the next, on a new
@@ -193,7 +193,7 @@ def run_of(
     `why` is the message if there is one, with {} for the first such file.
     """
     if unparsed is None:
-        unparsed = (each.file for each in found if each.early)
+        unparsed = (each.file for each in found if each.is_first_stage)
     broken = sorted(unparsed)
     if broken:
         return Run.partial(found, why.format(broken[0]), unreached=broken, reads=reads)

@@ -138,7 +138,7 @@ class CommandChecker(Checker[_Options]):
             return None
         if listing.arguments:
             # The second command runs only when files came or went, or settings changed.
-            is_settled = not job.environment_changed and not job.follows_torn_run
+            is_settled = not job.environment_changed and not job.follows_dirty_run
             if is_settled and job.snapshot.keys() == self._listed_among:
                 return self.listed
             done = await self.run_program(job, self._argv_for_listing(listing))
@@ -201,7 +201,7 @@ def promoted(found: Diagnostic) -> Diagnostic:
 
 
 def may_change_settings(job: Job) -> bool:
-    if job.changed is None or job.environment_changed or job.follows_torn_run:
+    if job.changed is None or job.environment_changed or job.follows_dirty_run:
         return True
     # A config may import or extend a file that is no declared input.
     return any(path not in job.snapshot for path in job.changed)

@@ -36,7 +36,7 @@ class Lsp:
     versions: str
     language: str
     options: Mapping[str, object]
-    # From a diagnostic's code and message: the message as the command words it, and whether it is `early`.
+    # From a diagnostic's code and message: the command's wording, and whether it is of the first stage.
     # It raises ValueError for one that means that the server can't be believed.
     reword: Callable[[str, str], tuple[str, bool]]
 
@@ -119,8 +119,8 @@ class LanguageServer(JsonRpc):
                 code, start = str(item["code"]), item["range"]["start"]
                 line, column = int(start["line"]) + 1, int(start["character"]) + 1
                 column -= line == 1 and column > 1 and _has_byte_order_mark(path)
-                message, early = self._lsp.reword(code, item["message"])
-                yield Diagnostic(file, line, column, code, message.strip(), severity, early)
+                message, is_first_stage = self._lsp.reword(code, item["message"])
+                yield Diagnostic(file, line, column, code, message.strip(), severity, is_first_stage)
 
 
 def _heed(method: str, params: Any) -> None:

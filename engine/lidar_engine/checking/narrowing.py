@@ -33,7 +33,7 @@ def narrowed(run: Run, spec: Spec, worktrees: Sequence[str]) -> Run:
         findings = tuple(found for found in findings if not re.match(filters.noise, found.message))
     if spec.origin.is_built_in and spec.kind == "types":
         # The linter beside it tells of syntax errors.
-        findings = tuple(_as_advice(found) for found in findings if not found.early)
+        findings = tuple(_as_advice(found) for found in findings if not found.is_first_stage)
     if spec.origin.is_guess:
         findings = tuple(replace(_as_advice(found), is_promoted=False) for found in findings)
     if findings is run.diagnostics:
@@ -57,7 +57,7 @@ def _with_denied_as_errors(findings: Sequence[Diagnostic], codes: str) -> tuple[
 def _without_ignored(findings: Sequence[Diagnostic], filters: Filters) -> tuple[Diagnostic, ...]:
     dropped = set(filter(filters.ignoring, {found.code for found in findings}))
     # A syntax error hides other errors, and so can't be left untold.
-    return tuple(found for found in findings if found.code not in dropped or found.early)
+    return tuple(found for found in findings if found.code not in dropped or found.is_first_stage)
 
 
 def _without(run: Run, folders: tuple[str, ...]) -> Run:

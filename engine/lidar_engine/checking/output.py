@@ -109,14 +109,16 @@ class Output:
         message: str,
         level: str | None,
         *,
-        early: bool = False,
+        is_first_stage: bool = False,
     ) -> Diagnostic:
         file = self._relative(path) if path else self.config_file
         severity = severity_of(level)
         if self._warnings_fail and level == "warning":
             severity = "error"
         code = str(code or self.setup.spec.tool)
-        return Diagnostic(file, position(line), position(column), code, message.strip(), severity, early)
+        return Diagnostic(
+            file, position(line), position(column), code, message.strip(), severity, is_first_stage
+        )
 
     def _items(self, key: str) -> Items:
         text = self.done.stdout

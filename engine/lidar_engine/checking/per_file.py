@@ -34,7 +34,7 @@ class PerFileResults:
         """
         if self._last is None or self._last.checked is None:
             return frozenset()
-        if job.changed is None or job.environment_changed or job.follows_torn_run:
+        if job.changed is None or job.environment_changed or job.follows_dirty_run:
             return frozenset()
         for path in job.changed:
             if path not in self._last.checked or path not in self._snapshot or path not in job.snapshot:

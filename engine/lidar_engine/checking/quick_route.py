@@ -7,13 +7,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 
-import anyio
-
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.checking.fast_path import FastPath
 from lidar_engine.checking.narrowing import narrowed
-from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.tasks import plain_task_group
 from lidar_engine.process.resident import Resident
 
 # Takes all the errors that a route has found so far for one job.
@@ -61,14 +59,11 @@ class QuickRoute(ABC):
         if not job.will_run_again or self.setup.spec.when != "edit":
             return await check(job)
         self._take_stock(job)
-        try:
-            async with anyio.create_task_group() as tasks:
-                if self._is_started and job.changed:
-                    tasks.start_soon(self._ask, job)
-                self.exact = await check(job)
-                tasks.cancel_scope.cancel()
-        except ExceptionGroup as errors:
-            raise first_cause(errors) from None
+        async with plain_task_group() as tasks:
+            if self._is_started and job.changed:
+                tasks.start_soon(self._ask, job)
+            self.exact = await check(job)
+            tasks.cancel_scope.cancel()
         if self.fast_path.is_usable and not self._is_started and self.exact.outcome != "failed":
             with self.fast_path.attempt():
                 await self.start(job)
@@ -78,7 +73,7 @@ class QuickRoute(ABC):
     def _take_stock(self, job: Job) -> None:
         """Judges the route's last answer, now that it is known whether both saw the same files."""
         told, self._told = self._told, ()
-        withdrawn = set() if job.follows_torn_run else _withdrawn(told, self.exact)
+        withdrawn = set() if job.follows_dirty_run else _withdrawn(told, self.exact)
         is_often_late = self._late_answers >= _MOST_LATE_ANSWERS
         if withdrawn:
             self._withdrawn |= withdrawn
@@ -123,7 +118,7 @@ def _withdrawn(told: Iterable[Diagnostic], exact: Run) -> set[Wording]:
     looked_for = set()
     for each in told:
         was_started = exact.outcome != "failed" and each.file not in exact.unstarted
-        is_covered = exact.covers(each.file) or (each.early and was_started)
+        is_covered = exact.covers(each.file) or (each.is_first_stage and was_started)
         if is_covered and (each.file, each.line, each.code) not in places:
             looked_for.add(wording(each))
     return looked_for.difference(map(wording, exact.diagnostics))

@@ -15,10 +15,10 @@ from anyio.to_thread import run_sync
 from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.confinement import Confinement
 from lidar_engine.checking.in_mirror import InMirror, as_in_project
+from lidar_engine.checking.journal import JOURNAL_NAME, RunJournal
 from lidar_engine.checking.narrowing import narrowed
 from lidar_engine.checking.refusals import explain_refusal, refusal_behind
 from lidar_engine.checking.spec import Spec
-from lidar_engine.checking.torn import JOURNAL_NAME, RunJournal
 from lidar_engine.core.errors import UserError
 from lidar_engine.core.model import Run
 from lidar_engine.core.places import make_private
@@ -151,13 +151,13 @@ class Runner:
         journal, root = self._journal, str(self._setup.root)
         paths = [os.path.join(root, path) for path in files]
         if stale := await run_sync(journal.recover, paths):
-            await checker.forget(stale)
+            await checker.invalidate(stale)
         await run_sync(journal.begin, paths)
         run = await checker.check(job)
         if run.outcome == "failed":
             return run
         if stale := await run_sync(journal.changed, run.reads):
-            await checker.forget(stale)
+            await checker.invalidate(stale)
         journal.settle(run.reads)
         if journal.follows_unsettled and not stale.isdisjoint(run.reads):
             # The killed run never said that it read these, so this one may have been served its results.

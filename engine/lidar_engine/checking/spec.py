@@ -121,7 +121,7 @@ class Filters:
     def how_ignored(self, found: Diagnostic) -> Silenced | None:
         """Returns the setting that drops a finding. A syntax error is never dropped."""
         glob = self.ignoring(found.code)
-        if found.early or not glob:
+        if found.is_first_stage or not glob:
             return None
         return Silenced(found, self.ignored_in, None, f"{glob} added to ignore")
 

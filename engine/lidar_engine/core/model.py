@@ -29,7 +29,7 @@ class Diagnostic:
     severity: Severity = "error"
     # Found by a stage that even a partial run finishes (tsc's parser, say), so unless its file
     # is `unstarted`, its absence means that it is fixed, not hidden.
-    early: bool = False
+    is_first_stage: bool = False
     # A warning that fails nothing, whatever `fail_on` says.
     is_advice: bool = False
     # A warning that counts as an error, since the tool allows only so many.
@@ -77,7 +77,7 @@ class Run:
     # Absolute paths that the result depends on beyond the spec's inputs: generated code in build
     # folders, installed typings, linked packages. A folder or a missing path stands for its listing.
     reads: frozenset[str] = frozenset()
-    # Files for which not even the stage that finds `early` errors ran.
+    # Files for which not even the first stage ran.
     unstarted: frozenset[str] = frozenset()
     # The project's source files that it really checked. None if it can't say: then its inputs stand in.
     checked: frozenset[str] | None = None

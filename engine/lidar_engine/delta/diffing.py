@@ -132,7 +132,11 @@ def _differs(path: str, known: FileErrors, result: Result, edited: Collection[st
     if report is not None:
         return report != known.report
     # A file out of reach keeps its errors as they are, unless they may have moved to another file.
-    return result.covers(path) or path in edited or any(error.diagnostic.early for error in known.errors)
+    return (
+        result.covers(path)
+        or path in edited
+        or any(error.diagnostic.is_first_stage for error in known.errors)
+    )
 
 
 def _command_output(result: Result, sightings: Sequence[Sighting]) -> Sighting | None:
@@ -193,4 +197,4 @@ def _is_gone(error: Tracked, result: Result) -> bool:
     if result.covers(path) or result.drops(error.diagnostic):
         return True
     # Even a partial run finishes its first stage, such as parsing.
-    return error.diagnostic.early and path not in result.dirty and path not in result.run.unstarted
+    return error.diagnostic.is_first_stage and path not in result.dirty and path not in result.run.unstarted

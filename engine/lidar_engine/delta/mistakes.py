@@ -35,7 +35,7 @@ _QUOTED_NAME = re.compile(r"""[`'"](?:[\w$]*\.)*([\w$]+)[`'"]""")
 
 def mistake_of(found: Diagnostic) -> Hashable:
     """Returns a value that is equal for two tools' errors which one edit mends."""
-    if found.early:
+    if found.is_first_stage:
         return found.file, found.line, "syntax"
     code = re.split(r"[/(]", found.code.rstrip(")"))[-1]
     mistake = _MISTAKES.get(code)

@@ -86,11 +86,11 @@ def _parse(output: Output) -> list[Diagnostic]:
 def _finding(output: Output, entry: Any) -> Diagnostic:
     # Some messages go on to list every label or variable that there is.
     message = re.sub(r"\. available (labels|variables|functions) are .*", "", entry["message"])
-    place, early = (
+    place, is_first_stage = (
         (entry["filepath"], entry["line"], entry["column"]),
         "could not parse as YAML" in message,
     )
-    return output.diagnostic(*place, entry["kind"], message, "error", early=early)
+    return output.diagnostic(*place, entry["kind"], message, "error", is_first_stage=is_first_stage)
 
 
 def _for_its_paths(setting: Setting, kind: str) -> Setting:

@@ -85,11 +85,13 @@ class BiomeCommand(PerFileLinter):
         by_file: dict[str, list[Diagnostic]] = {}
         for each in found:
             by_file.setdefault(each.file, []).append(each)
-        known = {} if job.environment_changed or job.follows_torn_run else self._marked
+        known = {} if job.environment_changed or job.follows_dirty_run else self._marked
         states = {file: (job.snapshot.get(file), findings) for file, findings in by_file.items()}
         self._marked = {file: known[file] for file in known if known[file][0] == states.get(file)}
         stale = [file for file in by_file if file not in self._marked]
-        doubtful = [file for file in stale if not all(d.is_fixable or d.early for d in by_file[file])]
+        doubtful = [
+            file for file in stale if not all(d.is_fixable or d.is_first_stage for d in by_file[file])
+        ]
         safe = await self._safe_fixes(job, doubtful) if 0 < len(doubtful) <= _MOST_FILES_ASKED else set()
         for file in stale:
             marked = [
@@ -129,7 +131,7 @@ def _finding(output: Output, entry: Any) -> Diagnostic | None:
     path = path.get("file") if isinstance(path, dict) else path
     message = entry["description"] if "description" in entry else entry["message"]
     found = output.diagnostic(
-        path, line, column, category, message, entry["severity"], early=category == "parse"
+        path, line, column, category, message, entry["severity"], is_first_stage=category == "parse"
     )
     if category == "format":  # an override can turn the formatter on again
         return None

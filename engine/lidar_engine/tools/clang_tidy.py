@@ -72,7 +72,7 @@ class ClangTidyChecker(UnitChecker):
 
     def reports(self, found: Diagnostic) -> bool:
         """The compiler tells what does not compile."""
-        return not found.early
+        return not found.is_first_stage
 
 
 TOOL = ClangTidy(

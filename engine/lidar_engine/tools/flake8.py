@@ -99,7 +99,9 @@ class Flake8Command(LintCommand):
 
 def _parse(output: Output) -> Iterator[Diagnostic]:
     for path, line, column, code, message in _FINDING.findall(plain(output.done.stdout)):
-        yield output.diagnostic(path, line, column, code, message, "error", early=code in ("E999", "E902"))
+        yield output.diagnostic(
+            path, line, column, code, message, "error", is_first_stage=code in ("E999", "E902")
+        )
 
 
 TOOL = Flake8(

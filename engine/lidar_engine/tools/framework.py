@@ -87,7 +87,9 @@ def read_report(output: Output) -> Iterator[Diagnostic]:
         raise Unreadable
     for each in report["diagnostics"]:
         place = each.get("file"), each.get("line"), each.get("column")
-        yield output.diagnostic(*place, each.get("code"), each["message"], each["level"], early=each["early"])
+        yield output.diagnostic(
+            *place, each.get("code"), each["message"], each["level"], is_first_stage=each["early"]
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -71,7 +71,7 @@ def _finding(output: Output, entry: Any) -> Diagnostic:
     place = entry.get("filename"), span.get("line"), span.get("column")
     code = "parse" if is_syntax else re.sub(r"\(([^(]+)\)$", r"/\1", code)
     level = entry["severity"].replace("advice", "hint")
-    return output.diagnostic(*place, code, message, level, early=is_syntax)
+    return output.diagnostic(*place, code, message, level, is_first_stage=is_syntax)
 
 
 TOOL = Linter(

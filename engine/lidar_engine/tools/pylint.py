@@ -110,8 +110,8 @@ def _finding(output: Output, entry: Any) -> Diagnostic:
         modules = re.findall(r"^==(\S+):\[", text, re.MULTILINE)
         text = f"Similar lines in {', '.join(modules)}"
     level = "warning" if code.startswith("I") else "error"
-    early = symbol == "syntax-error" or code.startswith("F")
-    return output.diagnostic(*place, code, f"{text} ({symbol})", level, early=early)
+    is_first_stage = symbol == "syntax-error" or code.startswith("F")
+    return output.diagnostic(*place, code, f"{text} ({symbol})", level, is_first_stage=is_first_stage)
 
 
 def _names(item: str, found: Diagnostic) -> bool:

@@ -36,7 +36,7 @@ def _parse(output: Output) -> list[Diagnostic | None]:
 def _finding(output: Output, entry: Any) -> Diagnostic | None:
     place, level = (entry["path"], entry["line"], entry["column"]), entry.get("severity")
     code, message = entry["name"], " ".join(entry["description"].split())
-    found = output.diagnostic(*place, code, message, level, early=code == "parse-error")
+    found = output.diagnostic(*place, code, message, level, is_first_stage=code == "parse-error")
     # It prints this note always, and other notes only where `min-severity` makes them fail.
     return None if code == "reveal-type" and level == "info" else found
 

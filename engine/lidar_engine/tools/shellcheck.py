@@ -133,8 +133,10 @@ def _parse(output: Output) -> list[Diagnostic]:
 
 
 def _finding(output: Output, entry: Any) -> Diagnostic:
-    place, early = (entry["file"], entry["line"], entry["column"]), entry["code"] in _SYNTAX_ERRORS
-    return output.diagnostic(*place, f"SC{entry['code']}", entry["message"], "error", early=early)
+    place, is_first_stage = (entry["file"], entry["line"], entry["column"]), entry["code"] in _SYNTAX_ERRORS
+    return output.diagnostic(
+        *place, f"SC{entry['code']}", entry["message"], "error", is_first_stage=is_first_stage
+    )
 
 
 def _hides(codes: Sequence[str], code: str) -> bool:

@@ -94,8 +94,8 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
         for each in (*result.get("parseErrors", ()), *result["warnings"]):
             rule = each.get("rule") or "parse-error"
             place = os.path.normpath(result["source"]), each.get("line"), each.get("column")
-            text, early = each["text"].removesuffix(f" ({rule})"), rule == "CssSyntaxError"
-            yield output.diagnostic(*place, rule, text, each.get("severity"), early=early)
+            text, is_first_stage = each["text"].removesuffix(f" ({rule})"), rule == "CssSyntaxError"
+            yield output.diagnostic(*place, rule, text, each.get("severity"), is_first_stage=is_first_stage)
 
 
 TOOL = Stylelint(

@@ -85,7 +85,7 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
             each["message"],
             level,
             # A component that does not compile gets no type errors.
-            early=level == "error" and each.get("source") == "svelte",
+            is_first_stage=level == "error" and each.get("source") == "svelte",
         )
 
 

@@ -67,7 +67,7 @@ async def test_an_error_hides_its_crates_lints_and_its_dependents_only(projects)
         covered = [result.covers(f"crates/{name}/src/lib.rs") for name in ("alone", "base", "user")]
         assert covered == [True, False, False]
         assert [f"crates/{name}/src/lib.rs" in result.unstarted for name in ("base", "user")] == [False, True]
-        assert [found.early for found in result.diagnostics] == [False, True]
+        assert [found.is_first_stage for found in result.diagnostics] == [False, True]
         project.write({"apart/src/lib.rs": BAD})
         await checker.check()
         assert checker.runs == 1

@@ -30,6 +30,20 @@ def module(folder="", name="app", more=""):
     return {os.path.join(folder, "go.mod"): f"module example.test/{name}\n\ngo 1.22\n{more}"}
 
 
+@pytest.mark.parametrize("code", ["func Later(n interface{}) int", "//go:embed a.go\nvar Text string"])
+async def test_what_only_the_compiler_refuses_stands_until_it_is_mended(projects, code):
+    project = projects.plain(module() | {"a/a.go": "package a\n", "b/b.go": "package b\n"})
+    async with warm(project, "go") as checker:
+        await checker.check()
+        project.write({"a/a.go": f"package a\n{code}\n"})
+        assert subprocess.run(["go", "build", "./..."], cwd=project.root, capture_output=True).returncode
+        assert places(await checker.check()) == ["a/a.go:2"]
+        project.write({"b/b.go": "package b\nvar N = 1\n"})
+        assert places(await checker.check()) == ["a/a.go:2"]
+        project.write({"a/a.go": "package a\n"})
+        assert places(await checker.check()) == []
+
+
 async def test_every_compile_error_is_one_entry_and_hides_only_what_depends_on_it(projects):
     thirty = "".join(f'var N{n} int = "x"\n' for n in range(30))
     project = projects.plain(
@@ -47,7 +61,7 @@ async def test_every_compile_error_is_one_entry_and_hides_only_what_depends_on_i
     assert "other declaration" in result.diagnostics[30].message
     assert result.unreached == {"a/a.go", "a/a_test.go", "b/b.go"}
     assert result.unstarted == {"b/b.go"}
-    assert [found.early for found in result.diagnostics[-2:]] == [True, False]
+    assert [found.is_first_stage for found in result.diagnostics[-2:]] == [True, False]
     assert project.git("status", "--porcelain", "--ignored") == ""
 
 

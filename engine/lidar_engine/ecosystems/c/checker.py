@@ -134,7 +134,7 @@ class UnitChecker(Checker[UnitOptions]):
         if gave_up:
             starts = (os.path.normpath(os.path.join(folder, name)) for name in forced for folder in search)
             read = self._includes.may_read([unit.file, *starts], search)
-        hard = next((each for each in found if each.early), None)
+        hard = next((each for each in found if each.is_first_stage), None)
         stopped = f"an error in {hard.file} kept it from some checks" if hard else ""
         if hard and not self.reports(hard):
             stopped = f"{source} does not compile ({hard.file}: {hard.message})"

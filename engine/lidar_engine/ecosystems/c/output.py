@@ -26,7 +26,7 @@ _NOT_THERE = re.compile(r'^ignoring nonexistent directory "(.+)"$', re.MULTILINE
 def read_diagnostics(text: str, relative: Callable[[str], str], source: str) -> Iterator[Diagnostic]:
     """One in a library's header goes to the place in the project that led there.
 
-    An error that no flag could turn off is `early`. Its code is "fatal" if the compiler stopped at it.
+    An error that no flag could turn off is of the first stage. Its code is "fatal" if it ended the run.
     """
     groups: list[tuple[re.Match[str], list[re.Match[str]]]] = []
     before: list[re.Match[str]] = []

@@ -66,7 +66,7 @@ class Coverage:
 
     def _hidden_by(self, compilation: Compilation, files: set[str]) -> dict[str, str]:
         errors = compilation.errors
-        if broken := next((error for error in errors if error.early), None):
+        if broken := next((error for error in errors if error.is_first_stage), None):
             return dict.fromkeys(files, f"a syntax error in {broken.file} hides type errors")
         if len(errors) == javac.DEFAULT_LIMIT:  # on a javac that ignored our higher limit
             return dict.fromkeys(files, f"javac stopped at {javac.DEFAULT_LIMIT} errors")

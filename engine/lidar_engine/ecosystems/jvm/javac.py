@@ -104,5 +104,5 @@ def _java(path: str, line: int, column: int, severity: Severity, parts: list[str
     message = "; ".join(filter(None, kept)).replace(":; ", ": ")
     tagged = _CATEGORY.fullmatch(message)
     code, message = tagged.groups() if tagged else ("javac", message)
-    early = severity == "error" and bool(_SYNTAX.match(parts[0]))
-    return Diagnostic(path, max(line, 1), max(column, 1), code, message, severity, early)
+    is_first_stage = severity == "error" and bool(_SYNTAX.match(parts[0]))
+    return Diagnostic(path, max(line, 1), max(column, 1), code, message, severity, is_first_stage)

@@ -96,7 +96,7 @@ class PythonChecker(Checker[PythonOptions]):
     ) -> Run:
         found = self.own(diagnostics)
         # Syntax that is only too new for the target version still parses.
-        broken = (d.file for d in found if d.early and " on Python 3." not in d.message)
+        broken = (d.file for d in found if d.is_first_stage and " on Python 3." not in d.message)
         return replace(run_of(found, reads, UNPARSED, broken), checked=checked)
 
     @property
@@ -127,7 +127,7 @@ class PythonChecker(Checker[PythonOptions]):
         return job.environment_changed or any(is_site(path) or path in self._path_files for path in changed)
 
     def _only_edits(self, job: Job) -> bool:
-        if job.changed is None or job.environment_changed or job.follows_torn_run:
+        if job.changed is None or job.environment_changed or job.follows_dirty_run:
             return False
         return all(
             path.endswith(_SOURCES) and path in job.snapshot and path in self._surveyed
@@ -146,7 +146,7 @@ class PythonChecker(Checker[PythonOptions]):
     def _look_around(self, job: Job, edited: frozenset[str] | None) -> Survey:
         root = self.setup.root
         changed = [os.path.join(root, path) for path in job.changed or ()]
-        self.imports.forget(changed)
+        self.imports.invalidate(changed)
         lookups = None if edited is None else self._lookups
         if lookups and not lookups.add(changed):
             return replace(self._survey, edited=edited)

@@ -43,7 +43,7 @@ class Imports:
         """Every part of those names."""
         return set(".".join(self.of(path)).split("."))
 
-    def forget(self, paths: Iterable[str]) -> None:
+    def invalidate(self, paths: Iterable[str]) -> None:
         """Two writes within one tick of the clock can leave one stamp."""
         for path in paths:
             self._known.pop(path, None)

@@ -54,8 +54,8 @@ class CargoChecker(Checker[CargoOptions]):
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
 
-    async def forget(self, torn: frozenset[str]) -> None:
-        await anyio.to_thread.run_sync(self._freshness.distrust, torn)
+    async def invalidate(self, dirty: frozenset[str]) -> None:
+        await anyio.to_thread.run_sync(self._freshness.distrust, dirty)
 
     async def check(self, job: Job) -> Run:
         self._started = time.time_ns()

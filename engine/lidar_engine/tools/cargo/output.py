@@ -19,8 +19,9 @@ _COMPILER_CODE = re.compile(r"E\d{4}")
 # After one of these, or an error with no code, rustc may stop before it checks types.
 _UNRESOLVED = frozenset({"E0432", "E0433", "E0463", "E0583", "E0584", "E0585", "E0758", "E0765", "E0766"})
 # Errors of name resolution and type checking. Those of borrowing, patterns and privacy come later.
-_EARLY = """E0023 E0026 E0027 E0046 E0061 E0063 E0069 E0106 E0107 E0271 E0277 E0308 E0369 E0405 E0407 E0412
-    E0422 E0423 E0424 E0425 E0428 E0432 E0433 E0560 E0599 E0600 E0603 E0604 E0608 E0609 E0614 E0616 E0618"""
+_OF_THE_FIRST_STAGE = """E0023 E0026 E0027 E0046 E0061 E0063 E0069 E0106 E0107 E0271 E0277 E0308 E0369 E0405
+    E0407 E0412 E0422 E0423 E0424 E0425 E0428 E0432 E0433 E0560 E0599 E0600 E0603 E0604 E0608 E0609 E0614
+    E0616 E0618"""
 # `NAME 1.0 (path+file:///dir)` before 1.77; then `...dir#NAME@1.0`, or `.../NAME#1.0`.
 _PACKAGE_NAME = re.compile(r"^([\w-]+) |#([\w-]+)@|/([\w-]+)#[^@]*$")
 _HASH = re.compile(r"\b[0-9a-f]{16}\b")
@@ -120,7 +121,7 @@ def _take(build: Build, event: Any, locate: Callable[[str], str | None], manifes
         if (file := locate(span["file_name"]))
     )
     file, line, column = next(places, (locate(target[0]) or manifest, 1, 1))
-    early = code in _EARLY.split()
+    is_first_stage = code in _OF_THE_FIRST_STAGE.split()
     severity: Severity = "warning" if level == "warning" else "error"
     notes = (child for child in message.get("children", ()) if child["level"] == "note")
     others = [*(span for note in notes for span in note["spans"]), *message["spans"]]
@@ -131,7 +132,7 @@ def _take(build: Build, event: Any, locate: Callable[[str], str | None], manifes
     )
     related = next(filter(None, pointers), "")
     build.diagnostics.append(
-        Diagnostic(file, line, column, code or "rustc", text, severity, early, related=related)
+        Diagnostic(file, line, column, code or "rustc", text, severity, is_first_stage, related=related)
     )
 
 

@@ -119,7 +119,7 @@ class ResidentEslint(Checker[EslintOptions]):
             raw.get("ruleId") or ("parse-error" if raw.get("fatal") else "eslint"),
             raw["message"],
             "error" if is_error else "warning",
-            early=bool(raw.get("fatal")),
+            is_first_stage=bool(raw.get("fatal")),
             is_fixable="fixable" in raw,
             allowance=int(raw.get("allowance", 0)),
             is_suppressed=bool(raw.get("suppressed")),

@@ -1,7 +1,7 @@
 """Runs `go vet`, with `go list` beside it to learn which files count.
 
 Of a package that does not compile, vet gives only one error. So where it stops, `go list -export` gives every
-compile error of those packages.
+compile error of those packages. It also runs on a first check, and after an edit that vet can't judge.
 """
 
 import os
@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import anyio
 from anyio.to_thread import run_sync
 
 from lidar_engine import process
@@ -19,11 +18,13 @@ from lidar_engine.checking.checker import Checker, Job, Setup
 from lidar_engine.checking.confinement import user_cache
 from lidar_engine.checking.output import Unreadable
 from lidar_engine.checking.scope import belongs_to
-from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.paths import is_within, relative_within
 from lidar_engine.core.stamps import digest_of
+from lidar_engine.core.tasks import plain_task_group
+from lidar_engine.core.text import read_source
 from lidar_engine.tools.go.cache_keys import CacheKeys
+from lidar_engine.tools.go.compiler_only import needs_the_compiler
 from lidar_engine.tools.go.gopls import Gopls
 from lidar_engine.tools.go.output import (
     LIST_FIELDS,
@@ -69,13 +70,15 @@ class GoChecker(Checker[GoOptions]):
         self._named: set[str] = set()
         self._last_reads: set[str] | None = None
         self._may_use_index = False
+        # Whether there may be an error that vet does not see. It holds until all packages have compiled.
+        self._must_compile = False
 
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
 
-    async def forget(self, torn: frozenset[str]) -> None:
-        self._keys.renew({os.path.dirname(path) for path in torn})
-        if not all(path.endswith(".go") for path in torn):
+    async def invalidate(self, dirty: frozenset[str]) -> None:
+        self._keys.renew({os.path.dirname(path) for path in dirty})
+        if not all(path.endswith(".go") for path in dirty):
             self._keys.note_headers("")
 
     async def check(self, job: Job) -> Run:
@@ -91,10 +94,12 @@ class GoChecker(Checker[GoOptions]):
         headers = sorted(each for each in not_go if not self.spec.inputs.is_environment(each[0]))
         self._keys.note_headers(digest_of(ascii(headers).encode()))
         self._may_use_index = await run_sync(self._has_true_times, job)
-        if self.runs_go_alone and self._verb == "vet":
+        self._must_compile |= await run_sync(self._may_fail_only_the_compiler, job)
+        if self.runs_go_alone and self._verb == "vet" and not self._must_compile:
             packages, vetted = await self._vet_and_list(job)
         else:
             packages, vetted = await self._list(job, exported=True), None
+            self._must_compile &= not all(package.compiled for package in packages)
         self._keys.note_including({package.folder for package in packages if package.includes_headers})
         wanted = [package for package in packages if package.wanted and package.folder]
         self._named = {package.folder for package in wanted}
@@ -109,7 +114,7 @@ class GoChecker(Checker[GoOptions]):
         checked = self.checked.among(*(package.built for package in packages))
         if not broken:
             return replace(Run.complete(own, reads=reads), checked=checked)
-        causes = sorted(error.file for error in found if error.early)
+        causes = sorted(error.file for error in found if error.is_first_stage)
         if not causes:
             return Run.failed("a package did not compile, and go gave no reason")
         unreached = self._files_in(broken, wanted)
@@ -121,6 +126,15 @@ class GoChecker(Checker[GoOptions]):
     def owns(self, path: str) -> bool:
         return belongs_to(path, self.options.module, self.options.owners)
 
+    def _may_fail_only_the_compiler(self, job: Job) -> bool:
+        if job.changed is None or job.environment_changed:
+            return True
+        for path in job.changed:
+            # Assembly may hold a function's body.
+            if not path.endswith(".go") or needs_the_compiler(read_source(self.setup.root / path) or ""):
+                return True
+        return False
+
     async def _vet_and_list(self, job: Job) -> tuple[list[ListedPackage], process.Finished]:
         """Returns the packages, with their compile errors if vet met any, and what vet printed."""
         vetted: list[process.Finished] = []
@@ -129,12 +143,9 @@ class GoChecker(Checker[GoOptions]):
             keys = self._keys.flags(self._named)
             vetted.append(await self._run(job, "vet", "-json", *keys, *self._flags, *self._patterns))
 
-        try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(vet)
-                packages = await self._list(job, exported=False)
-        except ExceptionGroup as errors:
-            raise first_cause(errors) from None
+        async with plain_task_group() as tasks:
+            tasks.start_soon(vet)
+            packages = await self._list(job, exported=False)
         if all(package.compiled for package in packages):
             if vet_reached_all(vetted[0]):
                 return packages, vetted[0]

@@ -61,10 +61,13 @@ class Gopls(QuickRoute):
         await self._announce(job, new_files)
         # All that it publishes after this reply is about the files as they are now.
         await self._rpc.request("workspace/symbol", {"query": ""})
+        # An earlier report may be about them too, and gopls repeats one only when its file is opened.
+        reported = [self.setup.relative(path_of(report["uri"])) for report in self._published]
         self._published.clear()
         tell(())
         edited = [path for path in sorted(job.changed or ()) if self._is_compiled(path, job, new_files)]
-        for path in edited[:_MOST_OPEN]:
+        doubtful = [path for path in reported if self._is_compiled(path, job, new_files)]
+        for path in list(dict.fromkeys([*edited, *doubtful]))[:_MOST_OPEN]:
             self._open.append(path)
             text = read_source(self.setup.root / path) or ""
             document = {"uri": self._uri(path), "languageId": "go", "version": 1, "text": text}
@@ -137,7 +140,7 @@ class Gopls(QuickRoute):
             if item["source"] == "compiler" and item["severity"] == _ERROR and start["line"] < len(lines):
                 column = _column(lines[start["line"]], start["character"])
                 message = " ".join(item["message"].split())
-                yield Diagnostic(path, start["line"] + 1, column, "compile", message, early=True)
+                yield Diagnostic(path, start["line"] + 1, column, "compile", message, is_first_stage=True)
 
 
 def _stops_the_compiler(item: Any) -> bool:

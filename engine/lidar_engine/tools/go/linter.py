@@ -54,8 +54,8 @@ class GoLinterChecker(GoChecker):
     def cached_files(self, job: Job) -> Iterable[str]:
         return (*super().cached_files(job), *self.given.rule_files)
 
-    async def forget(self, torn: frozenset[str]) -> None:
-        await super().forget(torn)
+    async def invalidate(self, dirty: frozenset[str]) -> None:
+        await super().invalidate(dirty)
         await run_sync(self._drop_recent_entries)
 
     async def check(self, job: Job) -> Run:
@@ -64,7 +64,7 @@ class GoLinterChecker(GoChecker):
         self._has_run = True
         run = await super().check(job)
         # The compiler tells what does not compile, unless that is behind a tag.
-        own = (found for found in run.diagnostics if self._build_flags or not found.early)
+        own = (found for found in run.diagnostics if self._build_flags or not found.is_first_stage)
         return replace(run, diagnostics=tuple(own))
 
     async def _vet(

@@ -182,7 +182,7 @@ def _errors(error: Any, relative: Relative, fallback: str) -> list[Diagnostic]:
     if place := _PLACED.fullmatch(error.get("Pos", "")):
         return [_diagnostic(place, relative, "load", text)]
     placed = list(_compiler_errors(text, relative))
-    return placed or [Diagnostic(fallback, 1, 1, "load", " ".join(text.split()), early=True)]
+    return placed or [Diagnostic(fallback, 1, 1, "load", " ".join(text.split()), is_first_stage=True)]
 
 
 def _compiler_errors(text: str, relative: Relative) -> Iterator[Diagnostic]:
@@ -196,5 +196,7 @@ def _compiler_errors(text: str, relative: Relative) -> Iterator[Diagnostic]:
 
 def _diagnostic(place: re.Match[str], relative: Relative, code: str, message: str) -> Diagnostic:
     line, column = max(int(place[2]), 1), max(int(place[3] or 1), 1)
-    early = code in ("compile", "load")
-    return Diagnostic(relative(place[1]), line, column, code, " ".join(message.split()), early=early)
+    is_first_stage = code in ("compile", "load")
+    return Diagnostic(
+        relative(place[1]), line, column, code, " ".join(message.split()), is_first_stage=is_first_stage
+    )

@@ -68,24 +68,24 @@ class GradleChecker(Checker[None]):
         self._local_edits, self._warnings = LocalEdits(setup.root), KeptWarnings()
         # Whether every change since the last build that succeeded was a local edit.
         self._is_incremental = False
-        self._was_torn = False
+        self._was_dirty = False
 
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
 
-    async def forget(self, torn: frozenset[str]) -> None:
-        self._edits.update(torn)
-        self._local_edits.forget(map(self.setup.relative, torn))
-        self._was_torn = True
-        if not all(path.endswith(COMPILED) for path in torn):
+    async def invalidate(self, dirty: frozenset[str]) -> None:
+        self._edits.update(dirty)
+        self._local_edits.invalidate(map(self.setup.relative, dirty))
+        self._was_dirty = True
+        if not all(path.endswith(COMPILED) for path in dirty):
             self._key.write_text(uuid.uuid4().hex)
             self._salt = uuid.uuid4().hex
 
     async def check(self, job: Job) -> Run:
         cache = self.setup.cache
         are_local = job.will_run_again and await anyio.to_thread.run_sync(self._local_edits.take, job)
-        if self._was_torn or not are_local:
-            self._is_incremental = self._was_torn = False
+        if self._was_dirty or not are_local:
+            self._is_incremental = self._was_dirty = False
         if not self._is_incremental:
             self._edits.update(str(self.setup.root / path) for path in job.changed or ())
         order = self._write_order(job)

@@ -29,7 +29,7 @@ class LocalEdits:
         self._texts: dict[str, bytes] = {}
         self._times: dict[str, int] = {}
 
-    def forget(self, paths: Iterable[str]) -> None:
+    def invalidate(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._texts.pop(path, None)
 
@@ -37,7 +37,7 @@ class LocalEdits:
         """Takes note of the job's changes, and says whether all are local. It reads files."""
         changed = job.snapshot if job.changed is None else job.changed
         names: set[str] = set()
-        are_local = not (job.changed is None or job.environment_changed or job.follows_torn_run)
+        are_local = not (job.changed is None or job.environment_changed or job.follows_dirty_run)
         for path in changed:
             before = self._texts.pop(path, None)
             text = self._read(path) if path.endswith(".java") and path in job.snapshot else None
@@ -112,7 +112,7 @@ class KeptWarnings:
         if compilation.up_to_date:
             if len(unchanged) < len(compilation.sources):
                 return compilation
-        elif not is_incremental or any(error.early for error in compilation.errors):
+        elif not is_incremental or any(error.is_first_stage for error in compilation.errors):
             return compilation
         diagnostics = list(compilation.diagnostics)
         for path in unchanged:

@@ -86,7 +86,7 @@ class FirstErrors(QuickRoute):
             printed = base64.b64decode(reply["early"]).decode(errors="replace")
             found = javac.read_diagnostics(printed.splitlines(), self.setup.relative)
             errors = [each for each in found if each.severity == "error" and each.file in job.snapshot]
-            errors = [each for each in errors if each.early] or errors
+            errors = [each for each in errors if each.is_first_stage] or errors
             if call.failed or not all(map(javac.is_flow_error, errors)):
                 errors = [each for each in errors if not javac.is_flow_error(each)]
             tell(errors)

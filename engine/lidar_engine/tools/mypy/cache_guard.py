@@ -16,7 +16,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from lidar_engine.checking.torn import JOURNAL_NAME
+from lidar_engine.checking.journal import JOURNAL_NAME
 from lidar_engine.core.paths import relative_within
 from lidar_engine.core.stamps import stamp
 from lidar_engine.ecosystems.python.imports import Imports
@@ -104,7 +104,7 @@ class CacheGuard:
         return bool(commented)
 
     def end(self, modules: Collection[str], *, all_cached: bool) -> None:
-        """Of those that were written during the run, `forget` must then be told."""
+        """Of those that were written during the run, `invalidate` must then be told."""
         for path in modules:
             if path not in self._trusted:
                 self._trusted[path] = stamp(path)
@@ -116,11 +116,11 @@ class CacheGuard:
         self._built = modules
         self._save()
 
-    def forget(self, torn: Collection[str]) -> None:
+    def invalidate(self, dirty: Collection[str]) -> None:
         """These were written during a run. One that was not in its build may have been missing just then."""
         self._load()
-        self._trusted.update((path, None) for path in torn if path in self._trusted)
-        self._outdate(path for path in torn if path not in self._built and path not in self._folders)
+        self._trusted.update((path, None) for path in dirty if path in self._trusted)
+        self._outdate(path for path in dirty if path not in self._built and path not in self._folders)
         self._save()
 
     def _outdate(self, came_or_went: Iterable[str]) -> None:

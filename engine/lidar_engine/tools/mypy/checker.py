@@ -87,8 +87,8 @@ class MypyChecker(PythonChecker):
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
 
-    async def forget(self, torn: frozenset[str]) -> None:
-        await run_sync(self._guard.forget, torn)
+    async def invalidate(self, dirty: frozenset[str]) -> None:
+        await run_sync(self._guard.invalidate, dirty)
 
     def _folders(self, job: Job, survey: Survey) -> set[str]:
         """Where a module may appear. The guard remembers those that it has been told."""

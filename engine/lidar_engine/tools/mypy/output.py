@@ -66,7 +66,7 @@ def read_run(done: Finished, relative: Callable[[str], str], config: str) -> Run
     if (done.status == 2 and not found) or (done.status == 1 and not found and not lines):
         return Run.failed(unlogged.describe())
     settings = (_BAD_SETTING.fullmatch(line) for line in complaints)
-    bad = [Diagnostic(config, 1, 1, "config", match[1], early=True) for match in settings if match]
+    bad = [Diagnostic(config, 1, 1, "config", match[1], is_first_stage=True) for match in settings if match]
     if done.status == 2:
         return Run.partial(found + bad, f"an error in {found[-1].file} stopped it early")
     return Run.complete(found + bad)

@@ -42,7 +42,7 @@ class ResidentPyright(PythonChecker):
         if job.changed is None or self.installation_changed(job) or settled:
             await self.close()
         # A file or folder that came can change where any import leads. The worker sees those that went.
-        reshaped = survey.edited is None and (job.follows_torn_run or not changed <= self._read)
+        reshaped = survey.edited is None and (job.follows_dirty_run or not changed <= self._read)
         reply = await self.worker.ask(
             lambda: self._launch(job), {"changed": sorted(changed), "reshaped": reshaped}
         )
@@ -99,6 +99,6 @@ def _diagnostic(entry: Any, relative: Callable[[str], str]) -> Diagnostic:
         str(entry.get("rule", "syntax" if is_syntax else "error")),
         f"{message} (cell {entry['cell'] + 1})" if isinstance(entry.get("cell"), int) else message,
         "warning" if entry["severity"] == "warning" else "error",
-        early=is_syntax,
+        is_first_stage=is_syntax,
     )
     return promoted(found) if entry.get("fails") else found

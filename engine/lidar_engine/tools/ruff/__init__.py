@@ -87,8 +87,10 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
         at, cell = entry["location"] or {}, f" (cell {entry['cell']})" if entry.get("cell") else ""
         place = entry["filename"], at.get("row"), at.get("column")
         code = entry["code"] or entry.get("name") or "invalid-syntax"
-        early = entry["code"] in (None, "invalid-syntax", "E999", "E902")
-        found = output.diagnostic(*place, code, entry["message"] + cell, entry.get("severity"), early=early)
+        is_first_stage = entry["code"] in (None, "invalid-syntax", "E999", "E902")
+        found = output.diagnostic(
+            *place, code, entry["message"] + cell, entry.get("severity"), is_first_stage=is_first_stage
+        )
         is_safe = (entry.get("fix") or {}).get("applicability") == "safe"
         yield replace(found, is_fixable=True) if is_safe else found
 
@@ -99,7 +101,7 @@ def _unread_files(output: Output) -> Iterator[Diagnostic]:
         # Up to 0.4 a syntax error is such a remark too, and also an entry if E999 is on.
         if not line or '"E999"' not in output.done.stdout:
             code = "E999" if line else "E902"
-            yield output.diagnostic(path, line or 1, column or 1, code, reason, "error", early=True)
+            yield output.diagnostic(path, line or 1, column or 1, code, reason, "error", is_first_stage=True)
 
 
 def _linted(done: Finished) -> list[str] | None:

@@ -39,8 +39,10 @@ def _parse(output: Output) -> Iterator[Diagnostic]:
     for entry in entries:
         code, place = entry["check_name"], entry["location"]
         path, at = place["path"], place["positions"]["begin"]
-        message, early = entry["description"].removeprefix(f"{code}: "), code in EARLY_CODES
-        yield output.diagnostic(path, at["line"], at["column"], code, message, entry["severity"], early=early)
+        message, is_first_stage = entry["description"].removeprefix(f"{code}: "), code in EARLY_CODES
+        yield output.diagnostic(
+            path, at["line"], at["column"], code, message, entry["severity"], is_first_stage=is_first_stage
+        )
 
 
 def _checked(done: Finished) -> list[str] | None:

@@ -5,14 +5,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import anyio
-
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.checking.command import count_warnings, promoted
 from lidar_engine.checking.lsp import LanguageServer, Lsp
-from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.stamps import CLOCK_SLACK, last_written
+from lidar_engine.core.tasks import plain_task_group
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.python.checker import PythonCommand, Survey
 
@@ -95,12 +93,9 @@ class ResidentTy(PythonCommand):
             served.append(await self.worker.diagnostics((), self.environment(job)))
 
         self._reads = survey.reads
-        try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(ask_server)
-                run = await self.run_command(job, survey.reads)
-        except ExceptionGroup as errors:
-            raise first_cause(errors) from None
+        async with plain_task_group() as tasks:
+            tasks.start_soon(ask_server)
+            run = await self.run_command(job, survey.reads)
         if run.outcome != "failed" and (found := await self._judged(job, served[0])) is not None:
             self._is_proven = set(self.own(found)) == set(run.diagnostics)
             if not self._is_proven:

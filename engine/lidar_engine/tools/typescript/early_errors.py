@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 import anyio
 
 from lidar_engine.checking.checker import Job
-from lidar_engine.core.errors import first_cause
 from lidar_engine.core.model import Diagnostic, Run
+from lidar_engine.core.tasks import plain_task_group
 
 # A whole answer is worth this much more waiting than a part of one.
 _GRACE_SECONDS = 0.015
@@ -43,13 +43,10 @@ class EarlyErrors:
 @asynccontextmanager
 async def early_errors(job: Job) -> AsyncIterator[EarlyErrors]:
     early = EarlyErrors(job)
-    try:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(early.report)
-            yield early
-            tasks.cancel_scope.cancel()
-    except ExceptionGroup as errors:
-        raise first_cause(errors) from None
+    async with plain_task_group() as tasks:
+        tasks.start_soon(early.report)
+        yield early
+        tasks.cancel_scope.cancel()
 
 
 def _messages(errors: Iterable[Diagnostic]) -> Counter[str]:

@@ -103,7 +103,7 @@ class TscChecker(Checker[TscOptions]):
     ) -> Diagnostic:
         path = self.setup.relative(file or config or "package.json")
         other = pointer(self.setup.relative(related[0]), related[1], path, at[0]) if related else ""
-        return Diagnostic(path, *at, f"TS{code}", message, early=stage == "syntax", related=other)
+        return Diagnostic(path, *at, f"TS{code}", message, is_first_stage=stage == "syntax", related=other)
 
     def _is_reported(self, found: Diagnostic) -> bool:
         unreported = self.options.unreported

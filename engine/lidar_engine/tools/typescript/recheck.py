@@ -9,6 +9,7 @@ from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import NearestResult
 from lidar_engine.core.paths import is_within
+from lidar_engine.core.tasks import plain_task_group
 from lidar_engine.tools.typescript.analysis.edits import Inference
 from lidar_engine.tools.typescript.analysis.graph import Outlines
 from lidar_engine.tools.typescript.analysis.reach import Reach
@@ -59,7 +60,7 @@ class Rechecker:
 
     async def check(self, run: ConfigRun) -> Findings:
         self._changed |= run.changed
-        self._must_survey |= run.job.follows_torn_run
+        self._must_survey |= run.job.follows_dirty_run
         if run.jsx_names != self._outlines.jsx_names:
             self._outlines = Outlines(run.jsx_names)
         if self._program is None:
@@ -113,7 +114,7 @@ class Rechecker:
         change = await run_sync(self._read_change, before, run)
         await self._announce(change)
         # The API checks the edited files on one core while the edits are followed on another.
-        async with anyio.create_task_group() as tasks:
+        async with plain_task_group() as tasks:
             tasks.start_soon(self._check_edited_files, change, run)
             await anyio.lowlevel.checkpoint()
             reach = await run_sync(self._compare_and_follow, change)

@@ -84,7 +84,9 @@ async def test_a_day_in_a_build_of_several_modules(projects, tool):
 
         project.edit(OTHER, "(1)", "(1")
         run = await checker.check()
-        assert [(d.file, d.early) for d in run.diagnostics if d.severity == "error"] == [(OTHER, True)]
+        assert [(d.file, d.is_first_stage) for d in run.diagnostics if d.severity == "error"] == [
+            (OTHER, True)
+        ]
         assert not run.covers(LIB) and run.covers(SIDE)
 
         project.write({LIB: None, OTHER: SOURCES[OTHER]})

@@ -54,7 +54,7 @@ def test_the_parsers_errors_are_early(tmp_path):
     files = {f"C{n}.java": java(f"C{n}", member) for n, member in enumerate(BROKEN)}
     found = compile_java(tmp_path, files).diagnostics
     assert {d.file for d in found} == set(files)
-    assert [d for d in found if not d.early] == []
+    assert [d for d in found if not d.is_first_stage] == []
 
 
 def test_a_type_error_hides_a_missing_return(tmp_path):
@@ -70,12 +70,12 @@ def test_a_type_error_hides_a_missing_return(tmp_path):
     assert check("", "int f() { }").outcome == "complete"
 
 
-def error(file, line=1, early=False):
-    return Diagnostic(file, line, 1, "javac", "wrong", early=early)
+def error(file, line=1, is_first_stage=False):
+    return Diagnostic(file, line, 1, "javac", "wrong", is_first_stage=is_first_stage)
 
 
 def test_a_skipped_module_was_not_even_parsed():
-    broken = Compilation(["lib/A.java"], [error("lib/A.java", early=True)])
+    broken = Compilation(["lib/A.java"], [error("lib/A.java", is_first_stage=True)])
     run = Coverage().settle([broken], {"lib/A.java": "1", "app/B.java": "1"}, succeeded=False)
     assert (run.unreached, run.unstarted) == ({"lib/A.java", "app/B.java"}, {"app/B.java"})
 

@@ -55,7 +55,7 @@ async def test_a_syntax_error_makes_the_run_partial(projects, version):
         project.write({"src/a.ts": "export const a = ;\n"})
         run = await checker.check()
         assert (run.outcome, codes(run), run.covers("src/old.ts")) == ("partial", ["src/a.ts TS1109"], False)
-        assert run.diagnostics[0].early
+        assert run.diagnostics[0].is_first_stage
         project.write({"src/a.ts": "export const a = 1;\n"})
         assert await checker.check() == before
 

@@ -25,7 +25,10 @@ async def test_a_file_that_is_no_text_hides_only_its_own_lints(projects):
     async with warm(project, "ruff") as ruff:
         run = await ruff.check()
     assert (run.outcome, run.unreached) == ("partial", {"broken.py"})
-    assert {found.file: found.early for found in run.diagnostics} == {"app.py": False, "broken.py": True}
+    assert {found.file: found.is_first_stage for found in run.diagnostics} == {
+        "app.py": False,
+        "broken.py": True,
+    }
 
 
 async def test_a_config_that_is_extended_through_a_variable_is_an_input(projects):

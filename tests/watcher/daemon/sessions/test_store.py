@@ -20,7 +20,7 @@ DETAILED = Diagnostic("a.ts", 1, 2, "X", "Odd.", "error", True, True, True, True
 
 def full_session():
     """Every field differs from its default."""
-    found = Diagnostic("caf\udce9/错.ts", 2, 3, "TS1", "wrong", "warning", early=True)
+    found = Diagnostic("caf\udce9/错.ts", 2, 3, "TS1", "wrong", "warning", is_first_stage=True)
     error = Tracked(7, "tsc", found, "one\ntwo\n", "open", "edit", frozenset({"", "sub"}), (("lib.ts", 5),))
     hidden = replace(error, id=8, diagnostic=replace(found, file="b.ts"), standing="baseline", hidden=True)
     records = {

@@ -344,7 +344,7 @@ class WarmChecker:
             taken.environment_changed,
             self.environ,
             will_run_again=True,
-            follows_torn_run=self.was_dirty,
+            follows_dirty_run=self.was_dirty,
             moment=run.moment,
         )
 

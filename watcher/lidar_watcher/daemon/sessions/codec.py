@@ -190,7 +190,15 @@ def _decode_notice(stored: list[Any]) -> notices.Notice:
 
 def _encode_diagnostic(found: Diagnostic) -> list[Any]:
     """The row has the fields of `Diagnostic` in their order. Rare fields are left off while all are unset."""
-    row = [found.file, found.line, found.column, found.code, found.message, found.severity, found.early]
+    row = [
+        found.file,
+        found.line,
+        found.column,
+        found.code,
+        found.message,
+        found.severity,
+        found.is_first_stage,
+    ]
     rare = [found.is_advice, found.is_promoted, found.is_fixable, found.related, found.allowance]
     if any(rare):
         row += [*rare, found.is_suppressed]

@@ -1,13 +1,10 @@
 """What a question waits for: the warm checkers, any cold run that must confirm them, and the CI checks."""
 
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Collection
 from itertools import filterfalse
 
-import anyio
-
-from lidar_engine.core.errors import first_cause
+from lidar_engine.core.tasks import plain_task_group
 from lidar_engine.delta.session import Session
 from lidar_watcher.daemon.checks.assignments import Assignments, Awaited, CheckerSet, runs_after_edits
 from lidar_watcher.daemon.checks.planner import PROGRESS_SECONDS, Progress
@@ -63,11 +60,10 @@ class Waiting:
             await self._until_early_errors(live, assigned, early_news)
             tasks.cancel_scope.cancel()
 
-        with _without_exception_group():
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(stop_at_early_errors)
-                waited = await self.until_checked(live, seconds, progress, None)
-                tasks.cancel_scope.cancel()
+        async with plain_task_group() as tasks:
+            tasks.start_soon(stop_at_early_errors)
+            waited = await self.until_checked(live, seconds, progress, None)
+            tasks.cancel_scope.cancel()
         return waited
 
     async def _until_early_errors(
@@ -182,15 +178,6 @@ def _may_another_finish_soon(assigned: CheckerSet, reporters: Collection[str]) -
         if checker.runs == 1 or not checker.is_slow:
             return True
     return False
-
-
-@contextmanager
-def _without_exception_group() -> Iterator[None]:
-    """A task group wraps exceptions, and a UserError must reach the client as itself."""
-    try:
-        yield
-    except ExceptionGroup as errors:
-        raise first_cause(errors) from None
 
 
 def _is_due(check: WarmChecker, session: Session) -> bool:

@@ -65,7 +65,11 @@ async def audit(checker: WarmChecker, pool: CheckerPool) -> None:
     shown, true = _diagnostics(result.files), _diagnostics(reports)
     if cold.outcome == result.run.outcome == "partial":
         # How far a build gets past its first failure is a matter of chance.
-        unsure = {e for e in shown ^ true if not (e.early or (cold.covers(e.file) and result.covers(e.file)))}
+        unsure = {
+            e
+            for e in shown ^ true
+            if not (e.is_first_stage or (cold.covers(e.file) and result.covers(e.file)))
+        }
         shown, true = shown - unsure, true - unsure
     if difference := _difference(shown, true):
         _log.warning("self-audit: %s differs from a cold run: %s", name, difference)

@@ -31,8 +31,8 @@ class Stage:
             def cached_files(self, job):
                 return job.snapshot
 
-            async def forget(self, torn):
-                stage.events.append(sorted(path.removeprefix(f"{stage.root}/") for path in torn))
+            async def invalidate(self, dirty):
+                stage.events.append(sorted(path.removeprefix(f"{stage.root}/") for path in dirty))
 
             async def check(self, job):
                 stage.events.append("check")
