@@ -118,8 +118,14 @@ def test_jsx_uses_its_factory_unseen():
     assert is_visible(edit("* as React", "React", "a.tsx", text))
 
 
-def test_all_that_a_declaration_file_declares_is_exported():
-    assert is_visible(edit("1", "2", "a.d.ts", 'import "a";\ndeclare const v: 1;\n'))
+@pytest.mark.parametrize(("old", "new"), [("1", "2"), ("declare", "export {};\ndeclare")])
+def test_all_that_a_declaration_file_declares_is_exported(old, new):
+    assert is_visible(edit(old, new, "a.d.ts", 'import "a";\ndeclare const v: 1;\n'))
+
+
+def test_a_using_declares_a_name():
+    text = "using held = open(1);\nexport function read() { return held; }\n"
+    assert is_visible(edit("open", "connect", text=text))
 
 
 @pytest.mark.parametrize(

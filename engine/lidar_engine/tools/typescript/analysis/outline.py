@@ -135,7 +135,8 @@ def _require_plain(statement: Statement) -> None:
         kind = statement.node.kind()
         if not (_RUNNING.fullmatch(kind) or kind == "statement_block"):
             raise NotUnderstood
-        if "var" in WORD.findall(" ".join(statement.around(statement.holes))):
+        words = WORD.findall(" ".join(statement.around(statement.holes)))
+        if "var" in words or "using" in words:  # the grammar takes a `using` for an assignment
             raise NotUnderstood
     may_be_odd = "\\u" in statement.text or not statement.text.isascii()
     if may_be_odd and statement.node.find(_ODD_NAME):

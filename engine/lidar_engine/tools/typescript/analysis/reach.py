@@ -107,7 +107,8 @@ class Reach:
 
     def _start_from(self, path: str, edit: ModuleEdit | None, retyped: Iterable[Inference]) -> None:
         """Raises NotUnderstood."""
-        if edit is None or edit.changes_directives:
+        # In a declaration file, one statement can decide whether all the others are exported.
+        if edit is None or edit.changes_directives or edit.new.is_declaration_file:
             raise NotUnderstood
         outline = self._outlines.renew(path, self._graph, edit.new)
         if outline is None or not self._explains_ambience(path, outline):
