@@ -74,6 +74,9 @@ class RecheckPlan:
         before, after = self.before, self.program
         if list(before.versions) != list(after.versions) and before.ambient_files() != after.ambient_files():
             reach.is_global = True
+        # Names that differ only in case are an error at an import of the other file.
+        if len(set(map(str.lower, after.versions))) < len(after.versions):
+            reach.is_global = True
         for path, traits in after.structure.files.items():
             old_traits = before.structure.files.get(path)
             if old_traits is None or old_traits.module_format != traits.module_format:

@@ -94,6 +94,17 @@ async def test_an_added_import_or_module_starts_no_command(projects, commands):
         assert rows(run) == cold_tsc(project) and "src/use01.ts TS7016" in codes(run)
 
 
+@both_versions
+async def test_a_new_file_whose_name_differs_only_in_case_is_an_error_elsewhere(projects, version):
+    project = make(projects, version)
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        for text, count in (("export {};\n", 2), (None, 1)):
+            project.write({"src/liB.ts": text})
+            found = rows(await checker.check())
+            assert found == cold_tsc(project) and len(found) == count
+
+
 @pytest.mark.parametrize(
     ("old", "new", "options", "code"),
     [
