@@ -113,6 +113,26 @@ def test_what_may_bring_in_other_files(old, new):
     assert moves_imports(edit(old, new))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_layout"),
+    [
+        ("type A = B | C | D;", "type A =\n  | B\n  // Note.\n  | C\n  | D", True),
+        ("type A = { a: 1, b: 2 };", "type A = {\n  a: 1;\n  b: 2;\n};", True),
+        ("function f<T>(a: T, b = 1): void {}", "function f<T,>(\n  a: T,\n  b = 1,\n): void {\n}", True),
+        ("type A = 'a b';", "type A = 'a  b';", False),
+        ("type A = `a|${B}`;", "type A = `a${B}`;", False),
+        ("type A = B | C;", "type A = BC;", False),
+        ("type A<T> = { [K in keyof T]: 1 };", "type A<T> = { [K in | keyof T]: 1 };", False),
+        ("const a = [] as const;", "const a = [,] as const;", False),
+        ("const a = [1, 2] as const;", "const a = [1, , 2] as const;", False),
+        ("const a = b | c;", "const a = b || c;", False),
+        ("interface A { readonly a: 1 }", "interface A { readonly\n a: 1 }", False),
+    ],
+)
+def test_what_a_formatter_changes_is_no_change(old, new, is_layout):
+    assert is_visible(edit(old, new, text=f"export {old}")) != is_layout
+
+
 def test_jsx_uses_its_factory_unseen():
     text = 'import * as React from "react";\nexport const row = <tr />;\n'
     assert is_visible(edit("* as React", "React", "a.tsx", text))

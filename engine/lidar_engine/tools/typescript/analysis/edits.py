@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 
 from lidar_engine.tools.typescript.analysis.aliases import manner_of, specifier_of
 from lidar_engine.tools.typescript.analysis.functions import Function
+from lidar_engine.tools.typescript.analysis.layout import differ_only_in_layout
 from lidar_engine.tools.typescript.analysis.modules import Module, parse_edited
 from lidar_engine.tools.typescript.analysis.names import WORD
 from lidar_engine.tools.typescript.analysis.statements import Hole, Statement, Value
@@ -93,7 +94,8 @@ class ModuleEdit:
         code = new.around(new.holes)
         # A namespace has variables of its own, which a body may assign.
         has_variables = new.is_namespace and _DECLARES_A_VARIABLE.search("".join(code))
-        if has_variables or old.around(old.holes) != code or old.has_effects != new.has_effects:
+        is_same = old.around(old.holes) == code or differ_only_in_layout(old, new)
+        if has_variables or not is_same or old.has_effects != new.has_effects:
             self._note_changed([old, new])
             return
         for was, now in zip(old.holes, new.holes, strict=True):
