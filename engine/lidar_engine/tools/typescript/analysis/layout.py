@@ -55,10 +55,17 @@ def _children_that_matter(node: SgNode) -> list[SgNode]:
             children[0] = first[1]
     if children and children[-1].kind() == ";":
         children.pop()
-    elif len(children) > 2 and children[-1].kind() in _CLOSERS and children[-2].kind() == ",":
-        if children[-3].is_named():  # otherwise the comma stands for a missing element
-            del children[-2]
+    elif _has_trailing_comma(children):
+        del children[-2]
     return children
+
+
+def _has_trailing_comma(children: list[SgNode]) -> bool:
+    """A comma that follows no element stands for a missing one."""
+    if len(children) < 3:
+        return False
+    element, comma, closer = children[-3:]
+    return element.is_named() and comma.kind() == "," and closer.kind() in _CLOSERS
 
 
 def _without_comments(node: SgNode) -> list[SgNode]:
