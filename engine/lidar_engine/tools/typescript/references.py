@@ -16,7 +16,7 @@ import anyio
 
 from lidar_engine.checking.checker import Setup
 from lidar_engine.core.model import Snapshot
-from lidar_engine.core.paths import is_within
+from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.storage import write_atomically
 from lidar_engine.core.text import read_source
@@ -123,7 +123,7 @@ class BuiltReferences:
             for path in (*info.files, *info.manifests):
                 if "/node_modules/" not in path and not is_within(path, self.folder):
                     read.append(path)
-        for folder in _upward(config.folder):
+        for folder in map(Path, upward(config.folder)):
             if (folder / "node_modules").is_dir():
                 read.append(f"{folder}/node_modules/.bin")  # it changes with each install
         return read
@@ -138,7 +138,7 @@ class BuiltReferences:
         if read_source(wrapper) != text:
             os.makedirs(os.path.dirname(wrapper), exist_ok=True)
             write_atomically(Path(wrapper), text.encode())
-        for folder in _upward(config.folder):
+        for folder in map(Path, upward(config.folder)):
             for name in ("node_modules", "package.json"):
                 link = f"{self.folder}{folder / name}"
                 if (folder / name).exists() and not os.path.lexists(link):
@@ -162,10 +162,6 @@ class BuiltReferences:
                 references.append({"path": path})  # so that tsc names it in its error
         sources = {"include": config.include, "exclude": outputs} | config.lists
         return sources | {"extends": config.path, "compilerOptions": options, "references": references}
-
-
-def _upward(folder: str) -> tuple[Path, ...]:
-    return (Path(folder), *Path(folder).parents)
 
 
 def _digest(value: object) -> str:
