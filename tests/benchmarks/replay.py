@@ -29,6 +29,7 @@ from support.toolchains import sh
 
 INSTALLED = ("node_modules", ".venv")
 SETTINGS = "wait = 600\nhook_wait = 50\nreview_every = 0\nci_checks = false\nauto_reset_threshold = 1000\n"
+TEST = re.compile(r"\.(?:test|spec)\.|__tests__/")
 WITHDRAWN = re.compile(r"(\d+)[^.\d\n]{0,80}withdrawn")
 OURS, HOOK = "ours, through MCP", "ours, through the hook"
 WARM, COLD, RESIDENT = "warm command", "cold command", "watch mode or server"
@@ -43,7 +44,9 @@ def last_edits(clone, tool, folder, count):
         names = sh(
             "git", "diff", "--name-only", "--no-renames", f"{commit}^", commit, "--", folder, cwd=clone
         )
-        paths = [path for path in names.splitlines() if path.endswith(tool.suffixes) and ".test." not in path]
+        paths = [
+            path for path in names.splitlines() if path.endswith(tool.suffixes) and not TEST.search(path)
+        ]
         edits[:0] = [(path, content_at(clone, commit, path)) for path in paths]
     raise SystemExit("the history has too few edits")
 

@@ -25,8 +25,8 @@ def accessed_paths(
             folders.add(typings)
     if structure is not None:
         program = [path for path in (*structure.info.manifests, *structure.files) if "/" in path]
-        accessed.files += [*program, *structure.trace.found]
-        accessed.missing = structure.trace.failed_lookups
+        accessed.files += [*program, *sorted(structure.trace.found)]
+        accessed.missing = list(structure.trace.failed_lookups)
         folders |= _folders_below(roots, program)
     accessed.folders = sorted(folders)
     return accessed

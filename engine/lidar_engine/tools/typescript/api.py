@@ -10,7 +10,7 @@ from typing import Any
 
 from lidar_engine.process import Child, ProcessError
 from lidar_engine.process.json_rpc import JsonRpc
-from lidar_engine.tools.typescript.output import Printed, Trace, lookups_in
+from lidar_engine.tools.typescript.output import Printed
 
 # The protocol moves between minor versions.
 KNOWN_VERSIONS = re.compile(r"7\.[01]\.\d+")
@@ -77,22 +77,31 @@ class ApiServer:
         self.end()
         self.rpc.start(launch)
         method = "updateSnapshot" if self._is_7_0 else "createSnapshot"
-        reply = await self.rpc.request(method, {"openProjects": [self._config]})
-        self.latest = self._snapshot(reply)
-        self._options = self._project_in(reply).get("compilerOptions", {})
-        return self.latest
+        snapshot = await self._advance(method, {"openProjects": [self._config]})
+        if self.can_resolve:
+            self._options = (await self.rpc.request("parseConfigFile", {"file": self._config}))["options"]
+        return snapshot
 
-    async def announce(self, edited: Collection[str], created: Collection[str]) -> Snapshot:
-        earlier = self.latest
-        assert earlier is not None
-        changes = {"changed": sorted(edited), "created": sorted(created)}
+    async def announce(self, edited: Collection[str]) -> Snapshot:
+        assert self.latest is not None
+        changes = {"changed": sorted(edited)}
         newer = {
-            "snapshot": earlier.number,
+            "snapshot": self.latest.number,
             "changes": {"fileNotifications": changes, "ensurePrograms": True},
         }
-        reply = await self.rpc.request("updateSnapshot", {"fileChanges": changes} if self._is_7_0 else newer)
-        self.latest = self._snapshot(reply)
-        if earlier is not self.settled:
+        return await self._advance("updateSnapshot", {"fileChanges": changes} if self._is_7_0 else newer)
+
+    async def reload(self) -> Snapshot:
+        """Reads the whole program from disk again, and parses only what has changed. 7.0 can't.
+
+        An announced new file would do as well, but the server then takes the config's files in a random order.
+        """
+        return await self._advance("createSnapshot", {"openProjects": [self._config]})
+
+    async def _advance(self, method: str, params: object) -> Snapshot:
+        earlier = self.latest
+        self.latest = self._snapshot(await self.rpc.request(method, params))
+        if earlier is not None and earlier is not self.settled:
             await self._release(earlier)
         return self.latest
 
@@ -101,8 +110,8 @@ class ApiServer:
         """Whether this version of the API tells how a specifier is resolved."""
         return not self._is_7_0
 
-    async def trace(self, path: str, specifier: str, mode: int) -> tuple[str, Trace]:
-        """Resolves a specifier on the disk. Returns the file, or "", and the paths that were tried."""
+    async def trace(self, path: str, specifier: str, mode: int) -> tuple[str, bytes]:
+        """Resolves a specifier on the disk. Returns the file, or "", and the trace."""
         options = self._options | {"traceResolution": True}
         # A resolver remembers what it has seen, so each question gets a new one.
         resolver = await self.rpc.request("createModuleResolver", {"compilerOptions": options})
@@ -112,7 +121,7 @@ class ApiServer:
         )
         await self.rpc.post("releaseModuleResolver", {"resolver": resolver})
         target = (reply.get("resolvedModule") or {}).get("resolvedFileName", "")
-        return target, lookups_in(os.fsencode("\n".join(reply["trace"])))
+        return target, os.fsencode("\n".join(reply["trace"]))
 
     async def settle(self) -> None:
         earlier, self.settled = self.settled, self.latest

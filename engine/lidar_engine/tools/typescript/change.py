@@ -1,5 +1,6 @@
 """What has happened to a program's files since they were last checked."""
 
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -20,7 +21,9 @@ class ProgramChange:
     sources: dict[str, SourceText] = field(default_factory=dict)
     # New TypeScript files, which the program may or may not take in.
     created: dict[str, SourceText] = field(default_factory=dict)
-    # Whether anything else has happened, such as a deletion.
+    # TypeScript files of the program that are gone.
+    deleted: set[str] = field(default_factory=set)
+    # Whether anything else has happened, such as an edit of a package.
     has_other_events: bool = False
     # Filled by `compare`. An edit is None where the file can't be parsed.
     edits: dict[str, ModuleEdit | None] = field(default_factory=dict)
@@ -34,6 +37,8 @@ class ProgramChange:
         for path in known:
             if path in before.sources and (source := SourceText.read(path, before.hash_of)):
                 change.sources[path] = source
+            elif path in before.sources and path.endswith(_TYPESCRIPT) and not os.path.lexists(path):
+                change.deleted.add(path)
             else:
                 change.has_other_events = True
         for path in new:
@@ -52,7 +57,11 @@ class ProgramChange:
     def keeps_structure(self) -> bool:
         """Whether the program seems to have the same files and imports as before."""
         moves_imports = self.changes_loaded_modules or self.may_load_from_code
-        return not (moves_imports or self.created or self.has_other_events)
+        return not (moves_imports or self.moves_files or self.has_other_events)
+
+    @property
+    def moves_files(self) -> bool:
+        return bool(self.created or self.deleted)
 
     def compare(self) -> None:
         """Parses both versions of each edited file."""

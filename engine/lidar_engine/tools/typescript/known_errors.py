@@ -68,6 +68,10 @@ class KnownErrors:
                 shown += errors
         return [(each.stage, each.diagnostic) for each in shown]
 
+    def messages(self) -> dict[str, list[str]]:
+        """Returns each file's type errors in words."""
+        return {path: [each.diagnostic.message for each in found] for path, found in self.types.items()}
+
     @property
     def belong_to_files(self) -> bool:
         return "" not in self.types

@@ -48,34 +48,51 @@ def read_errors(done: Finished) -> list[Printed]:
     return errors
 
 
+# An importer's folder and a specifier. tsc may resolve those only once for all files in the folder.
+Import = tuple[str, str]
+# Stands for an import in a package, a reference to types, and anything else that is not kept apart.
+SOME_OTHER_IMPORT: Import = ("", "")
+_UNATTRIBUTED = frozenset([SOME_OTHER_IMPORT])
+
+
 @dataclass(frozen=True, slots=True)
 class Trace:
     """What `--traceResolution` tells."""
 
-    failed_lookups: list[str] = field(default_factory=list)
+    # Each missing path, with the imports that looked for it.
+    failed_lookups: dict[str, frozenset[Import]] = field(default_factory=dict)
     # Some of these are not in the program: a manifest, or a script without types.
-    found: list[str] = field(default_factory=list)
+    found: set[str] = field(default_factory=set)
     # A file outside node_modules -> a name that it imports -> where that leads; "" for nowhere.
     resolutions: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
 
-
-def lookups_in(printed: bytes) -> Trace:
-    """Returns the paths that a trace names, without its resolutions."""
-    sought = dict.fromkeys(_SOUGHT.findall(printed))
-    found = dict.fromkeys(_FOUND.findall(printed))
-    return Trace([*map(os.fsdecode, sought)], [*map(os.fsdecode, found)])
+    def add_lookups(self, printed: bytes, seeker: Import) -> None:
+        """Takes the paths that a part of a trace names."""
+        for path in map(os.fsdecode, _SOUGHT.findall(printed)):
+            # Nearly every import looks for these, and no module of the project's can turn up there.
+            if "/node_modules" in path or path.endswith("/package.json"):
+                self.failed_lookups[path] = _UNATTRIBUTED
+            elif seeker not in (seekers := self.failed_lookups.get(path, frozenset())):
+                self.failed_lookups[path] = seekers | {seeker}
+        self.found.update(map(os.fsdecode, _FOUND.findall(printed)))
 
 
 def split_trace(done: Finished) -> tuple[Trace, Finished]:
     """Returns the trace, and the output without the bulk of it."""
-    trace = lookups_in(done.out)
-    importer = ""
+    trace, importer = Trace(), ""
+    # Where the present import's lines begin, and up to where the lookups have been taken.
+    start = taken = 0
     for found in _RESOLUTION.finditer(done.out):
         if found[1]:
             importer = "" if b"/node_modules/" in found[1] else os.fsdecode(found[1])
+            start = found.start()
         elif importer:
             known, name = trace.resolutions.setdefault(importer, {}), os.fsdecode(found[2])
             known[name] = (*known.get(name, ()), os.fsdecode(found[3] or b""))
+            trace.add_lookups(done.out[taken:start], SOME_OTHER_IMPORT)
+            taken = found.start()
+            trace.add_lookups(done.out[start:taken], (os.path.dirname(importer), name))
+    trace.add_lookups(done.out[taken:], SOME_OTHER_IMPORT)
     # An error may quote anything, so only what lies before the first is cut.
     first_error = re.search(rb"error TS\d+: ", done.out)
     end = done.out.rfind(_END_OF_A_LOOKUP, 0, first_error.start() if first_error else None)

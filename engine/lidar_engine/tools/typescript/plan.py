@@ -57,9 +57,9 @@ class RecheckPlan:
     def work(self, reach: Reach, errors: KnownErrors, also: Collection[str] = ()) -> RecheckWork:
         """`errors` are those of the program before. `also` are files to check in any case."""
         known = errors.among(self.program.versions) if self.is_surveyed else errors
-        paths = [*reach.files, *reach.may_reword(known.types), *also]
+        paths = [*reach.files, *reach.may_reword(known.messages()), *also]
         # The order of the files decides how a message prints a union.
-        if self.is_surveyed and list(self.before.versions) != list(self.program.versions):
+        if self.is_surveyed and not self._keeps_order():
             paths += known.types
         if self.program.structure.info.checks_declarations:
             undeclared = known.undeclared.union(reach.may_lose_a_type_name())
@@ -69,6 +69,11 @@ class RecheckPlan:
             known = replace(known, undeclared=undeclared)
         paths = list(dict.fromkeys(paths))
         return RecheckWork(paths, known, needs_all=reach.is_global or known.has_cycle_in(paths))
+
+    def _keeps_order(self) -> bool:
+        """Whether the files that stay in the program stay in their order."""
+        before, after = self.before.versions, self.program.versions
+        return list(filter(after.__contains__, before)) == list(filter(before.__contains__, after))
 
     def _add_structure_changes(self, reach: Reach) -> None:
         before, after = self.before, self.program

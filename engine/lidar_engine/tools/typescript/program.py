@@ -2,7 +2,6 @@
 
 import codecs
 import hashlib
-import re
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -13,16 +12,13 @@ import xxhash
 
 from lidar_engine.core.stamps import stamp
 from lidar_engine.core.text import read_source
+from lidar_engine.tools.typescript.analysis.ambience import declares_for_others, may_declare_for_others
 from lidar_engine.tools.typescript.analysis.graph import Links
 from lidar_engine.tools.typescript.structure import Structure
 
 Hash = Callable[[bytes], str]
 
 _COMMONJS = 1
-# tsc's own flag leaves out all of these but the first, and knows no edit since its last run.
-_DECLARES_FOR_OTHERS = re.compile(
-    r"""declare\s+(?:global\b|module\s*["'])|\n[ \t]*(?:global\s*\{|module\s*["'])|export\s+as\s+namespace"""
-)
 
 
 def version_hash(is_native: bool) -> Hash:
@@ -95,9 +91,10 @@ class Program:
             if versions.get(path, source.version) != source.version:
                 self._ambient.pop((path, versions[path]), None)
             versions[path] = source.version
+        sources = {**self.sources, **sources}
         if structure is not None:
             versions = {path: versions[path] for path in structure.files}
-        sources = {**self.sources, **sources}
+            sources = {path: source for path, source in sources.items() if path in versions}
         return replace(self, structure=structure or self.structure, versions=versions, sources=sources)
 
     def size_of(self, paths: Collection[str]) -> int:
@@ -124,14 +121,17 @@ class Program:
         if "/" not in path or self.structure.files[path].declares_globals:
             return True
         if (key := (path, self.versions[path])) not in self._ambient:
-            text = read_source(path) if "/node_modules/" in path else self.text_of(path)
-            self._ambient[key] = text is None or declares_for_others(text)
+            self._ambient[key] = self._declares_for_others(path)
         return self._ambient[key]
+
+    def _declares_for_others(self, path: str) -> bool:
+        """tsc's own flag knows only of globals, and of no edit since its last run."""
+        if "/node_modules/" in path:  # too large to parse
+            text = read_source(path)
+            return text is None or may_declare_for_others(text)
+        text = self.text_of(path)
+        return text is None or declares_for_others(path, text)
 
     def ambient_files(self) -> list[str]:
         """Returns them in their order, which decides among overloads."""
         return list(filter(self.is_ambient, self.versions))
-
-
-def declares_for_others(text: str) -> bool:
-    return bool(_DECLARES_FOR_OTHERS.search(f"x\n{text}"))

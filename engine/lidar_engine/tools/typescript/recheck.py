@@ -8,7 +8,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from lidar_engine.checking.checker import NearestResult
-from lidar_engine.core.paths import is_within
+from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.tasks import plain_task_group
 from lidar_engine.tools.typescript.analysis.edits import Inference
 from lidar_engine.tools.typescript.analysis.graph import Outlines
@@ -133,25 +133,28 @@ class Rechecker:
 
     def _read_change(self, before: Program, run: ConfigRun) -> ProgramChange:
         known = self._changed & before.versions.keys()
-        new, has_other_events = [], self._must_survey
+        new, others = [], set()
         for path in self._changed - known:
             name = path.removeprefix(f"{run.root}/")
             if name not in run.job.snapshot:
-                has_other_events = True
+                others.add(path)
             elif name not in self._inputs:
                 new.append(path)
+        # A folder that an import has looked for may come with a new file.
+        for path in new:
+            others -= before.structure.trace.failed_lookups.keys() & upward(path)
         change = ProgramChange.read(before, known, new)
-        change.has_other_events |= has_other_events
+        change.has_other_events |= self._must_survey or bool(others)
         return change
 
     async def _announce(self, change: ProgramChange) -> None:
         if (api := self._running_api) is None:
             return
-        if change.has_other_events or (change.created and not api.can_resolve):
+        if change.has_other_events or (change.moves_files and not api.can_resolve):
             api.end()
             return
         with api.attempt():
-            await api.announce(change.sources, change.created)
+            await api.announce(change)
 
     async def _check_edited_files(self, change: ProgramChange, run: ConfigRun) -> None:
         """For early errors. The API keeps what it finds, so the work is not done twice."""

@@ -11,9 +11,10 @@ from lidar_engine.process import Child, ProcessError
 from lidar_engine.tools.typescript.analysis.edits import Inference, ModuleEdit
 from lidar_engine.tools.typescript.analysis.graph import UNNAMED_LINK
 from lidar_engine.tools.typescript.api import RESOLUTION_MODES, ApiServer, Snapshot
+from lidar_engine.tools.typescript.change import ProgramChange
 from lidar_engine.tools.typescript.inferred_types import ReturnType
 from lidar_engine.tools.typescript.known_errors import KnownErrors
-from lidar_engine.tools.typescript.output import Printed, Trace
+from lidar_engine.tools.typescript.output import Printed
 from lidar_engine.tools.typescript.program import Program, SourceText
 from lidar_engine.tools.typescript.structure import Structure
 
@@ -72,17 +73,31 @@ class ResidentNative:
     def can_resolve(self) -> bool:
         return self._server.can_resolve
 
-    async def announce(self, edited: Mapping[str, SourceText], created: Mapping[str, SourceText]) -> None:
-        """Tells a running server of these texts. `bring_to` must follow before its answers count."""
+    async def announce(self, change: ProgramChange) -> None:
+        """Tells a running server of a change. `bring_to` must follow before its answers count."""
         self._running.append(self._running.pop(self._running.index(self)))
-        names = await self._file_names(await self._server.announce(edited, created))
-        sources = {**edited, **created}
-        self._confirm_stamps({path: source.stamp for path, source in sources.items()})
+        sources = change.sources | change.created
+        stamps = {path: source.stamp for path, source in sources.items()}
+        if change.moves_files:
+            stamps = self._stamps_of_unchanged(change) | stamps | dict.fromkeys(change.deleted)
+            snapshot = await self._server.reload()
+        else:
+            snapshot = await self._server.announce(change.sources)
+        names = await self._file_names(snapshot)
+        self._confirm_stamps(stamps)
         earlier, self.versions = self.versions, {}
         for name in names:
             self.versions[name] = sources[name].version if name in sources else earlier.get(name, _UNKNOWN)
         # The server keeps what it has read of the disk, and we watch only the present program's files.
-        self._has_dropped_files |= not earlier.keys() <= self.versions.keys()
+        has_dropped = self._has_dropped_files or not earlier.keys() <= self.versions.keys()
+        self._has_dropped_files = has_dropped and not change.moves_files
+
+    def _stamps_of_unchanged(self, change: ProgramChange) -> dict[str, int | None]:
+        try:
+            return _stamps_if_on_disk(change.before, skipped=change.sources.keys() | change.deleted)
+        except Declined:
+            self.end()  # it has not been told of the change
+            raise
 
     def holds(self, program: Program) -> bool:
         """Whether the server has this program's files, in their order and with their texts."""
@@ -107,8 +122,8 @@ class ResidentNative:
         if names != list(program.versions):
             raise ProcessError("has other files than its command")
 
-    async def resolve(self, path: str, specifier: str) -> tuple[tuple[str, ...], list[Trace]]:
-        """Returns the files that an import leads to, as a trace names them, and the paths that were tried."""
+    async def resolve(self, path: str, specifier: str) -> tuple[tuple[str, ...], list[bytes]]:
+        """Returns the files that an import leads to, as a trace names them, and the traces."""
         in_program = await self._snapshot.resolutions(path, specifier)
         traces = []
         for mode in in_program or RESOLUTION_MODES:
@@ -196,11 +211,11 @@ def may_lack_a_library(program: Program, paths: Collection[str]) -> bool:
     return any(code.search(program.sources[path].text) for code in needs for path in paths)
 
 
-def _stamps_if_on_disk(program: Program) -> dict[str, int | None]:
+def _stamps_if_on_disk(program: Program, skipped: Collection[str] = ()) -> dict[str, int | None]:
     """Returns the stamps of the project's own files, if those still have the program's texts."""
     stamps = {path: stamp(path) for path in program.structure.own}
     for path in program.sources:
-        if stamps[path] != program.sources[path].stamp:
+        if path not in skipped and stamps[path] != program.sources[path].stamp:
             source = SourceText.read(path, program.hash_of)
             if source is None or source.version != program.versions[path]:
                 raise Declined

@@ -26,11 +26,14 @@ class WorkerProgram:
 
     def __init__(self, factories: str) -> None:
         self.outlines = Outlines(jsx_names(factories))
+        # The type errors of each file that has any.
+        self.messages: dict[str, list[str]] = {}
         self._files: dict[str, _File] = {}
         self._importers: dict[str, dict[str, None]] = defaultdict(dict)
 
     def update(self, files: dict[str, Any], gone: Collection[str]) -> None:
         for path in (*files, *gone):
+            self.messages.pop(path, None)
             for target in self._targets_of(path):
                 del self._importers[target][path]
         for path in gone:
@@ -40,6 +43,8 @@ class WorkerProgram:
             self._files[path] = _File(dict(told["links"]), told["isAmbient"], told["isCommonJs"], text)
             for target in self._targets_of(path):
                 self._importers[target][path] = None
+            if told.get("messages"):
+                self.messages[path] = told["messages"]
         if gone:
             self.outlines.keep_only(self._files)
 
@@ -110,7 +115,7 @@ class WorkerAnalysis:
             reach.add_redirections(each["path"], dict(each["links"]), is_edited=each["isEdited"])
         reach.follow()
         return {
-            "files": [*reach.files, *reach.may_reword(set(question["failing"]))],
+            "files": [*reach.files, *reach.may_reword(program.messages)],
             "declarations": reach.may_lose_a_type_name(),
             "isGlobal": reach.is_global,
             "hasChangedDeclarations": reach.has_changed_declarations,

@@ -114,6 +114,24 @@ def test_what_may_bring_in_other_files(old, new):
 
 
 @pytest.mark.parametrize(
+    ("old", "new", "moves"),
+    [
+        ("log(5)", "log('import this', require)", False),
+        ("log(5)", "log(import.meta.url)", False),
+        ("./b", "./d", True),
+        ("./c", "./d", True),
+        ('await import("./b")', 'null as typeof import("./b")', True),
+        ('await import("./b")', '`\nawait import("./b")\n`', True),
+    ],
+)
+def test_a_body_that_loads_the_same_modules_moves_no_import(old, new, moves):
+    text = (
+        'export async function f() {\n  log(5);\n  use(await import("./b"));\n  import("./c").then(use);\n}'
+    )
+    assert moves_imports(edit(old, new, text=text)) == moves
+
+
+@pytest.mark.parametrize(
     ("old", "new", "is_layout"),
     [
         ("type A = B | C | D;", "type A =\n  | B\n  // Note.\n  | C\n  | D", True),
@@ -156,8 +174,16 @@ def test_a_using_declares_a_name():
         ("a.ts", "export {}; // a comment that ends at a lone CR\rexport const a = 1;"),
         ("a.ts", "export {}; // half a character: \ud83d"),
         ("a.vue", "export {};"),
+        ("a.ts", "export interface A {\n  in?: 1\n  in2: 1\n}"),
     ],
-    ids=["a script", "a syntax error", "a lone CR", "a lone surrogate", "Vue"],
+    ids=[
+        "a script",
+        "a syntax error",
+        "a lone CR",
+        "a lone surrogate",
+        "Vue",
+        "a statement that is cut short",
+    ],
 )
 def test_what_is_not_understood(path, text):
     assert parse(path, text) is None

@@ -94,6 +94,45 @@ async def test_an_added_import_or_module_starts_no_command(projects, commands):
         assert rows(run) == cold_tsc(project) and "src/use01.ts TS7016" in codes(run)
 
 
+async def test_files_that_come_and_go_start_no_command(projects, commands):
+    project = make(projects, "ts7.1", paths={"~/*": ["./src/over/*", "./src/*"]})
+    using = 'import {{ value }} from "{}";\nexport const used: number = value;\n'.format
+    number, text = "export const value = 1;\n", "export const value = '';\n"
+    steps = [
+        ({"src/use00.ts": using("~/late")}, "TS2307"),
+        ({"src/late.ts": text}, "TS2322"),
+        ({"src/over/late.ts": number}, None),
+        ({"src/over/late.ts": None}, "TS2322"),
+        ({"src/late.ts": None}, "TS2307"),
+        ({"src/late/index.ts": text}, "TS2322"),
+        ({"src/late.ts": number}, None),
+        ({"src/late.ts": None, "src/moved.ts": text, "src/use00.ts": using("~/moved")}, "TS2322"),
+        ({"src/moved.ts": number}, None),
+    ]
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        commands.clear()
+        for files, code in steps:
+            project.write(files)
+            run = await checker.check()
+            assert rows(run) == cold_tsc(project) and commands == [], files
+            assert codes(run)[1:] == ([f"src/use00.ts {code}"] if code else [])
+
+
+async def test_a_new_file_leaves_the_others_in_their_order(projects):
+    """A message prints a union of unnamed types in the order of their files."""
+    files = {f"src/part{n}.ts": f"export declare const v{n}: {{ m{n}: 1 }};\n" for n in range(8)}
+    imports = "".join(f'import {{ v{n} }} from "./part{n}";\n' for n in range(8))
+    files["src/use.ts"] = f"{imports}export const all: 1 = [{', '.join(f'v{n}' for n in range(8))}];\n"
+    project = tsc_project(projects, "ts7.1", files | {"tsconfig.json": tsconfig(lib=["es2018"])})
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        for number in range(3):
+            project.write({f"src/new{number}.ts": "export {};\n"})
+            project.edit("src/use.ts", "all", "all_")
+            assert rows(await checker.check()) == cold_tsc(project)
+
+
 @both_versions
 async def test_a_new_file_whose_name_differs_only_in_case_is_an_error_elsewhere(projects, version):
     project = make(projects, version)

@@ -123,6 +123,27 @@ BREAKS = {
         PASS_ON,
         'import { out } from "./mid"; export const checked: "a\\nb" = out;',
     ),
+    "space_beside_a_parameter": (
+        NUMBER,
+        'import * as lib from "./lib"; export const out = [(lib: 1) => lib, lib["value"]] as const;',
+        use("out[1]"),
+    ),
+    "unreadable_type": (
+        NUMBER,
+        f"{FROM_LIB}\nexport interface out {{\n  a: Date\n  in?: 1\n  in2?: Date\n  b: typeof value\n}}\n",
+        use("(null! as out).b"),
+    ),
+    "unreadable_body": (
+        "export function value() {\n  const f = (using: 1) => using;\n  return «1|''»;\n}\n",
+        PASS_ON,
+        use("out()"),
+    ),
+    "assigned_in_a_body": (
+        "let held: string | number; held = 1; export const value = () => held;"
+        "export function reset(): void { «|[held] = [''];» }",
+        PASS_ON,
+        use("out()"),
+    ),
     "augmented": (
         NUMBER,
         f"{FROM_LIB} declare global {{ const augmented: typeof value; }}",
@@ -174,6 +195,31 @@ SPARES = {
         "mid",
     ),
     "added_star": ("export const b = 1;", 'export const out = 1; «|export * from "./lib";»', USE, "mid"),
+    "parameter_like_a_space": (
+        f"{NUMBER} export const n = 1;",
+        'import * as lib from "./lib"; export const n = lib.n; export type Take = (...lib: 1[]) => void;'
+        "export function out(lib: number) { return lib; }",
+        use("out(1)"),
+        "lib",
+    ),
+    "beside_an_unreadable_type": (
+        f"{NUMBER}\nexport interface out {{\n  a: Date\n  in?: 1\n  in2?: Date\n  b: 1\n}}\n",
+        'export * from "./lib";',
+        use("(null! as out).b"),
+        "lib mid",
+    ),
+    "augmentation_in_a_comment": (
+        f'/** declare module "x" {{}} */ {NUMBER}',
+        PASS_ON[:-6] + "1;",
+        USE,
+        "lib mid",
+    ),
+    "variable_that_is_only_read": (
+        "export let value = 1; export function read(): number { return «0|value»; }",
+        PASS_ON,
+        USE,
+        "lib",
+    ),
     "beside_an_augmentation": (
         NUMBER,
         f"{FROM_LIB} export const used = value; export const out = 1; declare global {{ const other: 1 }}",
@@ -230,3 +276,27 @@ async def test_a_file_that_uses_other_names_is_not_checked_again(projects, versi
             run = await checker.check()
     assert checked == {name: case[3] for name, case in SPARES.items()}
     assert rows(run) == cold_tsc(project) == []
+
+
+async def test_an_old_error_is_checked_again_only_if_its_words_may_change(projects, version, monkeypatch):
+    files = {
+        "src/lib.ts": "export const value = 1;\n",
+        "src/mid.ts": 'export * as all from "./lib";\nexport * from "./lib";\n',
+        "src/listed.ts": 'import { colour } from "./mid";\n',
+        "src/member.ts": 'import { all } from "./mid";\nall.colour;\n',
+        "src/other.ts": 'import { value } from "./mid";\nexport const text: string = value;\n',
+    }
+    project, may_reword, reworded = tsc_project(projects, version, files), Reach.may_reword, []
+
+    def recording(reach, failing):
+        reworded[:] = may_reword(reach, failing)
+        return list(reworded)
+
+    monkeypatch.setattr(Reach, "may_reword", recording)
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        project.write({"src/lib.ts": files["src/lib.ts"] + "export const color = 1;\n"})
+        run = await checker.check()
+    assert rows(run) == cold_tsc(project)
+    assert sum("Did you mean 'color'" in found.message for found in run.diagnostics) == 2
+    assert sorted(path.rpartition("/")[2] for path in reworded) == ["listed.ts", "member.ts"]

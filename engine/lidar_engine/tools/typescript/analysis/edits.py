@@ -12,11 +12,10 @@ from difflib import SequenceMatcher
 from lidar_engine.tools.typescript.analysis.aliases import manner_of, specifier_of
 from lidar_engine.tools.typescript.analysis.functions import Function
 from lidar_engine.tools.typescript.analysis.layout import differ_only_in_layout
+from lidar_engine.tools.typescript.analysis.loads import loads_in, may_load_a_module
 from lidar_engine.tools.typescript.analysis.modules import Module, parse_edited
-from lidar_engine.tools.typescript.analysis.names import WORD
 from lidar_engine.tools.typescript.analysis.statements import Hole, Statement, Value
 
-_LOADS_A_MODULE = re.compile(r"\b(?:import(?!\.meta)|require)\b")
 _DECLARES_A_VARIABLE = re.compile(r"\b(?:let|var)\b")
 # In JavaScript, a body can declare members and parameters with these.
 _DECLARES_FROM_WITHIN = re.compile(r"\b(?:this|super|arguments|exports|prototype|defineProperty)\b")
@@ -39,7 +38,8 @@ class ModuleEdit:
         # The variables with a written type whose value was edited.
         self.narrowed: set[str] = set()
         self.inferences: list[Inference] = []
-        self._edited_code: list[str] = []
+        # Each edited part, in both versions: its statement, and where it starts and ends.
+        self._edited: list[tuple[Statement, int, int]] = []
         self._compare(old.statements, new.statements)
 
     @property
@@ -61,7 +61,8 @@ class ModuleEdit:
         """Whether the edit may bring in other files by anything but an import or export statement."""
         if self.changes_directives or any(statement.is_ambient for statement in self.changed):
             return True
-        return any(map(may_load_from_code, self._edited_code))
+        codes = (statement.code(start, end) for statement, start, end in self._edited)
+        return any(map(may_load_a_module, codes)) and loads_in(self.old) != loads_in(self.new)
 
     @property
     def assigned_variables(self) -> set[str]:
@@ -70,7 +71,10 @@ class ModuleEdit:
         for statement in self.new.statements:
             if statement.is_assignable:
                 variables |= statement.names
-        return variables.intersection(WORD.findall(" ".join(self._edited_code))) if variables else variables
+        assigned: set[str] = set()
+        for statement, start, end in self._edited if variables else ():
+            assigned |= statement.words_assigned_in(start, end)
+        return variables & assigned
 
     def stays_in_bodies(self, retyped: Iterable[Inference]) -> bool:
         """Whether no declaration has changed. `retyped` are the inferences that may give another type."""
@@ -102,7 +106,7 @@ class ModuleEdit:
             contents = old.code(was.start, was.end), new.code(now.start, now.end)
             if contents[0] == contents[1]:
                 continue
-            self._edited_code += contents
+            self._edited += [(old, was.start, was.end), (new, now.start, now.end)]
             if _changes_its_statement(was, now, new, contents):
                 self._note_changed([old, new])
                 return
@@ -119,7 +123,7 @@ class ModuleEdit:
     def _note_changed(self, statements: list[Statement]) -> None:
         self.changed += statements
         for statement in statements:
-            self._edited_code += statement.around(())
+            self._edited.append((statement, statement.start, statement.end))
 
 
 def read_edit(path: str, old_text: str, new_text: str) -> ModuleEdit | None:
@@ -127,10 +131,6 @@ def read_edit(path: str, old_text: str, new_text: str) -> ModuleEdit | None:
     old = parse_edited(path, old_text)
     new = old and parse_edited(path, new_text)
     return ModuleEdit(old, new) if old and new else None
-
-
-def may_load_from_code(code: str) -> bool:
-    return bool(_LOADS_A_MODULE.search(code))
 
 
 def loaded_modules(module: Module) -> list[tuple[str, str]]:

@@ -19,7 +19,7 @@ _BROKEN_MODIFIER = re.compile(
 
 def differ_only_in_layout(old: Statement, new: Statement) -> bool:
     """Whether the two have the same syntax tree around their holes."""
-    if new.is_javascript:
+    if new.is_javascript or old.is_opaque or new.is_opaque:
         return False
     was, now = "\0".join(old.around(old.holes)), "\0".join(new.around(new.holes))
     if _LAYOUT.sub("", was) != _LAYOUT.sub("", now) or _BROKEN_MODIFIER.search(was + now):

@@ -8,6 +8,7 @@ from ast_grep_py import SgNode, SgRoot
 
 from lidar_engine.source.symbols import language_of
 from lidar_engine.source.syntax import MAX_PARSED_CHARACTERS, SCRIPTS
+from lidar_engine.tools.typescript.analysis.recovery import keeps_its_statements
 from lidar_engine.tools.typescript.analysis.statements import Statement
 
 _DIRECTIVE = re.compile(r"///.*|@jsx\w*.*", re.IGNORECASE)
@@ -18,6 +19,8 @@ _ODD_CHARACTER = re.compile("\r(?!\n)|[\u2028\u2029\ud800-\udfff]")
 # `export type * from`, and `import("./a").Generic<T>`.
 _TYPE_STAR = re.compile(r"(?<=\bexport )type(?= \*)")
 _IMPORT_TYPE = re.compile(r"""\bimport\((["'])[\w@./~#:-]{1,200}\1\)(?=\.)""")
+# What the tree has in the place of such an `import("./a")`.
+MASKED_IMPORT = "^_{11,}$"
 # `in` and `out` on a type parameter.
 _VARIANCE = re.compile(r"([<,]\s*(?:/\*.{0,200}\*/\s*)?)((?:in out|in|out) )(?=[A-Z_])")
 # A generic call signature that only a line break parts from the member before it.
@@ -53,20 +56,25 @@ def is_declaration_file(path: str) -> bool:
 
 
 def parse(path: str, text: str) -> Module | None:
-    """Returns None for a script, for another language, and for whatever the grammar can't read."""
+    """Returns None for a script, for another language, and where the grammar can't find the statements."""
     grammar = language_of(path)
     if grammar not in SCRIPTS or len(text) > MAX_PARSED_CHARACTERS or _ODD_CHARACTER.search(text):
         return None
     is_javascript = grammar == "javascript"
     root = SgRoot(_within_grammar(text, grammar), grammar).root()
-    if root.find(kind="ERROR"):
+    has_errors = root.find(kind="ERROR") is not None
+    if has_errors and not keeps_its_statements(root):
         return None
     links: list[Statement] = []
     statements: list[Statement] = []
     header_end, is_module = len(text), False
     for node in root.children():
         kind, span = node.kind(), node.range()
-        statement = Statement(node, span.start.index, text[span.start.index : span.end.index], is_javascript)
+        is_opaque = has_errors and node.find(kind="ERROR") is not None
+        code = text[span.start.index : span.end.index]
+        statement = Statement(node, span.start.index, code, is_javascript, is_opaque)
+        if is_opaque and (_is_link(node) or statement.is_ambient):
+            return None
         if kind not in ("comment", "hash_bang_line"):
             header_end = min(header_end, statement.start)
         elif not (is_javascript and statement.text.startswith("/**")):

@@ -10,15 +10,16 @@ from lidar_engine.tools.typescript.analysis.aliases import Alias, NotUnderstood,
 from lidar_engine.tools.typescript.analysis.functions import DECLARED_FUNCTIONS
 from lidar_engine.tools.typescript.analysis.modules import Module
 from lidar_engine.tools.typescript.analysis.names import EVERYTHING, WORD, NameSet, mentioned_in
-from lidar_engine.tools.typescript.analysis.statements import Statement, Value
+from lidar_engine.tools.typescript.analysis.statements import TYPE_DECLARATIONS, Statement, Value
 from lidar_engine.tools.typescript.analysis.whole_uses import REFERENCES, uses_whole
 
 # The local name under which a module's `import("...")` expressions and types get their exports.
 _LOADED = "import"
 _LOADS = re.compile(r"""\bimport\s*\(\s*(["'`])([^"'`\n]*)""")
 _FUNCTION_DECLARATIONS = (*DECLARED_FUNCTIONS, "function_signature")
-_TYPE_DECLARATIONS = ("interface_declaration", "type_alias_declaration")
 _RUNNING = re.compile(r"(?:expression|if|for|for_in|while|do|try|switch|throw|labeled|debugger)_statement")
+# The grammar takes this declaration for an assignment.
+_USING = re.compile(r"(?:await\s+)?using\b")
 # A name with an escape or a combining mark, which `WORD` would cut in two.
 _ODD_NAME = Config(rule=Rule(all=[REFERENCES, Rule(regex=r"[^\pL\d_$]")]))
 
@@ -98,7 +99,7 @@ def declaration_of(statement: Statement, implied: frozenset[str], spaces: frozen
     _require_plain(statement)
     sealed = [hole for hole in statement.holes if statement.is_sealed(hole)]
     types = " ".join(statement.around(sealed))
-    if statement.declaration.kind() in _TYPE_DECLARATIONS:
+    if statement.declaration.kind() in TYPE_DECLARATIONS and not statement.is_opaque:
         types = statement.without_member_names()
     values, bodies = [], []
     for hole in sealed:
@@ -135,8 +136,9 @@ def _require_plain(statement: Statement) -> None:
         kind = statement.node.kind()
         if not (_RUNNING.fullmatch(kind) or kind == "statement_block"):
             raise NotUnderstood
-        words = WORD.findall(" ".join(statement.around(statement.holes)))
-        if "var" in words or "using" in words:  # the grammar takes a `using` for an assignment
+        code = " ".join(statement.around(statement.holes))
+        may_hoist = kind != "expression_statement" and "var" in WORD.findall(code)
+        if may_hoist or _USING.match(code):
             raise NotUnderstood
     may_be_odd = "\\u" in statement.text or not statement.text.isascii()
     if may_be_odd and statement.node.find(_ODD_NAME):
@@ -145,7 +147,7 @@ def _require_plain(statement: Statement) -> None:
 
 def _has_only_written_types(statement: Statement) -> bool:
     """A declared function counts too, since it may run at any time and so sees no narrowing."""
-    if statement.declaration.kind() in (*_FUNCTION_DECLARATIONS, *_TYPE_DECLARATIONS):
+    if statement.declaration.kind() in (*_FUNCTION_DECLARATIONS, *TYPE_DECLARATIONS):
         return True
     for declarator in statement.declarators:
         name = declarator.field("name")

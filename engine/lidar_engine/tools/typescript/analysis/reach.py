@@ -18,6 +18,7 @@ from lidar_engine.tools.typescript.analysis.modules import is_declaration_file
 from lidar_engine.tools.typescript.analysis.names import EVERYTHING, by_first_part
 from lidar_engine.tools.typescript.analysis.outline import ModuleOutline, declaration_of, implied_names
 from lidar_engine.tools.typescript.analysis.spread import Spread
+from lidar_engine.tools.typescript.analysis.wording import tells_of_a_module
 
 # Making outlines may take this share of a cold run's time. What is made is kept for the next edit.
 _SHARE_OF_A_COLD_RUN = 1 / 4
@@ -92,18 +93,21 @@ class Reach:
     def has_changed_declarations(self) -> bool:
         return bool(self._reworded_by or self._renamed_by)
 
-    def may_reword(self, failing: Collection[str]) -> list[str]:
-        """Returns the failing files whose messages may differ, since those tell what a module declares."""
-        if not failing:
+    def may_reword(self, failing: Mapping[str, Iterable[str]]) -> list[str]:
+        """Takes each failing file's messages. Returns the files in which those may be worded anew."""
+        modules = {*self._reworded_by, *self._renamed_by}
+        modules.update(path for path, names in self._changed.items() if names)
+        if not modules:
             return []
-        return [path for path in self._dependents([*self._reworded_by, *self._renamed_by]) if path in failing]
+        reworded = []
+        for path, messages in failing.items():
+            if tells_of_a_module(messages, self._graph.links_of(path), modules):
+                reworded.append(path)
+        return reworded
 
     def may_lose_a_type_name(self) -> list[str]:
         """Returns the files whose `.d.ts` may have named a type by way of a re-export that is gone."""
-        return self._dependents(self._renamed_by)
-
-    def _dependents(self, paths: Iterable[str]) -> list[str]:
-        return reachable(list(paths), self._graph.importers_of)
+        return reachable(list(self._renamed_by), self._graph.importers_of)
 
     def _start_from(self, path: str, edit: ModuleEdit | None, retyped: Iterable[Inference]) -> None:
         """Raises NotUnderstood."""

@@ -14,17 +14,17 @@ UNNAMED_DEFAULT = "(default)"
 
 VARIABLES = ("lexical_declaration", "variable_declaration")
 NAMESPACES = ("internal_module", "module")
+TYPE_DECLARATIONS = ("interface_declaration", "type_alias_declaration")
 _NAMED = (
     *("class_declaration", "abstract_class_declaration", "enum_declaration"),
-    *("interface_declaration", "type_alias_declaration"),
+    *TYPE_DECLARATIONS,
     *("function_declaration", "function_signature", "generator_function_declaration"),
     *NAMESPACES,
 )
+_ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression", "update_expression")
+_ASSIGNING = Config(rule=any_of(*_ASSIGNMENTS, "for_in_statement"))
 # Each can narrow a type for the statements that follow it.
-_EFFECTS = (
-    *("sequence_expression", "assignment_expression", "augmented_assignment_expression"),
-    *("update_expression", "statement_block"),
-)
+_EFFECTS = (*_ASSIGNMENTS, "sequence_expression", "statement_block")
 _LITERALS = ("string", "template_string", "template_literal_type")
 _KINDS_IN_ANY_SCRIPT = (*FUNCTIONS, *_EFFECTS, "comment")
 _SCAN_JAVASCRIPT = Config(rule=any_of(*_KINDS_IN_ANY_SCRIPT))
@@ -74,6 +74,12 @@ class Statement:
     start: int
     text: str
     is_javascript: bool
+    # The grammar can't read its inside. So it has no holes, and each of its words may refer to a declaration.
+    is_opaque: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
 
     @cached_property
     def declaration(self) -> SgNode:
@@ -148,7 +154,7 @@ class Statement:
         for hole in holes:
             pieces.append(self._tidy(self.code(start, hole.start)))
             start = hole.end
-        pieces.append(self._tidy(self.code(start, self.start + len(self.text))))
+        pieces.append(self._tidy(self.code(start, self.end)))
         return pieces
 
     def code(self, start: int, end: int) -> str:
@@ -163,6 +169,17 @@ class Statement:
         kept.append(self._text(start, end))
         return "".join(kept)
 
+    def words_assigned_in(self, start: int, end: int) -> set[str]:
+        """Returns each word in the targets of the assignments between two places in the file."""
+        if self.is_opaque:
+            return set(WORD.findall(self.text))
+        words: set[str] = set()
+        for node in self.node.find_all(_ASSIGNING):
+            target = node.field("left") or node
+            if start <= node.range().start.index < end:
+                words.update(WORD.findall(target.text()))
+        return words
+
     def without_member_names(self) -> str:
         """Returns a type's code without the words that can't refer to a declaration, such as `id: string`."""
         spans = [node.range() for node in self.node.find_all(_NO_REFERENCES)]
@@ -171,7 +188,7 @@ class Statement:
             if span.start.index >= start:
                 kept.append(self._text(start, span.start.index))
                 start = span.end.index
-        kept.append(self._text(start, self.start + len(self.text)))
+        kept.append(self._text(start, self.end))
         return " ".join(kept)
 
     def _text(self, start: int, end: int) -> str:
@@ -185,6 +202,9 @@ class Statement:
 
     @cached_property
     def _scan(self) -> _Scan:
+        if self.is_opaque:
+            may_run = self.declaration.kind() not in TYPE_DECLARATIONS
+            return _Scan(has_effects=may_run, has_multiline_literal=True)
         scan, function_end = _Scan(), 0
         holes: list[Hole] = []
         for declarator in self.declarators:

@@ -11,7 +11,7 @@ class Analysis {
   constructor(ts) {
     this.ts = ts;
     this.number = ++programsSoFar;
-    // What Python has been told: path -> {file, links}
+    // What Python has been told: path -> {file, links, errors}
     this.told = new Map();
   }
 
@@ -41,12 +41,14 @@ class Analysis {
     const gone = [...this.told.keys()].filter((path) => !entries.has(path));
     for (const path of gone) this.told.delete(path);
     const files = {};
-    for (const [path, { file, links }] of entries) {
+    for (const [path, { file, links, results }] of entries) {
       const told = this.told.get(path);
-      if (told?.file === file && told.links === links) continue;
-      this.told.set(path, { file, links });
+      const errors = results.semantic?.length ? results.semantic : undefined;
+      if (told?.file === file && told.links === links && told.errors === errors) continue;
+      this.told.set(path, { file, links, errors });
+      const messages = errors?.map(({ message }) => message);
       const isCommonJs = file.impliedNodeFormat === this.ts.ModuleKind.CommonJS;
-      files[path] = { links: [...links], isAmbient: isAmbient(file), isCommonJs };
+      files[path] = { links: [...links], isAmbient: isAmbient(file), isCommonJs, messages };
       if (told?.file.text !== file.text) files[path].text = path.includes("/node_modules/") ? null : file.text;
     }
     return { files, gone };

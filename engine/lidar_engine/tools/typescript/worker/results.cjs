@@ -104,7 +104,6 @@ class FileResults {
       edits: edits.map(({ old }, index) => ({ path: old.file.path, wasAmbient: isAmbient(old.file), retyped: retyped[index] })),
       unknown,
       relinked,
-      failing: [...this.entries].filter(([, { results }]) => results.semantic?.length).map(([path]) => path),
     });
     for (const [index, path] of reach.files.entries()) {
       const entry = this.entries.get(path);

@@ -1,0 +1,32 @@
+"""Decides whether a syntax tree with errors still shows where each top-level statement begins and ends.
+
+The grammar lacks some valid TypeScript. If it recovers within a pair of braces, only that statement is lost.
+"""
+
+import re
+
+from ast_grep_py import SgNode
+
+# In formatted code, only a top-level statement begins a line with a letter.
+_UNINDENTED_WORD = re.compile(r"\n[A-Za-z_$@]")
+
+
+def keeps_its_statements(root: SgNode) -> bool:
+    for statement in root.children():
+        if statement.kind() == "comment":
+            continue
+        if statement.range().start.column != 0:
+            return False
+        errors = statement.find_all(kind="ERROR")
+        if errors and (_UNINDENTED_WORD.search(statement.text()) or not all(map(_lies_in_braces, errors))):
+            return False
+    return True
+
+
+def _lies_in_braces(error: SgNode) -> bool:
+    for outer in error.ancestors():
+        children = outer.children()
+        # A token that the grammar has made up has no text.
+        if children[0].kind() == "{" and children[-1].text() == "}":
+            return True
+    return False
