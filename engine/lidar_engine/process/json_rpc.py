@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from lidar_engine.core.text import one_line
@@ -21,7 +21,7 @@ class ErrorReply(ProcessError):
 
 
 class JsonRpc(Resident):
-    """`start` it, then ask one thing at a time. Any fault but an ErrorReply ends it.
+    """`start` it, then ask. Requests may overlap if they fit in the pipe. Any fault but an ErrorReply ends it.
 
     It never starts a process by itself, because a new one knows nothing of what the old one was told.
     """
@@ -36,24 +36,21 @@ class JsonRpc(Resident):
         super().__init__(outlives_cancel=outlives_cancel)
         self._on_message = on_message
         self._last_id = 0
-        self._unawaited: set[int] = set()
+        # The requests without a reply so far, and the replies that their askers have yet to take.
+        self._unanswered: set[int] = set()
+        self._replies: dict[int, Any] = {}
 
     async def request(self, method: str, params: object = None) -> Any:
         """The reply's result. Raises ProcessError on an error reply, a garbled frame or death."""
-        async with self._exchange() as child:
-            self._last_id += 1
-            self._unawaited.add(self._last_id)  # in case this call is cancelled
-            await self._write(child, id=self._last_id, **_call(method, params))
-            while True:
-                message = await self._read_reply(child)
-                number = message.get("id")
-                if not isinstance(number, int) or number not in self._unawaited:
-                    break
-                self._unawaited.remove(number)
-                if number == self._last_id:
-                    break
-            if message.get("id") != self._last_id or message.keys().isdisjoint(("result", "error")):
-                unreadable(json.dumps(message).encode())
+        number = await self._open_request(method, params)
+        self._replies[number] = None
+        try:
+            while self._replies[number] is None:
+                async with self._turn:
+                    if self._replies[number] is None:  # another asker may have read it meanwhile
+                        await self._take_message()
+        finally:
+            message = self._replies.pop(number)
         if (error := message.get("error")) is not None or "result" not in message:
             reason = error.get("message") if isinstance(error, dict) else error
             raise ErrorReply(f"refused {method}: {one_line(str(reason), 200)}")
@@ -61,41 +58,50 @@ class JsonRpc(Resident):
 
     async def post(self, method: str, params: object = None) -> None:
         """A request whose reply does not matter, and is not waited for."""
-        async with self._exchange() as child:
-            self._last_id += 1
-            self._unawaited.add(self._last_id)
-            await self._write(child, id=self._last_id, **_call(method, params))
+        await self._open_request(method, params)
 
     async def notify(self, method: str, params: object = None) -> None:
         """If the process has died, the next request says so."""
-        async with self._exchange() as child:
+        with self._exchange() as child:
             await self._write(child, **_call(method, params))
 
     async def listen(self) -> None:
-        """Waits for the process's next message, and gives it to `on_message` unless it is a late reply."""
-        async with self._exchange() as child:
+        """Waits for the process's next message, and gives it to `on_message` unless it is a reply."""
+        async with self._turn:
+            await self._take_message()
+
+    async def _open_request(self, method: str, params: object) -> int:
+        self._last_id += 1
+        number = self._last_id
+        self._unanswered.add(number)
+        with self._exchange() as child:
+            await self._write(child, id=number, **_call(method, params))
+        return number
+
+    async def _take_message(self) -> None:
+        with self._exchange() as child:
             message = await self._read(child)
             if "method" in message:
                 await self._heed(child, message)
-            else:
-                self._unawaited.discard(message.get("id"))
+                return
+            number = message.get("id")
+            is_expected = isinstance(number, int) and number in self._unanswered
+            if not is_expected or message.keys().isdisjoint(("result", "error")):
+                unreadable(json.dumps(message).encode())
+            self._unanswered.remove(number)
+            if number in self._replies:
+                self._replies[number] = message
 
-    @contextlib.asynccontextmanager
-    async def _exchange(self) -> AsyncIterator[Child]:
-        async with self._turn:
-            if self._child is None:
-                raise ProcessError("is not running")
-            with self._ending_on_fault():
-                yield self._child
+    @contextlib.contextmanager
+    def _exchange(self) -> Iterator[Child]:
+        if self._child is None:
+            raise ProcessError("is not running")
+        with self._ending_on_fault():
+            yield self._child
 
     async def _write(self, child: Child, **message: object) -> None:
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
         await self._send(child, b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
-
-    async def _read_reply(self, child: Child) -> Any:
-        while "method" in (message := await self._read(child)):
-            await self._heed(child, message)
-        return message
 
     async def _heed(self, child: Child, message: Any) -> None:
         result = self._on_message(str(message["method"]), message.get("params"))

@@ -35,6 +35,9 @@ while True:
     elif asked["method"] == "ask back":
         write(id="own", method="settings", params=[1])
         write(id=asked["id"], result=read())
+    elif asked["method"] == "after the next":
+        write(id=read()["id"], result="first")
+        write(id=asked["id"], result="second")
     elif asked["method"] == "die":
         sys.exit("out of memory")
     elif asked["method"] == "hang":
@@ -73,6 +76,18 @@ async def test_replies_that_nobody_waits_for_are_passed_by(server):
     await server.post("echo", [1])
     await server.post("what")
     assert await server.request("echo", [2]) == [2]
+
+
+async def test_overlapping_requests_each_get_their_own_reply(server):
+    replies = {}
+
+    async def ask(method):
+        replies[method] = await server.request(method)
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(ask, "after the next")
+        tasks.start_soon(ask, "echo")
+    assert replies == {"after the next": "second", "echo": "first"}
 
 
 async def test_a_server_that_is_stuck_on_its_error_output_is_freed(server):
