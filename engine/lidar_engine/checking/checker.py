@@ -139,6 +139,9 @@ class Checker(ABC, Generic[_Options]):
     @abstractmethod
     async def check(self, job: Job) -> Run: ...
 
+    async def use_pause(self) -> None:
+        """Prepares for later runs, between two of them. It is cancelled once a run is due."""
+
     def cached_files(self, job: Job) -> Iterable[str] | None:
         """Returns the files that a tool with a cache may cache something about, as `Job` names them.
 

@@ -93,6 +93,10 @@ class Runner:
             run = as_in_project(run, self._earlier)
         return run
 
+    async def use_pause(self) -> None:
+        if self._checker is not None:
+            await self._checker.use_pause()
+
     async def close(self, *, drop_cache: bool = False) -> None:
         checker, self._checker = self._checker, None
         with anyio.CancelScope(shield=True):

@@ -92,22 +92,31 @@ class ApiServer:
         return await self._advance("updateSnapshot", {"fileChanges": changes} if self._is_7_0 else newer)
 
     async def reload(self) -> Snapshot:
-        """Reads the whole program from disk again, and parses only what has changed. 7.0 can't.
+        """Reads the whole program from disk again, and parses only what has changed.
 
         An announced new file would do as well, but the server then takes the config's files in a random order.
         """
         return await self._advance("createSnapshot", {"openProjects": [self._config]})
 
+    async def twin(self) -> Snapshot:
+        """Reads the program into one more snapshot, whose checker can work beside the latest one's."""
+        return self._snapshot(await self.rpc.request("createSnapshot", {"openProjects": [self._config]}))
+
     async def _advance(self, method: str, params: object) -> Snapshot:
         earlier = self.latest
         self.latest = self._snapshot(await self.rpc.request(method, params))
         if earlier is not None and earlier is not self.settled:
-            await self._release(earlier)
+            await self.release(earlier)
         return self.latest
 
     @property
     def can_resolve(self) -> bool:
         """Whether this version of the API tells how a specifier is resolved."""
+        return not self._is_7_0
+
+    @property
+    def can_reload(self) -> bool:
+        """Whether this version of the API has `reload` and `twin`."""
         return not self._is_7_0
 
     async def trace(self, path: str, specifier: str, mode: int) -> tuple[str, bytes]:
@@ -126,13 +135,13 @@ class ApiServer:
     async def settle(self) -> None:
         earlier, self.settled = self.settled, self.latest
         if earlier is not None and earlier is not self.latest:
-            await self._release(earlier)
+            await self.release(earlier)
 
     def end(self) -> None:
         self.rpc.end()
         self.settled = self.latest = None
 
-    async def _release(self, snapshot: Snapshot) -> None:
+    async def release(self, snapshot: Snapshot) -> None:
         await self.rpc.post("release", {"snapshot": snapshot.number})
 
     def _snapshot(self, reply: Any) -> Snapshot:

@@ -77,6 +77,10 @@ class IncrementalTsc(TscChecker):
             pids += state.rechecker.pids()
         return pids
 
+    async def use_pause(self) -> None:
+        for state in self._states.values():
+            await state.rechecker.make_outlines()
+
     async def check_config(self, config: str, job: Job) -> Findings:
         state = self._states[config]
         changed = {os.path.normpath(f"{self.setup.root}/{path}") for path in job.changed or ()}

@@ -1,5 +1,6 @@
 """Keeps one config's errors up to date, by checking what each change can reach in the quickest way."""
 
+import math
 import time
 from collections.abc import Collection
 from dataclasses import replace
@@ -29,6 +30,9 @@ from lidar_engine.tools.typescript.structure import Structure
 
 # Before the command runs, the API may look for first errors for this share of a cold run's time.
 _TIME_FOR_FIRST_ERRORS = 1 / 20
+# Between runs, outlines may be made for so many cold runs' time in all. That bounds their memory too.
+_TIME_FOR_OUTLINES = 2
+_PAUSE_SECONDS = 0.1
 
 
 class Rechecker:
@@ -44,7 +48,8 @@ class Rechecker:
         self._changed: set[str] = set()
         self._must_survey = False
         self._outlines = Outlines(frozenset())
-        self._cold_seconds = 0.0
+        self._cold_seconds = self._outlining_seconds = 0.0
+        self._was_edited = False
 
     @property
     def files(self) -> Collection[str]:
@@ -71,6 +76,19 @@ class Rechecker:
         elif run.nearest:
             findings = await self._check_from(run.nearest, run)
         return findings or await self._check_all(run)
+
+    async def make_outlines(self) -> None:
+        """Spares a wide edit the parsing of its dependents. It waits until the program is being edited."""
+        program = self._program
+        if program is None or not self._was_edited:
+            return
+        await anyio.sleep(_PAUSE_SECONDS)  # the answer goes out first
+        for path in self._outlines.lacking(program, program.sources):
+            if self._outlining_seconds > _TIME_FOR_OUTLINES * self._cold_seconds:
+                return
+            started = time.monotonic()
+            await run_sync(self._outlines.of, path, program, math.inf)
+            self._outlining_seconds += time.monotonic() - started
 
     async def _check_all(self, run: ConfigRun) -> Findings:
         earlier, self._program = self._program, None
@@ -112,6 +130,7 @@ class Rechecker:
     async def _check_changes(self, before: Program, run: ConfigRun) -> Findings | None:
         """Returns None where all files have to be checked."""
         change = await run_sync(self._read_change, before, run)
+        self._was_edited |= bool(change.edited)
         await self._announce(change)
         # The API checks the edited files on one core while the edits are followed on another.
         async with plain_task_group() as tasks:
@@ -150,7 +169,7 @@ class Rechecker:
     async def _announce(self, change: ProgramChange) -> None:
         if (api := self._running_api) is None:
             return
-        if change.has_other_events or (change.moves_files and not api.can_resolve):
+        if change.has_other_events or (change.moves_files and not api.can_reload):
             api.end()
             return
         with api.attempt():
@@ -201,7 +220,7 @@ class Rechecker:
             reach = await run_sync(plan.reach, self._outlines, retyped, self._cold_seconds)
         work = plan.work(reach, self._errors, also)
         api = self._running_api
-        if api and not work.needs_all and suits_the_api(plan, work.paths, work.known):
+        if api and not work.needs_all and suits_the_api(api, plan, work.paths, work.known):
             with api.attempt():
                 return await self._check_by_api(api, plan, work, run)
         elif api:

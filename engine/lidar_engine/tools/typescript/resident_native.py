@@ -1,6 +1,7 @@
 """When TypeScript 7's API may stand in for its command. Any fault leaves the work to the command."""
 
 import re
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import ClassVar
@@ -45,6 +46,8 @@ class ResidentNative:
         # The files of the server's latest snapshot, in their order.
         self.versions: dict[str, str] = {}
         self._has_dropped_files = False
+        # How long the last twin took to load.
+        self.twin_seconds = 0.0
 
     def pids(self) -> list[int]:
         return self._server.rpc.pids()
@@ -72,6 +75,10 @@ class ResidentNative:
     @property
     def can_resolve(self) -> bool:
         return self._server.can_resolve
+
+    @property
+    def can_reload(self) -> bool:
+        return self._server.can_reload
 
     async def announce(self, change: ProgramChange) -> None:
         """Tells a running server of a change. `bring_to` must follow before its answers count."""
@@ -178,13 +185,32 @@ class ResidentNative:
     async def has_setup_errors(self) -> bool:
         return bool(await self._snapshot.ask("getProgramDiagnostics"))
 
-    async def errors(self, stage: str, program: Program, path: str) -> list[Printed]:
+    async def errors(
+        self, stage: str, program: Program, path: str, snapshot: Snapshot | None = None
+    ) -> list[Printed]:
         if (source := program.sources.get(path)) is None:
             raise Declined
-        found = await self._snapshot.errors(stage, path, lambda: source.text)
+        found = await (snapshot or self._snapshot).errors(stage, path, lambda: source.text)
         if any(each.code in _ONLY_WITH_OUTPUT for each in found):
             raise Declined
         return found
+
+    async def twin(self, program: Program) -> Snapshot | None:
+        """Returns another snapshot of the program that it holds, unless the disk has moved on."""
+        started = time.monotonic()
+        try:
+            stamps = _stamps_if_on_disk(program)
+        except Declined:
+            return None
+        snapshot = await self._server.twin()
+        self.twin_seconds = time.monotonic() - started
+        if await self._file_names(snapshot) == list(program.versions) and _are_stamped(stamps):
+            return snapshot
+        await self.release(snapshot)
+        return None
+
+    async def release(self, twin: Snapshot) -> None:
+        await self._server.release(twin)
 
     @property
     def _snapshot(self) -> Snapshot:
@@ -201,7 +227,7 @@ class ResidentNative:
         return names
 
     def _confirm_stamps(self, stamps: Mapping[str, int | None]) -> None:
-        if any(stamp(path) != stamped for path, stamped in stamps.items()):
+        if not _are_stamped(stamps):
             self.end()  # it may have read any version
             raise Declined
 
@@ -209,6 +235,10 @@ class ResidentNative:
 def may_lack_a_library(program: Program, paths: Collection[str]) -> bool:
     needs = [code for library, code in _NEEDS_A_LIBRARY.items() if library not in program.versions]
     return any(code.search(program.sources[path].text) for code in needs for path in paths)
+
+
+def _are_stamped(stamps: Mapping[str, int | None]) -> bool:
+    return all(stamp(path) == stamped for path, stamped in stamps.items())
 
 
 def _stamps_if_on_disk(program: Program, skipped: Collection[str] = ()) -> dict[str, int | None]:

@@ -6,11 +6,13 @@ import re
 import signal
 from contextlib import AsyncExitStack
 
+import anyio
 import pytest
 
 from lidar_engine import process
 from lidar_engine.process.json_rpc import JsonRpc
 from lidar_engine.tools.typescript import api_check, early_errors, incremental, recheck
+from lidar_engine.tools.typescript.analysis import graph
 from support.checking import places, warm
 from support.node_projects import WRONG, codes, cold_tsc, rows, tsc_project, workspace
 from support.projects import is_alive, tsconfig
@@ -215,12 +217,51 @@ async def test_a_workspace_keeps_a_server_for_the_packages_edited_last(projects)
         assert [len(each.runner.resident_pids()) for each in checkers] == [0, 1, 1, 1]
 
 
-@both_versions
-async def test_first_errors_are_some_of_the_cold_errors_and_fix_nothing(projects, version, monkeypatch):
+@pytest.mark.parametrize("is_edited_meanwhile", [False, True])
+async def test_twins_of_the_snapshot_share_a_wide_edit(projects, monkeypatch, commands, is_edited_meanwhile):
+    monkeypatch.setattr(api_check, "_MOST_THREADS", 3)
+    monkeypatch.setattr(api_check, "_LEAST_SECONDS_ALONE", 0)
+    monkeypatch.setattr(api_check, "_LEAST_BYTES_FOR_A_TWIN", 1)
+    project, request, snapshots = make(projects, "ts7.1"), JsonRpc.request, set()
+
+    async def slow(rpc, method, params=None):
+        if method == "createSnapshot" and is_edited_meanwhile:
+            project.write({"src/lib.ts": LIBRARY})
+            await anyio.sleep(0.01)
+        if method == "getSemanticDiagnostics":
+            snapshots.add(params["snapshot"])
+            await anyio.sleep(0.1)
+        return await request(rpc, method, params)
+
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        commands.clear()
+        monkeypatch.setattr(JsonRpc, "request", slow)
+        project.write({"src/lib.ts": WIDER})
+        expected = cold_tsc(project)
+        assert rows(await checker.run_once()) == expected and commands == []
+    assert len(snapshots) == (1 if is_edited_meanwhile else 3)
+
+
+async def test_outlines_are_made_between_edits(projects, monkeypatch):
+    monkeypatch.setattr(recheck, "_TIME_FOR_OUTLINES", 1000)
+    project, parse, parsed = make(projects), graph.parse, []
+    monkeypatch.setattr(graph, "parse", lambda path, text: parsed.append(path) or parse(path, text))
+    async with warm(project, "tsc") as checker:
+        for text, count in ((LIBRARY, 0), (LIBRARY.replace("n * 2", "n + n"), 23)):
+            project.write({"src/lib.ts": text})
+            await checker.check()
+            await checker.runner.use_pause()
+            assert len(parsed) == count
+        project.write({"src/lib.ts": WIDER})
+        assert rows(await checker.check()) == cold_tsc(project) and len(parsed) == 23
+
+
+async def test_first_errors_are_some_of_the_cold_errors_and_fix_nothing(projects, monkeypatch):
     monkeypatch.setattr(recheck, "_TIME_FOR_FIRST_ERRORS", 1000)
     monkeypatch.setattr(api_check, "_MOST_FOR_THE_API", 0)
     monkeypatch.setattr(early_errors, "_GRACE_SECONDS", 0)
-    project = make(projects, version)
+    project = make(projects)
     async with warm(project, "tsc") as checker:
         await checker.check()
         project.write({"src/lib.ts": WIDER})

@@ -171,7 +171,10 @@ class CheckerPool:
 
     async def _attempt(self, checker: WarmChecker) -> None:
         """Waits until a run is due, and gets its result."""
-        await checker.until_due(lambda: self._config.value.debounce)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(checker.runner.use_pause)
+            await checker.until_due(lambda: self._config.value.debounce)
+            tasks.cancel_scope.cancel()
         async with AsyncExitStack() as turns:
             if checker.spec.when == "stop":
                 await turns.enter_async_context(self._stop_queue.turn(checker))

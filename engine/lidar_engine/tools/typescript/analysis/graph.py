@@ -1,7 +1,7 @@
 """What the analysis needs to know of a program, and the outlines that it keeps of the program's modules."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Protocol
 
 from lidar_engine.tools.typescript.analysis.modules import Module, parse
@@ -35,7 +35,7 @@ class ModuleGraph(Protocol):
 
 
 class Outlines:
-    """Each is made when a change first gets to its module, and kept until that is edited."""
+    """Each is made when it is first asked for, and kept until its module is edited."""
 
     def __init__(self, jsx_names: Collection[str]) -> None:
         self.jsx_names = jsx_names
@@ -49,6 +49,10 @@ class Outlines:
         if time.monotonic() > deadline or (text := graph.text_of(path)) is None:
             return None
         return self.renew(path, graph, parse(path, text))
+
+    def lacking(self, graph: ModuleGraph, paths: Iterable[str]) -> list[str]:
+        """Returns the modules that have no outline of their present text."""
+        return [path for path in paths if self._kept.get(path, ("",))[0] != graph.version_of(path)]
 
     def renew(self, path: str, graph: ModuleGraph, module: Module | None) -> ModuleOutline | None:
         _, earlier = self._kept.get(path, (None, None))
