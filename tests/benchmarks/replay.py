@@ -20,7 +20,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.replay_tools import PLACE, PLANTED, TOOLS
-from benchmarks.timing import PAUSE, print_head, print_row, scratch_projects, start_session, timed
+from benchmarks.timing import PAUSE, print_head, print_row, scratch_projects, start_session, timed, until_idle
 from support.checking import plan_of
 from support.hook_calls import Hooks
 from support.mcp_client import McpClient
@@ -105,6 +105,7 @@ class Replay:
         with timed(self.real[OURS]):
             self.ours.write({path: content})
             answer = self.agent.pgo()
+        until_idle(self.ours)
         self.theirs.write({path: content})
         with timed(self.real[WARM]):
             true = places_by_command(self.theirs, self.tool, self.cache)
@@ -125,7 +126,8 @@ class Replay:
         time.sleep(PAUSE)
         with timed(own := []):
             told = self.hooks.write(path, wrong)
-        self.agent.pgo()  # the exact run must not take the rival's cores
+        self.agent.pgo()
+        until_idle(self.ours)
         later = self.hooks.prompt()
         self.told += len(PLACE.findall(told))
         self.withdrawn += sum(int(count) for count in WITHDRAWN.findall(later))

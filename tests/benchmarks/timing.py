@@ -4,7 +4,7 @@ import os
 import statistics
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -37,6 +37,23 @@ def start_session(agent):
     assert agent.init()["pgoConfigured"]
     answer = agent.pgo()
     assert answer["converged"], answer
+
+
+def until_idle(project):
+    """Returns once the daemon and its checkers leave the cores to a rival."""
+    daemon = psutil.Process(daemon_pid(project))
+
+    def spent():
+        seconds = 0.0
+        for each in (daemon, *daemon.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                seconds += sum(each.cpu_times()[:2])
+        return seconds
+
+    before = -1.0
+    while abs((now := spent()) - before) > 0.02:
+        before = now
+        time.sleep(0.15)
 
 
 def checkers_megabytes(project):
