@@ -1,6 +1,6 @@
 """Tells an edit's first errors from a resident process that is not proved exact, while the exact run goes on.
 
-The exact run alone decides. It never waits for the quick route, and it is what the route is judged by.
+The exact run alone decides, and it is what the route is judged by.
 """
 
 import time
@@ -32,6 +32,10 @@ class QuickRoute(ABC):
         self.fast_path = FastPath(f"{name} for {setup.spec.name}", self.end)
         # The last exact run.
         self.exact = Run.failed("it has not run")
+        # The time of the last exact run that was complete.
+        self.complete_seconds = 0.0
+        # Whether the route is being asked about the present job.
+        self.is_asked = False
         self._told: tuple[Diagnostic, ...] = ()
         # What the exact run did not confirm is not told again.
         self._withdrawn: set[Wording] = set()
@@ -59,11 +63,15 @@ class QuickRoute(ABC):
         if not job.will_run_again or self.setup.spec.when != "edit":
             return await check(job)
         self._take_stock(job)
+        self.is_asked, started = self._is_started and bool(job.changed), time.monotonic()
         async with plain_task_group() as tasks:
-            if self._is_started and job.changed:
+            if self.is_asked:
                 tasks.start_soon(self._ask, job)
             self.exact = await check(job)
             tasks.cancel_scope.cancel()
+        self.is_asked = False
+        if self.exact.outcome == "complete":
+            self.complete_seconds = time.monotonic() - started
         if self.fast_path.is_usable and not self._is_started and self.exact.outcome != "failed":
             with self.fast_path.attempt():
                 await self.start(job)

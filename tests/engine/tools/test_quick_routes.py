@@ -11,6 +11,7 @@ import pytest
 
 from lidar_engine.checking import quick_route
 from lidar_engine.checking.checker import Job
+from lidar_engine.tools.go import gopls
 from lidar_engine.tools.go.checker import GoChecker
 from lidar_engine.tools.mypy.checker import MypyChecker
 from support.checking import places, warm
@@ -159,7 +160,7 @@ async def test_the_first_errors_from_gopls_are_the_compilers_own(projects, monke
     require("gopls")
     project = projects.plain(GO)
     async with held_back(monkeypatch, project, "go") as (checker, first_errors):
-        [gopls] = checker.runner.resident_pids()
+        [server] = checker.runner.resident_pids()
         project.write({"a/new.go": 'package a\n\nvar größe, B = "𝄞", nowhere\n'})
         assert await first_errors() == checker.last.diagnostics
         assert places(checker.last) == ["a/new.go:3"]
@@ -176,9 +177,40 @@ async def test_the_first_errors_from_gopls_are_the_compilers_own(projects, monke
         await checker.check()
         project.write({"a/b_plan9.go": "package a\n\nvar B = nowhere\n"})
         assert await first_errors(2) == () == checker.last.diagnostics
-        assert checker.runner.resident_pids() == [gopls]
-    assert not is_alive(gopls)
+        assert checker.runner.resident_pids() == [server]
+    assert not is_alive(server)
     assert project.git("status", "--porcelain", "--ignored").split() == ["??", "a/b_plan9.go"]
+
+
+@pytest.mark.go
+async def test_vet_is_left_out_only_where_gopls_sees_an_edit_break_all_that_it_reaches(projects, monkeypatch):
+    require("gopls")
+    printing = 'package {}\n\nimport "fmt"\n\nvar S = fmt.Sprintf("%d", {})\n'.format
+    project = projects.plain(GO | {"b/b.go": printing("b", '""'), "c/c.go": printing("c", 1)})
+    verbs, run = [], GoChecker._run
+
+    async def noting(self, job, verb, *words):
+        verbs.append(verb)
+        return await run(self, job, verb, *words)
+
+    monkeypatch.setattr(GoChecker, "_run", noting)
+    monkeypatch.setattr(gopls, "_LEAST_HEAD_START", 90)
+    steps = [
+        ({"a/use.go": "package a\n\nvar N = one\nvar M = two\n"}, ["list"], "a/use.go:3 a/use.go:4 b/b.go:5"),
+        (
+            {"a/use.go": "package a\n\nvar N = one\n", "c/c.go": printing("c", '""')},
+            ["list", "vet"],
+            "a/use.go:3 b/b.go:5 c/c.go:5",
+        ),
+        ({"a/use.go": GO["a/use.go"]}, ["list", "vet"], "b/b.go:5 c/c.go:5"),
+    ]
+    async with warm(project, "go") as checker:
+        await checker.check()
+        for files, commands, errors in steps:
+            verbs.clear()
+            project.write(files)
+            assert sorted(places(await checker.check())) == errors.split()
+            assert sorted(verbs) == commands
 
 
 @pytest.mark.go

@@ -1,7 +1,8 @@
 """Runs `go vet`, with `go list` beside it to learn which files count.
 
 Of a package that does not compile, vet gives only one error. So where it stops, `go list -export` gives every
-compile error of those packages. It also runs on a first check, and after an edit that vet can't judge.
+compile error of those packages. It runs before vet on a first check, after an edit that vet can't judge, and
+when gopls has seen a compile error.
 """
 
 import os
@@ -26,6 +27,7 @@ from lidar_engine.core.text import read_source
 from lidar_engine.tools.go.cache_keys import CacheKeys
 from lidar_engine.tools.go.compiler_only import needs_the_compiler
 from lidar_engine.tools.go.gopls import Gopls
+from lidar_engine.tools.go.last_vet import LastVet
 from lidar_engine.tools.go.output import (
     LIST_FIELDS,
     ListedPackage,
@@ -34,6 +36,7 @@ from lidar_engine.tools.go.output import (
     read_packages,
     read_vet,
     vet_reached_all,
+    with_dependents,
 )
 
 _BUILD_FLAGS = ("-tags", "-race")
@@ -72,11 +75,13 @@ class GoChecker(Checker[GoOptions]):
         self._may_use_index = False
         # Whether there may be an error that vet does not see. It holds until all packages have compiled.
         self._must_compile = False
+        self._last_vet = LastVet(setup.root, self._folder_of)
 
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
 
     async def invalidate(self, dirty: frozenset[str]) -> None:
+        self._last_vet.invalidate()
         self._keys.renew({os.path.dirname(path) for path in dirty})
         if not all(path.endswith(".go") for path in dirty):
             self._keys.note_headers("")
@@ -95,7 +100,8 @@ class GoChecker(Checker[GoOptions]):
         self._keys.note_headers(digest_of(ascii(headers).encode()))
         self._may_use_index = await run_sync(self._has_true_times, job)
         self._must_compile |= await run_sync(self._may_fail_only_the_compiler, job)
-        if self.runs_go_alone and self._verb == "vet" and not self._must_compile:
+        is_broken = await self._gopls.foresees_compile_errors()
+        if self.runs_go_alone and self._verb == "vet" and not (self._must_compile or is_broken):
             packages, vetted = await self._vet_and_list(job)
         else:
             packages, vetted = await self._list(job, exported=True), None
@@ -104,10 +110,11 @@ class GoChecker(Checker[GoOptions]):
         wanted = [package for package in packages if package.wanted and package.folder]
         self._named = {package.folder for package in wanted}
         broken = {package.folder for package in wanted if not package.compiled}
-        findings, stops = self._read_first_vet(vetted, wanted, broken) or await self._vet(job, wanted, broken)
+        findings, stops = await self._findings(job, packages, broken, vetted)
         # In a package that did not compile, vet repeats one of the errors in other words.
         stops = [error for error in stops if self._folder_of(error) not in broken]
         broken.update(map(self._folder_of, stops))
+        self._last_vet.keep(() if stops else self._named - broken, findings)
         found = [*(error for package in packages for error in package.errors), *findings, *stops]
         reads = self._last_reads = {*self._reads(packages, job), *self._settings_files()}
         own = [error for error in found if self.owns(error.file)]
@@ -158,11 +165,7 @@ class GoChecker(Checker[GoOptions]):
     ) -> list[ListedPackage] | None:
         """Returns the packages with their compile errors, or None if vet may have missed others too."""
         stopped = set(map(self._folder_of, errors_met(vetted, self.setup.relative)))
-        affected: dict[str, str] = {}
-        for package in packages:  # each is listed after those that it imports
-            if package.folder in stopped or not affected.keys().isdisjoint(package.imports):
-                affected[package.import_path] = package.folder
-        folders = set(affected.values())
+        folders = with_dependents(stopped, packages)
         wanted = _plain(package for package in packages if package.wanted)
         names = [package.import_path for package in wanted if package.folder in folders]
         if not names:
@@ -174,6 +177,19 @@ class GoChecker(Checker[GoOptions]):
             return None
         compiled = {each.import_path: each for each in await self._list(job, exported=True, only=names)}
         return [replace(compiled.get(each.import_path, each), wanted=each.wanted) for each in packages]
+
+    async def _findings(
+        self, job: Job, packages: list[ListedPackage], broken: set[str], vetted: process.Finished | None
+    ) -> tuple[list[Diagnostic], list[Diagnostic]]:
+        """Returns what vet finds in the sound packages, and the errors that stop it. It runs vet if need be."""
+        wanted = [package for package in packages if package.wanted and package.folder]
+        if first := self._read_first_vet(vetted, wanted, broken):
+            return first
+        if broken and self.runs_go_alone:
+            kept = self._last_vet.in_folders(self._named - broken, packages, job)
+            if kept is not None:
+                return kept, []
+        return await self._vet(job, wanted, broken)
 
     def _read_first_vet(
         self, vetted: process.Finished | None, wanted: Sequence[ListedPackage], broken: set[str]

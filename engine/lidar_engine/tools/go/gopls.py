@@ -8,7 +8,10 @@ import os
 import posixpath
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Any
+
+import anyio
 
 from lidar_engine.checking.access import home_of
 from lidar_engine.checking.checker import Job, Setup
@@ -20,6 +23,8 @@ from lidar_engine.process import Child
 from lidar_engine.process.json_rpc import ErrorReply, JsonRpc
 
 _MOST_OPEN = 10
+# The exact run waits for gopls for this share of a complete run's time, or for so many seconds.
+_HEAD_START, _LEAST_HEAD_START = 1 / 6, 0.08
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _ERROR = 1
 _CAPABILITIES = {"textDocument": {"publishDiagnostics": {"relatedInformation": True}}}
@@ -38,7 +43,10 @@ class Gopls(QuickRoute):
         self._environment, self._build_flags = environment, build_flags
         self._known: Snapshot = {}
         self._open: list[str] = []
-        self._published: list[Any] = []
+        # Each file's errors, if it has reported on that file since the present job began.
+        self._published: dict[str, list[Any]] = {}
+        self._has_answered = anyio.Event()
+        self._sees_errors = self._may_stay_broken = False
 
     async def start(self, job: Job) -> None:
         environment, cwd = self._environment(job), self.setup.cwd
@@ -56,42 +64,73 @@ class Gopls(QuickRoute):
         await self._rpc.post("initialize", greeting)
         await self._rpc.notify("initialized", {})
 
+    async def foresees_compile_errors(self) -> bool:
+        """Gives gopls a head start, since go would take the cores from it. The answer is only a guess."""
+        if not self.is_asked:
+            return False
+        with anyio.move_on_after(max(_LEAST_HEAD_START, _HEAD_START * self.complete_seconds)):
+            await self._has_answered.wait()
+            return self._sees_errors
+        return self._sees_errors or self._may_stay_broken
+
     async def ask(self, job: Job, tell: Tell) -> None:
+        self._has_answered, self._sees_errors = anyio.Event(), False
+        broken = {error.file for error in self.exact.diagnostics if error.is_first_stage}
+        self._may_stay_broken = not broken.issubset(job.changed or ())
+        try:
+            await self._ask_about_edits(job, tell)
+        finally:
+            self._has_answered.set()
+
+    async def _ask_about_edits(self, job: Job, tell: Tell) -> None:
         new_files = job.snapshot.keys() - self._known.keys()
         await self._announce(job, new_files)
-        # All that it publishes after this reply is about the files as they are now.
-        await self._rpc.request("workspace/symbol", {"query": ""})
+        # All that it publishes from here on is about the files as they are now.
+        await self._catch_up()
         # An earlier report may be about them too, and gopls repeats one only when its file is opened.
-        reported = [self.setup.relative(path_of(report["uri"])) for report in self._published]
+        reported = [path for path, errors in self._published.items() if errors]
         self._published.clear()
         tell(())
-        edited = [path for path in sorted(job.changed or ()) if self._is_compiled(path, job, new_files)]
-        doubtful = [path for path in reported if self._is_compiled(path, job, new_files)]
-        for path in list(dict.fromkeys([*edited, *doubtful]))[:_MOST_OPEN]:
-            self._open.append(path)
-            text = read_source(self.setup.root / path) or ""
-            document = {"uri": self._uri(path), "languageId": "go", "version": 1, "text": text}
-            await self._rpc.notify("textDocument/didOpen", {"textDocument": document})
-        found: list[Diagnostic] = []
+        paths = [*sorted(job.changed or ()), *reported]
+        compiled = [path for path in dict.fromkeys(paths) if self._is_compiled(path, job, new_files)]
+        # A syntax error in one file makes gopls miss its declarations in the others.
         unparsed = {path for path in job.changed or () if path.endswith(".go") and path in job.snapshot}
-        while edited:  # until the exact run ends: gopls does not say when it has published all
-            while not self._published:
-                await self._rpc.listen()
-            report = self._published.pop(0)
-            path = self.setup.relative(path_of(report["uri"]))
-            if not self._is_compiled(path, job, new_files):
+        for path in compiled[:_MOST_OPEN]:
+            await self._have_checked(path)
+            reports = {}
+            for name, errors in self._published.items():
+                if errors and self._is_compiled(name, job, new_files):
+                    reports[name] = errors
+            if not reports:
                 continue
-            # A syntax error in one file makes gopls miss its declarations in the others.
-            unparsed.discard(path)
-            if any(map(_stops_the_compiler, report["diagnostics"])) or not await self._all_parse(unparsed):
+            self._sees_errors = True
+            unparsed -= self._published.keys()
+            is_stopped = any(map(_stops_the_compiler, chain(*reports.values())))
+            if is_stopped or not await self._all_parse(unparsed):
                 return
             unparsed.clear()
-            found += self._errors(path, report["diagnostics"])
-            tell(found)
+            tell(error for name, errors in reports.items() for error in self._errors(name, errors))
+            self._has_answered.set()
+
+    async def _have_checked(self, path: str) -> None:
+        """Opens a file, and waits for its package's reports. Opening a second would call those off."""
+        self._open.append(path)
+        text = read_source(self.setup.root / path) or ""
+        document = {"uri": self._uri(path), "languageId": "go", "version": 1, "text": text}
+        self._published.pop(path, None)
+        await self._rpc.notify("textDocument/didOpen", {"textDocument": document})
+        while path not in self._published:
+            await self._rpc.listen()
+        await self._catch_up()
+
+    async def _catch_up(self) -> None:
+        """Takes in all that it has published so far."""
+        await self._rpc.request("workspace/symbol", {"query": ""})
 
     def _heed(self, method: str, params: Any) -> None:
-        if method == "textDocument/publishDiagnostics" and params["diagnostics"]:
-            self._published.append(params)
+        if method == "textDocument/publishDiagnostics":
+            errors = [item for item in params["diagnostics"] if item["severity"] == _ERROR]
+            self._published[self.setup.relative(path_of(params["uri"]))] = errors
 
     async def _all_parse(self, paths: set[str]) -> bool:
         """gopls refuses to format a file that has a syntax error."""
@@ -137,7 +176,7 @@ class Gopls(QuickRoute):
             if item.get("relatedInformation") or item.get("code") in _WORDED_OTHERWISE:
                 continue
             start = item["range"]["start"]
-            if item["source"] == "compiler" and item["severity"] == _ERROR and start["line"] < len(lines):
+            if item["source"] == "compiler" and start["line"] < len(lines):
                 column = _column(lines[start["line"]], start["character"])
                 message = " ".join(item["message"].split())
                 yield Diagnostic(path, start["line"] + 1, column, "compile", message, is_first_stage=True)

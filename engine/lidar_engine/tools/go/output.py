@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,6 +74,15 @@ def read_packages(
     if done.status != 0 or not (packages or "matched no packages" in done.stderr):
         raise Unreadable
     return packages
+
+
+def with_dependents(folders: set[str], packages: Iterable[ListedPackage]) -> set[str]:
+    """Returns the folders of the packages that lie in these, or that import one that does."""
+    reached: dict[str, str] = {}
+    for package in packages:  # each is listed after those that it imports
+        if package.folder in folders or not reached.keys().isdisjoint(package.imports):
+            reached[package.import_path] = package.folder
+    return set(reached.values())
 
 
 def vet_reached_all(done: Finished) -> bool:
