@@ -11,7 +11,8 @@ def main() -> int:
     if command == "hook" and client[:1].isalpha() and flags in ([], ["--user"]):
         from lidar_watcher.agents.hooks import run_hook
 
-        return run_hook(client, bool(flags))
+        # The hook has flushed its output, and Python's tidying up would take an eighth of its time.
+        os._exit(run_hook(client, bool(flags)))
 
     from lidar_watcher.cli.parser import run
 
