@@ -3,9 +3,9 @@
     python -m benchmarks.replay CLONE TOOL [--edits 40] [--folder src] [--overlay FOLDER]
 
 It works in temporary copies, with the packages that the clone has installed. `--overlay` holds files that
-replace the clone's, such as a config. Each edit is made with a mistake planted in it, and then as it was
-committed. Every answer is compared with the cold command's. Exits 1 if any differs.
-The tool's watch mode or server gets the mistakes afterwards, alone.
+replace the clone's, such as a config. The edits are first made as they were committed, and every answer is
+compared with the cold command's. Exits 1 if any differs. In new copies, they are then made with a mistake
+planted in each. The tool's watch mode or server gets those mistakes last, alone.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.replay_tools import PLACE, PLANTED, TOOLS
@@ -90,15 +91,25 @@ def places_by_us(agent):
 
 
 class Replay:
-    def __init__(self, options, ours, theirs, agent, cache):
+    def __init__(self, options, projects, start):
         self.options, self.tool = options, TOOLS[options.tool]
-        self.ours, self.theirs, self.agent, self.cache = ours, theirs, agent, cache
-        self.hooks = Hooks(ours).ready()
+        self.projects, self.start = projects, start
         self.real, self.planted = defaultdict(list), defaultdict(list)
         # The numbers of the edits in which the tool finds the mistake. It may not read every file.
         self.findable = set()
         self.differences = self.untold = self.told = self.withdrawn = 0
-        places_by_command(theirs, self.tool, cache)
+
+    @contextmanager
+    def from_the_start(self):
+        """Gives us and the warm command a copy each, which has been checked once."""
+        self.ours, self.theirs = (copy_of(self.projects, self.options, self.start) for _ in range(2))
+        self.cache = self.projects.outside()
+        with McpClient(self.ours) as self.agent:
+            start_session(self.agent)
+            self.hooks = Hooks(self.ours).ready()
+            run_command(self.theirs, self.tool, self.cache)
+            yield
+        self.projects.stop_daemons()
 
     def as_committed(self, path, content):
         time.sleep(PAUSE)
@@ -119,7 +130,6 @@ class Replay:
         if not (true <= found if "stopped early" in answer["message"] else true == found):
             self.differences += 1
             print(f"{path}: only ours {found - true}, only the command {true - found}", file=sys.stderr)
-        self.hooks.prompt()
 
     def with_a_mistake(self, number, path, content):
         wrong = self.tool.plant(content)
@@ -140,12 +150,12 @@ class Replay:
             self.planted[WARM] += rival
             self.untold += not PLACE.search(told) or PLANTED not in told + later
 
-    def restore(self, path, content):
+    def untimed(self, path, content):
         self.ours.write({path: content})
         self.theirs.write({path: content})
         self.agent.pgo()
         self.hooks.prompt()
-        places_by_command(self.theirs, self.tool, self.cache)
+        run_command(self.theirs, self.tool, self.cache)
 
     def to_the_resident_rival(self, project, edits):
         """Its reports don't say which edit they cover, so only a mistake can be timed."""
@@ -187,24 +197,24 @@ def main():
     parser.add_argument("--folder", default=".")
     parser.add_argument("--overlay", type=Path)
     parser.add_argument("--no-cold", action="store_true", help="compare answers with the warm command's")
+    parser.add_argument("--no-mistakes", action="store_true", help="only make the edits as committed")
     parser.add_argument("--no-resident", action="store_true", help="leave out the watch mode or server")
     parser.add_argument("--verbose", action="store_true", help="print each edit's times and errors")
     options = parser.parse_args()
     tool = TOOLS[options.tool]
     start, edits = last_edits(options.clone, tool, options.folder, options.edits)
     with scratch_projects() as projects:
-        ours, theirs = (copy_of(projects, options, start) for _ in range(2))
-        with McpClient(ours) as agent:
-            start_session(agent)
-            replay = Replay(options, ours, theirs, agent, projects.outside())
-            for number, (path, content) in enumerate(edits):
-                before = (ours.root / path).read_bytes() if (ours.root / path).exists() else None
-                if content is not None:
-                    replay.with_a_mistake(number, path, content)
-                    replay.restore(path, before)
+        replay = Replay(options, projects, start)
+        with replay.from_the_start():
+            for path, content in edits:
                 replay.as_committed(path, content)
-        if tool.resident and not options.no_resident:
-            projects.stop_daemons()
+        if not options.no_mistakes:
+            with replay.from_the_start():
+                for number, (path, content) in enumerate(edits):
+                    if content is not None:
+                        replay.with_a_mistake(number, path, content)
+                    replay.untimed(path, content)
+        if tool.resident and replay.findable and not options.no_resident:
             replay.to_the_resident_rival(copy_of(projects, options, start), edits)
     report(replay)
     return int(bool(replay.differences or replay.untold))
