@@ -46,8 +46,9 @@ class Subject:
 
 
 JAVA = "static int planted%d() { return %s; }\n"
-# After this edit we have Gradle compile the whole module.
 JAVA_FIELD = "static int planted%d = %s;\n"
+# After this edit we have Gradle compile the whole module.
+JAVA_CLASS = "static class Planted%d { int number = %s; }\n"
 JAVA_FILES = (f"{CLI}/PatternOptionBuilder.java", f"{CLI}/Option.java")
 SUBJECTS = {
     "go": Subject(
@@ -147,6 +148,8 @@ def measure(name, projects, rounds):
             if name.startswith("gradle"):
                 for _ in range(rounds):
                     both("leaf, a new field", subject.leaf, False, JAVA_FIELD)
+                for _ in range(rounds):
+                    both("leaf, a new inner class", subject.leaf, False, JAVA_CLASS)
             for _ in range(rounds * (name == "maven")):
                 first_errors()
             times["native", FIRST] = times["native", "leaf, an error"]

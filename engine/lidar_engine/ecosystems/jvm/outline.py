@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 _TOKEN = re.compile(
     r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
@@ -13,12 +14,17 @@ _TOKEN = re.compile(
 # javac decodes escapes first, so these can begin or end a comment, a literal or a block unseen.
 _ESCAPED_SYNTAX = re.compile(r"\\u++00(?:0[ad]|2[27af]|5c|7[bd])", re.IGNORECASE)
 _NO_METHOD = frozenset({"=", "class", "enum", "interface", "import", "package", "module"})
+_NO_FIELD = frozenset({",", "throws", "default", "requires"})
+_MODIFIERS = frozenset({"private", "protected", "public", "static", "final"})
+_DECLARES_A_TYPE = frozenset({"class", "enum", "interface", "record"})
 
 Tokens = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Method:
+class Member:
+    """A method with a body, or a field. `head` has all but that body."""
+
     name: str
     head: Tokens
     # How many other declarations precede it, which says in which class it stands.
@@ -28,8 +34,7 @@ class Method:
 @dataclass(frozen=True, slots=True)
 class JavaOutline:
     imports: frozenset[Tokens]
-    # Those with a body.
-    methods: frozenset[Method]
+    members: frozenset[Member]
     # All else, in order.
     others: tuple[Tokens, ...]
 
@@ -39,15 +44,16 @@ def outline_of(text: str) -> JavaOutline | None:
     if _ESCAPED_SYNTAX.search(text):
         return None
     imports: set[Tokens] = set()
-    methods: set[Method] = set()
+    members: set[Member] = set()
     others: list[Tokens] = []
     pending: list[str] = []
     tokens, open_parentheses = _tokens(text), 0
+    reads_fields = "lombok" not in text  # it makes methods from them
     for token in tokens:
         if token == "{" and open_parentheses == 0 and (name := _method_name(pending)):
             if not _skip_block(tokens):
                 return None
-            methods.add(Method(name, tuple(pending), len(others)))
+            members.add(Member(name, tuple(pending), len(others)))
             pending = []
             continue
         pending.append(token)
@@ -58,22 +64,36 @@ def outline_of(text: str) -> JavaOutline | None:
         elif token in ("{", "}", ";") and open_parentheses == 0:
             if pending[0] == "import":
                 imports.add(tuple(pending))
+            elif reads_fields and (name := _field_name(pending)):
+                members.add(Member(name, tuple(pending), len(others)))
             else:
                 others.append(tuple(pending))
             pending = []
-    return None if pending else JavaOutline(frozenset(imports), frozenset(methods), tuple(others))
+    return None if pending else JavaOutline(frozenset(imports), frozenset(members), tuple(others))
 
 
-def changed_methods(old: JavaOutline, new: JavaOutline) -> set[str] | None:
-    """The names of the visible methods that came, went or changed their head. None if more has changed."""
+def changed_members(old: JavaOutline, new: JavaOutline) -> set[str] | None:
+    """The names of the visible members that came, went or changed their head. None if more has changed."""
     if old.others != new.others:
         return None
-    kept = {token for method in old.methods & new.methods for token in method.head}.union(*new.others)
+    kept = {token for member in old.members & new.members for token in member.head}.union(*new.others)
     for statement in old.imports ^ new.imports:
         name = statement[-2]
         if name == "*" or name in kept:  # a declaration may mean something else now
             return None
-    return {method.name for method in old.methods ^ new.methods if "private" not in method.head}
+    changed = old.members ^ new.members
+    # A constant's value may be part of another constant, or of an annotation.
+    if any("=" in member.head and member.name in kept for member in changed):
+        return None
+    return {member.name for member in changed if "private" not in member.head}
+
+
+def declared_types(outline: JavaOutline) -> set[str]:
+    """The names of a source's types, and perhaps some more words."""
+    names: set[str] = set()
+    for statement in outline.others:
+        names.update(name for word, name in pairwise(statement) if word in _DECLARES_A_TYPE)
+    return names
 
 
 def _tokens(text: str) -> Iterator[str]:
@@ -107,6 +127,17 @@ def _method_name(head: list[str]) -> str | None:
     is_record = "record" in outside[:-2]
     are_enum_constants = "," in outside
     return None if is_record or are_enum_constants else outside[-2]
+
+
+def _field_name(statement: list[str]) -> str | None:
+    """The name that these tokens declare, if they are a single field. An enum's constant has no modifier."""
+    value_at = statement.index("=") if "=" in statement else len(statement) - 1
+    outside = _outside_brackets(statement[:value_at])
+    if statement[-1] != ";" or "," in statement[value_at:]:
+        return None
+    if _MODIFIERS.isdisjoint(outside) or not _NO_FIELD.isdisjoint(outside):
+        return None
+    return outside[-1] if outside[-1].isidentifier() else None
 
 
 def _outside_brackets(tokens: list[str]) -> list[str]:

@@ -1,7 +1,8 @@
 """Decides when Gradle may compile incrementally, and supplies the warnings that it then leaves out.
 
 Gradle finds a file's users in class files, which keep no trace of an unused import or of `if (false)`. So it
-is trusted only with local edits: those to the bodies of methods, and to methods that no other source names.
+is trusted only with local edits: those to the bodies of methods, and to members and new types that no
+other source names.
 """
 
 import os
@@ -15,7 +16,7 @@ from lidar_engine.checking.checker import Job
 from lidar_engine.core.model import Diagnostic, Snapshot
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm.coverage import Compilation
-from lidar_engine.ecosystems.jvm.outline import changed_methods, outline_of
+from lidar_engine.ecosystems.jvm.outline import changed_members, declared_types, outline_of
 
 _NANOSECONDS_IN_A_TICK = 1_000_000  # Gradle compares times to the millisecond
 
@@ -39,14 +40,14 @@ class LocalEdits:
         names: set[str] = set()
         are_local = not (job.changed is None or job.environment_changed or job.follows_dirty_run)
         for path in changed:
-            before = self._texts.pop(path, None)
+            before, is_new = self._texts.pop(path, None), path not in self._times
             text = self._read(path) if path.endswith(".java") and path in job.snapshot else None
             if text is not None:
                 self._texts[path] = zlib.compress(text.encode(errors="replace"), 1)
             if are_local:
-                methods = _changed_methods(before, text)
-                are_local = methods is not None
-                names.update(methods or ())
+                visible = _new_types(text) if is_new else _changed_members(before, text)
+                are_local = visible is not None
+                names.update(visible or ())
         return are_local and not self._are_named_elsewhere(names, changed, job.snapshot)
 
     def _read(self, path: str) -> str | None:
@@ -76,13 +77,19 @@ def _mentions(text: str, name: str) -> bool:
     return name in text and bool(re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text))
 
 
-def _changed_methods(compressed_before: bytes | None, text: str | None) -> set[str] | None:
+def _new_types(text: str | None) -> set[str] | None:
+    """None for a source that declares none, such as a module's."""
+    outline = outline_of(text or "")
+    return (outline and declared_types(outline)) or None
+
+
+def _changed_members(compressed_before: bytes | None, text: str | None) -> set[str] | None:
     if compressed_before is None or text is None:
         return None
     old, new = outline_of(zlib.decompress(compressed_before).decode()), outline_of(text)
     if old is None or new is None:
         return None
-    return changed_methods(old, new)
+    return changed_members(old, new)
 
 
 class KeptWarnings:

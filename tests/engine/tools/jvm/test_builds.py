@@ -285,6 +285,9 @@ async def test_gradle_compiles_only_the_edited_file_where_that_hides_nothing(pro
         assert await after(lib, "return 1", 'return "x"') == [f"{lib}:2"]
         assert await after(lib, 'return "x"', "return 1") == []
         assert await after(lib, "static", "void more() {} static") == []
+        assert await after(lib, "void more", "public int size = 1; void more") == []
+        project.write({"src/main/java/Fresh.java": java("Fresh")})
+        assert errors(await checker.check()) == []
         assert (checker.last.outcome, compiled.stat().st_mtime_ns) == ("complete", written)
 
         edit_unnoticed(project, lib, "return 1", "return x")
@@ -292,3 +295,8 @@ async def test_gradle_compiles_only_the_edited_file_where_that_hides_nothing(pro
         assert await after(lib, "return x", "return 2") == []
         assert await after(old, "hidden", "gone") == [f"{test}:2"]
         assert await after(lib, "count", "total") == [f"{user}:2"]
+        assert await after(lib, "total", "count") == [f"{test}:2"]
+        assert await after(old, "gone", "hidden") == []
+        # It hides java.lang's, and no class file tells who meant that one.
+        project.write({"src/main/java/Long.java": java("Long")})
+        assert errors(await checker.check()) == [f"{old}:2"]

@@ -2,14 +2,15 @@
 
 import pytest
 
-from lidar_engine.ecosystems.jvm.outline import changed_methods, outline_of
+from lidar_engine.ecosystems.jvm.outline import changed_members, outline_of
 
 SOURCE = """\
 package p;
 import java.util.List;
 @Tag(names = {"a", "b"})
 public class A<K, V> {
-  static final int LIMIT = 1;
+  private static final int BASE = 1;
+  static final int LIMIT = 1 + BASE;
   /** Counts. */
   @Tag(n = 2) public <T> java.util.Map<K, T> count(List<T> all) throws X, Y { if (x) { say("}", '}'); } }
   private void help() { String block = \"\"\"
@@ -38,7 +39,12 @@ public class A<K, V> {
         ("int twice() { return 2; } }", "} int twice() { return 2; }", {"twice"}),
         ("java.util.List", "java.awt.List", None),
         ("List;", "List;\nimport java.io.*;", None),
-        ("LIMIT = 1", "LIMIT = 2", None),
+        ("LIMIT = 1", "LIMIT = 2", {"LIMIT"}),
+        ("Inner { }", "Inner { public java.util.Map<K, V> all; }", {"all"}),
+        ("Inner { }", "Inner { private int size = count(null).size(); }", set()),
+        ("Inner { }", "Inner { public int a = 1, b = 2; }", None),
+        ("Inner { }", "Inner { public abstract void more() throws X; }", None),
+        ("BASE = 1", "BASE = 2", None),
         ("int left", "long left", None),
         ("ONE, ", "", None),
         ("class Inner", "private class Inner", None),
@@ -49,7 +55,7 @@ public class A<K, V> {
 )
 def test_what_an_edit_shows_to_other_files(old, new, seen):
     assert SOURCE.count(old) == 1
-    assert changed_methods(outline_of(SOURCE), outline_of(SOURCE.replace(old, new))) == seen
+    assert changed_members(outline_of(SOURCE), outline_of(SOURCE.replace(old, new))) == seen
 
 
 @pytest.mark.parametrize("text", ["class A { void f() {", "class A { void f(", "// \\u000a class A {}"])
