@@ -1,14 +1,16 @@
-"""Whether an edited function still returns the same type, on TypeScript 7.
+"""Whether a function still returns the same type, on TypeScript 7.
 
 Two snapshots share no types, and equal print proves nothing: two private interfaces may share a name, and
 a literal that widens prints as one that does not. So each type is also taken apart, down to the names of
 what is declared outside the function. Only the kinds of type below are understood.
 """
 
-import re
+from contextlib import suppress
 from typing import Any
 
-from lidar_engine.tools.typescript.analysis.functions import Function
+from lidar_engine.core.tasks import plain_task_group
+from lidar_engine.tools.typescript.analysis.doubts import NamedType, type_declarations
+from lidar_engine.tools.typescript.analysis.functions import FunctionPlace
 from lidar_engine.tools.typescript.api import Snapshot, utf16_length
 
 _PRINTED_IN_FULL = 1 | 64  # NoTruncation, UseFullyQualifiedType
@@ -28,20 +30,30 @@ class _Doubt(Exception):
 
 
 class ReturnType:
-    def __init__(self, snapshot: Snapshot, path: str, text: str, function: Function) -> None:
+    def __init__(self, snapshot: Snapshot, path: str, text: str, function: FunctionPlace) -> None:
         self._snapshot, self._path, self._text, self._function = snapshot, path, text, function
         self._types_left = _MOST_TYPES
         self._node_number = 0
+        self._description: object = None
+        # The types that it names, with their paths in lower case.
+        self.named: set[NamedType] = set()
 
     async def equals(self, other: "ReturnType") -> bool:
-        try:
-            return await self._describe() == await other._describe()
-        except _Doubt:
-            return False
+        """Each snapshot has its own checker, so the two work side by side."""
+        async with plain_task_group() as tasks:
+            tasks.start_soon(other._try_to_describe)
+            await self._try_to_describe()
+        return self._description is not None and self._description == other._description
+
+    async def _try_to_describe(self) -> None:
+        with suppress(_Doubt):
+            self._description = await self._describe()
 
     async def _describe(self) -> object:
         ask = self._snapshot.ask
-        position = utf16_length(self._text[: self._anchor()])
+        if self._function.anchor is None:
+            raise _Doubt
+        position = utf16_length(self._text[: self._function.anchor])
         symbol = await ask("getSymbolAtPosition", file=self._path, position=position)
         if not symbol or not symbol["flags"] & (_CALLABLE | _GETTER) or not symbol.get("declarations"):
             raise _Doubt
@@ -59,14 +71,6 @@ class ReturnType:
             await ask("typeToString", type=each["id"], flags=_PRINTED_IN_FULL) for each in [whole, *results]
         ]
         return printed, await self._types(results)
-
-    def _anchor(self) -> int:
-        """Returns the place at which tsc gives the function's own symbol."""
-        kinds = ("function", "=>", "property_identifier", "private_property_identifier")
-        for child in self._function.node.children():
-            if child.kind() in kinds:
-                return child.range().start.index
-        raise _Doubt
 
     async def _results(self, signature: Any) -> list[Any]:
         """Returns a signature's return type, and the type to which it narrows a parameter."""
@@ -140,15 +144,19 @@ class ReturnType:
     def _name(self, symbol: Any) -> object:
         """Returns a key that both versions of the file share only for the same declaration."""
         name, nodes = symbol["name"], symbol.get("declarations") or []
-        elsewhere = [self._place(node, 0) for node in nodes if not node.endswith(f".{self._path}")]
+        elsewhere = [self._place(node, 0) for node in nodes if _path_of(node) != self._path.lower()]
+        self.named.update((_path_of(node), name) for node in nodes)
         if len(elsewhere) < len(nodes) or not nodes:
-            declaring = re.compile(rf"\b(?:class|enum|interface|type)\s+{re.escape(name)}(?![\w$])")
-            places = [found.start() for found in declaring.finditer(self._text)]
+            places = type_declarations(name, self._text)
             if len(places) != 1 or self._function.start <= places[0] < self._function.end:
                 raise _Doubt
         return name, elsewhere
 
     def _place(self, node: str, origin: int) -> tuple[str, int]:
-        """A node is named by its number, its kind and its file."""
-        path = node[node.index("./") + 1 :]
-        return path, int(node.partition(".")[0]) - (origin if path == self._path else 0)
+        path = _path_of(node)
+        return path, int(node.partition(".")[0]) - (origin if path == self._path.lower() else 0)
+
+
+def _path_of(node: str) -> str:
+    """A node is named by its number, its kind and its file, which is in lower case where case does not count."""
+    return node[node.index("./") + 1 :].lower()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from lidar_engine.core.model import Diagnostic
+from lidar_engine.tools.typescript.analysis.wording import Worded
 from lidar_engine.tools.typescript.findings import CIRCULAR_CODES, Stage
 
 # A global type is missing. tsc says so once, whichever files need it.
@@ -68,9 +69,12 @@ class KnownErrors:
                 shown += errors
         return [(each.stage, each.diagnostic) for each in shown]
 
-    def messages(self) -> dict[str, list[str]]:
+    def messages(self) -> dict[str, list[Worded]]:
         """Returns each file's type errors in words."""
-        return {path: [each.diagnostic.message for each in found] for path, found in self.types.items()}
+        worded = {}
+        for path, found in self.types.items():
+            worded[path] = [(each.diagnostic.code, each.diagnostic.message) for each in found]
+        return worded
 
     @property
     def belong_to_files(self) -> bool:

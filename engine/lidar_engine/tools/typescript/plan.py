@@ -44,6 +44,7 @@ class RecheckPlan:
         return self.is_surveyed or all(self.edits.values())
 
     def reach(self, outlines: Outlines, retyped: Mapping[str, list[Inference]], cold_seconds: float) -> Reach:
+        """Returns a reach that is still to be followed."""
         before, after = self.before, self.program
         reach = Reach(after, outlines, cold_seconds)
         for path, edit in self.edits.items():
@@ -51,7 +52,6 @@ class RecheckPlan:
         if self.is_surveyed:
             self._add_structure_changes(reach)
             outlines.keep_only(after.versions)
-        reach.follow()
         return reach
 
     def work(self, reach: Reach, errors: KnownErrors, also: Collection[str] = ()) -> RecheckWork:
@@ -80,7 +80,7 @@ class RecheckPlan:
         if list(before.versions) != list(after.versions) and before.ambient_files() != after.ambient_files():
             reach.is_global = True
         # Names that differ only in case are an error at an import of the other file.
-        if len(set(map(str.lower, after.versions))) < len(after.versions):
+        if len(after.structure.by_lower_case) < len(after.versions):
             reach.is_global = True
         for path, traits in after.structure.files.items():
             old_traits = before.structure.files.get(path)

@@ -30,6 +30,8 @@ from lidar_engine.tools.typescript.structure import Structure
 
 # Before the command runs, the API may look for first errors for this share of a cold run's time.
 _TIME_FOR_FIRST_ERRORS = 1 / 20
+# It may compare the types that dependents infer for this share, or for so many seconds.
+_TIME_FOR_DOUBTS, _LEAST_SECONDS_FOR_DOUBTS = 1 / 4, 0.25
 # Between runs, outlines may be made for so many cold runs' time in all. That bounds their memory too.
 _TIME_FOR_OUTLINES = 2
 _PAUSE_SECONDS = 0.1
@@ -144,11 +146,13 @@ class Rechecker:
         return await self._check_plan(plan, run, reach=reach)
 
     def _compare_and_follow(self, change: ProgramChange) -> Reach | None:
-        """Returns the change's reach, unless that takes questions to tsc."""
+        """Returns the change's reach up to its first doubts, unless it starts with questions to tsc."""
         change.compare()
         if not change.keeps_structure or any(edit and edit.inferences for edit in change.edits.values()):
             return None
-        return RecheckPlan.without_survey(change).reach(self._outlines, {}, self._cold_seconds)
+        reach = RecheckPlan.without_survey(change).reach(self._outlines, {}, self._cold_seconds)
+        reach.follow()
+        return reach
 
     def _read_change(self, before: Program, run: ConfigRun) -> ProgramChange:
         known = self._changed & before.versions.keys()
@@ -218,6 +222,7 @@ class Rechecker:
         if reach is None:
             retyped = await self._retyped(plan)
             reach = await run_sync(plan.reach, self._outlines, retyped, self._cold_seconds)
+        await self._settle_doubts(reach, plan)
         work = plan.work(reach, self._errors, also)
         api = self._running_api
         if api and not work.needs_all and suits_the_api(api, plan, work.paths, work.known):
@@ -231,6 +236,16 @@ class Rechecker:
         if work.needs_all or plan.program.structure.is_ahead_of_state:
             return None
         return await self._check_by_command(plan, work, run)
+
+    async def _settle_doubts(self, reach: Reach, plan: RecheckPlan) -> None:
+        deadline = time.monotonic() + max(_LEAST_SECONDS_FOR_DOUBTS, _TIME_FOR_DOUBTS * self._cold_seconds)
+        while await run_sync(reach.follow):
+            for doubt in reach.doubts():
+                verdict = None
+                if time.monotonic() < deadline and (api := self._running_api):
+                    with api.attempt():
+                        verdict = await api.verdict_on(doubt, plan.before, plan.program)
+                reach.settle(doubt, verdict)
 
     async def _retyped(self, plan: RecheckPlan) -> dict[str, list[Inference]]:
         """Returns each edited file's inferences that are not known to give the same type as before."""

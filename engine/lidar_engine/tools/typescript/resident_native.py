@@ -9,6 +9,7 @@ from typing import ClassVar
 from lidar_engine.checking.fast_path import FastPath
 from lidar_engine.core.stamps import stamp
 from lidar_engine.process import Child, ProcessError
+from lidar_engine.tools.typescript.analysis.doubts import Doubt, Verdict
 from lidar_engine.tools.typescript.analysis.edits import Inference, ModuleEdit
 from lidar_engine.tools.typescript.analysis.graph import UNNAMED_LINK
 from lidar_engine.tools.typescript.api import RESOLUTION_MODES, ApiServer, Snapshot
@@ -177,10 +178,20 @@ class ResidentNative:
             return edit.inferences
         retyped = []
         for inference in edit.inferences:
-            old = ReturnType(before, path, edit.old.text, inference.old)
-            if not await old.equals(ReturnType(self._snapshot, path, edit.new.text, inference.new)):
+            old = ReturnType(before, path, edit.old.text, inference.old.place)
+            if not await old.equals(ReturnType(self._snapshot, path, edit.new.text, inference.new.place)):
                 retyped.append(inference)
         return retyped
+
+    async def verdict_on(self, doubt: Doubt, before: Program, now: Program) -> Verdict:
+        old_text, new_text = before.text_of(doubt.path), now.text_of(doubt.path)
+        if self._server.settled is None or old_text is None or new_text is None:
+            return None
+        new = ReturnType(self._snapshot, doubt.path, new_text, doubt.new)
+        if not await new.equals(ReturnType(self._server.settled, doubt.path, old_text, doubt.old)):
+            return None
+        paths = now.structure.by_lower_case
+        return [(paths.get(path, path), name) for path, name in new.named]
 
     async def has_setup_errors(self) -> bool:
         return bool(await self._snapshot.ask("getProgramDiagnostics"))

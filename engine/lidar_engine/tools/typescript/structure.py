@@ -42,6 +42,10 @@ class Structure:
         return [path for path in self.files if "/" in path and "/node_modules/" not in path]
 
     @cached_property
+    def by_lower_case(self) -> dict[str, str]:
+        return {path.lower(): path for path in self.files}
+
+    @cached_property
     def importers(self) -> dict[str, list[str]]:
         importers = defaultdict(list)
         for path, links in self.links.items():

@@ -49,7 +49,9 @@ def is_visible(found, retyped=()):
     program.update({path: plain | edited, "importer.ts": plain | importer}, gone=())
     reach = Reach(program, program.outlines, cold_seconds=1000)
     reach.add_edit(path, found, retyped, was_ambient=False)
-    reach.follow()
+    while reach.follow():
+        for doubt in reach.doubts():
+            reach.settle(doubt, None)
     return "importer.ts" in reach.files
 
 
@@ -149,6 +151,13 @@ def test_a_body_that_loads_the_same_modules_moves_no_import(old, new, moves):
 )
 def test_what_a_formatter_changes_is_no_change(old, new, is_layout):
     assert is_visible(edit(old, new, text=f"export {old}")) != is_layout
+
+
+def test_a_statement_that_the_grammar_lacks_is_read_as_words():
+    text = "const a = 1;\nconst b = 2;\nexport type Note =\n  `\\`${typeof a}\\``;\n"
+    found = edit("a = 1", "a = 3", text=text)
+    assert found.new.statements[-1].is_opaque and is_visible(found)
+    assert not is_visible(edit("b = 2", "b = 3", text=text))
 
 
 def test_jsx_uses_its_factory_unseen():

@@ -18,6 +18,7 @@ NUMBER = "export const value = «1|''»;"
 FROM_LIB = 'import { value } from "./lib";'
 USE = 'import { out } from "./mid"; export const checked: number = out;'
 PASS_ON = f"{FROM_LIB} export const out = value;"
+RETURNS = f"{FROM_LIB} export function out() {{ return value; }}"
 
 
 def use(expression, imports="{ out }"):
@@ -42,7 +43,36 @@ BREAKS = {
     "default": (NUMBER, f"{FROM_LIB} export default {{ value }};", use("out.value", "out")),
     "import_type": (NUMBER, 'export declare const out: typeof import("./lib").value;', USE),
     "escaped_name": (NUMBER, f"{FROM_LIB} export const out = \\u0076alue;", USE),
-    "inferred_return": (NUMBER, f"{FROM_LIB} export function out() {{ return value; }}", use("out()")),
+    "inferred_return": (NUMBER, RETURNS, use("out()")),
+    "returns_a_changed_type": (
+        "interface Box { n: «number|string» } export declare const value: Box;",
+        RETURNS,
+        use("out().n"),
+    ),
+    "returns_a_type_that_changes_later": (
+        NUMBER,
+        f"{FROM_LIB} const read = () => value; interface Box {{ n: ReturnType<typeof read> }}"
+        "declare const box: Box; export function out() { String(value); return [box]; }",
+        use("out()[0].n"),
+    ),
+    "returns_a_nested_namesake": (
+        "interface Box {} namespace N { export interface Box { n: «number|string» } }"
+        "export declare const value: N.Box;",
+        RETURNS,
+        use("out().n"),
+    ),
+    "returns_an_enum_member": ("enum E { a = «1|''» } export const value = E.a;", RETURNS, use("out()")),
+    "returns_a_local_class": (
+        NUMBER,
+        f"{FROM_LIB} export function out() {{ class Local {{ n = value; }} return new Local(); }}",
+        use("out().n"),
+    ),
+    "returns_from_a_callback": (NUMBER, f"{FROM_LIB} export const out = [1].map(() => value)[0];", USE),
+    "returns_a_new_import": (
+        "export const a = 1, b = '';",
+        'import { «a|b» as value } from "./lib"; «|const more = 1; »export const out = () => value;',
+        use("out()"),
+    ),
     "default_parameter": (
         NUMBER,
         f"{FROM_LIB} export function out(n = value): number {{ return 1; }}",
@@ -168,6 +198,25 @@ SPARES = {
         use("out()"),
         "lib mid",
     ),
+    "same_inferred_return": (
+        NUMBER,
+        f"{FROM_LIB} interface Box {{ n: 1 }} declare const box: Box;"
+        "export class out { read() { return { box, size: String(value).length }; } }",
+        use("new out().read().size"),
+        "lib mid",
+    ),
+    "same_return_from_a_callback": (
+        NUMBER,
+        f"{FROM_LIB} export const out = [1].map(() => +value)[0];",
+        USE,
+        "lib mid",
+    ),
+    "added_import_in_an_inferred_body": (
+        "export const value = 1;",
+        '«|import { value } from "./lib";» export const out = () => «1|value» + 1;',
+        use("out()"),
+        "mid",
+    ),
     "typed_field": (
         "export class value { n: number = «1|2»; }",
         f"{FROM_LIB} export const out = new value().n;",
@@ -264,9 +313,10 @@ async def test_a_file_that_uses_other_names_is_not_checked_again(projects, versi
     project, follow, checked = project_of(projects, version, SPARES), Reach.follow, {}
 
     def recording(reach):
-        follow(reach)
+        has_doubts = follow(reach)
         stems = [path.rpartition("/")[2].removesuffix(".ts") for path in reach.files]
         checked[name] = "all" if reach.is_global else " ".join(stems)
+        return has_doubts
 
     monkeypatch.setattr(Reach, "follow", recording)
     async with warm(project, "tsc") as checker:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from lidar_engine.tools.typescript.analysis.aliases import manner_of, specifier_of
-from lidar_engine.tools.typescript.analysis.functions import Function
+from lidar_engine.tools.typescript.analysis.functions import Function, FunctionPlace
 from lidar_engine.tools.typescript.analysis.layout import differ_only_in_layout
 from lidar_engine.tools.typescript.analysis.loads import loads_in, may_load_a_module
 from lidar_engine.tools.typescript.analysis.modules import Module, parse_edited
@@ -40,6 +40,8 @@ class ModuleEdit:
         self.inferences: list[Inference] = []
         # Each edited part, in both versions: its statement, and where it starts and ends.
         self._edited: list[tuple[Statement, int, int]] = []
+        # By where a statement starts now: its old version, if that has the same code around its holes.
+        self._old_versions: dict[int, Statement] = {}
         self._compare(old.statements, new.statements)
 
     @property
@@ -82,8 +84,17 @@ class ModuleEdit:
             return False
         return not any(retyped) and not self.assigned_variables
 
+    def old_place(self, start: int, hole: int) -> FunctionPlace | None:
+        """Returns where a function was, from the start of its statement and the number of its hole."""
+        holes = self._old_versions[start].holes if start in self._old_versions else []
+        was = holes[hole] if hole < len(holes) else None
+        return was.place if isinstance(was, Function) else None
+
     def _compare(self, old: list[Statement], new: list[Statement]) -> None:
-        old, new = _without_shared_ends(old, new)
+        at_start, at_end = _shared_ends(old, new)
+        for index in (*range(at_start), *range(-at_end, 0)):
+            self._old_versions[new[index].start] = old[index]
+        old, new = old[at_start : len(old) - at_end], new[at_start : len(new) - at_end]
         matcher = SequenceMatcher(None, [*map(_key, old)], [*map(_key, new)], autojunk=False)
         for how, old_start, old_end, new_start, new_end in matcher.get_opcodes():
             before, after = old[old_start:old_end], new[new_start:new_end]
@@ -91,6 +102,7 @@ class ModuleEdit:
                 self._note_changed([*before, *after])
                 continue
             for was, now in zip(before, after, strict=True):
+                self._old_versions[now.start] = was
                 if was.text != now.text:
                     self._compare_pair(was, now)
 
@@ -100,6 +112,7 @@ class ModuleEdit:
         has_variables = new.is_namespace and _DECLARES_A_VARIABLE.search("".join(code))
         is_same = old.around(old.holes) == code or differ_only_in_layout(old, new)
         if has_variables or not is_same or old.has_effects != new.has_effects:
+            del self._old_versions[new.start]
             self._note_changed([old, new])
             return
         for was, now in zip(old.holes, new.holes, strict=True):
@@ -159,9 +172,8 @@ def _key(statement: Statement) -> object:
     return statement.names or statement.node.kind()
 
 
-def _without_shared_ends(
-    old: list[Statement], new: list[Statement]
-) -> tuple[list[Statement], list[Statement]]:
+def _shared_ends(old: list[Statement], new: list[Statement]) -> tuple[int, int]:
+    """Returns how many statements are the same at the start, and how many at the end."""
     most = min(len(old), len(new))
     at_start = 0
     while at_start < most and old[at_start].text == new[at_start].text:
@@ -169,4 +181,4 @@ def _without_shared_ends(
     at_end = 0
     while at_start + at_end < most and old[-1 - at_end].text == new[-1 - at_end].text:
         at_end += 1
-    return old[at_start : len(old) - at_end], new[at_start : len(new) - at_end]
+    return at_start, at_end

@@ -1,16 +1,34 @@
 """A function in a syntax tree, and how much of its type comes from its body."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from ast_grep_py import Config, Rule, SgNode
 
 DECLARED_FUNCTIONS = ("function_declaration", "generator_function_declaration")
 _WITH_OWN_THIS = (*DECLARED_FUNCTIONS, "function_expression", "generator_function", "method_definition")
 FUNCTIONS = (*_WITH_OWN_THIS, "arrow_function")
+_ANCHORS = ("function", "=>", "property_identifier", "private_property_identifier")
 
 
 def any_of(*kinds: str) -> Rule:
     return Rule(any=[Rule(kind=kind) for kind in kinds])
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionPlace:
+    """What it takes to ask the compiler about a function."""
+
+    # Those of its body.
+    start: int
+    end: int
+    # Where tsc gives the function's own symbol.
+    anchor: int | None
+    takes_context: bool
+
+    def moved(self, distance: int) -> Self:
+        anchor = None if self.anchor is None else self.anchor + distance
+        return replace(self, start=self.start + distance, end=self.end + distance, anchor=anchor)
 
 
 @dataclass(frozen=True)
@@ -21,6 +39,11 @@ class Function:
     body: SgNode
     start: int
     end: int
+
+    @property
+    def place(self) -> FunctionPlace:
+        anchors = (child.range().start.index for child in self.node.children() if child.kind() in _ANCHORS)
+        return FunctionPlace(self.start, self.end, next(anchors, None), self.takes_context)
 
     @property
     def is_declared(self) -> bool:

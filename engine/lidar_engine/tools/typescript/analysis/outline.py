@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 
 from ast_grep_py import Config, Rule
 
 from lidar_engine.tools.typescript.analysis.aliases import Alias, NotUnderstood, aliases_of
-from lidar_engine.tools.typescript.analysis.functions import DECLARED_FUNCTIONS
+from lidar_engine.tools.typescript.analysis.functions import DECLARED_FUNCTIONS, Function, FunctionPlace
 from lidar_engine.tools.typescript.analysis.modules import Module
 from lidar_engine.tools.typescript.analysis.names import EVERYTHING, WORD, NameSet, mentioned_in
 from lidar_engine.tools.typescript.analysis.statements import TYPE_DECLARATIONS, Statement, Value
@@ -25,6 +26,16 @@ _ODD_NAME = Config(rule=Rule(all=[REFERENCES, Rule(regex=r"[^\pL\d_$]")]))
 
 
 @dataclass(frozen=True, slots=True)
+class InferredBody:
+    """The body of a function whose return type is not written."""
+
+    # Its number among its statement's holes, and its place from that statement's start.
+    hole: int
+    place: FunctionPlace
+    mentions: NameSet
+
+
+@dataclass(frozen=True, slots=True)
 class Declaration:
     """One top-level statement."""
 
@@ -33,6 +44,8 @@ class Declaration:
     in_types: NameSet
     in_values: NameSet
     in_bodies: NameSet
+    # These count for its types too, but only by what they return.
+    inferred: tuple[InferredBody, ...]
     is_function: bool
     is_assignable: bool
     is_ambient: bool
@@ -45,6 +58,8 @@ class Declaration:
 class ModuleOutline:
     aliases: list[Alias]
     declarations: list[Declaration]
+    # Where each of those starts in the text.
+    starts: list[int]
     # The modules that its code names. The compiler may load others for it, such as the JSX runtime.
     specifiers: frozenset[str]
     # Whether it exports a name that it has imported, as in `import { a } from "./a"; export { a }`.
@@ -79,7 +94,10 @@ def outline_of(
             specifiers.add(source.text()[1:-1])
     imported = {alias.target for alias in aliases if not alias.is_export}
     exported = {alias.source for alias in aliases if alias.specifier is None}
-    return ModuleOutline(aliases, declarations, frozenset(specifiers), bool(imported & exported), by_text)
+    starts = [statement.start for statement in module.statements]
+    return ModuleOutline(
+        aliases, declarations, starts, frozenset(specifiers), bool(imported & exported), by_text
+    )
 
 
 def jsx_names(factories: str) -> frozenset[str]:
@@ -97,21 +115,29 @@ def implied_names(module: Module, jsx_names: Collection[str]) -> frozenset[str]:
 def declaration_of(statement: Statement, implied: frozenset[str], spaces: frozenset[str]) -> Declaration:
     """`implied` is from `implied_names`, and `spaces` name whole modules. Raises NotUnderstood."""
     _require_plain(statement)
-    sealed = [hole for hole in statement.holes if statement.is_sealed(hole)]
-    types = " ".join(statement.around(sealed))
+    set_apart, values, bodies, inferred = [], [], [], {}
+    for number, hole in enumerate(statement.holes):
+        code = statement.code(hole.start, hole.end)
+        if isinstance(hole, Value) and hole.narrows:
+            values.append(code)
+        elif statement.is_sealed(hole):
+            bodies.append(code)
+        elif isinstance(hole, Function) and not hole.is_constructor:
+            inferred[number, hole.place.moved(-statement.start)] = code
+        else:
+            continue
+        set_apart.append(hole)
+    types = " ".join(statement.around(set_apart))
     if statement.declaration.kind() in TYPE_DECLARATIONS and not statement.is_opaque:
         types = statement.without_member_names()
-    values, bodies = [], []
-    for hole in sealed:
-        if isinstance(hole, Value) and hole.narrows:
-            values.append(statement.code(hole.start, hole.end))
-        else:
-            bodies.append(statement.code(hole.start, hole.end))
+    has_typeof = any("typeof" in code for code in (types, *inferred.values()))
+
+    is_used_whole = cache(partial(uses_whole, statement))
 
     def mentions(code: str) -> NameSet:
         names = mentioned_in(code)
         for space in spaces & names:
-            if not uses_whole(statement, space):
+            if not is_used_whole(space):
                 names.remove(space)
         if "<" in code:
             names |= implied
@@ -122,11 +148,12 @@ def declaration_of(statement: Statement, implied: frozenset[str], spaces: frozen
         in_types=mentions(types),
         in_values=mentions(" ".join(values)),
         in_bodies=mentions(" ".join(bodies)),
+        inferred=tuple(InferredBody(*where, mentions(code)) for where, code in inferred.items()),
         is_function=statement.declaration.kind() in _FUNCTION_DECLARATIONS,
         is_assignable=statement.is_assignable,
         is_ambient=statement.is_ambient,
         has_effects=statement.has_effects,
-        sees_narrowing="typeof" in types or not _has_only_written_types(statement),
+        sees_narrowing=has_typeof or not _has_only_written_types(statement),
     )
 
 

@@ -2,10 +2,11 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from lidar_engine.core.graphs import reachable
 from lidar_engine.tools.typescript.analysis.aliases import Alias, NotUnderstood, aliases_of
+from lidar_engine.tools.typescript.analysis.doubts import Doubt, NamedType, Verdict, type_declarations
 from lidar_engine.tools.typescript.analysis.edits import Inference, ModuleEdit
 from lidar_engine.tools.typescript.analysis.graph import (
     IMPORTED_UNSEEN,
@@ -18,21 +19,28 @@ from lidar_engine.tools.typescript.analysis.modules import is_declaration_file
 from lidar_engine.tools.typescript.analysis.names import EVERYTHING, by_first_part
 from lidar_engine.tools.typescript.analysis.outline import ModuleOutline, declaration_of, implied_names
 from lidar_engine.tools.typescript.analysis.spread import Spread
-from lidar_engine.tools.typescript.analysis.wording import tells_of_a_module
+from lidar_engine.tools.typescript.analysis.wording import Worded, tells_of_a_module
 
 # Making outlines may take this share of a cold run's time. What is made is kept for the next edit.
 _SHARE_OF_A_COLD_RUN = 1 / 4
 _LEAST_SECONDS = 0.25
 # With more changed exports than this, following each one costs more than it saves.
 _MOST_NAMES = 300
+# The same goes for asking the compiler about more functions than this.
+_MOST_DOUBTS = 100
 
 
 class Reach:
-    """Add what has happened to the program, then `follow` it."""
+    """Add what has happened to the program. Then `follow` it and `settle` its doubts, until it has none."""
 
     def __init__(self, graph: ModuleGraph, outlines: Outlines, cold_seconds: float) -> None:
         self._graph, self._outlines = graph, outlines
         self._deadline = time.monotonic() + max(_LEAST_SECONDS, _SHARE_OF_A_COLD_RUN * cold_seconds)
+        self._edits: dict[str, ModuleEdit | None] = {}
+        # The functions that return what they did, as long as the types that they name stay as they are.
+        self._settled: dict[Doubt, Collection[NamedType]] = {}
+        self._doubts: list[Doubt] = []
+        self._doubts_left = _MOST_DOUBTS
         self._spreads: dict[str, Spread] = {}
         # For each module, the exports that are known to have changed, and those still to be passed on.
         self._changed: dict[str, set[str]] = defaultdict(set)
@@ -51,6 +59,7 @@ class Reach:
     ) -> None:
         """`edit` is None for a file that can't be parsed. `retyped` may give other types than before."""
         self.files[path] = None
+        self._edits[path] = edit
         if edit is not None and edit.stays_in_bodies(retyped):
             return
         try:
@@ -77,7 +86,66 @@ class Reach:
                 self._renamed_by.append(path)
                 self._import(path, specifier, by_first_part([EVERYTHING]))
 
-    def follow(self) -> None:
+    def follow(self) -> bool:
+        """Returns whether there are `doubts`, which decide whether the change goes further."""
+        while True:
+            self._follow_exports()
+            if self.is_global:
+                return False
+            self._doubts = list(filter(self._is_open, [*self._doubts, *self._new_doubts()]))
+            refuted = [each for each, named in self._settled.items() if any(map(self._may_differ, named))]
+            if len(self._doubts) > self._doubts_left:
+                refuted += self._doubts
+            for doubt in refuted:
+                self.settle(doubt, None)
+            if not refuted and not self._waiting and not self.is_global:
+                return bool(self._doubts)
+
+    def doubts(self) -> Iterator[Doubt]:
+        """Hands out each doubt that still matters. All have to be settled."""
+        doubts, self._doubts = self._doubts, []
+        for doubt in doubts:
+            if self._is_open(doubt) and not self.is_global:
+                self._doubts_left -= 1
+                yield doubt
+
+    def settle(self, doubt: Doubt, verdict: Verdict) -> None:
+        if verdict is not None:
+            self._settled[doubt] = verdict
+            return
+        self._settled.pop(doubt, None)
+        self._change_statement(doubt.path, doubt.statement)
+
+    def _is_open(self, doubt: Doubt) -> bool:
+        return doubt.path not in self._unknown and self._spreads[doubt.path].is_unchanged(doubt.statement)
+
+    def _change_statement(self, path: str, number: int) -> None:
+        if (spread := self._spreads[path]).is_unchanged(number):
+            spread.change_statement(number)
+            self._finish(path, spread)
+
+    def _new_doubts(self) -> Iterator[Doubt]:
+        for path, spread in self._spreads.items():
+            is_seen = self._graph.importers_of(path) or self._graph.is_ambient(path)
+            while is_seen and (bodies := spread.take_doubts()):
+                for number, body in bodies:
+                    start = spread.outline.starts[number]
+                    new = body.place.moved(start)
+                    if path not in self._edits:
+                        yield Doubt(path, number, new, new)
+                    elif (edit := self._edits[path]) and (was := edit.old_place(start, body.hole)):
+                        yield Doubt(path, number, was, new)
+                    else:
+                        self._change_statement(path, number)
+
+    def _may_differ(self, named: NamedType) -> bool:
+        path, name = named
+        if path in self._unknown or path not in self._spreads:
+            return path in self._unknown
+        is_only_one = len(type_declarations(name, self._graph.text_of(path) or "")) == 1
+        return not is_only_one or self._spreads[path].may_have_changed(name)
+
+    def _follow_exports(self) -> None:
         while self._waiting and not self.is_global:
             path = next(iter(self._waiting))
             names = self._waiting.pop(path)
@@ -93,15 +161,15 @@ class Reach:
     def has_changed_declarations(self) -> bool:
         return bool(self._reworded_by or self._renamed_by)
 
-    def may_reword(self, failing: Mapping[str, Iterable[str]]) -> list[str]:
-        """Takes each failing file's messages. Returns the files in which those may be worded anew."""
+    def may_reword(self, failing: Mapping[str, Iterable[Worded]]) -> list[str]:
+        """Takes each failing file's errors. Returns the files in which those may be worded anew."""
         modules = {*self._reworded_by, *self._renamed_by}
         modules.update(path for path, names in self._changed.items() if names)
         if not modules:
             return []
         reworded = []
-        for path, messages in failing.items():
-            if tells_of_a_module(messages, self._graph.links_of(path), modules):
+        for path, errors in failing.items():
+            if tells_of_a_module(errors, self._graph.links_of(path), modules):
                 reworded.append(path)
         return reworded
 

@@ -1,6 +1,6 @@
 """Decides whether a syntax tree with errors still shows where each top-level statement begins and ends.
 
-The grammar lacks some valid TypeScript. If it recovers within a pair of braces, only that statement is lost.
+The grammar lacks some valid TypeScript. If it recovers within the statement, only that one is lost.
 """
 
 import re
@@ -18,9 +18,17 @@ def keeps_its_statements(root: SgNode) -> bool:
         if statement.range().start.column != 0:
             return False
         errors = statement.find_all(kind="ERROR")
-        if errors and (_UNINDENTED_WORD.search(statement.text()) or not all(map(_lies_in_braces, errors))):
+        if errors and _UNINDENTED_WORD.search(statement.text()):
+            return False
+        if not all(_follows_the_name(error, statement) or _lies_in_braces(error) for error in errors):
             return False
     return True
+
+
+def _follows_the_name(error: SgNode, statement: SgNode) -> bool:
+    """For a statement that declares just one name."""
+    name = (statement.field("declaration") or statement).field("name")
+    return name is not None and name.range().end.index <= error.range().start.index
 
 
 def _lies_in_braces(error: SgNode) -> bool:

@@ -21,20 +21,30 @@ class Analysis {
     send({ question: "compare", edits: texts });
   }
 
-  /** For each edit, the functions whose inferred type may differ: `{was, now}`, with no node where none is found. */
-  inferencesIn(edits) {
-    const bodies = nextAnswer();
-    return edits.map(({ old, entry }, index) =>
-      bodies[index].map(([was, now]) => ({ was: this.functionAt(old.file, was), now: this.functionAt(entry.file, now) })),
-    );
+  /** For each edit, the old and the new span of each body whose inferred type may differ. */
+  inferences() {
+    return nextAnswer();
   }
 
-  /** Returns `{files, declarations, isGlobal, hasChangedDeclarations}`. */
-  reach(entries, options, changes) {
+  /**
+   * Returns `{files, declarations, isGlobal, hasChangedDeclarations}`. `verdictOn` takes a function's path and
+   * the spans of its body. It gives the types that the return type names, or null if that may differ.
+   */
+  reach(entries, options, changes, verdictOn) {
     const { jsxFactory, jsxFragmentFactory, reactNamespace } = options;
     const factories = [jsxFactory, jsxFragmentFactory, reactNamespace].join(" ");
     send({ question: "reach", program: this.number, factories, ...this.news(entries), ...changes });
-    return nextAnswer();
+    for (;;) {
+      const answer = nextAnswer();
+      if (!answer.doubts) return answer;
+      const changed = new Set();
+      const verdicts = answer.doubts.map(({ path, statement, was, now }) => {
+        const verdict = changed.has(`${statement} ${path}`) ? null : verdictOn(path, was, now);
+        if (!verdict) changed.add(`${statement} ${path}`);
+        return verdict;
+      });
+      send({ question: "settle", verdicts });
+    }
   }
 
   news(entries) {
@@ -46,24 +56,12 @@ class Analysis {
       const errors = results.semantic?.length ? results.semantic : undefined;
       if (told?.file === file && told.links === links && told.errors === errors) continue;
       this.told.set(path, { file, links, errors });
-      const messages = errors?.map(({ message }) => message);
+      const messages = errors?.map(({ code, message }) => [`TS${code}`, message]);
       const isCommonJs = file.impliedNodeFormat === this.ts.ModuleKind.CommonJS;
       files[path] = { links: [...links], isAmbient: isAmbient(file), isCommonJs, messages };
       if (told?.file.text !== file.text) files[path].text = path.includes("/node_modules/") ? null : file.text;
     }
     return { files, gone };
-  }
-
-  /** The function whose body has this span. */
-  functionAt(file, [start, end]) {
-    const { ts } = this;
-    const search = (node) => {
-      if (node.pos > start || node.end < end) return undefined;
-      const body = ts.isFunctionLikeDeclaration(node) ? node.body : undefined;
-      if (body?.end === end && body.getStart(file) === start) return node;
-      return ts.forEachChild(node, search);
-    };
-    return search(file);
   }
 }
 

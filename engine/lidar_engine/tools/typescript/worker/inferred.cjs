@@ -10,8 +10,8 @@ const MOST_TYPES = 200;
 const MEANINGFUL = (1 << 18) - 1;
 const DOUBT = Symbol("doubt");
 
-/** undefined where in doubt. */
-function describeReturnType(ts, checker, node) {
+/** undefined where in doubt. `named` gets the path and the name of each type that it names. */
+function describeReturnType(ts, checker, node, named = []) {
   const { TypeFlags, ObjectFlags, SymbolFlags, TypeFormatFlags, SignatureKind } = ts;
   const file = node.getSourceFile();
   let typesLeft = MOST_TYPES;
@@ -27,6 +27,9 @@ function describeReturnType(ts, checker, node) {
   const bodyOffset = (block) => block.pos - ts.findAncestor(block, ({ parent }) => parent === file).pos;
   const name = (symbol) => {
     if (!symbol?.declarations?.length || String(symbol.escapedName).startsWith("__")) throw DOUBT;
+    if (!(symbol.flags & SymbolFlags.TypeParameter)) {
+      for (const each of symbol.declarations) named.push([each.getSourceFile().path, symbol.name]);
+    }
     return symbol.declarations.map(place);
   };
   const results = (signature) => [checker.getReturnTypeOfSignature(signature), checker.getTypePredicateOfSignature(signature)?.type ?? []].flat();
@@ -78,4 +81,15 @@ function takesContext(ts, node) {
   return !ts.isFunctionDeclaration(node) && !ts.isClassLike(node.parent) && !ts.isVariableDeclaration(node.parent);
 }
 
-module.exports = { describeReturnType, takesContext };
+/** The function whose body has this span. */
+function functionAt(ts, file, [start, end]) {
+  const search = (node) => {
+    if (node.pos > start || node.end < end) return undefined;
+    const body = ts.isFunctionLikeDeclaration(node) ? node.body : undefined;
+    if (body?.end === end && body.getStart(file) === start) return node;
+    return ts.forEachChild(node, search);
+  };
+  return search(file);
+}
+
+module.exports = { describeReturnType, functionAt, takesContext };

@@ -5,7 +5,7 @@
 // program is kept, and an edit is judged by its two texts and the two type checkers.
 
 const { Analysis } = require("./analysis.cjs");
-const { describeReturnType, takesContext } = require("./inferred.cjs");
+const { describeReturnType, functionAt, takesContext } = require("./inferred.cjs");
 const { isAmbient, linksOf } = require("./links.cjs");
 const { privateMembers, unmark } = require("./unused.cjs");
 
@@ -36,9 +36,12 @@ class FileResults {
     // Before any other file can mark a member as used.
     for (const entry of this.entries.values()) if (!entry.unused && this.privateMembersOf(entry).length) this.check(entry);
     for (const entry of this.entries.values()) if (entry.rank === 0) meanwhile(entry);
-    const inferences = this.analysis.inferencesIn(changes.edits);
-    const retyped = changes.edits.map((edit, index) => this.retyped(edit, inferences[index], before.program));
-    this.voidWhatIsReached(changes, retyped);
+    const verdictOn = (path, was, now) => this.verdictOn(before, path, was, now);
+    const retyped = this.analysis.inferences().map((spans, index) => {
+      const { path } = changes.edits[index].entry.file;
+      return [...spans.keys()].filter((number) => !verdictOn(path, ...spans[number]));
+    });
+    this.voidWhatIsReached(changes, retyped, verdictOn);
 
     // An error with no file is given once, to whichever file happened to be checked first.
     const hadLooseError = [...before.entries.values()].some(({ results }) => results.semantic?.some((found) => !found.file));
@@ -84,27 +87,29 @@ class FileResults {
     return changes;
   }
 
-  /** The numbers of an edit's inferences that are not known to give the same type as before. */
-  retyped({ old, entry }, inferences, oldProgram) {
+  /** The types that a function's return type names, or null unless it is put together from them as before. */
+  verdictOn(before, path, oldSpan, newSpan) {
     const { ts } = this;
+    const [old, entry] = [before.entries.get(path), this.entries.get(path)];
+    const [was, now] = [functionAt(ts, old.file, oldSpan), functionAt(ts, entry.file, newSpan)];
+    if (!was || !now) return null;
     // A callback has its type only once the call around it has been checked.
-    if (inferences.some(({ was }) => was && takesContext(ts, was))) oldProgram.getBindAndCheckDiagnostics(old.file);
-    const numbers = [];
-    for (const [number, { was, now }] of inferences.entries()) {
-      const oldType = was && now && describeReturnType(ts, oldProgram.getTypeChecker(), was);
-      if (oldType) this.check(entry);
-      if (!oldType || oldType !== describeReturnType(ts, this.program.getTypeChecker(), now)) numbers.push(number);
-    }
-    return numbers;
+    if (takesContext(ts, was)) before.program.getBindAndCheckDiagnostics(old.file);
+    const oldType = describeReturnType(ts, before.program.getTypeChecker(), was);
+    if (!oldType) return null;
+    this.check(entry);
+    const named = [];
+    return oldType === describeReturnType(ts, this.program.getTypeChecker(), now, named) ? named : null;
   }
 
-  voidWhatIsReached({ edits, unknown, relinked }, retyped) {
+  voidWhatIsReached({ edits, unknown, relinked }, retyped, verdictOn) {
     if (!edits.length && !unknown.length && !relinked.length) return;
-    const reach = this.analysis.reach(this.entries, this.program.getCompilerOptions(), {
+    const changes = {
       edits: edits.map(({ old }, index) => ({ path: old.file.path, wasAmbient: isAmbient(old.file), retyped: retyped[index] })),
       unknown,
       relinked,
-    });
+    };
+    const reach = this.analysis.reach(this.entries, this.program.getCompilerOptions(), changes, verdictOn);
     for (const [index, path] of reach.files.entries()) {
       const entry = this.entries.get(path);
       entry.results = {};
