@@ -33,7 +33,13 @@ def features():
     return read_files(Path(__file__).with_name("typescript_features.txt"))
 
 
+def inferring():
+    """Few of its functions have a written type, and each file in src/show has an error that prints one."""
+    return read_files(Path(__file__).with_name("typescript_inferring.txt"))
+
+
 PROJECTS = {
+    "inferring": (inferring, {"lib": ["es2018"]}),
     "features": (features, FEATURES),
     "stricter": (features, FEATURES | STRICTER),
     "immer": (partial(corpus_sources, "immer"), {}),

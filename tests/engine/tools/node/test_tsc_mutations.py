@@ -9,6 +9,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize("subject", ["ts5-stricter", "ts6-immer", "ts7-features", "ts7.1-stricter"])
+@pytest.mark.parametrize(
+    "subject", ["ts5-stricter", "ts6-immer", "ts7-features", "ts7.1-stricter", "ts7.1-inferring"]
+)
 async def test_warm_equals_cold(projects, subject):
     await assert_warm_equals_cold(projects, SUBJECTS[subject], 40)
