@@ -69,7 +69,8 @@ class ApiServer:
     def __init__(self, config: str, version: str) -> None:
         self.rpc = JsonRpc()
         self._config, self._is_7_0 = config, version.startswith("7.0.")
-        self._options: dict[str, object] = {}
+        # The config's, but empty on 7.0.
+        self.options: dict[str, object] = {}
         self.settled: Snapshot | None = None
         self.latest: Snapshot | None = None
 
@@ -79,7 +80,7 @@ class ApiServer:
         method = "updateSnapshot" if self._is_7_0 else "createSnapshot"
         snapshot = await self._advance(method, {"openProjects": [self._config]})
         if self.can_resolve:
-            self._options = (await self.rpc.request("parseConfigFile", {"file": self._config}))["options"]
+            self.options = (await self.rpc.request("parseConfigFile", {"file": self._config}))["options"]
         return snapshot
 
     async def announce(self, edited: Collection[str]) -> Snapshot:
@@ -121,7 +122,7 @@ class ApiServer:
 
     async def trace(self, path: str, specifier: str, mode: int) -> tuple[str, bytes]:
         """Resolves a specifier on the disk. Returns the file, or "", and the trace."""
-        options = self._options | {"traceResolution": True}
+        options = self.options | {"traceResolution": True}
         # A resolver remembers what it has seen, so each question gets a new one.
         resolver = await self.rpc.request("createModuleResolver", {"compilerOptions": options})
         question = {"moduleName": specifier, "containingDirectory": os.path.dirname(path)}

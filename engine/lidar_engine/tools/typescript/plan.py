@@ -6,6 +6,7 @@ from typing import Self
 
 from lidar_engine.tools.typescript.analysis.edits import Inference, ModuleEdit
 from lidar_engine.tools.typescript.analysis.graph import Outlines
+from lidar_engine.tools.typescript.analysis.modules import is_declaration_file
 from lidar_engine.tools.typescript.analysis.reach import Reach
 from lidar_engine.tools.typescript.change import ProgramChange
 from lidar_engine.tools.typescript.known_errors import KnownErrors
@@ -54,8 +55,13 @@ class RecheckPlan:
             outlines.keep_only(after.versions)
         return reach
 
-    def work(self, reach: Reach, errors: KnownErrors, also: Collection[str] = ()) -> RecheckWork:
-        """`errors` are those of the program before. `also` are files to check in any case."""
+    def work(
+        self, reach: Reach, errors: KnownErrors, also: Collection[str], *, skips_libraries: bool
+    ) -> RecheckWork:
+        """`errors` are those of the program before. `also` are files to check in any case.
+
+        `skips_libraries` says that tsc is known to check no declaration file.
+        """
         known = errors.among(self.program.versions) if self.is_surveyed else errors
         paths = [*reach.files, *reach.may_reword(known.messages()), *also]
         # The order of the files decides how a message prints a union.
@@ -67,8 +73,29 @@ class RecheckPlan:
             if reach.has_changed_declarations or self.is_surveyed:
                 undeclared = undeclared.union(known.declarations)
             known = replace(known, undeclared=undeclared)
+        needs_all = reach.is_global
+        if needs_all and skips_libraries and self._can_fail_only_in_sources():
+            paths += self.program.sources
+            needs_all = False
         paths = list(dict.fromkeys(paths))
-        return RecheckWork(paths, known, needs_all=reach.is_global or known.has_cycle_in(paths))
+        return RecheckWork(paths, known, needs_all=needs_all or known.has_cycle_in(paths))
+
+    def _can_fail_only_in_sources(self) -> bool:
+        """For a change that reaches a global. If the globals' own code stays, no error can lack a file."""
+        if any(edit is None or edit.may_load_from_code for edit in self.edits.values()):
+            return False
+        if self.is_surveyed and (not self.program.structure.is_ahead_of_state or self._moves_all_files()):
+            return False
+        others = self.program.versions.keys() - self.program.sources.keys()
+        return all(is_declaration_file(path) or path.endswith(".json") for path in others)
+
+    def _moves_all_files(self) -> bool:
+        """Whether the new list of files may, by itself, change the errors of any."""
+        before, after = self.before, self.program
+        if list(before.versions) != list(after.versions) and before.ambient_files() != after.ambient_files():
+            return True
+        # Names that differ only in case are an error at an import of the other file.
+        return len(after.structure.by_lower_case) < len(after.versions)
 
     def _keeps_order(self) -> bool:
         """Whether the files that stay in the program stay in their order."""
@@ -77,11 +104,7 @@ class RecheckPlan:
 
     def _add_structure_changes(self, reach: Reach) -> None:
         before, after = self.before, self.program
-        if list(before.versions) != list(after.versions) and before.ambient_files() != after.ambient_files():
-            reach.is_global = True
-        # Names that differ only in case are an error at an import of the other file.
-        if len(after.structure.by_lower_case) < len(after.versions):
-            reach.is_global = True
+        reach.is_global |= self._moves_all_files()
         for path, traits in after.structure.files.items():
             old_traits = before.structure.files.get(path)
             if old_traits is None or old_traits.module_format != traits.module_format:

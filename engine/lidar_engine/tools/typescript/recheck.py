@@ -223,8 +223,8 @@ class Rechecker:
             retyped = await self._retyped(plan)
             reach = await run_sync(plan.reach, self._outlines, retyped, self._cold_seconds)
         await self._settle_doubts(reach, plan)
-        work = plan.work(reach, self._errors, also)
         api = self._running_api
+        work = plan.work(reach, self._errors, also, skips_libraries=bool(api and api.skips_libraries))
         if api and not work.needs_all and suits_the_api(api, plan, work.paths, work.known):
             with api.attempt():
                 return await self._check_by_api(api, plan, work, run)

@@ -81,6 +81,11 @@ class ResidentNative:
     def can_reload(self) -> bool:
         return self._server.can_reload
 
+    @property
+    def skips_libraries(self) -> bool:
+        """Whether the config is known to have `skipLibCheck`."""
+        return bool(self._server.options.get("skipLibCheck"))
+
     async def announce(self, change: ProgramChange) -> None:
         """Tells a running server of a change. `bring_to` must follow before its answers count."""
         self._running.append(self._running.pop(self._running.index(self)))

@@ -121,6 +121,25 @@ async def test_files_that_come_and_go_start_no_command(projects, commands):
             assert codes(run)[1:] == ([f"src/use00.ts {code}"] if code else [])
 
 
+@pytest.mark.parametrize("skips_libraries", [True, False])
+async def test_the_api_follows_a_global_only_if_no_library_is_checked(projects, commands, skips_libraries):
+    project = make(projects, "ts7.1", skipLibCheck=skips_libraries)
+    files = {
+        "src/global.ts": 'import type { twice } from "./lib";\ndeclare global { type Twice = typeof twice }\n',
+        "src/far.ts": "export const four = (null! as Twice)(2);\n",
+        "src/package.ts": 'import "package";\n',
+        "node_modules/package/index.d.ts": "export type Fits<T extends (n: 1) => 0 | number = Twice> = T;\n",
+    }
+    project.write(files)
+    async with warm(project, "tsc") as checker:
+        await checker.check()
+        commands.clear()
+        project.write({"src/lib.ts": WIDER})
+        run = await checker.check()
+    assert rows(run) == cold_tsc(project) and "src/far.ts TS2554" in codes(run)
+    assert (commands == []) == skips_libraries != ("node_modules/package/index.d.ts TS2344" in codes(run))
+
+
 async def test_a_new_file_leaves_the_others_in_their_order(projects):
     """A message prints a union of unnamed types in the order of their files."""
     files = {f"src/part{n}.ts": f"export declare const v{n}: {{ m{n}: 1 }};\n" for n in range(8)}
