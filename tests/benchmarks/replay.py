@@ -103,7 +103,7 @@ class Replay:
     def from_the_start(self):
         """Gives us and the warm command a copy each, which has been checked once."""
         self.ours, self.theirs = (copy_of(self.projects, self.options, self.start) for _ in range(2))
-        self.cache = self.projects.outside()
+        self.cache = tempfile.mkdtemp(dir=self.projects.base)
         with McpClient(self.ours) as self.agent:
             start_session(self.agent)
             self.hooks = Hooks(self.ours).ready()
