@@ -32,8 +32,8 @@ class QuickRoute(ABC):
         self.fast_path = FastPath(f"{name} for {setup.spec.name}", self.end)
         # The last exact run.
         self.exact = Run.failed("it has not run")
-        # The time of the last exact run that was complete.
-        self.complete_seconds = 0.0
+        # The shortest time of a complete exact run after an edit, or 0 before the first.
+        self.shortest_seconds = 0.0
         # Whether the route is being asked about the present job.
         self.is_asked = False
         self._told: tuple[Diagnostic, ...] = ()
@@ -69,9 +69,9 @@ class QuickRoute(ABC):
                 tasks.start_soon(self._ask, job)
             self.exact = await check(job)
             tasks.cancel_scope.cancel()
-        self.is_asked = False
-        if self.exact.outcome == "complete":
-            self.complete_seconds = time.monotonic() - started
+        self.is_asked, seconds = False, time.monotonic() - started
+        if job.changed and self.exact.outcome == "complete":
+            self.shortest_seconds = min(self.shortest_seconds or seconds, seconds)
         if self.fast_path.is_usable and not self._is_started and self.exact.outcome != "failed":
             with self.fast_path.attempt():
                 await self.start(job)

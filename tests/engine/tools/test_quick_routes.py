@@ -183,6 +183,18 @@ async def test_the_first_errors_from_gopls_are_the_compilers_own(projects, monke
 
 
 @pytest.mark.go
+async def test_gopls_leaves_a_short_run_alone_if_nobody_wants_early_errors(projects, monkeypatch):
+    require("gopls")
+    project = projects.plain(GO)
+    async with held_back(monkeypatch, project, "go") as (checker, first_errors):
+        project.edit("a/use.go", "1", "one")
+        assert await first_errors()
+        checker.want_only_whole_results()
+        project.edit("a/use.go", "one", "two")
+        assert await first_errors(1) == () and places(checker.last) == ["a/use.go:3"]
+
+
+@pytest.mark.go
 async def test_vet_is_left_out_only_where_gopls_sees_an_edit_break_all_that_it_reaches(projects, monkeypatch):
     require("gopls")
     printing = 'package {}\n\nimport "fmt"\n\nvar S = fmt.Sprintf("%d", {})\n'.format
@@ -194,7 +206,7 @@ async def test_vet_is_left_out_only_where_gopls_sees_an_edit_break_all_that_it_r
         return await run(self, job, verb, *words)
 
     monkeypatch.setattr(GoChecker, "_run", noting)
-    monkeypatch.setattr(gopls, "_LEAST_HEAD_START", 90)
+    monkeypatch.setattr(gopls, "_HEAD_START", 200)
     steps = [
         ({"a/use.go": "package a\n\nvar N = one\nvar M = two\n"}, ["list"], "a/use.go:3 a/use.go:4 b/b.go:5"),
         (
@@ -205,6 +217,8 @@ async def test_vet_is_left_out_only_where_gopls_sees_an_edit_break_all_that_it_r
         ({"a/use.go": GO["a/use.go"]}, ["list", "vet"], "b/b.go:5 c/c.go:5"),
     ]
     async with warm(project, "go") as checker:
+        await checker.check()
+        project.edit("a/use.go", "1", "2")
         await checker.check()
         for files, commands, errors in steps:
             verbs.clear()

@@ -2,7 +2,7 @@
 
 Of a package that does not compile, vet gives only one error. So where it stops, `go list -export` gives every
 compile error of those packages. It runs before vet on a first check, after an edit that vet can't judge, and
-when gopls has seen a compile error.
+where a compile error is likely.
 """
 
 import os
@@ -100,7 +100,7 @@ class GoChecker(Checker[GoOptions]):
         self._keys.note_headers(digest_of(ascii(headers).encode()))
         self._may_use_index = await run_sync(self._has_true_times, job)
         self._must_compile |= await run_sync(self._may_fail_only_the_compiler, job)
-        is_broken = await self._gopls.foresees_compile_errors()
+        is_broken = await self._seems_broken(job)
         if self.runs_go_alone and self._verb == "vet" and not (self._must_compile or is_broken):
             packages, vetted = await self._vet_and_list(job)
         else:
@@ -141,6 +141,13 @@ class GoChecker(Checker[GoOptions]):
             if not path.endswith(".go") or needs_the_compiler(read_source(self.setup.root / path) or ""):
                 return True
         return False
+
+    async def _seems_broken(self, job: Job) -> bool:
+        """A guess, which only decides the order of the commands."""
+        if (verdict := await self._gopls.sees_errors(job)) is not None:
+            return verdict
+        failing = {error.file for error in self._gopls.exact.diagnostics if error.is_first_stage}
+        return not failing.issubset(job.changed or ())
 
     async def _vet_and_list(self, job: Job) -> tuple[list[ListedPackage], process.Finished]:
         """Returns the packages, with their compile errors if vet met any, and what vet printed."""

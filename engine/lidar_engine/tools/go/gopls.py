@@ -23,8 +23,10 @@ from lidar_engine.process import Child
 from lidar_engine.process.json_rpc import ErrorReply, JsonRpc
 
 _MOST_OPEN = 10
-# The exact run waits for gopls for this share of a complete run's time, or for so many seconds.
-_HEAD_START, _LEAST_HEAD_START = 1 / 6, 0.08
+# The exact run waits for gopls for this share of its own shortest time.
+_HEAD_START = 1 / 6
+# Where nobody wants early errors, gopls leaves the cores to a run that ends within so many seconds.
+_SECONDS_FOR_GO_ALONE = 5
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _ERROR = 1
 _CAPABILITIES = {"textDocument": {"publishDiagnostics": {"relatedInformation": True}}}
@@ -46,7 +48,7 @@ class Gopls(QuickRoute):
         # Each file's errors, if it has reported on that file since the present job began.
         self._published: dict[str, list[Any]] = {}
         self._has_answered = anyio.Event()
-        self._sees_errors = self._may_stay_broken = False
+        self._sees_errors = False
 
     async def start(self, job: Job) -> None:
         environment, cwd = self._environment(job), self.setup.cwd
@@ -64,19 +66,17 @@ class Gopls(QuickRoute):
         await self._rpc.post("initialize", greeting)
         await self._rpc.notify("initialized", {})
 
-    async def foresees_compile_errors(self) -> bool:
-        """Gives gopls a head start, since go would take the cores from it. The answer is only a guess."""
-        if not self.is_asked:
-            return False
-        with anyio.move_on_after(max(_LEAST_HEAD_START, _HEAD_START * self.complete_seconds)):
+    async def sees_errors(self, job: Job) -> bool | None:
+        """Gives gopls a head start, since go would take the cores from it. None if it has not answered."""
+        if not (self.is_asked and job.wants_early_errors):
+            return None
+        with anyio.move_on_after(_HEAD_START * self.shortest_seconds):
             await self._has_answered.wait()
             return self._sees_errors
-        return self._sees_errors or self._may_stay_broken
+        return None
 
     async def ask(self, job: Job, tell: Tell) -> None:
         self._has_answered, self._sees_errors = anyio.Event(), False
-        broken = {error.file for error in self.exact.diagnostics if error.is_first_stage}
-        self._may_stay_broken = not broken.issubset(job.changed or ())
         try:
             await self._ask_about_edits(job, tell)
         finally:
@@ -91,6 +91,8 @@ class Gopls(QuickRoute):
         reported = [path for path, errors in self._published.items() if errors]
         self._published.clear()
         tell(())
+        if not job.wants_early_errors:
+            await anyio.sleep(_SECONDS_FOR_GO_ALONE)
         paths = [*sorted(job.changed or ()), *reported]
         compiled = [path for path in dict.fromkeys(paths) if self._is_compiled(path, job, new_files)]
         # A syntax error in one file makes gopls miss its declarations in the others.
