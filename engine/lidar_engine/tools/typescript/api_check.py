@@ -88,7 +88,12 @@ class ApiCheck:
                 return
             if twin := await self._api.twin(self._program):
                 # A large file that came last would leave the other cores idle.
-                await work(twin, sorted(waiting, key=lambda path: -self._program.size_of([path])))
+                largest_first = sorted(waiting, key=lambda path: -self._program.size_of([path]))
+                try:
+                    await work(twin, largest_first)
+                except Declined:
+                    await self._api.release(twin)
+                    raise
                 await self._api.release(twin)
 
         async with plain_task_group() as tasks:

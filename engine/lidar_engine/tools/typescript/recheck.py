@@ -11,7 +11,6 @@ from anyio.to_thread import run_sync
 from lidar_engine.checking.checker import NearestResult
 from lidar_engine.core.paths import is_within, upward
 from lidar_engine.core.tasks import plain_task_group
-from lidar_engine.tools.typescript.analysis.edits import Inference
 from lidar_engine.tools.typescript.analysis.graph import Outlines
 from lidar_engine.tools.typescript.analysis.reach import Reach
 from lidar_engine.tools.typescript.api_check import ApiCheck, suits_the_api
@@ -27,11 +26,10 @@ from lidar_engine.tools.typescript.plan import RecheckPlan, RecheckWork
 from lidar_engine.tools.typescript.program import Hash, Program
 from lidar_engine.tools.typescript.resident_native import ResidentNative
 from lidar_engine.tools.typescript.structure import Structure
+from lidar_engine.tools.typescript.type_questions import follow_to_the_end, retyped_by_edits
 
 # Before the command runs, the API may look for first errors for this share of a cold run's time.
 _TIME_FOR_FIRST_ERRORS = 1 / 20
-# It may compare the types that dependents infer for this share, or for so many seconds.
-_TIME_FOR_DOUBTS, _LEAST_SECONDS_FOR_DOUBTS = 1 / 4, 0.25
 # Between runs, outlines may be made for so many cold runs' time in all. That bounds their memory too.
 _TIME_FOR_OUTLINES = 2
 _PAUSE_SECONDS = 0.1
@@ -220,9 +218,9 @@ class Rechecker:
         self, plan: RecheckPlan, run: ConfigRun, *, reach: Reach | None = None, also: Collection[str] = ()
     ) -> Findings | None:
         if reach is None:
-            retyped = await self._retyped(plan)
+            retyped = await retyped_by_edits(self._api, plan)
             reach = await run_sync(plan.reach, self._outlines, retyped, self._cold_seconds)
-        await self._settle_doubts(reach, plan)
+        await follow_to_the_end(self._api, reach, plan, self._cold_seconds)
         api = self._running_api
         work = plan.work(reach, self._errors, also, skips_libraries=bool(api and api.skips_libraries))
         if api and not work.needs_all and suits_the_api(api, plan, work.paths, work.known):
@@ -236,29 +234,6 @@ class Rechecker:
         if work.needs_all or plan.program.structure.is_ahead_of_state:
             return None
         return await self._check_by_command(plan, work, run)
-
-    async def _settle_doubts(self, reach: Reach, plan: RecheckPlan) -> None:
-        deadline = time.monotonic() + max(_LEAST_SECONDS_FOR_DOUBTS, _TIME_FOR_DOUBTS * self._cold_seconds)
-        while await run_sync(reach.follow):
-            for doubt in reach.doubts():
-                verdict = None
-                if time.monotonic() < deadline and (api := self._running_api):
-                    with api.attempt():
-                        verdict = await api.verdict_on(doubt, plan.before, plan.program)
-                reach.settle(doubt, verdict)
-
-    async def _retyped(self, plan: RecheckPlan) -> dict[str, list[Inference]]:
-        """Returns each edited file's inferences that are not known to give the same type as before."""
-        retyped = {}
-        for path, edit in plan.edits.items():
-            if edit is None:
-                continue
-            retyped[path] = edit.inferences
-            is_seen = plan.program.importers_of(path) or plan.program.is_ambient(path)
-            if edit.inferences and is_seen and (api := self._running_api):
-                with api.attempt():
-                    retyped[path] = await api.retyped(path, edit)
-        return retyped
 
     async def _check_by_api(
         self, api: ResidentNative, plan: RecheckPlan, work: RecheckWork, run: ConfigRun
