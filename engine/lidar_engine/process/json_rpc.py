@@ -21,7 +21,7 @@ class ErrorReply(ProcessError):
 
 
 class JsonRpc(Resident):
-    """`start` it, then ask. Requests may overlap if they fit in the pipe. Any fault but an ErrorReply ends it.
+    """`start` it, then ask. Short requests may overlap. Any fault but an ErrorReply ends it.
 
     It never starts a process by itself, because a new one knows nothing of what the old one was told.
     """

@@ -188,7 +188,7 @@ class GoChecker(Checker[GoOptions]):
     async def _findings(
         self, job: Job, packages: list[ListedPackage], broken: set[str], vetted: process.Finished | None
     ) -> tuple[list[Diagnostic], list[Diagnostic]]:
-        """Returns what vet finds in the sound packages, and the errors that stop it. It runs vet if need be."""
+        """Returns what vet finds in the sound packages, and the errors that stop it. It may run vet."""
         wanted = [package for package in packages if package.wanted and package.folder]
         if first := self._read_first_vet(vetted, wanted, broken):
             return first

@@ -95,7 +95,7 @@ class ApiServer:
     async def reload(self) -> Snapshot:
         """Reads the whole program from disk again, and parses only what has changed.
 
-        An announced new file would do as well, but the server then takes the config's files in a random order.
+        Told of a new file by `announce`, the server would take the config's files in a random order.
         """
         return await self._advance("createSnapshot", {"openProjects": [self._config]})
 

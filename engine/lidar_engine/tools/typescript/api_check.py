@@ -71,7 +71,7 @@ class ApiCheck:
         return known.updated(found, (), declared=known.undeclared)
 
     async def _on_all_cores(self, stage: Stage, paths: Collection[str]) -> list[Found]:
-        """A snapshot checks on one thread. So twins of it join in, once the work has outlasted their loading."""
+        """A snapshot checks on one thread. Its twins join in once the work has outlasted their loading."""
         waiting, found, is_handed_out = dict.fromkeys(paths), list[Found](), anyio.Event()
 
         async def work(snapshot: Snapshot | None, order: Iterable[str]) -> None:

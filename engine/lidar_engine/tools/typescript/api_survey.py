@@ -65,7 +65,7 @@ class _Survey:
         self._links[new.path] = links
 
     async def redirect(self, created: Collection[str]) -> None:
-        """Resolves each import again that looked for a new file, or in a new folder, or led to a deleted file."""
+        """Resolves each import again that looked for a new file or folder, or led to a deleted file."""
         failed = self._trace.failed_lookups
         appeared = {place for path in created for place in upward(path) if place in failed}
         inside = tuple(f"{place}/" for place in appeared)

@@ -158,5 +158,5 @@ class ReturnType:
 
 
 def _path_of(node: str) -> str:
-    """A node is named by its number, its kind and its file, which is in lower case where case does not count."""
+    """A node is named by its number, its kind and its path, which is in lower case on some systems."""
     return node[node.index("./") + 1 :].lower()

@@ -125,7 +125,7 @@ async def test_files_that_come_and_go_start_no_command(projects, commands):
 async def test_the_api_follows_a_global_only_if_no_library_is_checked(projects, commands, skips_libraries):
     project = make(projects, "ts7.1", skipLibCheck=skips_libraries)
     files = {
-        "src/global.ts": 'import type { twice } from "./lib";\ndeclare global { type Twice = typeof twice }\n',
+        "src/global.ts": 'import { twice } from "./lib";\ndeclare global { type Twice = typeof twice }\n',
         "src/far.ts": "export const four = (null! as Twice)(2);\n",
         "src/package.ts": 'import "package";\n',
         "node_modules/package/index.d.ts": "export type Fits<T extends (n: 1) => 0 | number = Twice> = T;\n",
