@@ -1,9 +1,11 @@
 """The project's own checks in a session: when they run, what is new, and what is said of those that don't."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from lidar_engine.core.places import state_home
 from support.asking import Asker, started, tally
 from support.ci import CI, KITCHEN, running
 from support.hook_calls import PATIENT, Hooks
@@ -124,9 +126,12 @@ def test_a_ci_that_calls_us_is_checked_once(projects):
 def test_a_check_runs_once_for_a_content_and_on_the_start_only_if_it_fails(projects):
     files, outside = logging(projects, "sh rules.sh")
     agent = at_work(projects.plain(KITCHEN | files))
-    for text in ("rice\n", "beans\n", "rice\n"):
+    state = Path(state_home())
+    for text, stored in (("rice\n", 1), ("beans\n", 2), ("rice\n", 2)):
         agent.write("menus/lunch.txt", text)
         assert agent.stop() == {}
+        # A result is stored just after its answer, and an edit in between would call that off.
+        wait_until(lambda count=stored: len(list(state.glob("caches/*/checked/*/*"))) >= count)
     assert len(runs(outside)) == 2 and agent.folder.cli("check").returncode == 0
     assert len(runs(outside)) == 2 and not any("earlier" in folder for folder in runs(outside))
 
