@@ -88,11 +88,10 @@ class Spread:
                 self.change_statement(number)
                 continue
             for body in declaration.inferred:
+                if (number, body.hole) in self._doubted:
+                    continue
                 is_narrowed = declaration.sees_narrowing and narrowed.are_in(body.mentions)
-                if (is_narrowed or changed.are_in(body.mentions)) and (
-                    number,
-                    body.hole,
-                ) not in self._doubted:
+                if is_narrowed or changed.are_in(body.mentions):
                     self._in_doubt[number, body.hole] = body
             if changed.are_in(declaration.in_values) or narrowed.are_in(declaration.in_values):
                 self._narrowed |= declaration.names
