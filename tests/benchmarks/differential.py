@@ -17,14 +17,15 @@ def main():
     parser.add_argument("--mutations", type=int, default=500, help="for each subject and seed")
     parser.add_argument("--seeds", nargs="+", default=["1"])
     arguments = parser.parse_args()
-    print_head("Subject", "Seed", "Mutations", "Distinct answers", "Differences", "In wording only")
+    columns = ("Distinct answers", "Differences", "In wording only", "Early errors", "Withdrawn")
+    print_head("Subject", "Seed", "Mutations", *columns)
     differences = 0
     for name in arguments.subjects:
         for seed in arguments.seeds:
             with scratch_projects() as projects:
                 outcome = anyio.run(compare, projects, subjects[name], seed, arguments.mutations, show)
             counts = len(outcome.answers), len(outcome.differences), outcome.reworded
-            print_row(name, seed, outcome.mutations, *counts)
+            print_row(name, seed, outcome.mutations, *counts, outcome.early, outcome.withdrawn)
             differences += len(outcome.differences)
     sys.exit(bool(differences))
 

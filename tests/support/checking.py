@@ -58,7 +58,7 @@ class PooledChecker:
         self.spec, self.environ = spec, environ
         self._pool = pool
         self._checker = pool.start(spec, environ)
-        self._checker.waiters = self._checker.early_waiters = 1
+        self._checker.waiters = 1
         self.runner = self._checker.runner
         # Its last run, and the first errors that its runs gave while they went on.
         self.last, self.early = None, []
@@ -67,9 +67,6 @@ class PooledChecker:
     @property
     def runs(self):
         return self._checker.runs
-
-    def want_only_whole_results(self):
-        self._checker.early_waiters = 0
 
     async def check(self):
         """The run that would answer a question now."""

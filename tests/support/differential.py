@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
+from lidar_engine.checking.quick_route import unconfirmed
 from support.checking import warm
 from support.mutation import Mutator
 
@@ -33,6 +34,8 @@ class Subject:
 class Outcome:
     mutations: int = 0
     reworded: int = 0  # steps after which only the wording differed
+    early: int = 0  # errors that a quick route told
+    withdrawn: int = 0
     differences: list[str] = field(default_factory=list)
     answers: set[int] = field(default_factory=set)  # few would mean that the mutations did nothing
 
@@ -47,10 +50,16 @@ async def compare(projects, subject, seed, mutations, on_difference=lambda text:
         async with warm(project, subject.checker, **environ) as checker:
             await checker.check()
             while outcome.mutations < mutations:
+                if outcome.mutations % 3:
+                    await checker.runner.use_pause()
+                checker.early.clear()
                 done, files = mutator.step()
                 _write(project, files)
                 outcome.mutations += 1
                 ours, theirs = set(subject.rows(await checker.check())), set(cold())
+                if checker.early:
+                    outcome.early += len(checker.early[-1].diagnostics)
+                    outcome.withdrawn += len(unconfirmed(checker.early[-1].diagnostics, checker.last))
                 outcome.answers.add(hash(frozenset(theirs)))
                 if ours != theirs and subject.meaning:
                     ours, theirs = (set(map(subject.meaning, rows)) for rows in (ours, theirs))

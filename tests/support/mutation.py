@@ -26,7 +26,9 @@ _SCRIPT = Language(
 _PYTHON = Language(
     ("async", "not", "await", "*", "**"), ("{}.py", "{}.pyi", "{}/__init__.py", "{}_copy.py", "{}/notes.txt")
 )
+_GO = Language(("*", "&", "go", "defer"), ("{}.go", "{}_test.go", "{}_plan9.go", "{}/inner.go", "{}_copy.go"))
 _GRAMMARS = {
+    ".go": ("go", _GO),
     **dict.fromkeys((".ts", ".mts", ".cts"), ("typescript", _SCRIPT)),
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), ("javascript", _SCRIPT)),
     **dict.fromkeys((".py", ".pyi"), ("python", _PYTHON)),

@@ -22,7 +22,7 @@ MYPY_AND_RUFF = ("mypy==2.5.0", "ruff==0.17.8")
 CORPORA = {"zod": "zod@4.6.7", "rxjs": "rxjs@7.8.2", "effect": "effect@3.22.6", "immer": "immer@10.1.1"}
 # Each toolchain's mark -> its programs. Only tests with the mark may use them.
 TOOLCHAINS = {
-    "go": "go gofmt gopls golangci-lint staticcheck",
+    "go": "go gofmt golangci-lint staticcheck",
     "rust": "cargo cargo-clippy rustfmt rustup",
     "jvm": "javac mvn maven gradle",
     "c": "gcc g++ clang-tidy",

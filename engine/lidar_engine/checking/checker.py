@@ -110,8 +110,6 @@ class Job:
     environ: Mapping[str, str]
     # Takes all the errors found so far, while a long run goes on. The run's result may withdraw them.
     report_early: Callable[[Run], None] = lambda run: None
-    # False where all who wait for the run want only its whole result.
-    wants_early_errors: bool = True
     # False where this is the instance's only run, so that nothing need be made ready for a next.
     will_run_again: bool = False
     # An input was written during the last run, which may have read any version of it, or found it missing.

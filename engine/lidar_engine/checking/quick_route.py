@@ -1,4 +1,4 @@
-"""Tells an edit's first errors from a resident process that is not proved exact, while the exact run goes on.
+"""Tells an edit's first errors by a route that is not proved exact, while the exact run goes on.
 
 The exact run alone decides, and it is what the route is judged by.
 """
@@ -7,12 +7,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 
+import anyio
+
 from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.checking.fast_path import FastPath
 from lidar_engine.checking.narrowing import narrowed
 from lidar_engine.core.model import Diagnostic, Run
 from lidar_engine.core.tasks import plain_task_group
-from lidar_engine.process.resident import Resident
+from lidar_engine.process.worker import Worker
 
 # Takes all the errors that a route has found so far for one job.
 Tell = Callable[[Iterable[Diagnostic]], None]
@@ -25,70 +27,74 @@ _PATIENCE_SECONDS = 300
 
 
 class QuickRoute(ABC):
-    """A subclass starts and asks its `process`, which must have been made with `outlives_cancel`."""
-
-    def __init__(self, name: str, setup: Setup, process: Resident) -> None:
-        self.setup, self.process = setup, process
+    def __init__(self, name: str, setup: Setup) -> None:
+        self.setup = setup
         self.fast_path = FastPath(f"{name} for {setup.spec.name}", self.end)
         # The last exact run.
         self.exact = Run.failed("it has not run")
-        # The shortest time of a complete exact run after an edit, or 0 before the first.
-        self.shortest_seconds = 0.0
-        # Whether the route is being asked about the present job.
-        self.is_asked = False
+        # None unless the route is asked about the present job.
+        self._has_answered: anyio.Event | None = None
         self._told: tuple[Diagnostic, ...] = ()
         # What the exact run did not confirm is not told again.
         self._withdrawn: set[Wording] = set()
         self._is_started = False
         self._late_answers, self._late_since = 0, 0.0
 
+    @property
+    @abstractmethod
+    def is_running(self) -> bool: ...
+
     @abstractmethod
     async def start(self, job: Job) -> None:
-        """Starts the process after an exact run, if it can be of use. It must not wait for a reply."""
+        """Starts the route after an exact run, if it can be of use. It must not wait for a reply."""
 
     @abstractmethod
     async def ask(self, job: Job, tell: Tell) -> None:
         """Tells errors as the exact run will word them. It is cancelled when that run ends."""
 
     def is_outdated_by(self, job: Job) -> bool:
-        """Whether only a new process can follow this job's changes."""
+        """Whether only a new start can follow this job's changes."""
         return job.environment_changed
 
     def end(self) -> None:
-        self.process.end()
         self._is_started, self._late_answers = False, 0
+
+    async def until_answered(self) -> bool:
+        """For an exact run that lets the route go first. False if the route is not asked."""
+        if self._has_answered is None:
+            return False
+        await self._has_answered.wait()
+        return True
 
     async def beside(self, job: Job, check: Callable[[Job], Awaitable[Run]]) -> Run:
         """Returns the result of `check`, the exact run, and reports the route's errors early meanwhile."""
         if not job.will_run_again or self.setup.spec.when != "edit":
             return await check(job)
         self._take_stock(job)
-        self.is_asked, started = self._is_started and bool(job.changed), time.monotonic()
         async with plain_task_group() as tasks:
-            if self.is_asked:
-                tasks.start_soon(self._ask, job)
+            if self._is_started and job.changed:
+                self._has_answered = anyio.Event()
+                tasks.start_soon(self._ask, job, self._has_answered)
             self.exact = await check(job)
             tasks.cancel_scope.cancel()
-        self.is_asked, seconds = False, time.monotonic() - started
-        if job.changed and self.exact.outcome == "complete":
-            self.shortest_seconds = min(self.shortest_seconds or seconds, seconds)
+        self._has_answered = None
         if self.fast_path.is_usable and not self._is_started and self.exact.outcome != "failed":
             with self.fast_path.attempt():
                 await self.start(job)
-                self._is_started = bool(self.process.pids())
+                self._is_started = self.is_running
         return self.exact
 
     def _take_stock(self, job: Job) -> None:
         """Judges the route's last answer, now that it is known whether both saw the same files."""
         told, self._told = self._told, ()
-        withdrawn = set() if job.follows_dirty_run else _withdrawn(told, self.exact)
+        withdrawn = set() if job.follows_dirty_run else unconfirmed(told, self.exact)
         is_often_late = self._late_answers >= _MOST_LATE_ANSWERS
         if withdrawn:
             self._withdrawn |= withdrawn
             self.fast_path.blame(f"the exact run did not confirm {min(withdrawn)}")
         elif is_often_late and time.monotonic() - self._late_since > _PATIENCE_SECONDS:
             self.fast_path.blame("it does not answer before the exact run")
-        elif self._is_started and not self.process.pids():
+        elif self._is_started and not self.is_running:
             self.fast_path.blame("it died")
         if self.is_outdated_by(job):
             self.end()
@@ -96,7 +102,7 @@ class QuickRoute(ABC):
             self.fast_path.forgive()
             self._withdrawn.clear()
 
-    async def _ask(self, job: Job) -> None:
+    async def _ask(self, job: Job, has_answered: anyio.Event) -> None:
         def tell(found: Iterable[Diagnostic]) -> None:
             self._late_answers = 0
             errors = [each for each in found if wording(each) not in self._withdrawn]
@@ -112,6 +118,23 @@ class QuickRoute(ABC):
         with self.fast_path.attempt():
             await self.ask(job, tell)
             self._late_answers = 0
+        has_answered.set()
+
+
+class ResidentRoute(QuickRoute):
+    """A quick route that starts and asks a process of its own."""
+
+    def __init__(self, name: str, setup: Setup) -> None:
+        super().__init__(name, setup)
+        self.worker = Worker(outlives_cancel=True)
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.worker.pids())
+
+    def end(self) -> None:
+        self.worker.end()
+        super().end()
 
 
 def wording(found: Diagnostic) -> Wording:
@@ -119,7 +142,7 @@ def wording(found: Diagnostic) -> Wording:
     return found.file, found.code, found.message
 
 
-def _withdrawn(told: Iterable[Diagnostic], exact: Run) -> set[Wording]:
+def unconfirmed(told: Iterable[Diagnostic], exact: Run) -> set[Wording]:
     """Returns the errors that the exact run looked for, and did not find."""
     # A tool of another version may have other words for an error, and it is still the same error.
     places = {(each.file, each.line, each.code) for each in exact.diagnostics}

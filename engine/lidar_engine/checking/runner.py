@@ -95,7 +95,8 @@ class Runner:
 
     async def use_pause(self) -> None:
         if self._checker is not None:
-            await self._checker.use_pause()
+            with self._confinement.enforced():
+                await self._checker.use_pause()
 
     async def close(self, *, drop_cache: bool = False) -> None:
         checker, self._checker = self._checker, None

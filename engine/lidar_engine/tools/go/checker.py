@@ -1,4 +1,4 @@
-"""Runs `go vet`, with `go list` beside it to learn which files count.
+"""Runs `go vet`, with `go list` beside it where an edit may have changed which files count.
 
 Of a package that does not compile, vet gives only one error. So where it stops, `go list -export` gives every
 compile error of those packages. It runs before vet on a first check, after an edit that vet can't judge, and
@@ -25,22 +25,23 @@ from lidar_engine.core.stamps import digest_of
 from lidar_engine.core.tasks import plain_task_group
 from lidar_engine.core.text import read_source
 from lidar_engine.tools.go.cache_keys import CacheKeys
-from lidar_engine.tools.go.compiler_only import needs_the_compiler
-from lidar_engine.tools.go.gopls import Gopls
+from lidar_engine.tools.go.first_errors import FirstErrors
+from lidar_engine.tools.go.last_listing import LastListing
 from lidar_engine.tools.go.last_vet import LastVet
 from lidar_engine.tools.go.output import (
     LIST_FIELDS,
     ListedPackage,
     ReportsMissing,
-    errors_met,
+    errors_in,
     read_packages,
     read_vet,
     vet_reached_all,
     with_dependents,
 )
+from lidar_engine.tools.go.sources import needs_the_compiler
 
 _BUILD_FLAGS = ("-tags", "-race")
-_SETTINGS = ("GOROOT", "GOFLAGS", "GOCACHE", "GOENV", "GOWORK")
+_SETTINGS = ("GOROOT", "GOFLAGS", "GOCACHE", "GOENV", "GOWORK", "GOTOOLDIR")
 _VET_ATTEMPTS = 9
 # go indexes no folder with a file that is younger than 2 seconds.
 _NEVER_INDEXED_NS = 10**9
@@ -67,8 +68,7 @@ class GoChecker(Checker[GoOptions]):
         self._settings: dict[str, str] = {}
         modules = (os.path.normpath(setup.root / folder) for folder in self.options.visible)
         self._keys = CacheKeys(setup.cache / "keys.json", setup.cwd, modules)
-        self._gopls = Gopls(setup, self._gopls_environment, self._build_flags)
-        self.worker = self._gopls.process
+        self._first = FirstErrors(setup, self._list_archives, self._run_compiler)
         # From the last run: the folders that the command names, and what it read beyond its inputs.
         self._named: set[str] = set()
         self._last_reads: set[str] | None = None
@@ -76,20 +76,25 @@ class GoChecker(Checker[GoOptions]):
         # Whether there may be an error that vet does not see. It holds until all packages have compiled.
         self._must_compile = False
         self._last_vet = LastVet(setup.root, self._folder_of)
+        self._last_listing = LastListing(setup.root)
 
     def cached_files(self, job: Job) -> Iterable[str]:
         return job.snapshot
 
     async def invalidate(self, dirty: frozenset[str]) -> None:
         self._last_vet.invalidate()
+        self._last_listing.invalidate()
         self._keys.renew({os.path.dirname(path) for path in dirty})
         if not all(path.endswith(".go") for path in dirty):
             self._keys.note_headers("")
 
     async def check(self, job: Job) -> Run:
         if self.runs_go_alone:
-            return await self._gopls.beside(job, self._check_exactly)
+            return await self._first.beside(job, self._check_exactly)
         return await self._check_exactly(job)
+
+    async def use_pause(self) -> None:
+        await self._first.use_pause()
 
     async def _check_exactly(self, job: Job) -> Run:
         changed = (os.path.join(self.setup.root, path) for path in job.changed or ())
@@ -100,12 +105,16 @@ class GoChecker(Checker[GoOptions]):
         self._keys.note_headers(digest_of(ascii(headers).encode()))
         self._may_use_index = await run_sync(self._has_true_times, job)
         self._must_compile |= await run_sync(self._may_fail_only_the_compiler, job)
+        can_vet_first = self.runs_go_alone and self._verb == "vet"
+        if can_vet_first:
+            await run_sync(self._last_listing.follow, job)
         is_broken = await self._seems_broken(job)
-        if self.runs_go_alone and self._verb == "vet" and not (self._must_compile or is_broken):
+        if can_vet_first and not (self._must_compile or is_broken):
             packages, vetted = await self._vet_and_list(job)
         else:
             packages, vetted = await self._list(job, exported=True), None
             self._must_compile &= not all(package.compiled for package in packages)
+        self._last_listing.keep(packages)
         self._keys.note_including({package.folder for package in packages if package.includes_headers})
         wanted = [package for package in packages if package.wanted and package.folder]
         self._named = {package.folder for package in wanted}
@@ -144,9 +153,9 @@ class GoChecker(Checker[GoOptions]):
 
     async def _seems_broken(self, job: Job) -> bool:
         """A guess, which only decides the order of the commands."""
-        if (verdict := await self._gopls.sees_errors(job)) is not None:
+        if (verdict := await self._first.sees_errors()) is not None:
             return verdict
-        failing = {error.file for error in self._gopls.exact.diagnostics if error.is_first_stage}
+        failing = {error.file for error in self._first.exact.diagnostics if error.is_first_stage}
         return not failing.issubset(job.changed or ())
 
     async def _vet_and_list(self, job: Job) -> tuple[list[ListedPackage], process.Finished]:
@@ -159,7 +168,7 @@ class GoChecker(Checker[GoOptions]):
 
         async with plain_task_group() as tasks:
             tasks.start_soon(vet)
-            packages = await self._list(job, exported=False)
+            packages = self._last_listing.packages or await self._list(job, exported=False)
         if all(package.compiled for package in packages):
             if vet_reached_all(vetted[0]):
                 return packages, vetted[0]
@@ -171,7 +180,7 @@ class GoChecker(Checker[GoOptions]):
         self, job: Job, packages: list[ListedPackage], vetted: process.Finished
     ) -> list[ListedPackage] | None:
         """Returns the packages with their compile errors, or None if vet may have missed others too."""
-        stopped = set(map(self._folder_of, errors_met(vetted, self.setup.relative)))
+        stopped = set(map(self._folder_of, errors_in(vetted.stderr, self.setup.relative)))
         folders = with_dependents(stopped, packages)
         wanted = _plain(package for package in packages if package.wanted)
         names = [package.import_path for package in wanted if package.folder in folders]
@@ -221,12 +230,19 @@ class GoChecker(Checker[GoOptions]):
         return [found for found in findings if self._folder_of(found) not in broken], stops
 
     async def _list(self, job: Job, *, exported: bool, only: Sequence[str] = ()) -> list[ListedPackage]:
+        flags = ["-export", *self._keys.flags(vets=not only)] if exported else []
+        return await self._run_list(job, [*flags, *(only or self._patterns)], exported=exported)
+
+    async def _list_archives(self, job: Job) -> list[ListedPackage]:
+        """With `-n`, go only looks in its cache. It may run beside an edit, so it must store nothing."""
+        words = ["-n", "-export", *self._keys.flags(self._named), *self._patterns]
+        return await self._run_list(job, words, exported=False)
+
+    async def _run_list(self, job: Job, words: Sequence[str], *, exported: bool) -> list[ListedPackage]:
         flags = ["-e", "-deps", f"-json={LIST_FIELDS}", *self._build_flags]
         if self._verb == "vet":
             flags.append("-test")
-        if exported:
-            flags += ["-export", *self._keys.flags(vets=not only)]
-        done = await self._run(job, "list", *flags, *(only or self._patterns))
+        done = await self._run(job, "list", *flags, *words)
         manifest = posixpath.join(self.options.module, "go.mod")
         try:
             return read_packages(done, self.setup.relative, manifest, exported=exported)
@@ -244,17 +260,6 @@ class GoChecker(Checker[GoOptions]):
                     if status.st_ctime_ns - status.st_mtime_ns > _NEVER_INDEXED_NS:
                         return False
         return True
-
-    def _gopls_environment(self, job: Job) -> dict[str, str]:
-        """gopls runs go, which must be the same toolchain, and must leave go.mod alone."""
-        environment = self.environment(job, **self._variables(job))
-        environment["GOFLAGS"] = " ".join([self._settings["GOFLAGS"], *self._usual_flags()])
-        environment["PATH"] = (
-            f"{self._settings['GOROOT']}/bin{os.pathsep}{environment.get('PATH', os.defpath)}"
-        )
-        environment["GOGC"] = job.environ.get("GOGC", "100")  # it stays, so its memory counts
-        environment["GOPROXY"] = "off"  # the exact run fetches what is missing
-        return environment
 
     def _settings_files(self) -> set[str]:
         """Those outside the project, where go looks for a go.work too."""
@@ -277,6 +282,9 @@ class GoChecker(Checker[GoOptions]):
         toolchain = f"{self._settings['GOROOT']}/bin/go"
         program = toolchain if os.path.exists(toolchain) else self._go
         return await self.execute(job, [program, verb, *self._usual_flags(), *words], **self._variables(job))
+
+    async def _run_compiler(self, job: Job, arguments: Sequence[str]) -> process.Finished:
+        return await self.execute(job, [f"{self._settings['GOTOOLDIR']}/compile", *arguments])
 
     def _usual_flags(self) -> list[str]:
         # -mod=mod would edit go.mod.

@@ -20,7 +20,7 @@ _EMBED_KINDS = ("Embed", "TestEmbed", "XTestEmbed")
 LIST_FIELDS = ",".join(
     (
         *("ImportPath", "Dir", "Standard", "DepOnly", "ForTest", "Module", "Export", "Error", "DepsErrors"),
-        "Imports",
+        *("Name", "Imports", "ImportMap"),
         *_FILE_FIELDS,
         *(kind + part for kind in _EMBED_KINDS for part in ("Patterns", "Files")),
     )
@@ -54,6 +54,13 @@ class ListedPackage:
     embed_patterns: tuple[str, ...]
     embedded: tuple[str, ...]
     imports: tuple[str, ...]
+    # What its compiler is told: the name in its package clause, its module's version of Go, and the imports
+    # that stand for another package, such as a test's variant.
+    name: str
+    go_version: str
+    import_map: tuple[tuple[str, str], ...]
+    # Its compiled form in go's cache, if that was asked for.
+    archive: str
 
 
 class ReportsMissing(Unreadable):
@@ -68,7 +75,9 @@ def read_packages(
     In a listing that was not `exported`, a package counts as compiled if it loads.
     """
     try:
-        packages = [_package(entry, relative, manifest, exported) for entry in _json_values(done.stdout)]
+        entries = list(_json_values(done.stdout))
+        _silence_past_load_errors(entries)
+        packages = [_package(entry, relative, manifest, exported) for entry in entries]
     except (KeyError, TypeError, AttributeError) as error:
         raise Unreadable from error
     if done.status != 0 or not (packages or "matched no packages" in done.stderr):
@@ -90,9 +99,9 @@ def vet_reached_all(done: Finished) -> bool:
     return done.status == 0 and not any(line.startswith("vet: ") for line in done.stderr.splitlines())
 
 
-def errors_met(done: Finished, relative: Relative) -> list[Diagnostic]:
-    """Returns the errors that stopped vet, in its own words or the compiler's."""
-    return list(_compiler_errors(done.stderr, relative))
+def errors_in(printed: str, relative: Relative) -> list[Diagnostic]:
+    """Returns the errors that stopped the compiler, or vet."""
+    return list(_compiler_errors(printed, relative))
 
 
 def read_vet(
@@ -144,6 +153,24 @@ def _findings(analyzer: str, entries: Any, relative: Relative) -> Iterator[Diagn
         yield _diagnostic(place, relative, analyzer, str(entry["message"]))
 
 
+def _silence_past_load_errors(entries: list[Any]) -> None:
+    """Past a package that does not load, go compiles only what its cache allows, and may lack imports."""
+    unloaded: dict[str, Any] = {}
+    for entry in entries:  # a package is listed before its tests
+        error, folder = entry.get("Error"), entry.get("Dir")
+        if error and _is_from_compiler(error):
+            if folder in unloaded:
+                entry["Error"] = unloaded[folder]
+            elif entry.get("DepsErrors"):
+                del entry["Error"]
+        elif error and folder:
+            unloaded[folder] = error
+
+
+def _is_from_compiler(error: Any) -> bool:
+    return bool(error["Err"].startswith("# "))
+
+
 def _package(entry: Any, relative: Relative, manifest: str, exported: bool) -> ListedPackage:
     folder = entry.get("Dir", "")
     module = entry.get("Module", {})
@@ -158,11 +185,11 @@ def _package(entry: Any, relative: Relative, manifest: str, exported: bool) -> L
     errors = [
         found for error in filter(None, [own, *inherited]) for found in _errors(error, relative, fallback)
     ]
-    compiled = bool(entry.get("Export")) or not (own or entry.get("DepsErrors"))
+    compiled = not (own or entry.get("DepsErrors"))
     only_tests = sources and "GoFiles" not in entry
     if exported and compiled and not (entry.get("Export") or only_tests or entry.get("Standard")):
         raise Unreadable
-    by_compiler = bool(own) and own["Err"].startswith("# ") and ": syntax error: " not in own["Err"]
+    by_compiler = bool(own) and _is_from_compiler(own) and ": syntax error: " not in own["Err"]
     given = (*entry.get("GoFiles", ()), *entry.get("CgoFiles", ()))
     in_c = (name for kind in ("C", "CXX", "H") for name in entry.get(f"{kind}Files", ()))
     built = (*given, *(in_c if entry.get("CgoFiles") else ())) if local else ()
@@ -181,6 +208,10 @@ def _package(entry: Any, relative: Relative, manifest: str, exported: bool) -> L
         includes_headers=local and bool(entry.get("CgoFiles") or entry.get("SFiles")),
         vet_reports=bool(given or entry.get("TestGoFiles")) + bool(entry.get("XTestGoFiles")),
         imports=tuple(entry.get("Imports", ())),
+        name=entry.get("Name", ""),
+        go_version=module.get("GoVersion", ""),
+        import_map=tuple(entry.get("ImportMap", {}).items()),
+        archive=entry.get("Export", ""),
         embed_patterns=tuple(text for kind in _EMBED_KINDS for text in entry.get(f"{kind}Patterns", ())),
         embedded=tuple(f"{folder}/{name}" for kind in _EMBED_KINDS for name in entry.get(f"{kind}Files", ())),
     )
@@ -188,6 +219,9 @@ def _package(entry: Any, relative: Relative, manifest: str, exported: bool) -> L
 
 def _errors(error: Any, relative: Relative, fallback: str) -> list[Diagnostic]:
     text = error["Err"]
+    # go puts an error in another package's file at the import of that package.
+    if (inner := _PLACED.fullmatch(text)) and inner[1].endswith(".go") and inner[4]:
+        return [_diagnostic(inner, relative, "load", inner[4])]
     if place := _PLACED.fullmatch(error.get("Pos", "")):
         return [_diagnostic(place, relative, "load", text)]
     placed = list(_compiler_errors(text, relative))

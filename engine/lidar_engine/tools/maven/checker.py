@@ -65,7 +65,7 @@ class MavenChecker(Checker[MavenOptions]):
         self._compiled: dict[Unit, int] = {}  # the fingerprint at which each last compiled without errors
         self._reads: dict[Unit, set[str]] = {}
         self._first = FirstErrors(setup, self._environment)
-        self.worker = self._first.process
+        self.worker = self._first.worker
 
     async def check(self, job: Job) -> Run:
         modules = self._modules()

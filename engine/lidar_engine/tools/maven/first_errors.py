@@ -17,12 +17,11 @@ from typing import Any
 import anyio
 
 from lidar_engine.checking.checker import Job, Setup
-from lidar_engine.checking.quick_route import QuickRoute, Tell
+from lidar_engine.checking.quick_route import ResidentRoute, Tell
 from lidar_engine.core.paths import is_within
 from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac
 from lidar_engine.process import Child
-from lidar_engine.process.worker import Worker
 from lidar_engine.tools.maven.javac_options import JavacOptions
 from lidar_engine.tools.maven.units import Unit
 
@@ -56,10 +55,9 @@ class JavacCall:
         return sorted({*found - self.left_out, *filter(os.path.isfile, kept)})
 
 
-class FirstErrors(QuickRoute):
+class FirstErrors(ResidentRoute):
     def __init__(self, setup: Setup, environment: Callable[[Job], dict[str, str]]) -> None:
-        self._worker = Worker(outlives_cancel=True)
-        super().__init__("the resident javac", setup, self._worker)
+        super().__init__("the resident javac", setup)
         self._environment, self._scratch = environment, setup.cache / "javac"
         # The compilations that it can repeat, and the one that it should repeat for the coming job.
         self.calls: dict[Unit, JavacCall] = {}
@@ -74,7 +72,7 @@ class FirstErrors(QuickRoute):
         sources, warm_up = call.sources_now(()), self._scratch / "warm-up"
         warm_up.write_text(self._request(call, sources, sources[:_MOST_FILES]))
         java = f"{home}/bin/java" if (home := environment.get("JAVA_HOME")) else "java"
-        self._worker.start(lambda: Child([java, *_JAVA, str(warm_up)], cwd=self.setup.cwd, env=environment))
+        self.worker.start(lambda: Child([java, *_JAVA, str(warm_up)], cwd=self.setup.cwd, env=environment))
 
     async def ask(self, job: Job, tell: Tell) -> None:
         call = self.next_call
@@ -96,7 +94,7 @@ class FirstErrors(QuickRoute):
             first = [path for path in sources if path in edited][:_MOST_FILES]
             return self._request(call, sources, first, _users(edited, sources))
 
-        await self._worker.ask_running(await anyio.to_thread.run_sync(request), on_early)
+        await self.worker.ask_running(await anyio.to_thread.run_sync(request), on_early)
 
     def _request(self, call: JavacCall, sources: Sequence[str], *groups: Sequence[str]) -> str:
         options = [*call.options.writing_in(str(self._scratch)), *javac.NO_LIMITS]

@@ -62,7 +62,7 @@ class MypyChecker(PythonChecker):
         self._dmypy.end()
 
     def resident_pids(self) -> Sequence[int]:
-        return [*self.worker.pids(), *self._dmypy.process.pids()]
+        return [*self.worker.pids(), *self._dmypy.worker.pids()]
 
     async def _check_exactly(self, job: Job) -> Run:
         if job.find_nearest and self._guard.is_empty and (nearest := await job.find_nearest()):

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from lidar_engine.checking.checker import Job, Setup
-from lidar_engine.checking.quick_route import QuickRoute, Tell, wording
+from lidar_engine.checking.quick_route import ResidentRoute, Tell, wording
 from lidar_engine.core.model import Diagnostic, Snapshot
 from lidar_engine.process import Child
-from lidar_engine.process.worker import Worker
 from lidar_engine.tools.mypy.forking import interpreter_of
 from lidar_engine.tools.mypy.output import read_messages
 
@@ -19,7 +18,7 @@ _FEWEST_FILES = 5
 _UNSURE_CODES = ("unused-ignore", "has-type")
 
 
-class Dmypy(QuickRoute):
+class Dmypy(ResidentRoute):
     def __init__(
         self,
         setup: Setup,
@@ -27,8 +26,7 @@ class Dmypy(QuickRoute):
         owns: Callable[[str], bool],
     ) -> None:
         """`command` gives mypy's command line and environment."""
-        self._worker = Worker(outlives_cancel=True)
-        super().__init__("dmypy", setup, self._worker)
+        super().__init__("dmypy", setup)
         self._command, self._owns = command, owns
         self._known: Snapshot = {}
 
@@ -42,7 +40,7 @@ class Dmypy(QuickRoute):
         ):
             self._known = job.snapshot
             server = [*interpreter, _SERVER, *argv]
-            self._worker.start(lambda: Child(server, cwd=self.setup.cwd, env=environment))
+            self.worker.start(lambda: Child(server, cwd=self.setup.cwd, env=environment))
 
     def is_outdated_by(self, job: Job) -> bool:
         """dmypy goes on believing in a module that was deleted."""
@@ -52,7 +50,7 @@ class Dmypy(QuickRoute):
         changed = [os.path.join(self.setup.root, path) for path in job.changed or ()]
         request = {"changed": changed, "has_new_files": len(job.snapshot) > len(self._known)}
         self._known = job.snapshot
-        reply = await self._worker.ask_running(request)
+        reply = await self.worker.ask_running(request)
         confirmed = set(map(wording, self.exact.diagnostics))
         # What dmypy alone found before this edit is none of the edit's doing.
         disputed = set(map(wording, self._errors(reply["before"]))) - confirmed

@@ -95,8 +95,8 @@ class WarmChecker:
         self._need = Need.ANY_RESULT
         # Why a run is due though no input changed.
         self._demanded_for = "first scan"
-        # How many questions wait for the checker, and how many of those would answer with early errors.
-        self.waiters = self.early_waiters = 0
+        # How many questions wait for the checker.
+        self.waiters = 0
         # For a checker that runs only before a finish: whether its due run may start.
         self.is_released = False
         # `lifetime` ends the checker for good, and `attempt` only the run that is due or under way.
@@ -343,7 +343,6 @@ class WarmChecker:
             taken.changed,
             taken.environment_changed,
             self.environ,
-            wants_early_errors=self.early_waiters > 0 or not self.waiters,
             will_run_again=True,
             follows_dirty_run=self.was_dirty,
             moment=run.moment,

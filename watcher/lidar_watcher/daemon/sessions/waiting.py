@@ -1,8 +1,7 @@
 """What a question waits for: the warm checkers, any cold run that must confirm them, and the CI checks."""
 
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Collection
 from itertools import filterfalse
 
 from lidar_engine.core.tasks import plain_task_group
@@ -61,11 +60,10 @@ class Waiting:
             await self._until_early_errors(live, assigned, early_news)
             tasks.cancel_scope.cancel()
 
-        with _taking_early_errors(assigned.checkers):
-            async with plain_task_group() as tasks:
-                tasks.start_soon(stop_at_early_errors)
-                waited = await self.until_checked(live, seconds, progress, None)
-                tasks.cancel_scope.cancel()
+        async with plain_task_group() as tasks:
+            tasks.start_soon(stop_at_early_errors)
+            waited = await self.until_checked(live, seconds, progress, None)
+            tasks.cancel_scope.cancel()
         return waited
 
     async def _until_early_errors(
@@ -157,18 +155,6 @@ class Waiting:
 
     def _assigned_to(self, live: LiveSession) -> CheckerSet:
         return self._assignments.of(live.demand) or CheckerSet()
-
-
-@contextmanager
-def _taking_early_errors(checkers: Iterable[WarmChecker]) -> Iterator[None]:
-    counted = list(checkers)
-    for checker in counted:
-        checker.early_waiters += 1
-    try:
-        yield
-    finally:
-        for checker in counted:
-            checker.early_waiters -= 1
 
 
 def _has_first_result(checkers: Collection[WarmChecker], session: Session) -> bool:
