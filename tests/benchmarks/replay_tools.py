@@ -127,4 +127,12 @@ TOOLS = {
         appending(f"\nclass Planted {{ int number = {PLANTED}; }}\n"),
         places=re.compile(r"^\[(?:ERROR|WARNING)\] (\S+\.java):\[(\d+),", re.MULTILINE).findall,
     ),
+    "gradle": Tool(
+        (".java",),
+        "test -e {cache}/built || rm -rf build; touch {cache}/built; "
+        'gradle --console=plain --no-build-cache testClasses 2>&1 | sed "s|$PWD/||"',
+        "gradle testClasses",
+        appending(f"\nclass Planted {{ int number = {PLANTED}; }}\n"),
+        places=re.compile(r"^(\S+\.java):(\d+): (?:error|warning)", re.MULTILINE).findall,
+    ),
 }

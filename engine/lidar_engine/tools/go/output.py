@@ -155,16 +155,16 @@ def _findings(analyzer: str, entries: Any, relative: Relative) -> Iterator[Diagn
 
 def _silence_past_load_errors(entries: list[Any]) -> None:
     """Past a package that does not load, go compiles only what its cache allows, and may lack imports."""
-    unloaded: dict[str, Any] = {}
+    unloaded = set()
     for entry in entries:  # a package is listed before its tests
         error, folder = entry.get("Error"), entry.get("Dir")
-        if error and _is_from_compiler(error):
-            if folder in unloaded:
-                entry["Error"] = unloaded[folder]
-            elif entry.get("DepsErrors"):
-                del entry["Error"]
-        elif error and folder:
-            unloaded[folder] = error
+        if not error:
+            continue
+        if not _is_from_compiler(error):
+            unloaded.add(folder)
+        elif folder in unloaded or entry.get("DepsErrors"):
+            del entry["Error"]
+            entry.setdefault("DepsErrors", [{}])  # so that it still counts as not compiled
 
 
 def _is_from_compiler(error: Any) -> bool:
