@@ -43,6 +43,8 @@ def anyio_backend():
 @pytest.fixture(autouse=True)
 def private_state(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # it would reach the projects' own pytest
+    # Or their pytest would spend minutes on deleting what our earlier runs left.
+    monkeypatch.setenv("PYTEST_DEBUG_TEMPROOT", str(tmp_path))
     monkeypatch.setenv("LIDAR_HARNESS_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     # With it, a test of stale bytecode could not fail.

@@ -18,6 +18,12 @@ pytestmark = pytest.mark.slow
 LONG = {"waitSeconds": 120}
 
 
+@pytest.fixture(autouse=True)
+def files_are_linted_in_order(monkeypatch):
+    """ESLint lints each file as soon as one of Node's threads has read it."""
+    monkeypatch.setenv("UV_THREADPOOL_SIZE", "1")
+
+
 def linted(projects, rule, files, preset="{}"):
     """`rule` is the body of a function that is called for each file, and returns a complaint or nothing."""
     config = f"""
