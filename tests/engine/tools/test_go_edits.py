@@ -114,6 +114,8 @@ async def test_an_edit_costs_only_the_commands_that_it_needs(projects, verbs):
         ),
         ({"a/use.go": APP["a/use.go"]}, "list vet", "b/b.go:5 c/c.go:5"),
         ({"c/c.go": APP["c/c.go"]}, "vet", "b/b.go:5"),
+        ({"a/inner_test.go": "package a\n\nvar Area = one\n"}, "list", "a/inner_test.go:3 b/b.go:5"),
+        ({"c/c.go": PRINTING("c", "two")}, "list", "a/inner_test.go:3 b/b.go:5 c/c.go:5"),
     ]
     async with warm(project, "go") as checker:
         await checker.check()

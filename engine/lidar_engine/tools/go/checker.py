@@ -33,6 +33,8 @@ from lidar_engine.tools.go.output import (
     ListedPackage,
     ReportsMissing,
     errors_in,
+    folders_reached,
+    has_links,
     read_packages,
     read_vet,
     vet_reached_all,
@@ -72,6 +74,8 @@ class GoChecker(Checker[GoOptions]):
         # From the last run: the folders that the command names, and what it read beyond its inputs.
         self._named: set[str] = set()
         self._last_reads: set[str] | None = None
+        # The folders in which a package did not compile then.
+        self._broken: set[str] = set()
         self._may_use_index = False
         # Whether there may be an error that vet does not see. It holds until all packages have compiled.
         self._must_compile = False
@@ -105,15 +109,7 @@ class GoChecker(Checker[GoOptions]):
         self._keys.note_headers(digest_of(ascii(headers).encode()))
         self._may_use_index = await run_sync(self._has_true_times, job)
         self._must_compile |= await run_sync(self._may_fail_only_the_compiler, job)
-        can_vet_first = self.runs_go_alone and self._verb == "vet"
-        if can_vet_first:
-            await run_sync(self._last_listing.follow, job)
-        is_broken = await self._seems_broken(job)
-        if can_vet_first and not (self._must_compile or is_broken):
-            packages, vetted = await self._vet_and_list(job)
-        else:
-            packages, vetted = await self._list(job, exported=True), None
-            self._must_compile &= not all(package.compiled for package in packages)
+        packages, vetted = await self._run_first_commands(job)
         self._last_listing.keep(packages)
         self._keys.note_including({package.folder for package in packages if package.includes_headers})
         wanted = [package for package in packages if package.wanted and package.folder]
@@ -123,6 +119,7 @@ class GoChecker(Checker[GoOptions]):
         # In a package that did not compile, vet repeats one of the errors in other words.
         stops = [error for error in stops if self._folder_of(error) not in broken]
         broken.update(map(self._folder_of, stops))
+        self._broken = broken
         self._last_vet.keep(() if stops else self._named - broken, findings)
         found = [*(error for package in packages for error in package.errors), *findings, *stops]
         reads = self._last_reads = {*self._reads(packages, job), *self._settings_files()}
@@ -150,6 +147,22 @@ class GoChecker(Checker[GoOptions]):
             if not path.endswith(".go") or needs_the_compiler(read_source(self.setup.root / path) or ""):
                 return True
         return False
+
+    async def _run_first_commands(self, job: Job) -> tuple[list[ListedPackage], process.Finished | None]:
+        """Returns the packages with their compile errors, and what vet printed if it has run."""
+        can_vet_first = self.runs_go_alone and self._verb == "vet"
+        if can_vet_first:
+            await run_sync(self._last_listing.follow, job)
+        is_broken = await self._seems_broken(job)
+        if can_vet_first and not self._must_compile:
+            if not is_broken:
+                return await self._vet_and_list(job)
+            if (listed := self._last_listing.packages) and not await run_sync(has_links, listed):
+                edited = (os.path.normpath(self.setup.root / path) for path in job.changed or ())
+                return await self._compile(job, listed, self._broken | folders_reached(edited, listed)), None
+        packages = await self._list(job, exported=True)
+        self._must_compile &= not all(package.compiled for package in packages)
+        return packages, None
 
     async def _seems_broken(self, job: Job) -> bool:
         """A guess, which only decides the order of the commands."""
@@ -183,14 +196,20 @@ class GoChecker(Checker[GoOptions]):
         stopped = set(map(self._folder_of, errors_in(vetted.stderr, self.setup.relative)))
         folders = with_dependents(stopped, packages)
         wanted = _plain(package for package in packages if package.wanted)
-        names = [package.import_path for package in wanted if package.folder in folders]
-        if not names:
+        if not any(package.folder in folders for package in wanted):
             return None
         others = sum(package.vet_reports for package in wanted if package.folder not in folders)
         try:
             read_vet(vetted, self.setup.relative, others, despite_stops=True)
         except Unreadable:
             return None
+        return await self._compile(job, packages, folders)
+
+    async def _compile(
+        self, job: Job, packages: list[ListedPackage], folders: set[str]
+    ) -> list[ListedPackage]:
+        """Returns the packages with the compile errors in these folders."""
+        names = [each.import_path for each in _plain(packages) if each.wanted and each.folder in folders]
         compiled = {each.import_path: each for each in await self._list(job, exported=True, only=names)}
         return [replace(compiled.get(each.import_path, each), wanted=each.wanted) for each in packages]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lidar_engine.checking.checker import Job
 from lidar_engine.core.model import Diagnostic
-from lidar_engine.tools.go.output import ListedPackage, with_dependents
+from lidar_engine.tools.go.output import ListedPackage, folders_reached, has_links
 
 
 class LastVet:
@@ -35,17 +35,7 @@ class LastVet:
             return None
         if not all(path.endswith(".go") for path in job.changed):
             return None
-        edited = {os.path.dirname(os.path.normpath(self._root / path)) for path in job.changed}
-        if not sound <= self._findings.keys() - with_dependents(edited, packages) or _has_links(packages):
+        edited = (os.path.normpath(self._root / path) for path in job.changed)
+        if not sound <= self._findings.keys() - folders_reached(edited, packages) or has_links(packages):
             return None
         return [found for folder in sorted(sound) for found in self._findings[folder]]
-
-
-def _has_links(packages: Iterable[ListedPackage]) -> bool:
-    """An edit may reach a package under another name."""
-    for package in packages:
-        if not package.local:
-            continue
-        if os.path.realpath(package.folder) != package.folder or any(map(os.path.islink, package.sources)):
-            return True
-    return False

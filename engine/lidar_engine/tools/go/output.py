@@ -1,6 +1,7 @@
 """Reading `go list -json` and `go vet -json`."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -92,6 +93,24 @@ def with_dependents(folders: set[str], packages: Iterable[ListedPackage]) -> set
         if package.folder in folders or not reached.keys().isdisjoint(package.imports):
             reached[package.import_path] = package.folder
     return set(reached.values())
+
+
+def folders_reached(sources: Iterable[str], packages: Iterable[ListedPackage]) -> set[str]:
+    """Returns the folders whose errors an edit of these files may change. No package imports a test."""
+    tested, built = set[str](), set[str]()
+    for path in sources:
+        (tested if path.endswith("_test.go") else built).add(os.path.dirname(path))
+    return tested | with_dependents(built, packages)
+
+
+def has_links(packages: Iterable[ListedPackage]) -> bool:
+    """An edit may reach a package under another name."""
+    for package in packages:
+        if not package.local:
+            continue
+        if os.path.realpath(package.folder) != package.folder or any(map(os.path.islink, package.sources)):
+            return True
+    return False
 
 
 def vet_reached_all(done: Finished) -> bool:
