@@ -144,6 +144,8 @@ class Replay:
         self.theirs.write({path: wrong})
         with timed(rival := []):
             printed = run_command(self.theirs, self.tool, self.cache)
+        if self.options.verbose:
+            print_row(f"{path}, with a mistake", *(f"{seconds * 1000:,.0f}" for seconds in own + rival))
         if PLANTED in printed:
             self.findable.add(number)
             self.planted[HOOK] += own

@@ -57,6 +57,10 @@ async def test_the_first_errors_are_those_of_the_go_command(projects):
     project = projects.plain(APP)
     edits = [
         {"a/new.go": 'package a\n\nvar größe, B = "𝄞", nowhere\n'},
+        {"a/new_name.go": "//go:build !plan9\n\npackage a\n\nvar B = nowhere\n"},
+        {"a/new_test.go": "package a\n\nvar _ = Area(nowhere)\n"},
+        {"a/new_test.go": "package a_test\n\nvar _ = area\n"},
+        {"a/lib.go": None, "a/use.go": APP["a/use.go"] + "\n", "a/inner_test.go": "package a\n"},
         {"a/lib.go": APP["a/lib.go"] + "\nvar N = 2\n"},
         {"main.go": APP["main.go"] + "\nfunc main() {}\n"},
         {"a/use.go": 'package a\n\nimport "fmt"\n\nvar N = 1\n'},

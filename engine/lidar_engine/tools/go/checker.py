@@ -70,7 +70,7 @@ class GoChecker(Checker[GoOptions]):
         self._settings: dict[str, str] = {}
         modules = (os.path.normpath(setup.root / folder) for folder in self.options.visible)
         self._keys = CacheKeys(setup.cache / "keys.json", setup.cwd, modules)
-        self._first = FirstErrors(setup, self._list_archives, self._run_compiler)
+        self._first = FirstErrors(setup, self._list_archives, self._find_files, self._run_compiler)
         # From the last run: the folders that the command names, and what it read beyond its inputs.
         self._named: set[str] = set()
         self._last_reads: set[str] | None = None
@@ -256,6 +256,10 @@ class GoChecker(Checker[GoOptions]):
         """With `-n`, go only looks in its cache. It may run beside an edit, so it must store nothing."""
         words = ["-n", "-export", *self._keys.flags(self._named), *self._patterns]
         return await self._run_list(job, words, exported=False)
+
+    async def _find_files(self, job: Job, folders: Sequence[str]) -> process.Finished:
+        """With `-find`, go follows no imports."""
+        return await self._run(job, "list", "-e", "-find", "-json", *self._build_flags, *folders)
 
     async def _run_list(self, job: Job, words: Sequence[str], *, exported: bool) -> list[ListedPackage]:
         flags = ["-e", "-deps", f"-json={LIST_FIELDS}", *self._build_flags]

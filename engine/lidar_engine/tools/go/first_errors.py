@@ -16,8 +16,10 @@ from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.checking.quick_route import QuickRoute, Tell
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.text import read_source
-from lidar_engine.tools.go.output import ListedPackage, errors_in
-from lidar_engine.tools.go.sources import head_of, may_be_left_out, package_named_in
+from lidar_engine.tools.go.output import ListedPackage, errors_in, read_built_files
+from lidar_engine.tools.go.sources import package_named_in
+
+Command = Callable[[Job, Sequence[str]], Awaitable[process.Finished]]
 
 _MOST_PACKAGES = 4
 # This error ends the compilation before any code is generated.
@@ -33,10 +35,12 @@ class FirstErrors(QuickRoute):
         self,
         setup: Setup,
         list_archives: Callable[[Job], Awaitable[list[ListedPackage]]],
-        run_compiler: Callable[[Job, Sequence[str]], Awaitable[process.Finished]],
+        find_files: Command,
+        run_compiler: Command,
     ) -> None:
         super().__init__("the compiler's first errors", setup)
-        self._list_archives, self._run_compiler = list_archives, run_compiler
+        self._list_archives = list_archives
+        self._find_files, self._run_compiler = find_files, run_compiler
         self._last_job: Job | None = None
         self._packages: list[ListedPackage] = []
         # The files that have changed since that listing.
@@ -68,7 +72,7 @@ class FirstErrors(QuickRoute):
         self._last_job, self._sees_errors = job, None
         edited = {os.path.normpath(self.setup.root / path) for path in job.changed or ()}
         self._changed |= edited
-        packages = await run_sync(self._as_they_are_now)
+        packages = await self._as_they_are_now(job)
         archives = _sound_archives(packages, self._changed)
         chosen = _holding(edited, packages)
         is_sure = 0 < len(chosen) <= _MOST_PACKAGES
@@ -85,17 +89,18 @@ class FirstErrors(QuickRoute):
         if is_sure and not self._sees_errors:
             self._sees_errors = False
 
-    def _as_they_are_now(self) -> list[ListedPackage]:
-        """Returns the packages with the files that came, and without those that went. It reads files."""
-        folders = set(map(os.path.dirname, self._changed))
+    async def _as_they_are_now(self, job: Job) -> list[ListedPackage]:
+        """Returns the packages with the files that came, and without those that went."""
+        folders = await run_sync(_regrouped, self._packages, self._changed)
+        if not folders:
+            return self._packages
+        built = read_built_files(await self._find_files(job, sorted(folders)))
         packages = []
         for package in self._packages:
-            if package.folder in folders:
-                files = _files_now(package, self._changed)
-                if files is None:
-                    continue
-                package = replace(package, built=files)
-            packages.append(package)
+            if package.folder not in folders:
+                packages.append(package)
+            elif package.import_path in built:
+                packages.append(replace(package, built=built[package.import_path]))
         return packages
 
     async def _errors_in(
@@ -127,26 +132,15 @@ class FirstErrors(QuickRoute):
         return [error for error in errors if error.file in job.snapshot]
 
 
-def _files_now(package: ListedPackage, changed: set[str]) -> tuple[str, ...] | None:
-    """None where only go can tell."""
-    files = set(package.built)
-    for path in changed:
-        if os.path.dirname(path) != package.folder:
-            continue
-        text = read_source(path)
-        if text is None:
-            files.discard(path)
-            continue
-        head = head_of(text) or ""
-        names_this_package = package_named_in(head) == package.name
-        if path in files and not names_this_package:
-            return None
-        if path not in package.sources:
-            if may_be_left_out(path, head):
-                return None
-            if names_this_package and (package.test_of or not path.endswith("_test.go")):
-                files.add(path)
-    return tuple(sorted(files))
+def _regrouped(packages: Sequence[ListedPackage], changed: set[str]) -> set[str]:
+    """Returns the folders in which a file came, went or joined another package. It reads files."""
+    names = {path: package.name for package in packages for path in package.built}
+    folders = {package.folder for package in packages if package.wanted}
+    return folders.intersection(
+        os.path.dirname(path)
+        for path in changed
+        if path not in names or package_named_in(read_source(path) or "") != names[path]
+    )
 
 
 def _sound_archives(packages: Sequence[ListedPackage], changed: set[str]) -> dict[str, str]:

@@ -86,6 +86,24 @@ def read_packages(
     return packages
 
 
+def read_built_files(done: Finished) -> dict[str, tuple[str, ...]]:
+    """Returns, from `go list -find`, the files of each sound package and of its test variants."""
+    built = {}
+    for entry in _json_values(done.stdout):
+        if "Error" in entry:
+            continue
+        name = entry["ImportPath"]
+        variants = {
+            name: ("GoFiles", "CgoFiles"),
+            f"{name} [{name}.test]": ("GoFiles", "CgoFiles", "TestGoFiles"),
+            f"{name}_test [{name}.test]": ("XTestGoFiles",),
+        }
+        for variant, fields in variants.items():
+            files = (file for field in fields for file in entry.get(field, ()))
+            built[variant] = tuple(os.path.join(entry["Dir"], file) for file in files)
+    return built
+
+
 def with_dependents(folders: set[str], packages: Iterable[ListedPackage]) -> set[str]:
     """Returns the folders of the packages that lie in these, or that import one that does."""
     reached: dict[str, str] = {}

@@ -1,6 +1,5 @@
 """What the text of a Go source says of how it must be checked."""
 
-import os
 import re
 
 from ast_grep_py import Config, Relation, Rule, SgRoot
@@ -24,17 +23,9 @@ def head_of(source: str) -> str | None:
     return head[0] if head else None
 
 
-def package_named_in(head: str) -> str | None:
-    clause = _PACKAGE_CLAUSE.match(head)
+def package_named_in(source: str) -> str | None:
+    clause = _PACKAGE_CLAUSE.match(source)
     return clause[1] if clause else None
-
-
-def may_be_left_out(path: str, head: str) -> bool:
-    """Whether the file's name or head may keep it from the compiler, as on another platform."""
-    name = os.path.basename(path)
-    if not name.endswith(".go") or name.startswith("."):
-        return True
-    return "_" in name.removesuffix("_test.go") or "//go:build" in head or "+build" in head
 
 
 def needs_the_compiler(source: str) -> bool:
