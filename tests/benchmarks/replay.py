@@ -140,7 +140,9 @@ class Replay:
         until_idle(self.ours)
         later = self.hooks.prompt()
         self.told += len(PLACE.findall(told))
-        self.withdrawn += sum(int(count) for count in WITHDRAWN.findall(later))
+        if counts := WITHDRAWN.findall(later):
+            self.withdrawn += sum(map(int, counts))
+            print(f"{path}: {told}\n{later}", file=sys.stderr)
         self.theirs.write({path: wrong})
         with timed(rival := []):
             printed = run_command(self.theirs, self.tool, self.cache)
