@@ -35,6 +35,7 @@ from lidar_engine.tools.go.output import (
     errors_in,
     folders_reached,
     has_links,
+    read_built_files,
     read_packages,
     read_vet,
     vet_reached_all,
@@ -257,9 +258,13 @@ class GoChecker(Checker[GoOptions]):
         words = ["-n", "-export", *self._keys.flags(self._named), *self._patterns]
         return await self._run_list(job, words, exported=False)
 
-    async def _find_files(self, job: Job, folders: Sequence[str]) -> process.Finished:
+    async def _find_files(self, job: Job, folders: Sequence[str]) -> dict[str, tuple[str, ...]]:
         """With `-find`, go follows no imports."""
-        return await self._run(job, "list", "-e", "-find", "-json", *self._build_flags, *folders)
+        done = await self._run(job, "list", "-e", "-find", "-json", *self._build_flags, *folders)
+        try:
+            return read_built_files(done)
+        except Unreadable:
+            raise process.ProcessError(done.describe()) from None
 
     async def _run_list(self, job: Job, words: Sequence[str], *, exported: bool) -> list[ListedPackage]:
         flags = ["-e", "-deps", f"-json={LIST_FIELDS}", *self._build_flags]

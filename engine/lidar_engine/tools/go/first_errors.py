@@ -16,10 +16,8 @@ from lidar_engine.checking.checker import Job, Setup
 from lidar_engine.checking.quick_route import QuickRoute, Tell
 from lidar_engine.core.model import Diagnostic
 from lidar_engine.core.text import read_source
-from lidar_engine.tools.go.output import ListedPackage, errors_in, read_built_files
+from lidar_engine.tools.go.output import ListedPackage, errors_in
 from lidar_engine.tools.go.sources import package_named_in
-
-Command = Callable[[Job, Sequence[str]], Awaitable[process.Finished]]
 
 _MOST_PACKAGES = 4
 # This error ends the compilation before any code is generated.
@@ -35,8 +33,8 @@ class FirstErrors(QuickRoute):
         self,
         setup: Setup,
         list_archives: Callable[[Job], Awaitable[list[ListedPackage]]],
-        find_files: Command,
-        run_compiler: Command,
+        find_files: Callable[[Job, Sequence[str]], Awaitable[dict[str, tuple[str, ...]]]],
+        run_compiler: Callable[[Job, Sequence[str]], Awaitable[process.Finished]],
     ) -> None:
         super().__init__("the compiler's first errors", setup)
         self._list_archives = list_archives
@@ -94,7 +92,7 @@ class FirstErrors(QuickRoute):
         folders = await run_sync(_regrouped, self._packages, self._changed)
         if not folders:
             return self._packages
-        built = read_built_files(await self._find_files(job, sorted(folders)))
+        built = await self._find_files(job, sorted(folders))
         packages = []
         for package in self._packages:
             if package.folder not in folders:
