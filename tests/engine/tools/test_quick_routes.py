@@ -23,6 +23,17 @@ PYTHON = {
     "app.py": "from lib import area\n\nn: int = area(123)\n",
     **{f"idle{number}.py": "" for number in range(4)},
 }
+PAGER = """import contextlib
+from collections.abc import Iterator
+from lib import volume
+
+def pager() -> contextlib.AbstractContextManager[int]:
+    return defined_later()
+
+@contextlib.contextmanager
+def defined_later() -> Iterator[int]:
+    yield volume(1)
+"""
 # Only dmypy's process finds fault with a call of `area`.
 DISSENTING_PLUGIN = """import sys
 from mypy.plugin import Plugin
@@ -89,6 +100,17 @@ async def test_the_first_errors_from_dmypy_are_mypys_own(projects, monkeypatch):
         [dmypy] = dmypy_pids(checker)
     assert not is_alive(dmypy)
     assert "cache" not in project.git("status", "--porcelain", "--ignored")
+
+
+async def test_a_type_that_dmypy_loses_in_another_file_gives_no_first_error(projects, monkeypatch):
+    project = projects.python(PYTHON | {"pager.py": PAGER.replace("volume", "area")})
+    async with held_back(monkeypatch, project) as (checker, first_errors):
+        await until_idle(*dmypy_pids(checker))
+        project.write({"pager.py": PAGER})
+        await first_errors()
+        project.edit("lib.py", "side: int", "side: bool")
+        assert await first_errors() == checker.last.diagnostics
+        assert places(checker.last) == ["app.py:3", "pager.py:3"]
 
 
 async def test_an_error_that_was_withdrawn_is_not_told_again_and_three_retire_the_route(

@@ -16,6 +16,8 @@ _SERVER = str(Path(__file__).with_name("fine_grained.py"))
 _FEWEST_FILES = 5
 # These depend on the order in which definitions are checked, and dmypy has an order of its own.
 _UNSURE_CODES = ("unused-ignore", "has-type")
+# When it checks a part of a file again, a type that it has not inferred yet becomes Any. These object to one.
+_CODES_ABOUT_ANY = ("no-any-return", "no-untyped-call", "untyped-decorator")
 
 
 class Dmypy(ResidentRoute):
@@ -58,6 +60,11 @@ class Dmypy(ResidentRoute):
         # When it analyzes a class again, it can take a property's setter for a second definition.
         # All that it says of that file is then in doubt.
         muddled = {each.file for each in found if each.code == "no-redef" and wording(each) not in confirmed}
+        disputed.update(
+            wording(each)
+            for each in found
+            if each.code in _CODES_ABOUT_ANY and each.file not in (job.changed or ())
+        )
         tell(each for each in found if each.file not in muddled and wording(each) not in disputed)
 
     def _errors(self, messages: Iterable[str]) -> list[Diagnostic]:
