@@ -106,7 +106,8 @@ TOOLS = {
     ),
     "mypy": Tool(
         (".py", ".pyi"),
-        ".venv/bin/mypy --no-pretty --cache-dir {cache}",
+        # A bad setting has no line, and we list it at the first.
+        ".venv/bin/mypy --no-pretty --cache-dir {cache} 2>&1 | sed 's/: .mypy.: /:1: /'",
         "mypy",
         appending(f"\ndef planted() -> None: {PLANTED}()\n"),
         dmypy,
