@@ -16,7 +16,7 @@ from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac, reads
 from lidar_engine.ecosystems.jvm.coverage import Compilation, Coverage
 from lidar_engine.tools.maven import units
-from lidar_engine.tools.maven.first_errors import FirstErrors, JavacCall
+from lidar_engine.tools.maven.first_errors import FirstErrors, JavacCall, repeatable_call
 from lidar_engine.tools.maven.log import CompilerStep, read_steps
 from lidar_engine.tools.maven.reactor import MavenModule, read_reactor
 from lidar_engine.tools.maven.units import Unit
@@ -148,6 +148,8 @@ class MavenChecker(Checker[MavenOptions]):
         compilations = []
         failed: set[Unit] = set()
         given: set[str] = set()
+        # Only those that were forced: of another, Maven may compile a few files or none.
+        executions: dict[Unit, list[CompilerStep]] = {u: [] for u in fingerprints if u not in self._compiled}
         for step in steps:
             mine = [(module, step.is_test) for module in modules if module.artifact == step.artifact]
             sources = {path for unit in mine for path in files[unit] if path.endswith(step.extension)}
@@ -155,7 +157,9 @@ class MavenChecker(Checker[MavenOptions]):
                 paths = units.given_to(self.setup.root, step, unit, modules, sources)
                 given.update(paths)
                 is_alone = sum((s.artifact, s.is_test) == (step.artifact, step.is_test) for s in steps) == 1
-                self._note_call(unit, step, paths, files[unit], is_alone, job)
+                self._note_reads(unit, step, paths, is_alone, job)
+                if unit in executions:
+                    executions[unit].append(step)
             sources.update(found.file for found in step.diagnostics)
             compilations.append(Compilation(sources, step.diagnostics, step.up_to_date))
             if compilations[-1].errors:
@@ -163,11 +167,12 @@ class MavenChecker(Checker[MavenOptions]):
             self._compiled |= {unit: fingerprints[unit] for unit in mine if unit in fingerprints}
         for unit in failed:
             self._compiled.pop(unit, None)
+        for unit, own_steps in executions.items():
+            if own_steps:
+                self._note_call(unit, own_steps, files[unit], job)
         return compilations, given
 
-    def _note_call(
-        self, unit: Unit, step: CompilerStep, given: list[str], files: list[str], is_alone: bool, job: Job
-    ) -> None:
+    def _note_reads(self, unit: Unit, step: CompilerStep, given: list[str], is_alone: bool, job: Job) -> None:
         if (options := step.options) is None:
             return
         home = self.setup.root / unit[0].folder
@@ -176,20 +181,13 @@ class MavenChecker(Checker[MavenOptions]):
         found = reads.of_sources(self.setup, job.snapshot, str(home), output, sources)
         found |= reads.of_class_path(options.libraries)
         self._reads[unit] = found if is_alone else found | self._reads.get(unit, set())
+
+    def _note_call(self, unit: Unit, steps: list[CompilerStep], files: list[str], job: Job) -> None:
+        call = repeatable_call(steps, (f"{self.setup.root}/{path}" for path in job.snapshot))
         self._first.calls.pop(unit, None)
-        # What another compiler or execution adds to its classes is not there until Maven has run.
-        if (
-            is_alone
-            and step.is_in_process
-            and sources
-            and not any(p.endswith(_OTHER_LANGUAGES) for p in files)
-        ):
-            left_out = frozenset(f"{self.setup.root}/{path}" for path in job.snapshot) - sources
-            roots = tuple(f"{root}/" for root in options.source_roots)
-            failed = any(found.severity == "error" for found in step.diagnostics)
-            self._first.calls[unit] = JavacCall(
-                options, sources, frozenset(p for p in left_out if p.startswith(roots)), failed
-            )
+        # What another compiler adds to its classes is not there until Maven has run.
+        if call and not any(path.endswith(_OTHER_LANGUAGES) for path in files):
+            self._first.calls[unit] = call
 
 
 class MirroredMaven(InMirror):

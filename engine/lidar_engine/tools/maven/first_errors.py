@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from lidar_engine.core.text import read_source
 from lidar_engine.ecosystems.jvm import javac
 from lidar_engine.process import Child
 from lidar_engine.tools.maven.javac_options import JavacOptions
+from lidar_engine.tools.maven.log import CompilerStep
 from lidar_engine.tools.maven.units import Unit
 
 _JAVA = (
@@ -53,6 +54,28 @@ class JavacCall:
         found = {path for path in files if path.endswith(".java") and path.startswith(roots)}
         kept = (path for path in self.sources - found if not is_within(path, self.options.generated))
         return sorted({*found - self.left_out, *filter(os.path.isfile, kept)})
+
+
+def repeatable_call(steps: Iterable[CompilerStep], files: Iterable[str]) -> JavacCall | None:
+    """Returns the largest of a module's compilations that needs no classes from an earlier one.
+
+    A module may have several, as for its module-info.java or a multi-release jar.
+    """
+    earlier_roots: set[str] = set()
+    candidates = []
+    for step in steps:
+        if (options := step.options) is None:
+            continue
+        sources = frozenset(path for path in options.sources if not is_within(path, options.generated))
+        if sources and step.is_in_process and earlier_roots.issubset(options.source_roots):
+            failed = any(found.severity == "error" for found in step.diagnostics)
+            candidates.append(JavacCall(options, sources, frozenset(), failed))
+        earlier_roots.update(options.source_roots)
+    if not candidates:
+        return None
+    call = max(candidates, key=lambda each: len(each.sources))
+    roots = tuple(f"{root}/" for root in call.options.source_roots)
+    return replace(call, left_out=frozenset(path for path in files if path.startswith(roots)) - call.sources)
 
 
 class FirstErrors(ResidentRoute):

@@ -15,10 +15,19 @@ _LEFT_OUT = ("-Xplugin", "-Xep", "-J", "-verbose")
 class JavacOptions:
     # Each flag with its value, which may be empty.
     pairs: tuple[tuple[str, str], ...]
+    # The absolute paths of the files to compile.
+    sources: frozenset[str]
 
     @classmethod
     def read(cls, line: str) -> "JavacOptions":
-        return cls(tuple(part.partition(" ")[::2] for part in re.split(r" (?=-)", line.strip())))
+        pairs, sources = [], set[str]()
+        for part in re.split(r" (?=-)", line.strip()):
+            flag, _, value = part.partition(" ")
+            if flag == "-sourcepath":  # the files follow it
+                value, *files = re.split(r" (?=/)", value)
+                sources.update(files)
+            pairs.append((flag, value))
+        return cls(tuple(pairs), frozenset(sources))
 
     @property
     def generated(self) -> str:

@@ -1,6 +1,7 @@
 """The resident javac, beside the real Maven."""
 
 import os
+from contextlib import asynccontextmanager
 
 import anyio
 import pytest
@@ -26,9 +27,23 @@ FILES = {
 }
 
 
-async def test_the_first_errors_are_mavens_own(projects, tmp_path):
+# A package-info.java first, then all else for Java 8, and last a class for Java 11 that needs those.
+EXECUTIONS = """<executions>
+<execution><id>default-compile</id>
+<configuration><includes><include>**/package-info.java</include></includes></configuration></execution>
+<execution><id>base</id><goals><goal>compile</goal></goals><configuration><release>8</release>
+<excludes><exclude>**/package-info.java</exclude><exclude>Unused.java</exclude></excludes>
+</configuration></execution>
+<execution><id>overlay</id><goals><goal>compile</goal></goals><configuration><release>11</release>
+<compileSourceRoots><root>${project.basedir}/src/main/java11</root></compileSourceRoots>
+<multiReleaseOutput>true</multiReleaseOutput></configuration></execution>
+</executions>"""
+
+
+@asynccontextmanager
+async def held_back(project, hold):
+    """Gives a checker, and a check that gives the places of the first errors, which must be Maven's."""
     require("mvn")
-    project, hold = projects.plain(FILES), tmp_path / "hold"
     async with warm(project, "maven:a é", environ=os.environ | HOSTILE | {"HOLD": str(hold)}) as checker:
 
         async def first_errors():
@@ -41,9 +56,16 @@ async def test_the_first_errors_are_mavens_own(projects, tmp_path):
                         await anyio.sleep(0.02)
                 hold.unlink()
             first = checker.early[-1]
-            assert first.outcome == "partial" and first.diagnostics == checker.last.diagnostics
+            errors = tuple(found for found in checker.last.diagnostics if found.severity == "error")
+            assert first.outcome == "partial" and first.diagnostics == errors
             return [place.removeprefix("a é/") for place in places(first)]
 
+        yield checker, first_errors
+
+
+async def test_the_first_errors_are_mavens_own(projects, tmp_path):
+    project = projects.plain(FILES)
+    async with held_back(project, tmp_path / "hold") as (checker, first_errors):
         assert places(await checker.check()) == []
         (worker,) = checker.runner.resident_pids()
         project.write({f"a é/{TEST}": java("AppTest", "\tString größe = new App().n;")})
@@ -56,6 +78,25 @@ async def test_the_first_errors_are_mavens_own(projects, tmp_path):
     assert not is_alive(worker)
 
 
+@pytest.mark.parametrize("incremental", ["true", "false"])
+async def test_of_several_compilations_the_main_one_is_repeated(projects, tmp_path, incremental):
+    mode = f"<useIncrementalCompilation>{incremental}</useIncrementalCompilation>"
+    settings = f"<configuration>{mode}</configuration>{EXECUTIONS}</plugin>"
+    more = {
+        "a é/pom.xml": FILES["a é/pom.xml"].replace("</plugin>", settings),
+        "a é/src/main/java/p/package-info.java": "@Deprecated package p;\n",
+        "a é/src/main/java/Unused.java": java("Unused", "int n = ;"),
+        **{f"a é/src/main/java11/{name}.java": java(name, "Lib lib;") for name in "ABC"},
+    }
+    project = projects.plain(FILES | more)
+    async with held_back(project, tmp_path / "hold") as (checker, first_errors):
+        assert (await checker.check()).outcome == "complete"
+        project.edit(f"a é/{LIB}", "count", "total")
+        assert await first_errors() == [f"{APP}:2"]
+        project.write({f"a é/{APP}": java("App", 'boolean isNew = "".isBlank();')})
+        assert await first_errors() == [f"{APP}:2"]
+
+
 async def test_one_check_starts_no_javac_and_has_the_stack_for_a_long_expression(projects):
     require("mvn")
     chain = "String text(String s) { return s" + ".trim()" * 1500 + "; }"
@@ -66,10 +107,12 @@ async def test_one_check_starts_no_javac_and_has_the_stack_for_a_long_expression
 
 
 def test_it_neither_reads_nor_writes_what_maven_is_about_to_write():
-    line = (
-        "-d /a b/out -classpath /a b/out:/l.jar: -sourcepath /a b/src:/gen: -s /gen -g --release 17 -Ak=a b"
+    options = JavacOptions.read(
+        "-d /a b/out -classpath /a b/out:/l.jar: -sourcepath /a b/src:/gen: /a b/src/A.java /a b/src/B.java "
+        "-s /gen -g --release 17 -Ak=a b -Xplugin:ErrorProne -Xep:Name:OFF"
     )
-    assert list(JavacOptions.read(f"{line} -Xplugin:ErrorProne -Xep:Name:OFF").writing_in("/own")) == [
+    assert options.sources == {"/a b/src/A.java", "/a b/src/B.java"}
+    assert list(options.writing_in("/own")) == [
         *("-d", "/own", "-classpath", "/own:/l.jar", "-sourcepath", "/a b/src", "-s", "/own"),
         *("-g", "--release", "17", "-Ak=a b"),
     ]
