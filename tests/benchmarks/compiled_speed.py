@@ -95,7 +95,8 @@ SUBJECTS = {
 def measure(name, projects, rounds):
     """Our times and the native ones for each case, and the memory that stays in use."""
     subject, numbers = SUBJECTS[name], itertools.count(time.time_ns())
-    files = subject.files() | {"lidar-harness.toml": "wait = 600\n"}
+    # The native side runs no CI check, such as go-cmp's gofmt.
+    files = subject.files() | {"lidar-harness.toml": "wait = 600\nci_checks = false\n"}
     ours, theirs = projects.plain(files), projects.plain(files)
     originals = {path: ours.read(path) for path in (subject.leaf, subject.hub)}
     # A Gradle daemon that serves this benchmark alone.
