@@ -88,6 +88,7 @@ async def test_no_first_error_is_told_that_go_might_not_confirm(projects):
         {"a/use.go": 'package a\n\nimport "container/ring"\n\nvar N = ring.New(1)\n'},
         {"a/use.go": "package a\n\nimport (\n\nvar N = 1\n"},
         {"a/use.go": "package other\n\nvar N = 1\n"},
+        {"c/c.go": PRINTING("renamed", 1)},
         {"a/lib.go": None, "a/moved.go": APP["a/lib.go"], "a/use.go": APP["a/use.go"] + "\n"},
         {"a/use.go": APP["a/use.go"] + "var M = 1\n", **using_m},
     ]

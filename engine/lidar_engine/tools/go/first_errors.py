@@ -22,6 +22,7 @@ from lidar_engine.tools.go.sources import package_named_in
 _MOST_PACKAGES = 4
 # This error ends the compilation before any code is generated.
 _LAST_FILE = "package {}\n\nfunc _() { var lidarHarness int }\n"
+_LISTING_IS_BEHIND = ("could not import", "package ")
 _LANGUAGE = re.compile(r"\d++\.\d++")
 _LANGUAGE_IF_UNNAMED = "1.16"
 
@@ -104,7 +105,7 @@ class FirstErrors(QuickRoute):
     async def _errors_in(
         self, job: Job, package: ListedPackage, archives: Mapping[str, str]
     ) -> list[Diagnostic] | None:
-        """None if it imports a package that has no archive."""
+        """None if it imports a package that has no archive, or has been renamed."""
         imports, last_file = self.setup.cache / "importcfg", self.setup.cache / "last.go"
         imports.write_text("".join(_import_lines(package, archives)), errors="surrogateescape")
         last_file.write_text(_LAST_FILE.replace("{}", package.name))
@@ -125,7 +126,7 @@ class FirstErrors(QuickRoute):
         errors = errors_in(done.stdout, self.setup.relative)
         if not errors:
             raise process.ProcessError(done.describe())
-        if any(error.message.startswith("could not import") for error in errors):
+        if any(error.message.startswith(_LISTING_IS_BEHIND) for error in errors):
             return None
         return [error for error in errors if error.file in job.snapshot]
 
