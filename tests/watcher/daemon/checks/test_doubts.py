@@ -7,7 +7,7 @@ import sys
 import anyio
 import pytest
 
-from support.asking import listed, started, tally
+from support.asking import Asker, listed, started, tally
 from support.hook_calls import PATIENT, Hooks
 from support.node_projects import ESLINT
 from support.projects import tsconfig
@@ -175,3 +175,14 @@ def test_an_agents_own_edit_of_an_installed_file_refuses_its_stop(projects):
     hooks.prompt()
     hooks.write(path, "a.txt:1:1: bad word")
     assert "bad word" in hooks.refusal()
+
+
+def test_that_edit_is_the_agents_own_however_soon_its_event_comes(projects):
+    path = "node_modules/words/index.js"
+    folder = reading(projects, path)
+    asker = Asker(folder)
+    for event in ("start", "stop", "prompt"):
+        asker.ask("hook", event=event)
+    folder.write({path: "a.txt:1:1: bad word"})
+    asker.ask("hook", event="tools", files=[path])
+    assert "bad word" in asker.ask("hook", event="stop")["refusal"]

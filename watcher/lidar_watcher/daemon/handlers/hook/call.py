@@ -3,11 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 
+import anyio
+
 from lidar_engine.config import Config
 from lidar_engine.core.paths import relative_within
+from lidar_engine.core.stamps import CLOCK_SLACK
 from lidar_engine.delta.ownership import Turn, is_own
 from lidar_engine.delta.telling import mark_untold
 from lidar_engine.delta.tracks import Tracked
+from lidar_engine.source.tree import is_installed
 from lidar_watcher.daemon.handlers.context import Channel, Service
 from lidar_watcher.daemon.sessions.live import LiveSession
 from lidar_watcher.daemon.sessions.turns import after_event, shell_call_start
@@ -38,6 +42,9 @@ class HookCall:
     async def record_event(self) -> Turn:
         """Puts the event on record in the session. Returns the turn as it was before."""
         request, live = self.request, self.live
+        # An installed file's edit is dated by its own time plus this slack, and the event must come after it.
+        if any(map(is_installed, self._named)):
+            await anyio.sleep(CLOCK_SLACK / 1e9)
         async with live.lock:
             session, before = live.session, live.session.turn
             if request.event == "start" and request.source == "compact":
