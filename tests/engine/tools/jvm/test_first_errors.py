@@ -56,8 +56,7 @@ async def held_back(project, hold):
                         await anyio.sleep(0.02)
                 hold.unlink()
             first = checker.early[-1]
-            errors = tuple(found for found in checker.last.diagnostics if found.severity == "error")
-            assert first.outcome == "partial" and first.diagnostics == errors
+            assert first.outcome == "partial" and first.diagnostics == checker.last.diagnostics
             return [place.removeprefix("a é/") for place in places(first)]
 
         yield checker, first_errors
