@@ -149,17 +149,17 @@ class MavenChecker(Checker[MavenOptions]):
         failed: set[Unit] = set()
         given: set[str] = set()
         # Only those that were forced: of another, Maven may compile a few files or none.
-        executions: dict[Unit, list[CompilerStep]] = {u: [] for u in fingerprints if u not in self._compiled}
+        for unit in fingerprints:
+            if unit not in self._compiled:
+                self._note_call(unit, _steps_of(unit, steps), files[unit], job)
         for step in steps:
             mine = [(module, step.is_test) for module in modules if module.artifact == step.artifact]
             sources = {path for unit in mine for path in files[unit] if path.endswith(step.extension)}
             for unit in () if step.skipped else mine:
                 paths = units.given_to(self.setup.root, step, unit, modules, sources)
                 given.update(paths)
-                is_alone = sum((s.artifact, s.is_test) == (step.artifact, step.is_test) for s in steps) == 1
+                is_alone = len(_steps_of(unit, steps)) == 1
                 self._note_reads(unit, step, paths, is_alone, job)
-                if unit in executions:
-                    executions[unit].append(step)
             sources.update(found.file for found in step.diagnostics)
             compilations.append(Compilation(sources, step.diagnostics, step.up_to_date))
             if compilations[-1].errors:
@@ -167,9 +167,6 @@ class MavenChecker(Checker[MavenOptions]):
             self._compiled |= {unit: fingerprints[unit] for unit in mine if unit in fingerprints}
         for unit in failed:
             self._compiled.pop(unit, None)
-        for unit, own_steps in executions.items():
-            if own_steps:
-                self._note_call(unit, own_steps, files[unit], job)
         return compilations, given
 
     def _note_reads(self, unit: Unit, step: CompilerStep, given: list[str], is_alone: bool, job: Job) -> None:
@@ -183,11 +180,18 @@ class MavenChecker(Checker[MavenOptions]):
         self._reads[unit] = found if is_alone else found | self._reads.get(unit, set())
 
     def _note_call(self, unit: Unit, steps: list[CompilerStep], files: list[str], job: Job) -> None:
+        if all(step.skipped for step in steps):
+            return
         call = repeatable_call(steps, (f"{self.setup.root}/{path}" for path in job.snapshot))
         self._first.calls.pop(unit, None)
         # What another compiler adds to its classes is not there until Maven has run.
         if call and not any(path.endswith(_OTHER_LANGUAGES) for path in files):
             self._first.calls[unit] = call
+
+
+def _steps_of(unit: Unit, steps: Iterable[CompilerStep]) -> list[CompilerStep]:
+    module, is_test = unit
+    return [step for step in steps if step.artifact == module.artifact and step.is_test == is_test]
 
 
 class MirroredMaven(InMirror):
